@@ -1,0 +1,16 @@
+"""Fast loading and preprocessing of data for deep learning, with NVIDIA DALI's API."""
+
+from stoker import backend, fn, pipeline, tensors, types
+from stoker.pipeline import Pipeline, PipelineError, pipeline_def
+
+__version__ = "0.1.0"
+__all__ = [
+    "Pipeline",
+    "PipelineError",
+    "backend",
+    "fn",
+    "pipeline",
+    "pipeline_def",
+    "tensors",
+    "types",
+]

@@ -1,0 +1,1 @@
+"""What every layer shares: schema, binder, ragged batch, random numbers and errors."""

@@ -1,0 +1,200 @@
+"""The ragged batch that flows between operators."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+ALIGNMENT = 64
+
+
+class Sources(Protocol):
+    """The file or record that each sample came from. Strings are made only when asked for."""
+
+    def __getitem__(self, sample: int, /) -> str: ...
+
+
+class Value:
+    """What is known of a batch before its elements are: a `Batch`, or a plan that yields one."""
+
+    dtype: DType
+    layout: str
+    shapes: Array  # int64, (samples, ndim)
+    sources: Sources | None = None
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @property
+    def ndim(self) -> int:
+        return self.shapes.shape[1]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The bytes in each sample."""
+        return np.multiply.reduce(self.shapes, axis=1, initial=self.dtype.itemsize)
+
+    def describe(self, sample: int) -> str:
+        source = self.sources[sample] if self.sources is not None else ""
+        return f"sample {sample} ({source})" if source else f"sample {sample}"
+
+
+class Batch(Value):
+    """Samples in host memory, each in C order at an address of its own.
+
+    `owners` keep that memory alive. `exclusive` says that the samples lie back to back from an
+    aligned address and belong to no constant or cache, so they can be handed to the user.
+    """
+
+    def __init__(
+        self,
+        dtype: DType,
+        shapes: Array,
+        addresses: Array,
+        owners: object,
+        layout: str = "",
+        sources: Sources | None = None,
+        exclusive: bool = False,
+    ) -> None:
+        self.dtype = dtype
+        self.shapes = shapes
+        self.addresses = addresses
+        self.owners = owners
+        self.layout = layout
+        self.sources = sources
+        self.exclusive = exclusive
+
+    @classmethod
+    def packed(cls, like: Value, memory: Array) -> "Batch":
+        """A batch with the form of `like`, laid out back to back in fresh, aligned memory."""
+        addresses = np.add.accumulate(like.sizes)
+        addresses += address_of(memory) - like.sizes
+        batch = cls(like.dtype, like.shapes, addresses, memory, like.layout, like.sources, True)
+        batch.sizes = like.sizes
+        return batch
+
+    @staticmethod
+    def of_array(array: Array, layout: str = "", sources: Sources | None = None) -> "Batch":
+        """Views an array whose first axis counts samples; copies it only if it is strided."""
+        return _DenseBatch(array, layout, sources)
+
+    @classmethod
+    def of_samples(
+        cls, samples: Sequence[Array], layout: str = "", sources: Sources | None = None
+    ) -> "Batch":
+        """Views one or more arrays of one type and rank; copies only those that are strided."""
+        samples = [np.require(sample, requirements="CA") for sample in samples]
+        shapes = np.array([sample.shape for sample in samples], np.int64)
+        addresses = np.array([address_of(sample) for sample in samples], np.int64)
+        return cls(samples[0].dtype, shapes, addresses, samples, layout, sources)
+
+    def sample(self, index: int) -> Array:
+        """One sample, as a view that keeps its memory alive."""
+        shape = tuple(self.shapes[index].tolist())
+        return view_memory(int(self.addresses[index]), shape, self.dtype, self.owners)
+
+    def samples(self) -> list[Array]:
+        return [self.sample(index) for index in range(len(self))]
+
+    @property
+    def is_uniform(self) -> bool:
+        return bool((self.shapes == self.shapes[:1]).all())
+
+    @property
+    def is_contiguous(self) -> bool:
+        return self.exclusive or bool((np.diff(self.addresses) == self.sizes[:-1]).all())
+
+    def array(self) -> Array:
+        """All samples as one array: a view if they are contiguous, otherwise a copy."""
+        if not self.is_uniform:
+            other = int((self.shapes != self.shapes[0]).any(axis=1).argmax())
+            raise ValueError(
+                f"the samples must have one shape, but {self.describe(0)} has "
+                f"{self.shapes[0].tolist()} and {self.describe(other)} has "
+                f"{self.shapes[other].tolist()}"
+            )
+        if len(self) == 0:
+            return np.empty((0,) * (1 + self.ndim), self.dtype)
+        if not self.is_contiguous:
+            return np.stack(self.samples())
+        shape = (len(self), *self.shapes[0].tolist())
+        return view_memory(int(self.addresses[0]), shape, self.dtype, self.owners)
+
+    def copy(self) -> "Batch":
+        """An exclusive copy."""
+        batch = Batch.packed(self, aligned_empty(int(self.sizes.sum())))
+        for index in range(len(self)):
+            batch.sample(index)[...] = self.sample(index)
+        return batch
+
+    def relabelled(self, layout: str) -> Self:
+        other = copy.copy(self)
+        other.layout = layout
+        return other
+
+
+class _DenseBatch(Batch):
+    """A batch that is one array. Most are tiny and never meet a kernel, so tables come lazily."""
+
+    def __init__(self, array: Array, layout: str, sources: Sources | None) -> None:
+        self._array = array if array.flags.carray else np.require(array, requirements="CA")
+        self.dtype = array.dtype
+        self.owners = self._array
+        self.layout = layout
+        self.sources = sources
+        self.exclusive = False
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    @property
+    def ndim(self) -> int:
+        return self._array.ndim - 1
+
+    @cached_property
+    def shapes(self) -> Array:  # type: ignore[override]
+        return np.full((len(self), self.ndim), self._array.shape[1:], np.int64)
+
+    @cached_property
+    def addresses(self) -> Array:  # type: ignore[override]
+        return address_of(self._array) + np.arange(len(self), dtype=np.int64) * self.sizes
+
+    def array(self) -> Array:
+        return self._array
+
+    def copy(self) -> Batch:
+        memory = aligned_empty(self._array.nbytes).view(self.dtype).reshape(self._array.shape)
+        memory[...] = self._array
+        batch = _DenseBatch(memory, self.layout, self.sources)
+        batch.exclusive = True
+        return batch
+
+
+class _Memory:
+    def __init__(self, interface: dict[str, Any], owner: object) -> None:
+        self.__array_interface__ = interface
+        self.owner = owner
+
+
+def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: object) -> Array:
+    """An array over raw memory, which holds on to `owner`."""
+    if address == 0:  # only what is empty has no address
+        return np.empty(shape, dtype)
+    typestr = np.dtype(dtype).str
+    interface = {"version": 3, "data": (address, False), "shape": shape, "typestr": typestr}
+    return np.asarray(_Memory(interface, owner))
+
+
+def address_of(array: Array) -> int:
+    return array.ctypes.data
+
+
+def aligned_empty(size: int) -> Array:
+    memory = np.empty(size + ALIGNMENT, np.uint8)
+    return memory[-address_of(memory) % ALIGNMENT :][:size]

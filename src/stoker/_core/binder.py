@@ -1,0 +1,139 @@
+"""The one argument binder: checks a call against an operator's declaration."""
+
+import inspect
+import reprlib
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from stoker._core.enums import DALIDataType
+from stoker._core.errors import Origin, suggestion
+from stoker._core.operator import Operator
+from stoker._core.schema import REQUIRED, Argument
+
+
+class _Deprecated(NamedTuple):
+    operators: tuple[str, ...]  # prefixes of their names
+    replacement: str | None = None  # None: the argument is dropped
+
+
+_DEPRECATED = {
+    "output_dtype": _Deprecated(("crop",), "dtype"),
+    "image_type": _Deprecated(("crop", "resize")),
+    "type": _Deprecated(("peek_image_shape",), "dtype"),
+    "memory_stats": _Deprecated(("decoders.image",)),
+    "split_stages": _Deprecated(("decoders.image",)),
+    "use_chunk_allocator": _Deprecated(("decoders.image",)),
+    "seed": _Deprecated(("",)),  # DALI takes a seed even where nothing is random
+}
+
+
+def bind(
+    declaration: type[Operator],
+    input_count: int,
+    keywords: Mapping[str, Any],
+    origin: Origin,
+    computed: type,
+) -> tuple[Operator, dict[str, Any]]:
+    """Returns the operator with its constants bound, and the arguments of type `computed`."""
+    try:
+        _check_input_count(declaration, input_count)
+        given = _current_names(declaration, keywords, origin)
+        constants, variables = {}, {}
+        for name, argument in declaration.arguments.items():
+            value = given.get(name, argument.default)
+            if not isinstance(value, computed):
+                constants[name] = _parse(argument, value)
+            elif argument.per_sample:
+                variables[name] = value
+            else:
+                raise TypeError(f"`{name}` must be a constant, not another operator's output")
+        operator = declaration(constants, frozenset(given), input_count)
+        operator.validate()
+    except (TypeError, ValueError, NotImplementedError) as error:
+        error.args = (f"{origin.operator}: {error}",)
+        raise
+    return operator, variables
+
+
+def _check_input_count(declaration: type[Operator], count: int) -> None:
+    most = len(declaration.inputs)
+    least = sum(not declared.optional for declared in declaration.inputs)
+    if not least <= count <= most:
+        expected = str(most) if least == most else f"{least} to {most}"
+        raise TypeError(f"the number of positional inputs must be {expected}, got {count}")
+
+
+def _current_names(
+    declaration: type[Operator], keywords: Mapping[str, Any], origin: Origin
+) -> dict[str, Any]:
+    """The arguments that were given a value, under today's names."""
+    given = {}
+    for name, value in keywords.items():
+        current = name if name in declaration.arguments else _replace(declaration, name, origin)
+        if current is None or value is None or value is DALIDataType.NO_TYPE:
+            continue
+        if current in given:
+            raise TypeError(f"`{current}` was given under both its old and its new name")
+        given[current] = value
+    return given
+
+
+def _replace(declaration: type[Operator], name: str, origin: Origin) -> str | None:
+    old = _DEPRECATED.get(name)
+    if old is None or not declaration.name.startswith(old.operators):
+        known = [*declaration.arguments, "device", "name"]
+        raise TypeError(f"there is no argument {name!r}.{suggestion(name, known)}")
+    advice = f"use `{old.replacement}`" if old.replacement else "it has no effect"
+    message = f"{origin.operator}: `{name}` is deprecated; {advice}"
+    warnings.warn_explicit(message, DeprecationWarning, origin.file, origin.line)
+    return old.replacement
+
+
+def _parse(argument: Argument[Any], value: Any) -> Any:
+    if value is REQUIRED:
+        raise TypeError(f"`{argument.name}` is required")
+    try:
+        return None if value is None else argument.from_constant(value)
+    except TypeError:
+        found = reprlib.repr(value)
+        raise TypeError(f"`{argument.name}` must be {argument.kind.label}, got {found}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"`{argument.name}` {error}") from None
+
+
+def signature(declaration: type[Operator]) -> inspect.Signature:
+    Parameter = inspect.Parameter
+    inputs = [
+        Parameter(
+            f"__{declared.name}",
+            Parameter.POSITIONAL_ONLY,
+            default=None if declared.optional else Parameter.empty,
+        )
+        for declared in declaration.inputs
+    ]
+    defaults = {"device": None, "name": None} | {
+        name: Parameter.empty if argument.default is REQUIRED else argument.default
+        for name, argument in declaration.arguments.items()
+    }
+    keywords = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=default)
+        for name, default in defaults.items()
+    ]
+    return inspect.Signature(inputs + keywords)
+
+
+def documentation(declaration: type[Operator]) -> str:
+    lines = [inspect.cleandoc(declaration.__doc__ or ""), "", "Parameters", "----------"]
+    for declared in declaration.inputs:
+        layouts = f" ({', '.join(declared.layouts)})" if declared.layouts else ""
+        lines += [f"{declared.name} : input{layouts}", f"    {declared.doc}"]
+    for name, argument in declaration.arguments.items():
+        facts = [argument.kind.label]
+        if argument.per_sample:
+            facts.append("constant or per sample")
+        if argument.default is not None:
+            required = argument.default is REQUIRED
+            facts.append("required" if required else f"default {argument.default!s}")
+        lines += [f"{name} : {', '.join(facts)}", f"    {argument.doc}"]
+    return "\n".join(lines)

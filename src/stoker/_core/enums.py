@@ -1,0 +1,76 @@
+"""DALI's enumerations, with its numbering, and their NumPy counterparts."""
+
+import enum
+from typing import Any
+
+import numpy as np
+
+
+class _Numbered(enum.Enum):
+    """Converts to its number, but is no int: `dtype=3` or `size=types.FLOAT` must not pass."""
+
+    def __index__(self) -> int:
+        return int(self.value)
+
+
+class DALIDataType(_Numbered):
+    """The type of a tensor's elements, or of an argument."""
+
+    NO_TYPE = -1
+    UINT8 = 0
+    UINT16 = 1
+    UINT32 = 2
+    UINT64 = 3
+    INT8 = 4
+    INT16 = 5
+    INT32 = 6
+    INT64 = 7
+    FLOAT16 = 8
+    FLOAT = 9
+    FLOAT64 = 10
+    BOOL = 11
+    STRING = 12
+    FEATURE = 17
+    IMAGE_TYPE = 20
+    DATA_TYPE = 21
+    INTERP_TYPE = 22
+    TENSOR_LAYOUT = 23
+    PYTHON_OBJECT = 24
+
+
+class DALIImageType(_Numbered):
+    """A colour space."""
+
+    RGB = 0
+    BGR = 1
+    GRAY = 2
+    YCbCr = 3
+    ANY_DATA = 4
+
+
+class DALIInterpType(_Numbered):
+    """A resampling filter."""
+
+    INTERP_NN = 0
+    INTERP_LINEAR = 1
+    INTERP_CUBIC = 2
+    INTERP_LANCZOS3 = 3
+    INTERP_TRIANGULAR = 4
+    INTERP_GAUSSIAN = 5
+
+
+NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
+    DALIDataType.UINT8: np.dtype(np.uint8),
+    DALIDataType.UINT16: np.dtype(np.uint16),
+    DALIDataType.UINT32: np.dtype(np.uint32),
+    DALIDataType.UINT64: np.dtype(np.uint64),
+    DALIDataType.INT8: np.dtype(np.int8),
+    DALIDataType.INT16: np.dtype(np.int16),
+    DALIDataType.INT32: np.dtype(np.int32),
+    DALIDataType.INT64: np.dtype(np.int64),
+    DALIDataType.FLOAT16: np.dtype(np.float16),
+    DALIDataType.FLOAT: np.dtype(np.float32),
+    DALIDataType.FLOAT64: np.dtype(np.float64),
+    DALIDataType.BOOL: np.dtype(np.bool_),
+}
+DALI_TYPES = {dtype: dali_type for dali_type, dtype in NUMPY_TYPES.items()}

@@ -1,0 +1,126 @@
+"""The kinds of value that an argument can take, each with its parser."""
+
+import enum
+import numbers
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from stoker._core.batch import DType
+from stoker._core.enums import NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.errors import suggestion
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+E = TypeVar("E", bound=enum.Enum)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T_co]):
+    """`parse` raises TypeError for another kind of value and ValueError for a value out of range.
+
+    `element` is the NumPy type in which plans get per-sample values.
+    """
+
+    label: str
+    parse: Callable[[Any], T_co]
+    element: type[np.generic] | None = None
+    is_list: bool = False
+
+
+def _number(value: Any) -> Any:
+    if hasattr(value, "item") and getattr(value, "size", 1) == 1:
+        value = value.item()
+    if not isinstance(value, numbers.Real):
+        raise TypeError
+    return value
+
+
+def _integer(value: Any) -> int:
+    number = _number(value)
+    if number % 1 != 0:
+        raise TypeError
+    return int(number)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError
+    return os.fsdecode(value)
+
+
+def _element_type(value: Any) -> DType:
+    if not isinstance(value, DALIDataType):
+        raise TypeError
+    if value not in NUMPY_TYPES:
+        raise ValueError(f"must be a numeric type, not {value.name}")
+    return NUMPY_TYPES[value]
+
+
+def _member_of(members: type[E]) -> Kind[E]:
+    def parse(value: Any) -> E:
+        return value if isinstance(value, members) else members(_integer(value))
+
+    return Kind(members.__name__, parse, np.int64)
+
+
+INT = Kind("int", _integer, np.int64)
+FLOAT = Kind("float", lambda value: float(_number(value)), np.float32)
+BOOL = Kind("bool", lambda value: bool(_integer(value)), np.bool_)
+TEXT = Kind("str", _text)
+ELEMENT_TYPE = Kind("DALIDataType", _element_type)
+IMAGE_TYPE = _member_of(DALIImageType)
+INTERP_TYPE = _member_of(DALIInterpType)
+
+
+def at_least(minimum: int) -> Kind[int]:
+    def parse(value: Any) -> int:
+        number = _integer(value)
+        if number < minimum:
+            raise ValueError(f"must be at least {minimum}, got {number}")
+        return number
+
+    return Kind("int", parse, np.int64)
+
+
+def one_of(*choices: str) -> Kind[str]:
+    label = " or ".join(map(repr, choices))
+
+    def parse(value: Any) -> str:
+        text = _text(value)
+        if text not in choices:
+            raise ValueError(f"must be {label}, got {text!r}.{suggestion(text, choices)}")
+        return text
+
+    return Kind(label, parse)
+
+
+def list_of(kind: Kind[T]) -> Kind[list[T]]:
+    """A list, tuple or array of `kind`; a single value stands for a list of one."""
+
+    def parse(value: Any) -> list[T]:
+        if hasattr(value, "tolist"):
+            value = np.ravel(value.tolist()).tolist()
+        if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+            value = [value]
+        return [kind.parse(item) for item in value]
+
+    return Kind(f"{kind.label} or list of {kind.label}", parse, kind.element, is_list=True)
+
+
+INTS = list_of(INT)
+FLOATS = list_of(FLOAT)
+TEXTS = list_of(TEXT)
+
+
+def _range(value: Any) -> tuple[float, float]:
+    ends = FLOATS.parse(value)
+    if len(ends) not in (1, 2) or not -np.inf < ends[0] <= ends[-1] < np.inf:
+        raise ValueError(f"must be two finite numbers in rising order, got {ends}")
+    return ends[0], ends[-1]
+
+
+RANGE = Kind("float or pair of float", _range)

@@ -1,0 +1,162 @@
+"""The operator contract and the registry that every front end derives from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.random import Streams
+from stoker._core.schema import Argument, Input, no_effect, option
+
+REGISTRY: dict[str, type["Operator"]] = {}
+
+
+class Position(NamedTuple):
+    """Where a batch begins in a pipeline's stream. An epoch ends when an external source does."""
+
+    epoch: int = 0
+    iteration: int = 0  # batches before it in this epoch
+    index: int = 0  # samples before it in this epoch
+    offset: int = 0  # samples before it in all epochs
+
+    def after(self, samples: int) -> "Position":
+        return Position(self.epoch, self.iteration + 1, self.index + samples, self.offset + samples)
+
+    def next_epoch(self) -> "Position":
+        return Position(self.epoch + 1, 0, 0, self.offset)
+
+
+@dataclass
+class Iteration:
+    """The batch being planned.
+
+    `compute` runs whatever a value is waiting for, and so ends a stage.
+    """
+
+    position: Position
+    size: int
+    compute: Callable[[Value], Batch]
+
+    @cached_property
+    def indices(self) -> Array:
+        """Each sample's index in the epoch."""
+        return np.arange(self.position.index, self.position.index + self.size, dtype=np.int64)
+
+
+class Operator:
+    """Base of all operators. A subclass that is given a `name` joins the registry.
+
+    An operator keeps no state from one batch to the next: `plan` is a function of its inputs, its
+    arguments and `self.iteration`.
+    """
+
+    name: ClassVar[str]
+    inputs: ClassVar[tuple[Input, ...]] = ()
+    arguments: ClassVar[dict[str, Argument[Any]]]
+    devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
+
+    bytes_per_sample_hint = no_effect(kinds.INTS, 0)
+    preserve = option(kinds.BOOL, False, "Run the operator even if nothing uses its outputs.")
+
+    iteration: Iteration
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
+        cls.arguments = {
+            key: value for key, value in sorted(members.items()) if isinstance(value, Argument)
+        }
+        if name is not None:
+            cls.name = name
+            REGISTRY[name] = cls
+
+    def __init__(self, values: Mapping[str, Any], given: frozenset[str], input_count: int) -> None:
+        vars(self).update(values)
+        self.given = given
+        self.input_count = input_count
+
+    @property
+    def output_count(self) -> int:
+        return 1
+
+    def validate(self) -> None:
+        """Checks the arguments against one another, at the line that passes them."""
+
+    def prepare(self, max_batch_size: int) -> None:
+        """Does one-off work, such as listing files, when the pipeline is built."""
+
+    def plan(self, *inputs: Any, **_: Any) -> Value | tuple[Value, ...]:
+        """Describes the outputs for one batch, as plans or, if they are tiny, as batches."""
+        raise NotImplementedError
+
+    def is_constant(self, name: str) -> bool:
+        """For `validate`: whether an argument's value is known already."""
+        return name in vars(self)
+
+    def forbid_together(self, *groups: str) -> None:
+        """Allows arguments from only one of the groups, each a string of names."""
+        used = [names[0] for group in groups if (names := sorted(self.given & {*group.split()}))]
+        if len(used) > 1:
+            raise ValueError(f"`{used[0]}` and `{used[1]}` cannot be given together")
+
+    def require_together(self, *names: str) -> None:
+        missing = [name for name in names if name not in self.given]
+        if 0 < len(missing) < len(names):
+            raise ValueError(f"{' and '.join(f'`{name}`' for name in names)} go together")
+
+
+class Seeded(Operator):
+    """An operator that draws random numbers. The engine replaces an automatic seed."""
+
+    seed = option(
+        kinds.INT,
+        -1,
+        "Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.",
+    )
+
+    def streams(self) -> Streams:
+        return Streams.at(self.seed, self.iteration.position.epoch, self.iteration.indices)
+
+
+class Reader(Seeded):
+    """An index of records, and a sampler that maps positions in the stream to records."""
+
+    devices = ("cpu",)
+
+    def metadata(self) -> dict[str, Any]:
+        """What `Pipeline.reader_meta` reports."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        """Identifies the records and their order, so that a foreign checkpoint is refused."""
+        raise NotImplementedError
+
+
+class Source(Operator):
+    """Brings in data from the user's program, and so has state and decides the batch size.
+
+    Its methods are called on the user's thread, in batch order.
+    """
+
+    def is_ready(self) -> bool:
+        """Whether `fetch` has something to return or raise."""
+        raise NotImplementedError
+
+    def fetch(self, position: Position) -> tuple[Batch, ...]:
+        """The next batch of each output. Raises StopIteration at the end of an epoch."""
+        raise NotImplementedError
+
+    def feed(self, data: Any, layout: str | None) -> None:
+        """Queues a batch given to `Pipeline.feed_input`."""
+        raise NotImplementedError
+
+    def restart(self) -> None:
+        """Begins a new epoch."""
+        raise NotImplementedError
+
+    def check_resumable(self, position: Position) -> None:
+        """Raises ValueError unless this source can continue from `position`."""
+        raise NotImplementedError

@@ -1,0 +1,130 @@
+"""How an operator declares its inputs and arguments."""
+
+import enum
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._core.convert import saturate
+from stoker._core.errors import of_sample, require
+from stoker._core.kinds import Kind
+
+T = TypeVar("T")
+
+
+class _Required(enum.Enum):
+    REQUIRED = enum.auto()
+
+
+REQUIRED = _Required.REQUIRED
+
+
+class Needs(enum.Enum):
+    """How much of an input must be known before the operator can plan."""
+
+    NOTHING = enum.auto()
+    SHAPES = enum.auto()
+    DATA = enum.auto()  # the input arrives as a `Batch`; this may end a stage
+
+
+@dataclass(frozen=True)
+class Input:
+    """A positional input. Data without a layout takes the first of `layouts` that has its rank."""
+
+    name: str
+    doc: str
+    layouts: tuple[str, ...] = ()
+    needs: Needs = Needs.SHAPES
+    optional: bool = False
+
+    def layout_for(self, layout: str, ndim: int) -> str:
+        if not self.layouts or layout in self.layouts:
+            return layout
+        if not layout:
+            for candidate in self.layouts:
+                if len(candidate) == ndim:
+                    return candidate
+        found = f"has layout {layout}" if layout else f"has {ndim} dimensions and no layout"
+        raise ValueError(f"`{self.name}` {found}; it must be one of {', '.join(self.layouts)}")
+
+
+class Argument(Generic[T]):
+    """A keyword argument. Read from an operator, it is the bound value."""
+
+    name: str
+
+    def __init__(self, kind: Kind[Any], default: Any, doc: str, per_sample: bool = False) -> None:
+        self.kind = kind
+        self.default = default
+        self.doc = doc
+        self.per_sample = per_sample
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, operator: None, owner: type) -> "Argument[T]": ...
+    @overload
+    def __get__(self, operator: object, owner: type) -> T: ...
+    def __get__(self, operator: object, owner: type) -> Any:
+        # Bound values live in the instance's dictionary, which takes precedence.
+        if operator is None:
+            return self
+        raise AttributeError(f"`{self.name}` comes from the graph and is known only in `plan`")
+
+    def from_constant(self, value: Any) -> Any:
+        parsed = self.kind.parse(value)
+        return np.array([parsed], self.kind.element) if self.per_sample else parsed
+
+    def from_batch(self, batch: Batch) -> Any:
+        values = batch.array()
+        if self.kind.is_list and values.ndim > 2:
+            raise ValueError(f"must have at most one dimension, got {values.ndim - 1}")
+        if not self.kind.is_list and values.size != len(values):
+            raise ValueError(f"must be one number for each sample, got shape {values.shape[1:]}")
+        values = values.reshape((len(values), -1) if self.kind.is_list else len(values))
+        if values.dtype.kind == "f" and self.kind.element is not np.float32:
+            require(values % 1 == 0, lambda i: f"must be whole, got {of_sample(values, i)}")
+            values = saturate(values, np.dtype(np.int64))
+        return values.astype(self.kind.element, copy=False)
+
+
+class _Ragged(Argument[Batch]):
+    def from_constant(self, value: Any) -> Batch:
+        return Batch.of_array(super().from_constant(value))
+
+    def from_batch(self, batch: Batch) -> Batch:
+        return batch
+
+
+@overload
+def option(kind: Kind[T], default: None, doc: str) -> Argument[T | None]: ...
+@overload
+def option(kind: Kind[T], default: object, doc: str) -> Argument[T]: ...
+def option(kind: Kind[T], default: object, doc: str) -> Argument[Any]:
+    """An argument that is fixed when the graph is defined."""
+    return Argument(kind, default, doc)
+
+
+@overload
+def per_sample(kind: Kind[Any], default: None, doc: str) -> Argument[Array | None]: ...
+@overload
+def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Array]: ...
+def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+    """An argument that is a constant or another operator's output.
+
+    The plan gets an array with one row for each sample, or one row for all, ready to broadcast.
+    """
+    return Argument(kind, default, doc, per_sample=True)
+
+
+def ragged(kind: Kind[Any], doc: str) -> Argument[Batch | None]:
+    """An optional per-sample list whose length may vary; a constant is a batch of one sample."""
+    return _Ragged(kind, None, doc, per_sample=True)  # type: ignore[return-value]
+
+
+def no_effect(kind: Kind[Any], default: object, reason: str = "It tunes DALI's internals.") -> Any:
+    """An argument that DALI programs pass and that changes nothing here."""
+    return Argument(kind, default, f"Has no effect. {reason}")

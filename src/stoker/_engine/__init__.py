@@ -1,0 +1,1 @@
+"""Runs graphs: planning, workers, prefetching, memory and checkpoints."""

@@ -1,0 +1,72 @@
+"""The checkpoint format: a JSON object with a seed, a position, and what they apply to."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from stoker._core.operator import Position
+from stoker._engine.program import Program
+
+_FORMAT = "stoker-checkpoint"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    seed: int
+    position: Position
+    graph: str
+    readers: list[str]
+    iterator: dict[str, Any] | None = None  # a framework iterator's own counters
+
+    @classmethod
+    def of(
+        cls, program: Program, position: Position, iterator: dict[str, Any] | None
+    ) -> "Checkpoint":
+        readers = [reader.fingerprint() for reader in program.readers.values()]
+        return cls(program.seed, position, program.fingerprint(), readers, iterator)
+
+    def dumps(self) -> bytes:
+        fields = asdict(self) | {"position": self.position._asdict()}
+        return json.dumps({"format": _FORMAT, "version": _VERSION, **fields}).encode()
+
+    @classmethod
+    def loads(cls, text: bytes | str) -> "Checkpoint":
+        try:
+            fields = json.loads(text)
+            is_ours, version = fields.pop("format") == _FORMAT, fields.pop("version")
+            if is_ours and version != _VERSION:
+                raise RuntimeError(
+                    f"the checkpoint has format version {version}, and this version of stoker "
+                    f"reads only up to {_VERSION}"
+                )
+            position = Position(*(fields["position"][name] for name in Position._fields))
+            checkpoint = cls(**fields | {"position": position})
+            if is_ours and checkpoint._is_well_formed():
+                return checkpoint
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            pass
+        raise RuntimeError("`checkpoint` is damaged, or was not made by stoker")
+
+    def _is_well_formed(self) -> bool:
+        return (
+            type(self.seed) is int
+            and all(type(number) is int and 0 <= number < 1 << 62 for number in self.position)
+            and isinstance(self.readers, list)
+            and isinstance(self.iterator, dict | None)
+        )
+
+    def check_applies_to(self, program: Program) -> None:
+        if self.graph != program.fingerprint() or len(self.readers) != len(program.readers):
+            raise RuntimeError("the checkpoint was made by a pipeline with a different graph")
+        for saved, (node, reader) in zip(self.readers, program.readers.items(), strict=True):
+            if saved != reader.fingerprint():
+                raise RuntimeError(
+                    f"the checkpoint does not fit {node.origin}: its data set, sharding or "
+                    f"shuffling was {saved}, and is now {reader.fingerprint()}"
+                )
+        for node, source in program.sources.items():
+            try:
+                source.check_resumable(self.position)
+            except ValueError as error:
+                raise node.origin.failure(error) from None

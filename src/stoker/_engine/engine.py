@@ -1,0 +1,166 @@
+"""Prefetching and epochs, as seen from the user's thread."""
+
+import os
+import threading
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from stoker._core.batch import Batch
+from stoker._core.errors import PipelineError
+from stoker._core.operator import Position
+from stoker._engine.executor import Executor, Request
+from stoker._engine.planner import PlannedBatch
+from stoker._engine.program import Program
+from stoker._engine.workers import Stopped
+
+
+@dataclass
+class _Prefetched:
+    request: Request | Exception  # a source's error waits for its turn, like a batch
+    following: Position
+    future: Future[PlannedBatch] | None = None
+
+
+class Engine:
+    """Keeps up to `depth` batches under way. Threads run only between `prefetch` and `suspend`."""
+
+    def __init__(
+        self, program: Program, position: Position, threads: int, depth: int, rewrites: bool
+    ) -> None:
+        self.program = program
+        self.position = position  # of the next batch that the user will get
+        self._threads, self._depth, self._rewrites = threads, depth, rewrites
+        self._queue: deque[_Prefetched] = deque()
+        self._has_ended = False
+        self._is_closed = False
+        self._executor: Executor | None = None
+        self._process = os.getpid()
+        self._consumer = threading.RLock()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._queue
+
+    def prefetch(self) -> None:
+        self._check_usable()
+        with self._consumer:
+            self._submit()
+            sources = self.program.sources.values()
+            while len(self._queue) < self._depth and not self._has_ended:
+                if not all(source.is_ready() for source in sources):
+                    break
+                self._request_next()
+                self._submit()
+
+    def take(self) -> list[Batch]:
+        """The next batch. If it fails, the one after it is next."""
+        self._check_usable()
+        with self._consumer:
+            try:
+                return self._take()
+            except KeyboardInterrupt:
+                self.suspend()
+                raise
+            except Stopped:
+                raise RuntimeError("the pipeline was closed while it was running") from None
+
+    def _take(self) -> list[Batch]:
+        if not self._queue:
+            self.prefetch()
+        if not self._queue:
+            raise StopIteration if self._has_ended else self._unfed_error()
+        self._submit()
+        head = self._queue[0]
+        try:
+            if isinstance(head.request, Exception):
+                raise head.request
+            assert head.future is not None
+            batches = head.future.result().finish()
+        except Exception:
+            self._advance()
+            raise
+        finally:
+            del head  # an error's traceback must not lead back to the error
+        self._advance()
+        return batches
+
+    def _advance(self) -> None:
+        if self._queue:  # unless another thread has closed the pipeline
+            self.position = self._queue.popleft().following
+
+    def reset(self) -> None:
+        """Begins the next epoch, if the sources have ended this one."""
+        with self._consumer:
+            if not self._has_ended:
+                return
+            self._has_ended = False
+            if self._queue:
+                self._queue[-1].following = self._queue[-1].following.next_epoch()
+            else:
+                self.position = self.position.next_epoch()
+            for source in self.program.sources.values():
+                source.restart()
+
+    def suspend(self) -> None:
+        """Stops the threads. Batches under way are computed afresh when they are next wanted."""
+        executor, self._executor = self._executor, None
+        for prefetched in list(self._queue):
+            prefetched.future = None
+        if executor is not None and os.getpid() == self._process:
+            executor.stop()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.suspend()
+        self._queue.clear()
+
+    def _check_usable(self) -> None:
+        if self._is_closed:
+            raise RuntimeError("the pipeline is closed")
+        if os.getpid() != self._process:
+            # A forked child has no threads, but a batch depends only on its request.
+            self.suspend()
+            self._process, self._consumer = os.getpid(), threading.RLock()
+
+    def _submit(self) -> None:
+        for prefetched in list(self._queue):
+            if prefetched.future is None and isinstance(prefetched.request, Request):
+                if self._executor is None:
+                    self._check_usable()
+                    self._executor = Executor(
+                        self.program, self._threads, self._depth, self._rewrites
+                    )
+                prefetched.future = self._executor.submit(prefetched.request)
+
+    def _request_next(self) -> None:
+        position = self._queue[-1].following if self._queue else self.position
+        try:
+            request = self._fetch(position)
+        except StopIteration:
+            self._has_ended = True
+        except Exception as error:
+            self._queue.append(_Prefetched(error, position.after(self.program.batch_size)))
+        else:
+            self._queue.append(_Prefetched(request, position.after(request.size)))
+
+    def _fetch(self, position: Position) -> Request:
+        fetched, errors = {}, []
+        # Every source is asked even if one fails, or images and labels would fall out of step.
+        for node, source in self.program.sources.items():
+            try:
+                fetched[node] = source.fetch(position)
+            except Exception as error:
+                error.add_note(f"in {node.origin}")
+                errors.append(error)
+        if errors:
+            raise min(errors, key=lambda error: isinstance(error, StopIteration))
+        sizes = {len(batch): node for node, batches in fetched.items() for batch in batches}
+        if len(sizes) > 1:
+            found = " and ".join(f"{size} from {node.origin}" for size, node in sizes.items())
+            raise PipelineError(f"all inputs of a batch need the same number of samples: {found}")
+        return Request(position, next(iter(sizes), self.program.batch_size), fetched)
+
+    def _unfed_error(self) -> PipelineError:
+        node = next(node for node, source in self.program.sources.items() if not source.is_ready())
+        return node.origin.failure(ValueError("it has no data; call `feed_input` before `run`"))

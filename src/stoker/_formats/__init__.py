@@ -1,0 +1,1 @@
+"""File formats and storage. Nothing here knows of operators or of the engine."""

@@ -1,0 +1,1 @@
+"""The graph that a pipeline definition builds."""

@@ -1,0 +1,115 @@
+"""Nodes, and the calls that create them."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from stoker._core.binder import bind
+from stoker._core.errors import Origin, suggestion
+from stoker._core.operator import REGISTRY, Operator
+
+# Where nodes with `preserve=True` go: a list of the pipeline being defined, if there is one.
+PRESERVED: ContextVar[list["Node"] | None] = ContextVar("preserved", default=None)
+
+_serial_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class Node:
+    """One call of an operator. It belongs to no pipeline, and several may share it."""
+
+    operator: Operator
+    inputs: tuple["DataNode", ...]
+    arguments: dict[str, "DataNode"]
+    name: str | None
+    device: str
+    origin: Origin
+    serial: int = field(default_factory=lambda: next(_serial_numbers))
+
+    @property
+    def label(self) -> str:
+        return self.name or f"__{self.operator.name}_{self.serial}"
+
+    @property
+    def dependencies(self) -> tuple["DataNode", ...]:
+        return (*self.inputs, *self.arguments.values())
+
+
+class DataNode:
+    """An operator's output: it stands for the batch that each iteration will produce."""
+
+    def __init__(self, node: Node, output: int) -> None:
+        self._node = node
+        self._output = output
+
+    @property
+    def name(self) -> str:
+        node = self._node
+        return f"{node.label}[{self._output}]" if node.operator.output_count > 1 else node.label
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self._node.device == "cpu" else "gpu"
+
+    def __repr__(self) -> str:
+        return f"DataNode(name={self.name!r}, device={self.device!r})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a DataNode has no value while the graph is being defined")
+
+
+def call(
+    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any]
+) -> list[DataNode]:
+    """Adds a call of an operator to the graph, and returns its outputs."""
+    origin = Origin.of_caller(f"fn.{declaration.name}")
+    name, device = keywords.pop("name", None), keywords.pop("device", None)
+    inputs = list(inputs)
+    while inputs and inputs[-1] is None:
+        inputs.pop()
+    operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode)
+    nodes = tuple(as_node(value, f"{origin.operator}: each input") for value in inputs)
+    node = Node(operator, nodes, arguments, name, _device(declaration, device, origin), origin)
+    if operator.preserve and (preserved := PRESERVED.get()) is not None:
+        preserved.append(node)
+    return [DataNode(node, output) for output in range(operator.output_count)]
+
+
+def as_node(value: Any, role: str) -> DataNode:
+    """A node as it is; a number or an array as a constant."""
+    if isinstance(value, DataNode):
+        return value
+    try:
+        return call(REGISTRY["_constant"], (), {"value": value})[0]
+    except TypeError:
+        several = isinstance(value, list | tuple) and any(isinstance(v, DataNode) for v in value)
+        advice = " Unpack the outputs of an operator that has several." if several else ""
+        raise TypeError(
+            f"{role} must be an operator's output, a number or an array, "
+            f"got {type(value).__name__}.{advice}"
+        ) from None
+
+
+def _device(declaration: type[Operator], device: Any, origin: Origin) -> str:
+    if device is None or device == "cpu":
+        return "cpu"
+    if device not in declaration.devices:
+        raise ValueError(
+            f"{origin.operator}: `device` must be {' or '.join(map(repr, declaration.devices))}, "
+            f"got {device!r}.{suggestion(str(device), declaration.devices)}"
+        )
+    raise NotImplementedError(f"{origin.operator}: there is no GPU back end; use device='cpu'")
+
+
+def in_order(roots: Iterable[Node]) -> list[Node]:
+    """The nodes that `roots` depend on, in order of creation, which puts producers first."""
+    found: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            pending += [value._node for value in node.dependencies]
+    return sorted(found, key=lambda node: node.serial)

@@ -1,0 +1,1 @@
+"""Arithmetic, compiled by Numba. `tables` describes its inputs and `library` loads it."""

@@ -1,0 +1,156 @@
+"""Compiles a kernel once for each machine, and keeps it on disk.
+
+Numba's cache does not notice a change to a helper in another file, and its index is not safe
+against processes that compile for different processors at once. So each combination of sources,
+versions and processor gets a folder of its own, and within it there is nothing to confuse.
+"""
+
+import hashlib
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+from stoker._kernels.native import CHECK_BOUNDS, COMPILER_OPTIONS
+
+_SIGNATURE = "int64(int64, int64, int64)"
+_POLL_SECONDS = 0.05
+
+
+def load(function: Callable[..., int], checkpoint: Callable[[], None]) -> Any:
+    """The function as a Numba C callback."""
+    root = cache_folder()
+    folder = None if root is None else root / function.__name__
+    with (
+        _exclusive(folder, checkpoint),
+        global_compiler_lock,
+        event.install_listener("numba:run_pass", _Progress(checkpoint)),
+    ):
+        if folder is not None:
+            for _ in range(2):
+                try:
+                    return _compile_cached(function, folder)
+                except Exception:
+                    # The entry may be damaged or the disk full. A real fault is raised below.
+                    checkpoint()
+                    shutil.rmtree(folder, ignore_errors=True)
+        return numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
+
+
+def _compile_cached(function: Callable[..., int], folder: Path) -> Any:
+    folder.mkdir(exist_ok=True)  # if Numba cannot write here, it falls back to an unkeyed folder
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return numba.cfunc(_SIGNATURE, cache=True, **COMPILER_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+@cache
+def cache_folder() -> Path | None:
+    """This machine's folder, under the first root that is writable and that nobody else can write.
+
+    What it holds is run as code, hence the care over who owns it.
+    """
+    for root in _roots():
+        with suppress(OSError):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder = root / _key()
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if _is_private(folder) and os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def _roots() -> Iterator[Path]:
+    if chosen := os.environ.get("STOKER_CACHE_DIR"):
+        yield Path(chosen).absolute()
+    if base := os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME"):
+        yield Path(base, "stoker")
+    with suppress(RuntimeError):  # no home
+        yield Path.home() / ".cache" / "stoker"
+    with suppress(FileNotFoundError):  # no temporary folder
+        temporary = Path(tempfile.gettempdir(), f"stoker-{getattr(os, 'getuid', str)()}")
+        if not temporary.exists() or _is_private(temporary):
+            yield temporary
+
+
+def _is_private(folder: Path) -> bool:
+    if os.name != "posix":
+        return True
+    status = folder.lstat()
+    return status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _key() -> str:
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(
+        repr((sys.version, numba.__version__, processor, CHECK_BOUNDS)).encode()
+    )
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:20]
+
+
+@contextmanager
+def _exclusive(folder: Path | None, checkpoint: Callable[[], None]) -> Iterator[None]:
+    """Lets one process compile while the others wait for its result. This only saves time."""
+    try:
+        import fcntl
+
+        descriptor = os.open(f"{folder}.lock", os.O_CREAT | os.O_RDWR, 0o600) if folder else None
+    except (ImportError, OSError):
+        descriptor = None
+    if descriptor is None:
+        yield
+        return
+    try:
+        with suppress(OSError):  # a file system without locks
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                checkpoint()
+                time.sleep(_POLL_SECONDS)
+        yield
+    finally:
+        with suppress(OSError):  # closing is not enough if the process has forked meanwhile
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+class _Progress(event.Listener):
+    """Hears of each compiler pass, to announce the wait and to let the caller give up."""
+
+    has_announced = False
+
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
+        self._checkpoint = checkpoint
+        self._thread = threading.current_thread()
+
+    def on_start(self, _: event.Event) -> None:
+        if threading.current_thread() is not self._thread:
+            return
+        if not _Progress.has_announced:
+            _Progress.has_announced = True
+            kept = "done once" if cache_folder() else "set STOKER_CACHE_DIR to keep them"
+            print(f"stoker: compiling kernels for this machine ({kept})", file=sys.stderr)
+        self._checkpoint()
+
+    def on_end(self, _: event.Event) -> None:
+        pass

@@ -1,0 +1,102 @@
+"""The records through which plans, the driver and kernels talk. Importing this loads no Numba.
+
+Every kernel has the C signature `int64 kernel(row, operands, workspace)`, with three addresses:
+its sample's row of the step's table, an array of `BUFFER`s (the output, then the inputs), and the
+worker's `SCRATCH`. It returns a status.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import DType
+from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
+
+
+def _record(*integers: str, **others: Any) -> DType:
+    return np.dtype([(name, np.int64) for name in integers] + list(others.items()), align=True)
+
+
+# Statuses. Numba returns zero from a kernel that raised, so zero must not mean success.
+ABORTED, DONE, DECLINED, FAILED, OUT_OF_MEMORY = range(5)
+
+# Element types, numbered as in DALIDataType.
+UINT8, UINT16, UINT32, UINT64, INT8, INT16, INT32, INT64, FLOAT16, FLOAT32, FLOAT64, BOOL = range(
+    DALIDataType.BOOL.value + 1
+)
+TYPE_CODES = {dtype: dali_type.value for dtype, dali_type in DALI_TYPES.items()}
+
+# The driver
+
+SERVE, PUBLISH, POLL, AWAIT, STOP = range(5)
+
+MAX_OPERANDS = 32
+IN_SCRATCH = 0  # as an address: an intermediate result, which the worker places
+
+BUFFER = _record("address", "size")
+SCRATCH = _record("address", "capacity")
+SIGNAL = _record("lock", "waiting")
+STEP = _record("kernel", "table", "row_size", "has_fallback", "operands", "operand_count")
+OUTCOME = _record("status", "step")
+JOB = _record(
+    "unclaimed",
+    "unfinished",
+    "failures",
+    "rank",
+    "samples",
+    "steps",
+    "step_count",
+    "buffers",
+    "buffer_count",
+    "outcomes",
+    "signal",
+)
+WORKER = _record("signal", "intermediates", "workspace", "operands")
+POOL = _record("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
+
+# Reading files. The batch shares one arena, and files take their room from it as they come.
+
+READ_FILE = _record("path", "arena")
+ARENA = _record("address", "capacity", "used")
+
+# Images
+
+RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
+
+HEADER = _record("height", "width", "channels", "orientation")  # as stored, before any turning
+DECODE = _record("top", "left", "height", "width", "channels", "orientation", "colours", "type")
+
+# Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
+
+NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in DALIInterpType)
+
+GATHER = _record(
+    "ndim",
+    "source_type",
+    "rounded_type",  # what a resampled value is rounded to, before anything else is done to it
+    "target_type",
+    "is_scaled",  # whether `scale` and `shift` apply
+    "channel_axis",  # -1 if there is none
+    "channel_count",  # of CHANNEL records: 1 serves all channels
+    "first_spatial",  # resampled axes: the first, and how many
+    "spatial_count",
+)
+AXIS = _record(
+    "start",  # the window to write: of the source in a copy, of the result in a resampling
+    "extent",
+    "stored_start",  # the part of the source that is in memory
+    "stored_extent",
+    "place",  # this axis's position among the output's
+    origin=np.float32,  # result pixel i is centred on the source at origin + (i + 0.5) * step
+    step=np.float32,
+    radius=np.float32,
+    filter=np.int16,
+    is_flipped=np.int16,
+)
+CHANNEL = _record(scale=np.float32, shift=np.float32, fill=np.float64)
+
+
+@cache
+def gather_row(ndim: int, channel_count: int) -> DType:
+    return _record(head=GATHER, axes=(AXIS, (ndim,)), channels=(CHANNEL, (channel_count,)))

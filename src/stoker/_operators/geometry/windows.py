@@ -1,0 +1,156 @@
+"""Arguments that choose a window, shared by the operators that crop and the decoders that do."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator, Seeded
+from stoker._core.random import Streams
+from stoker._core.schema import option, per_sample
+from stoker._plans.plan import Window
+
+_LARGEST_EXTENT = 2.0**31
+_ATTEMPTS_AT_ONCE = 3
+
+
+def round_half_away(values: Array) -> Array:
+    return np.trunc(values.astype(np.float64) + np.copysign(0.5, values))
+
+
+def require_inside(window: Window, shapes: Array, advice: str = "") -> None:
+    start, extent = window
+    require(
+        (start >= 0) & (start + extent <= shapes),
+        lambda i: (
+            f"the window at {start[i].tolist()} with shape {extent[i].tolist()} does not fit in "
+            f"the sample, whose shape is {shapes[i].tolist()}{advice}"
+        ),
+    )
+
+
+class FixedWindow(Operator):
+    """A window of a given size, at a relative position."""
+
+    crop = per_sample(
+        kinds.FLOATS, None, "The window's (H, W) or (D, H, W). Zero keeps an axis whole."
+    )
+    crop_d = per_sample(kinds.FLOAT, 0.0, "The window's depth, or its count of frames.")
+    crop_h = per_sample(kinds.FLOAT, 0.0, "The window's height; goes with `crop_w`.")
+    crop_w = per_sample(kinds.FLOAT, 0.0, "The window's width; goes with `crop_h`.")
+    crop_pos_x = per_sample(kinds.FLOAT, 0.5, "From 0 at the left edge to 1 at the right.")
+    crop_pos_y = per_sample(kinds.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
+    crop_pos_z = per_sample(kinds.FLOAT, 0.5, "From 0 at the front to 1 at the back.")
+    rounding = option(
+        kinds.one_of("round", "truncate"), "round", "How the window's start becomes a whole number."
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("crop", "crop_d crop_h crop_w")
+        self.require_together("crop_h", "crop_w")
+        if "crop_d" in self.given:
+            self.require_together("crop_d", "crop_h", "crop_w")
+        if self.is_constant("crop"):
+            self._extents()
+        for name in ("crop_pos_x", "crop_pos_y", "crop_pos_z"):
+            if self.is_constant(name):
+                self._position(name)
+
+    def window(self, shapes: Array, layout: str) -> Window | None:
+        """None if no size was given. The window may reach outside the sample."""
+        extents = self._extents()
+        if not extents:
+            return None
+        start, extent = Window.whole(shapes.copy())
+        axes = (layout.index("W"), layout.index("H"), layout.find("D" if "D" in layout else "F"))
+        for axis, size, name in zip(axes, extents, "xyz", strict=False):
+            if axis < 0:
+                continue
+            require(
+                size < _LARGEST_EXTENT, lambda i, s=size: f"cannot crop {of_sample(s, i)} pixels"
+            )  # type: ignore[misc]
+            np.copyto(extent[:, axis], size, "unsafe", where=size >= 1)
+            position = self._position(f"crop_pos_{name}")
+            offset = position.astype(np.float64) * (shapes[:, axis] - extent[:, axis])
+            start[:, axis] = round_half_away(offset) if self.rounding == "round" else offset
+        return Window(start, extent)
+
+    def _extents(self) -> list[Array]:
+        """W, H and perhaps D."""
+        if self.crop is not None:
+            if self.crop.shape[1] not in (2, 3):
+                raise ValueError(f"`crop` must have 2 or 3 values, got {self.crop.shape[1]}")
+            return list(self.crop.T[::-1])
+        return [
+            getattr(self, name) for name in ("crop_w", "crop_h", "crop_d") if name in self.given
+        ]
+
+    def _position(self, name: str) -> Array:
+        position = getattr(self, name)
+        if name in self.given:
+            require(
+                (position >= 0) & (position <= 1),
+                lambda i: f"`{name}` must be from 0 to 1, got {of_sample(position, i)}",
+            )
+        return position
+
+
+class RandomWindow(Seeded):
+    """A window of random area, aspect ratio and position."""
+
+    random_area = option(kinds.RANGE, [0.08, 1.0], "The window's share of the area, from and to.")
+    random_aspect_ratio = option(
+        kinds.RANGE, [0.75, 4 / 3], "The window's width over its height, from and to."
+    )
+    num_attempts = option(
+        kinds.at_least(1),
+        10,
+        "Draws to try for a window that fits, before taking the largest one that is allowed.",
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        for name in ("random_area", "random_aspect_ratio"):
+            if getattr(self, name)[0] <= 0:
+                raise ValueError(f"`{name}` must be positive, got {list(getattr(self, name))}")
+
+    def random_window(self, sizes: Array) -> Window:
+        """For images of the given (H, W), a window on those two axes."""
+        streams = self.streams()
+        extent = np.empty_like(sizes)
+        unsettled = np.arange(len(sizes))
+        first, count = 0, _ATTEMPTS_AT_ONCE
+        while len(unsettled) and first < self.num_attempts:
+            count = min(count, self.num_attempts - first)
+            draws = Streams(streams.keys[unsettled]).uniform(2 * count, 2 + 2 * first)
+            heights, widths, fits = self._attempts(sizes[unsettled], draws)
+            chosen = np.arange(len(unsettled)), fits.argmax(axis=1)
+            extent[unsettled, 0], extent[unsettled, 1] = heights[chosen], widths[chosen]
+            unsettled = unsettled[~fits[chosen]]
+            first, count = first + count, 4 * count
+        if len(unsettled):
+            extent[unsettled] = self._largest(sizes[unsettled])
+        start = (streams.uniform(2) * (sizes - extent + 1)).astype(np.int64)
+        return Window(start, extent)
+
+    def _attempts(self, sizes: Array, draws: Array) -> tuple[Array, Array, Array]:
+        height, width = sizes[:, :1], sizes[:, 1:]
+        (least, most), (narrowest, widest) = self.random_area, self.random_aspect_ratio
+        area = (least + (most - least) * draws[:, 0::2]) * (height * width)
+        ratio = narrowest * (widest / narrowest) ** draws[:, 1::2]
+        widths = np.maximum(np.rint(np.sqrt(area * ratio)), 1)
+        heights = np.maximum(np.rint(np.sqrt(area / ratio)), 1)
+        ratio = (widths / heights).astype(np.float32)
+        fits = (widths <= width) & (heights <= height) & (ratio >= narrowest) & (ratio <= widest)
+        return heights, widths, fits
+
+    def _largest(self, sizes: Array) -> Array:
+        height, width = sizes.T.astype(np.float32)
+        narrowest, widest = np.float32(self.random_aspect_ratio[0]), self.random_aspect_ratio[1]
+        extent = np.stack(
+            [np.minimum(height, width / narrowest), np.minimum(width, height * widest)]
+        )
+        extent = np.maximum(np.floor(extent), 1)
+        scale = np.minimum(self.random_area[1] * height * width / extent.prod(axis=0), 1)
+        return np.minimum(np.maximum(extent * np.sqrt(scale), 1).T.astype(np.int64), sizes)

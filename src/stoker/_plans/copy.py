@@ -1,0 +1,53 @@
+"""The strided copy: crop, pad, flip, transpose, scale and convert in one pass."""
+
+from collections.abc import Mapping, Sequence
+
+from stoker._core.batch import Array, DType, Value
+from stoker._plans.gather import Gather, Scaling, Write
+from stoker._plans.plan import Allocate, Step, Window
+
+
+class Copy(Gather):
+    """Copies a window of `source`.
+
+    `fill` holds output values, by channel, for what lies outside the source. Without it the
+    window must be within bounds. `flips` and `layout` name axes by the source's layout.
+    """
+
+    def __init__(
+        self,
+        source: Value,
+        *,
+        window: Window | None = None,
+        fill: Array | None = None,
+        flips: Mapping[str, Array] | None = None,
+        scaling: Scaling | None = None,
+        dtype: DType | None = None,
+        layout: str | None = None,
+    ) -> None:
+        super().__init__(source, source.dtype, source.shapes)
+        order, reversed_axes = self.write.order, self.write.flips
+        if layout is not None:
+            self.layout, order = layout, tuple(source.layout.index(name) for name in layout)
+        if flips is not None:
+            reversed_axes = tuple(flips.get(name) for name in source.layout)
+        self.dtype = source.dtype if dtype is None else dtype
+        self.write = Write(self.dtype, order, reversed_axes, scaling)
+        self.window = window
+        self.fill = fill
+        extent = source.shapes if window is None else window.extent
+        self.shapes = extent if self.write.is_in_order else extent[:, order]
+
+    @property
+    def only_crops(self) -> bool:
+        write = self.write
+        unchanged = write.dtype == self.read_type and write.scaling is None and self.fill is None
+        return unchanged and write.is_in_order and all(flip is None for flip in write.flips)
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        if self.window is None or self.fill is None:
+            return (self.window,)
+        return (self.window.clipped(self.read_shapes),)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step("copy", self.table(stored[0]))

@@ -1,0 +1,87 @@
+"""Reading whole files."""
+
+import os
+import stat
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, address_of
+from stoker._kernels import tables
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+_FIRST_GUESS = 1 << 20
+
+
+class SizeEstimate:
+    """The bytes to set aside for each file, learnt from earlier batches.
+
+    Generosity is free, since pages that are never touched take no memory. A file that does not
+    fit is read by Python instead, so the estimate affects only speed.
+    """
+
+    def __init__(self) -> None:
+        self.per_file = _FIRST_GUESS
+
+    def observe(self, total: int, files: int) -> None:
+        wanted = max(2 * total // max(files, 1), _FIRST_GUESS)
+        if not wanted <= self.per_file <= 8 * wanted:
+            self.per_file = 1 << wanted.bit_length()
+
+
+class Files(Protocol):
+    """A file for each sample of a batch."""
+
+    @property
+    def addresses(self) -> Array:
+        """Of the NUL-terminated paths, which this object keeps alive."""
+
+    def path(self, sample: int) -> str:
+        """What to open."""
+
+    def __getitem__(self, sample: int, /) -> str:
+        """What `source_info` reports."""
+
+
+class ReadFiles(Plan):
+    """The bytes of one file for each sample."""
+
+    is_sized = False
+    dtype = np.dtype(np.uint8)
+    layout = ""
+
+    def __init__(self, files: Files, estimate: SizeEstimate) -> None:
+        self.sources = self.files = files
+        self.estimate = estimate
+
+    def __len__(self) -> int:
+        return len(self.files.addresses)
+
+    @property
+    def ndim(self) -> int:
+        return 1
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        if os.name != "posix":
+            return Step(None, fallback=self._read)
+        memory = allocate(self.estimate.per_file * len(self))
+        arena = np.array([(address_of(memory), len(memory), 0)], tables.ARENA)
+        table = np.empty(len(self), tables.READ_FILE)
+        table["path"], table["arena"] = self.files.addresses, address_of(arena)
+        return Step("read_file", table, self._read, (memory, arena))
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> Array:
+        path = self.files.path(sample)
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise OSError("it is not a regular file")
+        with open(path, "rb") as file:
+            return np.frombuffer(bytearray(file.read()), np.uint8)
+
+    def collect(self, step: Step, addresses: Array, sizes: Array, returned: object) -> Batch:
+        self.estimate.observe(int(sizes.sum()), len(self))
+        batch = Batch(
+            self.dtype, sizes[:, None], addresses, (step.owners, returned), "", self.sources
+        )
+        batch.sizes = sizes
+        return batch

@@ -1,0 +1,84 @@
+"""Reading image headers and decoding. The native JPEG code goes first; libraries take the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, DType, Value
+from stoker._core.enums import DALIImageType
+from stoker._formats import images
+from stoker._kernels import tables
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+
+class ReadHeaders(Plan):
+    """The fields of `tables.HEADER` for each encoded image."""
+
+    dtype = np.dtype(np.int64)
+    layout = ""
+
+    def __init__(self, encoded: Value) -> None:
+        self.inputs = (encoded,)
+        self.sources = encoded.sources
+        self.shapes = np.full((len(encoded), 1), len(tables.HEADER), np.int64)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step("read_jpeg_header", fallback=_read_header)
+
+
+def _read_header(sample: int, operands: Sequence[Array]) -> None:
+    target, encoded = operands
+    header = images.read_header(encoded)
+    target.view(np.int64)[:] = header.height, header.width, header.channels, header.orientation
+
+
+class Decode(Plan):
+    """A window of each image, in HWC. The window has all channels and lies within the image.
+
+    Its coordinates are those of the image after it is turned by `orientations`, EXIF's 1 to 8.
+    """
+
+    layout = "HWC"
+
+    def __init__(
+        self,
+        encoded: Value,
+        window: Window,
+        orientations: Array,
+        colours: DALIImageType,
+        dtype: DType,
+    ) -> None:
+        self.inputs = (encoded,)
+        self.sources = encoded.sources
+        self.start, self.shapes = window
+        self.orientations = orientations
+        self.colours = colours
+        self.dtype = dtype
+
+    def cropped(self, window: Window) -> "Decode | None":
+        if (window.extent[:, 2] != self.shapes[:, 2]).any():
+            return None
+        return self.replace(start=self.start + window.start, shapes=window.extent)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        table = np.empty((len(self), len(tables.DECODE)), np.int64)
+        table[:, 0:2] = self.start[:, :2]
+        table[:, 2:5] = self.shapes
+        table[:, 5] = self.orientations
+        table[:, 6:8] = self.colours.value, tables.TYPE_CODES[self.dtype]
+        return Step("decode_jpeg", table, self._decode_with_library)
+
+    def _decode_with_library(self, sample: int, operands: Sequence[Array]) -> None:
+        target, encoded = operands
+        top, left, _ = self.start[sample].tolist()
+        height, width, channels = self.shapes[sample].tolist()
+        region = images.decode(
+            encoded,
+            images.Region(top, left, height, width),
+            int(self.orientations[sample]),
+            self.colours,
+            self.dtype,
+        )
+        if region.shape != (height, width, channels):
+            raise ValueError("the decoded image does not have the shape that its header states")
+        target.view(self.dtype).reshape(region.shape)[...] = region

@@ -1,0 +1,98 @@
+"""What every plan offers to the rewrite rules and to the engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.errors import Origin
+
+Allocate = Callable[[int], Array]
+
+# Runs on a worker, with the GIL, for a sample that the kernel declines or a step with no kernel.
+# It gets the sample's index and the bytes of each operand, output first. It fills the output or,
+# in a plan that is not sized, returns it.
+Fallback = Callable[[int, Sequence[Array]], Array | None]
+
+
+class Window(NamedTuple):
+    """A box in each sample, as two int64 arrays of shape (samples, ndim). Never changed."""
+
+    start: Array
+    extent: Array
+
+    @classmethod
+    def whole(cls, shapes: Array) -> "Window":
+        return cls(np.subtract(shapes, shapes), shapes)
+
+    def union(self, other: "Window") -> "Window":
+        start = np.minimum(self.start, other.start)
+        end = np.maximum(self.start + self.extent, other.start + other.extent)
+        return Window(start, end - start)
+
+    def clipped(self, shapes: Array) -> "Window":
+        start = self.start.clip(0, shapes)
+        return Window(start, (self.start + self.extent).clip(start, shapes) - start)
+
+
+@dataclass
+class Step:
+    """A plan made ready to run: a kernel's name, and its table with a row for each sample."""
+
+    kernel: str | None
+    table: Array | None = None
+    fallback: Fallback | None = None
+    owners: object = None  # of memory that the table points to
+
+
+class Plan(Value):
+    """A batch that has not been computed yet: its form, and how to get it from its inputs."""
+
+    inputs: tuple[Value, ...] = ()
+    origin: Origin | None = None
+    result: Batch | None = None
+    is_sized = True  # if not, `shapes` is unknown until the plan has run
+
+    def cropped(self, window: Window) -> "Plan | None":
+        """A plan for exactly that part of the result, or None if it can only be computed whole."""
+        return None
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        """The part of each input that this plan reads; None for all of it."""
+        return (None,) * len(self.inputs)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        """Builds the table, given the part of each input that will be in memory."""
+        raise NotImplementedError
+
+    def collect(self, step: Step, addresses: Array, sizes: Array, returned: object) -> Batch:
+        """The result of a plan that is not sized, from the buffers that its step produced."""
+        raise NotImplementedError
+
+    def replace(self, **changes: Any) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        vars(other).pop("sizes", None)
+        return other
+
+
+def settled(value: Value) -> Value:
+    """The batch in place of a plan that has been computed."""
+    return value.result if isinstance(value, Plan) and value.result is not None else value
+
+
+def pending_in_order(roots: Sequence[Value]) -> list[Plan]:
+    """The plans that must run to get `roots`, inputs first."""
+    order: dict[Plan, None] = {}
+
+    def visit(value: Value) -> None:
+        if isinstance(value, Plan) and value.result is None and value not in order:
+            for source in value.inputs:
+                visit(source)
+            order[value] = None
+
+    for root in roots:
+        visit(root)
+    return list(order)

@@ -1,0 +1,64 @@
+"""Separable resampling of images and volumes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, DType, Value
+from stoker._plans.gather import Gather
+from stoker._plans.plan import Allocate, Step, Window
+
+
+def spatial_axes(layout: str) -> range:
+    """The axes D, H and W, which are adjacent in every layout that can be resampled."""
+    return range(layout.index("D" if "D" in layout else "H"), layout.index("W") + 1)
+
+
+class Sampling(NamedTuple):
+    """Where and how each spatial axis is sampled; see `tables.AXIS`.
+
+    The arrays broadcast to (samples, spatial axes).
+    """
+
+    origin: Array
+    step: Array
+    filter: Array
+    radius: Array
+    covers_source: bool  # so that there is no smaller footprint to look for
+
+
+class Resample(Gather):
+    """Resamples `source` to `sizes` along its spatial axes, repeating the edge pixels."""
+
+    def __init__(self, source: Value, sizes: Array, sampling: Sampling, dtype: DType) -> None:
+        self.spatial = spatial_axes(source.layout)
+        self.columns = np.s_[:, self.spatial.start : self.spatial.stop]
+        shapes = source.shapes.copy()
+        shapes[self.columns] = sizes
+        super().__init__(source, dtype, shapes)
+        self.sampling = sampling
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        origin, step, _, radius, covers_source = self.sampling
+        if self.window is None and covers_source:
+            return (None,)
+        start, extent = self.window or Window.whole(self.read_shapes)
+        limit = self.inputs[0].shapes[self.columns]
+        half = extent[self.columns] * 0.5
+        centre = origin + (start[self.columns] + half) * step
+        # The slack covers the rounding of float32 positions, which nearest sampling accumulates.
+        slack = 2 + self.read_shapes[self.columns] * (np.abs(origin) + limit) * 2.0**-22
+        reach = half * np.abs(step) + radius + slack
+        first = np.maximum(np.minimum(centre - reach, limit - 1), 0)
+        end = np.minimum(np.maximum(centre + reach, 1), limit)
+        start, extent = start.copy(), extent.copy()
+        start[self.columns] = first
+        extent[self.columns] = np.ceil(end) - start[self.columns]
+        return (Window(start, extent),)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        table = self.table(stored[0], self.spatial)
+        axes = table["axes"][self.columns]
+        axes["origin"], axes["step"], axes["filter"], axes["radius"], _ = self.sampling
+        return Step("resample", table)

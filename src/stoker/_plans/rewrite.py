@@ -1,0 +1,97 @@
+"""The rules that merge plans and shrink what they compute. None changes a bit of any result."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from stoker._core.batch import Value
+from stoker._plans.copy import Copy
+from stoker._plans.gather import Gather
+from stoker._plans.plan import Plan, Window, pending_in_order, settled
+
+
+class Scheduled(NamedTuple):
+    """A plan in a stage. `plan` computes the `window` of `value`, the name its consumers use."""
+
+    value: Plan
+    plan: Plan
+    window: Window | None
+
+
+def crop_at_the_source(producer: Plan, copy: Copy) -> Plan | None:
+    """A plain crop becomes the region that its producer computes."""
+    if not copy.only_crops:
+        return None
+    cropped = producer if copy.window is None else producer.cropped(copy.window)
+    return None if cropped is None else cropped.replace(layout=copy.layout)
+
+
+def fold_into_last_write(producer: Plan, copy: Copy) -> Plan | None:
+    """A crop, flip, transposition, scaling or conversion joins its producer's write."""
+    if not isinstance(producer, Gather) or producer.fill is not None or copy.fill is not None:
+        return None
+    channels = copy.channel_axis
+    if channels >= 0 and (
+        producer.write.order[channels] != producer.channel_axis
+        or copy.write.flips[channels] is not None
+    ):
+        return None  # the channels' parameters would not line up
+    write = producer.write.then(copy.write, producer.read_type)
+    cropped = producer if copy.window is None else producer.cropped(copy.window)
+    if write is None or cropped is None:
+        return None
+    return cropped.replace(write=write, dtype=copy.dtype, layout=copy.layout, shapes=copy.shapes)
+
+
+FUSIONS: tuple[Callable[[Plan, Copy], Plan | None], ...] = (
+    crop_at_the_source,
+    fold_into_last_write,
+)
+
+
+def as_written(targets: Sequence[Plan]) -> list[Scheduled]:
+    """The stage that computes `targets`, with no rule applied."""
+    return [Scheduled(plan, plan, None) for plan in pending_in_order(targets)]
+
+
+def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
+    """The stage that computes `targets`, with all rules applied."""
+    return _narrow(_fuse(targets), targets)
+
+
+def _fuse(targets: Sequence[Plan]) -> dict[Plan, Plan]:
+    """Maps each value that remains to the plan that now computes it, inputs first."""
+    order = pending_in_order(targets)
+    uses = Counter([*targets, *(source for plan in order for source in plan.inputs)])
+    plans: dict[Plan, Plan] = {}
+    for value in order:
+        plans[value] = value
+        if not isinstance(value, Copy):
+            continue
+        source = settled(value.inputs[0])
+        if isinstance(source, Plan) and uses[source] == 1:
+            for rule in FUSIONS:
+                if (fused := rule(plans[source], value)) is not None:
+                    plans[value] = fused
+                    del plans[source]
+                    break
+    return plans
+
+
+def _narrow(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> list[Scheduled]:
+    """Computes of each value only the union of what its consumers read."""
+    wanted: dict[Value, Window | None] = dict.fromkeys(targets)
+    stage = []
+    for value, plan in reversed(plans.items()):
+        window = wanted[value]
+        part = None if window is None else plan.cropped(window)
+        scheduled = Scheduled(value, plan, None) if part is None else Scheduled(value, part, window)
+        stage.append(scheduled)
+        if not any(source in plans for source in plan.inputs):
+            continue
+        for source, footprint in zip(plan.inputs, scheduled.plan.footprints(), strict=True):
+            if source not in wanted or footprint is None:
+                wanted[source] = footprint
+            elif (earlier := wanted[source]) is not None:
+                wanted[source] = earlier.union(footprint)
+    return stage[::-1]

@@ -1,0 +1,37 @@
+"""Checks a pipeline's outputs against what the user declared."""
+
+from typing import Any
+
+from stoker._core.batch import Batch
+from stoker._core.enums import DALI_TYPES, DALIDataType
+
+
+class OutputDeclarations:
+    def __init__(self, dtypes: Any, ndims: Any, layouts: Any) -> None:
+        self._declared = {"output_dtype": dtypes, "output_ndim": ndims, "output_layout": layouts}
+        self._is_empty = all(value is None for value in self._declared.values())
+        for name, kind in zip(self._declared, (DALIDataType, int, str), strict=True):
+            declared = self._declared[name]
+            for value in declared if isinstance(declared, list | tuple) else [declared]:
+                if not isinstance(value, kind | None):
+                    raise TypeError(f"`{name}` takes {kind.__name__} or None, got {value!r}")
+                if value is DALIDataType.NO_TYPE or (isinstance(value, int) and value < 0):
+                    raise ValueError(f"`{name}` cannot be {value}; None allows anything")
+
+    def check_count(self, count: int) -> None:
+        for name, declared in self._declared.items():
+            if isinstance(declared, list | tuple) and len(declared) != count:
+                raise RuntimeError(f"`{name}` has {len(declared)} entries for {count} outputs")
+
+    def apply(self, batches: list[Batch]) -> list[Batch]:
+        if self._is_empty:
+            return batches
+        return [self._checked(index, batch) for index, batch in enumerate(batches)]
+
+    def _checked(self, index: int, batch: Batch) -> Batch:
+        found = DALI_TYPES[batch.dtype], batch.ndim, batch.layout
+        for (name, declared), actual in zip(self._declared.items(), found, strict=True):
+            expected = declared[index] if isinstance(declared, list | tuple) else declared
+            if expected not in (None, "") and expected != actual:
+                raise RuntimeError(f"output {index} is {actual!s:s}, but `{name}` says {expected}")
+        return batch

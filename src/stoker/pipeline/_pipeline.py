@@ -1,0 +1,311 @@
+"""The public handle of a pipeline. It is apart from the engine, so dropping it stops the threads."""
+
+import os
+import secrets
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from contextvars import Token
+from pathlib import Path
+from typing import Any, Self
+
+from stoker._core import kinds
+from stoker._core.errors import suggestion
+from stoker._core.operator import Position, Reader
+from stoker._engine.checkpoint import Checkpoint
+from stoker._engine.engine import Engine
+from stoker._engine.program import Program
+from stoker._graph.nodes import PRESERVED, DataNode, Node, as_node
+from stoker.pipeline._outputs import OutputDeclarations
+from stoker.tensors import TensorListCPU
+from stoker.types import CPU_ONLY_DEVICE_ID
+
+
+class _Stack(threading.local):
+    def __init__(self) -> None:
+        self.entries: list[tuple[Pipeline, Token[list[Node] | None]]] = []
+
+
+_defining = _Stack()
+
+
+class Pipeline:
+    """A graph of operators, and the threads that run it.
+
+    Parameters
+    ----------
+    batch_size
+        Samples in a batch. External sources may supply fewer.
+    num_threads
+        Worker threads; by default, one for each core that the process may use.
+    device_id
+        Recorded and reported. Every operator runs on the CPU.
+    seed
+        Seeds every random operator that has no seed of its own. None or -1 picks one at random.
+    prefetch_queue_depth
+        Batches under way at once. Of a dict, `cpu_size` counts.
+    exec_pipelined
+        False means a depth of 1. Nothing then runs between calls of `run`.
+    enable_checkpointing
+        Makes framework iterators record their state too. `checkpoint()` itself always works.
+    checkpoint
+        What `checkpoint()` returned, to resume from there.
+    output_dtype, output_ndim, output_layout
+        What each output must be: one value for all, or a list in which None allows anything.
+    rewrite
+        False runs each operator as written. The results are the same, only slower.
+
+    The other parameters choose among DALI's executors, tune its memory or configure its worker
+    processes, and have no effect.
+    """
+
+    def __init__(
+        self,
+        batch_size: int | None = None,
+        num_threads: int | None = None,
+        device_id: int | None = None,
+        seed: int | None = None,
+        exec_pipelined: bool = True,
+        prefetch_queue_depth: int | Mapping[str, int] = 2,
+        exec_async: bool = True,
+        bytes_per_sample: int = 0,
+        set_affinity: bool = False,
+        max_streams: int | None = None,
+        default_cuda_stream_priority: int | None = None,
+        *,
+        enable_memory_stats: bool = False,
+        enable_checkpointing: bool = False,
+        checkpoint: bytes | str | None = None,
+        py_num_workers: int = 1,
+        py_start_method: str = "fork",
+        py_callback_pickler: Any = None,
+        output_dtype: Any = None,
+        output_ndim: Any = None,
+        output_layout: Any = None,
+        exec_dynamic: bool | None = None,
+        experimental_exec_dynamic: bool | None = None,
+        stream_policy: Any = None,
+        concurrency: Any = None,
+        rewrite: bool = True,
+    ) -> None:
+        self._max_batch_size = _whole("batch_size", batch_size, 1)
+        self._num_threads = (
+            _usable_cores() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
+        )
+        has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
+        self._device_id = _whole("device_id", device_id, 0) if has_device else None
+        self._seed = None if seed is None or seed < 0 else _whole("seed", seed, 0)
+        self._prefetch_queue_depth = prefetch_queue_depth
+        depth = _queue_depth(prefetch_queue_depth)
+        self._depth = depth if exec_pipelined else 1
+        self._enable_checkpointing = enable_checkpointing
+        self._restored = None if checkpoint is None else Checkpoint.loads(checkpoint)
+        self._declared = OutputDeclarations(output_dtype, output_ndim, output_layout)
+        self._rewrite = rewrite
+        self._graph_outputs: list[DataNode] = []
+        self._preserved: list[Node] = []
+        self._running: Engine | None = None
+        self._is_closed = False
+
+    @property
+    def batch_size(self) -> int:
+        return self._max_batch_size
+
+    @property
+    def max_batch_size(self) -> int:
+        return self._max_batch_size
+
+    @property
+    def num_threads(self) -> int:
+        return self._num_threads
+
+    @property
+    def device_id(self) -> int | None:
+        return self._device_id
+
+    @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    @property
+    def prefetch_queue_depth(self) -> int | Mapping[str, int]:
+        return self._prefetch_queue_depth
+
+    @property
+    def is_restored_from_checkpoint(self) -> bool:
+        return self._restored is not None
+
+    # Defining the graph
+
+    @staticmethod
+    def current() -> "Pipeline | None":
+        """The pipeline whose `with` block or definition is running on this thread."""
+        return _defining.entries[-1][0] if _defining.entries else None
+
+    def __enter__(self) -> Self:
+        _defining.entries.append((self, PRESERVED.set(self._preserved)))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Stops any threads. The pipeline stays usable, since DALI programs define it in `with`."""
+        PRESERVED.reset(_defining.entries.pop()[1])
+        if self._running is not None:
+            self._running.suspend()
+
+    def set_outputs(self, *output_data_nodes: Any) -> None:
+        """Sets what `run` returns: operators' outputs, numbers or arrays."""
+        if self._running is not None:
+            raise RuntimeError("the outputs cannot change once the pipeline is built")
+        self._graph_outputs = [as_node(value, "each output") for value in output_data_nodes]
+
+    def build(self) -> None:
+        """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
+        if self._running is not None:
+            return
+        if self._is_closed:
+            raise RuntimeError("the pipeline is closed")
+        if not self._graph_outputs:
+            raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
+        self._declared.check_count(len(self._graph_outputs))
+        restored = self._restored
+        seed = self._seed if restored is None else restored.seed
+        seed = secrets.randbits(63) if seed is None else seed
+        program = Program(self._graph_outputs, self._preserved, seed, self._max_batch_size)
+        if restored is not None:
+            restored.check_applies_to(program)
+        position = Position() if restored is None else restored.position
+        self._running = Engine(program, position, self._num_threads, self._depth, self._rewrite)
+        weakref.finalize(self, self._running.close)
+
+    @property
+    def _engine(self) -> Engine:
+        self.build()
+        assert self._running is not None
+        return self._running
+
+    # Running
+
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU, ...]:
+        """The next batch of each output. Keywords feed the external sources of those names.
+
+        Raises StopIteration when an external source has ended; `reset` then starts it again.
+        """
+        for name, data in pipeline_inputs.items():
+            self.feed_input(name, data)
+        self.schedule_run()
+        return self.outputs(cuda_stream)
+
+    def schedule_run(self) -> None:
+        """Starts as many batches as the prefetch queue has room for, and returns at once."""
+        self._engine.prefetch()
+
+    def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
+        """Waits for the next batch. It stays valid for as long as anything refers to it."""
+        batches = self._declared.apply(self._engine.take())
+        return tuple(TensorListCPU._of_batch(batch) for batch in batches)
+
+    def share_outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
+        """The same as `outputs`."""
+        return self.outputs(cuda_stream)
+
+    def release_outputs(self) -> None:
+        """Has no effect: a batch's memory is reused once nothing refers to it."""
+
+    def empty(self) -> bool:
+        """Whether no batch is under way."""
+        return self._running is None or self._running.is_empty
+
+    def reset(self) -> None:
+        """Starts the external sources' next epoch, if they have ended this one."""
+        if self._running is not None:
+            self._running.reset()
+
+    def feed_input(
+        self,
+        data_node: DataNode | str,
+        data: Any,
+        layout: str | None = None,
+        cuda_stream: Any = None,
+        use_copy_kernel: bool = False,
+    ) -> None:
+        """Queues a batch for an external source, given by its name or its output."""
+        program = self._engine.program
+        if isinstance(data_node, DataNode):
+            if data_node._node not in program.sources:
+                raise ValueError(f"{data_node._node.origin} is no external source of this pipeline")
+            source = program.sources[data_node._node]
+        else:
+            source = _by_name("external source", data_node, program.sources)
+        source.feed(data, layout)
+
+    def close(self) -> None:
+        """Stops the threads and frees the memory, for good. Batches handed out stay valid."""
+        self._is_closed = True
+        if self._running is not None:
+            self._running.close()
+
+    # Readers and checkpoints
+
+    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
+        """A reader's epoch size and sharding; without a name, those of all readers by name."""
+        return self._ask_readers(name, lambda reader: reader.metadata())
+
+    def epoch_size(self, name: str | None = None) -> Any:
+        """A reader's samples in all shards, padding included; without a name, a dict by name."""
+        return self._ask_readers(name, lambda reader: reader.metadata()["epoch_size_padded"])
+
+    def _ask_readers(self, name: str | None, ask: Callable[[Reader], Any]) -> Any:
+        readers = self._engine.program.readers
+        if name is not None:
+            return ask(_by_name("reader", name, readers))
+        return {node.label: ask(reader) for node, reader in readers.items()}
+
+    def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
+        """The state that follows the last batch returned. With a file name, also saves it there."""
+        saved = self._save_state(None)
+        if filename is not None:
+            _write_atomically(Path(filename), saved)
+        return saved
+
+    def _save_state(self, iterator: dict[str, Any] | None) -> bytes:
+        return Checkpoint.of(self._engine.program, self._engine.position, iterator).dumps()
+
+
+def _whole(name: str, value: Any, minimum: int) -> int:
+    try:
+        return kinds.at_least(minimum).parse(value)
+    except TypeError:
+        raise TypeError(f"`{name}` must be an integer, got {value!r}") from None
+    except ValueError as error:
+        raise ValueError(f"`{name}` {error}") from None
+
+
+def _queue_depth(depth: int | Mapping[str, int] | None) -> int:
+    if isinstance(depth, Mapping):
+        if set(depth) != {"cpu_size", "gpu_size"}:
+            raise ValueError("as a dict, `prefetch_queue_depth` needs `cpu_size` and `gpu_size`")
+        depth = depth["cpu_size"]
+    return 2 if depth is None else _whole("prefetch_queue_depth", depth, 1)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _by_name(kind: str, name: str, operators: Mapping[Node, Any]) -> Any:
+    named = {node.label: operator for node, operator in operators.items()}
+    if name not in named:
+        raise KeyError(f"the outputs depend on no {kind} named {name!r}.{suggestion(name, named)}")
+    return named[name]
+
+
+def _write_atomically(path: Path, contents: bytes) -> None:
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with temporary.open("xb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

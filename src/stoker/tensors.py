@@ -1,0 +1,28 @@
+"""Batches and samples as users get them."""
+
+from stoker._core.batch import Array, Batch
+
+
+class TensorCPU: ...
+
+
+class TensorListCPU:
+    _batch: Batch
+
+    @classmethod
+    def _of_batch(cls, batch: Batch) -> "TensorListCPU":
+        tensors = object.__new__(cls)
+        tensors._batch = batch
+        return tensors
+
+    def __len__(self) -> int:
+        return len(self._batch)
+
+    def at(self, index: int) -> Array:
+        return self._batch.sample(index)
+
+    def as_array(self) -> Array:
+        return self._batch.array()
+
+    def layout(self) -> str:
+        return self._batch.layout

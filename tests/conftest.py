@@ -1,0 +1,57 @@
+"""Fixtures and policy for the whole suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked as slow")
+    parser.addoption("--no-skips", action="store_true", help="fail any test that is skipped")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow")
+
+
+def _fail_if_skipped(report, node):
+    may_skip = node.get_closest_marker("slow") or node.get_closest_marker("gpu")
+    if report.skipped and node.config.getoption("--no-skips") and not may_skip:
+        report.outcome = "failed"
+        report.longrepr = f"skipped under --no-skips: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_skipped((yield), item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_skipped((yield), collector)
+
+
+@pytest.fixture(scope="session")
+def dali():
+    return pytest.importorskip("nvidia.dali")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real files that STOKER_TEST_DATA names."""
+    if "STOKER_TEST_DATA" not in os.environ:
+        pytest.skip("STOKER_TEST_DATA is not set")
+    return Path(os.environ["STOKER_TEST_DATA"]).resolve()
