@@ -25,6 +25,7 @@ _take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int)(
 
 _STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
     tables.OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
+    tables.CUT_SHORT: lambda: ValueError("the file is cut short"),
     tables.ABORTED: lambda: RuntimeError("its kernel was aborted"),
 }
 

@@ -184,6 +184,20 @@ def part(emit: Emitter, memory: Any, start: Any, size: Any) -> Any:
     return builder.insert_value(builder.insert_value(memory, first, 0), size, 1)
 
 
+@primitive(lambda size: SpanType(types.uint8))
+def stack_bytes(emit: Emitter, size: Any) -> Any:
+    """A constant number of bytes that last until the calling function returns."""
+    count = emit.types[0].literal_value
+    memory = cgutils.alloca_once(emit.builder, I64, size=(count + 7) // 8)
+    return _make_span(emit, emit.builder.ptrtoint(memory, I64), I64(count))
+
+
+@inline
+def split(memory: Span, size: int) -> tuple[Span, Span]:
+    """The first `size` elements, and the rest."""
+    return part(memory, 0, size), part(memory, size, memory.size - size)
+
+
 def _size_of(emit: Emitter, element: Any) -> Any:
     return I64(emit.context.get_abi_sizeof(emit.context.get_data_type(element)))
 
@@ -278,3 +292,10 @@ def load_big_endian(emit: Emitter, data: Any, index: Any) -> Any:
 def reinterpret(emit: Emitter, value: Any, element: Any) -> Any:
     """The same bits as another type of the same size."""
     return emit.builder.bitcast(value, emit.llvm(emit.result))
+
+
+@primitive(lambda value, factor, addend: types.float32)
+def multiply_add(emit: Emitter, *values: Any) -> Any:
+    """In float32, rounded once where the processor can."""
+    reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
+    return emit.call("llvm.fmuladd.f32", ir.FloatType(), *reals)

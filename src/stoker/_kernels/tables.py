@@ -19,7 +19,7 @@ def _record(*integers: str, **others: Any) -> DType:
 
 
 # Statuses. Numba returns zero from a kernel that raised, so zero must not mean success.
-ABORTED, DONE, DECLINED, FAILED, OUT_OF_MEMORY = range(5)
+ABORTED, DONE, DECLINED, FAILED, OUT_OF_MEMORY, CUT_SHORT = range(6)
 
 # Element types, numbered as in DALIDataType.
 UINT8, UINT16, UINT32, UINT64, INT8, INT16, INT32, INT64, FLOAT16, FLOAT32, FLOAT64, BOOL = range(

@@ -1,0 +1,79 @@
+"""Which source pixels make up a resampled pixel, and with what weights.
+
+DALI samples its filters from small tables and steps through them in float32. Doing the same here
+is what makes the two agree on floats, and on which of two equally near pixels is nearest.
+"""
+
+import math
+
+import numpy as np
+
+from stoker._kernels.native import Record, constant_table, inline
+from stoker._kernels.tables import CUBIC, GAUSSIAN, LANCZOS, LINEAR, NEAREST, TRIANGULAR
+
+_HALF = np.float32(0.5)
+
+
+def _curves() -> dict[int, np.ndarray]:
+    """Each filter, sampled evenly from one end of its support to the other."""
+    near, far = np.abs(np.linspace(-2, 2, 129)), np.linspace(-3, 3, 193)
+    inner, outer = (1.5 * near - 2.5) * near**2 + 1, ((2.5 - 0.5 * near) * near - 4) * near + 2
+    triangle = np.array([0.0, 1.0, 0.0])
+    return {
+        NEAREST: np.ones(2),
+        LINEAR: triangle,
+        CUBIC: np.where(near < 1, inner, outer),
+        LANCZOS: np.sinc(far) * np.sinc(far / 3),
+        TRIANGULAR: triangle,
+        GAUSSIAN: np.exp(-4 * np.linspace(-1, 1, 65) ** 2),
+    }
+
+
+_PADDED = [np.pad(curve, (1, 2)) for _, curve in sorted(_curves().items())]
+_samples = constant_table(np.concatenate(_PADDED), np.float32)
+_first_samples = constant_table(np.cumsum([0, *map(len, _PADDED)]), np.int64)
+
+
+@inline
+def tap_count(axis: Record) -> int:
+    return 1 if axis.filter == NEAREST else max(math.ceil(axis.radius + axis.radius), 1)
+
+
+@inline
+def coordinate(axis: Record, index: int) -> int:
+    """Where position `index` of the output lies on the axis that the window is cut from."""
+    return axis.start + (axis.extent - 1 - index if axis.is_flipped else index)
+
+
+@inline
+def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, float]:
+    """The first source pixel of a resampled pixel, and how far into the filter it lies."""
+    start = axis.origin + _HALF * axis.step
+    if axis.filter != NEAREST:
+        edge = start - _HALF - axis.radius + np.float32(pixel) * axis.step
+        first = math.ceil(edge)
+        return first, np.float32(first) - edge
+    if is_row:
+        return math.floor(axis.origin + (np.float32(pixel) + _HALF) * axis.step), _HALF
+    for _ in range(pixel):
+        start += axis.step
+    return math.floor(start), _HALF
+
+
+@inline
+def tap_weight(axis: Record, depth: float, tap: int) -> float:
+    """Before normalising. `depth` comes from `first_tap`."""
+    if axis.filter == NEAREST:
+        return np.float32(1)
+    first = _first_samples()[axis.filter]
+    intervals = _first_samples()[axis.filter + 1] - first - 4
+    position = (depth + np.float32(tap)) * (np.float32(intervals) * _HALF / axis.radius)
+    index = min(int(position), intervals + 1)
+    low, high = _samples()[first + 1 + index], _samples()[first + 2 + index]
+    return low + (high - low) * (position - np.float32(index))
+
+
+@inline
+def stored_index(axis: Record, pixel: int) -> int:
+    """A source pixel's place in memory. Beyond an edge, that of the edge pixel."""
+    return min(max(pixel - axis.stored_start, 0), axis.stored_extent - 1)

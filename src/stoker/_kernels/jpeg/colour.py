@@ -1,0 +1,162 @@
+"""From planes of luma and chroma to rows of pixels, with libjpeg's arithmetic.
+
+Rows and planes are padded, so whole vectors may run past a row's last pixel.
+"""
+
+import numpy as np
+
+from stoker._kernels import simd
+from stoker._kernels.elements import highest_values, store_real
+from stoker._kernels.native import (
+    Record,
+    Span,
+    constant_table,
+    inline,
+    part,
+    quotient,
+    routine,
+    span,
+)
+from stoker._kernels.simd import Vector
+from stoker._kernels.tables import FLOAT32, UINT8
+
+MARGIN = 64  # bytes before and after a plane or a row
+
+# The decoded part of a component. Coordinates count its own samples, of which the image has
+# `width` by `height`; one of them covers `wide` by `tall` pixels.
+PLANE = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("address", "size", "stride", "left", "top", "width", "height", "wide", "tall")
+    ],
+    align=True,
+)
+
+_RED_CR, _GREEN_CB, _GREEN_CR, _BLUE_CB = (
+    round(factor * 65536) for factor in (1.402, -0.34414, -0.71414, 1.772)
+)
+
+# ITU-R BT.601, in its limited range.
+_to_ycbcr = constant_table(
+    [
+        [0.25678823529, 0.50412941176, 0.09790588235],
+        [-0.14822289945, -0.29099278682, 0.43921568627],
+        [0.43921568627, -0.36778831435, -0.07142737192],
+    ],
+    np.float64,
+)
+
+
+@inline
+def _samples(plane: Record, x: int, y: int) -> Span:
+    """A plane from a sample onwards."""
+    start = MARGIN + (y - plane.top) * plane.stride + x - plane.left
+    return part(span(plane.address, plane.size, np.uint8), start, plane.size - start)
+
+
+@inline
+def _words(samples: Span, index: int) -> Vector:
+    return simd.convert(simd.load(samples, index, 16), np.int16)
+
+
+@routine
+def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums: Span) -> Span:
+    """A component's value at each of `width` pixels. `row` and `sums` are working space."""
+    wide, tall = plane.wide, plane.tall
+    if wide == tall == 1:
+        return _samples(plane, left, y)
+    near = quotient(y, tall)
+    if wide > 2 or tall > 2 or (wide == 2 and plane.width <= 2):
+        samples = _samples(plane, plane.left, near)
+        for x in range(width):
+            row[x] = samples[quotient(left + x, wide) - plane.left]
+        return row
+
+    # A triangle filter: three parts of the nearer sample to one of the farther, along each axis.
+    # The rounding alternates, so as to have no bias.
+    far = near if tall == 1 else min(max(near + 2 * (y & 1) - 1, 0), plane.height - 1)
+    if wide == 1:
+        nearer, farther = _samples(plane, left, near), _samples(plane, left, far)
+        for x in range(0, width, 16):
+            blend = (_words(nearer, x) * 3 + _words(farther, x) + (1 + (y & 1))) >> 2
+            simd.store(row, x, simd.convert(blend, np.uint8))
+        return row
+
+    first, end = (left >> 1) - 1, (left + width + 1 >> 1) + 1
+    nearer, farther = _samples(plane, first, near), _samples(plane, first, far)
+    for x in range(0, end - first, 16):
+        simd.store(sums, x, _words(nearer, x) * 3 + _words(farther, x))
+    if first < 0:
+        sums[0] = sums[1]
+    if end > plane.width:
+        sums[plane.width - first] = sums[plane.width - 1 - first]
+    even_bias, odd_bias = (8, 7) if tall == 2 else (4, 8)
+    for x in range(0, end - first - 2, 16):
+        centre = simd.load(sums, x + 1, 16) * 3
+        even = (centre + simd.load(sums, x, 16) + even_bias) >> 4
+        odd = (centre + simd.load(sums, x + 2, 16) + odd_bias) >> 4
+        simd.store(row, 2 * x, simd.convert(simd.interleave(even, odd), np.uint8))
+    return part(row, left & 1, row.size - 1)
+
+
+@inline
+def _chroma(samples: Span, index: int) -> Vector:
+    return simd.convert(simd.load(samples, index, 16), np.int32) - 128
+
+
+@inline
+def _level(luma: Vector, offset: Vector) -> Vector:
+    return simd.convert(simd.clamp(luma + ((offset + 32768) >> 16), 0, 255), np.uint8)
+
+
+@routine
+def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bool) -> None:
+    for x in range(0, width, 16):
+        luma = simd.convert(simd.load(y, x, 16), np.int32)
+        blueness, redness = _chroma(cb, x), _chroma(cr, x)
+        red = _level(luma, redness * _RED_CR)
+        green = _level(luma, blueness * _GREEN_CB + redness * _GREEN_CR)
+        blue = _level(luma, blueness * _BLUE_CB)
+        if is_bgr:
+            red, blue = blue, red
+        simd.store(pixels, 3 * x, simd.interleave(red, green, blue))
+
+
+@inline
+def grey_row(pixels: Span, y: Span, width: int, channels: int) -> None:
+    for x in range(0, width, 16):
+        luma = simd.load(y, x, 16)
+        if channels == 1:
+            simd.store(pixels, x, luma)
+        else:
+            simd.store(pixels, 3 * x, simd.interleave(luma, luma, luma))
+
+
+@routine
+def scatter_row(
+    target: Span, start: int, step: int, pixels: Span, width: int, row: Record, is_ycbcr: bool
+) -> None:
+    """Writes pixels `step` elements apart, stretched to the range of the output's type."""
+    channels, code = row.channels, row.type
+    highest = 1 if code == FLOAT32 else highest_values()[code]
+    levels = np.float32(1 if code == FLOAT32 else highest + 1)
+    for channel in range(channels):
+        at = start + channel
+        if is_ycbcr:
+            weights, scale = part(_to_ycbcr(), 3 * channel, 3), np.float32(highest / 255)
+            red, green = np.float32(weights[0]) * scale, np.float32(weights[1]) * scale
+            blue, bias = np.float32(weights[2]) * scale, levels / np.float32(2 if channel else 16)
+            for x in range(width):
+                value = red * np.float32(pixels[3 * x]) + green * np.float32(pixels[3 * x + 1])
+                store_real(
+                    target, at + x * step, code, value + blue * np.float32(pixels[3 * x + 2]) + bias
+                )
+        elif code == UINT8:
+            for x in range(width):
+                target[at + x * step] = pixels[x * channels + channel]
+        else:
+            scale = np.float32(highest) / np.float32(255)
+            for x in range(width):
+                store_real(
+                    target, at + x * step, code, np.float32(pixels[x * channels + channel]) * scale
+                )

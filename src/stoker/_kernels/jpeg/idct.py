@@ -1,0 +1,97 @@
+"""The accurate integer inverse DCT (Loeffler, Ligtenberg and Moschytz), with libjpeg's rounding."""
+
+import numpy as np
+
+from stoker._kernels import simd
+from stoker._kernels.native import Span, inline
+from stoker._kernels.simd import Vector
+
+Tile = tuple[Vector, Vector, Vector, Vector, Vector, Vector, Vector, Vector]
+
+_FRACTION = 13  # bits in the constants
+_EXTRA = 2  # bits of precision kept between the passes
+
+
+def _fixed(*cosines: int) -> int:
+    """√2 times the sum of cos(kπ/16), negated for a negative k, in fixed point."""
+    total = sum(np.sign(k) * np.cos(k * np.pi / 16) for k in cosines)
+    return round(float(np.sqrt(2) * total) * 2**_FRACTION)
+
+
+_EVEN, _EVEN_2, _EVEN_6 = _fixed(6), _fixed(2, -6), _fixed(-2, -6)
+_ODD = _fixed(3)
+_ODD_1, _ODD_3 = _fixed(1, 3, -5, -7), _fixed(1, 3, 5, -7)
+_ODD_5, _ODD_7 = _fixed(1, 3, -5, 7), _fixed(-1, 3, 5, -7)
+_ODD_17, _ODD_35 = _fixed(7, -3), _fixed(-1, -3)
+_ODD_37, _ODD_15 = _fixed(-3, -5), _fixed(5, -3)
+
+
+@inline
+def _transform(x: Tile, offset: int, shift: int) -> Tile:
+    """One dimension, for eight columns at once."""
+    total, difference = ((x[0] + x[4]) << _FRACTION) + offset, ((x[0] - x[4]) << _FRACTION) + offset
+    shared = (x[2] + x[6]) * _EVEN
+    outer, inner = shared + x[2] * _EVEN_2, shared + x[6] * _EVEN_6
+    even = total + outer, difference + inner, difference - inner, total - outer
+
+    shared = (x[1] + x[3] + x[5] + x[7]) * _ODD
+    pair_17, pair_35 = (x[1] + x[7]) * _ODD_17, (x[3] + x[5]) * _ODD_35
+    pair_37, pair_15 = (x[3] + x[7]) * _ODD_37 + shared, (x[1] + x[5]) * _ODD_15 + shared
+    odd = (
+        x[1] * _ODD_1 + pair_17 + pair_15,
+        x[3] * _ODD_3 + pair_35 + pair_37,
+        x[5] * _ODD_5 + pair_35 + pair_15,
+        x[7] * _ODD_7 + pair_17 + pair_37,
+    )
+    return (
+        (even[0] + odd[0]) >> shift,
+        (even[1] + odd[1]) >> shift,
+        (even[2] + odd[2]) >> shift,
+        (even[3] + odd[3]) >> shift,
+        (even[3] - odd[3]) >> shift,
+        (even[2] - odd[2]) >> shift,
+        (even[1] - odd[1]) >> shift,
+        (even[0] - odd[0]) >> shift,
+    )
+
+
+@inline
+def _dequantised(block: Span, steps: Span, row: int) -> Vector:
+    return simd.convert(simd.load(block, 8 * row, 8) * simd.load(steps, 8 * row, 8), np.int32)
+
+
+@inline
+def _pixels(row: Vector) -> Vector:
+    return simd.convert(simd.clamp(row, 0, 255), np.uint8)
+
+
+@inline
+def inverse_dct(plane: Span, start: int, stride: int, block: Span, steps: Span) -> None:
+    """Writes a block's pixels. `steps` is its quantisation table."""
+    rows = (
+        _dequantised(block, steps, 0),
+        _dequantised(block, steps, 1),
+        _dequantised(block, steps, 2),
+        _dequantised(block, steps, 3),
+        _dequantised(block, steps, 4),
+        _dequantised(block, steps, 5),
+        _dequantised(block, steps, 6),
+        _dequantised(block, steps, 7),
+    )
+    shift = _FRACTION - _EXTRA
+    columns = simd.transpose(_transform(rows, 1 << shift - 1, shift))
+    shift = _FRACTION + _EXTRA + 3
+    a, b, c, d, e, f, g, h = simd.transpose(
+        _transform(columns, (128 << shift) + (1 << shift - 1), shift)
+    )
+    pixels = (
+        _pixels(a),
+        _pixels(b),
+        _pixels(c),
+        _pixels(d),
+        _pixels(e),
+        _pixels(f),
+        _pixels(g),
+        _pixels(h),
+    )
+    simd.store_tile(plane, start, stride, pixels)

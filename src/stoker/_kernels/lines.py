@@ -1,0 +1,90 @@
+"""Moves runs of elements to and from float32, with vectors for the common types."""
+
+import numpy as np
+
+from stoker._kernels import simd
+from stoker._kernels.elements import load_real, store_real
+from stoker._kernels.native import Span, address_of, inline, routine, view
+from stoker._kernels.simd import HAS_HALF_FLOATS
+from stoker._kernels.tables import FLOAT16, FLOAT32, INT16, UINT8, UINT16
+
+NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
+
+# An output that is this large is not read again before it would leave the cache anyway.
+_STREAMED_FROM = 256 << 10
+
+
+@inline
+def _load_vectors(line: Span, source: Span, start: int, count: int) -> int:
+    for index in range(0, count - 7, 8):
+        simd.store(line, index, simd.convert(simd.load(source, start + index, 8), np.float32))
+    return count & -8
+
+
+@inline
+def _load_strided(line: Span, source: Span, start: int, stride: int, count: int) -> int:
+    for index in range(count):
+        line[index] = np.int32(source[start + index * stride])
+    return count
+
+
+@routine
+def load_line(line: Span, source: Span, start: int, stride: int, count: int, code: int) -> None:
+    """Fills the start of `line` from elements that are `stride` apart."""
+    done = 0
+    if code == UINT8:
+        if stride == 1:
+            done = _load_vectors(line, source, start, count)
+        else:
+            done = _load_strided(line, source, start, stride, count)
+    elif code == FLOAT32:
+        reals, done = view(source, np.float32), count
+        for index in range(count):
+            line[index] = reals[start + index * stride]
+    elif code == UINT16 and stride == 1:
+        done = _load_vectors(line, view(source, np.uint16), start, count)
+    elif code == INT16 and stride == 1:
+        done = _load_vectors(line, view(source, np.int16), start, count)
+    for index in range(done, count):
+        line[index] = load_real(source, start + index * stride, code)
+
+
+@inline
+def rounded(values: simd.Vector, lowest: float, highest: float) -> simd.Vector:
+    """As int32, with halves rounded away from zero."""
+    inside = simd.clamp(values, lowest, highest)
+    return simd.convert(inside + simd.copy_sign(NEARLY_HALF, inside), np.int32)
+
+
+@routine
+def store_line(target: Span, start: int, stride: int, line: Span, count: int, code: int) -> None:
+    """Writes the start of `line` to elements that are `stride` apart.
+
+    The caller ends with `simd.finish_streaming`.
+    """
+    whole = count & -8 if stride == 1 else 0
+    if code == FLOAT32:
+        reals = view(target, np.float32)
+        if target.size >= _STREAMED_FROM and (address_of(reals) + 4 * start | 4 * count) & 63 == 0:
+            for index in range(0, whole, 8):
+                simd.stream(reals, start + index, simd.load(line, index, 8))
+        else:
+            for index in range(0, whole, 8):
+                simd.store(reals, start + index, simd.load(line, index, 8))
+    elif code == FLOAT16 and HAS_HALF_FLOATS:
+        halves = view(target, np.uint16)
+        for index in range(0, whole, 8):
+            simd.store(halves, start + index, simd.to_half_bits(simd.load(line, index, 8)))
+    elif code == UINT8:
+        for index in range(0, whole, 8):
+            levels = rounded(simd.load(line, index, 8), 0.0, 255.0)
+            simd.store(target, start + index, simd.convert(levels, np.uint8))
+    elif code == UINT16:
+        words = view(target, np.uint16)
+        for index in range(0, whole, 8):
+            levels = rounded(simd.load(line, index, 8), 0.0, 65535.0)
+            simd.store(words, start + index, simd.convert(levels, np.uint16))
+    else:
+        whole = 0
+    for index in range(whole, count):
+        store_real(target, start + index * stride, code, np.float64(line[index]))

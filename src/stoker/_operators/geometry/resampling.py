@@ -1,0 +1,68 @@
+"""The choice of filter, shared by every operator that resamples."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Value
+from stoker._core.enums import DALIInterpType
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator
+from stoker._core.schema import no_effect, option, per_sample
+from stoker._plans.resample import Resample, Sampling
+
+_LINEAR = DALIInterpType.INTERP_LINEAR
+_RADII = np.float32([0.5, 1, 2, 3, 1, 1])  # in source pixels, by DALIInterpType
+_INPUT_TYPES = [np.dtype(name) for name in ("uint8", "int16", "uint16", "float32")]
+
+
+class Resampling(Operator):
+    interp_type = per_sample(kinds.INTERP_TYPE, _LINEAR, "The filter.")
+    min_filter = per_sample(kinds.INTERP_TYPE, None, "The filter for axes that shrink.")
+    mag_filter = per_sample(kinds.INTERP_TYPE, None, "The filter for axes that do not shrink.")
+    antialias = option(kinds.BOOL, True, "Widen the filter when shrinking. Nearest never widens.")
+    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type: the input's, or FLOAT.")
+    minibatch_size = no_effect(kinds.INT, 32)
+    temp_buffer_hint = no_effect(kinds.INT, 0)
+
+    def resample(
+        self, images: Value, start: Array, span: Array, sizes: Array, is_whole_input: bool
+    ) -> Resample:
+        """Maps the region from `start` to `start + span` onto `sizes`. All are float32."""
+        dtype = images.dtype if self.dtype is None else self.dtype
+        if images.dtype not in _INPUT_TYPES:
+            names = ", ".join(map(str, _INPUT_TYPES))
+            raise ValueError(f"the input's type must be one of {names}, not {images.dtype}")
+        if dtype not in (images.dtype, np.float32):
+            raise ValueError(f"`dtype` must be FLOAT or the input's {images.dtype}, not {dtype}")
+        shapes = images.shapes
+        if not images.sizes.all():
+            is_empty_anyway = (shapes == 0)[:, [name not in "DHW" for name in images.layout]]
+            require(
+                (images.sizes > 0) | is_empty_anyway.any(axis=1),
+                lambda i: f"cannot resize a sample without pixels, of shape {shapes[i].tolist()}",
+            )
+
+        step = span / sizes
+        shrinkage = np.abs(step)
+        filters = self._filters("interp_type")
+        if self.min_filter is not None or self.mag_filter is not None:
+            filters = np.where(
+                shrinkage > 1, self._filters("min_filter"), self._filters("mag_filter")
+            )
+        radius = _RADII[filters]
+        if self.antialias:
+            radius = radius * np.maximum(shrinkage, 1)
+        return Resample(
+            images, sizes, Sampling(start, step, filters, radius, is_whole_input), dtype
+        )
+
+    def _filters(self, name: str) -> Array:
+        if name not in self.given:
+            name = "interp_type"
+        codes = getattr(self, name)
+        if name in self.given:
+            require(
+                (codes >= 0) & (codes < len(_RADII)),
+                lambda i: f"`{name}` is {of_sample(codes, i)}, which is no DALIInterpType",
+            )
+        return codes[:, None]
