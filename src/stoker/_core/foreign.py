@@ -1,0 +1,93 @@
+"""Reads the user's arrays, whichever library made them, as samples and batches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._core.enums import DALI_TYPES
+
+_DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
+
+
+class Sample(NamedTuple):
+    array: Array
+    layout: str = ""
+    source: str = ""
+
+
+class SampleHolder:
+    """Base of the public tensor class, by which the layers below it recognise one."""
+
+    _sample: Sample
+
+
+class BatchHolder:
+    """Base of the public tensor list class, by which the layers below it recognise one."""
+
+    _batch: Batch
+
+
+def read_array(data: Any) -> Array:
+    """`data` as an array of a supported type, in native byte order; a view where that can be."""
+    array = _view(data)
+    dtype = array.dtype.newbyteorder("=")
+    if dtype not in DALI_TYPES:
+        raise TypeError(f"elements must be booleans, integers or reals, got {array.dtype}")
+    # By way of its string, so that `longlong` becomes the `int64` that it equals.
+    return array.astype(dtype, copy=False).view(dtype.str)
+
+
+def _view(data: Any) -> Array:
+    if isinstance(data, np.ndarray | np.generic) or hasattr(data, "__array_interface__"):
+        return np.asarray(data)
+    if hasattr(data, "__dlpack__"):
+        if data.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES:
+            raise TypeError(f"the {type(data).__name__} is not in host memory; move it to the CPU")
+        return np.from_dlpack(data.detach() if getattr(data, "requires_grad", False) else data)
+    if hasattr(data, "__array__"):
+        return np.asarray(data)
+    try:
+        return np.asarray(memoryview(data))
+    except TypeError:
+        raise TypeError(f"expected an array or a tensor, got {type(data).__name__}") from None
+
+
+def read_sample(data: Any) -> Sample:
+    return data._sample if isinstance(data, SampleHolder) else Sample(read_array(data))
+
+
+def read_batch(data: Any) -> Batch:
+    """Views a tensor list, a list of samples, or an array whose first axis counts samples."""
+    if isinstance(data, BatchHolder):
+        return data._batch
+    if isinstance(data, list | tuple):
+        return batch_of([read_sample(item) for item in data])
+    array, layout, _ = read_sample(data)
+    if array.ndim == 0:
+        raise ValueError("a batch needs an axis that counts its samples, got a scalar")
+    return Batch.of_array(array, layout[1:])
+
+
+def batch_of(samples: list[Sample]) -> Batch:
+    if not samples:
+        raise ValueError("a batch needs at least one sample")
+    first = samples[0]
+    for index, (array, layout, _) in enumerate(samples):
+        if array.dtype != first.array.dtype:
+            raise TypeError(_unlike("type", first.array.dtype, index, array.dtype))
+        if array.ndim != first.array.ndim:
+            raise ValueError(_unlike("number of dimensions", first.array.ndim, index, array.ndim))
+        if layout != first.layout:
+            raise ValueError(_unlike("layout", repr(first.layout), index, repr(layout)))
+    arrays, _, sources = zip(*samples, strict=True)
+    return Batch.of_samples(arrays, first.layout, sources if any(sources) else None)
+
+
+def _unlike(what: str, first: object, index: int, other: object) -> str:
+    return f"the samples must have one {what}, but sample 0 has {first} and sample {index} {other}"
+
+
+def check_layout(layout: str, ndim: int) -> None:
+    if layout and len(layout) != ndim:
+        raise ValueError(f"layout {layout!r} does not fit data with {ndim} dimensions")
