@@ -1,14 +1,13 @@
 """Batches and samples as users get them."""
 
 from stoker._core.batch import Array, Batch
+from stoker._core.foreign import BatchHolder
 
 
 class TensorCPU: ...
 
 
-class TensorListCPU:
-    _batch: Batch
-
+class TensorListCPU(BatchHolder):
     @classmethod
     def _of_batch(cls, batch: Batch) -> "TensorListCPU":
         tensors = object.__new__(cls)

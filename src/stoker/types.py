@@ -1,6 +1,8 @@
 """Element types, colour spaces, filters and layouts."""
 
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.indices import BatchInfo as BatchInfo
+from stoker._core.indices import SampleInfo as SampleInfo
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8

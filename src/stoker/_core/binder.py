@@ -3,7 +3,7 @@
 import inspect
 import reprlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stoker._core.enums import DALIDataType
@@ -26,6 +26,23 @@ _DEPRECATED = {
     "use_chunk_allocator": _Deprecated(("decoders.image",)),
     "seed": _Deprecated(("",)),  # DALI takes a seed even where nothing is random
 }
+
+
+def name_positional(
+    declaration: type[Operator], values: Sequence[Any], keywords: dict[str, Any]
+) -> tuple[Sequence[Any], dict[str, Any]]:
+    """Splits a call into its inputs and its arguments, naming those that were given by position."""
+    if not declaration.positional:
+        return values, keywords
+    count = len(declaration.inputs)
+    if len(values) > (most := count + len(declaration.positional)):
+        raise TypeError(
+            f"fn.{declaration.name}: at most {most} arguments can be positional, got {len(values)}"
+        )
+    named = dict(zip(declaration.positional, values[count:], strict=False))
+    for name in named.keys() & keywords.keys():
+        raise TypeError(f"fn.{declaration.name}: `{name}` was given both by position and by name")
+    return values[:count], named | keywords
 
 
 def bind(
@@ -116,11 +133,15 @@ def signature(declaration: type[Operator]) -> inspect.Signature:
         name: Parameter.empty if argument.default is REQUIRED else argument.default
         for name, argument in declaration.arguments.items()
     }
+    positional = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop(name))
+        for name in declaration.positional
+    ]
     keywords = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default)
         for name, default in defaults.items()
     ]
-    return inspect.Signature(inputs + keywords)
+    return inspect.Signature(inputs + positional + keywords)
 
 
 def documentation(declaration: type[Operator]) -> str:

@@ -57,6 +57,7 @@ class Operator:
     name: ClassVar[str]
     inputs: ClassVar[tuple[Input, ...]] = ()
     arguments: ClassVar[dict[str, Argument[Any]]]
+    positional: ClassVar[tuple[str, ...]] = ()  # arguments that may follow the inputs unnamed
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
 
     bytes_per_sample_hint = no_effect(kinds.INTS, 0)
@@ -81,6 +82,11 @@ class Operator:
     @property
     def output_count(self) -> int:
         return 1
+
+    @property
+    def returns_list(self) -> bool:
+        """Whether a call returns a list of outputs rather than the only one."""
+        return self.output_count > 1
 
     def validate(self) -> None:
         """Checks the arguments against one another, at the line that passes them."""

@@ -39,8 +39,8 @@ def _missing(module: str, name: str) -> None:
 
 def _function(declaration: type[Operator], module: str, name: str) -> Callable[..., Any]:
     def function(*inputs: Any, **keywords: Any) -> Any:
-        outputs = call(declaration, inputs, keywords)
-        return outputs[0] if len(outputs) == 1 else outputs
+        outputs = call(declaration, *binder.name_positional(declaration, inputs, keywords))
+        return outputs if outputs[0]._node.operator.returns_list else outputs[0]
 
     function.__name__ = function.__qualname__ = name
     function.__module__ = module
