@@ -1,6 +1,14 @@
 """Element types, colour spaces, filters and layouts."""
 
-from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
+import enum
+from typing import Any
+
+import numpy as np
+
+from stoker._core import enums as _enums
+from stoker._core.enums import DALIDataType as DALIDataType
+from stoker._core.enums import DALIImageType as DALIImageType
+from stoker._core.enums import DALIInterpType as DALIInterpType
 from stoker._core.indices import BatchInfo as BatchInfo
 from stoker._core.indices import SampleInfo as SampleInfo
 
@@ -38,4 +46,57 @@ INTERP_LANCZOS3 = DALIInterpType.INTERP_LANCZOS3
 INTERP_TRIANGULAR = DALIInterpType.INTERP_TRIANGULAR
 INTERP_GAUSSIAN = DALIInterpType.INTERP_GAUSSIAN
 
+# Older names for layouts. The N stands for the batch, which is no axis of a sample.
+NCHW = "CHW"
+NHWC = "HWC"
+NFCHW = "FCHW"
+NFHWC = "FHWC"
+SAME = ""
+
 CPU_ONLY_DEVICE_ID = -99999
+
+
+class TensorLayout(str):
+    """The names of a sample's axes, a letter each. Any string serves as well."""
+
+
+class PipelineAPIType(enum.Enum):
+    """The ways of running a pipeline: by `run`, by an iterator, or by `schedule_run`."""
+
+    BASIC = 0
+    ITERATOR = 1
+    SCHEDULED = 2
+
+
+class CUDAStream:
+    """A CUDA stream, given by its raw handle."""
+
+    def __init__(self, ptr: int = 0) -> None:
+        self._ptr = ptr
+
+    @property
+    def ptr(self) -> int:
+        return self._ptr
+
+
+_BY_NAME = {dtype.name: dali_type for dtype, dali_type in _enums.DALI_TYPES.items()} | {
+    "half": FLOAT16,
+    "float": FLOAT,
+    "double": FLOAT64,
+    "short": INT16,
+    "long": INT64,
+}
+
+
+def to_dali_type(framework_type: Any) -> DALIDataType:
+    """The element type for one of NumPy's or PyTorch's, or for its name. `float` means FLOAT."""
+    name = framework_type.__name__ if isinstance(framework_type, type) else str(framework_type)
+    try:
+        return _BY_NAME[name.removeprefix("torch.")]
+    except KeyError:
+        raise TypeError(f"no DALIDataType corresponds to {framework_type!r}") from None
+
+
+def to_numpy_type(dali_type: DALIDataType) -> type[np.generic]:
+    """NumPy's scalar type for a numeric element type. Raises KeyError for any other."""
+    return _enums.NUMPY_TYPES[dali_type].type

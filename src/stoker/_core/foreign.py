@@ -1,5 +1,6 @@
 """Reads the user's arrays, whichever library made them, as samples and batches."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,16 @@ class BatchHolder:
     _batch: Batch
 
 
+class _Capsule:
+    """Offers a bare DLPack capsule to NumPy, which checks the device that is named inside."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_: object) -> Any:
+        return self._capsule
+
+
 def read_array(data: Any) -> Array:
     """`data` as an array of a supported type, in native byte order; a view where that can be."""
     array = _view(data)
@@ -45,6 +56,8 @@ def _view(data: Any) -> Array:
         if data.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES:
             raise TypeError(f"the {type(data).__name__} is not in host memory; move it to the CPU")
         return np.from_dlpack(data.detach() if getattr(data, "requires_grad", False) else data)
+    if type(data).__name__ == "PyCapsule":
+        return np.from_dlpack(_Capsule(data))
     if hasattr(data, "__array__"):
         return np.asarray(data)
     try:
@@ -63,13 +76,13 @@ def read_batch(data: Any) -> Batch:
         return data._batch
     if isinstance(data, list | tuple):
         return batch_of([read_sample(item) for item in data])
-    array, layout, _ = read_sample(data)
+    array = read_sample(data).array
     if array.ndim == 0:
         raise ValueError("a batch needs an axis that counts its samples, got a scalar")
-    return Batch.of_array(array, layout[1:])
+    return Batch.of_array(array)
 
 
-def batch_of(samples: list[Sample]) -> Batch:
+def batch_of(samples: Sequence[Sample]) -> Batch:
     if not samples:
         raise ValueError("a batch needs at least one sample")
     first = samples[0]
