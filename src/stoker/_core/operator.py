@@ -147,6 +147,11 @@ class Source(Operator):
     Its methods are called on the user's thread, in batch order.
     """
 
+    @property
+    def allows_prefetch(self) -> bool:
+        """Whether a batch may be fetched before the user asks for it."""
+        return True
+
     def is_ready(self) -> bool:
         """Whether `fetch` has something to return or raise."""
         raise NotImplementedError
@@ -155,8 +160,12 @@ class Source(Operator):
         """The next batch of each output. Raises StopIteration at the end of an epoch."""
         raise NotImplementedError
 
-    def feed(self, data: Any, layout: str | None) -> None:
-        """Queues a batch given to `Pipeline.feed_input`."""
+    def accept(self, data: Any, layout: str | None) -> Batch:
+        """Checks and copies what was given to `Pipeline.feed_input`."""
+        raise NotImplementedError
+
+    def feed(self, batch: Batch) -> None:
+        """Queues a batch that `accept` returned."""
         raise NotImplementedError
 
     def restart(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from stoker._core.errors import suggestion
+from stoker._graph.nodes import DataNode
 from stoker.pipeline._pipeline import Pipeline
 
 Definition = Callable[..., Any]
@@ -44,12 +45,19 @@ def pipeline_def(
             with pipeline:
                 outputs = definition(*args, **kwargs)
             if outputs is not None:
-                pipeline.set_outputs(*outputs if isinstance(outputs, tuple | list) else [outputs])
+                pipeline.set_outputs(*outputs if _are_several(outputs) else [outputs])
             return pipeline
 
         return create
 
     return decorate if fn is None else decorate(fn)
+
+
+def _are_several(outputs: Any) -> bool:
+    """A list of numbers is one constant; a list that an operator returned is its outputs."""
+    if isinstance(outputs, list):
+        return any(isinstance(output, DataNode) for output in outputs)
+    return isinstance(outputs, tuple)
 
 
 def _check_names(keywords: dict[str, Any], known: frozenset[str], function: str) -> None:

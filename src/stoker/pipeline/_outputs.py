@@ -33,5 +33,5 @@ class OutputDeclarations:
         for (name, declared), actual in zip(self._declared.items(), found, strict=True):
             expected = declared[index] if isinstance(declared, list | tuple) else declared
             if expected not in (None, "") and expected != actual:
-                raise RuntimeError(f"output {index} is {actual!s:s}, but `{name}` says {expected}")
+                raise RuntimeError(f"`{name}` says {expected!r}, but output {index} has {actual!r}")
         return batch

@@ -1,4 +1,4 @@
-"""The public handle of a pipeline. It is apart from the engine, so dropping it stops the threads."""
+"""The public handle of a pipeline, apart from the engine so that dropping it stops the threads."""
 
 import os
 import secrets
@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from stoker._core import kinds
 from stoker._core.errors import suggestion
-from stoker._core.operator import Position, Reader
+from stoker._core.operator import Position, Reader, Source
 from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import Engine
 from stoker._engine.program import Program
@@ -93,8 +93,9 @@ class Pipeline:
             _usable_cores() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
         )
         has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
-        self._device_id = _whole("device_id", device_id, 0) if has_device else None
-        self._seed = None if seed is None or seed < 0 else _whole("seed", seed, 0)
+        self._device_id = _whole("device_id", device_id, -1) if has_device else None
+        seed = -1 if seed is None else _whole("seed", seed)
+        self._seed = None if seed < 0 else seed
         self._prefetch_queue_depth = prefetch_queue_depth
         depth = _queue_depth(prefetch_queue_depth)
         self._depth = depth if exec_pipelined else 1
@@ -174,7 +175,9 @@ class Pipeline:
         if restored is not None:
             restored.check_applies_to(program)
         position = Position() if restored is None else restored.position
-        self._running = Engine(program, position, self._num_threads, self._depth, self._rewrite)
+        prefetches = all(source.allows_prefetch for source in program.sources.values())
+        depth = self._depth if prefetches else 1
+        self._running = Engine(program, position, self._num_threads, depth, self._rewrite)
         weakref.finalize(self, self._running.close)
 
     @property
@@ -190,8 +193,10 @@ class Pipeline:
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
-        for name, data in pipeline_inputs.items():
-            self.feed_input(name, data)
+        # All are checked before any is queued, or a bad one would put the others out of step.
+        sources = [(self._source(name), data) for name, data in pipeline_inputs.items()]
+        for source, batch in [(source, source.accept(data, None)) for source, data in sources]:
+            source.feed(batch)
         self.schedule_run()
         return self.outputs(cuda_stream)
 
@@ -229,14 +234,16 @@ class Pipeline:
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for an external source, given by its name or its output."""
-        program = self._engine.program
-        if isinstance(data_node, DataNode):
-            if data_node._node not in program.sources:
-                raise ValueError(f"{data_node._node.origin} is no external source of this pipeline")
-            source = program.sources[data_node._node]
-        else:
-            source = _by_name("external source", data_node, program.sources)
-        source.feed(data, layout)
+        source = self._source(data_node)
+        source.feed(source.accept(data, layout))
+
+    def _source(self, data_node: DataNode | str) -> Source:
+        sources = self._engine.program.sources
+        if not isinstance(data_node, DataNode):
+            return _by_name("external source", data_node, sources, KeyError)
+        if data_node._node not in sources:
+            raise ValueError(f"{data_node._node.origin} is no external source of this pipeline")
+        return sources[data_node._node]
 
     def close(self) -> None:
         """Stops the threads and frees the memory, for good. Batches handed out stay valid."""
@@ -257,7 +264,7 @@ class Pipeline:
     def _ask_readers(self, name: str | None, ask: Callable[[Reader], Any]) -> Any:
         readers = self._engine.program.readers
         if name is not None:
-            return ask(_by_name("reader", name, readers))
+            return ask(_by_name("reader", name, readers, RuntimeError))
         return {node.label: ask(reader) for node, reader in readers.items()}
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
@@ -271,9 +278,9 @@ class Pipeline:
         return Checkpoint.of(self._engine.program, self._engine.position, iterator).dumps()
 
 
-def _whole(name: str, value: Any, minimum: int) -> int:
+def _whole(name: str, value: Any, minimum: int | None = None) -> int:
     try:
-        return kinds.at_least(minimum).parse(value)
+        return (kinds.INT if minimum is None else kinds.at_least(minimum)).parse(value)
     except TypeError:
         raise TypeError(f"`{name}` must be an integer, got {value!r}") from None
     except ValueError as error:
@@ -292,10 +299,10 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _by_name(kind: str, name: str, operators: Mapping[Node, Any]) -> Any:
+def _by_name(kind: str, name: str, operators: Mapping[Node, Any], error: type[Exception]) -> Any:
     named = {node.label: operator for node, operator in operators.items()}
     if name not in named:
-        raise KeyError(f"the outputs depend on no {kind} named {name!r}.{suggestion(name, named)}")
+        raise error(f"the outputs depend on no {kind} named {name!r}.{suggestion(name, named)}")
     return named[name]
 
 

@@ -9,7 +9,8 @@ Callback = Callable[[Any], Any]
 
 
 def is_generator_function(source: Any) -> bool:
-    return inspect.isgeneratorfunction(source)
+    call = type(source).__call__ if callable(source) else None
+    return inspect.isgeneratorfunction(source) or inspect.isgeneratorfunction(call)
 
 
 def is_iterated(source: Any) -> bool:
@@ -31,6 +32,8 @@ def takes_place(source: Any) -> bool:
     if any(parameter not in positional[:1] for parameter in required):
         names = ", ".join(parameter.name for parameter in required)
         raise TypeError(f"`source` may require one positional argument at most, not ({names})")
+    if len(positional) > 1 and not required:
+        raise TypeError("`source` has several optional parameters, so it is unclear what to pass")
     return bool(positional)
 
 

@@ -1,7 +1,8 @@
 """Data that the user's program supplies, through a callback or `Pipeline.feed_input`."""
 
+import inspect
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -46,6 +47,12 @@ def _of_output(declared: T | list[T | None] | None, output: int) -> T | None:
     return declared
 
 
+def _copied(data: Any) -> Sample:
+    """A sample of our own, since the callback may fill the same buffer for the next one."""
+    sample = read_sample(data)
+    return sample._replace(array=sample.array.copy())
+
+
 @dataclass
 class _Form:
     """What one output's batches look like: as declared, and otherwise as the first one did."""
@@ -54,8 +61,7 @@ class _Form:
     ndim: int | None
     layout: str | None
 
-    def admit(self, batch: Batch) -> Batch:
-        layout = batch.layout or self.layout or ""
+    def admit(self, batch: Batch, layout: str) -> Batch:
         if self.dtype is not None and batch.dtype != self.dtype:
             raise TypeError(f"the data must have type {self.dtype}, got {batch.dtype}")
         if self.ndim is not None and batch.ndim != self.ndim:
@@ -72,8 +78,8 @@ class ExternalSource(Source, name="external_source"):
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It
     may hold fewer samples than the pipeline's batch size. Arrays may come from NumPy, from any
-    library that offers DLPack, or from the buffer protocol; they are copied on arrival. Type, number
-    of dimensions and layout cannot change from one batch to the next.
+    library that offers DLPack, or from the buffer protocol; they are copied on arrival. Type,
+    rank and layout cannot change from one batch to the next.
 
     `source` is called on the thread that runs the pipeline, and ends an epoch by raising
     StopIteration.
@@ -90,7 +96,7 @@ class ExternalSource(Source, name="external_source"):
     num_outputs = option(
         kinds.at_least(1),
         None,
-        "If given, even as 1, `source` supplies a tuple of that many items, and a list is returned.",
+        "If given, even as 1, `source` supplies a tuple of that many items; a list is returned.",
     )
     cycle = option(
         Kind("bool, 'no', 'quiet' or 'raise'", _cycle),
@@ -133,7 +139,7 @@ class ExternalSource(Source, name="external_source"):
         if self.cycle not in (None, "no"):
             if self.source is None or not callbacks.is_iterated(self.source):
                 raise ValueError("`cycle` needs an iterable or a generator function as `source`")
-            if isinstance(self.source, Iterator) and hasattr(self.source, "gi_frame"):
+            if inspect.isgenerator(self.source):
                 raise TypeError("`cycle` cannot restart a generator; pass the generator function")
         for name in ("layout", "dtype", "ndim"):
             declared = getattr(self, name)
@@ -163,6 +169,10 @@ class ExternalSource(Source, name="external_source"):
         if self.source is not None:
             self._callback = callbacks.as_callback(self.source, self.cycle or "no")
 
+    @property
+    def allows_prefetch(self) -> bool:
+        return not self.repeat_last  # or the old batch would overtake one that is about to be fed
+
     def is_ready(self) -> bool:
         return self.source is not None or bool(self._fed) or self._last is not None
 
@@ -170,14 +180,14 @@ class ExternalSource(Source, name="external_source"):
         if self.source is None:
             return (self._take_fed(),)
         batches = self._call_for_batch(position) if self.batch else self._call_for_samples(position)
-        return tuple(map(self._snapshot, batches, self._forms))
+        return tuple(self._snapshot(batch, output) for output, batch in enumerate(batches))
 
     def _take_fed(self) -> Batch:
         if not self.repeat_last:
             return self._fed.popleft()
         if self._fed:
             self._last = self._fed.popleft()
-            self._last.exclusive = False
+            self._last.exclusive = False  # so that each run hands out a copy
         assert self._last is not None
         return self._last
 
@@ -187,14 +197,20 @@ class ExternalSource(Source, name="external_source"):
         return [read_batch(item) for item in self._items(self._callback(place))]
 
     def _call_for_samples(self, position: Position) -> list[Batch]:
-        outputs: list[list[Sample]] = [[] for _ in self._forms]
+        rows: list[list[Sample]] = []
+        errors: list[Exception] = []
         for index in range(self._max_batch_size):
             place = SampleInfo(position.index + index, index, position.iteration, position.epoch)
-            for samples, item in zip(outputs, self._items(self._callback(place)), strict=True):
-                array, layout, source = read_sample(item)
-                # The callback may fill the same buffer for the next sample.
-                samples.append(Sample(array.copy(), layout, source))
-        return [batch_of(samples) for samples in outputs]
+            try:
+                rows.append([_copied(item) for item in self._items(self._callback(place))])
+            except StopIteration as end:
+                errors.append(end)
+                break
+            except Exception as error:
+                errors.append(error)  # the rest is still drawn, to keep in step with other sources
+        if errors:
+            raise errors[0]
+        return [batch_of(samples) for samples in zip(*rows, strict=True)]
 
     def _items(self, returned: Any) -> Sequence[Any]:
         if self.num_outputs is None:
@@ -205,18 +221,21 @@ class ExternalSource(Source, name="external_source"):
             raise ValueError(f"`source` must supply {self.num_outputs} outputs, got {found}")
         return returned
 
-    def _snapshot(self, batch: Batch, form: _Form) -> Batch:
+    def _snapshot(self, batch: Batch, output: int, layout: str | None = None) -> Batch:
         if not 0 < len(batch) <= self._max_batch_size:
             raise ValueError(
                 f"a batch must have 1 to {self._max_batch_size} samples, got {len(batch)}"
             )
-        return form.admit(batch).copy()
+        layout = layout or _of_output(self.layout, output) or batch.layout
+        return self._forms[output].admit(batch, layout).copy()
 
-    def feed(self, data: Any, layout: str | None) -> None:
+    def accept(self, data: Any, layout: str | None) -> Batch:
         if self.source is not None:
             raise RuntimeError("an external source that has a `source` cannot be fed")
-        batch = read_batch(data)
-        self._fed.append(self._snapshot(batch.relabelled(layout or batch.layout), self._forms[0]))
+        return self._snapshot(read_batch(data), 0, layout)
+
+    def feed(self, batch: Batch) -> None:
+        self._fed.append(batch)
 
     def restart(self) -> None:
         """Nothing to do: callbacks are told the epoch, and iterables restart by `cycle` alone."""
