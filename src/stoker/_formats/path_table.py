@@ -1,0 +1,110 @@
+"""Millions of file names in one buffer, without a Python object for each."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from stoker._core.batch import Array, address_of
+
+_NAMES_PER_BLOCK = 1 << 14
+_LONGEST_NAME = 1 << 15  # no system takes a longer path
+_SLASH = ord("/")
+
+
+class PathTable:
+    """File names, from blocks of bytes in which each name ends with a NUL."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        text, starts, width = bytearray(), [np.empty(0, np.uint8)], 1
+        for block in blocks:
+            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 0) + 1
+            lengths = np.diff(ends, prepend=0)
+            width = max(width, int(lengths.max(initial=0)))
+            offset_type = np.min_scalar_type(len(text) + len(block))
+            starts.append((ends - lengths + len(text)).astype(offset_type))
+            text += block
+        if width > _LONGEST_NAME:
+            raise ValueError(f"has a name of {width - 1} bytes, which no file can have")
+        self._starts = np.concatenate(starts)
+        self._size, self._width = len(text), width
+        text += bytes(width)  # so that the window on the last name is whole
+        self._text = text
+
+    @classmethod
+    def of_names(cls, names: Sequence[str | bytes | os.PathLike[str]]) -> "PathTable":
+        firsts = range(0, len(names), _NAMES_PER_BLOCK)
+        return cls(_block(names[first : first + _NAMES_PER_BLOCK]) for first in firsts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, record: int) -> str:
+        start = int(self._starts[record])
+        return os.fsdecode(bytes(self._text[start : self._text.index(0, start)]))
+
+    def select(self, records: Array, root: str) -> "SelectedPaths":
+        """Those names, with the relative ones taken from the folder `root`."""
+        prefix = os.fsencode(os.path.join(root, ""))
+        # Rows of one width are gathered in one step. What follows a name's NUL is never read.
+        windows = np.ndarray(self._size, f"V{self._width}", self._text, strides=(1,))
+        rows = np.empty(len(records), [("root", f"S{len(prefix)}"), ("name", windows.dtype)])
+        rows["root"], rows["name"] = prefix, windows[self._starts[records]]
+        is_absolute = rows.view(np.uint8)[len(prefix) :: rows.itemsize] == _SLASH
+        first = address_of(rows)
+        addresses = np.arange(first, first + rows.nbytes, rows.itemsize, dtype=np.int64)
+        addresses += is_absolute * len(prefix)
+        return SelectedPaths(self, records, root, addresses, rows)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Of the names, less the folder that absolute ones share, since data sets get moved."""
+        folder = b"\0" + self._shared_folder()
+        digest = hashlib.sha256()
+        for block in self._blocks():
+            digest.update((b"\0" + block).replace(folder, b"\0"))
+        return digest.digest()
+
+    def _shared_folder(self) -> bytes:
+        folder = os.fsencode(self[0]) if len(self) else b""
+        if not os.path.isabs(folder):
+            return b""
+        while folder:
+            folder = folder[: folder.rfind(os.sep.encode(), 0, -1) + 1]
+            if self._text.count(b"\0" + folder, 0, self._size) == len(self) - 1:
+                break
+        return folder
+
+    def _blocks(self) -> Iterator[bytearray]:
+        starts = self._starts[::_NAMES_PER_BLOCK].tolist()
+        for start, end in zip(starts, [*starts[1:], self._size], strict=True):
+            yield self._text[start:end]
+
+
+class SelectedPaths:
+    """A file for each sample of a batch. `addresses` are those of the full paths, as C strings."""
+
+    def __init__(
+        self, table: PathTable, records: Array, root: str, addresses: Array, owner: object
+    ) -> None:
+        self.addresses = addresses
+        self._table, self._records, self._root, self._owner = table, records, root, owner
+
+    def __getitem__(self, sample: int, /) -> str:
+        return self._table[self._records[sample]]
+
+    def path(self, sample: int) -> str:
+        return os.path.join(self._root, self[sample])
+
+
+def _block(names: Sequence[str | bytes | os.PathLike[str]]) -> bytes:
+    try:
+        block = os.fsencode("\0".join(names) + "\0")  # type: ignore[arg-type]
+    except TypeError:  # not all are strings
+        block = b"\0".join(map(os.fsencode, names)) + b"\0"
+    if block.count(0) != len(names):
+        name = next(name for name in names if 0 in os.fsencode(name))
+        raise ValueError(f"has a name with a NUL character in it: {name!r}")
+    return block
