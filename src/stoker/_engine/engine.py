@@ -42,6 +42,11 @@ class Engine:
     def is_empty(self) -> bool:
         return not self._queue
 
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the sources have ended the epoch, and its last batch has been taken."""
+        return self._has_ended and not self._queue
+
     def prefetch(self) -> None:
         self._check_usable()
         with self._consumer:
