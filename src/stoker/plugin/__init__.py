@@ -1,0 +1,1 @@
+"""Adapters for deep-learning frameworks. Each imports its own framework and no other."""

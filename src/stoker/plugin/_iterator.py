@@ -1,0 +1,204 @@
+"""The iterator that each framework's plugin completes with a conversion to its own tensors."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Generic, Self, TypeVar
+
+from stoker._core.batch import Array
+from stoker.pipeline import Pipeline
+from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
+from stoker.plugin._stepper import Outputs, Stepper
+
+Step = TypeVar("Step")
+
+_AUTO_RESET = {True: True, "yes": True, False: False, "no": False, None: False}
+
+
+class BaseIterator(Generic[Step]):
+    def __init__(
+        self,
+        pipelines: Pipeline | Sequence[Pipeline],
+        output_map: Sequence[str],
+        size: float | None,
+        reader_name: str | None,
+        auto_reset: bool | str | None,
+        last_batch_padded: bool,
+        last_batch_policy: LastBatchPolicy,
+        prepare_first_batch: bool,
+    ) -> None:
+        if auto_reset not in _AUTO_RESET:
+            raise ValueError(f"`auto_reset` must be a bool, 'yes' or 'no', got {auto_reset!r}")
+        if not isinstance(last_batch_policy, LastBatchPolicy):
+            raise TypeError(
+                f"`last_batch_policy` must be a stoker LastBatchPolicy, got {last_batch_policy!r}"
+            )
+        self._pipes = _pipeline_list(pipelines)
+        self._num_gpus = len(self._pipes)
+        self.batch_size = self._pipes[0].max_batch_size
+        self.output_map = _output_names(output_map, self._pipes)
+        self._resets_itself = _AUTO_RESET[auto_reset]
+        schedule = _schedule(self._pipes, size, reader_name, last_batch_padded, last_batch_policy)
+        self._stepper = Stepper(self._pipes, schedule)
+        if prepare_first_batch:
+            self._prepare_first_batch()
+
+    def _hand_over(self, batches: list[dict[str, Array]]) -> Step:
+        """Gives the framework each pipeline's outputs, which nothing else will write to."""
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        """The samples in an epoch: of one shard with `reader_name`, or as given; -1 if unknown."""
+        return self._size
+
+    @property
+    def _size(self) -> int:
+        """Private by its name, but DALI programs read it, as they do `_pipes` and `_num_gpus`."""
+        schedule = self._stepper.schedule
+        return -1 if schedule is None else schedule.size(self._stepper.epoch)
+
+    def __len__(self) -> int:
+        """The batches in an epoch; 0 if unknown."""
+        schedule = self._stepper.schedule
+        return 0 if schedule is None else schedule.length(self._stepper.epoch)
+
+    def __iter__(self) -> Self:
+        """Begins the next epoch if this one is over, and otherwise carries on with it."""
+        if self._stepper.step > 0 and self._stepper.is_epoch_over():
+            self.reset()
+        return self
+
+    def __next__(self) -> Step:
+        stepper = self._stepper
+        if stepper.is_epoch_over():
+            if self._resets_itself:
+                self.reset()
+            raise StopIteration
+        schedule = stepper.schedule
+        sizes = [None] if schedule is None else schedule.batch_sizes(stepper.epoch, stepper.step)
+        return self._hand_over(list(map(self._named_arrays, stepper.take(), sizes)))
+
+    def next(self) -> Step:
+        """The next batch."""
+        return self.__next__()
+
+    def reset(self) -> None:
+        """Begins the next epoch. In the middle of an epoch it does nothing but warn."""
+        if self._stepper.is_epoch_over():
+            self._stepper.begin_next_epoch()
+        elif self._stepper.step > 0:
+            warnings.warn("`reset` does nothing before the end of an epoch", stacklevel=2)
+
+    def checkpoints(self) -> list[bytes]:
+        """The state that follows the last batch returned, as a `checkpoint` for each pipeline."""
+        return self._stepper.checkpoints()
+
+    def _prepare_first_batch(self) -> None:
+        schedule = self._stepper.schedule
+        if schedule is not None and schedule.steps(0) == 0:
+            raise RuntimeError(f"an epoch has no whole batch to hand out: it is {schedule}")
+        self._stepper.prefetch()
+        if self._stepper.step == 0 and any(pipeline.empty() for pipeline in self._pipes):
+            raise RuntimeError(
+                "an external source has no data for the first batch; if that comes later, pass "
+                "`prepare_first_batch=False`"
+            )
+
+    def _named_arrays(self, outputs: Outputs, size: int | None) -> dict[str, Array]:
+        arrays = {}
+        for name, tensors in zip(self.output_map, outputs, strict=True):
+            if size is not None and len(tensors) < size:
+                raise RuntimeError(
+                    f"a batch has {len(tensors)} samples where {size} are due; for batches that "
+                    "vary in size, give neither `size` nor `reader_name`"
+                )
+            try:
+                arrays[name] = tensors._batch.array()[:size]
+            except ValueError as error:
+                raise RuntimeError(f"output {name!r} cannot be one tensor: {error}") from None
+        return arrays
+
+
+def resolve_deprecated(
+    policy: LastBatchPolicy, fill_last_batch: bool | None, dynamic_shape: bool | None
+) -> LastBatchPolicy:
+    """Warns the caller's caller of old arguments, and returns the policy that they stand for."""
+    if dynamic_shape:
+        warnings.warn("`dynamic_shape` is deprecated; it has no effect", DeprecationWarning, 3)
+    if fill_last_batch is None:
+        return policy
+    warnings.warn("`fill_last_batch` is deprecated; use `last_batch_policy`", DeprecationWarning, 3)
+    return LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
+
+
+def _pipeline_list(pipelines: Any) -> list[Pipeline]:
+    found = list(pipelines) if isinstance(pipelines, list | tuple) else [pipelines]
+    for pipeline in found:
+        if not isinstance(pipeline, Pipeline):
+            advice = "; call the function to get its pipeline" if callable(pipeline) else ""
+            raise TypeError(f"`pipelines` takes stoker pipelines, got {pipeline!r}{advice}")
+    if not found:
+        raise ValueError("`pipelines` is empty")
+    if len(set(map(id, found))) < len(found):
+        raise ValueError("`pipelines` has the same pipeline twice")
+    _require_equal("batch size", [pipeline.max_batch_size for pipeline in found])
+    return found
+
+
+def _output_names(output_map: Sequence[str], pipelines: list[Pipeline]) -> list[str]:
+    if isinstance(output_map, str):
+        raise TypeError(f"`output_map` must be a list of names, such as [{output_map!r}]")
+    names = list(output_map)
+    if len(set(names)) < len(names):
+        raise ValueError(f"the names in `output_map` must differ, got {names}")
+    for pipeline in pipelines:
+        if (count := len(pipeline._engine.program.outputs)) != len(names):
+            raise ValueError(
+                f"the pipeline has {count} outputs, but the names for them are {names}"
+            )
+    return names
+
+
+def _schedule(
+    pipelines: list[Pipeline],
+    size: float | None,
+    reader_name: str | None,
+    is_padded: bool,
+    policy: LastBatchPolicy,
+) -> Schedule | None:
+    if isinstance(size, str):
+        raise TypeError(f"`size` must be a number, got {size!r}; name a reader with `reader_name=`")
+    samples = -1 if size is None else int(size)
+    if reader_name is not None:
+        if samples >= 0 or is_padded:
+            name = "size" if samples >= 0 else "last_batch_padded"
+            raise ValueError(f"`{name}` cannot be given with `reader_name`; the reader decides it")
+        return _shard_schedule(pipelines, reader_name, policy)
+    if samples == 0:
+        raise ValueError(f"`size` must be at least 1, or -1 if it is unknown; got {size}")
+    if samples > 0:
+        batch_size = pipelines[0].max_batch_size
+        return SizeSchedule(policy, batch_size, bool(is_padded), samples, len(pipelines))
+    if len(pipelines) > 1:
+        raise ValueError("several pipelines need `reader_name` or `size`")
+    return None
+
+
+def _shard_schedule(pipelines: list[Pipeline], name: str, policy: LastBatchPolicy) -> Schedule:
+    readers = [pipeline.reader_meta(name) for pipeline in pipelines]
+    for fact in ("epoch_size", "number_of_shards", "pad_last_batch", "stick_to_shard"):
+        _require_equal(f"{fact} in the reader {name!r}", [reader[fact] for reader in readers])
+    return ShardSchedule(
+        policy,
+        pipelines[0].max_batch_size,
+        is_padded=bool(readers[0]["pad_last_batch"]),
+        records=readers[0]["epoch_size"],
+        shards=readers[0]["number_of_shards"],
+        first_shards=tuple(reader["shard_id"] for reader in readers),
+        rotates=not readers[0]["stick_to_shard"],
+    )
+
+
+def _require_equal(what: str, values: list[int]) -> None:
+    if len(set(values)) > 1:
+        raise ValueError(f"all pipelines must have the same {what}, got {values}")

@@ -1,0 +1,5 @@
+"""What the iterators of all frameworks have in common."""
+
+from stoker.plugin._schedules import LastBatchPolicy
+
+__all__ = ["LastBatchPolicy"]
