@@ -48,13 +48,14 @@ def coordinate(axis: Record, index: int) -> int:
 @inline
 def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, float]:
     """The first source pixel of a resampled pixel, and how far into the filter it lies."""
-    start = axis.origin + _HALF * axis.step
     if axis.filter != NEAREST:
-        edge = start - _HALF - axis.radius + np.float32(pixel) * axis.step
+        edge = axis.origin + (_HALF * axis.step - _HALF - axis.radius)
+        edge += np.float32(pixel) * axis.step
         first = math.ceil(edge)
         return first, np.float32(first) - edge
     if is_row:
         return math.floor(axis.origin + (np.float32(pixel) + _HALF) * axis.step), _HALF
+    start = axis.origin + _HALF * axis.step
     for _ in range(pixel):
         start += axis.step
     return math.floor(start), _HALF

@@ -1,5 +1,7 @@
 """Cropping, alone or with mirroring and normalisation."""
 
+from typing import Any
+
 import numpy as np
 
 from stoker._core import kinds
@@ -38,20 +40,21 @@ class _Cropping(FixedWindow):
         require_inside(window, images.shapes, "; see `out_of_bounds_policy`")
         return window
 
-    def fill(self, images: Value) -> Array | None:
-        if not self.pads:
-            return None
-        return _one_for_each_channel("fill_values", np.array(self.fill_values, np.float32), images)
+    def copy(self, images: Value, window: Window | None, **write: Any) -> Copy:
+        if self.pads:
+            shapes = images.shapes if window is None else window.extent
+            fill = np.array(self.fill_values, np.float32)
+            _require_channels("`fill_values`", fill, shapes, images.layout)
+            write["fill"] = fill
+        return Copy(images, window=window, **write)
 
 
-def _one_for_each_channel(name: str, values: Array, images: Value) -> Array:
-    count = values.shape[-1]
-    if count != 1:
-        channels = images.shapes[:, images.layout.index("C")]
+def _require_channels(name: str, values: Array, shapes: Array, layout: str) -> None:
+    if (count := values.shape[-1]) != 1:
+        channels = shapes[:, layout.index("C")]
         require(
-            channels == count, lambda i: f"`{name}` has {count} values for {channels[i]} channels"
+            channels == count, lambda i: f"{name} has {count} values for {channels[i]} channels"
         )
-    return values
 
 
 class Crop(_Cropping, name="crop"):
@@ -60,8 +63,7 @@ class Crop(_Cropping, name="crop"):
     dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
     def plan(self, images: Value) -> Value:
-        window = self.bounded_window(images)
-        return Copy(images, window=window, fill=self.fill(images), dtype=self.dtype)
+        return self.copy(images, self.bounded_window(images), dtype=self.dtype)
 
 
 class CropMirrorNormalize(_Cropping, name="crop_mirror_normalize"):
@@ -95,15 +97,15 @@ class CropMirrorNormalize(_Cropping, name="crop_mirror_normalize"):
             raise ValueError(
                 f"`output_layout` is {layout}, which is no order of the input's {images.layout}"
             )
-        window, fill = self.bounded_window(images), self.fill(images)
+        window = self.bounded_window(images)
         scaling = self._constant_scaling or self._scaling()
-        _one_for_each_channel("mean` or `std", scaling.shift, images)
+        _require_channels("`mean` or `std`", scaling.shift, images.shapes, images.layout)
         if self.pad_output:
-            window, fill, scaling = _with_more_channels(images, window, fill, scaling)
-        return Copy(
+            window, scaling = _with_more_channels(images, window, scaling)
+        return self.copy(
             images,
-            window=window,
-            fill=fill,
+            window,
+            fill=np.zeros(1) if self.pad_output else None,
             flips={"W": self.mirror} if "mirror" in self.given else None,
             scaling=scaling,
             dtype=self.dtype,
@@ -122,8 +124,8 @@ class CropMirrorNormalize(_Cropping, name="crop_mirror_normalize"):
 
 
 def _with_more_channels(
-    images: Value, window: Window | None, fill: Array | None, scaling: Scaling
-) -> tuple[Window, Array, Scaling]:
+    images: Value, window: Window | None, scaling: Scaling
+) -> tuple[Window, Scaling]:
     start, extent = window or Window.whole(images.shapes)
     axis, extent = images.layout.index("C"), extent.copy()
     extent[:, axis] = 2 ** np.ceil(np.log2(np.maximum(extent[:, axis], 1)))
@@ -134,5 +136,4 @@ def _with_more_channels(
         more = np.zeros((*values.shape[:-1], extent[0, axis] - values.shape[-1]), values.dtype)
         return np.concatenate([values, more], axis=-1)
 
-    fill = np.zeros(1) if fill is None else widened(fill)
-    return Window(start, extent), fill, Scaling(widened(scaling.scale), widened(scaling.shift))
+    return Window(start, extent), Scaling(widened(scaling.scale), widened(scaling.shift))

@@ -11,7 +11,9 @@ from stoker._core.schema import no_effect, option, per_sample
 from stoker._plans.resample import Resample, Sampling
 
 _LINEAR = DALIInterpType.INTERP_LINEAR
-_RADII = np.float32([0.5, 1, 2, 3, 1, 1])  # in source pixels, by DALIInterpType
+# In source pixels, by DALIInterpType. The Gaussian ends abruptly, so its last bit decides whether
+# a pixel right at its edge counts.
+_RADII = np.array([0.5, 1, 2, 3, 1, 1 - 2**-23], np.float32)
 _INPUT_TYPES = [np.dtype(name) for name in ("uint8", "int16", "uint16", "float32")]
 
 

@@ -51,7 +51,7 @@ class FixedWindow(Operator):
         self.require_together("crop_h", "crop_w")
         if "crop_d" in self.given:
             self.require_together("crop_d", "crop_h", "crop_w")
-        if self.is_constant("crop"):
+        if "crop" in self.given and self.is_constant("crop"):
             self._extents()
         for name in ("crop_pos_x", "crop_pos_y", "crop_pos_z"):
             if self.is_constant(name):

@@ -14,7 +14,7 @@ from stoker._core.schema import Input, option, per_sample, ragged
 class Distribution(Seeded):
     """Turns uniform numbers into a tensor for each sample."""
 
-    inputs = (Input("shape_like", "Gives the output its shape and layout.", optional=True),)
+    inputs = (Input("shape_like", "Gives the output its shape.", optional=True),)
 
     shape = per_sample(kinds.INTS, None, "The output's shape; by default, a scalar.")
     dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "Values are rounded and clamped to it.")
@@ -32,17 +32,15 @@ class Distribution(Seeded):
         size = self.iteration.size
         if shape_like is None and self.shape is None:
             return Batch.of_array(self._draw(1).reshape(size))
-        shapes, layout = (
-            (self.shape, "") if shape_like is None else (shape_like.shapes, shape_like.layout)
-        )
+        shapes = self.shape if shape_like is None else shape_like.shapes
         assert shapes is not None
         require(shapes >= 0, lambda i: f"`shape` must not be negative, got {of_sample(shapes, i)}")
         if (shapes == shapes[0]).all():
             values = self._draw(int(shapes[0].prod()))
-            return Batch.of_array(values.reshape(size, *shapes[0].tolist()), layout)
+            return Batch.of_array(values.reshape(size, *shapes[0].tolist()))
         counts = shapes.prod(axis=1)
         rows = zip(self._draw(int(counts.max())), counts, shapes, strict=True)
-        return Batch.of_samples([row[:count].reshape(shape) for row, count, shape in rows], layout)
+        return Batch.of_samples([row[:count].reshape(shape) for row, count, shape in rows])
 
     def _draw(self, count: int) -> Array:
         return saturate(self.transform(self.streams().uniform(count)), self.dtype)
@@ -61,7 +59,12 @@ class CoinFlip(Distribution, name="random.coin_flip"):
 class Uniform(Distribution, name="random.uniform"):
     """Draws evenly from a range, or from a list of values."""
 
-    range = per_sample(kinds.FLOATS, [-1.0, 1.0], "From the first up to, but without, the second.")
+    range = per_sample(
+        kinds.FLOATS,
+        [-1.0, 1.0],
+        "From the first up to, but without, the second. For an integer `dtype` the ends are "
+        "truncated, and rounding can reach the second.",
+    )
     values = ragged(kinds.FLOATS, "The values to choose from, instead of a range.")
 
     def validate(self) -> None:
@@ -78,6 +81,8 @@ class Uniform(Distribution, name="random.uniform"):
         if "range" in self.given:
             self._check_range()
         low, high = self.range[:, :1], self.range[:, 1:]
+        if self.dtype.kind != "f":
+            low, high = np.trunc(low), np.trunc(high)
         values = low + (high.astype(np.float64) - low) * uniform
         if self.dtype.kind != "f":
             return values
