@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy.stats import ks_2samp
-from support import compare, exact, floating, picture, pointwise, resampled, run
+from support import compare, exact, floating, picture, pointwise, resampled, run, within_levels
 
 import stoker
 
@@ -70,7 +70,9 @@ def check(dali, operator, arguments, tolerance, layout="HWC", **options):
 def test_resize_filters(dali, name, antialias, dtype):
     for size in ([9, 13], [70, 101], [16, 40], [15, 25], [-24, -30], [1, 1], [96, 7]):
         arguments = {"size": size, "interp_type": f".INTERP_{name}", "antialias": antialias}
-        check(dali, "resize", arguments, exact if name == "NN" else resampled, dtype=dtype)
+        # The Gaussian ends abruptly, and a pixel exactly at its edge may count for only one side.
+        tolerance = {"NN": exact, "GAUSSIAN": within_levels(2, 0.5)}.get(name, resampled)
+        check(dali, "resize", arguments, tolerance, dtype=dtype)
 
 
 RESIZES = [
@@ -238,7 +240,7 @@ def test_crop_layouts(dali, layout):
             "mean": [1, 2, 3],
             "std": 2,
             "mirror": ints(0, 1, 1, 0),
-            "output_layout": layout[::-1],
+            "output_layout": layout[-1] + layout[:-1],
         }
         check(dali, "crop_mirror_normalize", arguments | normalizing, floating, layout)
 

@@ -12,6 +12,7 @@ Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 ALIGNMENT = 64
+_LARGEST_SAMPLE = 2.0**40
 
 
 class Sources(Protocol):
@@ -38,7 +39,13 @@ class Value:
     @cached_property
     def sizes(self) -> Array:
         """The bytes in each sample."""
-        return np.multiply.reduce(self.shapes, axis=1, initial=self.dtype.itemsize)
+        # As floats, which are exact up to the limit and cannot wrap round to a small size.
+        sizes = np.multiply.reduce(self.shapes, 1, np.float64, initial=self.dtype.itemsize)
+        if np.maximum.reduce(sizes, initial=0) > _LARGEST_SAMPLE:
+            raise MemoryError(
+                f"a sample of shape {self.shapes[sizes.argmax()].tolist()} is too large"
+            )
+        return sizes.astype(np.int64)
 
     def describe(self, sample: int) -> str:
         source = self.sources[sample] if self.sources is not None else ""
