@@ -1,6 +1,8 @@
 """Reading image headers and decoding. The native JPEG code goes first; libraries take the rest."""
 
+import warnings
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from stoker._core.enums import DALIImageType
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
+
+_FIELD_SIZE = 8
 
 
 class ReadHeaders(Plan):
@@ -20,7 +24,7 @@ class ReadHeaders(Plan):
     def __init__(self, encoded: Value) -> None:
         self.inputs = (encoded,)
         self.sources = encoded.sources
-        self.shapes = np.full((len(encoded), 1), len(tables.HEADER), np.int64)
+        self.shapes = np.full((len(encoded), 1), tables.HEADER.itemsize // _FIELD_SIZE, np.int64)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         return Step("read_jpeg_header", fallback=_read_header)
@@ -61,7 +65,7 @@ class Decode(Plan):
         return self.replace(start=self.start + window.start, shapes=window.extent)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        table = np.empty((len(self), len(tables.DECODE)), np.int64)
+        table = np.empty((len(self), tables.DECODE.itemsize // _FIELD_SIZE), np.int64)
         table[:, 0:2] = self.start[:, :2]
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations
@@ -78,7 +82,13 @@ class Decode(Plan):
             int(self.orientations[sample]),
             self.colours,
             self.dtype,
+            partial(self._warn, sample),
         )
         if region.shape != (height, width, channels):
             raise ValueError("the decoded image does not have the shape that its header states")
         target.view(self.dtype).reshape(region.shape)[...] = region
+
+    def _warn(self, sample: int, damage: str) -> None:
+        # Without the sample's place in the batch, Python shows it once for each file.
+        source = self.sources[sample] if self.sources is not None else ""
+        warnings.warn(f"{source or self.describe(sample)}: {damage}", RuntimeWarning, stacklevel=1)

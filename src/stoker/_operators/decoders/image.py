@@ -1,42 +1,190 @@
 """The image decoders."""
 
+import os
+from typing import ClassVar
+
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
-from stoker._core.enums import DALIDataType, DALIImageType
+from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType
+from stoker._core.errors import require
 from stoker._core.operator import Operator
-from stoker._core.schema import Input, Needs, option
-from stoker._operators.geometry.windows import RandomWindow
+from stoker._core.schema import Input, Needs, no_effect, option
+from stoker._formats import images
+from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
+from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
 from stoker._plans.images import Decode, ReadHeaders
 from stoker._plans.plan import Window
 
+_ENCODED = Input("input", "Encoded files, each a vector of bytes.", needs=Needs.NOTHING)
+_SHAPE_TYPES = tuple(
+    map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64))
+)
+_GPU_ONLY = "It applies to decoding on a GPU, and not on the CPU."
 
-class _Decoder(Operator):
-    inputs: tuple[Input, ...] = (Input("input", "Encoded files, as bytes.", needs=Needs.NOTHING),)
+_LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
+_DEFAULT_LIMIT = 2**28
+_HIGHEST_LIMIT = 2**56  # so that no count of bytes overflows
+_CHANNELS_IN_A_PIXEL = 4
+
+
+class _ImageReader(Operator):
+    inputs: ClassVar[tuple[Input, ...]] = (_ENCODED,)
+
+    adjust_orientation = option(kinds.BOOL, True, "Turn each image upright, as its EXIF says.")
+
+    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
+        """The shape that each image decodes to, its stored channels, and how it is to be turned."""
+        if encoded.dtype != np.uint8 or encoded.ndim != 1:
+            raise TypeError(
+                "each sample must be an encoded file, as a vector of uint8, "
+                f"got {encoded.ndim}-dimensional {encoded.dtype}"
+            )
+        headers = self.iteration.compute(ReadHeaders(encoded)).array()
+        shapes, orientations = headers[:, :3].copy(), headers[:, 3]
+        if self.adjust_orientation:
+            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:] >= 5)
+        else:
+            orientations = np.ones_like(orientations)
+        if channels := images.output_channels(colours):
+            shapes[:, 2] = channels
+        return shapes, headers[:, 2], orientations
+
+
+class _Decoder(_ImageReader):
     devices = ("cpu", "mixed")
 
-    output_type = option(kinds.IMAGE_TYPE, DALIImageType.RGB, "The output's colour space.")
-    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.UINT8, "The output's type.")
+    output_type = option(
+        kinds.IMAGE_TYPE,
+        DALIImageType.RGB,
+        "The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.",
+    )
+    dtype = option(
+        kinds.ELEMENT_TYPE,
+        DALIDataType.UINT8,
+        "The output's type. White becomes its largest value, or 1 for FLOAT.",
+    )
+    max_pixels = option(
+        kinds.at_least(1),
+        None,
+        "Refuse a larger image from its header; each four channels count as a pixel. The default "
+        f"is the environment variable {_LIMIT_VARIABLE}, or else 2**28. DALI lacks this argument.",
+    )
 
-    def plan(self, encoded: Value) -> Value:
-        headers = self.iteration.compute(ReadHeaders(encoded)).array()
-        shapes = headers[:, :3].copy()
-        shapes[:, 2] = 3
-        return Decode(encoded, self.region(shapes), headers[:, 3], self.output_type, self.dtype)
+    use_fast_idct = no_effect(kinds.BOOL, False, "The exact transform is always used.")
+    affine = no_effect(kinds.BOOL, True, _GPU_ONLY)
+    hw_decoder_load = no_effect(kinds.FLOAT, 0.65, _GPU_ONLY)
+    hybrid_huffman_threshold = no_effect(kinds.INT, 1_000_000, _GPU_ONLY)
+    jpeg_fancy_upsampling = no_effect(kinds.BOOL, False, "The CPU always interpolates chroma.")
+    device_memory_padding = no_effect(kinds.INT, 16 << 20)
+    device_memory_padding_jpeg2k = no_effect(kinds.INT, 0)
+    host_memory_padding = no_effect(kinds.INT, 8 << 20)
+    host_memory_padding_jpeg2k = no_effect(kinds.INT, 0)
+    preallocate_height_hint = no_effect(kinds.INT, 0)
+    preallocate_width_hint = no_effect(kinds.INT, 0)
 
-    def region(self, shapes: Array) -> Window:
-        return Window.whole(shapes)
+    def validate(self) -> None:
+        super().validate()
+        _require_type(self.dtype, images.OUTPUT_TYPES)
+        self._limit = min(self.max_pixels or _limit_from_environment(), _HIGHEST_LIMIT)
+
+    def plan(self, encoded: Value, *window_inputs: Batch) -> Value:
+        shapes, stored_channels, orientations = self.read_headers(encoded, self.output_type)
+        self._require_within_limit(shapes[:, 0], shapes[:, 1], stored_channels)
+        start, extent = Window.whole(shapes)
+        if region := self.region(shapes[:, :2], *window_inputs):
+            start[:, :2], extent[:, :2] = region
+        return Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
+
+    def region(self, sizes: Array, *window_inputs: Batch) -> Window | None:
+        """For images of the given (H, W), a window on those two axes; None for all of each."""
+        return None
+
+    def _require_within_limit(self, heights: Array, widths: Array, channels: Array) -> None:
+        shares = (channels + (_CHANNELS_IN_A_PIXEL - 1)) // _CHANNELS_IN_A_PIXEL
+        require(
+            heights * widths <= self._limit // shares,
+            lambda i: (
+                f"its header states {widths[i]} × {heights[i]} pixels"
+                + (f" of {channels[i]} channels" if shares[i] > 1 else "")
+                + f", which is over the limit of {self._limit} pixels; to allow it, set "
+                f"`max_pixels` or the environment variable {_LIMIT_VARIABLE} to "
+                f"{int(heights[i] * widths[i]) * int(shares[i])} or more"
+            ),
+        )
 
 
 class Image(_Decoder, name="decoders.image"):
-    """Decodes images."""
+    """Decodes images to HWC.
+
+    The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
+    AVIF. Of a file with several pages or frames, the first is taken.
+    """
+
+    cache_size = no_effect(kinds.INT, 0, _GPU_ONLY)
+    cache_type = no_effect(kinds.TEXT, "", _GPU_ONLY)
+    cache_threshold = no_effect(kinds.INT, 0, _GPU_ONLY)
+    cache_batch_copy = no_effect(kinds.BOOL, True, _GPU_ONLY)
+    cache_debug = no_effect(kinds.BOOL, False, _GPU_ONLY)
+
+
+class ImageCrop(_Decoder, FixedWindow, name="decoders.image_crop"):
+    """Decodes a window of a given size from each image, as `decoders.image` and `crop` would."""
+
+    def region(self, sizes: Array, *window_inputs: Batch) -> Window | None:
+        if window := self.window(sizes, "HW"):
+            require_inside(window, sizes)
+        return window
 
 
 class ImageRandomCrop(_Decoder, RandomWindow, name="decoders.image_random_crop"):
-    """Decodes a random window of each image."""
+    """Decodes a window of random area, aspect ratio and position from each image."""
 
-    def region(self, shapes: Array) -> Window:
-        start, extent = np.zeros_like(shapes), shapes.copy()
-        start[:, :2], extent[:, :2] = self.random_window(shapes[:, :2])
-        return Window(start, extent)
+    def region(self, sizes: Array, *window_inputs: Batch) -> Window:
+        return self.random_window(sizes)
+
+
+class ImageSlice(_Decoder, SliceWindow, name="decoders.image_slice"):
+    """Decodes a window of each image, given by its corners. W comes before H by default.
+
+    Give the window as two more inputs, or by naming at most one of `start` and `rel_start` and at
+    most one of `end`, `rel_end`, `shape` and `rel_shape`. The axes are H and W alone.
+    """
+
+    inputs = (_ENCODED, *SLICE_INPUTS)
+
+    def region(self, sizes: Array, *window_inputs: Batch) -> Window:
+        window = self.window(sizes, "HW", *window_inputs)
+        require_inside(window, sizes)
+        return window
+
+
+class PeekImageShape(_ImageReader, name="peek_image_shape"):
+    """The height, width and channels that each image would decode to, read from its header."""
+
+    devices = ("cpu",)
+
+    image_type = option(kinds.IMAGE_TYPE, DALIImageType.RGB, "The decoder's `output_type`.")
+    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.INT64, "The output's type.")
+
+    def validate(self) -> None:
+        super().validate()
+        _require_type(self.dtype, _SHAPE_TYPES)
+
+    def plan(self, encoded: Value) -> Batch:
+        shapes, _, _ = self.read_headers(encoded, self.image_type)
+        return Batch.of_array(shapes.astype(self.dtype), sources=encoded.sources)
+
+
+def _require_type(dtype: DType, allowed: tuple[DType, ...]) -> None:
+    if dtype not in allowed:
+        names = ", ".join(DALI_TYPES[other].name for other in allowed)
+        raise ValueError(f"`dtype` must be one of {names}, got {DALI_TYPES[dtype].name}")
+
+
+def _limit_from_environment() -> int:
+    text = os.environ.get(_LIMIT_VARIABLE, "").strip() or str(_DEFAULT_LIMIT)
+    if not text.isdecimal() or int(text) == 0:
+        raise ValueError(f"{_LIMIT_VARIABLE} must be a positive whole number, got {text!r}")
+    return int(text)

@@ -1,0 +1,11 @@
+"""Reads image files through libraries. Importing this loads neither Pillow nor imagecodecs.
+
+Each format's module has a `SIGNATURE`, a `read_header` and a `decode` to a `Raster`. It walks the
+file's structure itself, since libraries let cut files pass, and leaves the pixels to a library.
+"""
+
+from stoker._formats.images.colour import OUTPUT_TYPES, output_channels
+from stoker._formats.images.model import Header, Region
+from stoker._formats.images.reading import decode, read_header
+
+__all__ = ["OUTPUT_TYPES", "Header", "Region", "decode", "output_channels", "read_header"]

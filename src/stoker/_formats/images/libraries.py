@@ -1,0 +1,113 @@
+"""The ways into Pillow and imagecodecs.
+
+Pillow's `open` and `load` obey settings that belong to the user's program: the list of plugins,
+`MAX_IMAGE_PIXELS` and `LOAD_TRUNCATED_IMAGES`. Its codecs do not, so they are driven directly.
+Every use of a private part of Pillow is in this module.
+"""
+
+import importlib
+import io
+from collections.abc import Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
+
+
+_OUT_OF_MEMORY = -9
+
+
+class Tile(NamedTuple):
+    """Pillow's description of a codec's task."""
+
+    codec: str
+    box: tuple[int, int, int, int]
+    offset: int
+    arguments: tuple[Any, ...]
+
+
+class MissingPixelsError(ValueError):
+    def __init__(self) -> None:
+        super().__init__("its data ends before its last pixel")
+
+
+def imagecodecs() -> ModuleType | None:
+    try:
+        return importlib.import_module("imagecodecs")
+    except ImportError:
+        return None
+
+
+def require_imagecodecs(purpose: str) -> ModuleType:
+    if codecs := imagecodecs():
+        return codecs
+    raise ValueError(
+        f"{purpose} needs the imagecodecs package; "
+        'run `pip install ".[imagecodecs]"` in a clone of stoker'
+    )
+
+
+def open_with(plugin: str, file: bytes) -> "ImageFile":
+    """Parses a header with one of Pillow's plugins."""
+    module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
+    return getattr(module, f"{plugin}ImageFile")(io.BytesIO(file))
+
+
+def tiles_of(image: "ImageFile") -> list[Tile]:
+    return [Tile(*tile) for tile in image.tile]  # type: ignore[arg-type]
+
+
+def decode_tiles(
+    file: bytes, mode: str, height: int, width: int, tiles: Iterable[Tile], fill: Any = 0
+) -> Array:
+    """Runs codecs over an image that starts out as `fill`, and returns it in HWC."""
+    from PIL import Image
+
+    image = Image.new(mode, (width, height), fill)
+    for tile in tiles:
+        _run_codec(file, image, tile)
+    return np.atleast_3d(np.asarray(image))
+
+
+def decode_whole(
+    stream: bytes, mode: str, height: int, width: int, codec: str, *arguments: Any, fill: Any = 0
+) -> Array:
+    tile = Tile(codec, (0, 0, width, height), 0, arguments)
+    return decode_tiles(stream, mode, height, width, [tile], fill)
+
+
+def _run_codec(file: bytes, image: "Image", tile: Tile) -> None:
+    from PIL import Image, ImageFile
+
+    decoder = Image._getdecoder(image.mode, tile.codec, tile.arguments)
+    try:
+        decoder.setimage(image.im, tile.box)
+        if decoder.pulls_fd:
+            stream = io.BytesIO(file)
+            stream.seek(tile.offset)
+            decoder.setfd(stream)
+            consumed, status = decoder.decode(b"")
+        else:
+            consumed, status = decoder.decode(memoryview(file)[tile.offset :])
+    finally:
+        decoder.cleanup()
+    if status == _OUT_OF_MEMORY:
+        raise MemoryError
+    if status < 0:
+        reason = ImageFile.ERRORS.get(status, f"error {status}")
+        raise ValueError(f"its data is damaged or of an unsupported kind (Pillow: {reason})")
+    if consumed >= 0:
+        raise MissingPixelsError
+
+
+def first_webp_frame(file: bytes) -> Array:
+    """In RGBA."""
+    decoder = importlib.import_module("PIL._webp").WebPAnimDecoder(file)
+    width, height = decoder.get_info()[0]
+    return np.frombuffer(decoder.get_next()[0], np.uint8).reshape(height, width, 4)

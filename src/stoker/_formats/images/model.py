@@ -1,0 +1,51 @@
+"""What the formats' modules take and return."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from stoker._core.batch import Array
+
+
+class Header(NamedTuple):
+    """An image as it is stored. A palette counts as the channels of its entries."""
+
+    height: int
+    width: int
+    channels: int
+    orientation: int = 1  # EXIF's 1 to 8
+
+
+class Region(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+
+class Request(NamedTuple):
+    """What a format's decoder needs to know of its caller."""
+
+    is_grey: bool  # colour will be dropped, so it need not be decoded
+    is_deep: bool  # the output holds more than 8 bits, so samples must not be narrowed
+    warn: Callable[[str], None]  # for damage that does not stop the decoding
+
+
+class Luma(NamedTuple):
+    """Grey in fixed point: (weights · RGB + bias) >> bits."""
+
+    weights: tuple[int, int, int]
+    bias: int
+    bits: int
+
+
+class Raster(NamedTuple):
+    """A whole image as it is stored, in HWC: grey or RGB first, then any other channels."""
+
+    samples: Array
+    peak: int = 255  # the value of white
+    luma: Luma | None = None  # None: grey is computed in floating point
+
+
+class CutShortError(ValueError):
+    def __init__(self) -> None:
+        super().__init__("it is cut short")

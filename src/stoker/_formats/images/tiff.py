@@ -1,0 +1,135 @@
+"""The first page of a TIFF or BigTIFF file."""
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._formats.images import colour, libraries, tags
+from stoker._formats.images.model import CutShortError, Header, Raster, Request
+
+SIGNATURE = tags.SIGNATURE
+
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
+_SAMPLES, _PLANAR, _COLOUR_MAP, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 277, 284, 320, 338, 339
+_OFFSETS_AND_SIZES = ((273, 279), (324, 325))  # of strips, and of tiles
+
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _MASK, _CMYK, _YCBCR = range(7)
+_UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3
+_PLAIN_ALPHA = 2
+_UNCOMPRESSED = 1
+_PILLOW_COMPRESSIONS = (_UNCOMPRESSED, 2, 3, 4, 5, 6, 7, 8, 32773, 32946)
+
+
+class _Tiff:
+    def __init__(self, file: bytes) -> None:
+        self.directory = directory = tags.Directory(file)
+        if not directory.is_whole:
+            raise CutShortError
+        for offsets, sizes in _OFFSETS_AND_SIZES:
+            pieces = zip(directory.values(offsets), directory.values(sizes), strict=False)
+            if any(offset + size > len(file) for offset, size in pieces):
+                raise CutShortError
+        self.height, self.width = directory.value(_HEIGHT), directory.value(_WIDTH)
+        self.samples, self.bits = directory.value(_SAMPLES, 1), directory.value(_BITS, 1)
+        self.photometric = directory.value(_PHOTOMETRIC)
+        self.compression = directory.value(_COMPRESSION, _UNCOMPRESSED)
+        self.sample_format = directory.value(_SAMPLE_FORMAT, _UNSIGNED)
+        self.is_planar = directory.value(_PLANAR, 1) == 2 and self.samples > 1
+        self.is_little_endian = file.startswith(b"II")
+
+    @property
+    def channels(self) -> int:
+        if self.photometric >= _YCBCR:
+            return 3
+        return self.samples + 2 * (self.photometric == _PALETTE)
+
+    def plain_file(self) -> bytes:
+        """The file without the tags that would make a library turn, invert or blend its samples."""
+        changes = {tags.ORIENTATION: 1, _EXTRA_SAMPLES: _PLAIN_ALPHA, _PLANAR: 1 + self.is_planar}
+        if self.photometric in (_WHITE_IS_ZERO, _MASK):
+            changes[_PHOTOMETRIC] = _GREY
+        elif self.photometric == _CMYK:
+            changes[_PHOTOMETRIC] = _RGB if self.samples >= 3 else _GREY
+        return self.directory.edited(changes)
+
+    def suits_pillow(self, may_narrow: bool) -> bool:
+        """Pillow opens more kinds than these, but gets some of them wrong."""
+        if self.compression not in _PILLOW_COMPRESSIONS or self.photometric > _YCBCR:
+            return False
+        if self.photometric == _YCBCR:
+            return self.bits == 8 and self.compression != _UNCOMPRESSED
+        kind = (self.sample_format, self.bits, self.samples)
+        if kind == (_FLOAT, 32, 1):
+            return self.is_little_endian
+        if self.sample_format != _UNSIGNED or self.samples > 4:
+            return False
+        if self.samples == 1:
+            return self.bits in (1, 2, 4, 8) or (self.bits == 16 and self.photometric != _PALETTE)
+        if self.samples == 2:
+            return self.bits == 8 and not self.is_planar
+        if self.photometric not in (_RGB, _CMYK):
+            return False
+        return self.bits == 8 or (self.bits == 16 and may_narrow and not self.is_planar)
+
+
+def read_header(file: bytes) -> Header:
+    tiff = _Tiff(file)
+    return Header(tiff.height, tiff.width, tiff.channels, tiff.directory.orientation)
+
+
+def decode(file: bytes, request: Request) -> Raster:
+    tiff = _Tiff(file)
+    may_narrow = not request.is_deep and libraries.imagecodecs() is None
+    samples, peak = _with_pillow(tiff) if tiff.suits_pillow(may_narrow) else _with_imagecodecs(tiff)
+    if samples.dtype.kind == "b":
+        samples = samples.astype(np.uint8)
+    if tiff.photometric == _PALETTE:
+        return _with_palette(samples, peak, tiff)
+    if tiff.photometric == _WHITE_IS_ZERO:
+        samples = np.dstack([peak - samples[..., :1], samples[..., 1:]])
+    elif tiff.photometric == _CMYK and tiff.samples >= 4:
+        rgba = colour.from_inks(samples[..., :4], peak, rounds=False)
+        samples = rgba if tiff.samples == 4 else np.dstack([rgba, samples[..., 4:]])
+    return Raster(samples, peak)
+
+
+def _with_pillow(tiff: _Tiff) -> tuple[Array, int]:
+    file = tiff.plain_file()
+    image = libraries.open_with("Tiff", file)
+    tiles = libraries.tiles_of(image)
+    covered = sum((right - left) * (bottom - top) for _, (left, top, right, bottom), *_ in tiles)
+    planes = tiff.samples if tiff.is_planar and tiles[0].codec == "raw" else 1
+    if covered < tiff.height * tiff.width * planes:
+        raise libraries.MissingPixelsError
+    samples = libraries.decode_tiles(file, image.mode, tiff.height, tiff.width, tiles)
+    if samples.dtype.kind == "b":
+        return samples.view(np.uint8), 255
+    samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
+    return samples, colour.peak_of(samples.dtype)
+
+
+def _with_imagecodecs(tiff: _Tiff) -> tuple[Array, int]:
+    codecs = libraries.require_imagecodecs(
+        f"this kind of TIFF ({tiff.samples} × {tiff.bits} bits, compression {tiff.compression})"
+    )
+    if tiff.photometric >= _YCBCR:
+        return codecs.tiff_decode(tiff.plain_file(), asrgb=True)[..., :3], 255
+    samples = np.atleast_3d(codecs.tiff_decode(tiff.plain_file()))
+    if tiff.is_planar and samples.shape == (tiff.samples, tiff.height, tiff.width):
+        samples = np.moveaxis(samples, 0, 2)
+    if samples.shape != (tiff.height, tiff.width, tiff.samples) or samples.dtype.kind == "c":
+        raise ValueError(f"it holds {samples.dtype} of shape {list(samples.shape)}, not an image")
+    if samples.dtype.kind == "f":
+        return samples, 1
+    return samples, 2 ** (tiff.bits - (tiff.sample_format == _SIGNED)) - 1
+
+
+def _with_palette(samples: Array, peak: int, tiff: _Tiff) -> Raster:
+    if tiff.bits > 16:
+        raise ValueError(f"a palette cannot have {tiff.bits}-bit indices")
+    palette = np.array(tiff.directory.values(_COLOUR_MAP), np.uint16).reshape(3, -1).T
+    if not len(palette):
+        raise ValueError("it lacks its palette")
+    if palette.max() < 256:  # old writers stored 8-bit colours
+        palette *= 257
+    alpha = colour.rescaled(samples[..., 1:], peak, palette.dtype)
+    return Raster(np.dstack([colour.looked_up(samples, palette), alpha]), 65535)

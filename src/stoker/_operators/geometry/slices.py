@@ -1,0 +1,133 @@
+"""Arguments that choose a window by its corners, shared by the operators that slice."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator
+from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._operators.geometry.windows import round_half_away
+from stoker._plans.plan import Window
+
+SLICE_INPUTS = (
+    Input("anchor", "Where the window starts on each axis.", needs=Needs.DATA, optional=True),
+    Input("shape_input", "The window's extent on each axis.", needs=Needs.DATA, optional=True),
+)
+
+_STARTS = ("start", "rel_start")
+_ENDS = ("end", "rel_end", "shape", "rel_shape")
+_FARTHEST = 2.0**53
+
+
+class SliceWindow(Operator):
+    """A window given by named arguments, or by `SLICE_INPUTS` after the operator's first input."""
+
+    axes = per_sample(
+        kinds.INTS,
+        [1, 0],
+        "The axes that the coordinates are for; -1 is the last. Or `axis_names`.",
+    )
+    axis_names = option(kinds.TEXT, "WH", "The axes that the coordinates are for, by letter.")
+    start = per_sample(kinds.INTS, None, "The window's first index on each axis.")
+    rel_start = per_sample(kinds.FLOATS, None, "`start`, as a share of the axis.")
+    end = per_sample(kinds.INTS, None, "The index just past the window on each axis.")
+    rel_end = per_sample(kinds.FLOATS, None, "`end`, as a share of the axis.")
+    shape = per_sample(kinds.INTS, None, "The window's extent on each axis.")
+    rel_shape = per_sample(kinds.FLOATS, None, "`shape`, as a share of the axis.")
+    normalized_anchor = option(
+        kinds.BOOL, True, "Whether an `anchor` input of floats holds shares rather than indices."
+    )
+    normalized_shape = option(
+        kinds.BOOL, True, "Whether a `shape_input` of floats holds shares rather than extents."
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("axes", "axis_names")
+        self.forbid_together(*_STARTS)
+        self.forbid_together(*_ENDS)
+        named = sorted(self.given & {*_STARTS, *_ENDS})
+        if named and self.input_count > 1:
+            raise ValueError(f"`{named[0]}` cannot be given with the anchor and shape inputs")
+        if not named and self.input_count != 1 + len(SLICE_INPUTS):
+            raise ValueError(
+                "a window is required: give both the anchor and shape inputs, or some of "
+                + ", ".join(f"`{name}`" for name in _STARTS + _ENDS)
+            )
+
+    def window(self, shapes: Array, layout: str, *inputs: Batch) -> Window:
+        """The window may reach outside the sample."""
+        axes = self._axes(shapes.shape[1], layout)
+        chosen = np.arange(len(shapes))[:, None], axes
+        sizes = shapes[chosen]
+        first, last = self._from_inputs(sizes, *inputs) if inputs else self._from_names(sizes)
+        first, last = np.broadcast_arrays(first, last, sizes)[:2]
+        require(
+            (first >= -_FARTHEST) & (first <= last) & (last <= _FARTHEST),
+            lambda i: f"a window cannot run from {first[i].tolist()} to {last[i].tolist()}",
+        )
+        start, extent = Window.whole(shapes.copy())
+        start[chosen] = round_half_away(first)
+        extent[chosen] = round_half_away(last) - start[chosen]
+        return Window(start, extent)
+
+    def _axes(self, ndim: int, layout: str) -> Array:
+        if "axis_names" in self.given:
+            if unknown := [name for name in self.axis_names if name not in layout]:
+                raise ValueError(f"`axis_names` has {unknown[0]!r}, which is not in {layout!r}")
+            axes = np.array([[layout.index(name) for name in self.axis_names]], np.int64)
+        else:
+            axes = self.axes
+        if axes.shape[1] == 0:
+            return np.arange(ndim)[None]
+        require(
+            (axes >= -ndim) & (axes < ndim),
+            lambda i: f"`axes` must be from {-ndim} to {ndim - 1}, got {of_sample(axes, i)}",
+        )
+        indices = axes % ndim
+        require(
+            (indices[:, :, None] == indices[:, None, :]).sum(axis=2) == 1,
+            lambda i: f"an axis is named twice in {of_sample(axes, i)}",
+        )
+        return indices
+
+    def _from_names(self, sizes: Array) -> tuple[Array, Array]:
+        given = {
+            name: _for_each_axis(name, getattr(self, name), sizes, may_repeat=True)
+            for name in _STARTS + _ENDS
+            if name in self.given
+        }
+        # The precision of each product is DALI's. It decides which way a half rounds.
+        absolute = {
+            name.removeprefix("rel_"): (
+                values * sizes.astype(np.float32) if name.startswith("rel_") else values
+            ).astype(np.float64)
+            for name, values in given.items()
+        }
+        first = absolute.get("start", np.zeros(1))
+        if "rel_start" in given and "rel_shape" in given:
+            return first, (given["rel_start"].astype(np.float64) + given["rel_shape"]) * sizes
+        if "shape" in absolute:
+            return first, first + absolute["shape"]
+        return first, absolute.get("end", sizes)
+
+    def _from_inputs(self, sizes: Array, anchor: Batch, shape: Batch) -> tuple[Array, Array]:
+        start, extent = (
+            _for_each_axis(declared.name, batch.array(), sizes, may_repeat=False)
+            for declared, batch in zip(SLICE_INPUTS, (anchor, shape), strict=True)
+        )
+        if self.normalized_anchor and start.dtype.kind == "f":
+            start = start.astype(np.float64) * sizes
+        if self.normalized_shape and extent.dtype.kind == "f":
+            extent = extent.astype(np.float64) * sizes
+        return start, start.astype(np.float64) + extent
+
+
+def _for_each_axis(name: str, values: Array, sizes: Array, may_repeat: bool) -> Array:
+    values, count = values.reshape(len(values), -1), sizes.shape[1]
+    if values.shape[1] != count and not (may_repeat and values.shape[1] == 1):
+        raise ValueError(
+            f"`{name}` must have a value for each of {count} axes, got {values.shape[1]}"
+        )
+    return values
