@@ -86,13 +86,12 @@ def settled(value: Value) -> Value:
 def pending_in_order(roots: Sequence[Value]) -> list[Plan]:
     """The plans that must run to get `roots`, inputs first."""
     order: dict[Plan, None] = {}
-
-    def visit(value: Value) -> None:
-        if isinstance(value, Plan) and value.result is None and value not in order:
-            for source in value.inputs:
-                visit(source)
-            order[value] = None
-
-    for root in roots:
-        visit(root)
+    _visit(roots, order)
     return list(order)
+
+
+def _visit(values: Sequence[Value], order: dict[Plan, None]) -> None:
+    for value in values:
+        if isinstance(value, Plan) and value.result is None and value not in order:
+            _visit(value.inputs, order)
+            order[value] = None

@@ -1,0 +1,1 @@
+"""Races stoker against its peers. Run `python -m benchmarks --help`."""

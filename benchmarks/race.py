@@ -1,0 +1,98 @@
+"""Times loaders against one another, taking turns."""
+
+import importlib
+import importlib.util
+import itertools
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.workloads import MEAN, STD, Workload
+
+WARM_UP_BATCHES = 4
+
+# Starts a loader, and returns the function that takes its next batch.
+Loader = Callable[[Workload, Path], Callable[[], object]]
+
+
+def pipeline_of(module: str) -> Loader:
+    return lambda workload, data: workload.pipeline(importlib.import_module(module), data).run
+
+
+def torchvision_train(workload: Workload, data: Path) -> Callable[[], object]:
+    import torch
+    from torchvision import datasets
+    from torchvision.transforms import v2
+
+    steps = [
+        v2.RandomResizedCrop(224),
+        v2.RandomHorizontalFlip(),
+        v2.ToImage(),
+        v2.ToDtype(torch.float32),
+        v2.Normalize(MEAN, STD),
+    ]
+    loader = torch.utils.data.DataLoader(
+        datasets.ImageFolder(workload.root(data), v2.Compose(steps)),
+        workload.batch_size,
+        shuffle=True,
+        drop_last=True,
+        num_workers=workload.threads,
+        persistent_workers=True,
+    )
+    return itertools.chain.from_iterable(itertools.repeat(loader)).__next__
+
+
+def is_installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False
+
+
+@contextmanager
+def busy_thread() -> Iterator[None]:
+    """Stands for a training loop that never lets go of the GIL of its own accord."""
+    done: list[Any] = []
+
+    def spin() -> None:
+        while not done:
+            sum(number * number for number in range(100))
+
+    thread = threading.Thread(target=spin)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.append(True)
+        thread.join()
+
+
+def rate(loader: Loader, workload: Workload, data: Path, batches: int) -> float:
+    """Samples a second, from a fresh loader."""
+    next_batch = loader(workload, data)
+    for _ in range(WARM_UP_BATCHES):
+        next_batch()
+    with busy_thread() if workload.beside_busy_thread else nullcontext():
+        start = time.perf_counter()
+        for _ in range(batches):
+            next_batch()
+        return batches * workload.batch_size / (time.perf_counter() - start)
+
+
+@dataclass(frozen=True)
+class Result:
+    ours: float
+    theirs: float
+    ratios: list[float]
+
+
+def race(peer: Loader, workload: Workload, data: Path, rounds: int, batches: int) -> Result:
+    loaders = pipeline_of("stoker"), peer
+    pairs = [[rate(loader, workload, data, batches) for loader in loaders] for _ in range(rounds)]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    return Result(ours, theirs, [mine / other for mine, other in pairs])
