@@ -21,7 +21,9 @@ def print_races(names: list[str], data: Path, rounds: int, batches: int) -> None
         if race.is_installed(module):
             result = race.race(peer, WORKLOADS[name], data, rounds, batches)
             ratios = result.ratios
-            figures = f"{result.ours:,.0f} | {result.theirs:,.0f} | {statistics.median(ratios):.1f}×"
+            figures = (
+                f"{result.ours:,.0f} | {result.theirs:,.0f} | {statistics.median(ratios):.1f}×"
+            )
             figures += f" | {min(ratios):.1f}–{max(ratios):.1f}"
         else:
             ours = race.rate(race.pipeline_of("stoker"), WORKLOADS[name], data, batches)
@@ -42,7 +44,9 @@ def print_costs(data: Path, rounds: int) -> None:
         ]
     print("\n| cost | median |\n|---|--:|")
     for label, name, with_empty_cache, style in rows:
-        median = statistics.median(costs.measure(name, data, with_empty_cache) for _ in range(rounds))
+        median = statistics.median(
+            costs.measure(name, data, with_empty_cache) for _ in range(rounds)
+        )
         print(f"| {label} | {style.format(median)} |", flush=True)
 
 
@@ -54,7 +58,9 @@ def main() -> None:
         type=Path,
         help="class folders of images, or `small` and `large` with them; default: generated images",
     )
-    parser.add_argument("--only", nargs="+", choices=[*WORKLOADS, "costs"], default=[*WORKLOADS, "costs"])
+    parser.add_argument(
+        "--only", nargs="+", choices=[*WORKLOADS, "costs"], default=[*WORKLOADS, "costs"]
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batches", type=int, default=24, help="timed in each round")
     options = parser.parse_args()

@@ -27,7 +27,9 @@ def generate(data: Path) -> None:
     for index in range(768):
         scene, (left, top) = scenes[index % _SCENES], rng.integers(0, 64, 2).tolist()
         scene = scene.crop((left, top, *scene.size))
-        small, large = (data / name / f"{index % _CLASSES}" / f"{index}.jpg" for name in ("small", "large"))
+        small, large = (
+            data / name / f"{index % _CLASSES}" / f"{index}.jpg" for name in ("small", "large")
+        )
         for path in (small, large):
             path.parent.mkdir(parents=True, exist_ok=True)
         scene.resize((500, 333)).save(small, quality=96, subsampling=0 if index % 4 else 2)

@@ -51,11 +51,9 @@ def test_the_tuned_path_equals_the_plain_definitions_run_as_written(case):
     tuned, as_written = outputs(True), outputs(False)
     assert_same(tuned, as_written)
     with pytest.MonkeyPatch.context() as patch:
-        find = workers.kernel_address
+        find = workers.kernel
         plain = {"copy": "copy_plainly", "resample": "resample_plainly"}
-        patch.setattr(
-            workers, "kernel_address", lambda name, *rest: find(plain.get(name, name), *rest)
-        )
+        patch.setattr(workers, "kernel", lambda name: find(plain.get(name, name)))
         assert_same(tuned, outputs(False))
 
 
@@ -75,8 +73,8 @@ def jobs(monkeypatch):
     seen, submit = [], workers.Workers.submit
 
     def spy(self, job, rank):
-        sizes = job.buffers[0, :, 1].tolist()
-        seen.append([(step.kernel, size) for step, size in zip(job.steps, sizes, strict=False)])
+        sizes = [int(job.columns[places[0]].sizes[0]) for places in job._operands]
+        seen.append([(step.kernel, size) for step, size in zip(job.steps, sizes, strict=True)])
         return submit(self, job, rank)
 
     monkeypatch.setattr(workers.Workers, "submit", spy)

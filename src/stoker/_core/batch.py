@@ -1,17 +1,20 @@
 """The ragged batch that flows between operators."""
 
 import copy
-from collections.abc import Sequence
-from functools import cached_property
+import ctypes
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from stoker._core.lazy import lazy
+
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 ALIGNMENT = 64
+_OBJECT_HEADER, _pointer_at = object.__basicsize__, ctypes.c_void_p.from_address
 _LARGEST_SAMPLE = 2.0**40
 
 
@@ -36,7 +39,7 @@ class Value:
     def ndim(self) -> int:
         return self.shapes.shape[1]
 
-    @cached_property
+    @lazy
     def sizes(self) -> Array:
         """The bytes in each sample."""
         # As floats, which are exact up to the limit and cannot wrap round to a small size.
@@ -71,19 +74,22 @@ class Batch(Value):
     ) -> None:
         self.dtype = dtype
         self.shapes = shapes
-        self.addresses = addresses
+        self.addresses = np.ascontiguousarray(addresses, np.int64)
         self.owners = owners
         self.layout = layout
         self.sources = sources
         self.exclusive = exclusive
 
     @classmethod
-    def packed(cls, like: Value, memory: Array) -> "Batch":
+    def packed(cls, like: Value, allocate: Callable[[int], Array]) -> "Batch":
         """A batch with the form of `like`, laid out back to back in fresh, aligned memory."""
-        addresses = np.add.accumulate(like.sizes)
-        addresses += address_of(memory) - like.sizes
+        sizes = like.sizes
+        addresses = np.add.accumulate(sizes)
+        memory = allocate(int(addresses[-1]) if len(sizes) else 0)
+        addresses -= sizes
+        addresses += address_of(memory)
         batch = cls(like.dtype, like.shapes, addresses, memory, like.layout, like.sources, True)
-        batch.sizes = like.sizes
+        batch.sizes = sizes
         return batch
 
     @staticmethod
@@ -96,7 +102,7 @@ class Batch(Value):
         cls, samples: Sequence[Array], layout: str = "", sources: Sources | None = None
     ) -> "Batch":
         """Views one or more arrays of one type and rank; copies only those that are strided."""
-        samples = [np.require(sample, requirements="CA") for sample in samples]
+        samples = [np.require(sample, requirements=["C", "A"]) for sample in samples]
         shapes = np.array([sample.shape for sample in samples], np.int64)
         addresses = np.array([address_of(sample) for sample in samples], np.int64)
         return cls(samples[0].dtype, shapes, addresses, samples, layout, sources)
@@ -111,7 +117,7 @@ class Batch(Value):
 
     @property
     def is_uniform(self) -> bool:
-        return bool((self.shapes == self.shapes[:1]).all())
+        return self.shapes.tobytes() == self.shapes[:1].tobytes() * len(self)
 
     @property
     def is_contiguous(self) -> bool:
@@ -135,7 +141,7 @@ class Batch(Value):
 
     def copy(self) -> "Batch":
         """An exclusive copy."""
-        batch = Batch.packed(self, aligned_empty(int(self.sizes.sum())))
+        batch = Batch.packed(self, aligned_empty)
         for index in range(len(self)):
             batch.sample(index)[...] = self.sample(index)
         return batch
@@ -150,7 +156,7 @@ class _DenseBatch(Batch):
     """A batch that is one array. Most are tiny and never meet a kernel, so tables come lazily."""
 
     def __init__(self, array: Array, layout: str, sources: Sources | None) -> None:
-        self._array = array if array.flags.carray else np.require(array, requirements="CA")
+        self._array = array if array.flags.carray else np.require(array, requirements=["C", "A"])
         self.dtype = array.dtype
         self.owners = self._array
         self.layout = layout
@@ -164,11 +170,11 @@ class _DenseBatch(Batch):
     def ndim(self) -> int:
         return self._array.ndim - 1
 
-    @cached_property
+    @lazy
     def shapes(self) -> Array:  # type: ignore[override]
-        return np.full((len(self), self.ndim), self._array.shape[1:], np.int64)
+        return repeated(np.array(self._array.shape[1:], np.int64), len(self))
 
-    @cached_property
+    @lazy
     def addresses(self) -> Array:  # type: ignore[override]
         return address_of(self._array) + np.arange(len(self), dtype=np.int64) * self.sizes
 
@@ -176,7 +182,7 @@ class _DenseBatch(Batch):
         return self._array
 
     def copy(self) -> Batch:
-        memory = aligned_empty(self._array.nbytes).view(self.dtype).reshape(self._array.shape)
+        memory = np.ndarray(self._array.shape, self.dtype, aligned_empty(self._array.nbytes))
         memory[...] = self._array
         batch = _DenseBatch(memory, self.layout, self.sources)
         batch.exclusive = True
@@ -199,9 +205,16 @@ def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: o
 
 
 def address_of(array: Array) -> int:
-    return array.ctypes.data
+    """`array.ctypes.data` without its cost. NumPy's ABI puts it right after the object header."""
+    return _pointer_at(id(array) + _OBJECT_HEADER).value or 0
+
+
+def repeated(row: Array, count: int) -> Array:
+    """`count` copies along a new first axis. Repeating bytes beats NumPy, above all for records."""
+    return np.ndarray((count, *row.shape), row.dtype, bytearray(row.tobytes()) * count)
 
 
 def aligned_empty(size: int) -> Array:
     memory = np.empty(size + ALIGNMENT, np.uint8)
-    return memory[-address_of(memory) % ALIGNMENT :][:size]
+    start = -address_of(memory) % ALIGNMENT
+    return memory[start : start + size]

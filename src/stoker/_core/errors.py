@@ -28,7 +28,7 @@ class SampleError(ValueError):
 
 def require(valid: NDArray[np.bool_], complaint: Callable[[int], str]) -> None:
     """Raises for the first sample whose row of `valid` is not true throughout."""
-    if not valid.all():
+    if np.count_nonzero(valid) < valid.size:
         sample = int(np.argwhere(~valid)[0, 0])
         raise SampleError(sample, complaint(sample))
 

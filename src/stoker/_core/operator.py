@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
+from stoker._core.lazy import lazy
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
 
 REGISTRY: dict[str, type["Operator"]] = {}
 
 
-class Position(NamedTuple):
+@dataclass(frozen=True)
+class Position:
     """Where a batch begins in a pipeline's stream. An epoch ends when an external source does."""
 
     epoch: int = 0
@@ -41,7 +42,7 @@ class Iteration:
     size: int
     compute: Callable[[Value], Batch]
 
-    @cached_property
+    @lazy
     def indices(self) -> Array:
         """Each sample's index in the epoch."""
         return np.arange(self.position.index, self.position.index + self.size, dtype=np.int64)

@@ -6,17 +6,19 @@ resumed run must draw what the first one would have.
 
 import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from stoker._core.batch import Array
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ROUNDS = (
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_STREAM_SPACING = np.uint64(0xD1B54A32D192ED03)
+ROUNDS = (
     (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),
     (np.uint64(27), np.uint64(0x94D049BB133111EB)),
 )
-_LAST_SHIFT = np.uint64(31)
+LAST_SHIFT = np.uint64(31)
 _SPARE_BITS = np.uint64(64 - 53)
 
 
@@ -28,20 +30,21 @@ def derive_seed(*parts: int | str) -> int:
 
 def _scramble(words: Array) -> Array:
     """Mixes in place. It is a bijection, so distinct words stay distinct."""
-    for shift, multiplier in _ROUNDS:
+    for shift, multiplier in ROUNDS:
         words ^= words >> shift
         words *= multiplier
-    words ^= words >> _LAST_SHIFT
+    words ^= words >> LAST_SHIFT
     return words
 
 
-def _sequence(seed: int, counters: Array) -> Array:
-    return _scramble(counters.view(np.uint64) * _GOLDEN + np.uint64(seed))
+@lru_cache(maxsize=1024)
+def _epoch_key(seed: int, epoch: int) -> np.uint64:
+    return np.uint64(derive_seed(seed, epoch))
 
 
 def permutation(size: int, seed: int) -> Array:
     """The numbers below `size` in an order that depends on `seed` alone."""
-    return np.argsort(_sequence(derive_seed(seed), np.arange(size, dtype=np.int64)))
+    return np.argsort(_scramble(np.arange(size, dtype=np.uint64) * GOLDEN + _epoch_key(seed, 0)))
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,9 @@ class Streams:
 
     @classmethod
     def at(cls, seed: int, epoch: int, indices: Array) -> "Streams":
-        return cls(_sequence(derive_seed(seed, epoch), indices))
+        return cls(indices.view(np.uint64) * _STREAM_SPACING + _epoch_key(seed, epoch))
 
-    def uniform(self, count: int, first: int = 0) -> Array:
-        """Numbers `first` to `first + count` of each stream, in [0, 1), as (samples, count)."""
-        counters = np.arange(first + 1, first + count + 1, dtype=np.uint64)
-        words = _scramble(self.keys[:, None] + counters * _GOLDEN)
+    def uniform(self, count: int) -> Array:
+        """The first numbers of each stream, in [0, 1), as (samples, count)."""
+        words = _scramble(self.keys[:, None] + np.arange(count, dtype=np.uint64) * GOLDEN)
         return (words >> _SPARE_BITS) * 2.0**-53

@@ -1,7 +1,7 @@
 """The checkpoint format: a JSON object with a seed, a position, and what they apply to."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 from stoker._core.operator import Position
@@ -27,8 +27,7 @@ class Checkpoint:
         return cls(program.seed, position, program.fingerprint(), readers, iterator)
 
     def dumps(self) -> bytes:
-        fields = asdict(self) | {"position": self.position._asdict()}
-        return json.dumps({"format": _FORMAT, "version": _VERSION, **fields}).encode()
+        return json.dumps({"format": _FORMAT, "version": _VERSION, **asdict(self)}).encode()
 
     @classmethod
     def loads(cls, text: bytes | str) -> "Checkpoint":
@@ -40,7 +39,7 @@ class Checkpoint:
                     f"the checkpoint has format version {version}, and this version of stoker "
                     f"reads only up to {_VERSION}"
                 )
-            position = Position(*(fields["position"][name] for name in Position._fields))
+            position = Position(*(fields["position"][name] for name in asdict(Position())))
             checkpoint = cls(**fields | {"position": position})
             if is_ours and checkpoint._is_well_formed():
                 return checkpoint
@@ -51,7 +50,9 @@ class Checkpoint:
     def _is_well_formed(self) -> bool:
         return (
             type(self.seed) is int
-            and all(type(number) is int and 0 <= number < 1 << 62 for number in self.position)
+            and all(
+                type(number) is int and 0 <= number < 1 << 62 for number in astuple(self.position)
+            )
             and isinstance(self.readers, list)
             and isinstance(self.iterator, dict | None)
         )

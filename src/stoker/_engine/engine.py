@@ -3,14 +3,12 @@
 import os
 import threading
 from collections import deque
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 from stoker._core.batch import Batch
 from stoker._core.errors import PipelineError
 from stoker._core.operator import Position
-from stoker._engine.executor import Executor, Request
-from stoker._engine.planner import PlannedBatch
+from stoker._engine.executor import Executor, Promise, Request
 from stoker._engine.program import Program
 from stoker._engine.workers import Stopped
 
@@ -19,7 +17,7 @@ from stoker._engine.workers import Stopped
 class _Prefetched:
     request: Request | Exception  # a source's error waits for its turn, like a batch
     following: Position
-    future: Future[PlannedBatch] | None = None
+    promise: Promise | None = None
 
 
 class Engine:
@@ -80,8 +78,8 @@ class Engine:
         try:
             if isinstance(head.request, Exception):
                 raise head.request
-            assert head.future is not None
-            batches = head.future.result().finish()
+            assert head.promise is not None
+            batches = head.promise.result().finish()
         except Exception:
             self._advance()
             raise
@@ -111,7 +109,7 @@ class Engine:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
         executor, self._executor = self._executor, None
         for prefetched in list(self._queue):
-            prefetched.future = None
+            prefetched.promise = None
         if executor is not None and os.getpid() == self._process:
             executor.stop()
 
@@ -130,13 +128,13 @@ class Engine:
 
     def _submit(self) -> None:
         for prefetched in list(self._queue):
-            if prefetched.future is None and isinstance(prefetched.request, Request):
+            if prefetched.promise is None and isinstance(prefetched.request, Request):
                 if self._executor is None:
                     self._check_usable()
                     self._executor = Executor(
                         self.program, self._threads, self._depth, self._rewrites
                     )
-                prefetched.future = self._executor.submit(prefetched.request)
+                prefetched.promise = self._executor.submit(prefetched.request)
 
     def _request_next(self) -> None:
         position = self._queue[-1].following if self._queue else self.position

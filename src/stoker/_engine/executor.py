@@ -4,7 +4,6 @@ import itertools
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -14,13 +13,15 @@ from stoker._engine.memory import MemoryPool
 from stoker._engine.planner import PlannedBatch, Planner
 from stoker._engine.program import Program
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Workers
+from stoker._engine.workers import Stopped, Workers
 from stoker._graph.nodes import Node
+from stoker._kernels.library import CHECKPOINT
 from stoker._plans import rewrite
 from stoker._plans.plan import Plan
 
 # A thread that is stuck, on a dead network drive for example, is left to exit when it can.
 _JOIN_SECONDS = 0.7
+_POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a lock
 
 
 class Request(NamedTuple):
@@ -31,6 +32,29 @@ class Request(NamedTuple):
     fetched: Mapping[Node, tuple[Batch, ...]]
 
 
+class Promise:
+    """A `Future` in few steps, since each of them holds the GIL once for every batch."""
+
+    def __init__(self) -> None:
+        self._outcome: PlannedBatch | BaseException | None = None
+        self._pending = threading.Lock()
+        self._pending.acquire()
+
+    def keep(self, outcome: PlannedBatch | BaseException) -> None:
+        self._outcome = outcome
+        self._pending.release()
+
+    def result(self) -> PlannedBatch:
+        while self._outcome is None:
+            self._pending.acquire(timeout=_POLL_SECONDS)
+        if isinstance(self._outcome, PlannedBatch):
+            return self._outcome
+        try:
+            raise self._outcome
+        finally:
+            self._outcome = Stopped()  # or the traceback would form a cycle that holds buffers
+
+
 class Executor:
     def __init__(self, program: Program, threads: int, depth: int, rewrites: bool) -> None:
         self._program = program
@@ -38,14 +62,14 @@ class Executor:
         self._workers = Workers(threads, capacity=depth + 1)
         self._memory = MemoryPool()
         self._ranks = itertools.count(1)
-        self._requests: SimpleQueue[tuple[Request, Future[PlannedBatch]] | None] = SimpleQueue()
+        self._requests: SimpleQueue[tuple[Request, Promise] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="stoker-planner", daemon=True)
         self._thread.start()
 
-    def submit(self, request: Request) -> Future[PlannedBatch]:
-        future: Future[PlannedBatch] = Future()
-        self._requests.put((request, future))
-        return future
+    def submit(self, request: Request) -> Promise:
+        promise = Promise()
+        self._requests.put((request, promise))
+        return promise
 
     def stop(self) -> None:
         self._workers.stop()
@@ -59,6 +83,7 @@ class Executor:
         self._memory.close()
 
     def _serve(self) -> None:
+        CHECKPOINT.set(self._workers.check_running)
         while self._plan_next():
             pass
 
@@ -66,14 +91,13 @@ class Executor:
         """A call of its own, so that nothing of a batch stays referenced while the thread idles."""
         if (item := self._requests.get()) is None:
             return False
-        request, future = item
+        request, promise = item
         try:
             self._workers.check_running()
             self._memory.next_batch()
-            future.set_result(Planner(self._program, self._launch).plan(*request))
+            promise.keep(Planner(self._program, self._launch).plan(*request))
         except BaseException as error:
-            future.set_exception(error)
-            del item, future  # or the error's traceback would form a cycle that holds buffers
+            promise.keep(error)
         return True
 
     def _launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage:

@@ -1,79 +1,68 @@
 """A pool of large buffers. Fresh memory costs a page fault for each page; reused memory none."""
 
 import mmap
-from collections import deque
+import weakref
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of, aligned_empty, view_memory
+from stoker._core.batch import Array, aligned_empty
 
 _SMALLEST_POOLED = 64 << 10
 _HUGE_PAGES_FROM = 4 << 20
-_IDLE_BATCHES = 8  # a buffer that goes unused for this many batches returns to the system
+_IDLE_BATCHES = 16  # a buffer that is not handed out for this many batches leaves the pool
 
 
-class _Block(NamedTuple):
-    memory: Array
-    address: int
-
-
-class _Lease:
-    """Owns a block while any array refers to it, and then hands it back."""
-
-    def __init__(self, block: _Block, returned: deque[_Block]) -> None:
-        self._block = block
-        self._returned = returned
-
-    def __del__(self) -> None:
-        self._returned.append(self._block)
+@dataclass
+class _Block:
+    pages: mmap.mmap
+    lease: "weakref.ref[Array]"  # every view keeps this array alive, so it dies with the last
+    batch: int
 
 
 class MemoryPool:
     """Hands out aligned buffers. One thread allocates; any thread may drop a buffer."""
 
     def __init__(self) -> None:
-        self._returned: deque[_Block] = deque()
-        self._idle: list[tuple[_Block, int]] = []  # each with the batch in which it came back
+        self._blocks: list[_Block] = []
         self._batch = 0
 
     def allocate(self, size: int) -> Array:
         if size < _SMALLEST_POOLED:
             return aligned_empty(size)
-        block = self._reuse(size) or _map(size)
-        return view_memory(block.address, (size,), np.uint8, _Lease(block, self._returned))
+        blocks = self._blocks
+        # Always the first that fits, so that a surplus stays idle and is dropped.
+        for block in blocks:
+            if size <= len(block.pages) <= size + size // 2 and block.lease() is None:
+                memory = np.frombuffer(block.pages, np.uint8, size)
+                block.lease, block.batch = weakref.ref(memory), self._batch
+                return memory
+        pages = _map(size)
+        memory = np.frombuffer(pages, np.uint8, size)
+        blocks.append(_Block(pages, weakref.ref(memory), self._batch))
+        return memory
 
     def next_batch(self) -> None:
         self._batch += 1
-        self._idle = [entry for entry in self._idle if self._batch - entry[1] < _IDLE_BATCHES]
-
-    def _reuse(self, size: int) -> _Block | None:
-        while self._returned:
-            self._idle.append((self._returned.popleft(), self._batch))
-        # Newest first, so that a surplus stays idle and is dropped.
-        for index in reversed(range(len(self._idle))):
-            if size <= len(self._idle[index][0].memory) <= size + size // 2:
-                return self._idle.pop(index)[0]
-        return None
+        if self._batch % _IDLE_BATCHES == 0:
+            oldest = self._batch - _IDLE_BATCHES
+            self._blocks = [block for block in self._blocks if block.batch >= oldest]
 
     def close(self) -> None:
-        self._idle = []
-        # Buffers still in use go back to the old queue, which dies with the last of them.
-        returned, self._returned = self._returned, deque()
-        returned.clear()
+        """Buffers that are in use stay valid, and are unmapped when they are dropped."""
+        self._blocks = []
 
 
-def _map(size: int) -> _Block:
+def _map(size: int) -> mmap.mmap:
     """Maps pages directly, so that they leave the process when they are dropped."""
     capacity = size + size // 8  # ragged batches vary, and untouched pages are free
     options = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
     try:
-        pages = mmap.mmap(-1, capacity, **options)  # type: ignore[arg-type]
+        pages = mmap.mmap(-1, capacity, **options)
     except (OSError, OverflowError) as error:
         raise MemoryError(f"cannot allocate {size:,} bytes for the batch") from error
     if size >= _HUGE_PAGES_FROM:
         with suppress(AttributeError, OSError):
             pages.madvise(mmap.MADV_HUGEPAGE)
-    memory = np.frombuffer(pages, np.uint8)
-    return _Block(memory, address_of(memory))
+    return pages

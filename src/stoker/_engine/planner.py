@@ -52,15 +52,15 @@ class Planner:
             for index, value in enumerate(outputs):
                 self._values[node, index] = value
         wanted = [self._values[output] for output in program.outputs]
-        kept = [value for (node, _), value in self._values.items() if node in program.preserved]
+        kept = [self._values[output] for output in program.preserved]
         targets = _pending([*wanted, *kept])
         return PlannedBatch(wanted, self._launch(targets, False) if targets else None)
 
     def _plan_node(self, node: Node, iteration: Iteration) -> tuple[Value, ...]:
-        inputs = [self._values[port(value)] for value in node.inputs]
+        inputs = [self._values[value._node, value._output] for value in node.inputs]
         try:
             operator = self._bind(node, iteration)
-            inputs = [self._present(*pair) for pair in zip(inputs, operator.inputs, strict=False)]
+            inputs = list(map(self._present, inputs, operator.inputs))
             planned = operator.plan(*inputs)
         except PipelineError:
             raise  # from a stage that ran on the way, and already explained

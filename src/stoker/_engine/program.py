@@ -25,7 +25,12 @@ class Program:
         self.batch_size = batch_size
         self.outputs = [port(value) for value in outputs]
         self.nodes = in_order([*(value._node for value in outputs), *preserved])
-        self.preserved = [node for node in self.nodes if node.operator.preserve]
+        self.preserved = [
+            (node, output)
+            for node in self.nodes
+            if node.operator.preserve
+            for output in range(node.operator.output_count)
+        ]
         self.operators = {node: copy.copy(node.operator) for node in self.nodes}
 
         self.named: dict[str, Node] = {}
@@ -40,14 +45,14 @@ class Program:
             for place, node in enumerate(self.nodes)
             for value in node.dependencies
         }
-        self.last_use |= dict.fromkeys(self.outputs, len(self.nodes))
+        self.last_use |= dict.fromkeys(self.outputs + self.preserved, len(self.nodes))
 
         seeded = [operator for operator in self.operators.values() if isinstance(operator, Seeded)]
         for number, operator in enumerate(seeded):
             if operator.seed < 0:
                 vars(operator)["seed"] = derive_seed("operator", seed, number)
-        for node, operator in self.operators.items():
-            _prepare(node, operator, batch_size)
+        for node in self.nodes:
+            _prepare(node, self.operators[node], batch_size)
 
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}

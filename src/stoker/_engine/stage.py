@@ -6,8 +6,8 @@ import numpy as np
 
 from stoker._core.batch import Batch, Value
 from stoker._core.errors import PipelineError
-from stoker._engine.workers import Job, Workers
-from stoker._kernels.tables import IN_SCRATCH
+from stoker._engine.job import Column, Job
+from stoker._engine.workers import Workers
 from stoker._plans.plan import Allocate, Plan, Step, Window, settled
 from stoker._plans.rewrite import Scheduled
 
@@ -26,37 +26,36 @@ class Stage:
         self._schedule = schedule
         self._workers = workers
         self._results: dict[Plan, Batch] = {}
-
-        # The job's first columns are the steps' outputs, and the rest are batches that they read.
-        columns: dict[Value, int] = {item.value: column for column, item in enumerate(schedule)}
-        operands = [
-            [column, *(columns.setdefault(settled(x), len(columns)) for x in item.plan.inputs)]
-            for column, item in enumerate(schedule)
-        ]
-        buffers = np.empty((len(targets[0]), len(columns), 2), np.int64)
-        for value, column in columns.items():
-            if isinstance(value, Batch):
-                buffers[:, column, 0], buffers[:, column, 1] = value.addresses, value.sizes
-
-        windows: dict[Value, Window | None] = {item.value: item.window for item in schedule}
+        places: dict[Value, int] = {}
+        windows: dict[Value, Window | None] = {}
+        columns: list[Column] = []
         steps: list[Step] = []
-        for column, (value, plan, _) in enumerate(schedule):
+        self._operands: list[list[int]] = []
+        for value, plan, window in schedule:
+            operands = []
+            for source in map(settled, plan.inputs):
+                if isinstance(source, Batch) and source not in places:
+                    places[source] = len(columns)
+                    columns.append(Column(source.addresses, source.sizes))
+                operands.append(places[source])
+            places[value], windows[value] = len(columns), window
+            self._operands.append([len(columns), *operands])
             try:
-                steps.append(plan.step([windows.get(source) for source in plan.inputs], allocate))
-                if not plan.is_sized:
-                    buffers[:, column] = IN_SCRATCH, 0
-                    continue
-                buffers[:, column, 0], buffers[:, column, 1] = IN_SCRATCH, plan.sizes
-                if value in targets:
-                    memory = allocate(int(np.add.reduce(plan.sizes)))
-                    result = self._results[value] = Batch.packed(plan, memory)
-                    buffers[:, column, 0] = result.addresses
+                steps.append(plan.step(list(map(windows.get, plan.inputs)), allocate))
+                columns.append(self._output(value, plan, value in targets, allocate))
             except MemoryError as error:
                 raise _blame(plan, error) from error
-
-        self._job = Job(steps, operands, buffers)
-        self._job.owners += columns, self._results
+        self._job = Job(steps, self._operands, columns, (places, self._results))
         self._slot = workers.submit(self._job, rank)
+
+    def _output(self, value: Plan, plan: Plan, is_target: bool, allocate: Allocate) -> Column:
+        if not plan.is_sized:
+            unknown = np.ndarray((2, len(plan)), np.int64, bytearray(16 * len(plan)))
+            return Column(unknown[0], unknown[1])
+        if not is_target:
+            return Column(None, plan.sizes)
+        result = self._results[value] = Batch.packed(plan, allocate)
+        return Column(result.addresses, result.sizes)
 
     def finish(self) -> None:
         """Waits for the job, and gives each target its result."""
@@ -64,12 +63,13 @@ class Stage:
             plan = self._schedule[failure.step].plan
             raise _blame(plan, failure.cause, plan.describe(failure.sample))
         job = self._job
-        for column, (value, plan, _) in enumerate(self._schedule):
+        for index, (value, plan, _) in enumerate(self._schedule):
             if plan.is_sized:
                 value.result = self._results.get(value)
             else:
-                addresses, sizes = job.buffers[:, column].T
-                value.result = plan.collect(job.steps[column], addresses, sizes, job.returned)
+                addresses, sizes = job.columns[self._operands[index][0]]
+                assert addresses is not None
+                value.result = plan.collect(job.steps[index], addresses, sizes, job.returned)
 
 
 def _blame(plan: Plan, cause: BaseException, sample: str | None = None) -> PipelineError:

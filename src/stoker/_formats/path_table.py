@@ -3,15 +3,14 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from stoker._core.batch import Array, address_of
+from stoker._core.lazy import lazy
 
 _NAMES_PER_BLOCK = 1 << 14
 _LONGEST_NAME = 1 << 15  # no system takes a longer path
-_SLASH = ord("/")
 
 
 class PathTable:
@@ -29,9 +28,8 @@ class PathTable:
         if width > _LONGEST_NAME:
             raise ValueError(f"has a name of {width - 1} bytes, which no file can have")
         self._starts = np.concatenate(starts)
-        self._size, self._width = len(text), width
-        text += bytes(width)  # so that the window on the last name is whole
         self._text = text
+        self._address = address_of(np.frombuffer(text, np.uint8))
 
     @classmethod
     def of_names(cls, names: Sequence[str | bytes | os.PathLike[str]]) -> "PathTable":
@@ -47,18 +45,10 @@ class PathTable:
 
     def select(self, records: Array, root: str) -> "SelectedPaths":
         """Those names, with the relative ones taken from the folder `root`."""
-        prefix = os.fsencode(os.path.join(root, ""))
-        # Rows of one width are gathered in one step. What follows a name's NUL is never read.
-        windows = np.ndarray(self._size, f"V{self._width}", self._text, strides=(1,))
-        rows = np.empty(len(records), [("root", f"S{len(prefix)}"), ("name", windows.dtype)])
-        rows["root"], rows["name"] = prefix, windows[self._starts[records]]
-        is_absolute = rows.view(np.uint8)[len(prefix) :: rows.itemsize] == _SLASH
-        first = address_of(rows)
-        addresses = np.arange(first, first + rows.nbytes, rows.itemsize, dtype=np.int64)
-        addresses += is_absolute * len(prefix)
-        return SelectedPaths(self, records, root, addresses, rows)
+        addresses = np.add(self._starts[records], self._address, dtype=np.int64)
+        return SelectedPaths(self, records, root, addresses)
 
-    @cached_property
+    @lazy
     def digest(self) -> bytes:
         """Of the names, less the folder that absolute ones share, since data sets get moved."""
         folder = b"\0" + self._shared_folder()
@@ -73,30 +63,25 @@ class PathTable:
             return b""
         while folder:
             folder = folder[: folder.rfind(os.sep.encode(), 0, -1) + 1]
-            if self._text.count(b"\0" + folder, 0, self._size) == len(self) - 1:
+            if self._text.count(b"\0" + folder) == len(self) - 1:
                 break
         return folder
 
     def _blocks(self) -> Iterator[bytearray]:
         starts = self._starts[::_NAMES_PER_BLOCK].tolist()
-        for start, end in zip(starts, [*starts[1:], self._size], strict=True):
+        for start, end in zip(starts, [*starts[1:], len(self._text)], strict=True):
             yield self._text[start:end]
 
 
 class SelectedPaths:
-    """A file for each sample of a batch. `addresses` are those of the full paths, as C strings."""
+    """A file for each sample of a batch. `addresses` are those of the names, as C strings."""
 
-    def __init__(
-        self, table: PathTable, records: Array, root: str, addresses: Array, owner: object
-    ) -> None:
-        self.addresses = addresses
-        self._table, self._records, self._root, self._owner = table, records, root, owner
+    def __init__(self, table: PathTable, records: Array, root: str, addresses: Array) -> None:
+        self.addresses, self.root = addresses, root
+        self._table, self._records = table, records
 
     def __getitem__(self, sample: int, /) -> str:
         return self._table[self._records[sample]]
-
-    def path(self, sample: int) -> str:
-        return os.path.join(self._root, self[sample])
 
 
 def _block(names: Sequence[str | bytes | os.PathLike[str]]) -> bytes:

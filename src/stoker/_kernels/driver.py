@@ -26,9 +26,9 @@ from stoker._kernels.tables import (
     ABORTED,
     AWAIT,
     BUFFER,
+    COLUMN,
     DECLINED,
     DONE,
-    IN_SCRATCH,
     JOB,
     MAX_OPERANDS,
     OUT_OF_MEMORY,
@@ -39,6 +39,7 @@ from stoker._kernels.tables import (
     SERVE,
     SIGNAL,
     STEP,
+    UNFINISHED,
     WORKER,
 )
 
@@ -56,20 +57,26 @@ def control(command: int, pool_address: int, index: int) -> int:
         _serve(pool, workers[index])
         return 0
     if command == POLL:
-        return atomic_load(jobs[index], "unfinished")
+        return _failures(jobs[index])
     if command == AWAIT:
         job = jobs[index]
         signal = record(job.signal, SIGNAL)
         atomic_swap(signal, "waiting", 1)
         _wait(signal, _PATIENCE if atomic_load(job, "unfinished") > 0 else 0)
-        return atomic_load(job, "unfinished")
+        return _failures(job)
     if command == PUBLISH:
+        jobs[index].unfinished, jobs[index].failures = jobs[index].samples, 0
         atomic_swap(jobs[index], "unclaimed", jobs[index].samples)
     else:
         atomic_swap(pool, "stopping", 1)
     for worker in range(workers.size):
         _notify(record(workers[worker].signal, SIGNAL))
     return 0
+
+
+@inline
+def _failures(job: Record) -> int:
+    return UNFINISHED if atomic_load(job, "unfinished") else job.failures
 
 
 @inline
@@ -130,38 +137,45 @@ def _serve(pool: Record, worker: Record) -> None:
 @inline
 def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outcome: Record) -> int:
     """Carries one sample through all the steps."""
-    first_buffer = job.buffers + sample * job.buffer_count * _BUFFER_SIZE
-    buffers = span(first_buffer, job.buffer_count, BUFFER)
-    needed = 0
-    for index in range(buffers.size):
-        if buffers[index].address == IN_SCRATCH:
-            needed += round_up(buffers[index].size, 64)
+    columns = span(job.columns, job.column_count, COLUMN)
+    needed = list_size = round_up(columns.size * _BUFFER_SIZE, 64)
+    for index in range(columns.size):
+        if columns[index].addresses == 0:
+            needed += round_up(span(columns[index].sizes, job.samples, np.int64)[sample], 64)
     scratch = reserve(worker.intermediates, needed)
-    if scratch.size < needed:
+    if scratch.size == 0:
         return OUT_OF_MEMORY
-    place = address_of(scratch)
-    for index in range(buffers.size):
-        if buffers[index].address == IN_SCRATCH:
-            buffers[index].address = place
-            place += round_up(buffers[index].size, 64)
+    buffers, free = span(address_of(scratch), columns.size, BUFFER), address_of(scratch) + list_size
+    for index in range(columns.size):
+        buffer, column = buffers[index], columns[index]
+        buffer.size = span(column.sizes, job.samples, np.int64)[sample]
+        if column.addresses:
+            buffer.address = span(column.addresses, job.samples, np.int64)[sample]
+        else:
+            buffer.address = free
+            free += round_up(buffer.size, 64)
 
-    operands = span(worker.operands, MAX_OPERANDS, BUFFER)
+    operands, next_places = span(worker.operands, MAX_OPERANDS, BUFFER), job.operands
     for index in range(job.step_count):
         outcome.step = index
         step = span(job.steps, job.step_count, STEP)[index]
-        columns = span(step.operands, step.operand_count, np.int64)
-        for place in range(columns.size):
-            operands[place].address = buffers[columns[place]].address
-            operands[place].size = buffers[columns[place]].size
+        places = span(next_places, step.operand_count, np.int64)
+        next_places += 8 * places.size
+        for number in range(places.size):
+            operands[number].address = buffers[places[number]].address
+            operands[number].size = buffers[places[number]].size
         status = DECLINED
         if step.kernel:
             row = step.table + sample * step.row_size
             status = call_address(step.kernel, row, worker.operands, worker.workspace)
-            # A kernel whose output's size was unknown has put its own buffer here.
-            buffers[columns[0]].address = operands[0].address
-            buffers[columns[0]].size = operands[0].size
         if status == DECLINED and step.has_fallback:
-            status = call_address(pool.fallback, slot, index, sample)
+            status = call_address(pool.fallback, slot, sample, worker.operands)
         if status != DONE:
             return status
+        output, column = buffers[places[0]], columns[places[0]]
+        if output.address != operands[0].address:  # its size was unknown, so it brought a buffer
+            output.address = span(column.addresses, job.samples, np.int64)[sample] = operands[
+                0
+            ].address
+            output.size = span(column.sizes, job.samples, np.int64)[sample] = operands[0].size
     return DONE

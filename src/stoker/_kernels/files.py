@@ -2,11 +2,12 @@
 
 import os
 
+import numpy as np
 from numba import types
 
-from stoker._kernels.native import Record, inline, record
+from stoker._kernels.native import Record, Span, address_of, inline, record, span, stack_bytes
 from stoker._kernels.system import atomic_add, operand, round_up
-from stoker._kernels.tables import ARENA, DECLINED, DONE, READ_FILE
+from stoker._kernels.tables import DECLINED, DONE, FILE_BATCH, READ_FILE
 
 _int, _long = types.intc, types.int64
 _open = types.ExternalFunction("open", _int(_long, _int))
@@ -17,32 +18,47 @@ _close = types.ExternalFunction("close", _int(_int))
 # Opening a named pipe would otherwise wait for a writer.
 _FLAGS = os.O_RDONLY | os.O_CLOEXEC | os.O_NONBLOCK
 _END = os.SEEK_END
+_LONGEST_PATH, _SLASH = 4096, ord("/")
 
 
 def read_file(row_address: int, operands: int, workspace: int) -> int:
     row = record(row_address, READ_FILE)
-    descriptor = _open(row.path, _FLAGS)
+    batch, path = record(row.batch, FILE_BATCH), stack_bytes(_LONGEST_PATH)
+    is_absolute = span(row.name, 1, np.uint8)[0] == _SLASH
+    length = _append(path, 0 if is_absolute else _append(path, 0, batch.root), row.name)
+    descriptor = _open(address_of(path), _FLAGS) if length < path.size else -1
     if descriptor < 0:
         return DECLINED
-    status = _read_all(descriptor, record(row.arena, ARENA), operand(operands, 0))
+    status = _read_all(descriptor, batch, operand(operands, 0))
     _close(descriptor)
     return status
 
 
 @inline
-def _read_all(descriptor: int, arena: Record, target: Record) -> int:
+def _append(path: Span, length: int, text_address: int) -> int:
+    """Returns the new length, which is the size of `path` if the text does not fit."""
+    text = span(text_address, path.size, np.uint8)
+    for index in range(path.size - length):
+        path[length + index] = text[index]
+        if text[index] == 0:
+            return length + index
+    return path.size
+
+
+@inline
+def _read_all(descriptor: int, batch: Record, target: Record) -> int:
     size = _seek(descriptor, 0, _END)
-    if not 0 < size <= arena.capacity:
+    if not 0 < size <= batch.capacity:
         return DECLINED
-    start = atomic_add(arena, "used", round_up(size, 64))
-    if start + size > arena.capacity:
+    start = atomic_add(batch, "used", round_up(size, 64))
+    if start + size > batch.capacity:
         return DECLINED
     done = 0
     while done < size:
-        count = _read_at(descriptor, arena.address + start + done, size - done, done)
+        count = _read_at(descriptor, batch.arena + start + done, size - done, done)
         if count <= 0:
             return DECLINED
         done += count
-    target.address = arena.address + start
+    target.address = batch.arena + start
     target.size = size
     return DONE

@@ -101,7 +101,7 @@ class Emitter:
         return self.builder.call(function, values)
 
     def element(self, span: Any, index: Any, count: int = 1) -> Any:
-        """A pointer to `count` elements, where the call's first arguments are a span and an index."""
+        """A pointer to `count` elements, for a call whose first arguments are these two."""
         builder, index = self.builder, self.cast(index, 1)
         if CHECK_BOUNDS:
             last = builder.sub(builder.extract_value(span, 1), I64(count))

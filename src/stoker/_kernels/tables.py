@@ -18,6 +18,11 @@ def _record(*integers: str, **others: Any) -> DType:
     return np.dtype([(name, np.int64) for name in integers] + list(others.items()), align=True)
 
 
+def word_count(record: DType) -> int:
+    """The fields of a record of integers, for those who fill it in as a row of int64."""
+    return record.itemsize // 8
+
+
 # Statuses. Numba returns zero from a kernel that raised, so zero must not mean success.
 ABORTED, DONE, DECLINED, FAILED, OUT_OF_MEMORY, CUT_SHORT = range(6)
 
@@ -32,12 +37,13 @@ TYPE_CODES = {dtype: dali_type.value for dtype, dali_type in DALI_TYPES.items()}
 SERVE, PUBLISH, POLL, AWAIT, STOP = range(5)
 
 MAX_OPERANDS = 32
-IN_SCRATCH = 0  # as an address: an intermediate result, which the worker places
+UNFINISHED = -1  # from POLL and AWAIT, which otherwise return how many samples failed
 
 BUFFER = _record("address", "size")
 SCRATCH = _record("address", "capacity")
 SIGNAL = _record("lock", "waiting")
-STEP = _record("kernel", "table", "row_size", "has_fallback", "operands", "operand_count")
+STEP = _record("kernel", "table", "row_size", "has_fallback", "operand_count")
+COLUMN = _record("addresses", "sizes")  # without addresses, workers place it in their scratch
 OUTCOME = _record("status", "step")
 JOB = _record(
     "unclaimed",
@@ -47,8 +53,9 @@ JOB = _record(
     "samples",
     "steps",
     "step_count",
-    "buffers",
-    "buffer_count",
+    "operands",  # the columns of all steps, one after another
+    "columns",
+    "column_count",
     "outcomes",
     "signal",
 )
@@ -57,8 +64,8 @@ POOL = _record("stopping", "jobs", "job_count", "workers", "worker_count", "fall
 
 # Reading files. The batch shares one arena, and files take their room from it as they come.
 
-READ_FILE = _record("path", "arena")
-ARENA = _record("address", "capacity", "used")
+READ_FILE = _record("name", "batch")
+FILE_BATCH = _record("root", "arena", "capacity", "used")
 
 # Images
 
@@ -66,6 +73,16 @@ RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageT
 
 HEADER = _record("height", "width", "channels", "orientation")  # as stored, before any turning
 DECODE = _record("top", "left", "height", "width", "channels", "orientation", "colours", "type")
+
+RANDOM_WINDOWS = _record(
+    "samples",
+    "keys",
+    "attempts",
+    least_area=np.float64,
+    most_area=np.float64,
+    narrowest=np.float32,
+    widest=np.float32,
+)
 
 # Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
 

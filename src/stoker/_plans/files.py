@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from stoker._core.batch import Array, Batch, address_of
-from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 _FIRST_GUESS = 1 << 20
@@ -33,15 +32,11 @@ class SizeEstimate:
 class Files(Protocol):
     """A file for each sample of a batch."""
 
-    @property
-    def addresses(self) -> Array:
-        """Of the NUL-terminated paths, which this object keeps alive."""
-
-    def path(self, sample: int) -> str:
-        """What to open."""
+    root: str  # the folder that relative names are in
+    addresses: Array  # of the NUL-terminated names, which this object keeps alive
 
     def __getitem__(self, sample: int, /) -> str:
-        """What `source_info` reports."""
+        """The name."""
 
 
 class ReadFiles(Plan):
@@ -66,20 +61,22 @@ class ReadFiles(Plan):
         if os.name != "posix":
             return Step(None, fallback=self._read)
         memory = allocate(self.estimate.per_file * len(self))
-        arena = np.array([(address_of(memory), len(memory), 0)], tables.ARENA)
-        table = np.empty(len(self), tables.READ_FILE)
-        table["path"], table["arena"] = self.files.addresses, address_of(arena)
-        return Step("read_file", table, self._read, (memory, arena))
+        root = np.frombuffer(os.fsencode(self.files.root) + b"/\0", np.uint8)
+        # Rows of `tables.FILE_BATCH` and `tables.READ_FILE`.
+        shared = np.array([address_of(root), address_of(memory), len(memory), 0], np.int64)
+        table = np.empty((len(self), 2), np.int64)
+        table[:, 0], table[:, 1] = self.files.addresses, address_of(shared)
+        return Step("read_file", table, self._read, (memory, shared, root))
 
     def _read(self, sample: int, operands: Sequence[Array]) -> Array:
-        path = self.files.path(sample)
+        path = os.path.join(self.files.root, self.files[sample])
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise OSError("it is not a regular file")
         with open(path, "rb") as file:
             return np.frombuffer(bytearray(file.read()), np.uint8)
 
     def collect(self, step: Step, addresses: Array, sizes: Array, returned: object) -> Batch:
-        self.estimate.observe(int(sizes.sum()), len(self))
+        self.estimate.observe(sum(sizes.tolist()), len(self))
         batch = Batch(
             self.dtype, sizes[:, None], addresses, (step.owners, returned), "", self.sources
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.batch import Array, DType, Value, repeated
 from stoker._kernels import tables
 from stoker._plans.plan import Plan, Window
 
@@ -101,7 +101,7 @@ class Gather(Plan):
         source, write = self.inputs[0], self.write
         parameters = [*(write.scaling or ()), *(() if self.fill is None else (self.fill,))]
         channel_count = max((values.shape[-1] for values in parameters), default=1)
-        row = np.zeros(1, tables.gather_row(source.ndim, channel_count))
+        row = np.zeros((), tables.gather_row(source.ndim, channel_count))
         row["head"] = (
             source.ndim,
             tables.TYPE_CODES[source.dtype],
@@ -114,8 +114,7 @@ class Gather(Plan):
             len(spatial),
         )
         row["axes"]["place"] = write.places
-        # Repeating the bytes is much faster than NumPy's copying of records, field by field.
-        table = np.frombuffer(bytearray(row) * len(self), row.dtype)
+        table = repeated(row, len(self))
         axes, channels = table["axes"], table["channels"]
         if self.window is None:
             axes["extent"] = self.read_shapes

@@ -6,13 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.batch import Array, DType, Value, repeated
 from stoker._core.enums import DALIImageType
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
-
-_FIELD_SIZE = 8
 
 
 class ReadHeaders(Plan):
@@ -24,7 +22,8 @@ class ReadHeaders(Plan):
     def __init__(self, encoded: Value) -> None:
         self.inputs = (encoded,)
         self.sources = encoded.sources
-        self.shapes = np.full((len(encoded), 1), tables.HEADER.itemsize // _FIELD_SIZE, np.int64)
+        self.shapes = repeated(np.array([tables.word_count(tables.HEADER)], np.int64), len(encoded))
+        self.sizes = self.shapes[:, 0] * self.dtype.itemsize
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         return Step("read_jpeg_header", fallback=_read_header)
@@ -65,7 +64,7 @@ class Decode(Plan):
         return self.replace(start=self.start + window.start, shapes=window.extent)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        table = np.empty((len(self), tables.DECODE.itemsize // _FIELD_SIZE), np.int64)
+        table = np.empty((len(self), tables.word_count(tables.DECODE)), np.int64)
         table[:, 0:2] = self.start[:, :2]
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations

@@ -1,6 +1,5 @@
 """The rules that merge plans and shrink what they compute. None changes a bit of any result."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -56,20 +55,25 @@ def as_written(targets: Sequence[Plan]) -> list[Scheduled]:
 
 def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
     """The stage that computes `targets`, with all rules applied."""
-    return _narrow(_fuse(targets), targets)
-
-
-def _fuse(targets: Sequence[Plan]) -> dict[Plan, Plan]:
-    """Maps each value that remains to the plan that now computes it, inputs first."""
     order = pending_in_order(targets)
-    uses = Counter([*targets, *(source for plan in order for source in plan.inputs)])
+    for plan in order:
+        if isinstance(plan, Gather):  # every rule starts from one
+            return _narrow(_fuse(order, targets), targets)
+    return [Scheduled(plan, plan, None) for plan in order]
+
+
+def _fuse(order: list[Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
+    """Maps each value that remains to the plan that now computes it, inputs first."""
+    uses: list[Value] = [*targets]
+    for plan in order:
+        uses += plan.inputs
     plans: dict[Plan, Plan] = {}
     for value in order:
         plans[value] = value
         if not isinstance(value, Copy):
             continue
         source = settled(value.inputs[0])
-        if isinstance(source, Plan) and uses[source] == 1:
+        if isinstance(source, Plan) and uses.count(source) == 1:
             for rule in FUSIONS:
                 if (fused := rule(plans[source], value)) is not None:
                     plans[value] = fused
@@ -87,7 +91,7 @@ def _narrow(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> list[Scheduled]
         part = None if window is None else plan.cropped(window)
         scheduled = Scheduled(value, plan, None) if part is None else Scheduled(value, part, window)
         stage.append(scheduled)
-        if not any(source in plans for source in plan.inputs):
+        if plans.keys().isdisjoint(plan.inputs):
             continue
         for source, footprint in zip(plan.inputs, scheduled.plan.footprints(), strict=True):
             if source not in wanted or footprint is None:

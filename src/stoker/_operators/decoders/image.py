@@ -1,5 +1,6 @@
 """The image decoders."""
 
+import math
 import os
 from typing import ClassVar
 
@@ -27,6 +28,7 @@ _LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
 _DEFAULT_LIMIT = 2**28
 _HIGHEST_LIMIT = 2**56  # so that no count of bytes overflows
 _CHANNELS_IN_A_PIXEL = 4
+_FIRST_SIDEWAYS = 5  # of EXIF's orientations
 
 
 class _ImageReader(Operator):
@@ -34,22 +36,27 @@ class _ImageReader(Operator):
 
     adjust_orientation = option(kinds.BOOL, True, "Turn each image upright, as its EXIF says.")
 
-    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
-        """The shape that each image decodes to, its stored channels, and how it is to be turned."""
+    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array]:
+        """The shape that each image decodes to, and how it is to be turned."""
         if encoded.dtype != np.uint8 or encoded.ndim != 1:
             raise TypeError(
                 "each sample must be an encoded file, as a vector of uint8, "
                 f"got {encoded.ndim}-dimensional {encoded.dtype}"
             )
         headers = self.iteration.compute(ReadHeaders(encoded)).array()
+        *largest, last_orientation = np.maximum.reduce(headers).tolist()
+        self.check_sizes(headers[:, :3], largest)
         shapes, orientations = headers[:, :3].copy(), headers[:, 3]
-        if self.adjust_orientation:
-            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:] >= 5)
-        else:
+        if not self.adjust_orientation:
             orientations = np.ones_like(orientations)
+        elif last_orientation >= _FIRST_SIDEWAYS:
+            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:] >= _FIRST_SIDEWAYS)
         if channels := images.output_channels(colours):
             shapes[:, 2] = channels
-        return shapes, headers[:, 2], orientations
+        return shapes, orientations
+
+    def check_sizes(self, shapes: Array, largest: list[int]) -> None:
+        """May refuse images by their stored shapes; `largest` is the maximum on each axis."""
 
 
 class _Decoder(_ImageReader):
@@ -90,8 +97,7 @@ class _Decoder(_ImageReader):
         self._limit = min(self.max_pixels or _limit_from_environment(), _HIGHEST_LIMIT)
 
     def plan(self, encoded: Value, *window_inputs: Batch) -> Value:
-        shapes, stored_channels, orientations = self.read_headers(encoded, self.output_type)
-        self._require_within_limit(shapes[:, 0], shapes[:, 1], stored_channels)
+        shapes, orientations = self.read_headers(encoded, self.output_type)
         start, extent = Window.whole(shapes)
         if region := self.region(shapes[:, :2], *window_inputs):
             start[:, :2], extent[:, :2] = region
@@ -101,7 +107,10 @@ class _Decoder(_ImageReader):
         """For images of the given (H, W), a window on those two axes; None for all of each."""
         return None
 
-    def _require_within_limit(self, heights: Array, widths: Array, channels: Array) -> None:
+    def check_sizes(self, shapes: Array, largest: list[int]) -> None:
+        if math.prod(largest) <= self._limit:
+            return
+        heights, widths, channels = shapes.T
         shares = (channels + (_CHANNELS_IN_A_PIXEL - 1)) // _CHANNELS_IN_A_PIXEL
         require(
             heights * widths <= self._limit // shares,
@@ -173,7 +182,7 @@ class PeekImageShape(_ImageReader, name="peek_image_shape"):
         _require_type(self.dtype, _SHAPE_TYPES)
 
     def plan(self, encoded: Value) -> Batch:
-        shapes, _, _ = self.read_headers(encoded, self.image_type)
+        shapes, _ = self.read_headers(encoded, self.image_type)
         return Batch.of_array(shapes.astype(self.dtype), sources=encoded.sources)
 
 

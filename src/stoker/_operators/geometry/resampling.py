@@ -37,7 +37,7 @@ class Resampling(Operator):
         if dtype not in (images.dtype, np.float32):
             raise ValueError(f"`dtype` must be FLOAT or the input's {images.dtype}, not {dtype}")
         shapes = images.shapes
-        if not images.sizes.all():
+        if np.count_nonzero(shapes) < shapes.size:
             is_empty_anyway = (shapes == 0)[:, [name not in "DHW" for name in images.layout]]
             require(
                 (images.sizes > 0) | is_empty_anyway.any(axis=1),

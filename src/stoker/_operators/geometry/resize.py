@@ -15,6 +15,7 @@ _VOLUMETRIC = ("DHWC", "FDHWC", "CDHW", "FCDHW", "CFDHW")
 
 _LARGEST_SIZE = 2**24  # float32 positions cannot tell pixels apart beyond this
 _FARTHEST_REGION = 1000  # in sizes of the input; filters grow with the region
+_ORIGIN = np.zeros((1, 1), np.float32)
 _SMALLEST_REGION = np.float32(1e-3)
 
 
@@ -74,35 +75,41 @@ class Resize(Resampling, name="resize"):
             raise TypeError(f"a size is required: one of {', '.join(' '.join(ways).split())}")
         if self.max_size is not None and not min(self.max_size, default=0) > 0:
             raise ValueError(f"`max_size` must be positive, got {self.max_size}")
+        self._fixed_size = None
+        if self.given.isdisjoint(("mode", "max_size", "roi_start")) and self.is_constant("size"):
+            size = self.size
+            if size is not None and (size == size.round().clip(1, _LARGEST_SIZE)).all():
+                self._fixed_size = size
 
     def plan(self, images: Value) -> Value | tuple[Value, ...]:
         sizes = _spatial_sizes(images)
         start, span = self._region(sizes.astype(np.float32))
-        wanted = self._wanted(sizes.shape[1])
-        exact = self._fitted(np.abs(wanted), span if start is None else np.abs(span))
-        require(exact <= _LARGEST_SIZE, lambda i: f"cannot resize to {of_sample(exact, i)}")
-        whole = np.maximum(np.floor(exact + np.float32(0.5)), 1)
-
-        is_whole_input = start is None
-        start = np.float32(0) if start is None else start
-        if (is_flipped := wanted < 0).any():
-            start, span = (
-                np.where(is_flipped, start + span, start),
-                np.where(is_flipped, -span, span),
-            )
-        if self.subpixel_scale and (whole != exact).any():
-            adjusted = span * (whole / np.where(exact > 0, exact, whole).astype(np.float64))
-            start, span = (
-                (start + (span - adjusted) / 2).astype(np.float32),
-                adjusted.astype(np.float32),
-            )
-        resized = self.resample(images, start, span, whole, is_whole_input)
+        if self._fixed_size is not None:  # the usual case, in which there is nothing to work out
+            output = _for_each_axis("size", self._fixed_size, sizes.shape[1])
+        else:
+            start, span, output = self._mapping(start, span)
+        resized = self.resample(images, start, span, output, self.roi_start is None)
         return (resized, Batch.of_array(sizes.astype(np.int32))) if self.save_attrs else resized
 
-    def _region(self, sizes: Array) -> tuple[Array | None, Array]:
-        """The region's start, or None for the whole input, and its signed length."""
+    def _mapping(self, start: Array, span: Array) -> tuple[Array, Array, Array]:
+        """The output's size, after the region that flipping and rounding leave."""
+        wanted = self._wanted(span.shape[1])
+        exact = self._fitted(np.abs(wanted), np.abs(span))
+        require(exact <= _LARGEST_SIZE, lambda i: f"cannot resize to {of_sample(exact, i)}")
+        whole = np.maximum(np.floor(exact + np.float32(0.5)), 1)
+        if (is_flipped := wanted < 0).any():
+            start = np.where(is_flipped, start + span, start)
+            span = np.where(is_flipped, -span, span)
+        if self.subpixel_scale:
+            adjusted = span * (whole / np.where(exact > 0, exact, whole).astype(np.float64))
+            start = (start + (span - adjusted) / 2).astype(np.float32)
+            span = adjusted.astype(np.float32)
+        return start, span, whole
+
+    def _region(self, sizes: Array) -> tuple[Array, Array]:
+        """The region's start and its signed length."""
         if self.roi_start is None or self.roi_end is None:
-            return None, sizes
+            return _ORIGIN, sizes
         unit = sizes if self.roi_relative else np.ones_like(sizes)
         start = _for_each_axis("roi_start", self.roi_start, sizes.shape[1]) * unit
         end = _for_each_axis("roi_end", self.roi_end, sizes.shape[1]) * unit
@@ -126,7 +133,7 @@ class Resize(Resampling, name="resize"):
         """The output's size before rounding."""
         limit = None
         if self.max_size is not None:
-            limit = _for_each_axis("max_size", np.float32(self.max_size), region.shape[1])
+            limit = _for_each_axis("max_size", np.array(self.max_size, np.float32), region.shape[1])
         mode = self.mode
         if "resize_shorter" in self.given or "resize_longer" in self.given:
             mode = "not_smaller" if "resize_shorter" in self.given else "not_larger"

@@ -3,15 +3,16 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.batch import Array, address_of
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator, Seeded
-from stoker._core.random import Streams
 from stoker._core.schema import option, per_sample
+from stoker._kernels import tables
+from stoker._kernels.library import kernel
 from stoker._plans.plan import Window
 
 _LARGEST_EXTENT = 2.0**31
-_ATTEMPTS_AT_ONCE = 3
+_MOST_ATTEMPTS = 10_000
 
 
 def round_half_away(values: Array) -> Array:
@@ -27,6 +28,10 @@ def require_inside(window: Window, shapes: Array, advice: str = "") -> None:
             f"the sample, whose shape is {shapes[i].tolist()}{advice}"
         ),
     )
+
+
+def _require_sane(extent: Array) -> None:
+    require(extent < _LARGEST_EXTENT, lambda i: f"cannot crop {of_sample(extent, i)} pixels")
 
 
 class FixedWindow(Operator):
@@ -67,9 +72,7 @@ class FixedWindow(Operator):
         for axis, size, name in zip(axes, extents, "xyz", strict=False):
             if axis < 0:
                 continue
-            require(
-                size < _LARGEST_EXTENT, lambda i, s=size: f"cannot crop {of_sample(s, i)} pixels"
-            )  # type: ignore[misc]
+            _require_sane(size)
             np.copyto(extent[:, axis], size, "unsafe", where=size >= 1)
             position = self._position(f"crop_pos_{name}")
             offset = position.astype(np.float64) * (shapes[:, axis] - extent[:, axis])
@@ -106,7 +109,8 @@ class RandomWindow(Seeded):
     num_attempts = option(
         kinds.at_least(1),
         10,
-        "Draws to try for a window that fits, before taking the largest one that is allowed.",
+        f"Draws to try for a window that fits, up to {_MOST_ATTEMPTS}, before taking the largest "
+        "one that is allowed.",
     )
 
     def validate(self) -> None:
@@ -117,40 +121,13 @@ class RandomWindow(Seeded):
 
     def random_window(self, sizes: Array) -> Window:
         """For images of the given (H, W), a window on those two axes."""
-        streams = self.streams()
-        extent = np.empty_like(sizes)
-        unsettled = np.arange(len(sizes))
-        first, count = 0, _ATTEMPTS_AT_ONCE
-        while len(unsettled) and first < self.num_attempts:
-            count = min(count, self.num_attempts - first)
-            draws = Streams(streams.keys[unsettled]).uniform(2 * count, 2 + 2 * first)
-            heights, widths, fits = self._attempts(sizes[unsettled], draws)
-            chosen = np.arange(len(unsettled)), fits.argmax(axis=1)
-            extent[unsettled, 0], extent[unsettled, 1] = heights[chosen], widths[chosen]
-            unsettled = unsettled[~fits[chosen]]
-            first, count = first + count, 4 * count
-        if len(unsettled):
-            extent[unsettled] = self._largest(sizes[unsettled])
-        start = (streams.uniform(2) * (sizes - extent + 1)).astype(np.int64)
-        return Window(start, extent)
-
-    def _attempts(self, sizes: Array, draws: Array) -> tuple[Array, Array, Array]:
-        height, width = sizes[:, :1], sizes[:, 1:]
-        (least, most), (narrowest, widest) = self.random_area, self.random_aspect_ratio
-        area = (least + (most - least) * draws[:, 0::2]) * (height * width)
-        ratio = narrowest * (widest / narrowest) ** draws[:, 1::2]
-        widths = np.maximum(np.rint(np.sqrt(area * ratio)), 1)
-        heights = np.maximum(np.rint(np.sqrt(area / ratio)), 1)
-        ratio = (widths / heights).astype(np.float32)
-        fits = (widths <= width) & (heights <= height) & (ratio >= narrowest) & (ratio <= widest)
-        return heights, widths, fits
-
-    def _largest(self, sizes: Array) -> Array:
-        height, width = sizes.T.astype(np.float32)
-        narrowest, widest = np.float32(self.random_aspect_ratio[0]), self.random_aspect_ratio[1]
-        extent = np.stack(
-            [np.minimum(height, width / narrowest), np.minimum(width, height * widest)]
+        keys, sizes = self.streams().keys, np.ascontiguousarray(sizes, np.int64)
+        limits = (
+            min(self.num_attempts, _MOST_ATTEMPTS),
+            *self.random_area,
+            *self.random_aspect_ratio,
         )
-        extent = np.maximum(np.floor(extent), 1)
-        scale = np.minimum(self.random_area[1] * height * width / extent.prod(axis=0), 1)
-        return np.minimum(np.maximum(extent * np.sqrt(scale), 1).T.astype(np.int64), sizes)
+        request = np.array((len(sizes), address_of(keys), *limits), tables.RANDOM_WINDOWS)
+        windows = np.empty((2, len(sizes), 2), np.int64)
+        kernel("draw_windows").call(address_of(request), address_of(sizes), address_of(windows))
+        return Window(windows[0], windows[1])

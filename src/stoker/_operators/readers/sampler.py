@@ -2,11 +2,11 @@
 
 import enum
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.lazy import lazy
 from stoker._core.random import derive_seed, permutation
 from stoker._core.sharding import divide_up, shard_range
 
@@ -60,7 +60,7 @@ class Sampler:
         facts.append(self.shuffle.value + (f" with seed {self.seed}" if is_seeded else ""))
         return ", ".join(facts)
 
-    @cached_property
+    @lazy
     def _padded_length(self) -> int | None:
         if self.pad_to is None:
             return None
@@ -100,7 +100,7 @@ class Sampler:
             return permutation(self.records, seed)[shard.start : shard.stop].copy()
         return self._mixed[shard.start : shard.stop][permutation(len(shard), seed)]
 
-    @cached_property
+    @lazy
     def _mixed(self) -> Array:
         """Gives each shard all classes. No seed enters, or ranks' shards would overlap."""
         return permutation(self.records, derive_seed("shards"))

@@ -1,0 +1,103 @@
+"""A stage's work in the form that the driver reads."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, address_of, view_memory
+from stoker._kernels import tables
+from stoker._kernels.library import kernel
+from stoker._plans.plan import Step
+
+_STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
+    tables.OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
+    tables.CUT_SHORT: lambda: ValueError("the file is cut short"),
+    tables.ABORTED: lambda: RuntimeError("its kernel was aborted"),
+}
+
+
+class Column(NamedTuple):
+    """A value's buffer for each sample, as contiguous int64 arrays."""
+
+    addresses: Array | None  # None: an intermediate result, which lives in a worker's scratch
+    sizes: Array
+
+
+class Failure(NamedTuple):
+    sample: int
+    step: int
+    cause: BaseException
+
+
+class Job:
+    """Steps to run on each sample. `operands` lists each step's columns, its output first."""
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        operands: Sequence[list[int]],
+        columns: Sequence[Column],
+        owners: object,
+    ) -> None:
+        self.steps = steps
+        self.columns = columns
+        self.returned: list[Array] = []  # buffers that fallbacks made
+        self._operands = operands
+        self._owners = owners
+        self._errors: dict[int, BaseException] = {}
+        samples = len(columns[0].sizes)
+        self._outcomes = np.empty(samples, tables.OUTCOME)
+
+        # Plain arrays of words, since NumPy is slow to build small ones.
+        self._places, self._steps, self._columns = array("q"), array("q"), array("q")
+        for step, places in zip(steps, operands, strict=True):
+            code = kernel(step.kernel).address if step.kernel else 0
+            rows = (0, 0) if step.table is None else (address_of(step.table), step.table.strides[0])
+            self._steps.extend((code, *rows, step.fallback is not None, len(places)))
+            self._places.extend(places)
+        for addresses, sizes in columns:
+            self._columns.extend(
+                (0 if addresses is None else address_of(addresses), address_of(sizes))
+            )
+        # The fields of `tables.JOB` from `samples` to `outcomes`.
+        self.fields = (
+            samples,
+            self._steps.buffer_info()[0],
+            len(steps),
+            self._places.buffer_info()[0],
+            self._columns.buffer_info()[0],
+            len(columns),
+            address_of(self._outcomes),
+        )
+
+    def run_fallback(self, sample: int, operands_address: int) -> int:
+        try:
+            step = self._outcomes[sample]["step"]
+            buffers = view_memory(operands_address, (len(self._operands[step]), 2), np.int64, None)
+            arrays = [view_memory(at, (size,), np.uint8, None) for at, size in buffers.tolist()]
+            fallback = self.steps[step].fallback
+            assert fallback is not None
+            if (output := fallback(sample, arrays)) is not None:
+                self.returned.append(output)
+                buffers[0] = address_of(output), output.nbytes
+        except BaseException as error:
+            # The traceback's frames hold views of memory that is about to be reused.
+            self._errors[sample] = _without_frames(error)
+            return tables.FAILED
+        return tables.DONE
+
+    def first_failure(self) -> Failure:
+        sample = int((self._outcomes["status"] != tables.DONE).argmax())
+        status, step = self._outcomes[sample].tolist()
+        cause = self._errors[sample] if status == tables.FAILED else _STATUS_ERRORS[status]()
+        return Failure(sample, step, cause)
+
+
+def _without_frames(error: BaseException) -> BaseException:
+    link: BaseException | None = error
+    while link is not None and link.__traceback__ is not None:
+        link.__traceback__ = None
+        link = link.__cause__ or link.__context__
+    return error

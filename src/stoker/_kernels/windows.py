@@ -1,0 +1,60 @@
+"""Draws random crop windows. Rejection sampling suits a loop far better than it suits NumPy."""
+
+import math
+
+import numpy as np
+
+from stoker._core.random import GOLDEN, LAST_SHIFT, ROUNDS
+from stoker._kernels.native import Record, inline, record, shift_right_unsigned, span
+from stoker._kernels.tables import DONE, RANDOM_WINDOWS
+
+_GOLDEN, _LAST_SHIFT = int(GOLDEN.view(np.int64)), int(LAST_SHIFT)
+_ROUNDS = tuple((int(shift), int(factor.view(np.int64))) for shift, factor in ROUNDS)
+
+
+@inline
+def uniform(key: int, number: int) -> float:
+    """What `Streams.uniform` gives."""
+    word = key + number * _GOLDEN
+    for shift, factor in _ROUNDS:
+        word = (word ^ shift_right_unsigned(word, shift)) * factor
+    word ^= shift_right_unsigned(word, _LAST_SHIFT)
+    return shift_right_unsigned(word, 64 - 53) * 2.0**-53
+
+
+def draw_windows(request_address: int, sizes_address: int, windows_address: int) -> int:
+    """Not a step: it is called once for a batch, while planning.
+
+    `sizes` holds each sample's height and width. `windows` gets all starts, then all extents.
+    """
+    request = record(request_address, RANDOM_WINDOWS)
+    count = request.samples
+    keys, sizes = span(request.keys, count, np.int64), span(sizes_address, 2 * count, np.int64)
+    windows = span(windows_address, 4 * count, np.int64)
+    for sample in range(count):
+        extent = _extent(request, keys[sample], sizes[2 * sample], sizes[2 * sample + 1])
+        for axis in range(2):
+            at = 2 * sample + axis
+            windows[at] = int(uniform(keys[sample], axis) * (sizes[at] - extent[axis] + 1))
+            windows[2 * count + at] = extent[axis]
+    return DONE
+
+
+@inline
+def _extent(request: Record, key: int, height: int, width: int) -> tuple[int, int]:
+    least, most = request.least_area * height * width, request.most_area * height * width
+    narrowest, widest = request.narrowest, request.widest
+    spread = math.log(np.float64(widest) / narrowest)
+    for attempt in range(1, request.attempts + 1):
+        area = least + (most - least) * uniform(key, 2 * attempt)
+        ratio = narrowest * math.exp(spread * uniform(key, 2 * attempt + 1))
+        down = max(np.rint(math.sqrt(area / ratio)), 1.0)
+        across = max(np.rint(math.sqrt(area * ratio)), 1.0)
+        if down <= height and across <= width and narrowest <= np.float32(across / down) <= widest:
+            return int(down), int(across)
+
+    # The largest window that the ratios and the area allow.
+    down = max(np.floor(min(height, np.float32(width) / narrowest)), 1.0)
+    across = max(np.floor(min(width, np.float32(height) * widest)), 1.0)
+    scale = np.float32(math.sqrt(min(most / (down * across), 1.0)))
+    return max(int(np.float32(down) * scale), 1), max(int(np.float32(across) * scale), 1)
