@@ -1,6 +1,11 @@
 """Runs one graph on stoker or on DALI, and owns the tolerances for comparing them."""
 
 import io
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -93,3 +98,20 @@ def encode(pixels, format="JPEG", **options):
         file, format, **options
     )
     return np.frombuffer(file.getvalue(), np.uint8)
+
+
+def class_folders(root, count=12, size=(40, 56)):
+    """Writes JPEGs into three class folders, and returns their paths in reading order."""
+    paths = []
+    for index in range(count):
+        paths.append(root / f"class{index * 3 // count}" / f"{index:03}.jpg")
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        paths[-1].write_bytes(encode(picture(size[0] + index % 5, size[1], seed=index)).tobytes())
+    return paths
+
+
+def python(script, *arguments, timeout=300, **environment):
+    """Runs a script in a new process, with the tests' helpers importable."""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)

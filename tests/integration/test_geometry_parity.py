@@ -11,7 +11,20 @@ import stoker
 
 SIZES = [(30, 50), (47, 21), (16, 16), (64, 33)]
 FILTERS = ["NN", "LINEAR", "CUBIC", "LANCZOS3", "TRIANGULAR", "GAUSSIAN"]
-NUMERIC = "UINT8 UINT16 UINT32 UINT64 INT8 INT16 INT32 INT64 FLOAT16 FLOAT FLOAT64 BOOL".split()
+NUMERIC = [
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "FLOAT16",
+    "FLOAT",
+    "FLOAT64",
+    "BOOL",
+]
 HINTS = {"name": "op", "device": "cpu", "bytes_per_sample_hint": 100, "preserve": True}
 
 
@@ -92,14 +105,23 @@ RESIZES = [
     {"resize_longer": 40, "max_size": [30, 100]},
     {"resize_x": 20, "max_size": 10},
     {"size": [20, 40], "max_size": 30},
-    *({"size": size, "mode": mode} for size in ([20, 40], [0, 25], [-20, 10]) for mode in ("default", "stretch", "not_larger", "not_smaller")),
+    *(
+        {"size": size, "mode": mode}
+        for size in ([20, 40], [0, 25], [-20, 10])
+        for mode in ("default", "stretch", "not_larger", "not_smaller")
+    ),
     {"resize_y": 20, "mode": "stretch", "max_size": 30},
     {"size": [10, 12], "roi_start": [2.5, 3], "roi_end": [14, 15.5]},
     {"size": [10, 12], "roi_start": [14, 3], "roi_end": [2, 15]},
     {"size": [10, 12], "roi_start": -6, "roi_end": 80},
     {"size": [10, 10], "roi_start": [5, 5], "roi_end": [5, 12]},
     {"resize_x": 10.3, "roi_start": [2, 15], "roi_end": [15, 2.5]},
-    {"resize_shorter": 21, "roi_start": floats([0, 0], [0.2, 0.1], [0.5, 0.5], [0.1, 0.9]), "roi_end": floats([1, 1], [0.9, 0.7], [1, 0.75], [0.8, 0.2]), "roi_relative": True},
+    {
+        "resize_shorter": 21,
+        "roi_start": floats([0, 0], [0.2, 0.1], [0.5, 0.5], [0.1, 0.9]),
+        "roi_end": floats([1, 1], [0.9, 0.7], [1, 0.75], [0.8, 0.2]),
+        "roi_relative": True,
+    },
     {"size": [20, 30], "min_filter": ".INTERP_CUBIC"},
     {"size": [20, 30], "mag_filter": ".INTERP_LANCZOS3"},
     {"size": [20, 30], "interp_type": ".INTERP_CUBIC", "mag_filter": ".INTERP_LINEAR"},
@@ -107,7 +129,7 @@ RESIZES = [
     {"size": [23, 31], "mag_filter": ".INTERP_NN"},
     {"size": [20, 30], "dtype": ".FLOAT"},
     {"size": [20, 30], "save_attrs": True},
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("arguments", RESIZES, ids=str)
@@ -197,14 +219,23 @@ WINDOWS = [
     {"crop_h": 5, "crop_w": floats(3, 4, 16, 0)},
     {"crop": floats([1, 1], [47, 21], [3, 9], [60, 2])},
     {"crop": [9, 9], "crop_pos_x": 0.0, "crop_pos_y": 1.0},
-    {"crop": [11, 6], "crop_pos_x": floats(0.1, 0.3, 0.35, 0.9), "crop_pos_y": floats(0.5, 0.25, 0.7, 0.1)},
+    {
+        "crop": [11, 6],
+        "crop_pos_x": floats(0.1, 0.3, 0.35, 0.9),
+        "crop_pos_y": floats(0.5, 0.25, 0.7, 0.1),
+    },
     {"crop": [35, 40], "out_of_bounds_policy": "pad"},
-    {"crop": [35, 40], "out_of_bounds_policy": "constant", "fill_values": 9, "rounding": "truncate"},
+    {
+        "crop": [35, 40],
+        "out_of_bounds_policy": "constant",
+        "fill_values": 9,
+        "rounding": "truncate",
+    },
     {"crop": [35, 40], "out_of_bounds_policy": "pad", "fill_values": [1, 2, 3], "crop_pos_x": 0.2},
     {"crop": [35, 40], "out_of_bounds_policy": "trim_to_shape"},
     {"crop": [8, 8], "dtype": ".FLOAT16"},
     {"crop": [8, 8], "dtype": ".FLOAT"},
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("operator", ["crop", "crop_mirror_normalize"])
@@ -248,17 +279,34 @@ def test_crop_layouts(dali, layout):
 NORMALIZATIONS = [
     {},
     {"mirror": 1, "output_layout": ""},
-    {"mirror": ints(0, 1, 2, 0), "crop": [35, 40], "out_of_bounds_policy": "pad", "crop_pos_x": 0.0, "mean": 9},
+    {
+        "mirror": ints(0, 1, 2, 0),
+        "crop": [35, 40],
+        "out_of_bounds_policy": "pad",
+        "crop_pos_x": 0.0,
+        "mean": 9,
+    },
     {"mean": [120, 110, 100], "std": [50, 60, 70]},
     {"mean": 120, "std": [50, 60, 70], "output_layout": "HWC"},
     {"mean": floats([1, 2, 3], [4, 5, 6], [7, 8, 9], [0, 0, 0]), "std": floats(1, 2, 3, 4)},
     {"mean": 128, "std": 64, "scale": 100, "shift": 128, "dtype": ".UINT8"},
     {"mean": 128, "std": 64, "scale": -100, "dtype": ".INT8", "output_layout": "WHC"},
-    {"mean": [120, 110, 100], "std": 58, "dtype": ".FLOAT16", "pad_output": True, "output_layout": "HWC"},
+    {
+        "mean": [120, 110, 100],
+        "std": 58,
+        "dtype": ".FLOAT16",
+        "pad_output": True,
+        "output_layout": "HWC",
+    },
     {"pad_output": True, "fill_values": 7, "mean": 5},
     {"pad_output": True, "fill_values": 7, "crop": [40, 40], "out_of_bounds_policy": "pad"},
-    {"pad_output": True, "fill_values": [1, 2, 3, 4], "crop": [40, 40], "out_of_bounds_policy": "pad"},
-]  # fmt: skip
+    {
+        "pad_output": True,
+        "fill_values": [1, 2, 3, 4],
+        "crop": [40, 40],
+        "out_of_bounds_policy": "pad",
+    },
+]
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.float16, np.float32])

@@ -23,19 +23,29 @@ def ragged_images(lib):
 
 GRAPHS = {
     "coin": lambda lib: lib.fn.random.coin_flip(seed=4, bytes_per_sample_hint=4, preserve=True),
-    "biased": lambda lib: lib.fn.random.coin_flip(probability=0.15, shape=[2, 3], dtype=lib.types.BOOL),
-    "per-sample bias": lambda lib: lib.fn.random.coin_flip(probability=alternating(lib, "f4", 0, 1), dtype=lib.types.UINT8),
+    "biased": lambda lib: lib.fn.random.coin_flip(
+        probability=0.15, shape=[2, 3], dtype=lib.types.BOOL
+    ),
+    "per-sample bias": lambda lib: lib.fn.random.coin_flip(
+        probability=alternating(lib, "f4", 0, 1), dtype=lib.types.UINT8
+    ),
     "coin like": lambda lib: lib.fn.random.coin_flip(ragged_images(lib)),
     "uniform": lambda lib: lib.fn.random.uniform(name="draw", device="cpu", seed=5),
     "range": lambda lib: lib.fn.random.uniform(range=[3, 10], shape=4, dtype=lib.types.FLOAT64),
     "rounded": lambda lib: lib.fn.random.uniform(range=[0, 3], dtype=lib.types.INT32),
     "truncated": lambda lib: lib.fn.random.uniform(range=[0.5, 3.7], dtype=lib.types.UINT8),
-    "per-sample range": lambda lib: lib.fn.random.uniform(range=alternating(lib, "f4", [0, 1], [5, 9])),
+    "per-sample range": lambda lib: lib.fn.random.uniform(
+        range=alternating(lib, "f4", [0, 1], [5, 9])
+    ),
     "values": lambda lib: lib.fn.random.uniform(values=[1, 2.5, 7], shape=[1]),
-    "ragged values": lambda lib: lib.fn.random.uniform(values=alternating(lib, "f4", [4], [1, 2, 3]), dtype=lib.types.INT16),
-    "per-sample shape": lambda lib: lib.fn.random.uniform(shape=alternating(lib, "i4", [1, 2], [3, 1])),
+    "ragged values": lambda lib: lib.fn.random.uniform(
+        values=alternating(lib, "f4", [4], [1, 2, 3]), dtype=lib.types.INT16
+    ),
+    "per-sample shape": lambda lib: lib.fn.random.uniform(
+        shape=alternating(lib, "i4", [1, 2], [3, 1])
+    ),
     "uniform like": lambda lib: lib.fn.random.uniform(ragged_images(lib)),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", GRAPHS)

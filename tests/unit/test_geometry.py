@@ -151,5 +151,5 @@ def test_impossible_requests_are_explained(operator, arguments, complaint):
 
 
 def test_an_image_without_pixels_cannot_be_resized():
-    with pytest.raises(PipelineError, match="sample 1.*without pixels"):
+    with pytest.raises(PipelineError, match=r"sample 1.*without pixels"):
         run(lambda lib, x: fn.resize(x, size=4), [picture(3, 3), picture(0, 3)])

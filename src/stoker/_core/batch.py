@@ -171,11 +171,11 @@ class _DenseBatch(Batch):
         return self._array.ndim - 1
 
     @lazy
-    def shapes(self) -> Array:  # type: ignore[override]
+    def shapes(self) -> Array:
         return repeated(np.array(self._array.shape[1:], np.int64), len(self))
 
     @lazy
-    def addresses(self) -> Array:  # type: ignore[override]
+    def addresses(self) -> Array:
         return address_of(self._array) + np.arange(len(self), dtype=np.int64) * self.sizes
 
     def array(self) -> Array:

@@ -7,7 +7,15 @@ import numpy as np
 
 
 class _Numbered(enum.Enum):
-    """Converts to its number, but is no int: `dtype=3` or `size=types.FLOAT` must not pass."""
+    """Equals its number, as in DALI, but is no int: it is never false, and RGB is not UINT8."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, int | np.integer) and bool(other == self._value_)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._value_)
 
     def __index__(self) -> int:
         return int(self.value)

@@ -11,6 +11,7 @@ from stoker._core.operator import Position
 from stoker._engine.executor import Executor, Promise, Request
 from stoker._engine.program import Program
 from stoker._engine.workers import Stopped
+from stoker._graph.nodes import Node
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Engine:
         self.position = position  # of the next batch that the user will get
         self._threads, self._depth, self._rewrites = threads, depth, rewrites
         self._queue: deque[_Prefetched] = deque()
+        self._fetched: dict[Node, tuple[Batch, ...]] = {}
         self._has_ended = False
         self._is_closed = False
         self._executor: Executor | None = None
@@ -148,14 +150,16 @@ class Engine:
             self._queue.append(_Prefetched(request, position.after(request.size)))
 
     def _fetch(self, position: Position) -> Request:
-        fetched, errors = {}, []
+        # What was gathered before a Ctrl-C is kept, so that the next call completes the batch.
+        fetched, errors = self._fetched, []
         # Every source is asked even if one fails, or images and labels would fall out of step.
         for node, source in self.program.sources.items():
             try:
-                fetched[node] = source.fetch(position)
+                fetched[node] = fetched.get(node) or source.fetch(position)
             except Exception as error:
                 error.add_note(f"in {node.origin}")
                 errors.append(error)
+        self._fetched = {}
         if errors:
             raise min(errors, key=lambda error: isinstance(error, StopIteration))
         sizes = {len(batch): node for node, batches in fetched.items() for batch in batches}

@@ -58,9 +58,8 @@ class Job:
             self._steps.extend((code, *rows, step.fallback is not None, len(places)))
             self._places.extend(places)
         for addresses, sizes in columns:
-            self._columns.extend(
-                (0 if addresses is None else address_of(addresses), address_of(sizes))
-            )
+            self._columns.append(0 if addresses is None else address_of(addresses))
+            self._columns.append(address_of(sizes))
         # The fields of `tables.JOB` from `samples` to `outcomes`.
         self.fields = (
             samples,

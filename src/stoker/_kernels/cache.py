@@ -24,7 +24,8 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from stoker._kernels.native import CHECK_BOUNDS, COMPILER_OPTIONS
+from stoker._kernels.compiling import COMPILER_OPTIONS
+from stoker._kernels.native import CHECK_BOUNDS
 
 _SIGNATURE = "int64(int64, int64, int64)"
 _POLL_SECONDS = 0.05
@@ -102,7 +103,9 @@ def _key() -> str:
     digest = hashlib.sha256(
         repr((sys.version, numba.__version__, processor, CHECK_BOUNDS)).encode()
     )
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    kernels = Path(__file__).parent
+    # Kernels take constants from `_core`.
+    for source in sorted([*kernels.rglob("*.py"), *kernels.with_name("_core").glob("*.py")]):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:20]
 

@@ -7,10 +7,11 @@ short axis inside that one, such as interleaved channels, gives each of its posi
 import numpy as np
 
 from stoker._kernels import simd
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import convert_element, store_real, type_sizes
 from stoker._kernels.gather import axes_of, channel_of, source_stride
 from stoker._kernels.lines import load_line, store_line
-from stoker._kernels.native import Record, Span, inline, part, quotient, record, routine, view
+from stoker._kernels.native import Record, Span, part, quotient, record, view
 from stoker._kernels.system import copy_bytes, operand_bytes, reserve
 from stoker._kernels.tables import DONE, FLOAT32, GATHER, INT16, OUT_OF_MEMORY, UINT8, UINT16
 

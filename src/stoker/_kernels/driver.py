@@ -10,7 +10,8 @@ new job, and no lock is needed.
 
 import numpy as np
 
-from stoker._kernels.native import Record, address_of, inline, record, routine, span
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.native import Record, address_of, record, span
 from stoker._kernels.system import (
     acquire_lock,
     atomic_add,
@@ -174,8 +175,7 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
             return status
         output, column = buffers[places[0]], columns[places[0]]
         if output.address != operands[0].address:  # its size was unknown, so it brought a buffer
-            output.address = span(column.addresses, job.samples, np.int64)[sample] = operands[
-                0
-            ].address
-            output.size = span(column.sizes, job.samples, np.int64)[sample] = operands[0].size
+            output.address, output.size = operands[0].address, operands[0].size
+            span(column.addresses, job.samples, np.int64)[sample] = output.address
+            span(column.sizes, job.samples, np.int64)[sample] = output.size
     return DONE

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from stoker._kernels.native import Span, constant_table, inline, reinterpret, routine, view
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.native import Real, Span, constant_table, reinterpret, view
 from stoker._kernels.tables import (
     BOOL,
     FLOAT16,
@@ -89,7 +90,7 @@ def round_half_away(value: float) -> float:
 
 
 @routine
-def store_real(data: Span, index: int, code: int, value: float) -> None:
+def store_real(data: Span, index: int, code: int, value: Real) -> None:
     value = np.float64(value)
     if code == FLOAT32:
         view(data, np.float32)[index] = value

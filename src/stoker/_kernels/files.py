@@ -5,7 +5,8 @@ import os
 import numpy as np
 from numba import types
 
-from stoker._kernels.native import Record, Span, address_of, inline, record, span, stack_bytes
+from stoker._kernels.compiling import inline
+from stoker._kernels.native import Record, Span, address_of, record, span, stack_bytes
 from stoker._kernels.system import atomic_add, operand, round_up
 from stoker._kernels.tables import DECLINED, DONE, FILE_BATCH, READ_FILE
 

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from stoker._kernels.native import Record, constant_table, inline
+from stoker._kernels.compiling import inline
+from stoker._kernels.native import Real, Record, constant_table
 from stoker._kernels.tables import CUBIC, GAUSSIAN, LANCZOS, LINEAR, NEAREST, TRIANGULAR
 
 _HALF = np.float32(0.5)
@@ -46,7 +47,7 @@ def coordinate(axis: Record, index: int) -> int:
 
 
 @inline
-def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, float]:
+def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, Real]:
     """The first source pixel of a resampled pixel, and how far into the filter it lies."""
     if axis.filter != NEAREST:
         edge = axis.origin + (_HALF * axis.step - _HALF - axis.radius)
@@ -62,7 +63,7 @@ def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, float]:
 
 
 @inline
-def tap_weight(axis: Record, depth: float, tap: int) -> float:
+def tap_weight(axis: Record, depth: Real, tap: int) -> Real:
     """Before normalising. `depth` comes from `first_tap`."""
     if axis.filter == NEAREST:
         return np.float32(1)

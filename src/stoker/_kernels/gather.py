@@ -1,6 +1,7 @@
 """Finds the parts of a row in a copy's or a resampling's table."""
 
-from stoker._kernels.native import Record, Span, address_of, inline, span
+from stoker._kernels.compiling import inline
+from stoker._kernels.native import Record, Span, address_of, span
 from stoker._kernels.tables import AXIS, CHANNEL, GATHER
 
 _HEAD_SIZE, _AXIS_SIZE = GATHER.itemsize, AXIS.itemsize

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -33,14 +34,29 @@ class Kernel(NamedTuple):
 
 
 _loaded: dict[str, Kernel] = {}
+_loading: list[int] = []  # the process of each load that is under way
 
 
 def kernel(name: str) -> Kernel:
     if name not in _loaded:
-        from stoker._kernels.cache import load
-
-        module = importlib.import_module(f"stoker._kernels.{_MODULES[name]}")
-        code = load(getattr(module, name), CHECKPOINT.get())
+        code = _load(name)
         # Threads may race to here, and code that one of them is running must not be dropped.
         _loaded.setdefault(name, Kernel(code.address, _HoldingGil(code.address), code))
     return _loaded[name]
+
+
+def _load(name: str) -> Any:
+    process = os.getpid()
+    if set(_loading) - {process}:  # the compiler's locks belong to a thread that is not here
+        raise RuntimeError(
+            "this process was forked while kernels were being loaded; fork before the first "
+            "`run` or after it, or start processes with 'spawn'"
+        )
+    _loading.append(process)
+    try:
+        from stoker._kernels.cache import load
+
+        module = importlib.import_module(f"stoker._kernels.{_MODULES[name]}")
+        return load(getattr(module, name), CHECKPOINT.get())
+    finally:
+        _loading.remove(process)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from stoker._kernels import simd
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_real, store_real
-from stoker._kernels.native import Span, address_of, inline, routine, view
+from stoker._kernels.native import Span, address_of, view
 from stoker._kernels.simd import HAS_HALF_FLOATS
 from stoker._kernels.tables import FLOAT16, FLOAT32, INT16, UINT8, UINT16
 

@@ -7,37 +7,25 @@ negative indices. With STOKER_CHECK_BOUNDS=1 every access through one is checked
 import operator
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import (
-    lower_builtin,
     make_attribute_wrapper,
     models,
-    register_jitable,
     register_model,
 )
 
-CHECK_BOUNDS = os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0"
-COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+from stoker._kernels.compiling import ANY_ARGUMENTS, inline, teach
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+CHECK_BOUNDS = os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0"
+
+Real = Any  # a float32 or a float64; Numba keeps to the type that it is given
 Record = Any  # a NumPy record in memory; assigning to a field writes through
 I64 = ir.IntType(64)
-
-
-def routine(function: Function) -> Function:
-    """Makes a function callable from kernels."""
-    return register_jitable(no_cfunc_wrapper=True, **COMPILER_OPTIONS)(function)
-
-
-def inline(function: Function) -> Function:
-    """Makes a function callable from kernels, and part of each caller."""
-    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **COMPILER_OPTIONS)(function)
 
 
 def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -52,7 +40,7 @@ def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]
             raise TypeError(f"{emit.__name__} can be called only from a kernel")
 
         handle.__name__, handle.__doc__ = emit.__name__, emit.__doc__
-        implement(handle, (types.VarArg(types.Any),), result, emit)
+        implement(handle, ANY_ARGUMENTS, result, emit)
         return handle
 
     return define
@@ -63,21 +51,15 @@ def implement(
 ) -> None:
     """Teaches Numba `function` for the arguments for which `result` gives a type."""
 
-    @infer
-    class Template(AbstractTemplate):
-        key = staticmethod(function)
-        prefer_literal = True
+    def signature(*arguments: Any) -> Any:
+        returned = result(*arguments)
+        return None if returned is None else returned(*arguments)
 
-        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-            returned = result(*arguments)
-            return None if returned is None else returned(*arguments)
-
-    infer_global(function, types.Function(Template))
-
-    @lower_builtin(function, *pattern)
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = emit(Emitter(context, builder, signature), *values)
         return context.get_dummy_value() if value is None else value
+
+    teach(function, pattern, signature, lower)
 
 
 class Emitter:

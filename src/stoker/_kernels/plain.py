@@ -5,6 +5,7 @@ They say what the vectorised kernels must compute, and the tests hold those to t
 
 import numpy as np
 
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import (
     convert_element,
     highest_values,
@@ -17,7 +18,7 @@ from stoker._kernels.elements import (
 )
 from stoker._kernels.filters import coordinate, first_tap, stored_index, tap_count, tap_weight
 from stoker._kernels.gather import axes_of, channel_of, source_stride, target_stride
-from stoker._kernels.native import Record, Span, inline, multiply_add, quotient, record, routine
+from stoker._kernels.native import Real, Record, Span, multiply_add, quotient, record
 from stoker._kernels.system import operand_bytes
 from stoker._kernels.tables import DONE, GATHER
 
@@ -36,7 +37,7 @@ def _channel(head: Record, element: int) -> Record:
 
 
 @inline
-def _write(head: Record, target: Span, element: int, value: float) -> None:
+def _write(head: Record, target: Span, element: int, value: Real) -> None:
     if head.is_scaled:
         channel = _channel(head, element)
         value = value * channel.scale + channel.shift
@@ -60,7 +61,7 @@ def copy_element(head: Record, target: Span, source: Span, element: int) -> None
 
 
 @routine
-def _taps(axes: Span, number: int, element: int, is_row: bool) -> tuple[int, float, float]:
+def _taps(axes: Span, number: int, element: int, is_row: bool) -> tuple[int, Real, Real]:
     """The first source pixel, its depth in the filter, and the factor that normalises weights."""
     axis = axes[number]
     first, depth = first_tap(axis, coordinate(axis, _position(axes, number, element)), is_row)

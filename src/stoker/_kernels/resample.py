@@ -14,21 +14,12 @@ Volumes and uncommon types first pass through a float32 plane, blended along the
 import numpy as np
 
 from stoker._kernels import simd
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import highest_values, is_real, lowest_values
 from stoker._kernels.filters import coordinate, first_tap, stored_index, tap_count, tap_weight
 from stoker._kernels.gather import axes_of, channel_of, source_stride, target_stride
 from stoker._kernels.lines import load_line, rounded, store_line
-from stoker._kernels.native import (
-    Record,
-    Span,
-    inline,
-    part,
-    quotient,
-    record,
-    routine,
-    split,
-    view,
-)
+from stoker._kernels.native import Real, Record, Span, part, quotient, record, split, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.system import operand_bytes, reserve, round_up
 from stoker._kernels.tables import DONE, FLOAT32, GATHER, OUT_OF_MEMORY, UINT8
@@ -237,14 +228,14 @@ def _vertical_pass(columns: Span, source: Span, start: int, length: int, taps: S
 
 
 @inline
-def _scaling(head: Record, index: int) -> tuple[float, float]:
+def _scaling(head: Record, index: int) -> tuple[Real, Real]:
     channel = channel_of(head, index)
     # Multiplying by one and adding minus zero changes no value, not even a zero's sign.
     return (channel.scale, channel.shift) if head.is_scaled else (np.float32(1), np.float32(-0.0))
 
 
 @inline
-def _finish(total: Vector, limits: tuple[float, float], scaling: tuple[float, float]) -> Vector:
+def _finish(total: Vector, limits: tuple[Real, Real], scaling: tuple[Real, Real]) -> Vector:
     if limits[0] < limits[1]:
         total = simd.convert(rounded(total, limits[0], limits[1]), np.float32)
     return total * scaling[0] + scaling[1]

@@ -190,7 +190,7 @@ def interleave(emit: Emitter, *vectors: Any) -> Any:
     lanes = vectors[0].type.count
     order = [source * lanes + lane for lane in range(lanes) for source in range(len(vectors))]
     if len(vectors) == 2:
-        return _shuffle(emit, *vectors, order)  # type: ignore[call-arg, arg-type]
+        return _shuffle(emit, *vectors, order)
     both = list(range(2 * lanes))
     first, second, third = vectors
     return _shuffle(

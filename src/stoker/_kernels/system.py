@@ -10,18 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from stoker._kernels.native import (
-    I64,
-    Emitter,
-    Record,
-    Span,
-    address_of,
-    inline,
-    primitive,
-    record,
-    routine,
-    span,
-)
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.native import I64, Emitter, Record, Span, address_of, primitive, record, span
 from stoker._kernels.tables import BUFFER, MAX_OPERANDS, SCRATCH
 
 _KEPT_SCRATCH = 32 << 20

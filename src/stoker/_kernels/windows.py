@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from stoker._core.random import GOLDEN, LAST_SHIFT, ROUNDS
-from stoker._kernels.native import Record, inline, record, shift_right_unsigned, span
+from stoker._kernels.compiling import inline
+from stoker._kernels.native import Record, record, shift_right_unsigned, span
 from stoker._kernels.tables import DONE, RANDOM_WINDOWS
 
 _GOLDEN, _LAST_SHIFT = int(GOLDEN.view(np.int64)), int(LAST_SHIFT)

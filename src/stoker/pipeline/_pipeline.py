@@ -47,7 +47,7 @@ class Pipeline:
     exec_pipelined
         False means a depth of 1. Nothing then runs between calls of `run`.
     enable_checkpointing
-        Makes framework iterators record their state too. `checkpoint()` itself always works.
+        Has no effect: `checkpoint()` always works.
     checkpoint
         What `checkpoint()` returned, to resume from there.
     output_dtype, output_ndim, output_layout
@@ -269,13 +269,10 @@ class Pipeline:
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
-        saved = self._save_state(None)
+        saved = Checkpoint.of(self._engine.program, self._engine.position, None).dumps()
         if filename is not None:
             _write_atomically(Path(filename), saved)
         return saved
-
-    def _save_state(self, iterator: dict[str, Any] | None) -> bytes:
-        return Checkpoint.of(self._engine.program, self._engine.position, iterator).dumps()
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:

@@ -6,17 +6,9 @@ Rows and planes are padded, so whole vectors may run past a row's last pixel.
 import numpy as np
 
 from stoker._kernels import simd
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import highest_values, store_real
-from stoker._kernels.native import (
-    Record,
-    Span,
-    constant_table,
-    inline,
-    part,
-    quotient,
-    routine,
-    span,
-)
+from stoker._kernels.native import Record, Span, constant_table, part, quotient, span
 from stoker._kernels.simd import Vector
 from stoker._kernels.tables import FLOAT32, UINT8
 

@@ -6,6 +6,7 @@ those within it are transformed. Restart markers let the reader jump.
 
 import numpy as np
 
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.jpeg import colour, entropy
 from stoker._kernels.jpeg.colour import MARGIN, PLANE
 from stoker._kernels.jpeg.entropy import BLOCK, END_OF_IMAGE, NO_MARKER, PADDING, READER, zigzag
@@ -16,11 +17,9 @@ from stoker._kernels.native import (
     Record,
     Span,
     address_of,
-    inline,
     part,
     quotient,
     record,
-    routine,
     span,
     split,
     stack_bytes,

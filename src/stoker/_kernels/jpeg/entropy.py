@@ -8,18 +8,17 @@ The position is checked once for each MCU, and the copy is padded by more than a
 import numpy as np
 
 from stoker._kernels import simd
+from stoker._kernels.compiling import inline, routine
 from stoker._kernels.jpeg.header import MOST_BLOCKS_IN_MCU
 from stoker._kernels.jpeg.huffman import BROKEN, FAST_BITS, TABLE_SIZE, long_entry
 from stoker._kernels.native import (
     Record,
     Span,
     constant_table,
-    inline,
     load_big_endian,
     part,
     quotient,
     rarely,
-    routine,
     shift_left,
     shift_right_unsigned,
     span,

@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from stoker._kernels.native import (
-    Record,
-    Span,
-    address_of,
-    inline,
-    part,
-    record,
-    routine,
-    span,
-    stack_bytes,
-)
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.native import Record, Span, address_of, part, record, span, stack_bytes
 from stoker._kernels.system import operand, operand_bytes
 from stoker._kernels.tables import DECLINED, DONE, HEADER
 

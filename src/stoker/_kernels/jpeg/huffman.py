@@ -10,9 +10,8 @@ A table has an entry for each value of the stream's next `FAST_BITS` bits. An en
 Zero marks the start of a longer code; those are found by searching, length by length.
 """
 
-import numpy as np
-
-from stoker._kernels.native import Span, inline, routine, shift_right_unsigned
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.native import Span, shift_right_unsigned
 
 FAST_BITS = 11
 
@@ -20,7 +19,7 @@ FAST_BITS = 11
 END_OF_BLOCK, BROKEN = 128, 64
 
 _LIMITS = 1 << FAST_BITS  # by length: one past its last code, in the top of 16 bits
-_BASES = _LIMITS + 18  # by length: what to add to a code to get its index in _ENTRIES
+_BASES = _LIMITS + 18  # by length: what to add to a code to get its index in _ENTRIES, modulo 256
 _ENTRIES = _BASES + 18
 TABLE_SIZE = _ENTRIES + 256 + 12  # in int32s; a multiple of a cache line
 
@@ -69,5 +68,5 @@ def long_entry(table: Span, bits: int) -> int:
     top = shift_right_unsigned(bits, 48)
     for length in range(FAST_BITS + 1, 17):
         if top < table[_LIMITS + length]:
-            return table[_ENTRIES + np.int32((top >> 16 - length) + table[_BASES + length])]
+            return table[_ENTRIES + ((top >> 16 - length) + table[_BASES + length] & 0xFF)]
     return _NO_SUCH_CODE

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._kernels import simd
-from stoker._kernels.native import Span, inline
+from stoker._kernels.compiling import inline
+from stoker._kernels.native import Span
 from stoker._kernels.simd import Vector
 
 Tile = tuple[Vector, Vector, Vector, Vector, Vector, Vector, Vector, Vector]

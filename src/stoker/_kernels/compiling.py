@@ -1,0 +1,86 @@
+"""Teaches Numba the functions that kernels call. This is the one module that reaches inside it."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer, infer_global
+from numba.extending import lower_builtin
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+ANY_ARGUMENTS = (types.VarArg(types.Any),)
+
+
+def teach(
+    function: Any,
+    pattern: tuple[Any, ...],
+    signature: Callable[..., Any],
+    lower: Callable[..., Any],
+) -> None:
+    """`signature` gets the arguments' types, and gives None for those that it does not take."""
+
+    @infer
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+        prefer_literal = True
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            return signature(*arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, *pattern)(lower)
+
+
+class _Unoptimised(JITCodeLibrary):
+    """Code that only ever runs as part of a kernel.
+
+    Numba would optimise each helper and make machine code of it, and then do both again in every
+    caller. Leaving it all to the kernel halves the time that compiling takes.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _helper(function: Function, is_inlined: bool) -> Function:
+    @cache
+    def compiled(*arguments: Any) -> Any:
+        flags = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
+        flags.forceinline = is_inlined
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unoptimised(target.codegen(), function.__name__)
+        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = compiled(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, values)
+
+    teach(
+        function,
+        ANY_ARGUMENTS,
+        lambda *given: compiled(*map(types.unliteral, given)).signature,
+        lower,
+    )
+    return function
+
+
+def routine(function: Function) -> Function:
+    """Makes a function callable from kernels, with positional arguments."""
+    return _helper(function, is_inlined=False)
+
+
+def inline(function: Function) -> Function:
+    """The same, and makes it part of each caller."""
+    return _helper(function, is_inlined=True)

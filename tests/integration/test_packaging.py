@@ -1,0 +1,29 @@
+"""The wheel, and the benchmark's command."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from support import class_folders
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_wheel_is_pure_and_whole(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True
+    )
+    [wheel] = tmp_path.glob("stoker-*-py3-none-any.whl")
+    sources = {str(path.relative_to(ROOT / "src")) for path in (ROOT / "src").rglob("*.py")}
+    assert sources <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_the_benchmark_races_both_peers_on_a_folder(tmp_path):
+    class_folders(tmp_path, 66)
+    options = ["--only", "train", "--rounds", "1", "--batches", "1"]
+    table = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks", tmp_path, *options], cwd=ROOT, text=True
+    )
+    rows = [line.split(" | ") for line in table.splitlines()[2:]]
+    assert [(row[1], row[4][-1]) for row in rows] == [("dali", "×"), ("torchvision", "×")]

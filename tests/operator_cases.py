@@ -1,0 +1,50 @@
+"""A line for each operator. The contract tests run every one, and fail if one is missing."""
+
+import numpy as np
+from support import encode, picture
+
+from stoker import fn, types
+
+# Ragged, with one pixel and with none. No file can hold an empty image.
+IMAGES = [picture(*size, seed=i) for i, size in enumerate([(30, 41), (1, 1), (17, 9), (8, 64)])]
+EMPTY = [picture(0, 5), *IMAGES[1:]]
+FILES = [encode(pixels, "PNG" if i == 2 else "JPEG") for i, pixels in enumerate(IMAGES)]
+
+
+def fraction():
+    return fn.random.uniform(range=[0, 1])
+
+
+def fitting():
+    return {"crop": [6, 7], "crop_pos_x": fraction(), "out_of_bounds_policy": "pad"}
+
+
+def read(folder):
+    return fn.readers.file(file_root=folder, random_shuffle=True)
+
+
+# name: (its input, or None; a function of that input's node, or of a folder of images)
+CASES = {
+    "_constant": (None, lambda _: fn.flip(np.arange(12, dtype=np.uint8).reshape(2, 2, 3))),
+    "cast": (EMPTY, lambda x: fn.cast(x, dtype=types.FLOAT16)),
+    "crop": (EMPTY, lambda x: fn.crop(x, **fitting())),
+    "crop_mirror_normalize": (
+        EMPTY,
+        lambda x: fn.crop_mirror_normalize(x, std=fraction(), **fitting()),
+    ),
+    "decoders.image": (FILES, fn.decoders.image),
+    "decoders.image_crop": (
+        FILES,
+        lambda x: fn.decoders.image_crop(x, crop=[1, 1], crop_pos_y=fraction()),
+    ),
+    "decoders.image_random_crop": (FILES, fn.decoders.image_random_crop),
+    "decoders.image_slice": (FILES, lambda x: fn.decoders.image_slice(x, rel_end=[0.5, 1.0])),
+    "external_source": (EMPTY, lambda x: x),
+    "flip": (EMPTY, lambda x: fn.flip(x, vertical=fn.random.coin_flip())),
+    "peek_image_shape": (FILES, fn.peek_image_shape),
+    "random.coin_flip": (EMPTY, fn.random.coin_flip),
+    "random.uniform": (None, lambda _: fn.random.uniform(shape=[3])),
+    "random_resized_crop": (IMAGES, lambda x: fn.random_resized_crop(x, size=[9, 12])),
+    "readers.file": (None, read),
+    "resize": (IMAGES, lambda x: fn.resize(x, resize_longer=fn.random.uniform(range=[1, 50]))),
+}

@@ -1,0 +1,40 @@
+"""With every access checked, no bytes and no shapes take a kernel out of bounds."""
+
+from pathlib import Path
+
+from support import python
+
+CHECKED = {"STOKER_CHECK_BOUNDS": "1"}
+
+
+def test_the_checks_catch_a_vector_that_overruns():
+    script = """
+        import numpy as np
+        from stoker._kernels import cache, simd
+        from stoker._kernels.native import span
+
+        def last_vector(address, size, index):
+            return 1 + simd.find(simd.load(span(address, size, np.uint8), index, 32), 0)
+
+        cache.cache_folder = lambda: None
+        kernel, data = cache.load(last_vector, lambda: None).ctypes, np.zeros(99, np.uint8)
+        print(*(kernel(data.ctypes.data, 40, index) for index in (-1, 0, 8, 9)))
+    """
+    assert python(script, **CHECKED).stdout == "0 1 1 0\n"
+
+
+def test_mutated_jpegs():
+    result = python(
+        "import runpy; runpy.run_module('fuzz_kernels', run_name='__main__')", 30_000, **CHECKED
+    )
+    aborted, *others = map(int, result.stdout.split())
+    assert aborted == 0, result.stderr[-2000:]
+    assert min(others) > 300  # decoded, declined and cut short
+
+
+def test_valid_input_of_every_shape():
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in ("jpeg_decoder", "rewrites")]
+    result = python(
+        "import pytest, sys; sys.exit(pytest.main(['-qx', *sys.argv[1:]]))", *files, **CHECKED
+    )
+    assert result.returncode == 0, result.stdout[-3000:]

@@ -1,0 +1,80 @@
+"""Compiling is paid once, wherever stoker is installed and however many processes start."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support import python
+
+import stoker
+
+NOTICE = "stoker: compiling kernels"
+LOAD = """
+    from stoker._kernels.library import kernel
+    print(kernel("draw_windows").address != 0)
+"""
+
+
+def compiles(cache, **environment):
+    result = python(LOAD, STOKER_CACHE_DIR=str(cache), **environment)
+    assert result.stdout == "True\n", result.stderr
+    assert len(result.stderr.splitlines()) <= 1
+    return result.stderr.startswith(NOTICE)
+
+
+def test_importing_loads_neither_numba_nor_anything_optional():
+    heavy = {"numba", "llvmlite", "PIL", "rich", "imagecodecs", "torch"}
+    loaded = python("import stoker, sys; print(*sys.modules)").stdout.split()
+    assert "stoker" in loaded
+    assert heavy.isdisjoint(loaded)
+
+
+def test_eight_processes_compile_once_and_a_damaged_entry_is_replaced(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(compiles, [tmp_path] * 8)) == 1
+    [entry] = tmp_path.rglob("*.nbc")
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
+
+
+def test_the_install_is_never_written_to_and_any_edit_is_noticed(tmp_path):
+    site = tmp_path / "site"
+    shutil.copytree(
+        Path(stoker.__file__).parent, site / "stoker", ignore=lambda *_: ["__pycache__"]
+    )
+    files = set(site.rglob("*"))
+    installed = {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert [compiles(tmp_path / "cache", **installed) for _ in range(2)] == [True, False]
+    assert set(site.rglob("*")) == files
+    for helper in ("_kernels/native.py", "_core/random.py"):
+        with (site / "stoker" / helper).open("a") as file:
+            file.write("# changed\n")
+        assert compiles(tmp_path / "cache", **installed)
+
+
+def test_an_unusable_folder_gives_way_to_the_next(tmp_path):
+    (tmp_path / "file").touch()
+    elsewhere = {"XDG_CACHE_HOME": str(tmp_path / "xdg")}
+    assert [compiles(tmp_path / "file" / "cache", **elsewhere) for _ in range(2)] == [True, False]
+
+
+def test_ctrl_c_ends_a_compilation(tmp_path):
+    script = """
+        import os, signal, threading, numpy, stoker
+        from stoker._kernels import cache, library
+
+        def interrupt(self, event, start=cache._Progress.on_start):
+            if not self.has_announced:
+                os.kill(os.getpid(), signal.SIGINT)
+            start(self, event)
+
+        cache._Progress.on_start = interrupt
+        image = numpy.zeros((2, 2, 1), "uint8")
+        try:
+            stoker.pipeline_def(lambda: stoker.fn.resize(image, size=3), batch_size=1)().run()
+        except KeyboardInterrupt:
+            for thread in set(threading.enumerate()) - {threading.current_thread()}:
+                thread.join()
+            print("interrupted with", list(library._loaded))
+    """
+    assert python(script, STOKER_CACHE_DIR=str(tmp_path)).stdout == "interrupted with []\n"
