@@ -271,7 +271,9 @@ def test_crop_layouts(dali, layout):
             "mean": [1, 2, 3],
             "std": 2,
             "mirror": ints(0, 1, 1, 0),
-            "output_layout": layout[-1] + layout[:-1],
+            "output_layout": ("C{}" if layout.endswith("C") else "{}C").format(
+                layout.replace("C", "")
+            ),
         }
         check(dali, "crop_mirror_normalize", arguments | normalizing, floating, layout)
 
