@@ -53,7 +53,7 @@ def call(name, row, target, source):
 
 
 def decode(file, rng):
-    header = np.zeros(4, np.int64)
+    header = np.zeros(5, np.int64)
     if (status := call("read_jpeg_header", header, header, file)) != tables.DONE:
         return status
     sizes = header[1::-1] if header[3] >= 5 else header[:2]
@@ -62,7 +62,15 @@ def decode(file, rng):
     colours = rng.choice([tables.RGB, tables.RGB, tables.GRAY, tables.YCBCR])
     channels = 1 if colours == tables.GRAY else 3
     row = np.array(
-        [*rng.integers(0, sizes - extent + 1), *extent, channels, header[3], colours, tables.UINT8]
+        [
+            *rng.integers(0, sizes - extent + 1),
+            *extent,
+            channels,
+            header[3],
+            colours,
+            tables.UINT8,
+            False,
+        ]
     )
     return call("decode_jpeg", row, np.empty(extent.prod() * channels, np.uint8), file)
 

@@ -1,5 +1,5 @@
 """The tensor classes, under the name by which DALI programs also import them."""
 
-from stoker.tensors import TensorCPU, TensorListCPU
+from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
-__all__ = ["TensorCPU", "TensorListCPU"]
+__all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]

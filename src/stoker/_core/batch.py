@@ -31,6 +31,7 @@ class Value:
     layout: str
     shapes: Array  # int64, (samples, ndim)
     sources: Sources | None = None
+    device = "cpu"  # or "gpu"
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -55,12 +56,51 @@ class Value:
         return f"sample {sample} ({source})" if source else f"sample {sample}"
 
 
-class Batch(Value):
-    """Samples in host memory, each in C order at an address of its own.
+class Stored(Value):
+    """Samples in memory, each in C order at an address of its own.
 
     `owners` keep that memory alive. `exclusive` says that the samples lie back to back from an
     aligned address and belong to no constant or cache, so they can be handed to the user.
     """
+
+    addresses: Array
+    owners: Any
+    exclusive: bool
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.shapes.tobytes() == self.shapes[:1].tobytes() * len(self)
+
+    @property
+    def is_contiguous(self) -> bool:
+        return self.exclusive or bool((np.diff(self.addresses) == self.sizes[:-1]).all())
+
+    def require_uniform(self) -> None:
+        if not self.is_uniform:
+            other = int((self.shapes != self.shapes[0]).any(axis=1).argmax())
+            raise ValueError(
+                f"the samples must have one shape, but {self.describe(0)} has "
+                f"{self.shapes[0].tolist()} and {self.describe(other)} has "
+                f"{self.shapes[other].tolist()}"
+            )
+
+    def changed(self, **changes: Any) -> Self:
+        """The same memory, described differently."""
+        other = copy.copy(self)
+        vars(other).pop("sizes", None)
+        vars(other).update(changes)
+        return other
+
+    def relabelled(self, layout: str) -> Self:
+        return self.changed(layout=layout)
+
+    def copy(self) -> "Stored":
+        """An exclusive copy."""
+        raise NotImplementedError
+
+
+class Batch(Stored):
+    """Samples in host memory."""
 
     def __init__(
         self,
@@ -115,23 +155,9 @@ class Batch(Value):
     def samples(self) -> list[Array]:
         return [self.sample(index) for index in range(len(self))]
 
-    @property
-    def is_uniform(self) -> bool:
-        return self.shapes.tobytes() == self.shapes[:1].tobytes() * len(self)
-
-    @property
-    def is_contiguous(self) -> bool:
-        return self.exclusive or bool((np.diff(self.addresses) == self.sizes[:-1]).all())
-
     def array(self) -> Array:
         """All samples as one array: a view if they are contiguous, otherwise a copy."""
-        if not self.is_uniform:
-            other = int((self.shapes != self.shapes[0]).any(axis=1).argmax())
-            raise ValueError(
-                f"the samples must have one shape, but {self.describe(0)} has "
-                f"{self.shapes[0].tolist()} and {self.describe(other)} has "
-                f"{self.shapes[other].tolist()}"
-            )
+        self.require_uniform()
         if len(self) == 0:
             return np.empty((0,) * (1 + self.ndim), self.dtype)
         if not self.is_contiguous:
@@ -139,17 +165,11 @@ class Batch(Value):
         shape = (len(self), *self.shapes[0].tolist())
         return view_memory(int(self.addresses[0]), shape, self.dtype, self.owners)
 
-    def copy(self) -> "Batch":
-        """An exclusive copy."""
-        batch = Batch.packed(self, aligned_empty)
+    def copy(self, allocate: Callable[[int], Array] | None = None) -> "Batch":
+        batch = Batch.packed(self, allocate or aligned_empty)
         for index in range(len(self)):
             batch.sample(index)[...] = self.sample(index)
         return batch
-
-    def relabelled(self, layout: str) -> Self:
-        other = copy.copy(self)
-        other.layout = layout
-        return other
 
 
 class _DenseBatch(Batch):
@@ -181,8 +201,9 @@ class _DenseBatch(Batch):
     def array(self) -> Array:
         return self._array
 
-    def copy(self) -> Batch:
-        memory = np.ndarray(self._array.shape, self.dtype, aligned_empty(self._array.nbytes))
+    def copy(self, allocate: Callable[[int], Array] | None = None) -> Batch:
+        allocate = allocate or aligned_empty
+        memory = np.ndarray(self._array.shape, self.dtype, allocate(self._array.nbytes))
         memory[...] = self._array
         batch = _DenseBatch(memory, self.layout, self.sources)
         batch.exclusive = True

@@ -51,6 +51,7 @@ def bind(
     keywords: Mapping[str, Any],
     origin: Origin,
     computed: type,
+    device: str,
 ) -> tuple[Operator, dict[str, Any]]:
     """Returns the operator with its constants bound, and the arguments of type `computed`."""
     try:
@@ -65,7 +66,7 @@ def bind(
                 variables[name] = value
             else:
                 raise TypeError(f"`{name}` must be a constant, not another operator's output")
-        operator = declaration(constants, frozenset(given), input_count)
+        operator = declaration(constants | {"device": device}, frozenset(given), input_count)
         operator.validate()
     except (TypeError, ValueError, NotImplementedError) as error:
         error.args = (f"{origin.operator}: {error}",)

@@ -29,7 +29,7 @@ class BatchHolder:
     _batch: Batch
 
 
-class _Capsule:
+class Capsule:
     """Offers a bare DLPack capsule to NumPy, which checks the device that is named inside."""
 
     def __init__(self, capsule: object) -> None:
@@ -57,7 +57,9 @@ def _view(data: Any) -> Array:
             raise TypeError(f"the {type(data).__name__} is not in host memory; move it to the CPU")
         return np.from_dlpack(data.detach() if getattr(data, "requires_grad", False) else data)
     if type(data).__name__ == "PyCapsule":
-        return np.from_dlpack(_Capsule(data))
+        return np.from_dlpack(Capsule(data))
+    if hasattr(data, "__cuda_array_interface__"):
+        raise TypeError(f"the {type(data).__name__} is not in host memory; move it to the CPU")
     if hasattr(data, "__array__"):
         return np.asarray(data)
     try:

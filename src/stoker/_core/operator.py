@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.batch import Array, Batch, Stored, Value
 from stoker._core.lazy import lazy
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
@@ -35,7 +35,7 @@ class Position:
 class Iteration:
     """The batch being planned.
 
-    `compute` runs whatever a value is waiting for, and so ends a stage.
+    `compute` runs whatever a value is waiting for, and so ends a stage. It gives host memory.
     """
 
     position: Position
@@ -65,6 +65,7 @@ class Operator:
     preserve = option(kinds.BOOL, False, "Run the operator even if nothing uses its outputs.")
 
     iteration: Iteration
+    device = "cpu"  # as asked for in `validate`; afterwards as placed, which may be the CPU
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
@@ -93,7 +94,10 @@ class Operator:
         """Checks the arguments against one another, at the line that passes them."""
 
     def prepare(self, max_batch_size: int) -> None:
-        """Does one-off work, such as listing files, when the pipeline is built."""
+        """Does one-off work, such as listing files, when the pipeline is built.
+
+        It ends by raising NoGpuError if the host must do part of what was asked of the GPU.
+        """
 
     def plan(self, *inputs: Any, **_: Any) -> Value | tuple[Value, ...]:
         """Describes the outputs for one batch, as plans or, if they are tiny, as batches."""
@@ -157,15 +161,15 @@ class Source(Operator):
         """Whether `fetch` has something to return or raise."""
         raise NotImplementedError
 
-    def fetch(self, position: Position) -> tuple[Batch, ...]:
+    def fetch(self, position: Position) -> tuple[Stored, ...]:
         """The next batch of each output. Raises StopIteration at the end of an epoch."""
         raise NotImplementedError
 
-    def accept(self, data: Any, layout: str | None) -> Batch:
+    def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         """Checks and copies what was given to `Pipeline.feed_input`."""
         raise NotImplementedError
 
-    def feed(self, batch: Batch) -> None:
+    def feed(self, batch: Stored) -> None:
         """Queues a batch that `accept` returned."""
         raise NotImplementedError
 

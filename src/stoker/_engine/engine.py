@@ -5,11 +5,13 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
-from stoker._core.batch import Batch
+from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
 from stoker._core.operator import Position
-from stoker._engine.executor import Executor, Promise, Request
+from stoker._engine.executor import Executor, Request
+from stoker._engine.planner import PlannedBatch
 from stoker._engine.program import Program
+from stoker._engine.promise import Promise
 from stoker._engine.workers import Stopped
 from stoker._graph.nodes import Node
 
@@ -18,7 +20,7 @@ from stoker._graph.nodes import Node
 class _Prefetched:
     request: Request | Exception  # a source's error waits for its turn, like a batch
     following: Position
-    promise: Promise | None = None
+    promise: Promise[PlannedBatch] | None = None
 
 
 class Engine:
@@ -31,7 +33,7 @@ class Engine:
         self.position = position  # of the next batch that the user will get
         self._threads, self._depth, self._rewrites = threads, depth, rewrites
         self._queue: deque[_Prefetched] = deque()
-        self._fetched: dict[Node, tuple[Batch, ...]] = {}
+        self._fetched: dict[Node, tuple[Stored, ...]] = {}
         self._has_ended = False
         self._is_closed = False
         self._executor: Executor | None = None
@@ -58,7 +60,7 @@ class Engine:
                 self._request_next()
                 self._submit()
 
-    def take(self) -> list[Batch]:
+    def take(self) -> list[Stored]:
         """The next batch. If it fails, the one after it is next."""
         self._check_usable()
         with self._consumer:
@@ -70,7 +72,7 @@ class Engine:
             except Stopped:
                 raise RuntimeError("the pipeline was closed while it was running") from None
 
-    def _take(self) -> list[Batch]:
+    def _take(self) -> list[Stored]:
         if not self._queue:
             self.prefetch()
         if not self._queue:
@@ -119,11 +121,15 @@ class Engine:
         self._is_closed = True
         self.suspend()
         self._queue.clear()
+        if self.program.gpu is not None:
+            self.program.gpu.close()
 
     def _check_usable(self) -> None:
         if self._is_closed:
             raise RuntimeError("the pipeline is closed")
         if os.getpid() != self._process:
+            if self.program.gpu is not None:
+                self.program.gpu.check_process()
             # A forked child has no threads, but a batch depends only on its request.
             self.suspend()
             self._process, self._consumer = os.getpid(), threading.RLock()

@@ -1,19 +1,23 @@
-"""The threads of a running pipeline: one that plans batches in order, and the workers."""
+"""The threads of a running pipeline: the planner, the workers and, with a GPU, the launcher."""
 
 import itertools
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from stoker._core.batch import Batch
+from stoker._core.batch import Value
 from stoker._core.operator import Position
+from stoker._device.gpu import Gpu
+from stoker._engine.device_stage import DeviceStage
 from stoker._engine.memory import MemoryPool
 from stoker._engine.planner import PlannedBatch, Planner
 from stoker._engine.program import Program
+from stoker._engine.promise import Promise
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Stopped, Workers
+from stoker._engine.workers import Workers
 from stoker._graph.nodes import Node
 from stoker._kernels.library import CHECKPOINT
 from stoker._plans import rewrite
@@ -21,7 +25,6 @@ from stoker._plans.plan import Plan
 
 # A thread that is stuck, on a dead network drive for example, is left to exit when it can.
 _JOIN_SECONDS = 0.7
-_POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a lock
 
 
 class Request(NamedTuple):
@@ -29,79 +32,92 @@ class Request(NamedTuple):
 
     position: Position
     size: int
-    fetched: Mapping[Node, tuple[Batch, ...]]
+    fetched: Mapping[Node, tuple[Value, ...]]
 
 
-class Promise:
-    """A `Future` in few steps, since each of them holds the GIL once for every batch."""
+class _Lane:
+    """A thread that runs tasks in order."""
 
-    def __init__(self) -> None:
-        self._outcome: PlannedBatch | BaseException | None = None
-        self._pending = threading.Lock()
-        self._pending.acquire()
+    def __init__(self, name: str, check_running: Callable[[], None]) -> None:
+        self.tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.thread = threading.Thread(None, self._serve, name, (check_running,), daemon=True)
+        self.thread.start()
 
-    def keep(self, outcome: PlannedBatch | BaseException) -> None:
-        self._outcome = outcome
-        self._pending.release()
-
-    def result(self) -> PlannedBatch:
-        while self._outcome is None:
-            self._pending.acquire(timeout=_POLL_SECONDS)
-        if isinstance(self._outcome, PlannedBatch):
-            return self._outcome
-        try:
-            raise self._outcome
-        finally:
-            self._outcome = Stopped()  # or the traceback would form a cycle that holds buffers
+    def _serve(self, check_running: Callable[[], None]) -> None:
+        CHECKPOINT.set(check_running)
+        while (task := self.tasks.get()) is not None:
+            task()
+            del task  # so that nothing of a batch stays referenced while the thread idles
 
 
-class Executor:
-    def __init__(self, program: Program, threads: int, depth: int, rewrites: bool) -> None:
-        self._program = program
+class Runner:
+    """Runs stages: rewrites their plans, and gives them memory, workers and the GPU."""
+
+    def __init__(self, threads: int, depth: int, rewrites: bool, gpu: Gpu | None) -> None:
+        """At most `depth` stages, and one urgent one, may be unfinished at a time."""
         self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
-        self._workers = Workers(threads, capacity=depth + 1)
-        self._memory = MemoryPool()
+        self.gpu = gpu
+        self.workers = Workers(threads, capacity=depth + 2)  # the launcher may add one of its own
+        self.memory = MemoryPool()
         self._ranks = itertools.count(1)
-        self._requests: SimpleQueue[tuple[Request, Promise] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, name="stoker-planner", daemon=True)
-        self._thread.start()
+        self._launcher = _Lane("stoker-launcher", self.workers.check_running) if gpu else None
 
-    def submit(self, request: Request) -> Promise:
-        promise = Promise()
-        self._requests.put((request, promise))
-        return promise
-
-    def stop(self) -> None:
-        self._workers.stop()
-        self._requests.put(None)
-        threads = [self._thread, *self._workers.threads]
-        # The garbage collector may call this from one of those very threads.
-        if threading.current_thread() not in threads:
-            deadline = time.monotonic() + _JOIN_SECONDS
-            for thread in threads:
-                thread.join(max(deadline - time.monotonic(), 0))
-        self._memory.close()
-
-    def _serve(self) -> None:
-        CHECKPOINT.set(self._workers.check_running)
-        while self._plan_next():
-            pass
-
-    def _plan_next(self) -> bool:
-        """A call of its own, so that nothing of a batch stays referenced while the thread idles."""
-        if (item := self._requests.get()) is None:
-            return False
-        request, promise = item
-        try:
-            self._workers.check_running()
-            self._memory.next_batch()
-            promise.keep(Planner(self._program, self._launch).plan(*request))
-        except BaseException as error:
-            promise.keep(error)
-        return True
-
-    def _launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage:
+    def launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage | DeviceStage:
+        self.workers.check_running()
         # A stage that planning waits for goes first, so that the next batch is planned while the
         # workers still have the previous one to do.
         rank = 0 if is_urgent else next(self._ranks)
-        return Stage(self._schedule(targets), targets, self._memory.allocate, self._workers, rank)
+        schedule, allocate = self._schedule(targets), self.memory.allocate
+        if self.gpu is None or all(target.device == "cpu" for target in targets):
+            return Stage(self.workers, rank, allocate, schedule, dict.fromkeys(targets, allocate))
+        start_host = partial(Stage, self.workers, rank, allocate)
+        stage = DeviceStage(schedule, targets, self.gpu, allocate, start_host)
+        assert self._launcher is not None
+        self._launcher.tasks.put(stage.launch)
+        return stage
+
+    def stop(self, *callers: threading.Thread) -> None:
+        """Also waits a moment for `callers`: threads that launch stages, and are ending."""
+        self.workers.stop()
+        deadline = time.monotonic() + _JOIN_SECONDS
+        launcher = [] if self._launcher is None else [self._launcher.thread]
+        # The garbage collector may call this from one of those very threads.
+        if threading.current_thread() in (*callers, *launcher, *self.workers.threads):
+            deadline = 0
+        _join(callers, deadline)
+        if self._launcher is not None:
+            self._launcher.tasks.put(None)
+        _join([*launcher, *self.workers.threads], deadline)
+        self.memory.close()
+
+
+def _join(threads: Sequence[threading.Thread], deadline: float) -> None:
+    for thread in threads:
+        if (left := deadline - time.monotonic()) > 0:
+            thread.join(left)
+
+
+class Executor:
+    """Plans a program's batches in order, on a thread of its own."""
+
+    def __init__(self, program: Program, threads: int, depth: int, rewrites: bool) -> None:
+        self._program = program
+        self._runner = Runner(threads, depth, rewrites, program.gpu)
+        self._planner = _Lane("stoker-planner", self._runner.workers.check_running)
+
+    def submit(self, request: Request) -> Promise[PlannedBatch]:
+        promise: Promise[PlannedBatch] = Promise()
+        self._planner.tasks.put(partial(self._plan, request, promise))
+        return promise
+
+    def stop(self) -> None:
+        self._planner.tasks.put(None)
+        self._runner.stop(self._planner.thread)
+
+    def _plan(self, request: Request, promise: Promise[PlannedBatch]) -> None:
+        try:
+            self._runner.workers.check_running()
+            self._runner.memory.next_batch()
+            promise.keep(Planner(self._program, self._runner.launch).plan(*request))
+        except BaseException as error:
+            promise.fail(error)

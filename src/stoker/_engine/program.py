@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from stoker._core.operator import Operator, Reader, Seeded, Source
 from stoker._core.random import derive_seed
+from stoker._device.driver import NoGpuError
+from stoker._engine.placement import Placer
 from stoker._graph.nodes import DataNode, Node, in_order
 
 Port = tuple[Node, int]  # one output of a node
@@ -19,7 +21,12 @@ class Program:
     """One pipeline's own copy of each operator, since nodes may be shared between pipelines."""
 
     def __init__(
-        self, outputs: Sequence[DataNode], preserved: Sequence[Node], seed: int, batch_size: int
+        self,
+        outputs: Sequence[DataNode],
+        preserved: Sequence[Node],
+        seed: int,
+        batch_size: int,
+        placer: Placer,
     ) -> None:
         self.seed = seed
         self.batch_size = batch_size
@@ -51,8 +58,14 @@ class Program:
         for number, operator in enumerate(seeded):
             if operator.seed < 0:
                 vars(operator)["seed"] = derive_seed("operator", seed, number)
+        asking = [node for node in self.nodes if node.device != "cpu"]
+        self.gpu = placer.find_gpu(asking[0]) if asking else None
+        for node in asking:
+            vars(self.operators[node]).update(
+                device=node.device if self.gpu else "cpu", gpu=self.gpu
+            )
         for node in self.nodes:
-            _prepare(node, self.operators[node], batch_size)
+            _prepare(node, self.operators[node], batch_size, placer)
 
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
@@ -67,8 +80,10 @@ class Program:
         return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
 
 
-def _prepare(node: Node, operator: Operator, batch_size: int) -> None:
+def _prepare(node: Node, operator: Operator, batch_size: int, placer: Placer) -> None:
     try:
         operator.prepare(batch_size)
+    except NoGpuError as problem:
+        placer.fall_back(node, "its work is done on the host", problem)
     except Exception as error:
         raise node.origin.failure(error) from error

@@ -1,6 +1,6 @@
 """Turns the plans of one stage into a job, and the finished job into batches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from stoker._plans.rewrite import Scheduled
 
 
 class Stage:
-    """A running job. `targets` get buffers of their own; other results stay in workers' scratch."""
+    """A running job. `targets` get buffers from the given places; other results stay in scratch."""
 
     def __init__(
         self,
-        schedule: Sequence[Scheduled],
-        targets: Sequence[Plan],
-        allocate: Allocate,
         workers: Workers,
         rank: int,
+        allocate: Allocate,
+        schedule: Sequence[Scheduled],
+        targets: Mapping[Plan, Allocate],
     ) -> None:
         self._schedule = schedule
         self._workers = workers
-        self._results: dict[Plan, Batch] = {}
+        self.results: dict[Plan, Batch] = {}
         places: dict[Value, int] = {}
         windows: dict[Value, Window | None] = {}
         columns: list[Column] = []
@@ -42,36 +42,39 @@ class Stage:
             self._operands.append([len(columns), *operands])
             try:
                 steps.append(plan.step(list(map(windows.get, plan.inputs)), allocate))
-                columns.append(self._output(value, plan, value in targets, allocate))
+                columns.append(self._output(value, plan, targets.get(value)))
             except MemoryError as error:
-                raise _blame(plan, error) from error
-        self._job = Job(steps, self._operands, columns, (places, self._results))
+                raise blame(plan, error) from error
+        self._job = Job(steps, self._operands, columns, (places, self.results))
         self._slot = workers.submit(self._job, rank)
 
-    def _output(self, value: Plan, plan: Plan, is_target: bool, allocate: Allocate) -> Column:
+    def _output(self, value: Plan, plan: Plan, allocate: Allocate | None) -> Column:
         if not plan.is_sized:
             unknown = np.ndarray((2, len(plan)), np.int64, bytearray(16 * len(plan)))
             return Column(unknown[0], unknown[1])
-        if not is_target:
+        if allocate is None:
             return Column(None, plan.sizes)
-        result = self._results[value] = Batch.packed(plan, allocate)
+        result = self.results[value] = Batch.packed(plan, allocate)
         return Column(result.addresses, result.sizes)
 
     def finish(self) -> None:
         """Waits for the job, and gives each target its result."""
+        for value, batch in self.wait().items():
+            value.result = batch
+
+    def wait(self) -> dict[Plan, Batch]:
         if failure := self._workers.wait(self._slot):
             plan = self._schedule[failure.step].plan
-            raise _blame(plan, failure.cause, plan.describe(failure.sample))
+            raise blame(plan, failure.cause, plan.describe(failure.sample))
         job = self._job
         for index, (value, plan, _) in enumerate(self._schedule):
-            if plan.is_sized:
-                value.result = self._results.get(value)
-            else:
+            if not plan.is_sized:
                 addresses, sizes = job.columns[self._operands[index][0]]
                 assert addresses is not None
-                value.result = plan.collect(job.steps[index], addresses, sizes, job.returned)
+                self.results[value] = plan.collect(job.steps[index], addresses, sizes, job.returned)
+        return self.results
 
 
-def _blame(plan: Plan, cause: BaseException, sample: str | None = None) -> PipelineError:
+def blame(plan: Plan, cause: BaseException, sample: str | None = None) -> PipelineError:
     assert plan.origin is not None
     return plan.origin.failure(cause, sample)

@@ -53,6 +53,18 @@ class DataNode:
     def device(self) -> str:
         return "cpu" if self._node.device == "cpu" else "gpu"
 
+    def gpu(self) -> "DataNode":
+        """This batch on the GPU."""
+        return (
+            self
+            if self.device == "gpu"
+            else call(REGISTRY["_to_gpu"], [self], {"device": "gpu"})[0]
+        )
+
+    def cpu(self) -> "DataNode":
+        """This batch on the host. Planning waits here for the GPU."""
+        return self if self.device == "cpu" else call(REGISTRY["_to_cpu"], [self], {})[0]
+
     def __repr__(self) -> str:
         return f"DataNode(name={self.name!r}, device={self.device!r})"
 
@@ -69,9 +81,10 @@ def call(
     inputs = list(inputs)
     while inputs and inputs[-1] is None:
         inputs.pop()
-    operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode)
     nodes = tuple(as_node(value, f"{origin.operator}: each input") for value in inputs)
-    node = Node(operator, nodes, arguments, name, _device(declaration, device, origin), origin)
+    device = _device(declaration, device, nodes, origin)
+    operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode, device)
+    node = Node(operator, nodes, arguments, name, device, origin)
     if operator.preserve and (preserved := PRESERVED.get()) is not None:
         preserved.append(node)
     return [DataNode(node, output) for output in range(operator.output_count)]
@@ -92,15 +105,23 @@ def as_node(value: Any, role: str) -> DataNode:
         ) from None
 
 
-def _device(declaration: type[Operator], device: Any, origin: Origin) -> str:
-    if device is None or device == "cpu":
-        return "cpu"
+def _device(
+    declaration: type[Operator], device: Any, inputs: Sequence[DataNode], origin: Origin
+) -> str:
+    """By default, the GPU if an input is there."""
+    follows_input = "gpu" in declaration.devices and any(value.device == "gpu" for value in inputs)
+    if device is None:
+        return "gpu" if follows_input else "cpu"
+    if device == "cpu" and follows_input:
+        raise ValueError(
+            f"{origin.operator}: `device` is 'cpu', but an input is on the GPU; add `.cpu()`"
+        )
     if device not in declaration.devices:
         raise ValueError(
             f"{origin.operator}: `device` must be {' or '.join(map(repr, declaration.devices))}, "
             f"got {device!r}.{suggestion(str(device), declaration.devices)}"
         )
-    raise NotImplementedError(f"{origin.operator}: there is no GPU back end; use device='cpu'")
+    return device
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:

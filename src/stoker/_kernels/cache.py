@@ -22,10 +22,8 @@ from typing import Any
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 
-from stoker._kernels.compiling import COMPILER_OPTIONS
-from stoker._kernels.native import CHECK_BOUNDS
+from stoker._kernels.compiling import CHECKS_BOUNDS, COMPILER_OPTIONS, processor
 
 _SIGNATURE = "int64(int64, int64, int64)"
 _POLL_SECONDS = 0.05
@@ -33,13 +31,7 @@ _POLL_SECONDS = 0.05
 
 def load(function: Callable[..., int], checkpoint: Callable[[], None]) -> Any:
     """The function as a Numba C callback."""
-    root = cache_folder()
-    folder = None if root is None else root / function.__name__
-    with (
-        _exclusive(folder, checkpoint),
-        global_compiler_lock,
-        event.install_listener("numba:run_pass", _Progress(checkpoint)),
-    ):
+    with compiling(function.__name__, checkpoint) as folder:
         if folder is not None:
             for _ in range(2):
                 try:
@@ -49,6 +41,33 @@ def load(function: Callable[..., int], checkpoint: Callable[[], None]) -> Any:
                     checkpoint()
                     shutil.rmtree(folder, ignore_errors=True)
         return numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
+
+
+@contextmanager
+def compiling(name: str, checkpoint: Callable[[], None]) -> Iterator[Path | None]:
+    """Gives the caller the compiler, and the path for the named kernel if there is a cache."""
+    root = cache_folder()
+    folder = None if root is None else root / (name + "-checked" * CHECKS_BOUNDS.get())
+    with (
+        _exclusive(folder, checkpoint),
+        global_compiler_lock,
+        event.install_listener("numba:run_pass", _Progress(checkpoint)),
+    ):
+        yield folder
+
+
+def stored(path: Path | None, make: Callable[[], bytes]) -> bytes:
+    """The bytes kept at `path`, which are made anew if they are missing or damaged."""
+    if path is None:
+        return make()
+    with suppress(OSError):
+        digest, _, contents = path.read_bytes().partition(b"\n")
+        if digest == hashlib.sha256(contents).hexdigest().encode():
+            return contents
+    contents = make()
+    with suppress(OSError):
+        path.write_bytes(hashlib.sha256(contents).hexdigest().encode() + b"\n" + contents)
+    return contents
 
 
 def _compile_cached(function: Callable[..., int], folder: Path) -> Any:
@@ -99,10 +118,7 @@ def _is_private(folder: Path) -> bool:
 
 
 def _key() -> str:
-    processor = cpu_target.target_context.codegen().magic_tuple()
-    digest = hashlib.sha256(
-        repr((sys.version, numba.__version__, processor, CHECK_BOUNDS)).encode()
-    )
+    digest = hashlib.sha256(repr((sys.version, numba.__version__, processor())).encode())
     kernels = Path(__file__).parent
     # Kernels take constants from `_core`.
     for source in sorted([*kernels.rglob("*.py"), *kernels.with_name("_core").glob("*.py")]):

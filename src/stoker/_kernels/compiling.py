@@ -1,6 +1,8 @@
 """Teaches Numba the functions that kernels call. This is the one module that reaches inside it."""
 
+import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,7 +16,17 @@ from numba.extending import lower_builtin
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+CHECKS_BOUNDS = ContextVar("checks", default=os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0")
 ANY_ARGUMENTS = (types.VarArg(types.Any),)
+
+
+def processor() -> tuple[str, str, str]:
+    """What Numba compiles for: LLVM's triple, the processor's name, and its features."""
+    return cpu_target.target_context.codegen().magic_tuple()
+
+
+def is_cuda(context: Any) -> bool:
+    return type(context).__name__ == "CUDATargetContext"
 
 
 def teach(
@@ -53,7 +65,7 @@ class _Unoptimised(JITCodeLibrary):
 
 def _helper(function: Function, is_inlined: bool) -> Function:
     @cache
-    def compiled(*arguments: Any) -> Any:
+    def compiled(checks_bounds: bool, *arguments: Any) -> Any:
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
@@ -63,14 +75,16 @@ def _helper(function: Function, is_inlined: bool) -> Function:
         return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = compiled(*signature.args)
+        if is_cuda(context):
+            return context.compile_internal(builder, function, signature, values)
+        result = compiled(CHECKS_BOUNDS.get(), *signature.args)
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, signature, values)
 
     teach(
         function,
         ANY_ARGUMENTS,
-        lambda *given: compiled(*map(types.unliteral, given)).signature,
+        lambda *given: compiled(CHECKS_BOUNDS.get(), *map(types.unliteral, given)).signature,
         lower,
     )
     return function

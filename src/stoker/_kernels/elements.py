@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.native import Real, Span, constant_table, reinterpret, view
+from stoker._kernels.native import Real, Span, constant_table, floor, reinterpret, view
 from stoker._kernels.tables import (
     BOOL,
     FLOAT16,
@@ -20,6 +20,7 @@ from stoker._kernels.tables import (
     INT32,
     INT64,
     TYPE_CODES,
+    UINT8,
     UINT64,
 )
 
@@ -85,7 +86,7 @@ def load_real(data: Span, index: int, code: int) -> float:
 
 @inline
 def round_half_away(value: float) -> float:
-    magnitude = np.floor(abs(value) + _NEARLY_HALF)
+    magnitude = floor(abs(value) + _NEARLY_HALF)
     return math.copysign(magnitude, value)
 
 
@@ -102,6 +103,24 @@ def store_real(data: Span, index: int, code: int, value: Real) -> None:
         data[index] = round_half_away(value) != 0
     else:
         store_bits(data, index, type_sizes()[code], _saturated(round_half_away(value), code))
+
+
+@inline
+def load_single(data: Span, index: int, code: int) -> Real:
+    """As float32. Common types skip float64, at which most GPUs are slow."""
+    if code == UINT8:
+        return np.float32(np.int32(data[index]))
+    if code == FLOAT32:
+        return view(data, np.float32)[index]
+    return np.float32(load_real(data, index, code))
+
+
+@inline
+def store_single(data: Span, index: int, code: int, value: Real) -> None:
+    if code == FLOAT32:
+        view(data, np.float32)[index] = value
+    else:
+        store_real(data, index, code, value)
 
 
 @inline

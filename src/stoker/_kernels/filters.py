@@ -4,12 +4,10 @@ DALI samples its filters from small tables and steps through them in float32. Do
 is what makes the two agree on floats, and on which of two equally near pixels is nearest.
 """
 
-import math
-
 import numpy as np
 
 from stoker._kernels.compiling import inline
-from stoker._kernels.native import Real, Record, constant_table
+from stoker._kernels.native import Real, Record, ceil, constant_table, floor, product
 from stoker._kernels.tables import CUBIC, GAUSSIAN, LANCZOS, LINEAR, NEAREST, TRIANGULAR
 
 _HALF = np.float32(0.5)
@@ -37,7 +35,7 @@ _first_samples = constant_table(np.cumsum([0, *map(len, _PADDED)]), np.int64)
 
 @inline
 def tap_count(axis: Record) -> int:
-    return 1 if axis.filter == NEAREST else max(math.ceil(axis.radius + axis.radius), 1)
+    return 1 if axis.filter == NEAREST else max(int(ceil(axis.radius + axis.radius)), 1)
 
 
 @inline
@@ -51,15 +49,15 @@ def first_tap(axis: Record, pixel: int, is_row: bool) -> tuple[int, Real]:
     """The first source pixel of a resampled pixel, and how far into the filter it lies."""
     if axis.filter != NEAREST:
         edge = axis.origin + (_HALF * axis.step - _HALF - axis.radius)
-        edge += np.float32(pixel) * axis.step
-        first = math.ceil(edge)
+        edge += product(pixel, axis.step)
+        first = int(ceil(edge))
         return first, np.float32(first) - edge
     if is_row:
-        return math.floor(axis.origin + (np.float32(pixel) + _HALF) * axis.step), _HALF
+        return int(floor(axis.origin + product(np.float32(pixel) + _HALF, axis.step))), _HALF
     start = axis.origin + _HALF * axis.step
     for _ in range(pixel):
         start += axis.step
-    return math.floor(start), _HALF
+    return int(floor(start)), _HALF
 
 
 @inline
@@ -69,10 +67,10 @@ def tap_weight(axis: Record, depth: Real, tap: int) -> Real:
         return np.float32(1)
     first = _first_samples()[axis.filter]
     intervals = _first_samples()[axis.filter + 1] - first - 4
-    position = (depth + np.float32(tap)) * (np.float32(intervals) * _HALF / axis.radius)
+    position = product(depth + np.float32(tap), np.float32(intervals) * _HALF / axis.radius)
     index = min(int(position), intervals + 1)
     low, high = _samples()[first + 1 + index], _samples()[first + 2 + index]
-    return low + (high - low) * (position - np.float32(index))
+    return low + product(high - low, position - np.float32(index))
 
 
 @inline

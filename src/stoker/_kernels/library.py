@@ -5,6 +5,7 @@ import importlib
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, NamedTuple
 
 _PROTOTYPE = (ctypes.c_int64,) * 4
@@ -25,6 +26,8 @@ _MODULES = {
     "copy_plainly": "plain",
     "resample_plainly": "plain",
 }
+# The plain definitions that run on a GPU; see `grid`.
+GPU_DEFINITIONS = {"copy": "plain.copy_elements", "resample": "plain.resample_pixels"}
 
 
 class Kernel(NamedTuple):
@@ -60,3 +63,11 @@ def _load(name: str) -> Any:
         return load(getattr(module, name), CHECKPOINT.get())
     finally:
         _loading.remove(process)
+
+
+@cache
+def gpu_code(name: str, capability: tuple[int, int]) -> bytes:
+    """A module for GPUs of that compute capability, with one kernel, called `name`."""
+    from stoker._kernels.cuda import machine_code
+
+    return machine_code(name, capability, CHECKPOINT.get())

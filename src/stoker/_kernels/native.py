@@ -5,7 +5,6 @@ negative indices. With STOKER_CHECK_BOUNDS=1 every access through one is checked
 """
 
 import operator
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -19,9 +18,7 @@ from numba.extending import (
     register_model,
 )
 
-from stoker._kernels.compiling import ANY_ARGUMENTS, inline, teach
-
-CHECK_BOUNDS = os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0"
+from stoker._kernels.compiling import ANY_ARGUMENTS, CHECKS_BOUNDS, inline, is_cuda, teach
 
 Real = Any  # a float32 or a float64; Numba keeps to the type that it is given
 Record = Any  # a NumPy record in memory; assigning to a field writes through
@@ -70,6 +67,8 @@ class Emitter:
         self.builder = builder
         self.types = signature.args
         self.result = signature.return_type
+        # A GPU would access an element that may be misaligned byte by byte, so there none may be.
+        self.alignment = None if is_cuda(context) else 1
 
     def llvm(self, numba_type: Any) -> Any:
         return self.context.get_value_type(numba_type)
@@ -85,7 +84,7 @@ class Emitter:
     def element(self, span: Any, index: Any, count: int = 1) -> Any:
         """A pointer to `count` elements, for a call whose first arguments are these two."""
         builder, index = self.builder, self.cast(index, 1)
-        if CHECK_BOUNDS:
+        if CHECKS_BOUNDS.get():
             last = builder.sub(builder.extract_value(span, 1), I64(count))
             outside = builder.or_(
                 builder.icmp_signed("<", index, I64(0)), builder.icmp_signed(">", index, last)
@@ -155,7 +154,7 @@ def view(emit: Emitter, memory: Any, element: Any) -> Any:
 def part(emit: Emitter, memory: Any, start: Any, size: Any) -> Any:
     """`size` elements from `start`."""
     builder, start, size = emit.builder, emit.cast(start, 1), emit.cast(size, 2)
-    if CHECK_BOUNDS:
+    if CHECKS_BOUNDS.get():
         # A part that sticks out is left empty, so that any use of it is caught.
         room = builder.sub(builder.extract_value(memory, 1), start)
         fits = builder.and_(
@@ -202,13 +201,13 @@ def _load(emit: Emitter, memory: Any, index: Any) -> Any:
     if isinstance(element, types.Record):
         return pointer
     return emit.context.cast(
-        emit.builder, emit.builder.load(pointer, align=1), element, emit.result
+        emit.builder, emit.builder.load(pointer, align=emit.alignment), element, emit.result
     )
 
 
 def _store(emit: Emitter, memory: Any, index: Any, value: Any) -> None:
     stored = emit.cast(value, 2, emit.types[0].element)
-    emit.builder.store(stored, emit.element(memory, index), align=1)
+    emit.builder.store(stored, emit.element(memory, index), align=emit.alignment)
 
 
 implement(
@@ -280,4 +279,25 @@ def reinterpret(emit: Emitter, value: Any, element: Any) -> Any:
 def multiply_add(emit: Emitter, *values: Any) -> Any:
     """In float32, rounded once where the processor can."""
     reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
-    return emit.call("llvm.fmuladd.f32", ir.FloatType(), *reals)
+    name = "llvm.nvvm.fma.rn.f" if is_cuda(emit.context) else "llvm.fmuladd.f32"
+    return emit.call(name, ir.FloatType(), *reals)
+
+
+@primitive(lambda value, factor: types.float32)
+def product(emit: Emitter, *values: Any) -> Any:
+    """In float32, and rounded before it is added to anything, which `*` on a GPU need not be."""
+    reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
+    if is_cuda(emit.context):
+        return emit.call("llvm.nvvm.mul.rn.f", ir.FloatType(), *reals)
+    return emit.builder.fmul(*reals)
+
+
+@primitive(lambda value: value)
+def floor(emit: Emitter, value: Any) -> Any:
+    """As a real. `math.floor` gives an integer on the CPU and a real on a GPU."""
+    return emit.call(f"llvm.floor.f{emit.result.bitwidth}", value.type, value)
+
+
+@primitive(lambda value: value)
+def ceil(emit: Emitter, value: Any) -> Any:
+    return emit.call(f"llvm.ceil.f{emit.result.bitwidth}", value.type, value)

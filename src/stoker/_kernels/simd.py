@@ -11,15 +11,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
+from stoker._kernels.compiling import processor
 from stoker._kernels.native import I64, Emitter, element_type, implement, primitive
 
 Vector = Any
 
 _I32 = ir.IntType(32)
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_FEATURES = processor()[2].split(",")
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 # Without the instruction, LLVM would call a helper that the process may not have.

@@ -62,6 +62,10 @@ JOB = _record(
 WORKER = _record("signal", "intermediates", "workspace", "operands")
 POOL = _record("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
 
+# A launch on a GPU. `operands` holds each sample's BUFFERs, in `operands_size` bytes.
+
+LAUNCH = _record("samples", "table", "row_size", "operands", "operands_size")
+
 # Reading files. The batch shares one arena, and files take their room from it as they come.
 
 READ_FILE = _record("name", "batch")
@@ -71,8 +75,12 @@ FILE_BATCH = _record("root", "arena", "capacity", "used")
 
 RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
 
-HEADER = _record("height", "width", "channels", "orientation")  # as stored, before any turning
-DECODE = _record("top", "left", "height", "width", "channels", "orientation", "colours", "type")
+# The shape is as stored, before any turning. A plain file is a common kind of JPEG that ends in its
+# end marker, which any decoder reads alike.
+HEADER = _record("height", "width", "channels", "orientation", "is_plain")
+DECODE = _record(
+    "top", "left", "height", "width", "channels", "orientation", "colours", "type", "is_skipped"
+)
 
 RANDOM_WINDOWS = _record(
     "samples",

@@ -73,7 +73,7 @@ class Gather(Plan):
 
     def __init__(self, source: Value, dtype: DType, shapes: Array) -> None:
         self.inputs = (source,)
-        self.sources = source.sources
+        self.sources, self.device = source.sources, source.device
         self.layout = source.layout
         self.channel_axis = source.layout.find("C")
         self.dtype = self.read_type = dtype

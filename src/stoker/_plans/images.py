@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from stoker._core.batch import Array, DType, Value, repeated
 from stoker._core.enums import DALIImageType
+from stoker._device.driver import DecoderOptions
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
@@ -32,7 +34,18 @@ class ReadHeaders(Plan):
 def _read_header(sample: int, operands: Sequence[Array]) -> None:
     target, encoded = operands
     header = images.read_header(encoded)
-    target.view(np.int64)[:] = header.height, header.width, header.channels, header.orientation
+    target.view(np.int64)[:] = (
+        header.height,
+        header.width,
+        header.channels,
+        header.orientation,
+        False,
+    )
+
+
+class GpuShare(NamedTuple):
+    offered: Array  # for each sample, whether the GPU's decoders get to try it
+    options: DecoderOptions
 
 
 class Decode(Plan):
@@ -42,6 +55,8 @@ class Decode(Plan):
     """
 
     layout = "HWC"
+    gpu_share: GpuShare | None = None  # takes effect only right before an upload
+    skipped: Array | None = None  # samples that are left to another decoder
 
     def __init__(
         self,
@@ -68,7 +83,9 @@ class Decode(Plan):
         table[:, 0:2] = self.start[:, :2]
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations
-        table[:, 6:8] = self.colours.value, tables.TYPE_CODES[self.dtype]
+        table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], False
+        if self.skipped is not None:
+            table[:, 8] = self.skipped
         return Step("decode_jpeg", table, self._decode_with_library)
 
     def _decode_with_library(self, sample: int, operands: Sequence[Array]) -> None:

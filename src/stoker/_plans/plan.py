@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.batch import Array, Batch, Stored, Value
 from stoker._core.errors import Origin
 
 Allocate = Callable[[int], Array]
@@ -52,7 +52,7 @@ class Plan(Value):
 
     inputs: tuple[Value, ...] = ()
     origin: Origin | None = None
-    result: Batch | None = None
+    result: Stored | None = None
     is_sized = True  # if not, `shapes` is unknown until the plan has run
 
     def cropped(self, window: Window) -> "Plan | None":

@@ -7,6 +7,7 @@ from stoker._core.batch import Value
 from stoker._plans.copy import Copy
 from stoker._plans.gather import Gather
 from stoker._plans.plan import Plan, Window, pending_in_order, settled
+from stoker._plans.transfer import Upload
 
 
 class Scheduled(NamedTuple):
@@ -93,7 +94,8 @@ def _narrow(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> list[Scheduled]
         stage.append(scheduled)
         if plans.keys().isdisjoint(plan.inputs):
             continue
-        for source, footprint in zip(plan.inputs, scheduled.plan.footprints(), strict=True):
+        footprints = (window,) if isinstance(plan, Upload) else scheduled.plan.footprints()
+        for source, footprint in zip(plan.inputs, footprints, strict=True):
             if source not in wanted or footprint is None:
                 wanted[source] = footprint
             elif (earlier := wanted[source]) is not None:

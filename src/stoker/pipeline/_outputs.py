@@ -1,9 +1,23 @@
-"""Checks a pipeline's outputs against what the user declared."""
+"""Checks a pipeline's outputs against what the user declared, and hands them out."""
 
 from typing import Any
 
-from stoker._core.batch import Batch
+from stoker._core.batch import Stored
 from stoker._core.enums import DALI_TYPES, DALIDataType
+from stoker._device.batch import DeviceBatch
+from stoker.tensors import TensorListCPU, TensorListGPU
+
+Outputs = tuple[Any, ...]  # each is a TensorListCPU or a TensorListGPU, as the graph has it
+
+
+def hand_out(batch: Stored, stream: int | None) -> TensorListCPU | TensorListGPU:
+    if not isinstance(batch, DeviceBatch):
+        return TensorListCPU._of_batch(batch)
+    if stream is None:
+        batch.synchronize()
+    else:
+        batch.lend(stream)
+    return TensorListGPU._of_batch(batch.changed(bound_stream=stream))
 
 
 class OutputDeclarations:
@@ -23,12 +37,12 @@ class OutputDeclarations:
             if isinstance(declared, list | tuple) and len(declared) != count:
                 raise RuntimeError(f"`{name}` has {len(declared)} entries for {count} outputs")
 
-    def apply(self, batches: list[Batch]) -> list[Batch]:
+    def apply(self, batches: list[Stored]) -> list[Stored]:
         if self._is_empty:
             return batches
         return [self._checked(index, batch) for index, batch in enumerate(batches)]
 
-    def _checked(self, index: int, batch: Batch) -> Batch:
+    def _checked(self, index: int, batch: Stored) -> Stored:
         found = DALI_TYPES[batch.dtype], batch.ndim, batch.layout
         for (name, declared), actual in zip(self._declared.items(), found, strict=True):
             expected = declared[index] if isinstance(declared, list | tuple) else declared

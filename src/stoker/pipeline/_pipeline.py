@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from stoker._core import kinds
+from stoker._core.batch import Stored
 from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
+from stoker._device.driver import stream_handle
 from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import Engine
+from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
 from stoker._graph.nodes import PRESERVED, DataNode, Node, as_node
-from stoker.pipeline._outputs import OutputDeclarations
-from stoker.tensors import TensorListCPU
+from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
 from stoker.types import CPU_ONLY_DEVICE_ID
 
 
@@ -39,7 +41,7 @@ class Pipeline:
     num_threads
         Worker threads; by default, one for each core that the process may use.
     device_id
-        Recorded and reported. Every operator runs on the CPU.
+        The GPU for operators that ask for one; by default, the current one at `build`.
     seed
         Seeds every random operator that has no seed of its own. None or -1 picks one at random.
     prefetch_queue_depth
@@ -52,6 +54,9 @@ class Pipeline:
         What `checkpoint()` returned, to resume from there.
     output_dtype, output_ndim, output_layout
         What each output must be: one value for all, or a list in which None allows anything.
+    require_gpu
+        Without a usable GPU, fail instead of running on the CPU with a warning. The default is
+        true if the environment variable STOKER_REQUIRE_GPU is 1.
     rewrite
         False runs each operator as written. The results are the same, only slower.
 
@@ -86,6 +91,7 @@ class Pipeline:
         experimental_exec_dynamic: bool | None = None,
         stream_policy: Any = None,
         concurrency: Any = None,
+        require_gpu: bool | None = None,
         rewrite: bool = True,
     ) -> None:
         self._max_batch_size = _whole("batch_size", batch_size, 1)
@@ -103,6 +109,7 @@ class Pipeline:
         self._restored = None if checkpoint is None else Checkpoint.loads(checkpoint)
         self._declared = OutputDeclarations(output_dtype, output_ndim, output_layout)
         self._rewrite = rewrite
+        self._placer = Placer(self._device_id, require_gpu)
         self._graph_outputs: list[DataNode] = []
         self._preserved: list[Node] = []
         self._running: Engine | None = None
@@ -171,7 +178,9 @@ class Pipeline:
         restored = self._restored
         seed = self._seed if restored is None else restored.seed
         seed = secrets.randbits(63) if seed is None else seed
-        program = Program(self._graph_outputs, self._preserved, seed, self._max_batch_size)
+        program = Program(
+            self._graph_outputs, self._preserved, seed, self._max_batch_size, self._placer
+        )
         if restored is not None:
             restored.check_applies_to(program)
         position = Position() if restored is None else restored.position
@@ -188,7 +197,7 @@ class Pipeline:
 
     # Running
 
-    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU, ...]:
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> Outputs:
         """The next batch of each output. Keywords feed the external sources of those names.
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
@@ -204,12 +213,23 @@ class Pipeline:
         """Starts as many batches as the prefetch queue has room for, and returns at once."""
         self._engine.prefetch()
 
-    def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
-        """Waits for the next batch. It stays valid for as long as anything refers to it."""
-        batches = self._declared.apply(self._engine.take())
-        return tuple(TensorListCPU._of_batch(batch) for batch in batches)
+    def outputs(self, cuda_stream: Any = None) -> Outputs:
+        """Waits for the next batch. It stays valid for as long as anything refers to it.
 
-    def share_outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
+        Outputs on the GPU are complete on return. Given `cuda_stream`, the call does not wait for
+        the GPU, and they are complete for later work on that stream.
+        """
+        stream = None if cuda_stream is None else stream_handle(cuda_stream)
+        return tuple([hand_out(batch, stream) for batch in self._take()])
+
+    def _take(self) -> list[Stored]:
+        return self._declared.apply(self._engine.take())
+
+    def placement(self) -> Placement:
+        """Where the operators that asked for a GPU run, and why if that is not what they asked."""
+        return self._placer.placement(self._engine.program.gpu)
+
+    def share_outputs(self, cuda_stream: Any = None) -> Outputs:
         """The same as `outputs`."""
         return self.outputs(cuda_stream)
 
@@ -235,7 +255,7 @@ class Pipeline:
     ) -> None:
         """Queues a batch for an external source, given by its name or its output."""
         source = self._source(data_node)
-        source.feed(source.accept(data, layout))
+        source.feed(source.accept(data, layout, cuda_stream))
 
     def _source(self, data_node: DataNode | str) -> Source:
         sources = self._engine.program.sources

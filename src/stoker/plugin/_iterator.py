@@ -4,12 +4,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
-from stoker._core.batch import Array
+from stoker._core.batch import Array, Batch, Stored
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
 from stoker.plugin._stepper import Outputs, Stepper
+from stoker.tensors import TensorGPU, TensorListGPU
 
 Step = TypeVar("Step")
+# Both offer DLPack. For a GPU tensor that is also how the framework's stream comes to wait for it.
+Exported = Array | TensorGPU
 
 _AUTO_RESET = {True: True, "yes": True, False: False, "no": False, None: False}
 
@@ -42,7 +45,7 @@ class BaseIterator(Generic[Step]):
         if prepare_first_batch:
             self._prepare_first_batch()
 
-    def _hand_over(self, batches: list[dict[str, Array]]) -> Step:
+    def _hand_over(self, batches: list[dict[str, Exported]]) -> Step:
         """Gives the framework each pipeline's outputs, which nothing else will write to."""
         raise NotImplementedError
 
@@ -104,19 +107,26 @@ class BaseIterator(Generic[Step]):
                 "`prepare_first_batch=False`"
             )
 
-    def _named_arrays(self, outputs: Outputs, size: int | None) -> dict[str, Array]:
+    def _named_arrays(self, outputs: Outputs, size: int | None) -> dict[str, Exported]:
         arrays = {}
-        for name, tensors in zip(self.output_map, outputs, strict=True):
-            if size is not None and len(tensors) < size:
+        for name, batch in zip(self.output_map, outputs, strict=True):
+            if size is not None and len(batch) < size:
                 raise RuntimeError(
-                    f"a batch has {len(tensors)} samples where {size} are due; for batches that "
+                    f"a batch has {len(batch)} samples where {size} are due; for batches that "
                     "vary in size, give neither `size` nor `reader_name`"
                 )
             try:
-                arrays[name] = tensors._batch.array()[:size]
+                arrays[name] = _as_one(batch, size)
             except ValueError as error:
                 raise RuntimeError(f"output {name!r} cannot be one tensor: {error}") from None
         return arrays
+
+
+def _as_one(batch: Stored, size: int | None) -> Exported:
+    if isinstance(batch, Batch):
+        return batch.array()[:size]
+    batch.require_uniform()
+    return TensorListGPU._of_batch(batch)._stacked(size)
 
 
 def resolve_deprecated(

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
 from stoker._core.operator import Position
 from stoker._engine.checkpoint import Checkpoint
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import Schedule
-from stoker.tensors import TensorListCPU
 
-Outputs = tuple[TensorListCPU, ...]
+Outputs = tuple[Stored, ...]
 
 
 class _Taken(NamedTuple):
@@ -48,7 +48,7 @@ class Stepper:
         for pipeline in self._pipelines[len(self._taken) :]:
             position = pipeline._engine.position
             try:
-                self._taken.append(_Taken(position, pipeline.outputs()))
+                self._taken.append(_Taken(position, tuple(pipeline._take())))
             except Exception as error:
                 if pipeline._engine.position == position:  # it has no data yet, or is closed
                     raise

@@ -47,6 +47,8 @@ _STEPS_BYTES = 3 * 64 * 2
 
 def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     row = record(row_address, DECODE)
+    if row.is_skipped:
+        return DONE
     target, data = operand_bytes(operands, 0), operand_bytes(operands, 1)
     frame = record(address_of(stack_bytes(FRAME_BYTES)), FRAME)
     if not parse(data, frame) or not frame.is_baseline:

@@ -28,7 +28,7 @@ MOST_BLOCKS_IN_MCU = 10
 _LARGEST_SIDE = 65500  # libjpeg's limit
 
 _SOF_BASELINE, _SOF_EXTENDED, _SOF_PROGRESSIVE, _DHT = 0xC0, 0xC1, 0xC2, 0xC4
-_SOI, _SOS, _DQT, _DRI, _COM = 0xD8, 0xDA, 0xDB, 0xDD, 0xFE
+_SOI, _EOI, _SOS, _DQT, _DRI, _COM = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xFE
 _APP0, _APP1, _APP14, _APP15 = 0xE0, 0xE1, 0xEE, 0xEF
 _JFIF, _EXIF, _ADOBE = (int.from_bytes(tag) for tag in (b"JFIF\0", b"Exif\0\0", b"Adobe"))
 _INTEL, _MOTOROLA, _RGB = (int.from_bytes(tag) for tag in (b"II*\0", b"MM\0*", b"RGB"))
@@ -37,11 +37,13 @@ _ORIENTATION_TAG, _SHORT, _LONG = 0x0112, 3, 4
 
 def read_jpeg_header(row: int, operands: int, workspace: int) -> int:
     frame = record(address_of(stack_bytes(FRAME_BYTES)), FRAME)
-    if not parse(operand_bytes(operands, 1), frame):
+    data = operand_bytes(operands, 1)
+    if not parse(data, frame):
         return DECLINED
     header = record(operand(operands, 0).address, HEADER)
     header.height, header.width = frame.height, frame.width
     header.channels, header.orientation = frame.component_count, frame.orientation
+    header.is_plain = _number(data, data.size - 2, 2, True) == 0xFF00 | _EOI
     return DONE
 
 

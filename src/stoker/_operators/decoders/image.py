@@ -12,17 +12,22 @@ from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, no_effect, option
+from stoker._device.driver import DecoderOptions
+from stoker._device.gpu import Gpu
 from stoker._formats import images
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
-from stoker._plans.images import Decode, ReadHeaders
+from stoker._plans.images import Decode, GpuShare, ReadHeaders
 from stoker._plans.plan import Window
+from stoker._plans.transfer import Upload
 
 _ENCODED = Input("input", "Encoded files, each a vector of bytes.", needs=Needs.NOTHING)
 _SHAPE_TYPES = tuple(
     map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64))
 )
-_GPU_ONLY = "It applies to decoding on a GPU, and not on the CPU."
+_NO_CACHE = "There is no cache of decoded images."
+_GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
+_JP2_SIGNATURE, _END_MARKER = b"\0\0\0\x0cjP  \r\n\x87\n", b"\xff\xd9"
 
 _LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
 _DEFAULT_LIMIT = 2**28
@@ -36,24 +41,24 @@ class _ImageReader(Operator):
 
     adjust_orientation = option(kinds.BOOL, True, "Turn each image upright, as its EXIF says.")
 
-    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array]:
-        """The shape that each image decodes to, and how it is to be turned."""
+    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
+        """Each image's decoded shape, how it is to be turned, and whether it is a plain JPEG."""
         if encoded.dtype != np.uint8 or encoded.ndim != 1:
             raise TypeError(
                 "each sample must be an encoded file, as a vector of uint8, "
                 f"got {encoded.ndim}-dimensional {encoded.dtype}"
             )
         headers = self.iteration.compute(ReadHeaders(encoded)).array()
-        *largest, last_orientation = np.maximum.reduce(headers).tolist()
+        *largest, last_orientation, _ = np.maximum.reduce(headers).tolist()
         self.check_sizes(headers[:, :3], largest)
         shapes, orientations = headers[:, :3].copy(), headers[:, 3]
         if not self.adjust_orientation:
             orientations = np.ones_like(orientations)
         elif last_orientation >= _FIRST_SIDEWAYS:
-            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:] >= _FIRST_SIDEWAYS)
+            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:4] >= _FIRST_SIDEWAYS)
         if channels := images.output_channels(colours):
             shapes[:, 2] = channels
-        return shapes, orientations
+        return shapes, orientations, headers[:, 4]
 
     def check_sizes(self, shapes: Array, largest: list[int]) -> None:
         """May refuse images by their stored shapes; `largest` is the maximum on each axis."""
@@ -61,6 +66,7 @@ class _ImageReader(Operator):
 
 class _Decoder(_ImageReader):
     devices = ("cpu", "mixed")
+    gpu: Gpu | None = None  # set by the engine, if this decoder is placed there
 
     output_type = option(
         kinds.IMAGE_TYPE,
@@ -80,10 +86,21 @@ class _Decoder(_ImageReader):
     )
 
     use_fast_idct = no_effect(kinds.BOOL, False, "The exact transform is always used.")
-    affine = no_effect(kinds.BOOL, True, _GPU_ONLY)
-    hw_decoder_load = no_effect(kinds.FLOAT, 0.65, _GPU_ONLY)
-    hybrid_huffman_threshold = no_effect(kinds.INT, 1_000_000, _GPU_ONLY)
-    jpeg_fancy_upsampling = no_effect(kinds.BOOL, False, "The CPU always interpolates chroma.")
+    affine = no_effect(kinds.BOOL, True, "Threads are never pinned to cores.")
+    hw_decoder_load = option(
+        kinds.FLOAT,
+        0.65,
+        "With device='mixed', the share of each batch that is offered to the GPU's decoders. The "
+        "rest is decoded on the host.",
+    )
+    hybrid_huffman_threshold = option(
+        kinds.at_least(0),
+        1_000_000,
+        "Above this many pixels, nvJPEG does the entropy decoding on the GPU too.",
+    )
+    jpeg_fancy_upsampling = option(
+        kinds.BOOL, False, "Make the GPU's decoders interpolate chroma, as the host's always does."
+    )
     device_memory_padding = no_effect(kinds.INT, 16 << 20)
     device_memory_padding_jpeg2k = no_effect(kinds.INT, 0)
     host_memory_padding = no_effect(kinds.INT, 8 << 20)
@@ -94,14 +111,41 @@ class _Decoder(_ImageReader):
     def validate(self) -> None:
         super().validate()
         _require_type(self.dtype, images.OUTPUT_TYPES)
+        if not 0 <= self.hw_decoder_load <= 1:
+            raise ValueError(f"`hw_decoder_load` must be from 0 to 1, got {self.hw_decoder_load}")
         self._limit = min(self.max_pixels or _limit_from_environment(), _HIGHEST_LIMIT)
 
+    def prepare(self, max_batch_size: int) -> None:
+        self._options: DecoderOptions | None = None
+        is_possible = self.dtype == np.uint8 and self.output_type in _GPU_COLOURS
+        if self.gpu is not None and is_possible and self.hw_decoder_load > 0:
+            options = DecoderOptions(self.jpeg_fancy_upsampling, self.hybrid_huffman_threshold)
+            if options not in self.gpu.decoders:
+                self.gpu.decoders[options] = self.gpu.driver.decoder(options)
+            self._options = options
+
     def plan(self, encoded: Value, *window_inputs: Batch) -> Value:
-        shapes, orientations = self.read_headers(encoded, self.output_type)
+        shapes, orientations, is_plain = self.read_headers(encoded, self.output_type)
         start, extent = Window.whole(shapes)
         if region := self.region(shapes[:, :2], *window_inputs):
             start[:, :2], extent[:, :2] = region
-        return Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
+        plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
+        if self.device == "cpu":
+            return plan
+        plan.gpu_share = self._gpu_share(self.iteration.compute(encoded), is_plain, orientations)
+        return Upload(plan)
+
+    def _gpu_share(self, files: Batch, is_plain: Array, orientations: Array) -> GpuShare | None:
+        """The GPU is offered what it can take of the first samples, whatever its speed."""
+        if self._options is None:
+            return None
+        share = round(self.hw_decoder_load * len(files))
+        offered = is_plain != 0
+        if self.output_type is not DALIImageType.GRAY:
+            for sample in np.flatnonzero(~offered[:share]).tolist():
+                offered[sample] = _is_whole_jpeg_2000(files.sample(sample))
+        offered[share:] = False
+        return GpuShare(offered & (orientations == 1), self._options)
 
     def region(self, sizes: Array, *window_inputs: Batch) -> Window | None:
         """For images of the given (H, W), a window on those two axes; None for all of each."""
@@ -131,11 +175,18 @@ class Image(_Decoder, name="decoders.image"):
     AVIF. Of a file with several pages or frames, the first is taken.
     """
 
-    cache_size = no_effect(kinds.INT, 0, _GPU_ONLY)
-    cache_type = no_effect(kinds.TEXT, "", _GPU_ONLY)
-    cache_threshold = no_effect(kinds.INT, 0, _GPU_ONLY)
-    cache_batch_copy = no_effect(kinds.BOOL, True, _GPU_ONLY)
-    cache_debug = no_effect(kinds.BOOL, False, _GPU_ONLY)
+    cache_size = option(kinds.INT, 0, f"Only 0 is accepted with device='mixed'. {_NO_CACHE}")
+    cache_type = no_effect(kinds.TEXT, "", _NO_CACHE)
+    cache_threshold = no_effect(kinds.INT, 0, _NO_CACHE)
+    cache_batch_copy = no_effect(kinds.BOOL, True, _NO_CACHE)
+    cache_debug = no_effect(kinds.BOOL, False, _NO_CACHE)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.cache_size > 0 and self.device == "mixed":
+            raise NotImplementedError(
+                "the decoder cache is not implemented; leave `cache_size` at 0"
+            )
 
 
 class ImageCrop(_Decoder, FixedWindow, name="decoders.image_crop"):
@@ -182,8 +233,12 @@ class PeekImageShape(_ImageReader, name="peek_image_shape"):
         _require_type(self.dtype, _SHAPE_TYPES)
 
     def plan(self, encoded: Value) -> Batch:
-        shapes, _ = self.read_headers(encoded, self.image_type)
+        shapes, _, _ = self.read_headers(encoded, self.image_type)
         return Batch.of_array(shapes.astype(self.dtype), sources=encoded.sources)
+
+
+def _is_whole_jpeg_2000(file: Array) -> bool:
+    return file[:12].tobytes() == _JP2_SIGNATURE and file[-2:].tobytes() == _END_MARKER
 
 
 def _require_type(dtype: DType, allowed: tuple[DType, ...]) -> None:

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from stoker._core import kinds
-from stoker._core.batch import Batch, DType
+from stoker._core.batch import DType, Stored
 from stoker._core.enums import DALIDataType
 from stoker._core.foreign import Sample, batch_of, check_layout, read_batch, read_sample
 from stoker._core.indices import BatchInfo, SampleInfo
 from stoker._core.kinds import Kind
 from stoker._core.operator import Position, Source
 from stoker._core.schema import no_effect, option
+from stoker._device import exchange
+from stoker._device.batch import DeviceBatch
+from stoker._device.driver import stream_handle
+from stoker._device.gpu import Gpu
 from stoker._operators.inputs import callbacks
 
 T = TypeVar("T")
@@ -23,6 +27,10 @@ def _source(value: Any) -> Any:
     if not (callable(value) or callbacks.is_iterated(value)):
         raise TypeError
     return value
+
+
+def _stream(value: Any) -> int | None:
+    return None if isinstance(value, int) and value < 0 else stream_handle(value)
 
 
 def _cycle(value: Any) -> str:
@@ -47,12 +55,6 @@ def _of_output(declared: T | list[T | None] | None, output: int) -> T | None:
     return declared
 
 
-def _copied(data: Any) -> Sample:
-    """A sample of our own, since the callback may fill the same buffer for the next one."""
-    sample = read_sample(data)
-    return sample._replace(array=sample.array.copy())
-
-
 @dataclass
 class _Form:
     """What one output's batches look like: as declared, and otherwise as the first one did."""
@@ -61,7 +63,7 @@ class _Form:
     ndim: int | None
     layout: str | None
 
-    def admit(self, batch: Batch, layout: str) -> Batch:
+    def admit(self, batch: Stored, layout: str) -> Stored:
         if self.dtype is not None and batch.dtype != self.dtype:
             raise TypeError(f"the data must have type {self.dtype}, got {batch.dtype}")
         if self.ndim is not None and batch.ndim != self.ndim:
@@ -114,8 +116,15 @@ class ExternalSource(Source, name="external_source"):
     blocking = option(kinds.BOOL, False, "Only False is implemented.")
     no_copy = no_effect(kinds.BOOL, False, "The data is always copied.")
     prefetch_queue_depth = no_effect(kinds.INT, None, "It applies only to parallel sources.")
-    cuda_stream = no_effect(Kind("a stream", lambda value: value), None, "The data is on the CPU.")
-    use_copy_kernel = no_effect(kinds.BOOL, False, "The data is on the CPU.")
+    cuda_stream = option(
+        Kind("a CUDA stream", _stream),
+        None,
+        "The stream that writes data on a GPU. The data is copied there, and the call does not "
+        "wait. Without it, or with -1, the call waits until the data has been copied.",
+    )
+    use_copy_kernel = no_effect(kinds.BOOL, False)
+
+    gpu: Gpu | None = None  # set by the engine, if this source is placed there
 
     @property
     def output_count(self) -> int:
@@ -164,8 +173,8 @@ class ExternalSource(Source, name="external_source"):
     def prepare(self, max_batch_size: int) -> None:
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
-        self._fed: deque[Batch] = deque()
-        self._last: Batch | None = None
+        self._fed: deque[Stored] = deque()
+        self._last: Stored | None = None
         if self.source is not None:
             self._callback = callbacks.as_callback(self.source, self.cycle or "no")
 
@@ -176,13 +185,15 @@ class ExternalSource(Source, name="external_source"):
     def is_ready(self) -> bool:
         return self.source is not None or bool(self._fed) or self._last is not None
 
-    def fetch(self, position: Position) -> tuple[Batch, ...]:
+    def fetch(self, position: Position) -> tuple[Stored, ...]:
         if self.source is None:
             return (self._take_fed(),)
         batches = self._call_for_batch(position) if self.batch else self._call_for_samples(position)
-        return tuple(self._snapshot(batch, output) for output, batch in enumerate(batches))
+        return tuple(
+            self._snapshot(batch, output, self.cuda_stream) for output, batch in enumerate(batches)
+        )
 
-    def _take_fed(self) -> Batch:
+    def _take_fed(self) -> Stored:
         if not self.repeat_last:
             return self._fed.popleft()
         if self._fed:
@@ -191,18 +202,18 @@ class ExternalSource(Source, name="external_source"):
         assert self._last is not None
         return self._last
 
-    def _call_for_batch(self, position: Position) -> list[Batch]:
+    def _call_for_batch(self, position: Position) -> list[Stored]:
         iteration = position.iteration
         place = BatchInfo(iteration, position.epoch) if self.batch_info else iteration
-        return [read_batch(item) for item in self._items(self._callback(place))]
+        return [self._read(item, self.cuda_stream) for item in self._items(self._callback(place))]
 
-    def _call_for_samples(self, position: Position) -> list[Batch]:
-        rows: list[list[Sample]] = []
+    def _call_for_samples(self, position: Position) -> list[Stored]:
+        rows: list[list[Any]] = []
         errors: list[Exception] = []
         for index in range(self._max_batch_size):
             place = SampleInfo(position.index + index, index, position.iteration, position.epoch)
             try:
-                rows.append([_copied(item) for item in self._items(self._callback(place))])
+                rows.append([self._copied(item) for item in self._items(self._callback(place))])
             except StopIteration as end:
                 errors.append(end)
                 break
@@ -210,7 +221,7 @@ class ExternalSource(Source, name="external_source"):
                 errors.append(error)  # the rest is still drawn, to keep in step with other sources
         if errors:
             raise errors[0]
-        return [batch_of(samples) for samples in zip(*rows, strict=True)]
+        return [_joined(samples) for samples in zip(*rows, strict=True)]
 
     def _items(self, returned: Any) -> Sequence[Any]:
         if self.num_outputs is None:
@@ -221,20 +232,45 @@ class ExternalSource(Source, name="external_source"):
             raise ValueError(f"`source` must supply {self.num_outputs} outputs, got {found}")
         return returned
 
-    def _snapshot(self, batch: Batch, output: int, layout: str | None = None) -> Batch:
+    def _read(self, data: Any, stream: int | None) -> Stored:
+        if self.gpu is not None and exchange.is_on_gpu(data):
+            return exchange.read_batch(data, self.gpu, stream)
+        return read_batch(data)
+
+    def _copied(self, item: Any) -> Sample | Stored:
+        """A callback may return the same buffer for each sample."""
+        if self.gpu is not None and exchange.is_on_gpu(item):
+            return self._owned(
+                exchange.read_sample(item, self.gpu, self.cuda_stream), self.cuda_stream
+            )
+        sample = read_sample(item)
+        return sample._replace(array=sample.array.copy())
+
+    def _owned(self, batch: Stored, stream: int | None) -> Stored:
+        if not isinstance(batch, DeviceBatch):
+            return batch.copy()
+        owned = batch.copy(self.gpu, stream)
+        if stream is None:  # nothing else keeps the user from overwriting the original too early
+            owned.synchronize()
+        return owned
+
+    def _snapshot(
+        self, batch: Stored, output: int, stream: int | None, layout: str | None = None
+    ) -> Stored:
         if not 0 < len(batch) <= self._max_batch_size:
             raise ValueError(
                 f"a batch must have 1 to {self._max_batch_size} samples, got {len(batch)}"
             )
         layout = layout or _of_output(self.layout, output) or batch.layout
-        return self._forms[output].admit(batch, layout).copy()
+        return self._owned(self._forms[output].admit(batch, layout), stream)
 
-    def accept(self, data: Any, layout: str | None) -> Batch:
+    def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         if self.source is not None:
             raise RuntimeError("an external source that has a `source` cannot be fed")
-        return self._snapshot(read_batch(data), 0, layout)
+        stream = self.cuda_stream if stream is None else _stream(stream)
+        return self._snapshot(self._read(data, stream), 0, stream, layout)
 
-    def feed(self, batch: Batch) -> None:
+    def feed(self, batch: Stored) -> None:
         self._fed.append(batch)
 
     def restart(self) -> None:
@@ -247,3 +283,10 @@ class ExternalSource(Source, name="external_source"):
                 "its `source` would start again from the beginning; to resume from a checkpoint, "
                 "use a callable that takes the batch's number, a BatchInfo or a SampleInfo"
             )
+
+
+def _joined(samples: Sequence[Any]) -> Stored:
+    on_gpu = [isinstance(sample, DeviceBatch) for sample in samples]
+    if any(on_gpu) != all(on_gpu):
+        raise ValueError("the samples of a batch must all be on the host, or all on the GPU")
+    return exchange.joined(samples) if any(on_gpu) else batch_of(samples)

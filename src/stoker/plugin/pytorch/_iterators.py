@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from stoker._core.batch import Array
 from stoker.pipeline import Pipeline
-from stoker.plugin._iterator import BaseIterator, resolve_deprecated
+from stoker.plugin._iterator import BaseIterator, Exported, resolve_deprecated
 from stoker.plugin._schedules import LastBatchPolicy
 
 
@@ -15,7 +14,8 @@ class DALIGenericIterator(BaseIterator[list[dict[str, torch.Tensor]]]):
 
     The tensors are the pipeline's own buffers, not copies. They stay valid for as long as they are
     referenced, and may be changed in place. If a step raises for a bad sample, it counts as done in
-    all pipelines, and the next call goes on from there.
+    all pipelines, and the next call goes on from there. Tensors on a GPU are ready for the
+    current stream.
 
     Parameters
     ----------
@@ -69,7 +69,7 @@ class DALIGenericIterator(BaseIterator[list[dict[str, torch.Tensor]]]):
             prepare_first_batch,
         )
 
-    def _hand_over(self, batches: list[dict[str, Array]]) -> list[dict[str, torch.Tensor]]:
+    def _hand_over(self, batches: list[dict[str, Exported]]) -> list[dict[str, torch.Tensor]]:
         return [
             {name: torch.from_dlpack(array) for name, array in arrays.items()} for arrays in batches
         ]

@@ -1,0 +1,1 @@
+"""A GPU's memory, streams and batches. Only `cuda_driver` and `decoding` touch CUDA libraries."""

@@ -1,0 +1,104 @@
+"""A ragged batch in a GPU's memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._device.driver import Event
+from stoker._device.gpu import DeviceMemory, Gpu
+
+
+class DeviceBatch(Stored):
+    """The contents are valid from the events in `ready` onwards."""
+
+    device = "gpu"
+    owners: tuple[DeviceMemory, ...]
+    bound_stream: int | None = None  # the one that the user asked to have it on
+
+    def __init__(
+        self,
+        like: Value,
+        addresses: Array,
+        owners: tuple[DeviceMemory, ...],
+        ready: tuple[Event, ...] = (),
+        exclusive: bool = False,
+    ) -> None:
+        self.dtype, self.shapes = like.dtype, like.shapes
+        self.layout, self.sources = like.layout, like.sources
+        self.addresses = addresses
+        self.owners = owners
+        self.ready = ready
+        self.exclusive = exclusive
+
+    @classmethod
+    def packed(cls, like: Value, gpu: Gpu) -> "DeviceBatch":
+        """Fresh memory with the form of `like`."""
+        ends = np.add.accumulate(like.sizes)
+        memory = gpu.allocate(int(ends[-1]) if len(ends) else 0)
+        return cls(like, ends - like.sizes + memory.address, (memory,), exclusive=True)
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.owners[0].gpu
+
+    def order_before(self, stream: int) -> None:
+        for event in self.ready:
+            self.gpu.driver.wait(stream, event)
+
+    def lend(self, stream: int) -> None:
+        """Lets another library's stream use the batch, for as long as anything refers to it."""
+        self.order_before(stream)
+        for memory in self.owners:
+            memory.foreign_streams.add(stream)
+
+    def borrowers_work(self) -> list[Event]:
+        """The end of what the streams that it was lent to have been given, which may change it."""
+        streams = {stream for memory in self.owners for stream in memory.foreign_streams}
+        return [self.gpu.driver.record(stream) for stream in streams]
+
+    def synchronize(self) -> None:
+        for event in self.ready:
+            event.synchronize()
+
+    def copy(self, gpu: Gpu | None = None, stream: int | None = None) -> "DeviceBatch":
+        gpu = gpu or self.gpu
+        stream = stream or gpu.copy_stream
+        result = DeviceBatch.packed(self, gpu)
+        self.order_before(stream)
+        copy_samples(gpu, result, self, stream)
+        result.ready = (gpu.hold(stream, (result.owners, self.owners)),)
+        return result
+
+    def download(self) -> Batch:
+        """Waits for the contents, and for whatever the streams that borrowed them were given."""
+        gpu = self.gpu
+        staged = Batch.packed(self, gpu.allocate_pinned)
+        for event in (*self.ready, *self.borrowers_work()):
+            gpu.driver.wait(gpu.copy_stream, event)
+        copy_samples(gpu, staged, self, gpu.copy_stream)
+        gpu.hold(gpu.copy_stream, (self.owners, staged)).synchronize()
+        # Pinned memory is scarce, and the user may keep this batch for long.
+        return staged.copy()
+
+
+def copy_samples(
+    gpu: Gpu,
+    target: Stored,
+    source: Stored,
+    stream: int,
+    chosen: Array | None = None,
+) -> None:
+    """Copies all samples, or those marked in `chosen`, with one copy for each adjacent run."""
+    sizes = source.sizes if chosen is None else source.sizes * chosen
+    for to, start, size in _runs(target.addresses, source.addresses, sizes):
+        gpu.driver.copy(to, start, size, stream)
+
+
+def _runs(targets: Array, sources: Array, sizes: Array) -> Iterator[tuple[int, int, int]]:
+    follows = (np.diff(targets) == sizes[:-1]) & (np.diff(sources) == sizes[:-1])
+    firsts = [0, *(np.flatnonzero(~follows) + 1).tolist()] if len(sizes) else []
+    if firsts:
+        totals = np.add.reduceat(sizes, firsts)
+        runs = zip(targets[firsts].tolist(), sources[firsts].tolist(), totals.tolist(), strict=True)
+        yield from (run for run in runs if run[2])

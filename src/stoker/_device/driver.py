@@ -1,0 +1,115 @@
+"""All that stoker asks of a GPU. The tests put an emulated device behind this interface."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from stoker._core.batch import Array
+
+# Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
+LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
+
+
+class NoGpuError(RuntimeError):
+    """There is no usable GPU. The message says why."""
+
+
+class Event(Protocol):
+    """A point in a stream."""
+
+    @property
+    def done(self) -> bool: ...
+
+    def synchronize(self) -> None: ...
+
+
+class Allocation(NamedTuple):
+    address: int
+    owner: object  # the memory returns to the pool, at once, when this is dropped
+
+
+@dataclass(frozen=True)
+class DecoderOptions:
+    fancy_upsampling: bool
+    hybrid_huffman_threshold: int
+
+
+class DecodeRequest(NamedTuple):
+    """A window of an image, to be written as uint8 HWC."""
+
+    file: Array
+    top: int
+    left: int
+    height: int
+    width: int
+    address: int
+
+
+class Decoder(Protocol):
+    def decode(
+        self, requests: Sequence[DecodeRequest], colours: str, stream: int
+    ) -> tuple[list[bool], object]:
+        """Which requests it took, and what must live until `stream` has finished them.
+
+        `colours` is "RGB", "BGR" or "GRAY".
+        """
+
+
+class Driver(Protocol):
+    """One device, with memory pools of its own. Any thread may call it, and no call waits."""
+
+    device_id: int
+    name: str
+
+    def new_stream(self) -> int:
+        """A stream that does not synchronise with the default ones, and lives as long as this."""
+
+    def allocate(self, size: int) -> Allocation:
+        """Device memory, aligned to at least 256 bytes. Raises MemoryError."""
+
+    def allocate_pinned(self, size: int) -> Array:
+        """Page-locked host memory, as aligned bytes. Raises MemoryError."""
+
+    def memory_sizes(self) -> tuple[int, int, int]:
+        """The bytes that this pool holds, that the device has free, and that it has in all."""
+
+    def trim(self) -> None:
+        """Gives the pools' unused memory back to the system."""
+
+    def copy(self, target: int, source: int, size: int, stream: int) -> None:
+        """Between any of device and pinned memory."""
+
+    def launch(
+        self, kernel: str, grid: tuple[int, int], block: int, launch: int, stream: int
+    ) -> None:
+        """`launch` is the address of a LAUNCH on the device."""
+
+    def record(self, stream: int) -> Event: ...
+
+    def wait(self, stream: int, event: Event) -> None:
+        """Holds back the stream's later work until the event."""
+
+    def decoder(self, options: DecoderOptions) -> Decoder:
+        """Raises NoGpuError if this device cannot decode images."""
+
+
+def _open_cuda(device_id: int | None) -> Driver:
+    from stoker._device.cuda_driver import CudaDriver
+
+    return CudaDriver(device_id)
+
+
+# Opens a device, or the thread's current one. Raises NoGpuError.
+open_driver: Callable[[int | None], Driver] = _open_cuda
+
+
+def stream_handle(stream: Any) -> int:
+    """The handle of a stream of PyTorch, CuPy, Numba or `cuda.core`, or of a raw one."""
+    if hasattr(stream, "__cuda_stream__"):
+        described = stream.__cuda_stream__
+        stream = (described() if callable(described) else described)[1]
+    for attribute in ("cuda_stream", "ptr", "handle", "value"):
+        stream = getattr(stream, attribute, stream)
+    if not hasattr(stream, "__index__") and stream is not None:
+        raise TypeError(f"expected a CUDA stream or its handle, got {type(stream).__name__}")
+    return int(stream or 0) or LEGACY_STREAM

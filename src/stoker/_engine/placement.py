@@ -1,0 +1,48 @@
+"""Finds the GPU that a graph asks for, or falls back to the CPU."""
+
+import os
+import warnings
+from dataclasses import dataclass
+
+from stoker._device.driver import NoGpuError
+from stoker._device.gpu import Gpu
+from stoker._graph.nodes import Node
+
+
+class GpuFallbackWarning(UserWarning):
+    """Work that was meant for a GPU is being done on the CPU."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`device` is "cpu" or "cuda:N". `reason` is None if all runs where the graph asks."""
+
+    device: str
+    reason: str | None = None
+
+
+class Placer:
+    def __init__(self, device_id: int | None, require_gpu: bool | None) -> None:
+        self._device_id = device_id
+        is_set = os.environ.get("STOKER_REQUIRE_GPU", "0") not in ("", "0")
+        self._requires_gpu = is_set if require_gpu is None else require_gpu
+        self._reason: str | None = None
+
+    def find_gpu(self, asking: Node) -> Gpu | None:
+        try:
+            return Gpu.open(self._device_id)
+        except NoGpuError as problem:
+            self.fall_back(asking, "the pipeline runs on the CPU", problem)
+            return None
+
+    def fall_back(self, node: Node, outcome: str, problem: NoGpuError) -> None:
+        if self._requires_gpu:
+            raise node.origin.failure(NoGpuError(f"a GPU is required, but {problem}"))
+        if self._reason is not None:
+            return
+        self._reason = str(problem)
+        message = f"{node.origin.operator} asks for a GPU, but {problem}; {outcome}"
+        warnings.warn_explicit(message, GpuFallbackWarning, node.origin.file, node.origin.line)
+
+    def placement(self, gpu: Gpu | None) -> Placement:
+        return Placement("cpu" if gpu is None else f"cuda:{gpu.device_id}", self._reason)

@@ -1,0 +1,55 @@
+"""Compiles kernels for a GPU with numba-cuda. None of this needs a driver."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from cuda.bindings import nvjitlink
+from numba import cuda, types
+
+from stoker._kernels.cache import compiling, stored
+from stoker._kernels.grid import thread_of
+
+Capability = tuple[int, int]
+
+
+def compile_ptx(name: str, capability: Capability) -> str:
+    """PTX with one entry point, which is called `name` and takes the address of a LAUNCH."""
+    thread = thread_of(name)
+
+    def entry(launch: int) -> None:
+        block, grid = cuda.blockIdx, cuda.gridDim
+        thread(
+            launch,
+            np.int64(block.x),
+            np.int64(block.y),
+            np.int64(grid.x),
+            np.int64(grid.y),
+            np.int64(cuda.threadIdx.x),
+            np.int64(cuda.blockDim.x),
+        )
+
+    ptx, _ = cuda.compile_ptx(entry, (types.int64,), cc=capability)
+    [mangled] = re.findall(r"\.entry (\w+)", ptx)
+    return ptx.replace(mangled, name)
+
+
+def assemble(ptx: str, capability: Capability) -> bytes:
+    """Machine code. A driver can load this even if it is too old for the compiler's PTX."""
+    linker = nvjitlink.create(1, ["-arch=sm_{}{}".format(*capability)])
+    try:
+        text = ptx.encode()
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, text, len(text), "kernel")
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+    finally:
+        nvjitlink.destroy(linker)
+    return bytes(cubin)
+
+
+def machine_code(name: str, capability: Capability, checkpoint: Callable[[], None]) -> bytes:
+    """From the cache, if it is there."""
+    version = ".".join(map(str, (cuda.__version__, *nvjitlink.version())))
+    with compiling("{}-sm_{}{}-{}".format(name, *capability, version), checkpoint) as path:
+        return stored(path, lambda: assemble(compile_ptx(name, capability), capability))
