@@ -1,0 +1,109 @@
+"""One call of an operator on one batch, for a pipeline's planner and for dynamic mode alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+
+from stoker._core.batch import Batch, Stored, Value
+from stoker._core.errors import Origin, PipelineError, SampleError
+from stoker._core.operator import Iteration, Operator
+from stoker._core.schema import Input, Needs
+from stoker._device.batch import DeviceBatch
+from stoker._plans.copy import Copy
+from stoker._plans.plan import Plan, pending_in_order, settled
+from stoker._plans.transfer import on_gpu
+
+
+def invoke(
+    template: Operator,
+    inputs: Sequence[Value],
+    arguments: Mapping[str, Value],
+    iteration: Iteration,
+    origin: Origin,
+) -> list[Value]:
+    """Plans the outputs. `arguments` are those that vary by sample; `template` has the rest."""
+    try:
+        operator = _bind(template, arguments, iteration)
+        planned = operator.plan(*map(_present, inputs, operator.inputs, repeat(operator)))
+    except PipelineError:
+        raise  # from a stage that ran on the way, and already explained
+    except SampleError as error:
+        sample = inputs[0].describe(error.sample) if inputs else f"sample {error.sample}"
+        raise origin.failure(error, sample) from error
+    except Exception as error:
+        raise origin.failure(error) from error
+    return place(planned if isinstance(planned, tuple) else (planned,), template.device, origin)
+
+
+def place(outputs: Iterable[Value], device: str, origin: Origin) -> list[Value]:
+    """An operator's outputs, on its device and under its name."""
+    placed = list(outputs if device == "cpu" else map(on_gpu, outputs))
+    for value in placed:
+        attribute(value, origin)
+    return placed
+
+
+def attribute(value: Value, origin: Origin) -> None:
+    """Names the operator behind the plans that it has just made."""
+    if isinstance(value, Plan) and value.origin is None:
+        value.origin = origin
+        for source in value.inputs:
+            attribute(source, origin)
+
+
+def pending(values: Iterable[Value]) -> list[Plan]:
+    """The distinct values that have yet to be computed."""
+    return [v for v in dict.fromkeys(values) if isinstance(v, Plan) and v.result is None]
+
+
+def sharing_work_with(target: Plan, live: Iterable[Value]) -> list[Plan]:
+    """Of the values that will be needed later, those that would repeat some of `target`'s work."""
+    work = set(pending_in_order([target]))
+    return [
+        plan
+        for plan in pending(live)
+        if plan is not target and not work.isdisjoint(pending_in_order([plan]))
+    ]
+
+
+def on_host(value: Value) -> Batch:
+    """A value that has been computed, in host memory."""
+    result = settled(value)
+    if isinstance(result, DeviceBatch):
+        return result.download()
+    assert isinstance(result, Batch)
+    return result
+
+
+def _bind(template: Operator, arguments: Mapping[str, Value], iteration: Iteration) -> Operator:
+    """The operator, with this batch's position and per-sample arguments."""
+    operator = object.__new__(type(template))
+    bound = vars(operator)
+    bound.update(vars(template), iteration=iteration)
+    for name, value in arguments.items():
+        batch = iteration.compute(value)
+        try:
+            bound[name] = operator.arguments[name].from_batch(batch)
+        except ValueError as error:
+            error.args = (f"`{name}`: {error}",)
+            raise
+    return operator
+
+
+def _present(value: Value, declared: Input, operator: Operator) -> Value:
+    """An input in the state that its declaration asks for, where its operator runs."""
+    value, device = settled(value), operator.device
+    is_unsized = isinstance(value, Plan) and not value.is_sized
+    if (
+        declared.needs is Needs.DATA
+        or (is_unsized and declared.needs is Needs.SHAPES)
+        or (value.device == "gpu" and device != "gpu")
+    ):
+        value = operator.iteration.compute(value)
+    if device == "gpu" and declared.needs is not Needs.DATA:
+        value = on_gpu(value)
+    layout = declared.layout_for(value.layout, value.ndim)
+    if layout == value.layout:
+        return value
+    if isinstance(value, Stored):
+        return value.relabelled(layout)
+    return Copy(value).replace(layout=layout)
