@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from stoker._device import driver
+from stoker._device.gpu import shared_gpu
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,12 +21,24 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked as slow")
+    parser.addoption("--real-gpu", action="store_true", help="use a GPU, not the emulated one")
     parser.addoption("--no-skips", action="store_true", help="fail any test that is skipped")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("slow")
+    if item.get_closest_marker("gpu") and not item.config.getoption("--real-gpu"):
+        pytest.skip("needs a GPU")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--real-gpu"):
+        items[:] = [
+            item
+            for item in items
+            if "gpu" in item.fixturenames and "emulated" not in item.fixturenames
+        ]
 
 
 def _fail_if_skipped(report, node):
@@ -55,3 +70,38 @@ def real_data():
     if "STOKER_TEST_DATA" not in os.environ:
         pytest.skip("STOKER_TEST_DATA is not set")
     return Path(os.environ["STOKER_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def gpu(request, monkeypatch):
+    """Gives pipelines a GPU: the emulated one, or with --real-gpu the machine's."""
+    monkeypatch.setenv("STOKER_REQUIRE_GPU", "1")
+    if request.config.getoption("--real-gpu"):
+        from real_gpu import RealGpu
+
+        device = RealGpu()
+    else:
+        from emulated_gpu import EmulatedGpu
+
+        device = EmulatedGpu()
+        monkeypatch.setattr(driver, "open_driver", device.open)
+    shared_gpu.cache_clear()
+    yield device
+    shared_gpu.cache_clear()
+    assert not device.faults
+
+
+@pytest.fixture
+def emulated(gpu):
+    """For tests that look inside the device."""
+    return gpu
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    def refuse(device_id):
+        raise driver.NoGpuError("this machine has none")
+
+    monkeypatch.delenv("STOKER_REQUIRE_GPU", raising=False)
+    monkeypatch.setattr(driver, "open_driver", refuse)
+    shared_gpu.cache_clear()

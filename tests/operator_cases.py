@@ -26,6 +26,8 @@ def read(folder):
 # name: (its input, or None; a function of that input's node, or of a folder of images)
 CASES = {
     "_constant": (None, lambda _: fn.flip(np.arange(12, dtype=np.uint8).reshape(2, 2, 3))),
+    "_to_cpu": (EMPTY, lambda x: fn.flip(fn.flip(x.gpu()).cpu(), vertical=1)),
+    "_to_gpu": (EMPTY, lambda x: x.gpu()),
     "cast": (EMPTY, lambda x: fn.cast(x, dtype=types.FLOAT16)),
     "crop": (EMPTY, lambda x: fn.crop(x, **fitting())),
     "crop_mirror_normalize": (

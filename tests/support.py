@@ -19,7 +19,7 @@ def build(graph, *batches, lib=stoker, layout=None, **options):
     `layout` is that of the first list.
     """
     defaults = {"batch_size": len(batches[0]) if batches else 4, "num_threads": 2, "seed": 7}
-    pipeline = lib.Pipeline(device_id=None, **defaults | options)
+    pipeline = lib.Pipeline(**{"device_id": None} | defaults | options)
     with pipeline:
         nodes = [
             lib.fn.external_source([batch], cycle=True, layout=None if index else layout)
@@ -31,6 +31,7 @@ def build(graph, *batches, lib=stoker, layout=None, **options):
 
 
 def samples(tensors):
+    tensors = tensors.as_cpu()
     return [np.array(tensors.at(index)) for index in range(len(tensors))]
 
 

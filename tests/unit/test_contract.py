@@ -2,15 +2,18 @@
 
 import inspect
 import pkgutil
+from functools import partial
 
 import numpy as np
 import pytest
 from operator_cases import CASES
-from support import assert_same, class_folders
+from support import assert_same, class_folders, exact, within_levels
 
 import stoker
 from stoker import fn
+from stoker._graph import nodes
 from stoker._operators import all_operators
+from stoker.tensors import TensorListCPU, TensorListGPU
 
 STEPS = 5
 each_operator = pytest.mark.parametrize("name", CASES)
@@ -23,7 +26,8 @@ def folder(tmp_path_factory):
     return root
 
 
-def pipeline_for(name, folder, **options):
+def pipeline_for(name, folder, on_gpu=False, **options):
+    """With `on_gpu`, every operator that can be is `gpu` or `mixed`."""
     data, graph = CASES[name]
 
     def definition():
@@ -31,7 +35,19 @@ def pipeline_for(name, folder, **options):
             return graph(folder)
         return graph(fn.external_source(lambda step: data[step % 4 :] + data[: step % 4]))
 
-    return stoker.pipeline_def(definition, batch_size=4, seed=11, num_threads=2)(**options)
+    def best_device(declaration, device, inputs, origin):
+        if not on_gpu:
+            return "cpu"
+        return "cpu" if declaration.name == "external_source" else declaration.devices[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(nodes, "_device", best_device)
+        return stoker.pipeline_def(definition, batch_size=4, seed=11, num_threads=2)(**options)
+
+
+@pytest.fixture(params=[False, True], ids=["cpu", "gpu"])
+def make(request, gpu, name, folder):
+    return partial(pipeline_for, name, folder, request.param)
 
 
 def batches(pipeline, count=STEPS):
@@ -52,32 +68,44 @@ def test_every_operator_has_a_case():
     ],
     ids=str,
 )
-def test_threads_prefetching_and_rewrites_change_nothing(name, folder, options):
-    pipeline = pipeline_for(name, folder, **options)
-    for expected in batches(pipeline_for(name, folder)):
+def test_threads_prefetching_and_rewrites_change_nothing(make, options):
+    pipeline = make(**options)
+    for expected in batches(make()):
         assert_same(pipeline.run(), expected)
 
 
 @each_operator
-def test_a_checkpoint_restores_at_every_step(name, folder):
-    original = pipeline_for(name, folder)
+def test_a_checkpoint_restores_at_every_step(make):
+    original = make()
     steps = [(original.checkpoint(), original.run()) for _ in range(STEPS)]
     for first, (checkpoint, _) in enumerate(steps):
-        resumed = pipeline_for(name, folder, checkpoint=checkpoint, seed=None)
+        resumed = make(checkpoint=checkpoint, seed=None)
         for _, expected in steps[first:]:
             assert_same(resumed.run(), expected)
 
 
 @each_operator
-def test_outputs_are_aligned_and_belong_to_the_user(name, folder):
-    pipeline = pipeline_for(name, folder)
-    for expected in batches(pipeline_for(name, folder)):
+def test_outputs_are_aligned_and_belong_to_the_user(make):
+    pipeline = make()
+    for expected in batches(make()):
         outputs = pipeline.run()
         assert_same(outputs, expected)
         for tensors in outputs:
             assert tensors.data_ptr() % 64 == 0
-            for tensor in tensors:
+            for tensor in tensors if isinstance(tensors, TensorListCPU) else ():
                 np.asarray(tensor)[...] = 1
+
+
+@each_operator
+def test_the_devices_agree(gpu, name, folder):
+    on_gpu = pipeline_for(name, folder, on_gpu=True)
+    # nvJPEG has arithmetic of its own, and these images are mostly edges.
+    tolerance = within_levels(255, 12) if gpu.is_real and name.startswith("decoders") else exact
+    for expected in batches(pipeline_for(name, folder)):
+        outputs = on_gpu.run()
+        assert_same(outputs, expected, tolerance)
+    if len(all_operators()[name].devices) > 1 and name != "external_source":
+        assert isinstance(outputs[0], TensorListGPU)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("_")])

@@ -1,0 +1,302 @@
+"""A GPU made of the CPU, as unforgiving as it can be.
+
+- Kernels are the functions that CUDA runs, called for each thread of the grid, with bounds checks.
+- A device address is not a valid host address, and a host address is refused as a device one.
+- Streams run as late as possible: work is done only when something waits for it. So a missing wait
+  reads memory that is still poisoned, and a buffer that was freed too early is found dead.
+"""
+
+import io
+import itertools
+import threading
+import weakref
+from collections import defaultdict, deque
+from contextvars import copy_context
+from functools import cache, partial
+
+import numpy as np
+from PIL import Image
+
+from stoker._core.batch import address_of, aligned_empty, view_memory
+from stoker._device.driver import Allocation, NoGpuError
+from stoker._kernels import tables
+
+_DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
+_POISON = 0xCD
+_POLLS_BEFORE_PROGRESS = 8
+
+
+class DeviceFault(RuntimeError):
+    pass
+
+
+@cache
+def _grid_runner(name):
+    from stoker._kernels import cache as kernel_cache
+    from stoker._kernels.compiling import CHECKS_BOUNDS
+    from stoker._kernels.grid import thread_of
+
+    thread = thread_of(name)
+
+    def run_grid(launch, grid, block):
+        grid_x, grid_y = grid >> 32, grid & 0xFFFFFFFF
+        for y in range(grid_y - 1, -1, -1):
+            for x in range(grid_x - 1, -1, -1):
+                for place in range(block):
+                    thread(launch, x, y, grid_x, grid_y, place, block)
+        return tables.DONE
+
+    def load():
+        CHECKS_BOUNDS.set(True)
+        run_grid.__name__ = f"emulated_{name}"
+        return kernel_cache.load(run_grid, lambda: None)
+
+    return copy_context().run(load)
+
+
+class _Event:
+    def __init__(self, device, stream):
+        self._device, self._stream = device, stream
+        self._mark, self._polls = device.finished[stream] + len(device.queues[stream]), 0
+
+    @property
+    def done(self):
+        self._polls += 1
+        if self._polls > _POLLS_BEFORE_PROGRESS:
+            self.reach()
+        return self._device.finished[self._stream] >= self._mark
+
+    def synchronize(self):
+        self._device.waiters.append(threading.current_thread().name)
+        self.reach()
+
+    def reach(self):
+        device = self._device
+        with device.lock:
+            while device.finished[self._stream] < self._mark:
+                try:
+                    device.queues[self._stream][0]()
+                except DeviceFault as fault:
+                    device.faults.append(fault)
+                    raise
+                finally:
+                    device.queues[self._stream].popleft()
+                    device.finished[self._stream] += 1
+
+
+class _Owner:
+    pass
+
+
+class EmulatedGpu:
+    """The device, the driver for it, and the other libraries that tests need beside it."""
+
+    name, is_real = "emulated GPU", False
+
+    def __init__(self):
+        self.lock = threading.RLock()
+        self.queues, self.finished = defaultdict(deque), defaultdict(int)
+        self.memory, self.pinned = {}, {}
+        self.capacity = 1 << 32
+        self.faults, self.waiters, self.launched, self.decoded = [], [], [], []
+        self.copied = 0
+        self.refuses = lambda request: False
+        self.decoder_problem = None
+        self._numbers = itertools.count(3)
+
+    def open(self, device_id):
+        if device_id not in (None, 0, 1):
+            raise ValueError(f"`device_id` is {device_id}, but there are 2 GPUs")
+        return _Driver(self, device_id or 0)
+
+    @property
+    def bytes_in_use(self):
+        return sum(map(len, list(self.memory.values())))
+
+    def bytes_at(self, address, size):
+        if not address & _DEVICE_BIT:
+            raise DeviceFault(f"{address:#x} is not a device address")
+        number, offset = divmod(address ^ _DEVICE_BIT, 1 << _OFFSET_BITS)
+        if number not in self.memory or offset + size > len(self.memory[number]):
+            raise DeviceFault(f"{size} bytes at {address:#x} are not allocated")
+        return self.memory[number][offset : offset + size]
+
+    def copyable_at(self, address, size):
+        if address & _DEVICE_BIT:
+            return self.bytes_at(address, size)
+        for start, memory in list(self.pinned.items()):
+            if start <= address and address + size <= start + len(memory):
+                return memory[address - start :][:size]
+        raise DeviceFault(f"{size} bytes at {address:#x} are not pinned, or no longer")
+
+    def enqueue(self, stream, work):
+        with self.lock:
+            self.queues[stream].append(work)
+
+    def allocate(self, size):
+        if self.bytes_in_use + size > self.capacity:
+            raise MemoryError
+        number, owner = next(self._numbers), _Owner()
+        self.memory[number] = _poisoned(size)
+        weakref.finalize(owner, self.memory.pop, number).atexit = False
+        return Allocation(_DEVICE_BIT | number << _OFFSET_BITS, owner)
+
+    def record(self, stream):
+        with self.lock:
+            return _Event(self, stream)
+
+    def run_kernel(self, runner, grid, block, address):
+        launch = self.bytes_at(address, tables.LAUNCH.itemsize).copy().view(tables.LAUNCH)
+        samples, table, row_size, operands, operands_size = launch[0].tolist()
+        buffers = self.bytes_at(operands, samples * operands_size).copy().view(np.int64)
+        for buffer in buffers.reshape(-1, 2):
+            buffer[0] = address_of(self.bytes_at(*buffer.tolist())) if buffer[1] else 0
+        launch["table"] = address_of(self.bytes_at(table, samples * row_size))
+        launch["operands"] = address_of(buffers)
+        if runner.ctypes(address_of(launch), grid[0] << 32 | grid[1], block) != tables.DONE:
+            raise DeviceFault("a kernel went out of bounds")
+
+    # What tests use in place of another library. `RealGpu` offers the same.
+
+    def new_stream(self):
+        return next(self._numbers)
+
+    def keep_busy(self, stream):
+        """Streams here are always as far behind as they can be."""
+
+    def array(self, values, stream, protocol="dlpack"):
+        """An array on the device, which `stream` has yet to fill."""
+        array = {"dlpack": _DlpackArray, "interface": _InterfaceArray}[protocol]()
+        array.device, array.stream, array.form = self, stream, (values.shape, values.dtype)
+        array.allocation = self.allocate(values.nbytes)
+        self.overwrite(array, values)
+        return array
+
+    def overwrite(self, array, values):
+        address, contents = array.allocation.address, np.frombuffer(values.tobytes(), np.uint8)
+        keep = array.allocation
+        self.enqueue(
+            array.stream,
+            lambda: keep and np.copyto(self.bytes_at(address, len(contents)), contents),
+        )
+
+    def pointer(self, array):
+        return array.allocation.address
+
+    def read_later(self, tensor, stream, protocol="dlpack"):
+        """Queues a read of `tensor` on `stream`, and lets go of it. Call the result for the values."""
+        from stoker._core.foreign import Capsule
+        from stoker._device import exchange
+
+        if isinstance(tensor, _InterfaceArray | _DlpackArray):
+            address, (shape, dtype) = tensor.allocation.address, tensor.form
+        elif protocol == "interface":
+            described = tensor.__cuda_array_interface__
+            address, shape, dtype = described["data"][0], described["shape"], described["typestr"]
+        else:
+            capsule = tensor.__dlpack__(stream=stream, max_version=(1, 0))
+            assert exchange._device_field(capsule)[:] == list(tensor.__dlpack_device__())
+            exchange._device_field(capsule)[:] = 1, 0
+            phantom = np.from_dlpack(Capsule(capsule))
+            address, shape, dtype = address_of(phantom), phantom.shape, phantom.dtype
+            del phantom
+        values = np.empty(shape, dtype)
+        flat = values.reshape(-1).view(np.uint8)
+        self.enqueue(
+            stream, lambda: len(flat) and np.copyto(flat, self.bytes_at(address, len(flat)))
+        )
+        event = self.record(stream)
+        return lambda: event.reach() or values
+
+
+def _poisoned(size):
+    memory = aligned_empty(size)
+    memory[:] = _POISON
+    return memory
+
+
+class _InterfaceArray:
+    @property
+    def __cuda_array_interface__(self):
+        shape, dtype = self.form
+        data = self.allocation.address, False
+        return {
+            "version": 3,
+            "shape": shape,
+            "typestr": dtype.str,
+            "data": data,
+            "stream": self.stream,
+        }
+
+
+class _DlpackArray:
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, stream=None):
+        from stoker._device import exchange
+
+        self.device.enqueue(stream or 1, self.device.record(self.stream).reach)
+        capsule = view_memory(self.allocation.address, *self.form, self.allocation).__dlpack__()
+        exchange._device_field(capsule)[:] = 2, 0
+        return capsule
+
+
+class _Driver:
+    name = EmulatedGpu.name
+
+    def __init__(self, device, device_id):
+        self._device, self.device_id = device, device_id
+        self.new_stream, self.allocate, self.record = (
+            device.new_stream,
+            device.allocate,
+            device.record,
+        )
+
+    def allocate_pinned(self, size):
+        memory, owner = _poisoned(size), _Owner()
+        self._device.pinned[address_of(memory)] = owner.memory = memory
+        weakref.finalize(owner, self._device.pinned.pop, address_of(memory)).atexit = False
+        return view_memory(address_of(memory), (size,), np.uint8, owner)
+
+    def memory_sizes(self):
+        device = self._device
+        return device.bytes_in_use, device.capacity - device.bytes_in_use, device.capacity
+
+    def trim(self):
+        pass
+
+    def copy(self, target, source, size, stream):
+        at = self._device.copyable_at
+        self._device.copied += size
+        self._device.enqueue(stream, lambda: np.copyto(at(target, size), at(source, size)))
+
+    def launch(self, kernel, grid, block, launch, stream):
+        assert 0 < block <= 1024 and 0 < grid[0] < 2**31 and 0 < grid[1] < 2**16
+        self._device.launched.append(kernel)
+        work = partial(self._device.run_kernel, _grid_runner(kernel), grid, block, launch)
+        self._device.enqueue(stream, work)
+
+    def wait(self, stream, event):
+        self._device.enqueue(stream, event.reach)
+
+    def decoder(self, options):
+        if self._device.decoder_problem:
+            raise NoGpuError(self._device.decoder_problem)
+        return self
+
+    def decode(self, requests, colours, stream):
+        device = self._device
+        taken = [not device.refuses(request) for request in requests]
+        for request in itertools.compress(requests, taken):
+            device.decoded.append(request[1:5])
+            device.enqueue(stream, partial(self._decode, request, colours))
+        return taken, None
+
+    def _decode(self, request, colours):
+        image = Image.open(io.BytesIO(request.file.tobytes()))
+        mode = "L" if colours == "GRAY" else "RGB"
+        image.draft(mode, image.size)
+        pixels = np.atleast_3d(image.convert(mode))[..., :: -1 if colours == "BGR" else 1]
+        window = pixels[request.top :, request.left :][: request.height, : request.width]
+        self._device.bytes_at(request.address, window.size)[:] = window.ravel()

@@ -1,0 +1,82 @@
+"""What `EmulatedGpu` offers tests, on real hardware, with CuPy as the other library."""
+
+from types import SimpleNamespace
+
+import cupy
+
+_SPIN = cupy.RawKernel(
+    'extern "C" __global__ void spin(long long cycles) {'
+    " for (long long start = clock64(); clock64() - start < cycles;) {} }",
+    "spin",
+)
+_CYCLES = 40_000_000  # about 20 ms
+
+
+class _Foreign:
+    """Shows an array by one protocol, with the stream that writes it as the current one."""
+
+    def __init__(self, array, stream):
+        self.array, self.stream = array, stream
+
+
+class _DlpackArray(_Foreign):
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, stream=None):
+        with self.stream:
+            return self.array.__dlpack__(stream=stream)
+
+
+class _InterfaceArray(_Foreign):
+    @property
+    def __cuda_array_interface__(self):
+        with self.stream:
+            return self.array.__cuda_array_interface__
+
+
+class RealGpu:
+    is_real, faults = True, ()
+
+    def __init__(self):
+        self._streams, self._kept = {1: cupy.cuda.Stream.null}, []
+
+    def new_stream(self):
+        stream = cupy.cuda.Stream(non_blocking=True)
+        self._streams[stream.ptr] = stream
+        return stream.ptr
+
+    def keep_busy(self, stream):
+        with self._streams[stream]:
+            _SPIN((1,), (1,), (cupy.int64(_CYCLES),))
+
+    def array(self, values, stream, protocol="dlpack"):
+        kind = {"dlpack": _DlpackArray, "interface": _InterfaceArray}[protocol]
+        array = kind(cupy.zeros(values.shape, values.dtype), self._streams[stream])
+        self.overwrite(array, values)
+        return array
+
+    def overwrite(self, array, values):
+        source = cupy.asarray(values)
+        cupy.cuda.Stream.null.synchronize()
+        self._kept += source, array
+        self.keep_busy(array.stream.ptr or 1)
+        with array.stream:
+            array.array[...] = source
+
+    def pointer(self, array):
+        return array.array.data.ptr
+
+    def read_later(self, tensor, stream, protocol="dlpack"):
+        with self._streams[stream] as current:
+            if isinstance(tensor, _Foreign):
+                view = tensor.array
+            elif protocol == "interface":
+                described = tensor.__cuda_array_interface__
+                view = cupy.asarray(
+                    SimpleNamespace(__cuda_array_interface__=described, keep=tensor)
+                )
+            else:
+                view = cupy.from_dlpack(tensor)
+            values = view.copy()
+        return lambda: current.synchronize() or values.get()
