@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
 
-.PHONY: demo test lint test-integration benchmark
+.PHONY: demo test lint test-integration test-gpu benchmark benchmark-gpu
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -23,6 +24,14 @@ test-integration: $(VENV)/.peers
 benchmark: $(VENV)/.peers
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(FOLDER)
+
+# These two use the Python at hand and install nothing, since GPU machines are often offline.
+# docs/gpu.md says what they need.
+test-gpu:
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m pytest --real-gpu $(GPU_TESTS) $(PYTEST_FLAGS)
+
+benchmark-gpu:
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m benchmarks.gpu $(FOLDER)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,9 +1,12 @@
 """Random chains of operators, for testing what must not change a result."""
 
+import numpy as np
 from hypothesis import strategies as st
+from support import picture
 
 from stoker import fn, types
 
+SIZES = [(40, 61), (75, 33), (1, 1), (9, 2)]
 LAYOUTS = ["HWC", "HWC", "CHW", "FHWC", "FCHW", "DHWC", "CDHW"]
 _FILTERS = st.sampled_from(list(types.DALIInterpType))
 _SIDES = st.integers(1, 45)
@@ -94,3 +97,24 @@ def apply(steps, node):
     for step in steps:
         node = step(node)
     return node
+
+
+def arrays(layout, dtype):
+    made = []
+    for seed, size in enumerate(SIZES):
+        sample = np.stack([picture(*size, seed=3 * seed + i) for i in range(3)])
+        order = [{"H": 1, "W": 2, "C": 3}.get(name, 0) for name in layout]
+        sample = (
+            sample.transpose(order)
+            if len(layout) == 4
+            else sample[0].transpose([i - 1 for i in order])
+        )
+        made.append(sample.astype(types.to_numpy_type(dtype), order="C"))
+    return made
+
+
+@st.composite
+def array_cases(draw):
+    layout = draw(st.sampled_from(LAYOUTS))
+    dtype = draw(st.sampled_from([types.UINT8, types.UINT8, types.INT16, types.FLOAT]))
+    return layout, dtype, draw(chains(layout, dtype))

@@ -184,7 +184,7 @@ class EmulatedGpu:
         return array.allocation.address
 
     def read_later(self, tensor, stream, protocol="dlpack"):
-        """Queues a read of `tensor` on `stream`, and lets go of it. Call the result for the values."""
+        """Queues a read of `tensor` on `stream`, and lets go of it. The result gives the values."""
         from stoker._core.foreign import Capsule
         from stoker._device import exchange
 

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import stoker
 
@@ -116,3 +116,10 @@ def python(script, *arguments, timeout=300, **environment):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
     command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)
+
+
+def reference(file, mode="RGB"):
+    """What Pillow decodes."""
+    image = Image.open(io.BytesIO(file.tobytes()))
+    image.draft(mode, image.size)
+    return np.atleast_3d(ImageOps.exif_transpose(image).convert(mode))

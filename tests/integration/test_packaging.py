@@ -27,3 +27,21 @@ def test_the_benchmark_races_both_peers_on_a_folder(tmp_path):
     )
     rows = [line.split(" | ") for line in table.splitlines()[2:]]
     assert [(row[1], row[4][-1]) for row in rows] == [("dali", "×"), ("torchvision", "×")]
+
+
+def test_the_gpu_benchmark_runs_through_on_the_cpu(tmp_path):
+    class_folders(tmp_path)
+    options = [
+        "--device",
+        "cpu",
+        "--batch-size",
+        "4",
+        "--loads",
+        "0.5",
+        "--rounds",
+        "1",
+        "--seconds",
+        "0.1",
+    ]
+    command = [sys.executable, "-m", "benchmarks.gpu", tmp_path, *options]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1].endswith("× |")

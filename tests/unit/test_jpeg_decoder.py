@@ -1,14 +1,12 @@
 """The native JPEG decoder against libjpeg-turbo, as Pillow ships it."""
 
-import io
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jpeg_writer import write_jpeg
-from PIL import Image, ImageOps
-from support import build, encode, picture, run, samples
+from PIL import Image
+from support import build, encode, picture, reference, run, samples
 
 import stoker
 from stoker import types
@@ -24,12 +22,6 @@ def native_only(monkeypatch):
 
     monkeypatch.setattr(images, "decode", refuse)
     monkeypatch.setattr(images, "read_header", refuse)
-
-
-def reference(file, mode="RGB"):
-    image = Image.open(io.BytesIO(file.tobytes()))
-    image.draft(mode, image.size)
-    return np.atleast_3d(ImageOps.exif_transpose(image).convert(mode))
 
 
 def decode_windows(file, windows, **arguments):

@@ -1,8 +1,7 @@
 """Rewrite rules and vectorised kernels save work, and change no bit of any result."""
 
-import numpy as np
 import pytest
-from chains import LAYOUTS, apply, chains
+from chains import SIZES, apply, array_cases, arrays, chains
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_same, build, encode, picture
@@ -10,30 +9,8 @@ from support import assert_same, build, encode, picture
 from stoker import fn, types
 from stoker._engine import workers
 
-SIZES = [(40, 61), (75, 33), (1, 1), (9, 2)]
 JPEGS = [encode(picture(*size, seed=i), subsampling=i % 3) for i, size in enumerate(SIZES)]
 FILES = [*JPEGS, encode(picture(30, 30), "PNG")]
-
-
-def arrays(layout, dtype):
-    made = []
-    for seed, size in enumerate(SIZES):
-        sample = np.stack([picture(*size, seed=3 * seed + i) for i in range(3)])
-        order = [{"H": 1, "W": 2, "C": 3}.get(name, 0) for name in layout]
-        sample = (
-            sample.transpose(order)
-            if len(layout) == 4
-            else sample[0].transpose([i - 1 for i in order])
-        )
-        made.append(sample.astype(types.to_numpy_type(dtype), order="C"))
-    return made
-
-
-@st.composite
-def array_cases(draw):
-    layout = draw(st.sampled_from(LAYOUTS))
-    dtype = draw(st.sampled_from([types.UINT8, types.UINT8, types.INT16, types.FLOAT]))
-    return layout, dtype, draw(chains(layout, dtype))
 
 
 @settings(max_examples=400)

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from stoker._device.driver import DecodeRequest, DecoderOptions, NoGpuError
 
 _THREADS = 4  # for parsing, and for entropy decoding where the GPU has no engine for it
-_JPEG_2000 = "jpeg2k"
 
 
 @dataclass
@@ -68,16 +65,10 @@ class NvImageCodec:
         return taken, (parsed, targets, images)
 
     def _parse(self, request: DecodeRequest) -> tuple[Any, Any] | None:
-        """The file and its region; None for one whose pixels might differ from the host's."""
+        """The file and its region; None if the library cannot read its header."""
         library = self.library
         try:
             whole = library.CodeStream(request.file)
-            if whole.codec_name == _JPEG_2000 and not (
-                whole.precision == 8
-                and whole.dtype == np.uint8
-                and whole.color_spec == library.ColorSpec.SRGB
-            ):
-                return None
             bottom, right = request.top + request.height, request.left + request.width
             region = library.Region(request.top, request.left, bottom, right)
             return whole, whole.get_sub_code_stream(region=region)

@@ -24,7 +24,8 @@ class Promise(Generic[T]):
         self._pending.release()
 
     def fail(self, error: BaseException) -> None:
-        self._error, self._is_settled = error, True
+        # Nobody collects the result of a stopped pipeline, and a traceback would hold its buffers.
+        self._error, self._is_settled = Stopped() if isinstance(error, Stopped) else error, True
         self._pending.release()
 
     def result(self) -> T:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+import numba_cuda
 import numpy as np
 from cuda.bindings import nvjitlink
 from numba import cuda, types
@@ -50,6 +51,6 @@ def assemble(ptx: str, capability: Capability) -> bytes:
 
 def machine_code(name: str, capability: Capability, checkpoint: Callable[[], None]) -> bytes:
     """From the cache, if it is there."""
-    version = ".".join(map(str, (cuda.__version__, *nvjitlink.version())))
+    version = ".".join(map(str, (numba_cuda.__version__, *nvjitlink.version())))
     with compiling("{}-sm_{}{}-{}".format(name, *capability, version), checkpoint) as path:
         return stored(path, lambda: assemble(compile_ptx(name, capability), capability))

@@ -75,9 +75,10 @@ FILE_BATCH = _record("root", "arena", "capacity", "used")
 
 RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
 
-# The shape is as stored, before any turning. A plain file is a common kind of JPEG that ends in its
-# end marker, which any decoder reads alike.
-HEADER = _record("height", "width", "channels", "orientation", "is_plain")
+# A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.
+OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000 = range(3)
+
+HEADER = _record("height", "width", "channels", "orientation", "kind")  # before any turning
 DECODE = _record(
     "top", "left", "height", "width", "channels", "orientation", "colours", "type", "is_skipped"
 )

@@ -34,12 +34,13 @@ class ReadHeaders(Plan):
 def _read_header(sample: int, operands: Sequence[Array]) -> None:
     target, encoded = operands
     header = images.read_header(encoded)
+    kind = tables.PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else tables.OTHER_FILE
     target.view(np.int64)[:] = (
         header.height,
         header.width,
         header.channels,
         header.orientation,
-        False,
+        kind,
     )
 
 

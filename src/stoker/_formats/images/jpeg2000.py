@@ -14,7 +14,7 @@ SIGNATURE = re.compile(rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51")
 
 _CODESTREAM, _TILE_PART, _END = b"\xff\x4f\xff\x51", 0xFF90, b"\xff\xd9"
 _EXIF_UUID = b"JpgTiffExif->JP2"
-_CMYK = b"\0\0\0\x0c"
+_CMYK, _SRGB = b"\0\0\0\x0c", b"\0\0\0\x10"
 
 
 class _Jpeg2000:
@@ -46,6 +46,7 @@ class _Jpeg2000:
             raise ValueError("its channels do not all have one depth")
         self.bits, self.is_signed = (depths[0] & 0x7F) + 1, depths[0] >= 0x80
         self.is_cmyk = self.channels == 4 and properties.get(b"colr", b"")[3:] == _CMYK
+        self.is_srgb = self.channels == 3 and properties.get(b"colr", b"")[3:] == _SRGB
 
     def require_whole(self) -> None:
         """A codestream is designed to decode from any prefix, so libraries may not complain."""
@@ -77,15 +78,17 @@ def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 def read_header(file: bytes) -> Header:
     image = _Jpeg2000(file)
-    return Header(image.height, image.width, image.channels, image.orientation)
+    is_unusual = image.bits != 8 or image.is_signed or image.has_palette or image.is_subsampled
+    is_plain = image.is_srgb and not is_unusual and image.codestream[-2:] == _END
+    return Header(image.height, image.width, image.channels, image.orientation, is_plain)
 
 
 def decode(file: bytes, request: Request) -> Raster:
     image = _Jpeg2000(file)
     image.require_whole()
     # Pillow holds the GIL and turns deep white to black, but it alone reads subsampled channels.
-    is_plain = (image.bits == 8 and image.channels <= 4) or (image.bits, image.channels) == (16, 1)
-    suits_pillow = is_plain and not image.is_signed and not image.has_palette
+    is_simple = (image.bits == 8 and image.channels <= 4) or (image.bits, image.channels) == (16, 1)
+    suits_pillow = is_simple and not image.is_signed and not image.has_palette
     if suits_pillow and (image.is_subsampled or libraries.imagecodecs() is None):
         opened = libraries.open_with("Jpeg2K", file)
         tiles = libraries.tiles_of(opened)

@@ -13,6 +13,7 @@ class Header(NamedTuple):
     width: int
     channels: int
     orientation: int = 1  # EXIF's 1 to 8
+    is_plain_jpeg_2000: bool = False  # whole, 8-bit and RGB, which any decoder reads alike
 
 
 class Region(NamedTuple):

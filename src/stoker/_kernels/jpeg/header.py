@@ -5,7 +5,7 @@ import numpy as np
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.native import Record, Span, address_of, part, record, span, stack_bytes
 from stoker._kernels.system import operand, operand_bytes
-from stoker._kernels.tables import DECLINED, DONE, HEADER
+from stoker._kernels.tables import DECLINED, DONE, HEADER, OTHER_FILE, PLAIN_JPEG
 
 
 def _integers(names: str) -> np.dtype[np.void]:
@@ -43,7 +43,8 @@ def read_jpeg_header(row: int, operands: int, workspace: int) -> int:
     header = record(operand(operands, 0).address, HEADER)
     header.height, header.width = frame.height, frame.width
     header.channels, header.orientation = frame.component_count, frame.orientation
-    header.is_plain = _number(data, data.size - 2, 2, True) == 0xFF00 | _EOI
+    is_ended = _number(data, data.size - 2, 2, True) == 0xFF00 | _EOI
+    header.kind = PLAIN_JPEG if is_ended else OTHER_FILE
     return DONE
 
 

@@ -15,6 +15,7 @@ from stoker._core.schema import Input, Needs, no_effect, option
 from stoker._device.driver import DecoderOptions
 from stoker._device.gpu import Gpu
 from stoker._formats import images
+from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
 from stoker._plans.images import Decode, GpuShare, ReadHeaders
@@ -27,7 +28,6 @@ _SHAPE_TYPES = tuple(
 )
 _NO_CACHE = "There is no cache of decoded images."
 _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
-_JP2_SIGNATURE, _END_MARKER = b"\0\0\0\x0cjP  \r\n\x87\n", b"\xff\xd9"
 
 _LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
 _DEFAULT_LIMIT = 2**28
@@ -42,7 +42,7 @@ class _ImageReader(Operator):
     adjust_orientation = option(kinds.BOOL, True, "Turn each image upright, as its EXIF says.")
 
     def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
-        """Each image's decoded shape, how it is to be turned, and whether it is a plain JPEG."""
+        """Each image's decoded shape, how it is to be turned, and its kind of file."""
         if encoded.dtype != np.uint8 or encoded.ndim != 1:
             raise TypeError(
                 "each sample must be an encoded file, as a vector of uint8, "
@@ -125,26 +125,24 @@ class _Decoder(_ImageReader):
             self._options = options
 
     def plan(self, encoded: Value, *window_inputs: Batch) -> Value:
-        shapes, orientations, is_plain = self.read_headers(encoded, self.output_type)
+        shapes, orientations, file_kinds = self.read_headers(encoded, self.output_type)
         start, extent = Window.whole(shapes)
         if region := self.region(shapes[:, :2], *window_inputs):
             start[:, :2], extent[:, :2] = region
         plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
         if self.device == "cpu":
             return plan
-        plan.gpu_share = self._gpu_share(self.iteration.compute(encoded), is_plain, orientations)
+        plan.gpu_share = self._gpu_share(file_kinds, orientations)
         return Upload(plan)
 
-    def _gpu_share(self, files: Batch, is_plain: Array, orientations: Array) -> GpuShare | None:
+    def _gpu_share(self, file_kinds: Array, orientations: Array) -> GpuShare | None:
         """The GPU is offered what it can take of the first samples, whatever its speed."""
         if self._options is None:
             return None
-        share = round(self.hw_decoder_load * len(files))
-        offered = is_plain != 0
+        offered = file_kinds == PLAIN_JPEG
         if self.output_type is not DALIImageType.GRAY:
-            for sample in np.flatnonzero(~offered[:share]).tolist():
-                offered[sample] = _is_whole_jpeg_2000(files.sample(sample))
-        offered[share:] = False
+            offered |= file_kinds == PLAIN_JPEG_2000
+        offered[round(self.hw_decoder_load * len(offered)) :] = False
         return GpuShare(offered & (orientations == 1), self._options)
 
     def region(self, sizes: Array, *window_inputs: Batch) -> Window | None:
@@ -235,10 +233,6 @@ class PeekImageShape(_ImageReader, name="peek_image_shape"):
     def plan(self, encoded: Value) -> Batch:
         shapes, _, _ = self.read_headers(encoded, self.image_type)
         return Batch.of_array(shapes.astype(self.dtype), sources=encoded.sources)
-
-
-def _is_whole_jpeg_2000(file: Array) -> bool:
-    return file[:12].tobytes() == _JP2_SIGNATURE and file[-2:].tobytes() == _END_MARKER
 
 
 def _require_type(dtype: DType, allowed: tuple[DType, ...]) -> None:

@@ -1,0 +1,83 @@
+"""As much of the real CUDA stack as runs without a GPU."""
+
+import ast
+import contextlib
+import inspect
+import re
+from functools import reduce
+
+import numpy as np
+import pytest
+from support import encode, picture, reference, within_levels
+
+from stoker._core.batch import address_of
+from stoker._device import cuda_driver
+from stoker._device.decoding import NvImageCodec, open_decoder
+from stoker._device.driver import DecodeRequest, DecoderOptions
+from stoker._kernels.library import GPU_DEFINITIONS, gpu_code
+
+
+@pytest.mark.parametrize("name", GPU_DEFINITIONS)
+def test_every_kernel_compiles(name):
+    pytest.importorskip("numba_cuda")
+    from stoker._kernels import cuda
+
+    ptx = cuda.compile_ptx(name, (7, 5))
+    assert re.findall(r"\.entry (\w+)\(\s*\.param \.[ub]64 \w+\s*\)", ptx) == [name]
+    assert not re.search(r"\.extern \.func|\bcall\b.*malloc", ptx)
+    for capability in ((7, 5), (12, 0)):
+        assert cuda.assemble(ptx, capability).startswith(b"\x7fELF")
+    assert name.encode() in gpu_code(name, (9, 0))
+
+
+def test_every_name_that_the_driver_uses_exists_in_cupy():
+    cupy = pytest.importorskip("cupy")
+    roots = {"self._cuda": cupy.cuda, "self._runtime": cupy.cuda.runtime}
+    roots |= {"self._pool": cupy.cuda.MemoryPool, "self._pinned_pool": cupy.cuda.PinnedMemoryPool}
+    nodes = ast.walk(ast.parse(inspect.getsource(cuda_driver)))
+    used = {ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)}
+    found = [
+        reduce(getattr, name.split(".")[2:], root)
+        for name in used
+        for prefix, root in roots.items()
+        if name.startswith(f"{prefix}.")
+    ]
+    assert len(found) > 15
+
+
+@pytest.fixture(scope="module")
+def codec():
+    """The real binding, with nvImageCodec's CPU back end and host buffers."""
+    library = pytest.importorskip("nvidia.nvimgcodec")
+    decoder = open_decoder(library, -99999, [library.BackendKind.CPU_ONLY], DecoderOptions(True, 0))
+    return NvImageCodec(library, decoder, "__array_interface__", contextlib.nullcontext)
+
+
+def decode(codec, files, colours="RGB", window=(8, 16, 21, 30)):
+    targets = np.zeros((len(files), *window[2:], 1 if colours == "GRAY" else 3), np.uint8)
+    requests = [
+        DecodeRequest(file, *window, address_of(target))
+        for file, target in zip(files, targets, strict=True)
+    ]
+    return codec.decode(requests, colours, 0)[0], targets
+
+
+@pytest.mark.parametrize("colours", ["RGB", "BGR", "GRAY"])
+def test_nvimagecodec_writes_regions_into_our_buffers(codec, colours):
+    kinds = [(3, {"subsampling": 0}), (3, {"progressive": True}), (1, {})]
+    files = [encode(picture(50, 70, channels), **options) for channels, options in kinds]
+    taken, targets = decode(codec, files, colours)
+    assert all(taken)
+    for file, target in zip(files, targets, strict=True):
+        expected = reference(file, "L" if colours == "GRAY" else "RGB")[8:29, 16:46]
+        within_levels(255, 2)(target, expected[..., ::-1] if colours == "BGR" else expected)
+
+
+def test_nvimagecodec_takes_jpeg_2000_and_refuses_bad_files_one_by_one(codec):
+    pixels = picture(50, 70)
+    broken = encode(pixels).copy()
+    broken[bytes(broken).index(b"\xff\xc4") + 5 :][:16] = 255
+    files = [np.zeros(99, np.uint8), encode(pixels, "JPEG2000"), broken]
+    taken, targets = decode(codec, files)
+    assert taken == [False, True, False]
+    np.testing.assert_array_equal(targets[1], pixels[8:29, 16:46])
