@@ -1,10 +1,14 @@
 """GPU memory shared with other libraries, whose streams are busy and run late."""
 
+from collections import defaultdict
+
+import emulated_gpu
 import numpy as np
 import pytest
 from support import build, picture, samples
 
 from stoker import fn, types
+from stoker._device.gpu import Gpu
 from stoker.tensors import TensorGPU, TensorListGPU
 
 protocols = pytest.mark.parametrize("protocol", ["dlpack", "interface"])
@@ -148,3 +152,21 @@ def test_misuse_is_explained(gpu):
         TensorGPU(np.zeros(3))
     with pytest.raises(TypeError, match="as_cpu"):
         np.asarray(TensorGPU(array))
+
+
+@pytest.mark.parametrize("sabotage", ["wait", "hold", "retire"])
+def test_the_emulated_device_notices_a_missing_safeguard(emulated, monkeypatch, sabotage):
+    if sabotage == "wait":
+        monkeypatch.setattr(emulated_gpu._Driver, "wait", lambda *_: None)
+    else:
+        forgetful = {
+            "hold": lambda gpu, stream, _: gpu.driver.record(stream),
+            "retire": lambda *_: None,
+        }
+        monkeypatch.setattr(Gpu, sabotage, forgetful[sabotage])
+    pipeline = flipping(prefetch_queue_depth=1)
+    with pytest.raises(emulated_gpu.DeviceFault):
+        emulated.read_later(pipeline.run()[0], emulated.new_stream())()
+    emulated.queues.clear()
+    emulated.finished = defaultdict(lambda: 1 << 30)
+    emulated.faults.clear()

@@ -45,7 +45,7 @@ def decode(file, colours=types.ANY_DATA, dtype=np.uint8, region=None, warn=pytes
 
 
 def assert_at_full_depth(example):
-    assert images.read_header(example.file) == (*example.pixels.shape, 1)
+    assert images.read_header(example.file)[:4] == (*example.pixels.shape, 1)
     decoded = decode(example.file, dtype=np.float32)
     np.testing.assert_allclose(decoded, example.pixels / example.peak, rtol=1e-6)
     exact(decode(example.file), np.floor(example.pixels / example.peak * 255 + 0.5))
@@ -189,7 +189,7 @@ def test_orientation(format, orientation):
     options = {"speed": 10} if format == "AVIF" else {}
     file = encode(PHOTO, format, exif=exif(orientation), **options)
     upright = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
-    assert images.read_header(file) == (HEIGHT, WIDTH, 3, orientation)
+    assert images.read_header(file)[:4] == (HEIGHT, WIDTH, 3, orientation)
     exact(decode(file, region=(2, 5, 11, 7)), upright[2:13, 5:12])
     whole, uint8 = images.Region(0, 0, HEIGHT, WIDTH), np.dtype(np.uint8)
     stored = images.decode(file, whole, 1, types.RGB, uint8, pytest.fail)
