@@ -53,11 +53,18 @@ class _Lane:
 class Runner:
     """Runs stages: rewrites their plans, and gives them memory, workers and the GPU."""
 
-    def __init__(self, threads: int, depth: int, rewrites: bool, gpu: Gpu | None) -> None:
+    def __init__(
+        self,
+        threads: int,
+        depth: int,
+        rewrites: bool,
+        gpu: Gpu | None,
+        runs_tiny_jobs: bool = False,
+    ) -> None:
         """At most `depth` stages, and one urgent one, may be unfinished at a time."""
         self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
         self.gpu = gpu
-        self.workers = Workers(threads, capacity=depth + 2)  # the launcher may add one of its own
+        self.workers = Workers(threads, depth + 2, runs_tiny_jobs)  # the launcher may add a job
         self.memory = MemoryPool()
         self._ranks = itertools.count(1)
         self._launcher = _Lane("stoker-launcher", self.workers.check_running) if gpu else None

@@ -11,6 +11,7 @@ from stoker._kernels import tables
 from stoker._kernels.library import kernel
 from stoker._plans.plan import Step
 
+_TINY_BYTES = 64 << 10
 _STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
     tables.OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
     tables.CUT_SHORT: lambda: ValueError("the file is cut short"),
@@ -70,6 +71,13 @@ class Job:
             len(columns),
             address_of(self._outcomes),
         )
+
+    def is_tiny(self) -> bool:
+        """Whether it is sure to be quick: few bytes, and no file or library to wait for."""
+        for step in self.steps:
+            if step.fallback is not None:
+                return False
+        return sum([sum(column.sizes.tolist()) for column in self.columns]) <= _TINY_BYTES
 
     def run_fallback(self, sample: int, operands_address: int) -> int:
         try:

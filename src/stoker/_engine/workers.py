@@ -28,8 +28,10 @@ class Stopped(BaseException):
 class Workers:
     """A pool that holds up to `capacity` jobs at once. Its threads start with the first job."""
 
-    def __init__(self, count: int, capacity: int) -> None:
+    def __init__(self, count: int, capacity: int, runs_tiny_jobs: bool = False) -> None:
+        """With `runs_tiny_jobs`, a job that is not worth waking a thread is done in `submit`."""
         self._count = count
+        self._runs_tiny_jobs = runs_tiny_jobs
         self._running: list[Job | None] = [None] * capacity
         self._lock = threading.RLock()
         self._is_stopping = False
@@ -51,7 +53,8 @@ class Workers:
             _JOB_FIELDS.pack_into(
                 self._jobs, slot * tables.JOB.itemsize + _RANK_AT, rank, *job.fields
             )
-            self._command(tables.PUBLISH, self._address, slot)
+            is_tiny = self._runs_tiny_jobs and job.is_tiny()
+            self._command(tables.RUN_HERE if is_tiny else tables.PUBLISH, self._address, slot)
         return slot
 
     def wait(self, slot: int) -> Failure | None:
@@ -73,7 +76,7 @@ class Workers:
                 self._command(tables.STOP, self._address, 0)
 
     def _start(self, driver: Kernel) -> None:
-        count, capacity, running = self._count, len(self._running), self._running
+        count, capacity, running = self._count + 1, len(self._running), self._running
         self._command, self._blocking = driver.call, ReleasingGil(driver.address)
 
         def run_fallback(slot: int, sample: int, operands: int) -> int:
@@ -99,7 +102,7 @@ class Workers:
         self._owners = fallback, signals, scratch, operands, workers, pool
         self._jobs = jobs.view(np.uint8).data
         self._address = address_of(pool)
-        for index in range(count):
+        for index in range(self._count):  # the last worker is the one for `RUN_HERE`
             # Each thread holds the pool, and with it every buffer that native code may touch.
             thread = threading.Thread(
                 target=self._serve, args=(index,), name=f"stoker-worker-{index}", daemon=True

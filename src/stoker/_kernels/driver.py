@@ -6,6 +6,8 @@ Jobs live in slots that last as long as the pool. A worker claims a sample by de
 `unclaimed`, and reads the job only after that. A job cannot finish, nor its slot be reused, while a
 claim on it is open. So a worker that saw a slot before it was refilled just claims a sample of the
 new job, and no lock is needed.
+
+The pool's last worker has no thread. It lends its scratch memory to whoever runs a job in place.
 """
 
 import numpy as np
@@ -37,6 +39,7 @@ from stoker._kernels.tables import (
     POLL,
     POOL,
     PUBLISH,
+    RUN_HERE,
     SERVE,
     SIGNAL,
     STEP,
@@ -65,11 +68,20 @@ def control(command: int, pool_address: int, index: int) -> int:
         atomic_swap(signal, "waiting", 1)
         _wait(signal, _PATIENCE if atomic_load(job, "unfinished") > 0 else 0)
         return _failures(job)
+    spare = workers[workers.size - 1]
+    if command == RUN_HERE:
+        job = jobs[index]
+        job.failures = 0
+        for sample in range(job.samples):
+            _complete(pool, spare, job, index, sample, 0)
+        return 0
     if command == PUBLISH:
         jobs[index].unfinished, jobs[index].failures = jobs[index].samples, 0
         atomic_swap(jobs[index], "unclaimed", jobs[index].samples)
     else:
-        atomic_swap(pool, "stopping", 1)
+        if atomic_swap(pool, "stopping", 1) == 0:
+            discard(spare.intermediates)
+            discard(spare.workspace)
     for worker in range(workers.size):
         _notify(record(workers[worker].signal, SIGNAL))
     return 0
@@ -123,16 +135,22 @@ def _serve(pool: Record, worker: Record) -> None:
         left = atomic_add(job, "unclaimed", -1)
         if left <= 0:
             continue
-        sample = job.samples - left
-        outcome = span(job.outcomes, job.samples, OUTCOME)[sample]
-        outcome.step = 0
-        outcome.status = ABORTED if is_stopping else _run(pool, worker, job, slot, sample, outcome)
-        if outcome.status != DONE:
-            atomic_add(job, "failures", 1)
+        _complete(pool, worker, job, slot, job.samples - left, is_stopping)
         if atomic_add(job, "unfinished", -1) == 1:
             _notify(record(job.signal, SIGNAL))
     discard(worker.intermediates)
     discard(worker.workspace)
+
+
+@routine
+def _complete(
+    pool: Record, worker: Record, job: Record, slot: int, sample: int, is_stopping: int
+) -> None:
+    outcome = span(job.outcomes, job.samples, OUTCOME)[sample]
+    outcome.step = 0
+    outcome.status = ABORTED if is_stopping else _run(pool, worker, job, slot, sample, outcome)
+    if outcome.status != DONE:
+        atomic_add(job, "failures", 1)
 
 
 @inline

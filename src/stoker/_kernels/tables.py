@@ -34,7 +34,7 @@ TYPE_CODES = {dtype: dali_type.value for dtype, dali_type in DALI_TYPES.items()}
 
 # The driver
 
-SERVE, PUBLISH, POLL, AWAIT, STOP = range(5)
+SERVE, PUBLISH, POLL, AWAIT, STOP, RUN_HERE = range(6)
 
 MAX_OPERANDS = 32
 UNFINISHED = -1  # from POLL and AWAIT, which otherwise return how many samples failed
