@@ -108,6 +108,15 @@ def _replace(declaration: type[Operator], name: str, origin: Origin) -> str | No
     return old.replacement
 
 
+def deprecated_names(declaration: type[Operator]) -> list[str]:
+    """The old arguments that a call may still pass."""
+    return [
+        name
+        for name, old in _DEPRECATED.items()
+        if declaration.name.startswith(old.operators) and name not in declaration.arguments
+    ]
+
+
 def _parse(argument: Argument[Any], value: Any) -> Any:
     if value is REQUIRED:
         raise TypeError(f"`{argument.name}` is required")

@@ -6,7 +6,7 @@ planner can go on to the next batch. Nothing here waits for the GPU.
 
 from collections.abc import Callable, Sequence
 
-from stoker._core.batch import Batch, Value
+from stoker._core.batch import Batch, Stored, Value
 from stoker._device.batch import DeviceBatch, copy_samples
 from stoker._device.gpu import Gpu
 from stoker._engine.launches import Launches
@@ -120,8 +120,15 @@ class DeviceStage:
         return {} if self._host is None else self._host.wait()
 
     def finish(self) -> None:
-        """Gives each target its result, which on the GPU is ready only from its event onwards."""
+        """Gives each target its result."""
+        for target, batch in self.wait().items():
+            target.result = batch
+
+    def wait(self) -> dict[Plan, Stored]:
+        """The results, which on the GPU are ready only from their events onwards."""
         self._launched.result()
         on_host = {} if self._host is None else self._host.results
-        for target in self._targets:
-            target.result = self._batches[target] if target.device == "gpu" else on_host[target]
+        return {
+            target: self._batches[target] if target.device == "gpu" else on_host[target]
+            for target in self._targets
+        }

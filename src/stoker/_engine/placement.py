@@ -4,9 +4,10 @@ import os
 import warnings
 from dataclasses import dataclass
 
+from stoker._core.errors import Origin
+from stoker._core.operator import Operator
 from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
-from stoker._graph.nodes import Node
 
 
 class GpuFallbackWarning(UserWarning):
@@ -28,21 +29,29 @@ class Placer:
         self._requires_gpu = is_set if require_gpu is None else require_gpu
         self._reason: str | None = None
 
-    def find_gpu(self, asking: Node) -> Gpu | None:
+    def find_gpu(self, asking: Origin) -> Gpu | None:
         try:
             return Gpu.open(self._device_id)
         except NoGpuError as problem:
             self.fall_back(asking, "the pipeline runs on the CPU", problem)
             return None
 
-    def fall_back(self, node: Node, outcome: str, problem: NoGpuError) -> None:
+    def fall_back(self, origin: Origin, outcome: str, problem: NoGpuError) -> None:
         if self._requires_gpu:
-            raise node.origin.failure(NoGpuError(f"a GPU is required, but {problem}"))
+            raise origin.failure(NoGpuError(f"a GPU is required, but {problem}"))
         if self._reason is not None:
             return
         self._reason = str(problem)
-        message = f"{node.origin.operator} asks for a GPU, but {problem}; {outcome}"
-        warnings.warn_explicit(message, GpuFallbackWarning, node.origin.file, node.origin.line)
+        message = f"{origin.operator} asks for a GPU, but {problem}; {outcome}"
+        warnings.warn_explicit(message, GpuFallbackWarning, origin.file, origin.line)
+
+    def prepare(self, operator: Operator, batch_size: int, origin: Origin) -> None:
+        try:
+            operator.prepare(batch_size)
+        except NoGpuError as problem:
+            self.fall_back(origin, "its work is done on the host", problem)
+        except Exception as error:
+            raise origin.failure(error) from error
 
     def placement(self, gpu: Gpu | None) -> Placement:
         return Placement("cpu" if gpu is None else f"cuda:{gpu.device_id}", self._reason)

@@ -4,9 +4,8 @@ import copy
 import hashlib
 from collections.abc import Sequence
 
-from stoker._core.operator import Operator, Reader, Seeded, Source
+from stoker._core.operator import Reader, Seeded, Source
 from stoker._core.random import derive_seed
-from stoker._device.driver import NoGpuError
 from stoker._engine.placement import Placer
 from stoker._graph.nodes import DataNode, Node, in_order
 
@@ -59,13 +58,13 @@ class Program:
             if operator.seed < 0:
                 vars(operator)["seed"] = derive_seed("operator", seed, number)
         asking = [node for node in self.nodes if node.device != "cpu"]
-        self.gpu = placer.find_gpu(asking[0]) if asking else None
+        self.gpu = placer.find_gpu(asking[0].origin) if asking else None
         for node in asking:
             vars(self.operators[node]).update(
                 device=node.device if self.gpu else "cpu", gpu=self.gpu
             )
         for node in self.nodes:
-            _prepare(node, self.operators[node], batch_size, placer)
+            placer.prepare(self.operators[node], batch_size, node.origin)
 
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
@@ -78,12 +77,3 @@ class Program:
             for node in self.nodes
         ]
         return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
-
-
-def _prepare(node: Node, operator: Operator, batch_size: int, placer: Placer) -> None:
-    try:
-        operator.prepare(batch_size)
-    except NoGpuError as problem:
-        placer.fall_back(node, "its work is done on the host", problem)
-    except Exception as error:
-        raise node.origin.failure(error) from error
