@@ -25,6 +25,8 @@ def read(folder):
 
 # name: (its input, or None; a function of that input's node, or of a folder of images)
 CASES = {
+    "_arithmetic": (EMPTY, lambda x: (x - np.float32([1, 2, 3])) * fraction() + x),
+    "_subscript": (EMPTY, lambda x: x[fn.random.coin_flip() :, ::-2, 0]),
     "_constant": (None, lambda _: fn.flip(np.arange(12, dtype=np.uint8).reshape(2, 2, 3))),
     "_to_cpu": (EMPTY, lambda x: fn.flip(fn.flip(x.gpu()).cpu(), vertical=1)),
     "_to_gpu": (EMPTY, lambda x: x.gpu()),

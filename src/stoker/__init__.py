@@ -1,6 +1,7 @@
 """Fast loading and preprocessing of data for deep learning, with NVIDIA DALI's API."""
 
-from stoker import backend, fn, pipeline, tensors, types
+from stoker import backend, fn, math, pipeline, tensors, types
+from stoker._core.operands import newaxis
 from stoker.pipeline import Pipeline, PipelineError, pipeline_def
 
 __version__ = "0.1.0"
@@ -9,6 +10,8 @@ __all__ = [
     "PipelineError",
     "backend",
     "fn",
+    "math",
+    "newaxis",
     "pipeline",
     "pipeline_def",
     "tensors",

@@ -7,6 +7,8 @@ from stoker._core.batch import Array, DType
 
 def saturate(values: Array, dtype: DType) -> Array:
     """Converts, rounding halves away from zero and clamping to the range of an integer type."""
+    if values.itemsize == 8 and values.dtype.kind != "f" and dtype.kind == "f":
+        values = values.astype(np.float64)  # kernels round twice, so this must too
     if values.dtype == dtype or dtype.kind == "f":
         with np.errstate(over="ignore"):
             return values.astype(dtype, copy=False)

@@ -12,6 +12,7 @@ import numpy as np
 from stoker._core.batch import DType
 from stoker._core.enums import NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import suggestion
+from stoker._core.scalars import ScalarConstant
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -32,6 +33,8 @@ class Kind(Generic[T_co]):
 
 
 def _number(value: Any) -> Any:
+    if isinstance(value, ScalarConstant):
+        return value.value
     if hasattr(value, "item") and getattr(value, "size", 1) == 1:
         value = value.item()
     if not isinstance(value, numbers.Real):

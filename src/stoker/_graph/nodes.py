@@ -8,6 +8,7 @@ from typing import Any
 
 from stoker._core.binder import bind
 from stoker._core.errors import Origin, suggestion
+from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator
 
 # Where nodes with `preserve=True` go: a list of the pipeline being defined, if there is one.
@@ -37,7 +38,7 @@ class Node:
         return (*self.inputs, *self.arguments.values())
 
 
-class DataNode:
+class DataNode(Operand):
     """An operator's output: it stands for the batch that each iteration will produce."""
 
     def __init__(self, node: Node, output: int) -> None:
@@ -64,6 +65,11 @@ class DataNode:
     def cpu(self) -> "DataNode":
         """This batch on the host. Planning waits here for the GPU."""
         return self if self.device == "cpu" else call(REGISTRY["_to_cpu"], [self], {})[0]
+
+    def _call_operator(self, name: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        return call(REGISTRY[name], inputs, keywords)[0]
+
+    __iter__ = None  # or Python would iterate by indexing, without end
 
     def __repr__(self) -> str:
         return f"DataNode(name={self.name!r}, device={self.device!r})"

@@ -64,9 +64,9 @@ def _describe_loops(head: Record, loops: Span) -> tuple[int, int]:
         extent, start = axis.extent, axis.start - axis.stored_start
         low, high = min(max(-start, 0), extent), min(max(axis.stored_extent - start, 0), extent)
         if axis.is_flipped:
-            start, low, high = start + extent - 1, extent - high, extent - low
+            start, low, high = start + (extent - 1) * (1 + axis.gap), extent - high, extent - low
         first += start * stride
-        stride = -stride if axis.is_flipped else stride
+        stride = (-stride if axis.is_flipped else stride) * (1 + axis.gap)
         is_channel = number == head.channel_axis and head.channel_count > 1
         outer = loops[count - 1]
         is_plain = high - low == extent and not is_channel and not outer.is_channel

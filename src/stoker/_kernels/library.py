@@ -23,11 +23,17 @@ _MODULES = {
     "draw_windows": "windows",
     "copy": "copy",
     "resample": "resample",
+    "evaluate": "expression",
     "copy_plainly": "plain",
     "resample_plainly": "plain",
+    "evaluate_plainly": "plain_expression",
 }
 # The plain definitions that run on a GPU; see `grid`.
-GPU_DEFINITIONS = {"copy": "plain.copy_elements", "resample": "plain.resample_pixels"}
+GPU_DEFINITIONS = {
+    "copy": "plain.copy_elements",
+    "resample": "plain.resample_pixels",
+    "evaluate": "plain_expression.evaluate_elements",
+}
 
 
 class Kernel(NamedTuple):

@@ -46,7 +46,8 @@ def copy_elements(row: int, operands: int, first: int, stride: int) -> None:
         for number in range(axes.size):
             axis, rest = axes[number], quotient(element, target_stride(axes, number))
             position = rest - quotient(rest, axis.extent) * axis.extent
-            stored = coordinate(axis, position) - axis.stored_start
+            stored = coordinate(axis, position)
+            stored += (stored - axis.start) * axis.gap - axis.stored_start
             is_inside = is_inside and 0 <= stored < axis.stored_extent
             index = index * axis.stored_extent + stored
             channel = position if number == head.channel_axis else channel

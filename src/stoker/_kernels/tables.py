@@ -111,6 +111,7 @@ GATHER = _record(
 AXIS = _record(
     "start",  # the window to write: of the source in a copy, of the result in a resampling
     "extent",
+    "gap",  # in a copy, the elements that are passed over after each one that is taken
     "stored_start",  # the part of the source that is in memory
     "stored_extent",
     "place",  # this axis's position among the output's
@@ -121,6 +122,39 @@ AXIS = _record(
     is_flipped=np.int16,
 )
 CHANNEL = _record(scale=np.float32, shift=np.float32, fill=np.float64)
+
+
+# Expressions. A row is an EXPRESSION, the INSTRUCTIONs, the output's shape, and then for each input
+# the index of its first element and its stride along each of the output's axes.
+
+MAX_REGISTERS = 96  # a GPU's thread keeps them within its default stack
+
+# CONVERT saturates as `cast` does; TRUNCATE keeps an integer's low bits.
+LOAD, CONSTANT, CONVERT, TRUNCATE = range(4)
+# The rest take operands of one type: INT32, INT64, UINT64, FLOAT32 or FLOAT64.
+EQUAL, UNEQUAL, LESS, AT_MOST = range(4, 8)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, MINIMUM, MAXIMUM, NEGATE, MAGNITUDE = range(8, 16)
+AND, OR, XOR, SHIFT_LEFT, SHIFT_RIGHT = range(16, 21)  # for integers
+SQRT, FLOOR, CEIL = range(21, 24)  # for reals
+REMAINDER, POWER = range(24, 26)  # for integers and FLOAT64
+# For FLOAT64: the C library's functions, numbered from here.
+ATAN2 = 26
+FUNCTIONS = (
+    *("atan2", "cbrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+
+EXPRESSION = _record("ndim", "instruction_count", "register_count", "target_type")
+INSTRUCTION = _record(
+    "argument",  # the input that is loaded, or a constant's bits
+    "code",
+    "type",
+    "operand_type",
+    # Registers. Each LOAD and CONSTANT has its own, and no target is also an operand.
+    "target",
+    "left",
+    "right",
+)
 
 
 @cache

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from stoker._core.batch import Array, DType, Value
 from stoker._plans.gather import Gather, Scaling, Write
 from stoker._plans.plan import Allocate, Step, Window
@@ -38,13 +40,35 @@ class Copy(Gather):
         extent = source.shapes if window is None else window.extent
         self.shapes = extent if self.write.is_in_order else extent[:, order]
 
+    @classmethod
+    def strided(cls, source: Value, window: Window, steps: Array) -> "Copy":
+        """Takes elements that are `steps` apart, in reverse order where the step is negative."""
+        is_whole = np.array_equal(window.extent, source.shapes)
+        copy = cls(source, window=None if is_whole else window)
+        flips = tuple(flip if flip.any() else None for flip in (steps < 0).T)
+        copy.write = Write(copy.dtype, copy.write.order, flips)
+        if (np.abs(steps) > 1).any():
+            copy.spacing = np.abs(steps)
+        return copy
+
+    @property
+    def _keeps_order_and_scale(self) -> bool:
+        write = self.write
+        is_plain = write.scaling is None and self.fill is None and self.spacing is None
+        return is_plain and write.is_in_order and all(flip is None for flip in write.flips)
+
     @property
     def only_crops(self) -> bool:
-        write = self.write
-        unchanged = write.dtype == self.read_type and write.scaling is None and self.fill is None
-        return unchanged and write.is_in_order and all(flip is None for flip in write.flips)
+        return self.write.dtype == self.read_type and self._keeps_order_and_scale
+
+    @property
+    def only_converts(self) -> bool:
+        return self.window is None and self._keeps_order_and_scale
 
     def footprints(self) -> tuple[Window | None, ...]:
+        if self.window is not None and self.spacing is not None:
+            start, extent = self.window
+            return (Window(start, ((extent - 1) * self.spacing + 1).clip(0)),)
         if self.window is None or self.fill is None:
             return (self.window,)
         return (self.window.clipped(self.read_shapes),)

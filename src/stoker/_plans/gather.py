@@ -68,6 +68,7 @@ class Gather(Plan):
     read_type: DType  # of the window's elements
     read_shapes: Array  # of what the window is cut from
     window: Window | None = None  # None: all of it
+    spacing: Array | None = None  # of the window's elements in the source; None: they are adjacent
     write: Write
     fill: Array | None = None  # by channel; if None, the window is within bounds
 
@@ -93,6 +94,8 @@ class Gather(Plan):
                 start = start.copy()
                 mirrored = outer[:, axis] - extent[:, axis] - start[:, axis]
                 start[:, axis] = np.where(flip, mirrored, start[:, axis])
+        if self.spacing is not None:
+            start = start * self.spacing * (extent > 0)
         if self.window is not None:
             start = start + self.window.start
         return self.replace(window=Window(start, extent), shapes=window.extent)
@@ -120,6 +123,8 @@ class Gather(Plan):
             axes["extent"] = self.read_shapes
         else:
             axes["start"], axes["extent"] = self.window
+        if self.spacing is not None:
+            axes["gap"] = self.spacing - 1
         if stored is None:
             axes["stored_extent"] = source.shapes
         else:

@@ -30,6 +30,8 @@ def fold_into_last_write(producer: Plan, copy: Copy) -> Plan | None:
     """A crop, flip, transposition, scaling or conversion joins its producer's write."""
     if not isinstance(producer, Gather) or producer.fill is not None or copy.fill is not None:
         return None
+    if copy.spacing is not None:
+        return None
     channels = copy.channel_axis
     if channels >= 0 and (
         producer.write.order[channels] != producer.channel_axis

@@ -1,0 +1,1 @@
+"""What Python's operators, `stoker.math` and indexing call."""

@@ -1,0 +1,72 @@
+"""Taking evenly spaced elements, and dropping and adding axes of length one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._plans import tiny
+from stoker._plans.copy import Copy
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+# For each axis of a result, the axis that it was before, or None if it is new.
+Axes = Sequence[int | None]
+
+
+class WithAxes(Plan):
+    """The elements that `inner` writes, with axes of length one dropped or added."""
+
+    def __init__(self, inner: Plan, axes: Axes, layout: str) -> None:
+        self.inner, self.axes, self.layout = inner, axes, layout
+        self.inputs, self.origin = inner.inputs, inner.origin
+        self.dtype, self.sources, self.device = inner.dtype, inner.sources, inner.device
+        self.shapes = _rearranged(inner.shapes, axes)
+
+    def cropped(self, window: Window) -> "WithAxes | None":
+        start, extent = Window.whole(self.inner.shapes.copy())
+        for place, axis in enumerate(self.axes):
+            if axis is not None:
+                start[:, axis], extent[:, axis] = window.start[:, place], window.extent[:, place]
+            elif not window.extent[:, place].all():
+                return None
+        inner = self.inner.cropped(Window(start, extent))
+        return None if inner is None else self.replace(inner=inner, shapes=window.extent)
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        return self.inner.footprints()
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return self.inner.step(stored, allocate)
+
+
+def select(source: Value, window: Window, steps: Array, axes: Axes, layout: str) -> Value:
+    """Takes `window.extent` elements along each axis, `steps` apart, from `window.start` upwards.
+
+    A negative step reverses their order. They must be within bounds.
+    """
+    start, extent = window
+    if isinstance(source, Stored):
+        shapes, strides = _rearranged(extent, axes), tiny.strides_of(source.shapes)
+        first = ((start - (extent - 1) * np.minimum(steps, 0)) * strides).sum(axis=1)
+        if ((steps * strides == tiny.strides_of(extent)) | (extent == 1)).all():
+            return _view(source, first, shapes, layout)
+        if tiny.is_tiny(source):
+            elements = tiny.gather(source, extent, first, steps * strides)
+            return tiny.ragged(elements, shapes, layout, source.sources)
+    copy = Copy.strided(source, window, steps)
+    return copy if list(axes) == list(range(source.ndim)) else WithAxes(copy, axes, layout)
+
+
+def _rearranged(shapes: Array, axes: Axes) -> Array:
+    result = np.ones((len(shapes), len(axes)), np.int64)
+    for place, axis in enumerate(axes):
+        if axis is not None:
+            result[:, place] = shapes[:, axis]
+    return result
+
+
+def _view(source: Stored, first: Array, shapes: Array, layout: str) -> Stored:
+    addresses = source.addresses + first * source.dtype.itemsize
+    if isinstance(source, Batch):
+        return Batch(source.dtype, shapes, addresses, source.owners, layout, source.sources)
+    return source.changed(shapes=shapes, addresses=addresses, layout=layout, exclusive=False)

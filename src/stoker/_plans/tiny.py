@@ -1,0 +1,127 @@
+"""Element-wise work and indexing in NumPy, for batches too small to be worth a kernel."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeGuard
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Sources, Value, address_of
+from stoker._core.convert import saturate
+from stoker._kernels import tables
+from stoker._plans.formula import Instruction
+
+_MOST_ELEMENTS = 256  # in a sample
+
+
+def are_tiny(shapes: Array) -> bool:
+    return bool(np.multiply.reduce(shapes, 1, np.float64).max(initial=0) <= _MOST_ELEMENTS)
+
+
+def is_tiny(value: Value) -> TypeGuard[Batch]:
+    """Whether the elements are at hand, and few."""
+    return isinstance(value, Batch) and are_tiny(value.shapes)
+
+
+def strides_of(shapes: Array) -> Array:
+    """In elements, for samples in C order."""
+    strides = np.ones_like(shapes)
+    strides[:, :-1] = np.multiply.accumulate(shapes[:, :0:-1], 1)[:, ::-1]
+    return strides
+
+
+def stacked(batch: Batch) -> Array:
+    """A uniform batch as an array with a row for each sample, or one row if it is a constant."""
+    if len(batch) > 1 and (batch.addresses == batch.addresses[0]).all():
+        return batch.sample(0)[None]
+    return batch.array()
+
+
+def gather(batch: Batch, shapes: Array, first: Array | int, strides: Array) -> Array:
+    """The elements of a strided view of each sample, one sample after another."""
+    if batch.is_uniform:
+        rows = stacked(batch)
+        starts = np.arange(len(batch)) % max(len(rows), 1) * rows[:1].size
+        elements = rows.ravel()
+    else:
+        starts = (np.cumsum(batch.sizes) - batch.sizes) // batch.dtype.itemsize
+        elements = np.concatenate(batch.samples(), axis=None)
+    counts = shapes.prod(axis=1)
+    sample = np.repeat(np.arange(len(shapes)), counts)
+    rest = np.arange(len(sample)) - (np.cumsum(counts) - counts)[sample]
+    index = (starts + first)[sample]
+    for axis in reversed(range(shapes.shape[1])):
+        rest, position = np.divmod(rest, shapes[sample, axis])
+        index += position * strides[sample, axis]
+    return elements[index]
+
+
+def ragged(elements: Array, shapes: Array, layout: str, sources: Sources | None) -> Batch:
+    """Views a flat array as samples that lie back to back."""
+    sizes = shapes.prod(axis=1) * elements.itemsize
+    addresses = address_of(elements) + np.cumsum(sizes) - sizes
+    return Batch(elements.dtype, shapes, addresses, elements, layout, sources)
+
+
+def _minimum(left: Array, right: Array) -> Array:
+    return np.where(left < right, left, right)
+
+
+def _maximum(left: Array, right: Array) -> Array:
+    return np.where(left > right, left, right)
+
+
+def _divide(dividend: Array, divisor: Array) -> Array:
+    if dividend.dtype.kind == "f":
+        return dividend / divisor
+    return (dividend - np.fmod(dividend, divisor)) // divisor
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    if base.dtype.kind == "f":
+        return np.power(base, exponent)
+    return np.power(base, np.maximum(exponent, 0)) * (exponent >= 0)
+
+
+_OPERATIONS: dict[int, Callable[..., Array]] = {
+    tables.EQUAL: np.equal,
+    tables.UNEQUAL: np.not_equal,
+    tables.LESS: np.less,
+    tables.AT_MOST: np.less_equal,
+    tables.ADD: np.add,
+    tables.SUBTRACT: np.subtract,
+    tables.MULTIPLY: np.multiply,
+    tables.DIVIDE: _divide,
+    tables.MINIMUM: _minimum,
+    tables.MAXIMUM: _maximum,
+    tables.NEGATE: np.negative,
+    tables.MAGNITUDE: np.abs,
+    tables.AND: np.bitwise_and,
+    tables.OR: np.bitwise_or,
+    tables.XOR: np.bitwise_xor,
+    tables.SHIFT_LEFT: np.left_shift,
+    tables.SHIFT_RIGHT: np.right_shift,
+    tables.SQRT: np.sqrt,
+    tables.FLOOR: np.floor,
+    tables.CEIL: np.ceil,
+    tables.REMAINDER: np.fmod,
+    tables.POWER: _power,
+    **{tables.ATAN2 + number: getattr(np, name) for number, name in enumerate(tables.FUNCTIONS)},
+}
+
+
+def evaluate(code: Sequence[Instruction], inputs: Sequence[Array]) -> Array:
+    values: list[Array] = []
+    with np.errstate(all="ignore"):
+        for operation, dtype, operands, argument in code:
+            if operation == tables.LOAD:
+                value = inputs[argument]
+            elif operation == tables.CONSTANT:
+                value = np.array([argument], f"i{dtype.itemsize}").view(dtype)
+            elif operation == tables.CONVERT:
+                value = saturate(values[operands[0]], dtype)
+            elif operation == tables.TRUNCATE:
+                value = values[operands[0]].astype(dtype)
+            else:
+                value = _OPERATIONS[operation](*(values[place] for place in operands))
+            values.append(value)
+    return values[-1]
