@@ -1,6 +1,6 @@
 """What every plan offers to the rewrite rules and to the engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -86,12 +86,17 @@ def settled(value: Value) -> Value:
 def pending_in_order(roots: Sequence[Value]) -> list[Plan]:
     """The plans that must run to get `roots`, inputs first."""
     order: dict[Plan, None] = {}
-    _visit(roots, order)
-    return list(order)
-
-
-def _visit(values: Sequence[Value], order: dict[Plan, None]) -> None:
-    for value in values:
-        if isinstance(value, Plan) and value.result is None and value not in order:
-            _visit(value.inputs, order)
-            order[value] = None
+    # Not by recursion, since a loop in the user's program can make a chain of any length.
+    path: list[tuple[Plan, Iterator[Value]]] = []
+    siblings = iter(roots)
+    while True:
+        for value in siblings:
+            if isinstance(value, Plan) and value.result is None and value not in order:
+                path.append((value, siblings))
+                siblings = iter(value.inputs)
+                break
+        else:
+            if not path:
+                return list(order)
+            plan, siblings = path.pop()
+            order[plan] = None

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from stoker._core.batch import Value
 from stoker._plans.copy import Copy
+from stoker._plans.expression import Expression
 from stoker._plans.gather import Gather
+from stoker._plans.joining import join_expressions
 from stoker._plans.plan import Plan, Window, pending_in_order, settled
+from stoker._plans.selection import WithAxes
 from stoker._plans.transfer import Upload
 
 
@@ -59,30 +62,42 @@ def as_written(targets: Sequence[Plan]) -> list[Scheduled]:
 def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
     """The stage that computes `targets`, with all rules applied."""
     order = pending_in_order(targets)
+    if Expression in map(type, order):
+        return _narrow(_fuse(join_expressions(order, targets), targets), targets)
     for plan in order:
-        if isinstance(plan, Gather):  # every rule starts from one
-            return _narrow(_fuse(order, targets), targets)
+        if isinstance(plan, (Gather, WithAxes)):  # every other rule starts from one
+            return _narrow(_fuse({plan: plan for plan in order}, targets), targets)
     return [Scheduled(plan, plan, None) for plan in order]
 
 
-def _fuse(order: list[Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
+def _fuse(given: dict[Plan, Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
     """Maps each value that remains to the plan that now computes it, inputs first."""
     uses: list[Value] = [*targets]
-    for plan in order:
+    for plan in given.values():
         uses += plan.inputs
     plans: dict[Plan, Plan] = {}
-    for value in order:
-        plans[value] = value
-        if not isinstance(value, Copy):
+    for value, plan in given.items():
+        plans[value] = plan
+        if not isinstance(plan, (Copy, WithAxes)):
             continue
-        source = settled(value.inputs[0])
+        source = settled(plan.inputs[0])
         if isinstance(source, Plan) and uses.count(source) == 1:
-            for rule in FUSIONS:
-                if (fused := rule(plans[source], value)) is not None:
-                    plans[value] = fused
-                    del plans[source]
-                    break
+            fused = _fused(plans[source], plan)
+            if fused is not None:
+                plans[value] = fused
+                del plans[source]
     return plans
+
+
+def _fused(producer: Plan, consumer: Plan) -> Plan | None:
+    if isinstance(consumer, Copy):
+        for rule in FUSIONS:
+            if (fused := rule(producer, consumer)) is not None:
+                return fused
+    elif isinstance(consumer, WithAxes) and not isinstance(producer, Upload):
+        inner = _fused(producer, consumer.inner)
+        return None if inner is None else WithAxes(inner, consumer.axes, consumer.layout)
+    return None
 
 
 def _narrow(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> list[Scheduled]:
