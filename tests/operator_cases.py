@@ -31,6 +31,7 @@ CASES = {
     "_to_cpu": (EMPTY, lambda x: fn.flip(fn.flip(x.gpu()).cpu(), vertical=1)),
     "_to_gpu": (EMPTY, lambda x: x.gpu()),
     "cast": (EMPTY, lambda x: fn.cast(x, dtype=types.FLOAT16)),
+    "constant": (None, lambda _: fn.constant(idata=[1, 2], shape=[2, 1], dtype=types.UINT8)),
     "crop": (EMPTY, lambda x: fn.crop(x, **fitting())),
     "crop_mirror_normalize": (
         EMPTY,
@@ -45,10 +46,12 @@ CASES = {
     "decoders.image_slice": (FILES, lambda x: fn.decoders.image_slice(x, rel_end=[0.5, 1.0])),
     "external_source": (EMPTY, lambda x: x),
     "flip": (EMPTY, lambda x: fn.flip(x, vertical=fn.random.coin_flip())),
+    "get_property": (EMPTY, lambda x: fn.flip(x).property("layout")),
     "peek_image_shape": (FILES, fn.peek_image_shape),
     "random.coin_flip": (EMPTY, fn.random.coin_flip),
     "random.uniform": (None, lambda _: fn.random.uniform(shape=[3])),
     "random_resized_crop": (IMAGES, lambda x: fn.random_resized_crop(x, size=[9, 12])),
     "readers.file": (None, read),
     "resize": (IMAGES, lambda x: fn.resize(x, resize_longer=fn.random.uniform(range=[1, 50]))),
+    "shapes": (EMPTY, lambda x: fn.flip(x).shape()),
 }

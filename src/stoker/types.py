@@ -1,16 +1,21 @@
 """Element types, colour spaces, filters and layouts."""
 
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stoker._core import enums as _enums
+from stoker._core import scalars as _scalars
 from stoker._core.enums import DALIDataType as DALIDataType
 from stoker._core.enums import DALIImageType as DALIImageType
 from stoker._core.enums import DALIInterpType as DALIInterpType
 from stoker._core.indices import BatchInfo as BatchInfo
 from stoker._core.indices import SampleInfo as SampleInfo
+from stoker._core.operator import REGISTRY as _REGISTRY
+from stoker._core.scalars import ScalarConstant as ScalarConstant
+from stoker._graph import nodes as _nodes
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8
@@ -100,3 +105,40 @@ def to_dali_type(framework_type: Any) -> DALIDataType:
 def to_numpy_type(dali_type: DALIDataType) -> type[np.generic]:
     """NumPy's scalar type for a numeric element type. Raises KeyError for any other."""
     return _enums.NUMPY_TYPES[dali_type].type
+
+
+def Constant(
+    value: Any,
+    dtype: DALIDataType | None = None,
+    shape: int | Sequence[int] | None = None,
+    layout: str | None = None,
+    device: str | None = None,
+    **keywords: Any,
+) -> Any:
+    """A value that is the same for every sample.
+
+    A number with at most a `dtype` gives a `ScalarConstant`; anything else, a `ConstantNode`.
+    """
+    is_bare = layout is None and device is None and not keywords
+    has_no_shape = shape is None or np.ravel(shape).tolist() in ([], [1])
+    if is_bare and has_no_shape and _scalars.is_scalar(value):
+        return ScalarConstant(value, dtype)
+    return ConstantNode(device, value, dtype, shape, layout, **keywords)
+
+
+def ConstantNode(
+    device: str | None,
+    value: Any,
+    dtype: DALIDataType | None,
+    shape: int | Sequence[int] | None,
+    layout: str | None,
+    **keywords: Any,
+) -> Any:
+    """A node that repeats a number, a list or an array for every sample.
+
+    Without a `dtype`, 64-bit elements become 32-bit ones, unless they are integers that need more.
+    """
+    if dtype is None and isinstance(value, ScalarConstant):
+        dtype = value.dtype
+    arguments = {"value": value, "dtype": dtype, "shape": shape, "layout": layout, "device": device}
+    return _nodes.call(_REGISTRY["_constant"], (), arguments | keywords)[0]

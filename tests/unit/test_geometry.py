@@ -109,8 +109,9 @@ def test_cast_rounds_halves_away_from_zero_and_saturates(source):
         values = np.array([edge for edge in edges if low <= edge <= high], source)
     for name, target in NUMPY_TYPES.items():
         expected = np.array([expected_cast(value, target) for value in values.tolist()], target)
-        [found] = run(lambda lib, x, name=name: fn.cast(x, dtype=name), [values])
-        np.testing.assert_array_equal(found, expected, strict=True)
+        for copies in (1, 301):  # few enough for NumPy, and enough for the kernel
+            [found] = run(lambda lib, x, t=name: fn.cast(x, dtype=t), [np.tile(values, copies)])
+            np.testing.assert_array_equal(found, np.tile(expected, copies), strict=True)
         np.testing.assert_array_equal(saturate(values, target), expected, strict=True)
 
 

@@ -25,6 +25,7 @@ class Needs(enum.Enum):
     """How much of an input must be known before the operator can plan."""
 
     NOTHING = enum.auto()
+    FORM = enum.auto()  # shapes, and the elements are never read, so it stays on its device
     SHAPES = enum.auto()
     DATA = enum.auto()  # the input arrives as a `Batch`; this may end a stage
 

@@ -93,6 +93,8 @@ def _present(value: Value, declared: Input, operator: Operator) -> Value:
     """An input in the state that its declaration asks for, where its operator runs."""
     value, device = settled(value), operator.device
     is_unsized = isinstance(value, Plan) and not value.is_sized
+    if declared.needs is Needs.FORM:
+        return operator.iteration.compute(value) if is_unsized else value
     if (
         declared.needs is Needs.DATA
         or (is_unsized and declared.needs is Needs.SHAPES)

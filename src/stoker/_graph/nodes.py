@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stoker._core.binder import bind
+from stoker._core.enums import DALIDataType
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator
+from stoker._core.scalars import ScalarConstant
+from stoker._core.schema import Needs
 
 # Where nodes with `preserve=True` go: a list of the pipeline being defined, if there is one.
 PRESERVED: ContextVar[list["Node"] | None] = ContextVar("preserved", default=None)
@@ -66,6 +69,18 @@ class DataNode(Operand):
         """This batch on the host. Planning waits here for the GPU."""
         return self if self.device == "cpu" else call(REGISTRY["_to_cpu"], [self], {})[0]
 
+    def shape(self, *, dtype: DALIDataType | None = None, device: str = "cpu") -> "DataNode":
+        """Each sample's shape, as INT64 by default. The samples are not computed for this."""
+        return self._call_operator("shapes", [self], {"dtype": dtype, "device": device})
+
+    def source_info(self, *, device: str = "cpu") -> "DataNode":
+        """The file or record that each sample came from, as bytes."""
+        return self.property("source_info", device=device)
+
+    def property(self, key: str, *, device: str = "cpu") -> "DataNode":
+        """Each sample's "layout" or "source_info", as bytes."""
+        return self._call_operator("get_property", [self], {"key": key, "device": device})
+
     def _call_operator(self, name: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
         return call(REGISTRY[name], inputs, keywords)[0]
 
@@ -100,8 +115,9 @@ def as_node(value: Any, role: str) -> DataNode:
     """A node as it is; a number or an array as a constant."""
     if isinstance(value, DataNode):
         return value
+    dtype = value.dtype if isinstance(value, ScalarConstant) else None
     try:
-        return call(REGISTRY["_constant"], (), {"value": value})[0]
+        return call(REGISTRY["_constant"], (), {"value": value, "dtype": dtype})[0]
     except TypeError:
         several = isinstance(value, list | tuple) and any(isinstance(v, DataNode) for v in value)
         advice = " Unpack the outputs of an operator that has several." if several else ""
@@ -118,7 +134,7 @@ def _device(
     follows_input = "gpu" in declaration.devices and any(value.device == "gpu" for value in inputs)
     if device is None:
         return "gpu" if follows_input else "cpu"
-    if device == "cpu" and follows_input:
+    if device == "cpu" and follows_input and declaration.inputs[0].needs is not Needs.FORM:
         raise ValueError(
             f"{origin.operator}: `device` is 'cpu', but an input is on the GPU; add `.cpu()`"
         )

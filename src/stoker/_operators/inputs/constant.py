@@ -1,38 +1,86 @@
 """Numbers and arrays that are written into a graph."""
 
+import enum
+import math
 from typing import Any
 
 import numpy as np
 
+from stoker._core import kinds
 from stoker._core.batch import Array, Batch, address_of
+from stoker._core.convert import saturate
 from stoker._core.enums import DALI_TYPES
-from stoker._core.kinds import Kind
+from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, option
 
-# As in DALI, constants are at most 32 bits wide.
+# As in DALI, constants are at most 32 bits wide unless a type is asked for.
 _NARROWED = {"i": np.int32, "u": np.uint32, "f": np.float32}
 
 
-def _constant(value: Any) -> Array:
+def _array(value: Any) -> Array:
     try:
-        array = np.array(value, order="C")
+        array = np.array(value.value if isinstance(value, enum.Enum) else value, order="C")
     except ValueError:
         raise TypeError from None
     if array.dtype not in DALI_TYPES:
         raise TypeError
+    return array
+
+
+def _narrowed(array: Array) -> Array:
     if array.dtype.itemsize < 8:
         return array
-    narrowed = array.astype(_NARROWED[array.dtype.kind])
+    with np.errstate(over="ignore"):
+        narrowed = array.astype(_NARROWED[array.dtype.kind])
     return narrowed if array.dtype.kind == "f" or (narrowed == array).all() else array
 
 
-class Constant(Operator, name="_constant"):
-    """Repeats one tensor for every sample."""
+class _Repeating(Operator):
+    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type, reached as by `cast`.")
+    shape = option(
+        kinds.list_of(kinds.at_least(0)),
+        None,
+        "The output's shape, which needs one value for each element or one for all.",
+    )
+    layout = option(kinds.TEXT, "", "The output's layout.")
 
-    value = option(Kind("a number or an array", _constant), REQUIRED, "The tensor.")
+    def hold(self, values: Array) -> None:
+        shape = values.shape if self.shape is None else self.shape
+        if values.size not in (1, math.prod(shape)):
+            raise ValueError(f"{values.size} values do not fill a `shape` of {shape}")
+        check_layout(self.layout, len(shape))
+        values = _narrowed(values) if self.dtype is None else saturate(values.ravel(), self.dtype)
+        self._tensor = np.empty(shape, values.dtype)
+        self._tensor.reshape(-1)[:] = values.ravel()
 
     def plan(self) -> Batch:
-        value, count = self.value, self.iteration.size
-        shapes = np.full((count, value.ndim), value.shape, np.int64)
-        return Batch(value.dtype, shapes, np.full(count, address_of(value), np.int64), value)
+        tensor, count = self._tensor, self.iteration.size
+        shapes = np.full((count, tensor.ndim), tensor.shape, np.int64)
+        addresses = np.full(count, address_of(tensor), np.int64)
+        return Batch(tensor.dtype, shapes, addresses, tensor, self.layout)
+
+
+class ArrayConstant(_Repeating, name="_constant"):
+    """Repeats one tensor for every sample."""
+
+    value = option(kinds.Kind("a number or an array", _array), REQUIRED, "The tensor.")
+
+    def validate(self) -> None:
+        self.hold(self.value)
+
+
+class Constant(_Repeating, name="constant"):
+    """Repeats one tensor for every sample. `types.Constant` does the same for any array."""
+
+    fdata = option(kinds.FLOATS, None, "The elements in C order, which are FLOAT by default.")
+    idata = option(kinds.INTS, None, "The elements in C order, which are INT32 by default.")
+
+    def validate(self) -> None:
+        self.forbid_together("fdata", "idata")
+        if self.fdata is not None:
+            self.hold(np.array(self.fdata, np.float64))
+        elif self.idata is not None:
+            self.hold(np.array(self.idata, np.int64))
+        else:
+            raise TypeError("`fdata` or `idata` is required")
