@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 from support import picture
 
-from stoker import fn, types
+from stoker import fn, math, newaxis, types
 
 SIZES = [(40, 61), (75, 33), (1, 1), (9, 2)]
 LAYOUTS = ["HWC", "HWC", "CHW", "FHWC", "FCHW", "DHWC", "CDHW"]
@@ -14,6 +14,44 @@ _SIZES = st.tuples(_SIDES, _SIDES)
 _RESAMPLED = (types.UINT8, types.INT16, types.UINT16, types.FLOAT)
 _TYPES = st.sampled_from([*_RESAMPLED, types.FLOAT16, types.INT8, types.INT32, types.FLOAT64])
 _POLICIES = st.sampled_from(["trim_to_shape", "trim_to_shape", "pad"])
+_KINDS = ["resize", "region", "crop", "flip", "cast", "normalize", "slice", "expression"]
+_CHANNEL_ORDERS = st.sampled_from([np.s_[:], np.s_[:], np.s_[::-1]])
+# None of these empties an axis, which could then not be resized.
+_SLICES = st.sampled_from(
+    [
+        np.s_[:],
+        np.s_[:],
+        np.s_[:2],
+        np.s_[-7:],
+        np.s_[::-1],
+        np.s_[::2],
+        np.s_[-20::3],
+        np.s_[9::-2],
+    ]
+)
+
+
+def sliced(node, index):
+    return node[*index]
+
+
+def framed(node, index):
+    return node[newaxis("N"), *index][0]
+
+
+def normalized(node, layout):
+    return (node - 3.5) * fn.random.uniform(range=[0.5, 1])
+
+
+def shaded(node, layout):
+    """Broadcasts one channel, and one row, against the rest."""
+    channel, row = ([np.s_[:1] if name == axis else np.s_[:] for name in layout] for axis in "CH")
+    return math.max(node * 0.5, node[*channel]) + node[*row]
+
+
+def mirrored_sum(node, layout):
+    half = node * 0.25
+    return half + half[::-1]
 
 
 def _position():
@@ -25,7 +63,7 @@ def chains(draw, layout, dtype):
     """A list of functions from a node to a node, which fit one another."""
     steps, channels = [], 3
     for _ in range(draw(st.integers(1, 5))):
-        kind = draw(st.sampled_from(["resize", "region", "crop", "flip", "cast", "normalize"]))
+        kind = draw(st.sampled_from(_KINDS))
         arguments, more = {}, dict
         if kind in ("resize", "region") and dtype in _RESAMPLED:
             dtype = draw(st.sampled_from([dtype, dtype, types.FLOAT]))
@@ -52,6 +90,13 @@ def chains(draw, layout, dtype):
                 return {
                     axis: fn.random.coin_flip() for axis in ("horizontal", "vertical", "depthwise")
                 }
+        elif kind == "slice":
+            index = [draw(_CHANNEL_ORDERS if name == "C" else _SLICES) for name in layout]
+            operator, arguments = draw(st.sampled_from([sliced, framed])), {"index": index}
+        elif kind == "expression":
+            operator = draw(st.sampled_from([normalized, shaded, mirrored_sum]))
+            arguments = {"layout": layout}
+            dtype = types.FLOAT64 if dtype == types.FLOAT64 else types.FLOAT
         elif kind == "cast":
             operator, dtype = fn.cast, draw(_TYPES)
             arguments = {"dtype": dtype}

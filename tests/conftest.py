@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from stoker._device import driver
 from stoker._device.gpu import shared_gpu
+from stoker._engine import job
+from stoker._plans import tiny
 
 settings.register_profile(
     "seeded",
@@ -105,3 +107,16 @@ def no_gpu(monkeypatch):
     monkeypatch.delenv("STOKER_REQUIRE_GPU", raising=False)
     monkeypatch.setattr(driver, "open_driver", refuse)
     shared_gpu.cache_clear()
+
+
+@pytest.fixture(params=["numpy", "kernel", "plain", "gpu"])
+def put(request, monkeypatch):
+    """Sends small batches down each path in turn. Graphs call it on their inputs."""
+    if request.param != "numpy":
+        monkeypatch.setattr(tiny, "_MOST_ELEMENTS", -1)
+    if request.param == "plain":
+        find = job.kernel
+        monkeypatch.setattr(job, "kernel", lambda name: find(f"{name}_plainly"))
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return lambda node: node.gpu() if request.param == "gpu" else node

@@ -33,7 +33,8 @@ def test_mutated_jpegs():
 
 
 def test_valid_input_of_every_shape():
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in ("jpeg_decoder", "rewrites")]
+    names = ("jpeg_decoder", "rewrites", "expressions", "indexing")
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     result = python(
         "import pytest, sys; sys.exit(pytest.main(['-qx', *sys.argv[1:]]))", *files, **CHECKED
     )

@@ -1,13 +1,15 @@
 """Rewrite rules and vectorised kernels save work, and change no bit of any result."""
 
+import numpy as np
 import pytest
 from chains import SIZES, apply, array_cases, arrays, chains
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_same, build, encode, picture
 
-from stoker import fn, types
-from stoker._engine import workers
+from stoker import fn, math, newaxis, types
+from stoker._engine import job, workers
+from stoker._kernels.library import GPU_DEFINITIONS
 
 JPEGS = [encode(picture(*size, seed=i), subsampling=i % 3) for i, size in enumerate(SIZES)]
 FILES = [*JPEGS, encode(picture(30, 30), "PNG")]
@@ -28,9 +30,9 @@ def test_the_tuned_path_equals_the_plain_definitions_run_as_written(case):
     tuned, as_written = outputs(True), outputs(False)
     assert_same(tuned, as_written)
     with pytest.MonkeyPatch.context() as patch:
-        find = workers.kernel
-        plain = {"copy": "copy_plainly", "resample": "resample_plainly"}
-        patch.setattr(workers, "kernel", lambda name: find(plain.get(name, name)))
+        find = job.kernel
+        plain = {name: f"{name}_plainly" for name in GPU_DEFINITIONS}
+        patch.setattr(job, "kernel", lambda name: find(plain.get(name, name)))
         assert_same(tuned, outputs(False))
 
 
@@ -119,3 +121,75 @@ def test_a_value_that_ends_a_stage_early_is_not_computed_again(jobs):
     run_once(graph)
     kernels = [[kernel for kernel, _ in job] for job in jobs]
     assert kernels[1:] == [["decode_jpeg", "resample"], ["copy"]]
+
+
+WHOLE = 200 * 300 * 3
+
+
+def test_a_chain_with_casts_and_a_shared_intermediate_is_one_pass(jobs):
+    def graph(files):
+        x = fn.cast(fn.decoders.image(files), dtype=types.FLOAT) - np.float32([1, 2, 3])
+        gain = fn.random.uniform(range=[0, 1]) * 2 + 1
+        return fn.cast(math.clamp(x * x * gain + x, 0, 255), dtype=types.UINT8)
+
+    run_once(graph)
+    assert jobs[1:] == [[("decode_jpeg", WHOLE), ("evaluate", WHOLE)]]
+
+
+def test_an_intermediate_that_is_needed_elsewhere_or_repeated_is_computed_once(jobs):
+    def graph(files):
+        x = fn.decoders.image(files) * 0.5 + 1
+        return x * 2 + 1, x + math.exp(x[:1] / 99)
+
+    run_once(graph)
+    sizes = sorted(size for kernel, size in jobs[1] if kernel == "evaluate")
+    assert sizes == [4 * WHOLE // 200] + [4 * WHOLE] * 3
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "most_passes"),
+    [
+        (lambda total, x, n: total * 3 + n, 1000, 55),
+        (lambda total, x, n: total ^ x[n % 5], 100, 4),
+        (lambda total, x, n: (total > n) + ~(total << 1) + total, 40, 8),
+    ],
+    ids=["numbers", "inputs", "shared"],
+)
+def test_a_chain_too_long_for_one_kernel_takes_a_few(jobs, step, count, most_passes):
+    data = np.random.default_rng(0).integers(0, 99, (5, 400), np.int32)
+
+    def graph(lib, x):
+        total = x[0]
+        for n in range(count):
+            total = step(total, x, n)
+        return total
+
+    [found] = build(graph, [data], prefetch_queue_depth=1).run()
+    np.testing.assert_array_equal(found.at(0), graph(None, data), strict=True)
+    assert 1 < len(jobs[0]) <= most_passes
+
+
+def test_a_crop_moves_through_an_expression_into_the_decoder(jobs):
+    run_once(lambda files: (fn.decoders.image(files) / np.float32([1, 2, 3]))[5:15, -20:])
+    assert jobs[1] == [("decode_jpeg", 600), ("evaluate", 2400)]
+
+
+def test_indexing_joins_its_producer_even_where_it_drops_and_adds_axes(jobs):
+    run_once(lambda files: fn.decoders.image(files)[newaxis, 7, 10:30])
+    run_once(lambda files: fn.resize(fn.decoders.image(files), size=[9, 9])[::-1, 2])
+    assert jobs[1] == [("decode_jpeg", 60)]
+    assert [kernel for kernel, _ in jobs[3]] == ["decode_jpeg", "resample"]
+
+
+def test_a_strided_slice_decodes_only_its_bounding_box(jobs):
+    run_once(lambda files: fn.cast(fn.decoders.image(files)[10:31:10, 9::-3], dtype=types.INT16))
+    assert jobs[1] == [("decode_jpeg", 21 * 10 * 3), ("copy", 3 * 4 * 3 * 2)]
+
+
+def test_a_shape_needs_no_pixels_and_tiny_expressions_no_kernel(jobs):
+    def graph(files):
+        shape = (fn.resize(fn.decoders.image(files), resize_shorter=50) * 2).shape()
+        return fn.cast(shape[1::-1] * fn.random.uniform() + shape[0], dtype=types.INT32)
+
+    run_once(graph)
+    assert [[kernel for kernel, _ in job] for job in jobs] == [["read_jpeg_header"]]
