@@ -113,6 +113,7 @@ def test_functions(put, dtype):
         math.rsqrt: lambda x: 1 / np.sqrt(x),
         lambda x: math.atan2(x, -2): lambda x: np.arctan2(x, -2),
         lambda x: math.fpow(x, -3): lambda x: x**-3,
+        lambda x: math.fpow(x, 5): lambda x: x**5,
         lambda x: 1.5**x: lambda x: 1.5**x,
         lambda x: math.clamp(x, -1, 2.5): lambda x: x.clip(-1, 2.5),
     }
@@ -122,6 +123,19 @@ def test_functions(put, dtype):
         for [values], truth in zip(found, truths.values(), strict=True):
             expected = truth(x.astype(np.float64)).astype(real)
             np.testing.assert_allclose(values, expected, 4 * np.finfo(real).eps, strict=True)
+
+
+def test_vectorised_exponentials_round_as_the_librarys_do():
+    rng = np.random.default_rng(0)
+    special = edges(np.dtype(np.float32))
+    x = np.concatenate([np.repeat(special, 13), np.exp(rng.normal(0, 20, 9000)), rng.random(9000)])
+    y = np.concatenate([np.tile(special, 13), rng.normal(0, 2, 9000), rng.normal(0, 60, 9000)])
+    x, y = x.astype(np.float32), y.astype(np.float32)
+    found = outputs(lambda lib, x, y: (x**y, math.log(x), math.exp(y)), [x], [y])
+    with np.errstate(all="ignore"):
+        x, y = x.astype(np.float64), y.astype(np.float64)
+        for [values], expected in zip(found, (x**y, np.log(x), np.exp(y)), strict=True):
+            same(values, expected.astype(np.float32))
 
 
 def test_booleans(put):

@@ -146,7 +146,7 @@ FUNCTIONS = (
 
 EXPRESSION = _record("ndim", "instruction_count", "register_count", "target_type")
 INSTRUCTION = _record(
-    "argument",  # the input that is loaded, or a constant's bits
+    "argument",  # the input that is loaded, a constant's bits, or 1 if float32's precision will do
     "code",
     "type",
     "operand_type",

@@ -16,6 +16,7 @@ from stoker._kernels.arithmetic import (
 )
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import convert_element, load_bits, store_bits, type_sizes
+from stoker._kernels.exponentials import EXP, LOG, exponential
 from stoker._kernels.lines import load_line, store_line
 from stoker._kernels.native import Record, Span, view
 from stoker._kernels.tables import (
@@ -25,6 +26,7 @@ from stoker._kernels.tables import (
     INT16,
     INT32,
     INT64,
+    POWER,
     UINT8,
     UINT16,
     UINT64,
@@ -42,6 +44,8 @@ def execute(item: Record, target: Span, left: Span, right: Span, count: int) -> 
         _singles(code, target, view(left, np.float32), view(right, np.float32))
     elif operand_kind == INT32:
         _words(code, target, view(left, np.int32), view(right, np.int32))
+    elif item.argument and code in (EXP, LOG, POWER):
+        exponential(code, view(target, np.float64), view(left, np.float64), view(right, np.float64))
     elif operand_kind == FLOAT64:
         _doubles(code, target, view(left, np.float64), view(right, np.float64))
     else:
@@ -181,8 +185,27 @@ def _words(code: int, memory: Span, left: Span, right: Span) -> None:
         _each_integer(tables.OR, target, left, right, False)
     elif code == tables.XOR:
         _each_integer(tables.XOR, target, left, right, False)
+    elif code == tables.SHIFT_LEFT:
+        _each_integer(tables.SHIFT_LEFT, target, left, right, False)
+    elif code == tables.SHIFT_RIGHT:
+        for index in range(left.size):
+            target[index] = left[index] >> (right[index] & 31)
+    elif code in (tables.DIVIDE, tables.REMAINDER):
+        _divide_words(target, left, right)
+        for index in range(left.size if code == tables.REMAINDER else 0):
+            target[index] = (left[index] - target[index] * right[index]) * (right[index] != 0)
     else:
         _each_integer(code, target, left, right, False)
+
+
+@inline
+def _divide_words(target: Span, left: Span, right: Span) -> None:
+    """In float64, which is exact for int32 and, unlike integer division, has vectors."""
+    for index in range(left.size):
+        dividend, divisor = left[index], right[index]
+        is_trivial = -1 <= divisor <= 1
+        whole = np.int32(np.float64(np.int32(dividend)) / np.int32(2 if is_trivial else divisor))
+        target[index] = dividend * divisor if is_trivial else whole
 
 
 @routine

@@ -112,8 +112,14 @@ class _Writer:
             return self._converted(operands[0], dtype)
         if operation in COMPARISONS:
             return self._compare(operation, *operands)
-        if operation in ("pow", "fpow") and _is_two(operands[1]):
+        factors = _small_exponent(operands[1]) if operation in ("pow", "fpow") else None
+        if factors == 2:
             operation, operands = "*", [operands[0], operands[0]]
+        elif factors and dtype == _FLOAT32:
+            product = base = self._converted(operands[0], _FLOAT64)
+            for _ in range(factors - 1):
+                product = self._emit(tables.MULTIPLY, product, base)
+            return self._converted(product, dtype)
         # Libraries differ in the last bit, which float64 keeps out of a float32 result.
         is_library = dtype.kind == "f" and _CODES.get(operation, 0) >= tables.REMAINDER
         working = _FLOAT64 if is_library else _working_type(dtype)
@@ -133,7 +139,8 @@ class _Writer:
         if operation in ("<<", ">>"):
             mask = self._number(63 if dtype.itemsize == 8 else 31, working)
             operands = [first, self._emit(tables.AND, operands[1], mask)]
-        return self._emit(_CODES[operation], *operands)
+        is_narrowed = working == _FLOAT64 != dtype
+        return self.add(Instruction(_CODES[operation], working, tuple(operands), int(is_narrowed)))
 
     def _compare(self, operation: str, left: int | Scalar, right: int | Scalar) -> int:
         if operation in (">", ">="):
@@ -187,5 +194,7 @@ class _Writer:
         return self._constants[scalar]
 
 
-def _is_two(value: int | Scalar) -> bool:
-    return isinstance(value, Scalar) and bool(value.value[0] == 2)
+def _small_exponent(value: int | Scalar) -> int | None:
+    """One for which multiplying beats the library's `pow`."""
+    number = value.value.item() if isinstance(value, Scalar) else None
+    return int(number) if number is not None and number in range(2, 9) else None

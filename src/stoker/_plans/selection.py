@@ -48,11 +48,14 @@ def select(source: Value, window: Window, steps: Array, axes: Axes, layout: str)
     if isinstance(source, Stored):
         shapes, strides = _rearranged(extent, axes), tiny.strides_of(source.shapes)
         first = ((start - (extent - 1) * np.minimum(steps, 0)) * strides).sum(axis=1)
-        if ((steps * strides == tiny.strides_of(extent)) | (extent == 1)).all():
-            return _view(source, first, shapes, layout)
-        if tiny.is_tiny(source):
+        is_run = ((steps * strides == tiny.strides_of(extent)) | (extent == 1)).all()
+        # A view that leaves gaps between tiny samples costs its readers more than a copy does.
+        leaves_gaps = len(source) > 1 and (extent != source.shapes).any()
+        if (leaves_gaps or not is_run) and tiny.is_tiny(source):
             elements = tiny.gather(source, extent, first, steps * strides)
             return tiny.ragged(elements, shapes, layout, source.sources)
+        if is_run:
+            return _view(source, first, shapes, layout)
     copy = Copy.strided(source, window, steps)
     return copy if list(axes) == list(range(source.ndim)) else WithAxes(copy, axes, layout)
 

@@ -5,7 +5,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Value, address_of
+from stoker._core.batch import Array, Batch, Sources, Value, address_of, aligned_empty, view_memory
 from stoker._core.convert import saturate
 from stoker._kernels import tables
 from stoker._plans.formula import Instruction
@@ -31,24 +31,33 @@ def strides_of(shapes: Array) -> Array:
 
 def stacked(batch: Batch) -> Array:
     """A uniform batch as an array with a row for each sample, or one row if it is a constant."""
-    if len(batch) > 1 and (batch.addresses == batch.addresses[0]).all():
-        return batch.sample(0)[None]
-    return batch.array()
+    return batch.sample(0)[None] if _is_constant(batch) else batch.array()
+
+
+def _is_constant(batch: Batch) -> bool:
+    return len(batch) > 1 and batch.is_uniform and (batch.addresses == batch.addresses[0]).all()
+
+
+def _flattened(batch: Batch) -> tuple[Array, Array]:
+    """The elements as one vector, and where each sample starts in it."""
+    counts = batch.sizes // batch.dtype.itemsize
+    if _is_constant(batch):
+        return batch.sample(0).ravel(), np.zeros_like(counts)
+    if batch.is_contiguous:
+        first = int(batch.addresses[:1].sum())
+        elements = view_memory(first, (int(counts.sum()),), batch.dtype, batch.owners)
+    else:
+        elements = np.concatenate(batch.samples(), axis=None)
+    return elements, np.cumsum(counts) - counts
 
 
 def gather(batch: Batch, shapes: Array, first: Array | int, strides: Array) -> Array:
     """The elements of a strided view of each sample, one sample after another."""
-    if batch.is_uniform:
-        rows = stacked(batch)
-        starts = np.arange(len(batch)) % max(len(rows), 1) * rows[:1].size
-        elements = rows.ravel()
-    else:
-        starts = (np.cumsum(batch.sizes) - batch.sizes) // batch.dtype.itemsize
-        elements = np.concatenate(batch.samples(), axis=None)
+    elements, starts = _flattened(batch)
     counts = shapes.prod(axis=1)
     sample = np.repeat(np.arange(len(shapes)), counts)
     rest = np.arange(len(sample)) - (np.cumsum(counts) - counts)[sample]
-    index = (starts + first)[sample]
+    index: Array = (starts + first)[sample]
     for axis in reversed(range(shapes.shape[1])):
         rest, position = np.divmod(rest, shapes[sample, axis])
         index += position * strides[sample, axis]
@@ -56,10 +65,14 @@ def gather(batch: Batch, shapes: Array, first: Array | int, strides: Array) -> A
 
 
 def ragged(elements: Array, shapes: Array, layout: str, sources: Sources | None) -> Batch:
-    """Views a flat array as samples that lie back to back."""
+    """A batch from a flat array of samples that lie back to back."""
+    if len(shapes) and (shapes == shapes[0]).all():
+        return Batch.of_array(elements.reshape(len(shapes), *shapes[0]), layout, sources)
+    memory = aligned_empty(elements.nbytes)
+    memory[:] = elements.view(np.uint8)
     sizes = shapes.prod(axis=1) * elements.itemsize
-    addresses = address_of(elements) + np.cumsum(sizes) - sizes
-    return Batch(elements.dtype, shapes, addresses, elements, layout, sources)
+    addresses = address_of(memory) + np.cumsum(sizes) - sizes
+    return Batch(elements.dtype, shapes, addresses, memory, layout, sources, exclusive=True)
 
 
 def _minimum(left: Array, right: Array) -> Array:
