@@ -1,6 +1,6 @@
 """Fast loading and preprocessing of data for deep learning, with NVIDIA DALI's API."""
 
-from stoker import backend, fn, math, pipeline, tensors, types
+from stoker import backend, data_node, fn, math, pipeline, tensors, types
 from stoker._core.operands import newaxis
 from stoker.pipeline import Pipeline, PipelineError, pipeline_def
 
@@ -9,6 +9,7 @@ __all__ = [
     "Pipeline",
     "PipelineError",
     "backend",
+    "data_node",
     "fn",
     "math",
     "newaxis",
