@@ -1,5 +1,7 @@
 """A line for each operator. The contract tests run every one, and fail if one is missing."""
 
+from pathlib import Path
+
 import numpy as np
 from support import encode, picture
 
@@ -9,6 +11,10 @@ from stoker import fn, types
 IMAGES = [picture(*size, seed=i) for i, size in enumerate([(30, 41), (1, 1), (17, 9), (8, 64)])]
 EMPTY = [picture(0, 5), *IMAGES[1:]]
 FILES = [encode(pixels, "PNG" if i == 2 else "JPEG") for i, pixels in enumerate(IMAGES)]
+
+PATHS = [
+    np.frombuffer(bytes(path), np.uint8) for path in sorted(Path(__file__).parent.glob("*.py"))[:4]
+]
 
 
 def fraction():
@@ -47,6 +53,7 @@ CASES = {
     "external_source": (EMPTY, lambda x: x),
     "flip": (EMPTY, lambda x: fn.flip(x, vertical=fn.random.coin_flip())),
     "get_property": (EMPTY, lambda x: fn.flip(x).property("layout")),
+    "io.file.read": (PATHS, lambda x: fn.io.file.read(x)),
     "peek_image_shape": (FILES, fn.peek_image_shape),
     "random.coin_flip": (EMPTY, fn.random.coin_flip),
     "random.uniform": (None, lambda _: fn.random.uniform(shape=[3])),

@@ -113,7 +113,8 @@ def class_folders(root, count=12, size=(40, 56)):
 
 def python(script, *arguments, timeout=300, **environment):
     """Runs a script in a new process, with the tests' helpers importable."""
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
+    paths = [str(Path(module).parents[up]) for module, up in ((__file__, 0), (stoker.__file__, 1))]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | environment
     command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)
 

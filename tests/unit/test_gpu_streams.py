@@ -166,7 +166,9 @@ def test_the_emulated_device_notices_a_missing_safeguard(emulated, monkeypatch, 
         monkeypatch.setattr(Gpu, sabotage, forgetful[sabotage])
     pipeline = flipping(prefetch_queue_depth=1)
     with pytest.raises(emulated_gpu.DeviceFault):
-        emulated.read_later(pipeline.run()[0], emulated.new_stream())()
+        read = emulated.read_later(pipeline.run()[0], emulated.new_stream())
+        pipeline.run()
+        read()
     emulated.queues.clear()
     emulated.finished = defaultdict(lambda: 1 << 30)
     emulated.faults.clear()

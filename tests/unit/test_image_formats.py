@@ -38,7 +38,7 @@ UNREAD_WITHOUT_EXTRA = {
 
 def decode(file, colours=types.ANY_DATA, dtype=np.uint8, region=None, warn=pytest.fail):
     file = as_array(file)
-    height, width, _, orientation = images.read_header(file)
+    height, width, _, orientation = images.read_header(file)[:4]
     whole = (0, 0, height, width) if orientation < 5 else (0, 0, width, height)
     region = images.Region(*region or whole)
     return images.decode(file, region, orientation, colours, np.dtype(dtype), warn)

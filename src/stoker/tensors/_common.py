@@ -12,6 +12,7 @@ from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 from stoker._core.foreign import (
     check_layout,
 )
+from stoker._formats.previews import preview
 
 NO_SAMPLES = Batch(np.dtype("V0"), np.empty((0, 0), np.int64), np.empty(0, np.int64), None)
 _MOST_LISTED = 16  # longer lists are printed by their ends
@@ -67,6 +68,10 @@ class TensorList(Generic[TensorT]):
 
     def __repr__(self) -> str:
         return printed(self, None, num_samples=len(self), shape=listed(self.shape(), str, ", "))
+
+    def _repr_html_(self) -> str:
+        tensors: Any = self
+        return preview(self._batch, repr(self), lambda index: np.asarray(tensors[index].as_cpu()))
 
     def __getitem__(self, index: int) -> TensorT:
         raise NotImplementedError

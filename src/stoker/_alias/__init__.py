@@ -1,0 +1,27 @@
+"""Makes imports of `nvidia.dali` give stoker."""
+
+import os
+import sys
+from pathlib import Path
+
+from stoker._alias.site import _stoker_as_dali
+
+_SITE = str(Path(_stoker_as_dali.__file__).parent)
+
+
+def replace_dali() -> None:
+    """Makes `nvidia.dali` resolve to stoker, here and in the Python processes started from here.
+
+    Call it before anything imports DALI. Other `nvidia` packages are not affected.
+    """
+    loaded = sys.modules.get("nvidia.dali")
+    if loaded is not None and not getattr(loaded, "_is_stoker", False):
+        raise RuntimeError("DALI is already imported; call `replace_dali` before importing it")
+    _stoker_as_dali.install()
+    replace_dali_in_children()
+
+
+def replace_dali_in_children() -> None:
+    """Python runs the first `sitecustomize` on its path when it starts, and that is now ours."""
+    others = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_SITE, *others]))

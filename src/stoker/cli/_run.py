@@ -1,0 +1,23 @@
+"""Runs a program written for DALI, with its imports of `nvidia.dali` resolved to stoker."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+from stoker._alias import replace_dali_in_children
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "stoker run SCRIPT [ARGUMENT ...]\n       stoker run -m MODULE [ARGUMENT ...]"
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
+    parser.add_argument("program", nargs=argparse.PARSER, help="and its own arguments")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    # A new interpreter gives the program the `__main__`, path and signals that it would have had.
+    replace_dali_in_children()
+    command = [sys.executable, *["-m"] * arguments.is_module, *arguments.program]
+    if os.name == "posix":
+        os.execv(sys.executable, command)
+    sys.exit(subprocess.call(command))
