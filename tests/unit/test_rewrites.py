@@ -36,6 +36,14 @@ def test_the_tuned_path_equals_the_plain_definitions_run_as_written(case):
         assert_same(tuned, outputs(False))
 
 
+def test_patching_the_lookup_does_choose_the_kernel(monkeypatch):
+    """Otherwise the test above would compare the tuned kernels with themselves."""
+    asked, find = [], job.kernel
+    monkeypatch.setattr(job, "kernel", lambda name: asked.append(name) or find(name))
+    build(lambda lib, x: fn.resize(x, size=3), [picture(9, 9)]).run()
+    assert "resample" in asked
+
+
 @settings(max_examples=150)
 @given(st.lists(chains("HWC", types.UINT8), min_size=1, max_size=3))
 def test_branches_from_one_decoder(branches):

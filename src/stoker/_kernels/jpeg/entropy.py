@@ -10,7 +10,7 @@ import numpy as np
 from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.jpeg.header import MOST_BLOCKS_IN_MCU
-from stoker._kernels.jpeg.huffman import BROKEN, FAST_BITS, TABLE_SIZE, long_entry
+from stoker._kernels.jpeg.huffman import BROKEN, FAST_BITS, LEAPS, TABLE_SIZE, long_entry
 from stoker._kernels.native import (
     Record,
     Span,
@@ -91,15 +91,18 @@ def unstuff(stream: Span, segments: Span, data: Span, start: int) -> tuple[int, 
 
 
 @inline
-def _next_entry(table: Span, stream: Span, state: Bits) -> tuple[int, Bits]:
-    """The next symbol's entry, and the state with that symbol still at the top."""
+def _next_entry(table: Span, first: int, stream: Span, state: Bits) -> tuple[int, Bits]:
+    """The next symbol's entry, and the state with that symbol still at the top.
+
+    `first` is 0, or LEAPS for an entry that may stand for several symbols.
+    """
     bits, count, byte = state
     # A symbol takes at most 31 of 56 bits, so the look-up need not wait for the new ones.
-    entry = table[shift_right_unsigned(bits, 64 - FAST_BITS)]
+    entry = table[first + shift_right_unsigned(bits, 64 - FAST_BITS)]
     bits |= shift_right_unsigned(load_big_endian(stream, byte), count)
     byte += (count ^ 63) >> 3
     if rarely(entry == 0):
-        entry = long_entry(table, bits)
+        entry = long_entry(table, bits) & (~0xFF00 if first else -1)
     return entry, (bits, count | 56, byte)
 
 
@@ -132,7 +135,7 @@ def _read_mcus(reader: Record, count: int, coefficients: Span, keeps: bool) -> b
         for number in range(blocks.size):
             block = blocks[number]
             entry, state = _next_entry(
-                part(tables, block.dc * TABLE_SIZE, TABLE_SIZE), stream, state
+                part(tables, block.dc * TABLE_SIZE, TABLE_SIZE), 0, stream, state
             )
             predictions[block.component] += _coefficient(entry, state)
             state = _consume(entry, state)
@@ -142,7 +145,9 @@ def _read_mcus(reader: Record, count: int, coefficients: Span, keeps: bool) -> b
             table, place = part(tables, block.ac * TABLE_SIZE, TABLE_SIZE), 0
             output = part(coefficients, first, 65)
             while place < 63:
-                entry, state = _next_entry(table, stream, state)
+                entry, state = _next_entry(table, 0 if keeps else LEAPS, stream, state)
+                if not keeps and rarely(place + (entry >> 8 & 0xFF) >= 63):  # into the next block
+                    entry = table[shift_right_unsigned(state[0], 64 - FAST_BITS)]
                 place += entry >> 24
                 if keeps:
                     output[zigzag()[place]] = _coefficient(entry, state)

@@ -8,6 +8,9 @@ A table has an entry for each value of the stream's next `FAST_BITS` bits. An en
     3  how far the position in the block moves
 
 Zero marks the start of a longer code; those are found by searching, length by length.
+
+For passing over coefficients, a second table takes all the symbols whose codes lie within those
+bits at once. There, byte 1 is how far the position moves before the last of them.
 """
 
 from stoker._kernels.compiling import inline, routine
@@ -18,7 +21,8 @@ FAST_BITS = 11
 # A position is at most 62 before it moves. So only a fault leaves it with the bit `BROKEN` set.
 END_OF_BLOCK, BROKEN = 128, 64
 
-_LIMITS = 1 << FAST_BITS  # by length: one past its last code, in the top of 16 bits
+LEAPS = 1 << FAST_BITS  # where the second table begins
+_LIMITS = 2 * LEAPS  # by length: one past its last code, in the top of 16 bits
 _BASES = _LIMITS + 18  # by length: what to add to a code to get its index in _ENTRIES, modulo 256
 _ENTRIES = _BASES + 18
 TABLE_SIZE = _ENTRIES + 256 + 12  # in int32s; a multiple of a cache line
@@ -53,7 +57,21 @@ def build_table(table: Span, data: Span, start: int) -> bool:
         table[_LIMITS + length] = code << 16 - length
         code <<= 1
     _fill(table, filled, 1 << FAST_BITS, 0)
+    if is_ac:
+        _build_leaps(table)
     return True
+
+
+@inline
+def _build_leaps(table: Span) -> None:
+    for bits in range(1 << FAST_BITS):
+        used, moved, before = table[bits] & 0xFF, table[bits] >> 24, 0
+        while 0 < used < FAST_BITS and moved < 63:
+            entry = table[bits << used & (1 << FAST_BITS) - 1]
+            if not 0 < entry >> 8 & 0xFF <= FAST_BITS - used:
+                break
+            used, moved, before = used + (entry & 0xFF), moved + (entry >> 24), moved
+        table[LEAPS + bits] = used | before << 8 | moved << 24
 
 
 @inline
