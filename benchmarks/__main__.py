@@ -6,27 +6,37 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import costs, race
+from benchmarks import calls, costs, race
 from benchmarks.data import generate
 from benchmarks.workloads import WORKLOADS
+
+# These are raced against stoker's own `train`.
+DYNAMIC = {
+    "train_dynamic": race.dynamic_train(capture=False),
+    "train_captured": race.dynamic_train(capture=True),
+}
+CHOICES = [*WORKLOADS, *DYNAMIC, "calls", "costs"]
 
 
 def print_races(names: list[str], data: Path, rounds: int, batches: int) -> None:
     print("| workload | peer | stoker, images/s | peer, images/s | ratio | range |")
     print("|---|---|--:|--:|--:|--:|")
-    entries = [(name, "nvidia.dali", race.pipeline_of("nvidia.dali")) for name in names]
+    pipeline, dali = race.pipeline_of("stoker"), race.pipeline_of("nvidia.dali")
+    entries = [(name, pipeline, "nvidia.dali", dali) for name in names if name in WORKLOADS]
     if "train" in names:
-        entries.append(("train", "torchvision", race.torchvision_train))
-    for name, module, peer in entries:
+        entries.append(("train", pipeline, "torchvision", race.torchvision_train))
+    entries += [(name, DYNAMIC[name], "stoker", pipeline) for name in names if name in DYNAMIC]
+    for name, own, module, peer in entries:
+        workload = WORKLOADS["train" if name in DYNAMIC else name]
         if race.is_installed(module):
-            result = race.race(peer, WORKLOADS[name], data, rounds, batches)
+            result = race.race(own, peer, workload, data, rounds, batches)
             ratios = result.ratios
             figures = (
-                f"{result.ours:,.0f} | {result.theirs:,.0f} | {statistics.median(ratios):.1f}×"
+                f"{result.ours:,.0f} | {result.theirs:,.0f} | {statistics.median(ratios):.2f}×"
             )
-            figures += f" | {min(ratios):.1f}–{max(ratios):.1f}"
+            figures += f" | {min(ratios):.2f}–{max(ratios):.2f}"
         else:
-            ours = race.rate(race.pipeline_of("stoker"), WORKLOADS[name], data, batches)
+            ours = race.rate(own, workload, data, batches)
             figures = f"{ours:,.0f} | not installed | |"
         print(f"| `{name}` | {module.removeprefix('nvidia.')} | {figures} |", flush=True)
 
@@ -58,9 +68,7 @@ def main() -> None:
         type=Path,
         help="class folders of images, or `small` and `large` with them; default: generated images",
     )
-    parser.add_argument(
-        "--only", nargs="+", choices=[*WORKLOADS, "costs"], default=[*WORKLOADS, "costs"]
-    )
+    parser.add_argument("--only", nargs="+", choices=CHOICES, default=CHOICES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batches", type=int, default=24, help="timed in each round")
     options = parser.parse_args()
@@ -68,8 +76,10 @@ def main() -> None:
         data = (options.folder or Path(scratch)).resolve()
         if options.folder is None:
             generate(data)
-        if names := [name for name in options.only if name != "costs"]:
+        if names := [name for name in options.only if name in WORKLOADS | DYNAMIC]:
             print_races(names, data, options.rounds, options.batches)
+        if "calls" in options.only:
+            calls.print_table()
         if "costs" in options.only:
             print_costs(data, options.rounds)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import MEAN, STD, Workload
+from benchmarks.workloads import MEAN, STD, Workload, train_dynamic
 
 WARM_UP_BATCHES = 4
 
@@ -22,6 +22,15 @@ Loader = Callable[[Workload, Path], Callable[[], object]]
 
 def pipeline_of(module: str) -> Loader:
     return lambda workload, data: workload.pipeline(importlib.import_module(module), data).run
+
+
+def dynamic_train(capture: bool) -> Loader:
+    def start(workload: Workload, data: Path) -> Callable[[], object]:
+        ndd = importlib.import_module("stoker.dynamic")
+        ndd.set_num_threads(workload.threads)
+        return train_dynamic(ndd, workload.root(data), workload.batch_size, capture).__next__
+
+    return start
 
 
 def torchvision_train(workload: Workload, data: Path) -> Callable[[], object]:
@@ -91,8 +100,10 @@ class Result:
     ratios: list[float]
 
 
-def race(peer: Loader, workload: Workload, data: Path, rounds: int, batches: int) -> Result:
-    loaders = pipeline_of("stoker"), peer
+def race(
+    own: Loader, peer: Loader, workload: Workload, data: Path, rounds: int, batches: int
+) -> Result:
+    loaders = own, peer
     pairs = [[rate(loader, workload, data, batches) for loader in loaders] for _ in range(rounds)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     return Result(ours, theirs, [mine / other for mine, other in pairs])

@@ -1,6 +1,6 @@
 """The graphs that are raced. The same text runs on stoker and on DALI."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,20 @@ def normalized(lib: Any, images: Any, **writing: Any) -> Any:
 def train(lib: Any, root: Path) -> tuple[Any, Any]:
     images, labels = random_crops(lib, root)
     return normalized(lib, images), labels
+
+
+def train_dynamic(ndd: Any, root: Path, batch_size: int, capture: bool) -> Iterator[Any]:
+    """`train` in dynamic mode, epoch after epoch."""
+    reader = ndd.readers.File(file_root=str(root), random_shuffle=True)
+    while True:
+        for jpegs, labels in reader.next_epoch(batch_size=batch_size, capture=capture):
+            images = ndd.decoders.image_random_crop(
+                jpegs, random_area=[0.08, 1.0], num_attempts=100
+            )
+            images = ndd.resize(images, size=[224, 224])
+            mirror = ndd.random.coin_flip(batch_size=batch_size)
+            output = ndd.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=mirror)
+            yield output.evaluate(), labels
 
 
 def validate(lib: Any, root: Path) -> tuple[Any, Any]:

@@ -1,5 +1,8 @@
 """Fast loading and preprocessing of data for deep learning, with NVIDIA DALI's API."""
 
+import importlib as _importlib
+import typing as _typing
+
 from stoker import backend, data_node, fn, math, pipeline, tensors, types
 from stoker._alias import replace_dali
 from stoker._core.operands import newaxis
@@ -20,3 +23,13 @@ __all__ = [
     "tensors",
     "types",
 ]
+
+if _typing.TYPE_CHECKING:
+    from stoker import dynamic as dynamic
+    from stoker import experimental as experimental
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("dynamic", "experimental"):  # loaded late, to keep this import quick
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

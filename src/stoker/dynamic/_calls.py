@@ -1,0 +1,158 @@
+"""One operator call on cells: binds its arguments, plans it, and leaves its kernels for later."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Batch, Stored, Value
+from stoker._core.binder import bind
+from stoker._core.errors import Origin
+from stoker._core.operator import Iteration, Operator, Position
+from stoker._device.gpu import Gpu
+from stoker._engine.invocation import attribute, invoke, on_host
+from stoker._plans.copy import Copy
+from stoker._plans.plan import Plan, pending_in_order
+from stoker.dynamic import _samples
+from stoker.dynamic._cells import Cell, borrowed
+from stoker.dynamic._context import EvalContext
+from stoker.dynamic._devices import placer
+from stoker.dynamic._types import DType, type_id
+
+_LONGEST_CHAIN = 32  # of pending calls; a longer one would only hold memory and deepen recursion
+_MOST_TEMPLATES = 1024
+_LARGEST_KEY = 4096  # elements in an argument
+_START = Position()
+
+_templates: dict[object, Operator] = {}
+
+
+class Call(NamedTuple):
+    """All that a call's outputs are a function of. An operand with one sample is repeated."""
+
+    template: Operator
+    operands: tuple[Cell, ...]  # the inputs, and then the arguments called `names`
+    names: tuple[str, ...]
+    size: int
+    gpu: Gpu | None
+    origin: Origin
+    seed: int | None = None
+    position: Position = _START
+
+
+def template_for(
+    declaration: type[Operator],
+    input_count: int,
+    keywords: Mapping[str, Any],
+    size: int,
+    device: str,
+    gpu: Gpu | None,
+    origin: Origin,
+) -> Operator:
+    """The operator with its constants bound, remembered since loops repeat their calls."""
+    try:
+        constants = (*keywords, *map(_frozen, keywords.values()))
+        key: object = declaration, input_count, size, device, gpu, constants
+    except _NoKey:
+        key = None
+    if (template := _templates.get(key)) is None:
+        template = prepared(
+            bound(declaration, input_count, keywords, device, origin), size, gpu, origin
+        )
+        if len(_templates) >= _MOST_TEMPLATES:
+            _templates.clear()
+        if key is not None:
+            _templates[key] = template
+    return template
+
+
+def bound(
+    declaration: type[Operator],
+    input_count: int,
+    keywords: Mapping[str, Any],
+    device: str,
+    origin: Origin,
+) -> Operator:
+    if "name" in keywords:
+        raise TypeError(f"{origin.operator}: only an operator in a pipeline takes a `name`")
+    plain = {name: type_id(v) if isinstance(v, DType) else v for name, v in keywords.items()}
+    return bind(declaration, input_count, plain, origin, Cell, device)[0]
+
+
+def prepared(operator: Operator, size: int, gpu: Gpu | None, origin: Origin) -> Operator:
+    if operator.device != "cpu":
+        vars(operator).update(device=operator.device if gpu else "cpu", gpu=gpu)
+    placer().prepare(operator, size, origin)
+    return operator
+
+
+class _NoKey(Exception):
+    """An argument that could change, or is too large to compare."""
+
+
+def _frozen(value: Any) -> object:
+    """Equal only for arguments that bind alike, which 1 and 1.0, or 0.0 and -0.0, may not."""
+    kind = type(value)
+    if kind is int or kind is str or value is None:
+        return value
+    if kind is float:
+        return float, value or str(value)
+    if kind is Cell:
+        return Cell
+    if (kind is list or kind is tuple) and len(value) <= _LARGEST_KEY:
+        return kind, *map(_frozen, value)
+    if kind is bool or kind is DType or isinstance(value, enum.Enum):
+        return kind, value
+    is_numpy = kind is np.ndarray or isinstance(value, np.generic)
+    if is_numpy and value.size <= _LARGEST_KEY and not value.dtype.hasobject:
+        return value.dtype, value.shape, value.tobytes()
+    raise _NoKey
+
+
+def run(call: Call, context: EvalContext) -> list[Cell]:
+    template, operands, names, size, gpu, origin, seed, position = call
+    if seed is not None:
+        template = object.__new__(type(template))
+        vars(template).update(vars(call.template), seed=seed)
+    values: list[Value] = []
+    for cell in operands:
+        if len(cell.value) != size:
+            values.append(_samples.repeated(cell.evaluate(), size))
+        else:
+            values.append(cell.evaluate() if cell.depth >= _LONGEST_CHAIN else cell.value)
+
+    def compute(value: Value) -> Batch:
+        if isinstance(value, Plan) and value.result is None:
+            attribute(value, origin)
+            # The operator's own plans are likely to read these operands again.
+            needed = pending_in_order([value])
+            for cell in operands:
+                if cell.value in needed:
+                    cell.evaluate()
+            if value.result is None:
+                _deferred(value, operands, gpu, context).evaluate()
+        return on_host(value)
+
+    count = len(values) - len(names)
+    arguments = dict(zip(names, values[count:], strict=True)) if names else {}
+    outputs = invoke(
+        template, values[:count], arguments, Iteration(position, size, compute), origin
+    )
+    cells = []
+    for output in outputs:
+        if isinstance(output, Plan) and output.result is not None:
+            output = output.result
+        if isinstance(output, Stored):
+            cells.append(borrowed(output))  # it may be a view of an input or of a constant
+            continue
+        if output in values:  # or two cells would hand out one result
+            attribute(output := Copy(output), origin)
+        cells.append(_deferred(output, operands, gpu, context))
+    return cells
+
+
+def _deferred(plan: Value, operands: Sequence[Cell], gpu: Gpu | None, context: EvalContext) -> Cell:
+    cell = Cell(plan, gpu if plan.device == "gpu" else None)
+    cell.defer([operand for operand in operands if operand.depth], context)
+    return cell

@@ -1,0 +1,152 @@
+"""Devices, and finding the GPU behind one."""
+
+import operator
+import os
+import threading
+from functools import cache
+from typing import Any, ClassVar, Self
+
+from stoker._core.errors import Origin
+from stoker._device import driver, exchange
+from stoker._device.driver import NoGpuError
+from stoker._device.gpu import Gpu, shared_gpu
+from stoker._engine.placement import Placer
+
+_DLPACK_TYPES = {exchange.HOST: "cpu", 3: "cpu", exchange.CUDA: "gpu", exchange.CUDA_MANAGED: "gpu"}
+
+_absences: dict[object, str] = {}  # by driver, why it has no GPU; finding that out is slow
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.devices: list[Device] = []
+
+
+_entered = _Entered()
+
+
+class Device:
+    """The CPU, or a GPU. Within `with device:`, "gpu" means that GPU on the calling thread.
+
+    `device_id` is None for the CPU, and for "gpu" on a machine that has none.
+    """
+
+    CPU: ClassVar["Device"]
+
+    def __init__(self, name: str, device_id: int | None = None) -> None:
+        kind, has_number, number = name.partition(":")
+        if kind not in ("cpu", "gpu", "cuda") or (has_number and not number.isdecimal()):
+            raise ValueError(f"a device is 'cpu', 'gpu' or like 'gpu:1', got {name!r}")
+        if has_number and device_id is not None:
+            raise ValueError(f"{name!r} has a number already, so no other can be given")
+        device_id = int(number) if has_number else device_id
+        if device_id is not None and (kind == "cpu" or operator.index(device_id) < 0):
+            raise ValueError(f"there is no {kind} with number {device_id}")
+        self.device_type = "cpu" if kind == "cpu" else "gpu"
+        self.device_id = Device.default_device_id(kind) if device_id is None else device_id
+
+    @staticmethod
+    def current() -> "Device":
+        """The innermost device that was entered; otherwise the GPU, if there is one."""
+        if _entered.devices:
+            return _entered.devices[-1]
+        return Device.CPU if current_gpu_id() is None else Device("gpu")
+
+    @staticmethod
+    def default_device_id(device_type: str) -> int | None:
+        if device_type not in ("cpu", "gpu", "cuda"):
+            raise ValueError(f"a device's type is 'cpu' or 'gpu', got {device_type!r}")
+        return None if device_type == "cpu" else current_gpu_id()
+
+    @staticmethod
+    def from_dlpack(dlpack_device: Any) -> "Device":
+        """The device of an array, or the one that its `__dlpack_device__` returned."""
+        is_array = hasattr(dlpack_device, "__dlpack_device__")
+        code, number = dlpack_device.__dlpack_device__() if is_array else dlpack_device
+        return Device.CPU if Device.type_from_dlpack(code) == "cpu" else Device("gpu", number)
+
+    @staticmethod
+    def type_from_dlpack(dev_type: int) -> str:
+        if int(dev_type) not in _DLPACK_TYPES:
+            raise ValueError(f"DLPack's device type {dev_type} is neither the CPU nor a CUDA GPU")
+        return _DLPACK_TYPES[int(dev_type)]
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if isinstance(other, Device) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.device_type, self.device_id))
+
+    def __str__(self) -> str:
+        return self.device_type + ("" if self.device_id is None else f":{self.device_id}")
+
+    def __repr__(self) -> str:
+        return f"Device({str(self)!r})"
+
+    def __enter__(self) -> Self:
+        _entered.devices.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _entered.devices.pop()
+
+
+Device.CPU = Device("cpu")
+
+
+def device(obj: Any, id: int | None = None) -> Any:
+    """The `Device` for a name such as "gpu:1" or "cuda", or for a PyTorch device. None stays."""
+    if isinstance(obj, str):
+        return Device(obj, id)
+    if id is not None:
+        raise ValueError("`id` can be given only with a device's name")
+    if obj is None or isinstance(obj, Device):
+        return obj
+    if type(obj).__module__ == "torch" and hasattr(obj, "index"):
+        return Device.CPU if obj.type == "cpu" else Device(obj.type, obj.index)
+    raise TypeError(f"expected a device or its name, got {type(obj).__name__}")
+
+
+def current_gpu_id() -> int | None:
+    """The GPU that "gpu" stands for on this thread, or None if there is none."""
+    for entered in reversed(_entered.devices):
+        if entered.device_id is not None:
+            return entered.device_id
+    try:
+        return _shared(None).device_id
+    except NoGpuError:
+        return None
+
+
+def open_gpu(device_id: int | None) -> Gpu:
+    """Raises NoGpuError."""
+    return _shared(current_gpu_id() if device_id is None else device_id)
+
+
+def find_gpu(device_id: int | None, asking: Origin) -> Gpu | None:
+    """The GPU; or None, with a warning the first time, if the CPU has to stand in."""
+    try:
+        return open_gpu(device_id)
+    except NoGpuError as problem:
+        placer().fall_back(asking, "dynamic mode runs on the CPU", problem)
+        return None
+
+
+def placer() -> Placer:
+    return _placer_for(os.environ.get("STOKER_REQUIRE_GPU"))
+
+
+@cache
+def _placer_for(setting: str | None) -> Placer:
+    """Shared by all calls, so that it warns once. It reads the setting itself."""
+    return Placer(None, None)
+
+
+def _shared(device_id: int | None) -> Gpu:
+    if (reason := _absences.get(driver.open_driver)) is not None:
+        raise NoGpuError(reason)
+    try:
+        return shared_gpu(device_id)
+    except NoGpuError as problem:
+        _absences[driver.open_driver] = str(problem)
+        raise

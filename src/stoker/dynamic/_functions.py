@@ -1,0 +1,74 @@
+"""Makes a function for each registered operator, and a class for each reader."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from stoker._core import binder, operator
+from stoker._core.operator import Operator, Seeded, Source
+from stoker._graph.namespaces import publish
+from stoker._operators import all_operators
+from stoker.dynamic._data import call
+from stoker.dynamic._readers import Reader
+
+_Parameter = inspect.Parameter
+_CALL_DOC = """
+batch_size : int
+    Gives a batch even if no input is one. Tensors and constants are repeated for each sample.
+device : Device or str
+    Where the operator runs; by default, where its inputs are."""
+_RNG_DOC = """
+rng : random.RNG
+    Takes the place of `seed`; by default, the calling thread's generator."""
+_READER_DOC = """
+max_batch_size : int
+    The batch size, if `next_epoch` is not given one.
+name : str
+    Appears in errors.
+enable_checkpointing : bool
+    Has no effect. The state can always be taken."""
+
+
+def install(root: str) -> None:
+    for name, declaration in all_operators().items():
+        if name.startswith("_") or issubclass(declaration, Source):
+            continue  # here, the program's own data is simply passed in
+        member = (_reader if issubclass(declaration, operator.Reader) else _function)(declaration)
+        member.__module__ = f"{root}.{name}".rpartition(".")[0]
+        publish(f"{member.__module__}.{member.__name__}", member)
+
+
+def _function(declaration: type[Operator]) -> Callable[..., Any]:
+    name = f"dynamic.{declaration.name}"
+
+    def function(*inputs: Any, **keywords: Any) -> Any:
+        return call(declaration, *binder.name_positional(declaration, inputs, keywords), name)
+
+    function.__name__ = function.__qualname__ = name.rpartition(".")[2]
+    is_random = issubclass(declaration, Seeded)
+    function.__doc__ = binder.documentation(declaration) + _CALL_DOC + _RNG_DOC * is_random
+    added = ["batch_size", *binder.deprecated_names(declaration), *["rng"] * is_random]
+    parameters = [*binder.signature(declaration).parameters.values(), *map(keyword, added)]
+    offered = [parameter for parameter in parameters if parameter.name not in ("name", "seed")]
+    vars(function)["__signature__"] = inspect.Signature(offered)
+    return function
+
+
+def _reader(declaration: type[Operator]) -> Callable[..., Any]:
+    """The class has the name of the declaration's own."""
+    own = inspect.signature(Reader).parameters
+    declared = binder.signature(declaration).parameters
+    parameters = [
+        *(parameter for parameter in own.values() if parameter.kind is not _Parameter.VAR_KEYWORD),
+        *(declared[name] for name in declaration.arguments),
+    ]
+    members = {
+        "_declaration": declaration,
+        "__doc__": binder.documentation(declaration) + _READER_DOC,
+        "__signature__": inspect.Signature(parameters),
+    }
+    return type(declaration.__name__, (Reader,), members)
+
+
+def keyword(name: str) -> inspect.Parameter:
+    return _Parameter(name, _Parameter.KEYWORD_ONLY, default=None)

@@ -1,0 +1,69 @@
+"""Picking, repeating, joining and stacking stored samples, on either device."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Sources, Stored
+from stoker._core.foreign import Sample, batch_of
+from stoker._device import exchange
+from stoker._device.batch import DeviceBatch
+
+
+class _PickedSources:
+    def __init__(self, sources: Sources, indices: Array) -> None:
+        self._sources, self._indices = sources, indices
+
+    def __getitem__(self, sample: int, /) -> str:
+        return self._sources[int(self._indices[sample])]
+
+
+def _described(
+    value: Stored, shapes: Array, addresses: Array, layout: str, sources: Sources | None
+) -> Stored:
+    if isinstance(value, DeviceBatch):
+        return value.changed(
+            shapes=shapes, addresses=addresses, layout=layout, sources=sources, exclusive=False
+        )
+    return Batch(value.dtype, shapes, addresses, value.owners, layout, sources)
+
+
+def picked(value: Stored, indices: Array) -> Stored:
+    sources = None if value.sources is None else _PickedSources(value.sources, indices)
+    return _described(value, value.shapes[indices], value.addresses[indices], value.layout, sources)
+
+
+def repeated(sample: Stored, count: int) -> Stored:
+    return picked(sample, np.zeros(count, np.int64))
+
+
+def joined(samples: Sequence[Stored]) -> Stored:
+    """Batches of one sample each, all on one device, as one batch."""
+    if on_gpu := [sample for sample in samples if isinstance(sample, DeviceBatch)]:
+        return exchange.joined(on_gpu)
+    return batch_of(
+        [
+            Sample(one.sample(0), one.layout, "" if one.sources is None else one.sources[0])
+            for one in samples
+            if isinstance(one, Batch)
+        ]
+    )
+
+
+def stacked(value: Stored) -> Stored:
+    """Samples of one shape as one sample: a view if they lie back to back, otherwise a copy."""
+    value = value if value.is_contiguous else value.copy()
+    shape = [len(value), *(value.shapes[0].tolist() if len(value) else [0] * value.ndim)]
+    address = value.addresses[:1] if len(value) else np.zeros(1, np.int64)
+    layout = value.layout and f"N{value.layout}"
+    return _described(value, np.array([shape], np.int64), address, layout, None)
+
+
+def unstacked(sample: Stored) -> Stored:
+    """One sample, with its first axis counting samples instead."""
+    if sample.ndim == 0:
+        raise ValueError("a batch needs an axis that counts its samples, got a scalar")
+    count = int(sample.shapes[0, 0])
+    addresses = sample.addresses[0] + np.arange(count) * (int(sample.sizes[0]) // max(count, 1))
+    shapes = sample.shapes[:, 1:].repeat(count, axis=0)
+    return _described(sample, shapes, addresses, sample.layout[1:], None)

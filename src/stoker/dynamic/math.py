@@ -1,0 +1,3 @@
+"""Element-wise functions of tensors and batches: the same ones that pipelines use."""
+
+from stoker.math import *  # noqa: F403

@@ -1,0 +1,10 @@
+"""The names that DALI keeps under `experimental`. Each is loaded when it is first used."""
+
+import importlib
+from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    if name == "dynamic":
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
