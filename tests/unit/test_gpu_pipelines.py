@@ -199,10 +199,10 @@ def test_only_the_consumer_waits_for_the_gpu(emulated, tmp_path):
 def test_memory_stays_flat_and_close_gives_it_back(emulated, tmp_path):
     class_folders(tmp_path)
     pipeline, stream, usage = training(tmp_path), emulated.new_stream(), []
-    for _ in range(60):
+    for _ in range(100):
         kept = pipeline.run(stream)[0]
         usage.append(emulated.bytes_in_use)
-    assert max(usage[30:]) < 1.5 * max(usage[:30])
+    assert max(usage) < 30 * 4 * 3 * 24 * 24 * 4  # however far behind the stream is
     pipeline.close()
     assert emulated.bytes_in_use == 4 * 3 * 24 * 24 * 4
     assert np.isfinite(kept.as_cpu().as_array()).all()
