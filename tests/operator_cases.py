@@ -6,6 +6,7 @@ import numpy as np
 from support import encode, picture
 
 from stoker import fn, types
+from stoker._graph.conditionals.runtime import converted
 
 # Ragged, with one pixel and with none. No file can hold an empty image.
 IMAGES = [picture(*size, seed=i) for i, size in enumerate([(30, 41), (1, 1), (17, 9), (8, 64)])]
@@ -25,12 +26,22 @@ def fitting():
     return {"crop": [6, 7], "crop_pos_x": fraction(), "out_of_bounds_policy": "pad"}
 
 
+@converted
+def sometimes_flipped(x):
+    return x if not fn.random.coin_flip() else fn.flip(x, vertical=fn.random.coin_flip())
+
+
+def branching(x):
+    return sometimes_flipped(fn.flip(x))
+
+
 def read(folder):
     return fn.readers.file(file_root=folder, random_shuffle=True)
 
 
 # name: (its input, or None; a function of that input's node, or of a folder of images)
 CASES = {
+    **dict.fromkeys(["_branch", "_merge", "_split", "_truth"], (EMPTY, branching)),
     "_arithmetic": (EMPTY, lambda x: (x - np.float32([1, 2, 3])) * fraction() + x),
     "_subscript": (EMPTY, lambda x: x[fn.random.coin_flip() :, ::-2, 0]),
     "_constant": (None, lambda _: fn.flip(np.arange(12, dtype=np.uint8).reshape(2, 2, 3))),

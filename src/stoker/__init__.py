@@ -6,12 +6,14 @@ import typing as _typing
 from stoker import backend, data_node, fn, math, pipeline, tensors, types
 from stoker._alias import replace_dali
 from stoker._core.operands import newaxis
-from stoker.pipeline import Pipeline, PipelineError, pipeline_def
+from stoker.pipeline import OperatorConcurrency, Pipeline, PipelineError, StreamPolicy, pipeline_def
 
 __version__ = "0.1.0"
 __all__ = [
+    "OperatorConcurrency",
     "Pipeline",
     "PipelineError",
+    "StreamPolicy",
     "backend",
     "data_node",
     "fn",
@@ -27,9 +29,10 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from stoker import dynamic as dynamic
     from stoker import experimental as experimental
+    from stoker import ops as ops
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("dynamic", "experimental"):  # loaded late, to keep this import quick
+        if name in ("dynamic", "experimental", "ops"):  # loaded late, to keep this import quick
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -20,7 +20,6 @@ def counter(lib=None):
         ({"output_dtype": np.uint8}, TypeError, "`output_dtype` takes DALIDataType"),
         ({"checkpoint": b"{}"}, RuntimeError, "damaged"),
         ({"batchsize": 2}, TypeError, "Did you mean 'batch_size'"),
-        ({"enable_conditionals": True}, NotImplementedError, "enable_conditionals"),
     ],
 )
 def test_bad_arguments_are_named(keywords, error, message):

@@ -51,9 +51,11 @@ class Value:
             )
         return sizes.astype(np.int64)
 
-    def describe(self, sample: int) -> str:
+    def describe(self, sample: int, place: int | None = None) -> str:
+        """`place` is the sample's number in the whole batch, if this is only part of one."""
         source = self.sources[sample] if self.sources is not None else ""
-        return f"sample {sample} ({source})" if source else f"sample {sample}"
+        name = f"sample {sample if place is None else place}"
+        return f"{name} ({source})" if source else name
 
 
 class Stored(Value):

@@ -3,7 +3,7 @@
 import inspect
 import reprlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stoker._core.enums import DALIDataType
@@ -97,11 +97,25 @@ def _current_names(
     return given
 
 
-def _replace(declaration: type[Operator], name: str, origin: Origin) -> str | None:
+def check_names(declaration: type[Operator], names: Iterable[str], label: str) -> None:
+    """Catches a misspelling where arguments are given before the call that binds them."""
+    try:
+        for name in set(names) - {*declaration.arguments, "device", "name"}:
+            _deprecated(declaration, name)
+    except TypeError as error:
+        raise TypeError(f"{label}: {error}") from None
+
+
+def _deprecated(declaration: type[Operator], name: str) -> _Deprecated:
     old = _DEPRECATED.get(name)
     if old is None or not declaration.name.startswith(old.operators):
         known = [*declaration.arguments, "device", "name"]
         raise TypeError(f"there is no argument {name!r}.{suggestion(name, known)}")
+    return old
+
+
+def _replace(declaration: type[Operator], name: str, origin: Origin) -> str | None:
+    old = _deprecated(declaration, name)
     advice = f"use `{old.replacement}`" if old.replacement else "it has no effect"
     message = f"{origin.operator}: `{name}` is deprecated; {advice}"
     warnings.warn_explicit(message, DeprecationWarning, origin.file, origin.line)

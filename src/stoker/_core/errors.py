@@ -57,6 +57,10 @@ class Origin:
     def __str__(self) -> str:
         return f"{self.operator} (created at {self.file}:{self.line})"
 
+    def place_of(self, sample: int) -> int:
+        """The number that the user knows one of the operator's samples by."""
+        return sample
+
     def failure(self, cause: BaseException, sample: str | None = None) -> PipelineError:
         subject = f" on {sample}" if sample else ""
         error = PipelineError(f"{self} failed{subject}: {str(cause) or type(cause).__name__}")

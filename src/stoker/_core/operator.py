@@ -1,6 +1,6 @@
 """The operator contract and the registry that every front end derives from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -31,16 +31,22 @@ class Position:
         return Position(self.epoch + 1, 0, 0, self.offset)
 
 
+def _needs_a_graph(values: Sequence[Value]) -> list[Stored]:
+    raise NotImplementedError("this operator runs only in a pipeline")
+
+
 @dataclass
 class Iteration:
     """The batch being planned.
 
     `compute` runs whatever a value is waiting for, and so ends a stage. It gives host memory.
+    `store` does so for several values at once, and leaves each on its device.
     """
 
     position: Position
     size: int
     compute: Callable[[Value], Batch]
+    store: Callable[[Sequence[Value]], list[Stored]] = _needs_a_graph
 
     @lazy
     def indices(self) -> Array:

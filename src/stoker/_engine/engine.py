@@ -3,6 +3,7 @@
 import os
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from stoker._core.batch import Stored
@@ -27,8 +28,16 @@ class Engine:
     """Keeps up to `depth` batches under way. Threads run only between `prefetch` and `suspend`."""
 
     def __init__(
-        self, program: Program, position: Position, threads: int, depth: int, rewrites: bool
+        self,
+        program: Program,
+        position: Position,
+        threads: int,
+        depth: int,
+        rewrites: bool,
+        set_up: Callable[[], None] | None = None,
     ) -> None:
+        """`set_up` is called before each batch, to feed it or to end the epoch as a source does."""
+        self._set_up, self._is_set_up = set_up, False
         self.program = program
         self.position = position  # of the next batch that the user will get
         self._threads, self._depth, self._rewrites = threads, depth, rewrites
@@ -53,11 +62,7 @@ class Engine:
         self._check_usable()
         with self._consumer:
             self._submit()
-            sources = self.program.sources.values()
-            while len(self._queue) < self._depth and not self._has_ended:
-                if not all(source.is_ready() for source in sources):
-                    break
-                self._request_next()
+            while len(self._queue) < self._depth and not self._has_ended and self._request_next():
                 self._submit()
 
     def take(self) -> list[Stored]:
@@ -144,9 +149,15 @@ class Engine:
                     )
                 prefetched.promise = self._executor.submit(prefetched.request)
 
-    def _request_next(self) -> None:
+    def _request_next(self) -> bool:
+        """False if a source has yet to be fed."""
         position = self._queue[-1].following if self._queue else self.position
         try:
+            if self._set_up is not None and not self._is_set_up:
+                self._set_up()
+                self._is_set_up = True
+            if not all(source.is_ready() for source in self.program.sources.values()):
+                return False
             request = self._fetch(position)
         except StopIteration:
             self._has_ended = True
@@ -154,6 +165,8 @@ class Engine:
             self._queue.append(_Prefetched(error, position.after(self.program.batch_size)))
         else:
             self._queue.append(_Prefetched(request, position.after(request.size)))
+        self._is_set_up = False
+        return True
 
     def _fetch(self, position: Position) -> Request:
         # What was gathered before a Ctrl-C is kept, so that the next call completes the batch.

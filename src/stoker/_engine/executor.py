@@ -61,10 +61,10 @@ class Runner:
         gpu: Gpu | None,
         runs_tiny_jobs: bool = False,
     ) -> None:
-        """At most `depth` stages, and one urgent one, may be unfinished at a time."""
+        """At most `depth` stages, and two urgent ones, may be unfinished at a time."""
         self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
         self.gpu = gpu
-        self.workers = Workers(threads, depth + 2, runs_tiny_jobs)  # the launcher may add a job
+        self.workers = Workers(threads, depth + 3, runs_tiny_jobs)  # the launcher may add a job
         self.memory = MemoryPool()
         self._ranks = itertools.count(1)
         self._launcher = _Lane("stoker-launcher", self.workers.check_running) if gpu else None

@@ -27,7 +27,8 @@ def invoke(
     except PipelineError:
         raise  # from a stage that ran on the way, and already explained
     except SampleError as error:
-        sample = inputs[0].describe(error.sample) if inputs else f"sample {error.sample}"
+        number = origin.place_of(error.sample)
+        sample = inputs[0].describe(error.sample, number) if inputs else f"sample {number}"
         raise origin.failure(error, sample) from error
     except Exception as error:
         raise origin.failure(error) from error

@@ -1,16 +1,21 @@
 """Plans one batch: calls each operator in turn, and runs a stage wherever one needs data."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 from stoker._core.batch import Batch, Stored, Value
+from stoker._core.errors import Origin
 from stoker._core.operator import Iteration, Position
 from stoker._device.batch import DeviceBatch
+from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place, sharing_work_with
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
-from stoker._graph.nodes import Node
+from stoker._graph.nodes import DataNode, Node
+from stoker._plans.copy import Copy
 from stoker._plans.plan import Plan, settled
 
 # Starts the stage that computes some plans, urgently if the planner is going to wait for it.
@@ -43,13 +48,14 @@ class Planner:
         self._program = program
         self._launch = launch
         self._values: dict[Port, Value] = {}
+        self._branches: dict[Port, Iteration] = {}
         self._place = 0
 
     def plan(
         self, position: Position, size: int, fetched: Mapping[Node, tuple[Value, ...]]
     ) -> PlannedBatch:
         program = self._program
-        iteration = Iteration(position, size, self._compute)
+        iteration = Iteration(position, size, self._compute, self._store)
         values = self._values
         for self._place, node in enumerate(program.nodes):
             operator = program.operators[node]
@@ -58,18 +64,91 @@ class Planner:
             else:
                 inputs = [values[value._node, value._output] for value in node.inputs]
                 arguments = {name: values[port(value)] for name, value in node.arguments.items()}
-                outputs = invoke(operator, inputs, arguments, iteration, node.origin)
+                if node.branch is None:
+                    outputs = invoke(operator, inputs, arguments, iteration, node.origin)
+                else:
+                    inner = self._iteration_of(node.branch, iteration)
+                    outputs = invoke_in_branch(node, operator, inputs, arguments, inner)
             for index, value in enumerate(outputs):
                 values[node, index] = value
         wanted = [values[output] for output in program.outputs]
         kept = [values[output] for output in program.preserved]
+        if program.has_branches:
+            # A stage has one number of samples, so what branches preserve cannot wait for the last.
+            self._store([value for value in kept if len(value) != size])
+            wanted = list(map(self._packed, program.outputs))
         targets = pending([*wanted, *kept])
         return PlannedBatch(wanted, self._launch(targets, False) if targets else None)
 
     def _compute(self, value: Value) -> Batch:
         if isinstance(value, Plan) and value.result is None:
-            attribute(value, self._program.nodes[self._place].origin)
-            last_use, now = self._program.last_use, self._place
-            live = [other for at, other in self._values.items() if last_use.get(at, -1) >= now]
+            attribute(value, self._origin())
+            live = self._live().values()
             self._launch([value, *sharing_work_with(value, live)], True).finish()
         return on_host(value)
+
+    def _origin(self) -> Origin:
+        """That of the operator being planned."""
+        node = self._program.nodes[self._place]
+        inner = None if node.branch is None else self._branches.get(port(node.branch))
+        return node.origin if inner is None else origin_in_branch(node, inner)
+
+    def _live(self) -> dict[Port, Value]:
+        last_use, now = self._program.last_use, self._place
+        return {at: value for at, value in self._values.items() if last_use.get(at, -1) >= now}
+
+    def _iteration_of(self, branch: DataNode | None, whole: Iteration) -> Iteration:
+        if branch is None:
+            return whole
+        if (at := port(branch)) not in self._branches:
+            outer = self._iteration_of(branch._node.branch, whole)
+            self._branches[at] = narrowed(outer, self._values[at])
+        return self._branches[at]
+
+    def _store(self, values: Sequence[Value]) -> list[Stored]:
+        """Runs a stage for each number of samples, two at a time: a condition has two branches."""
+        if targets := pending(values):
+            live = self._live()
+            targets = pending([*targets, *self._leaving_branches(live)])
+            stages: dict[int, list[Plan]] = {}
+            for target in targets:
+                attribute(target, self._origin())
+                stages.setdefault(len(target), []).append(target)
+                stages[len(target)] += sharing_work_with(target, live.values())
+            waiting = list(stages.values())
+            while waiting:
+                finish_all([self._launch(pending(plans), True) for plans in waiting[:2]])
+                del waiting[:2]
+        return [cast(Stored, settled(value)) for value in values]
+
+    def _leaving_branches(self, live: Mapping[Port, Value]) -> list[Value]:
+        """At a merge, all that the same branches have left, so that they are waited for once."""
+        node = self._program.nodes[self._place]
+        ended = {port(value) for value in node.inputs} & self._branches.keys()
+        if node.branch is not None:
+            ended.discard(port(node.branch))
+        return [
+            value
+            for (maker, _), value in live.items()
+            if maker.branch is not None and port(maker.branch) in ended
+        ]
+
+    def _packed(self, output: Port) -> Value:
+        """The workers, not the user's thread, bring the samples of a merged output together."""
+        value = settled(self._values[output])
+        if isinstance(value, Stored) and not value.is_contiguous:
+            value = Copy(value)
+            attribute(value, output[0].origin)
+        return value
+
+
+def finish_all(stages: Sequence[Stage | DeviceStage]) -> None:
+    """Even after a failure, since a stage holds its place among the workers until then."""
+    if stages:
+        try:
+            stages[0].finish()
+        except Exception:
+            with suppress(Exception):
+                finish_all(stages[1:])
+            raise
+        finish_all(stages[1:])

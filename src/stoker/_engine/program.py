@@ -4,9 +4,10 @@ import copy
 import hashlib
 from collections.abc import Sequence
 
-from stoker._core.operator import Reader, Seeded, Source
-from stoker._core.random import derive_seed
+from stoker._core.operator import Operator, Reader, Source
+from stoker._device.gpu import Gpu
 from stoker._engine.placement import Placer
+from stoker._engine.seeds import Seeder
 from stoker._graph.nodes import DataNode, Node, in_order
 
 Port = tuple[Node, int]  # one output of a node
@@ -34,10 +35,9 @@ class Program:
         self.preserved = [
             (node, output)
             for node in self.nodes
-            if node.operator.preserve
+            if node.operator.preserve or node in preserved
             for output in range(node.operator.output_count)
         ]
-        self.operators = {node: copy.copy(node.operator) for node in self.nodes}
 
         self.named: dict[str, Node] = {}
         for node in self.nodes:
@@ -53,18 +53,14 @@ class Program:
         }
         self.last_use |= dict.fromkeys(self.outputs + self.preserved, len(self.nodes))
 
-        seeded = [operator for operator in self.operators.values() if isinstance(operator, Seeded)]
-        for number, operator in enumerate(seeded):
-            if operator.seed < 0:
-                vars(operator)["seed"] = derive_seed("operator", seed, number)
+        self.has_branches = any(node.branch is not None for node in self.nodes)
+
+        seeder = Seeder(seed)
         asking = [node for node in self.nodes if node.device != "cpu"]
         self.gpu = placer.find_gpu(asking[0].origin) if asking else None
-        for node in asking:
-            vars(self.operators[node]).update(
-                device=node.device if self.gpu else "cpu", gpu=self.gpu
-            )
-        for node in self.nodes:
-            placer.prepare(self.operators[node], batch_size, node.origin)
+        self.operators = {
+            node: prepared(node, batch_size, seeder, placer, self.gpu) for node in self.nodes
+        }
 
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
@@ -77,3 +73,15 @@ class Program:
             for node in self.nodes
         ]
         return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
+
+
+def prepared(
+    node: Node, batch_size: int, seeder: Seeder, placer: Placer, gpu: Gpu | None
+) -> Operator:
+    """A copy of a node's operator that is seeded, placed and ready to plan."""
+    operator = copy.copy(node.operator)
+    seeder.seed(node, operator)
+    if node.device != "cpu":
+        vars(operator).update(device=node.device if gpu else "cpu", gpu=gpu)
+    placer.prepare(operator, batch_size, node.origin)
+    return operator

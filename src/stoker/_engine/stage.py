@@ -65,7 +65,7 @@ class Stage:
     def wait(self) -> dict[Plan, Batch]:
         if failure := self._workers.wait(self._slot):
             plan = self._schedule[failure.step].plan
-            raise blame(plan, failure.cause, plan.describe(failure.sample))
+            raise blame(plan, failure.cause, failure.sample)
         job = self._job
         for index, (value, plan, _) in enumerate(self._schedule):
             if not plan.is_sized:
@@ -75,6 +75,7 @@ class Stage:
         return self.results
 
 
-def blame(plan: Plan, cause: BaseException, sample: str | None = None) -> PipelineError:
+def blame(plan: Plan, cause: BaseException, sample: int | None = None) -> PipelineError:
     assert plan.origin is not None
-    return plan.origin.failure(cause, sample)
+    subject = None if sample is None else plan.describe(sample, plan.origin.place_of(sample))
+    return plan.origin.failure(cause, subject)

@@ -1,7 +1,7 @@
 """Nodes, and the calls that create them."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,12 +10,11 @@ from stoker._core.binder import bind
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operands import Operand
-from stoker._core.operator import REGISTRY, Operator
+from stoker._core.operator import REGISTRY, Operator, Reader, Seeded, Source
 from stoker._core.scalars import ScalarConstant
 from stoker._core.schema import Needs
 
-# Where nodes with `preserve=True` go: a list of the pipeline being defined, if there is one.
-PRESERVED: ContextVar[list["Node"] | None] = ContextVar("preserved", default=None)
+DETACHED = -1  # stands for the definition of a node that was made outside any
 
 _serial_numbers = itertools.count()
 
@@ -31,6 +30,10 @@ class Node:
     device: str
     origin: Origin
     serial: int = field(default_factory=lambda: next(_serial_numbers))
+    # In a conditional, the output of `_branch` that lists this node's samples.
+    branch: "DataNode | None" = None
+    # If random: its definition's serial number, and its own among the random operators there.
+    draw: tuple[int, int] | None = None
 
     @property
     def label(self) -> str:
@@ -38,7 +41,8 @@ class Node:
 
     @property
     def dependencies(self) -> tuple["DataNode", ...]:
-        return (*self.inputs, *self.arguments.values())
+        branch = () if self.branch is None else (self.branch,)
+        return (*self.inputs, *self.arguments.values(), *branch)
 
 
 class DataNode(Operand):
@@ -90,29 +94,115 @@ class DataNode(Operand):
         return f"DataNode(name={self.name!r}, device={self.device!r})"
 
     def __bool__(self) -> bool:
-        raise TypeError("a DataNode has no value while the graph is being defined")
+        raise TypeError(
+            "a DataNode has no single truth value. To branch on it for each sample, define the "
+            "pipeline with `@pipeline_def(enable_conditionals=True)` and test it with `if`, `and`, "
+            "`or` or `not`, in a function whose source file is unchanged and can be read"
+        )
+
+
+class Definition:
+    """What a pipeline gathers while its graph is being defined."""
+
+    def __init__(self, preserved: list[Node], serial: int | None = None) -> None:
+        self.preserved = preserved
+        self.branch: DataNode | None = None  # the innermost one that is being defined
+        # With conditionals, makes the user's function able to branch on nodes.
+        self.convert: Callable[[Any], Any] = lambda function: function
+        self._serial = next(_serial_numbers) if serial is None else serial
+        self._draws = itertools.count()
+        self._splits: dict[tuple[Node, int, Node, int], DataNode] = {}
+
+    def adopt(self, value: Any) -> Any:
+        """The user's input or argument, as the graph should see it."""
+        return value
+
+    def add(self, node: Node) -> list[DataNode]:
+        """Puts a new node in the current branch. Readers and sources serve the whole batch."""
+        branch = node.branch = None if isinstance(node.operator, Reader | Source) else self.branch
+        node.inputs = tuple(self.within(branch, value) for value in node.inputs)
+        node.arguments = {key: self.within(branch, v) for key, v in node.arguments.items()}
+        node.serial = next(_serial_numbers)  # after those of the splits just made
+        if isinstance(node.operator, Seeded) and node.draw is None:
+            node.draw = self._serial, next(self._draws)
+        if node.operator.preserve:
+            self.preserved.append(node)
+        return [DataNode(node, output) for output in range(node.operator.output_count)]
+
+    def within(self, branch: DataNode | None, value: DataNode) -> DataNode:
+        """Those of a value's samples that take a branch."""
+        if value._node.branch is branch:
+            return value
+        if branch is None:
+            assert value._node.branch is not None
+            made, condition = value._node.origin, value._node.branch._node.origin
+            raise RuntimeError(
+                f"the output of {made} exists only in one branch of the condition at "
+                f"{condition.file}:{condition.line}, and is used outside it; assign it to a "
+                "variable that the other branch sets too"
+            )
+        key = value._node, value._output, branch._node, branch._output
+        if key not in self._splits:
+            outer = self.within(branch._node.branch, value)
+            self._splits[key] = self.join("_split", (outer, branch), branch, branch._node.origin)
+        return self._splits[key]
+
+    def join(
+        self,
+        name: str,
+        inputs: tuple[DataNode, ...],
+        branch: DataNode | None,
+        origin: Origin,
+        **keywords: Any,
+    ) -> DataNode:
+        """Adds a split or a merge, whose inputs come from other branches than its own."""
+        device = _device(REGISTRY[name], None, inputs, origin)
+        operator, _ = bind(REGISTRY[name], len(inputs), keywords, origin, DataNode, device)
+        return DataNode(Node(operator, inputs, {}, None, device, origin, branch=branch), 0)
+
+
+class _NoDefinition(Definition):
+    def add(self, node: Node) -> list[DataNode]:
+        outputs = super().add(node)
+        self.preserved.clear()  # no pipeline would ever run them
+        return outputs
+
+
+# That of the pipeline being defined on this thread, if there is one.
+DEFINITION: ContextVar[Definition | None] = ContextVar("definition", default=None)
+_NO_DEFINITION = _NoDefinition([], DETACHED)
+
+
+def current_definition() -> Definition:
+    return DEFINITION.get() or _NO_DEFINITION
 
 
 def call(
-    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any]
+    declaration: type[Operator],
+    inputs: Sequence[Any],
+    keywords: dict[str, Any],
+    label: str | None = None,
+    draw: tuple[int, int] | None = None,
 ) -> list[DataNode]:
     """Adds a call of an operator to the graph, and returns its outputs."""
-    origin = Origin.of_caller(f"fn.{declaration.name}")
+    origin = Origin.of_caller(label or f"fn.{declaration.name}")
+    definition = current_definition()
     name, device = keywords.pop("name", None), keywords.pop("device", None)
     inputs = list(inputs)
     while inputs and inputs[-1] is None:
         inputs.pop()
     nodes = tuple(as_node(value, f"{origin.operator}: each input") for value in inputs)
     device = _device(declaration, device, nodes, origin)
+    for key in keywords.keys() & declaration.arguments.keys():
+        if declaration.arguments[key].per_sample:
+            keywords[key] = definition.adopt(keywords[key])
     operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode, device)
-    node = Node(operator, nodes, arguments, name, device, origin)
-    if operator.preserve and (preserved := PRESERVED.get()) is not None:
-        preserved.append(node)
-    return [DataNode(node, output) for output in range(operator.output_count)]
+    return definition.add(Node(operator, nodes, arguments, name, device, origin, draw=draw))
 
 
 def as_node(value: Any, role: str) -> DataNode:
     """A node as it is; a number or an array as a constant."""
+    value = current_definition().adopt(value)
     if isinstance(value, DataNode):
         return value
     dtype = value.dtype if isinstance(value, ScalarConstant) else None

@@ -3,16 +3,18 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from stoker._core.errors import suggestion
-from stoker._graph.nodes import DataNode
+from stoker._graph.conditionals import runtime
+from stoker.pipeline._outputs import listed
 from stoker.pipeline._pipeline import Pipeline
 
 Definition = Callable[..., Any]
+T = TypeVar("T")
 Factory = Callable[..., Pipeline]
 
-_PIPELINE_PARAMETERS = frozenset(inspect.signature(Pipeline).parameters)
+PIPELINE_PARAMETERS = frozenset(inspect.signature(Pipeline).parameters)
 
 
 @overload
@@ -26,8 +28,35 @@ def pipeline_def(
 
     `Pipeline`'s parameters can be given here or in the call, which wins. In the call, a name that
     the function declares goes to the function instead.
+
+    With `enable_conditionals`, the function and those it calls can test nodes with `if`, `and`,
+    `or` and `not`, and each sample takes its own branch.
     """
-    _check_names(pipeline_kwargs, _PIPELINE_PARAMETERS, "pipeline_def")
+    return factory_of(fn, defined, enable_conditionals, pipeline_kwargs)
+
+
+def do_not_convert(function: T) -> T:
+    """Has a function, or a class's objects, run exactly as written under `enable_conditionals`."""
+    setattr(function, runtime.KEEP_AS_WRITTEN, True)
+    return function
+
+
+def defined(define: Callable[[], Any], **options: Any) -> Pipeline:
+    with Pipeline(**options) as pipeline:
+        if (outputs := define()) is not None:
+            pipeline.set_outputs(*listed(outputs))
+    return pipeline
+
+
+def factory_of(
+    fn: Definition | None,
+    make: Factory,
+    enable_conditionals: bool,
+    pipeline_kwargs: dict[str, Any],
+    known: frozenset[str] = PIPELINE_PARAMETERS,
+) -> Any:
+    """`make` gets the definition, ready to call, and those keywords that are in `known`."""
+    _check_names(pipeline_kwargs, known, "pipeline_def")
 
     def decorate(definition: Definition) -> Factory:
         parameters = inspect.signature(definition).parameters
@@ -35,29 +64,19 @@ def pipeline_def(
 
         @functools.wraps(definition)
         def create(*args: Any, **kwargs: Any) -> Pipeline:
+            define = definition
             if kwargs.pop("enable_conditionals", enable_conditionals):
-                raise NotImplementedError("`enable_conditionals` is not implemented")
+                define = functools.partial(runtime.define, definition)
             if not takes_any:
                 name = getattr(definition, "__name__", "the pipeline definition")
-                _check_names(kwargs, _PIPELINE_PARAMETERS | set(parameters), name)
-            for_pipeline = _PIPELINE_PARAMETERS.intersection(kwargs).difference(parameters)
-            pipeline = Pipeline(**pipeline_kwargs | {key: kwargs.pop(key) for key in for_pipeline})
-            with pipeline:
-                outputs = definition(*args, **kwargs)
-            if outputs is not None:
-                pipeline.set_outputs(*outputs if _are_several(outputs) else [outputs])
-            return pipeline
+                _check_names(kwargs, known | set(parameters), name)
+            for_pipeline = known.intersection(kwargs).difference(parameters)
+            options = pipeline_kwargs | {key: kwargs.pop(key) for key in for_pipeline}
+            return make(functools.partial(define, *args, **kwargs), **options)
 
         return create
 
     return decorate if fn is None else decorate(fn)
-
-
-def _are_several(outputs: Any) -> bool:
-    """A list of numbers is one constant; a list that an operator returned is its outputs."""
-    if isinstance(outputs, list):
-        return any(isinstance(output, DataNode) for output in outputs)
-    return isinstance(outputs, tuple)
 
 
 def _check_names(keywords: dict[str, Any], known: frozenset[str], function: str) -> None:

@@ -5,9 +5,19 @@ from typing import Any
 from stoker._core.batch import Stored
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._device.batch import DeviceBatch
+from stoker._graph.nodes import DataNode
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 Outputs = tuple[Any, ...]  # each is a TensorListCPU or a TensorListGPU, as the graph has it
+
+
+def listed(returned: Any) -> list[Any]:
+    """The outputs that a definition returned. A list of numbers is one constant."""
+    if isinstance(returned, list) and any(isinstance(item, DataNode) for item in returned):
+        return returned
+    if isinstance(returned, tuple):
+        return list(returned)
+    return [] if returned is None else [returned]
 
 
 def hand_out(batch: Stored, stream: int | None) -> TensorListCPU | TensorListGPU:
@@ -36,6 +46,10 @@ class OutputDeclarations:
         for name, declared in self._declared.items():
             if isinstance(declared, list | tuple) and len(declared) != count:
                 raise RuntimeError(f"`{name}` has {len(declared)} entries for {count} outputs")
+
+    def for_each(self, name: str, count: int) -> list[Any]:
+        declared = self._declared[name]
+        return list(declared) if isinstance(declared, list | tuple) else [declared] * count
 
     def apply(self, batches: list[Stored]) -> list[Stored]:
         if self._is_empty:

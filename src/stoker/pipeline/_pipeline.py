@@ -18,20 +18,21 @@ from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import Engine
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
-from stoker._graph.nodes import PRESERVED, DataNode, Node, as_node
-from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
+from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node
+from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
+from stoker.pipeline._settings import Settings
 from stoker.types import CPU_ONLY_DEVICE_ID
 
 
 class _Stack(threading.local):
     def __init__(self) -> None:
-        self.entries: list[tuple[Pipeline, Token[list[Node] | None]]] = []
+        self.entries: list[tuple[Pipeline | None, Token[Definition | None]]] = []
 
 
 _defining = _Stack()
 
 
-class Pipeline:
+class Pipeline(Settings):
     """A graph of operators, and the threads that run it.
 
     Parameters
@@ -112,6 +113,18 @@ class Pipeline:
         self._placer = Placer(self._device_id, require_gpu)
         self._graph_outputs: list[DataNode] = []
         self._preserved: list[Node] = []
+        self._definition = Definition(self._preserved)
+        self._settings = {
+            "exec_pipelined": exec_pipelined,
+            "exec_async": exec_async,
+            "exec_dynamic": experimental_exec_dynamic if exec_dynamic is None else exec_dynamic,
+            "set_affinity": set_affinity,
+            "max_streams": -1 if max_streams is None else max_streams,
+            "default_cuda_stream_priority": default_cuda_stream_priority or 0,
+            "enable_memory_stats": enable_memory_stats,
+            "stream_policy": stream_policy,
+            "concurrency": concurrency,
+        }
         self._running: Engine | None = None
         self._is_closed = False
 
@@ -143,6 +156,24 @@ class Pipeline:
     def is_restored_from_checkpoint(self) -> bool:
         return self._restored is not None
 
+    @property
+    def num_outputs(self) -> int:
+        self.build()
+        return len(self._graph_outputs)
+
+    def output_dtype(self) -> list[Any]:
+        """The type that was declared for each output, or None."""
+        return self._declared.for_each("output_dtype", self.num_outputs)
+
+    def output_ndim(self) -> list[int | None]:
+        """The rank that was declared for each output, or None."""
+        return self._declared.for_each("output_ndim", self.num_outputs)
+
+    def output_stream(self) -> int | None:
+        """The handle of the CUDA stream that writes the outputs; None without a GPU."""
+        gpu = self._engine.program.gpu
+        return None if gpu is None else gpu.kernel_stream
+
     # Defining the graph
 
     @staticmethod
@@ -150,13 +181,28 @@ class Pipeline:
         """The pipeline whose `with` block or definition is running on this thread."""
         return _defining.entries[-1][0] if _defining.entries else None
 
+    @staticmethod
+    def push_current(pipeline: "Pipeline | None") -> "Pipeline | None":
+        """Makes a pipeline current until `pop_current`, and returns the one that was."""
+        previous = Pipeline.current()
+        definition = None if pipeline is None else pipeline._definition
+        _defining.entries.append((pipeline, DEFINITION.set(definition)))
+        return previous
+
+    @staticmethod
+    def pop_current() -> None:
+        """Undoes the last `push_current`."""
+        if not _defining.entries:
+            raise RuntimeError("no pipeline is current; `pop_current` must follow `push_current`")
+        DEFINITION.reset(_defining.entries.pop()[1])
+
     def __enter__(self) -> Self:
-        _defining.entries.append((self, PRESERVED.set(self._preserved)))
+        Pipeline.push_current(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
         """Stops any threads. The pipeline stays usable, since DALI programs define it in `with`."""
-        PRESERVED.reset(_defining.entries.pop()[1])
+        Pipeline.pop_current()
         if self._running is not None:
             self._running.suspend()
 
@@ -164,7 +210,42 @@ class Pipeline:
         """Sets what `run` returns: operators' outputs, numbers or arrays."""
         if self._running is not None:
             raise RuntimeError("the outputs cannot change once the pipeline is built")
-        self._graph_outputs = [as_node(value, "each output") for value in output_data_nodes]
+        self._graph_outputs = [
+            self._definition.within(None, as_node(value, "each output"))
+            for value in output_data_nodes
+        ]
+
+    def add_sink(self, edge: DataNode) -> None:
+        """Has the operator behind `edge` run in each iteration, though no output needs it."""
+        if not isinstance(edge, DataNode):
+            raise TypeError(f"`edge` must be an operator's output, got {type(edge).__name__}")
+        if self._running is not None:
+            raise RuntimeError("a sink cannot be added once the pipeline is built")
+        self._preserved.append(edge._node)
+
+    def define_graph(self) -> Any:
+        """A subclass calls operators here and returns the outputs. `build` calls it once."""
+        raise NotImplementedError
+
+    def iter_setup(self) -> None:
+        """A subclass may call `feed_input` here, or end the epoch by raising StopIteration.
+
+        It is called before each batch is started, so it runs ahead of `run` by the queue's depth.
+        """
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(Pipeline, method)
+
+    def _define(self) -> None:
+        """Completes the graph."""
+        if not self._graph_outputs and self._overrides("define_graph"):
+            Pipeline.push_current(self)
+            try:
+                self.set_outputs(*listed(self.define_graph()))
+            finally:
+                Pipeline.pop_current()
+        if not self._graph_outputs:
+            raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
 
     def build(self) -> None:
         """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
@@ -172,8 +253,7 @@ class Pipeline:
             return
         if self._is_closed:
             raise RuntimeError("the pipeline is closed")
-        if not self._graph_outputs:
-            raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
+        self._define()
         self._declared.check_count(len(self._graph_outputs))
         restored = self._restored
         seed = self._seed if restored is None else restored.seed
@@ -186,7 +266,9 @@ class Pipeline:
         position = Position() if restored is None else restored.position
         prefetches = all(source.allows_prefetch for source in program.sources.values())
         depth = self._depth if prefetches else 1
-        self._running = Engine(program, position, self._num_threads, depth, self._rewrite)
+        handle = weakref.proxy(self)  # the engine must not keep it alive
+        set_up = (lambda: handle.iter_setup()) if self._overrides("iter_setup") else None
+        self._running = Engine(program, position, self._num_threads, depth, self._rewrite, set_up)
         weakref.finalize(self, self._running.close)
 
     @property

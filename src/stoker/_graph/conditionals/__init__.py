@@ -1,0 +1,1 @@
+"""Turns `if` on per-sample values into splits and merges."""

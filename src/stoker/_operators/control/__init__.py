@@ -1,0 +1,1 @@
+"""The operators that conditionals are made of."""

@@ -1,0 +1,6 @@
+"""Operators as classes: an object holds arguments, and each call adds the operator to the graph."""
+
+from stoker.ops._classes import install as _install
+from stoker.ops._compose import Compose as Compose
+
+_install(__name__)

@@ -1,0 +1,91 @@
+"""Makes a class for each registered operator, in modules named after the operators."""
+
+import inspect
+from typing import Any, ClassVar
+
+from stoker._core import binder
+from stoker._core.operator import Operator
+from stoker._graph.aliases import warn_of_old_name
+from stoker._graph.calls import call_for_each
+from stoker._graph.namespaces import public_names, publish
+from stoker._operators import all_operators
+
+# The words that are not simply capitalised in a class's name.
+_SPELLINGS = {
+    word.lower(): word
+    for word in ("BBox", "COCO", "DL", "MFCC", "MXNet", "RMS", "ROI", "SSD", "TFRecord")
+}
+
+
+class OperatorObject:
+    """Holds the arguments given to the constructor. A call adds inputs and further arguments."""
+
+    _declaration: ClassVar[type[Operator]]
+    _label: ClassVar[str]
+
+    def __init__(self, *positional: Any, **keywords: Any) -> None:
+        declaration, label = self._declaration, self._label
+        if label != (current := f"ops.{class_path(declaration.name)}"):
+            warn_of_old_name(label, current)
+        if len(positional) > len(declaration.positional):
+            raise TypeError(
+                f"{label}: the constructor takes arguments by name; give inputs to the call, "
+                f"as in {label}(...)(inputs)"
+            )
+        binder.check_names(declaration, keywords, label)
+        named = dict(zip(declaration.positional, positional, strict=False))
+        self.__given = _joined(named, keywords, label, "by position and by name")
+
+    @property
+    def device(self) -> str:
+        return self.__given.get("device") or "cpu"
+
+    @property
+    def preserve(self) -> bool:
+        return bool(self.__given.get("preserve"))
+
+    def __call__(self, *inputs: Any, **keywords: Any) -> Any:
+        operands, keywords = binder.name_positional(self._declaration, inputs, keywords)
+        arguments = _joined(self.__given, keywords, self._label, "to the constructor and the call")
+        return call_for_each(self._declaration, operands, arguments, self._label)
+
+
+def _joined(first: dict[str, Any], second: dict[str, Any], label: str, how: str) -> dict[str, Any]:
+    given = {name: value for name, value in first.items() if value is not None}
+    for name in given:
+        if second.get(name) is not None:
+            raise ValueError(f"{label}: `{name}` was given both {how}")
+    return second | given
+
+
+def class_path(name: str) -> str:
+    """Turns "readers.file" into "readers.File"."""
+    modules, dot, leaf = name.rpartition(".")
+    words = [_SPELLINGS.get(word, word.capitalize()) for word in leaf.split("_")]
+    return modules + dot + "".join(words)
+
+
+def install(root: str) -> None:
+    for name, declaration in public_names(all_operators()).items():
+        path = class_path(name)
+        module, _, leaf = f"{root}.{path}".rpartition(".")
+        members = {
+            "_declaration": declaration,
+            "_label": f"ops.{path}",
+            "__module__": module,
+            "__doc__": binder.documentation(declaration),
+            "__signature__": _ConstructorSignature(),
+        }
+        publish(f"{root}.{path}", type(leaf, (OperatorObject,), members))
+
+
+class _ConstructorSignature:
+    """Applies to neither an object nor a subclass with a constructor of its own."""
+
+    def __get__(self, instance: object, owner: type[OperatorObject]) -> inspect.Signature | None:
+        if instance is not None or owner.__init__ is not OperatorObject.__init__:
+            return None
+        parameters = binder.signature(owner._declaration).parameters.values()
+        return inspect.Signature(
+            [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        )
