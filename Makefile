@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
 
-.PHONY: demo test lint test-integration test-gpu benchmark benchmark-gpu
+.PHONY: demo test lint stubs test-integration test-gpu benchmark benchmark-gpu
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -17,6 +17,10 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tools/make_stubs.py --check
+
+stubs: $(VENV)/.installed
+	$(BIN)/python tools/make_stubs.py
 
 test-integration: $(VENV)/.peers
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)

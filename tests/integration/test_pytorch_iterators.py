@@ -121,11 +121,11 @@ def test_signatures_equal_dalis(dali, name):
 def test_tensors_are_the_pipelines_own_buffers(dtype):
     samples = list(np.arange(24).reshape(4, 2, 3).astype(dtype))
     pipe = build(lambda lib, node: node, samples)
-    outputs, take = [], pipe.outputs
-    pipe.outputs = lambda: outputs.append(take()) or outputs[-1]
+    outputs, take = [], pipe._take
+    pipe._take = lambda: outputs.append(take()) or outputs[-1]
     tensor = next(iterate(stoker, pipe, "PARTIAL", size=3))[0]["label"]
     assert tensor.dtype == getattr(torch, dtype)
-    assert tensor.data_ptr() == outputs[0][0]._batch.addresses[0]
+    assert tensor.data_ptr() == outputs[0][0].addresses[0]
     np.testing.assert_array_equal(tensor.numpy(), samples[:3])
 
 

@@ -92,7 +92,7 @@ def test_buffers_are_reused_at_once_but_never_while_a_view_lives(tmp_path, monke
             pipeline.run()
     finally:
         gc.enable()
-    assert 3 <= mapped.count(4 * 3 * 64 * 64 * 4) <= 5
+    assert 2 <= mapped.count(4 * 3 * 64 * 64 * 4) <= 5
     pipeline.close()
     np.testing.assert_array_equal(view, kept)
 

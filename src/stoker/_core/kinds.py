@@ -30,6 +30,7 @@ class Kind(Generic[T_co]):
     parse: Callable[[Any], T_co]
     element: type[np.generic] | None = None
     is_list: bool = False
+    unparse: Callable[[Any], Any] = lambda value: value  # back to plain data that `parse` takes
 
 
 def _number(value: Any) -> Any:

@@ -79,6 +79,12 @@ class Argument(Generic[T]):
         parsed = self.kind.parse(value)
         return np.array([parsed], self.kind.element) if self.per_sample else parsed
 
+    def to_constant(self, bound: Any) -> Any:
+        """What `from_constant` would turn into `bound`."""
+        if self.per_sample:
+            return np.asarray(bound.array() if isinstance(bound, Batch) else bound)[0].tolist()
+        return self.kind.unparse(bound)
+
     def from_batch(self, batch: Batch) -> Any:
         values = batch.array()
         if self.kind.is_list and values.ndim > 2:

@@ -97,6 +97,15 @@ class Engine:
         self._advance()
         return batches
 
+    def peek(self) -> Request:
+        """What the next batch is a function of."""
+        self.prefetch()
+        if not self._queue:
+            raise RuntimeError("the epoch has ended") if self._has_ended else self._unfed_error()
+        if isinstance(request := self._queue[0].request, Exception):
+            raise request
+        return request
+
     def _advance(self) -> None:
         if self._queue:  # unless another thread has closed the pipeline
             self.position = self._queue.popleft().following

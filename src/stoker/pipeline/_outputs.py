@@ -32,10 +32,10 @@ def hand_out(batch: Stored, stream: int | None) -> TensorListCPU | TensorListGPU
 
 class OutputDeclarations:
     def __init__(self, dtypes: Any, ndims: Any, layouts: Any) -> None:
-        self._declared = {"output_dtype": dtypes, "output_ndim": ndims, "output_layout": layouts}
-        self._is_empty = all(value is None for value in self._declared.values())
-        for name, kind in zip(self._declared, (DALIDataType, int, str), strict=True):
-            declared = self._declared[name]
+        self.arguments = {"output_dtype": dtypes, "output_ndim": ndims, "output_layout": layouts}
+        self._is_empty = all(value is None for value in self.arguments.values())
+        for name, kind in zip(self.arguments, (DALIDataType, int, str), strict=True):
+            declared = self.arguments[name]
             for value in declared if isinstance(declared, list | tuple) else [declared]:
                 if not isinstance(value, kind | None):
                     raise TypeError(f"`{name}` takes {kind.__name__} or None, got {value!r}")
@@ -43,12 +43,12 @@ class OutputDeclarations:
                     raise ValueError(f"`{name}` cannot be {value}; None allows anything")
 
     def check_count(self, count: int) -> None:
-        for name, declared in self._declared.items():
+        for name, declared in self.arguments.items():
             if isinstance(declared, list | tuple) and len(declared) != count:
                 raise RuntimeError(f"`{name}` has {len(declared)} entries for {count} outputs")
 
     def for_each(self, name: str, count: int) -> list[Any]:
-        declared = self._declared[name]
+        declared = self.arguments[name]
         return list(declared) if isinstance(declared, list | tuple) else [declared] * count
 
     def apply(self, batches: list[Stored]) -> list[Stored]:
@@ -58,7 +58,7 @@ class OutputDeclarations:
 
     def _checked(self, index: int, batch: Stored) -> Stored:
         found = DALI_TYPES[batch.dtype], batch.ndim, batch.layout
-        for (name, declared), actual in zip(self._declared.items(), found, strict=True):
+        for (name, declared), actual in zip(self.arguments.items(), found, strict=True):
             expected = declared[index] if isinstance(declared, list | tuple) else declared
             if expected not in (None, "") and expected != actual:
                 raise RuntimeError(f"`{name}` says {expected!r}, but output {index} has {actual!r}")

@@ -16,12 +16,17 @@ from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
 from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import Engine
+from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
+from stoker._graph import serialisation
+from stoker._graph.dot import to_dot
 from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
 from stoker.pipeline._settings import Settings
 from stoker.types import CPU_ONLY_DEVICE_ID
+
+_Path = str | os.PathLike[str]
 
 
 class _Stack(threading.local):
@@ -353,6 +358,78 @@ class Pipeline(Settings):
         if self._running is not None:
             self._running.close()
 
+    # Saving and showing the graph
+
+    def serialize(
+        self, define_graph: Callable[[], Any] | None = None, filename: _Path | None = None
+    ) -> bytes:
+        """The graph and its settings, without its state. With a file name, also saves it there."""
+        if define_graph is not None:
+            if self._graph_outputs:
+                raise RuntimeError("`define_graph` cannot be given for a pipeline that has outputs")
+            with self:
+                self.set_outputs(*listed(define_graph()))
+        self._define()
+        settings = {
+            "batch_size": self._max_batch_size,
+            "num_threads": self._num_threads,
+            "device_id": self._device_id,
+            "seed": self._seed,
+            "prefetch_queue_depth": self._depth,
+            "rewrite": self._rewrite,
+        }
+        graph = serialisation.Graph(
+            self._graph_outputs, self._preserved, settings | self._declared.arguments
+        )
+        saved = serialisation.dumps(graph)
+        if filename is not None:
+            _write_atomically(Path(filename), saved)
+        return saved
+
+    @classmethod
+    def deserialize(
+        cls,
+        serialized_pipeline: bytes | str | None = None,
+        filename: _Path | None = None,
+        **kwargs: Any,
+    ) -> "Pipeline":
+        """A built pipeline. Keywords are `Pipeline`'s, and replace the settings that were saved."""
+        if (serialized_pipeline is None) == (filename is None):
+            raise ValueError("give exactly one of `serialized_pipeline` and `filename`")
+        graph = _load_graph(serialized_pipeline, filename)
+        given = {name: value for name, value in kwargs.items() if value not in (None, -1)}
+        pipeline = Pipeline(**graph.settings | given)
+        pipeline._build_from(graph)
+        return pipeline
+
+    def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
+        """Takes the graph from what `serialize` returned, and keeps this pipeline's settings."""
+        self._build_from(_load_graph(serialized_pipeline, None))
+
+    def _build_from(self, graph: serialisation.Graph) -> None:
+        self.set_outputs(*graph.outputs)
+        self._preserved[:] = graph.preserved
+        self.build()
+
+    def save_graph_to_dot_file(
+        self,
+        filename: _Path,
+        show_tensors: bool = False,
+        show_ids: Any = None,
+        use_colors: bool = False,
+    ) -> None:
+        """Writes the graph, as it was defined, for Graphviz. `show_ids` has no effect."""
+        text = to_dot(self._engine.program.nodes, self._graph_outputs, show_tensors, use_colors)
+        Path(filename).write_text(text, "utf-8")
+
+    def explain(self) -> str:
+        """The stages and kernels of the next batch, with their devices and the operators in each.
+
+        It starts that batch, as `schedule_run` does, and computes a copy of it.
+        """
+        engine = self._engine
+        return explain(engine.program, engine.peek(), self._num_threads, self._rewrite)
+
     # Readers and checkpoints
 
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
@@ -369,12 +446,21 @@ class Pipeline(Settings):
             return ask(_by_name("reader", name, readers, RuntimeError))
         return {node.label: ask(reader) for node, reader in readers.items()}
 
-    def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
+    def checkpoint(self, filename: _Path | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
         saved = Checkpoint.of(self._engine.program, self._engine.position, None).dumps()
         if filename is not None:
             _write_atomically(Path(filename), saved)
         return saved
+
+
+def _load_graph(text: bytes | str | None, filename: _Path | None) -> serialisation.Graph:
+    if filename is None:
+        return serialisation.loads(text or b"")
+    try:
+        return serialisation.loads(Path(filename).read_bytes())
+    except RuntimeError as error:
+        raise RuntimeError(f"{os.fspath(filename)}: {error}") from None
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:

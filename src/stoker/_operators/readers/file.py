@@ -73,7 +73,9 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
         "A text file with a name and a label on each line, parted by spaces, a tab, a comma or a "
         "semicolon. Without `file_root`, names are taken from the folder that it is in.",
     )
-    files = option(kinds.Kind(kinds.TEXTS.label, _names), None, "The names of the files.")
+    files = option(
+        kinds.Kind(kinds.TEXTS.label, _names, unparse=list), None, "The names of the files."
+    )
     labels = option(
         kinds.Kind(kinds.INTS.label, _labels),
         None,

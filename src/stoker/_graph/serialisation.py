@@ -1,0 +1,168 @@
+"""A graph as JSON. Loading passes every node through the binder again, and runs no code."""
+
+import base64
+import enum
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.binder import bind
+from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.errors import Origin
+from stoker._core.operator import REGISTRY
+from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
+
+_FORMAT, _VERSION = "stoker-pipeline", 1
+_ENUMS = {kind.__name__: kind for kind in (DALIDataType, DALIImageType, DALIInterpType)}
+_ADVICE = "serialise the pipeline again from its definition"
+
+
+class Graph(NamedTuple):
+    outputs: list[DataNode]
+    preserved: list[Node]
+    settings: dict[str, Any]  # `Pipeline`'s arguments
+
+
+def dumps(graph: Graph) -> bytes:
+    nodes = in_order([*(value._node for value in graph.outputs), *graph.preserved])
+    places = {node: place for place, node in enumerate(nodes)}
+    definitions = {DETACHED: DETACHED}  # renumbered, so that equal graphs give equal bytes
+
+    def port(value: DataNode) -> list[int]:
+        return [places[value._node], value._output]
+
+    def described(node: Node) -> dict[str, Any]:
+        draw = node.draw and [definitions.setdefault(node.draw[0], len(definitions)), node.draw[1]]
+        return {
+            "operator": node.operator.name,
+            "name": node.name,
+            "device": node.device,
+            "inputs": list(map(port, node.inputs)),
+            "constants": _constants(node),
+            "arguments": {name: port(value) for name, value in node.arguments.items()},
+            "branch": None if node.branch is None else port(node.branch),
+            "draw": draw,
+            "origin": [node.origin.operator, node.origin.file, node.origin.line],
+        }
+
+    body = {
+        "settings": {name: _encoded(value) for name, value in graph.settings.items()},
+        "nodes": list(map(described, nodes)),
+        "outputs": list(map(port, graph.outputs)),
+        "preserved": [places[node] for node in graph.preserved],
+    }
+    return json.dumps(
+        {"format": _FORMAT, "version": _VERSION, "sha256": _digest(body), "graph": body}
+    ).encode()
+
+
+def _digest(body: Any) -> str:
+    """A changed digit would otherwise give a valid graph that makes wrong data."""
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
+
+
+def _constants(node: Node) -> dict[str, Any]:
+    operator, constants = node.operator, {}
+    for name in sorted(operator.given - node.arguments.keys()):
+        try:
+            constants[name] = _encoded(
+                operator.arguments[name].to_constant(getattr(operator, name))
+            )
+        except TypeError:
+            raise TypeError(
+                f"{node.origin} cannot be serialised, since its `{name}` is a Python object; "
+                "give the operator a name instead, and feed it after loading"
+            ) from None
+    return constants
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, np.dtype):
+        value = DALI_TYPES[value]
+    if isinstance(value, enum.Enum) and type(value).__name__ in _ENUMS:
+        return {"enum": type(value).__name__, "member": value.name}
+    if isinstance(value, np.ndarray) and value.dtype in DALI_TYPES:
+        data = base64.b64encode(value.astype(value.dtype.newbyteorder("<")).tobytes()).decode()
+        return {"array": DALI_TYPES[value.dtype].name, "shape": list(value.shape), "data": data}
+    if isinstance(value, np.generic):
+        return _encoded(value.item())
+    if isinstance(value, dict):
+        return {"dict": {key: _encoded(item) for key, item in value.items()}}
+    if isinstance(value, list | tuple):
+        return list(map(_encoded, value))
+    if isinstance(value, str | int | float | None):
+        return value
+    raise TypeError(f"cannot serialise {type(value).__name__}")
+
+
+def _decoded(value: Any) -> Any:
+    match value:
+        case list():
+            return list(map(_decoded, value))
+        case {"enum": kind, "member": member}:
+            return _ENUMS[kind][member]
+        case {"array": name, "shape": shape, "data": data}:
+            dtype = NUMPY_TYPES[DALIDataType[name]]
+            stored = np.frombuffer(base64.b64decode(data), dtype.newbyteorder("<"))
+            return stored.astype(dtype).reshape(shape)
+        case {"dict": items}:
+            return {key: _decoded(item) for key, item in items.items()}
+    return value
+
+
+def loads(text: bytes | str) -> Graph:
+    try:
+        fields = json.loads(text)
+        is_ours, version = fields["format"] == _FORMAT, fields["version"]
+        is_whole = version != _VERSION or fields["sha256"] == _digest(fields["graph"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        is_ours = False
+    if not is_ours or not is_whole:
+        raise RuntimeError(f"the serialised pipeline is damaged, or not stoker's; {_ADVICE}")
+    if version != _VERSION:
+        raise RuntimeError(
+            f"the serialised pipeline has format version {version}, and this version of stoker "
+            f"reads only up to {_VERSION}; upgrade stoker"
+        )
+    try:
+        return _graph(fields["graph"])
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise RuntimeError(
+            f"the serialised pipeline cannot be loaded: {error}; {_ADVICE}"
+        ) from None
+
+
+def _graph(body: dict[str, Any]) -> Graph:
+    # Ports are looked up among the nodes so far, so there can be no cycle.
+    ports: dict[tuple[int, int], DataNode] = {}
+    nodes = []
+    for place, fields in enumerate(body["nodes"]):
+        nodes.append(node := _node(fields, ports))
+        ports |= {(place, i): DataNode(node, i) for i in range(node.operator.output_count)}
+    return Graph(
+        [ports[place, output] for place, output in body["outputs"]],
+        [nodes[place] for place in body["preserved"]],
+        {name: _decoded(value) for name, value in body["settings"].items()},
+    )
+
+
+def _node(fields: dict[str, Any], ports: dict[tuple[int, int], DataNode]) -> Node:
+    def at(port: Sequence[int]) -> DataNode:
+        return ports[port[0], port[1]]
+
+    if fields["operator"] not in REGISTRY:
+        raise ValueError(f"this version of stoker has no operator {fields['operator']!r}")
+    declaration, device = REGISTRY[fields["operator"]], fields["device"]
+    if device not in declaration.devices:
+        raise ValueError(f"{declaration.name} cannot run on {device!r}")
+    inputs, origin = tuple(map(at, fields["inputs"])), Origin(*fields["origin"])
+    keywords = {name: _decoded(value) for name, value in fields["constants"].items()}
+    keywords |= {name: at(port) for name, port in fields["arguments"].items()}
+    operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode, device)
+    node = Node(operator, inputs, arguments, fields["name"], device, origin)
+    node.branch = None if fields["branch"] is None else at(fields["branch"])
+    node.draw = fields["draw"] and (int(fields["draw"][0]), int(fields["draw"][1]))
+    return node

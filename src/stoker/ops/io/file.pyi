@@ -1,0 +1,34 @@
+# Made by `make stubs`. Do not edit.
+
+import builtins
+from collections.abc import Sequence
+from typing import Any
+
+from stoker.ops._classes import OperatorObject
+
+class Read(OperatorObject):
+    """Reads the file that each sample names. Relative names are taken from the working folder.
+
+    Parameters
+    ----------
+    filepaths : input
+        Each a path, as a vector of bytes.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    use_o_direct : bool, default False
+        Has no effect. Files are always read through the system's cache.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        use_o_direct: builtins.bool | int | None = ...,
+    ) -> None: ...
