@@ -161,3 +161,10 @@ def breaks(x):
 def test_misuse_is_explained(graph, message):
     with pytest.raises((RuntimeError, TypeError), match=message):
         run(graph)
+
+
+def test_a_file_edited_after_import_does_not_change_what_runs(tmp_path):
+    text = "def double(x, on):\n    assert on\n    return x * 2 if on else x\n"
+    (path := tmp_path / "steps.py").write_text(text.replace("2", "3"))
+    exec(compile(text, str(path), "exec"), namespace := {"__name__": "steps"})
+    np.testing.assert_array_equal(run(lambda x: namespace["double"](x, True)), VALUES * 2)

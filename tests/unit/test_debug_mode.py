@@ -35,3 +35,19 @@ def test_values_can_be_inspected_and_replaced():
     for first in (1, 4):
         (result,) = pipeline.run(numbers=np.int32([[first], [2]]))
         assert result.as_array().tolist() == [[first * 10 + 1], [21]]
+
+
+def test_debug_mode_on_a_gpu(gpu, tmp_path):
+    class_folders(tmp_path)
+
+    @pipeline_def(batch_size=4, seed=2, enable_conditionals=True)
+    def definition():
+        files, labels = fn.readers.file(file_root=tmp_path, random_shuffle=True)
+        images = fn.decoders.image(files, device="mixed", hw_decoder_load=0)
+        if fn.random.coin_flip():
+            images = fn.resize(images, size=5)
+        return images * 0.5, labels
+
+    debugged, ordinary = definition(debug=True), definition()
+    for _ in range(4):
+        assert_same(debugged.run(), ordinary.run())

@@ -203,6 +203,7 @@ class DebugPipeline(Pipeline):
         if self._has_ended:
             raise StopIteration
         size = self.max_batch_size
+        self._runner.memory.next_batch()
         try:
             trace = self._definition = _Trace(self)
             with self:
@@ -211,6 +212,10 @@ class DebugPipeline(Pipeline):
             size = trace.whole.size
         except StopIteration:
             self._has_ended, size = True, 0
+            raise
+        except KeyboardInterrupt:
+            self._stop()
+            self._start(Runner(self.num_threads, 1, False, self._runner.gpu))
             raise
         finally:
             self._definition = Definition([])
@@ -247,3 +252,5 @@ class DebugPipeline(Pipeline):
     def close(self) -> None:
         super().close()
         self._stop()
+        if self._runner.gpu is not None:
+            self._runner.gpu.close()

@@ -32,8 +32,7 @@ def recompiled(code: CodeType, file: str) -> CodeType | None:
     function = _as_definition(copy.deepcopy(node), code.co_firstlineno)
     plain = _compiled(function, owner, code)
     # A file that was edited after import must not change what runs. pytest rewrites `assert`.
-    has_asserts = any(isinstance(part, ast.Assert) for part in ast.walk(function))
-    if not has_asserts and _vocabulary(plain) != _vocabulary(code):
+    if "@pytest_ar" not in code.co_names and _vocabulary(plain) != _vocabulary(code):
         return None
     rewrite(function, set(filter(str.isidentifier, plain.co_varnames + plain.co_cellvars)))
     result = _compiled(function, owner, code)
