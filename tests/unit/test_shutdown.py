@@ -146,7 +146,9 @@ def usage():
     pages = int(open("/proc/self/statm").read().split()[1])
     return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")), pages * 4096
 
+import gc
 loading().run()
+gc.disable()  # batches are too large to wait for the collector
 before = usage()
 for _ in range(200):
     loading().run()

@@ -94,7 +94,8 @@ class Workers:
         workers["intermediates"], workers["workspace"] = _rows(scratch[0]), _rows(scratch[1])
         jobs = np.zeros(capacity, tables.JOB)
         jobs["signal"] = _rows(signals[count:])
-        entry = ctypes.cast(fallback, ctypes.c_void_p).value
+        # `ctypes.cast` would make a cycle, and unfinished batches would outlive their pipeline.
+        entry = ctypes.c_void_p.from_address(ctypes.addressof(fallback)).value
         pool = np.array(
             (0, address_of(jobs), capacity, address_of(workers), count, entry), tables.POOL
         )
