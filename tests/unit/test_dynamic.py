@@ -22,7 +22,7 @@ from stoker._engine.placement import GpuFallbackWarning
 from stoker._plans import rewrite
 from stoker.dynamic import _cells, _devices
 
-IMAGE = picture(90, 120)
+IMAGE = picture(120, 160)  # too large to skip the workers
 RAGGED = [picture(5, 7, seed=1), picture(3, 9, seed=2), picture(6, 2, seed=3)]
 JPEG = encode(IMAGE)
 
@@ -86,7 +86,7 @@ def test_a_tensor_describes_itself(device):
     assert (tensor.shape, tensor.ndim, tensor.layout) == (IMAGE.shape, 3, "HWC")
     assert (tensor.size, tensor.itemsize, tensor.nbytes) == (IMAGE.size, 2, 2 * IMAGE.size)
     assert tensor.device == ndd.device(device) and tensor.to_device(device) is tensor
-    assert "dtype=i16" in repr(tensor) and "num_samples=90" in repr(ndd.as_batch(tensor))
+    assert "dtype=i16" in repr(tensor) and "num_samples=120" in repr(ndd.as_batch(tensor))
     for other in (pickle.loads(pickle.dumps(tensor)), copy.deepcopy(tensor)):
         assert (other.device, other.layout) == (tensor.device, "HWC")
         same(other, IMAGE.astype(np.int16))

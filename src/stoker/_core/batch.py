@@ -1,6 +1,5 @@
 """The ragged batch that flows between operators."""
 
-import copy
 import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self, TypeAlias
@@ -88,7 +87,8 @@ class Stored(Value):
 
     def changed(self, **changes: Any) -> Self:
         """The same memory, described differently."""
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         vars(other).pop("sizes", None)
         vars(other).update(changes)
         return other
@@ -149,6 +149,10 @@ class Batch(Stored):
         addresses = np.array([address_of(sample) for sample in samples], np.int64)
         return cls(samples[0].dtype, shapes, addresses, samples, layout, sources)
 
+    @property
+    def first_address(self) -> int:
+        return int(self.addresses[0])
+
     def sample(self, index: int) -> Array:
         """One sample, as a view that keeps its memory alive."""
         shape = tuple(self.shapes[index].tolist())
@@ -199,6 +203,10 @@ class _DenseBatch(Batch):
     @lazy
     def addresses(self) -> Array:
         return address_of(self._array) + np.arange(len(self), dtype=np.int64) * self.sizes
+
+    @property
+    def first_address(self) -> int:
+        return address_of(self._array)
 
     def array(self) -> Array:
         return self._array

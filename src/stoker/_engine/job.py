@@ -11,7 +11,7 @@ from stoker._kernels import tables
 from stoker._kernels.library import kernel
 from stoker._plans.plan import Step
 
-_TINY_BYTES = 64 << 10
+TINY_BYTES = 64 << 10
 _STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
     tables.OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
     tables.CUT_SHORT: lambda: ValueError("the file is cut short"),
@@ -77,7 +77,7 @@ class Job:
         for step in self.steps:
             if step.fallback is not None:
                 return False
-        return sum([sum(column.sizes.tolist()) for column in self.columns]) <= _TINY_BYTES
+        return sum([sum(column.sizes.tolist()) for column in self.columns]) <= TINY_BYTES
 
     def run_fallback(self, sample: int, operands_address: int) -> int:
         try:

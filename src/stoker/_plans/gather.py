@@ -1,6 +1,7 @@
 """What copying and resampling share: both write a window, flipped, transposed and converted."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -62,6 +63,15 @@ def _is_lossless(source: DType, target: DType) -> bool:
     return source == target or (source.itemsize < 8 and np.can_cast(source, target))
 
 
+@lru_cache(maxsize=256)
+def _blank_row(head: tuple[int, ...], order: tuple[int, ...], channel_count: int) -> Array:
+    """What all rows of a table share."""
+    row = np.zeros((), tables.gather_row(len(order), channel_count))
+    row["head"] = head
+    row["axes"]["place"] = np.argsort(order)
+    return row
+
+
 class Gather(Plan):
     """Writes a window of its input, or of something computed from it."""
 
@@ -104,8 +114,7 @@ class Gather(Plan):
         source, write = self.inputs[0], self.write
         parameters = [*(write.scaling or ()), *(() if self.fill is None else (self.fill,))]
         channel_count = max((values.shape[-1] for values in parameters), default=1)
-        row = np.zeros((), tables.gather_row(source.ndim, channel_count))
-        row["head"] = (
+        head = (
             source.ndim,
             tables.TYPE_CODES[source.dtype],
             tables.TYPE_CODES[self.read_type],
@@ -116,8 +125,7 @@ class Gather(Plan):
             spatial.start,
             len(spatial),
         )
-        row["axes"]["place"] = write.places
-        table = repeated(row, len(self))
+        table = repeated(_blank_row(head, write.order, channel_count), len(self))
         axes, channels = table["axes"], table["channels"]
         if self.window is None:
             axes["extent"] = self.read_shapes

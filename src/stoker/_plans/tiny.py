@@ -1,6 +1,7 @@
 """Element-wise work and indexing in NumPy, for batches too small to be worth a kernel."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import TypeGuard
 
 import numpy as np
@@ -14,6 +15,8 @@ _MOST_ELEMENTS = 256  # in a sample
 
 
 def are_tiny(shapes: Array) -> bool:
+    if len(shapes) == 1:  # a reduction would be a tenth of a call in dynamic mode
+        return bool(prod(shapes.tolist()[0]) <= _MOST_ELEMENTS)
     return bool(np.multiply.reduce(shapes, 1, np.float64).max(initial=0) <= _MOST_ELEMENTS)
 
 

@@ -13,8 +13,8 @@ from stoker._core.operator import Iteration, Operator, Position
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import attribute, invoke, on_host
 from stoker._plans.copy import Copy
-from stoker._plans.plan import Plan, pending_in_order
-from stoker.dynamic import _samples
+from stoker._plans.plan import Plan, pending_in_order, settled
+from stoker.dynamic import _replay, _samples
 from stoker.dynamic._cells import Cell, borrowed
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._devices import placer
@@ -122,7 +122,16 @@ def run(call: Call, context: EvalContext) -> list[Cell]:
         else:
             values.append(cell.evaluate() if cell.depth >= _LONGEST_CHAIN else cell.value)
 
+    form = None
+    if seed is None and len(values) == 1 and not names:
+        source = settled(values[0])
+        form = _replay.form_of(source)
+        if (plan := _replay.replayed(template, form, source, origin)) is not None:
+            return [_deferred(plan, operands, gpu, context)]
+
     def compute(value: Value) -> Batch:
+        nonlocal form
+        form = None  # the plan may depend on these elements
         if isinstance(value, Plan) and value.result is None:
             attribute(value, origin)
             # The operator's own plans are likely to read these operands again.
@@ -139,6 +148,8 @@ def run(call: Call, context: EvalContext) -> list[Cell]:
     outputs = invoke(
         template, values[:count], arguments, Iteration(position, size, compute), origin
     )
+    if form is not None:
+        _replay.remember(template, form, source, outputs)
     cells = []
     for output in outputs:
         if isinstance(output, Plan) and output.result is not None:

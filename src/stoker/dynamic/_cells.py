@@ -22,6 +22,7 @@ from stoker._core.errors import Origin
 from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import pending
+from stoker._engine.solo import run_solo
 from stoker._plans.plan import Plan, settled
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._threads import PLANS_LOCK, Task
@@ -60,7 +61,7 @@ class Cell:
             if (task := self._task) is not None:
                 task.finish_quietly()  # an error there may be another result's
             if isinstance(plan := self.value, Plan) and plan.result is None:
-                start([self], is_urgent=True).finish()
+                self._compute(plan)
             self._settle()
         assert isinstance(self.value, Stored)
         return self.value
@@ -85,6 +86,13 @@ class Cell:
                     self.value = value.copy()
                 self.is_shared = True
         return self.evaluate()
+
+    def _compute(self, plan: Plan) -> None:
+        with PLANS_LOCK:
+            if plan.result is None and not self._was_passed_over:
+                plan.result = run_solo(plan)
+        if plan.result is None:
+            start([self], is_urgent=True).finish()
 
     def _settle(self) -> bool:
         """Takes the plan's result, if it has one, and tells whether the cell is still pending."""

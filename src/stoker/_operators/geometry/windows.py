@@ -30,10 +30,6 @@ def require_inside(window: Window, shapes: Array, advice: str = "") -> None:
     )
 
 
-def _require_sane(extent: Array) -> None:
-    require(extent < _LARGEST_EXTENT, lambda i: f"cannot crop {of_sample(extent, i)} pixels")
-
-
 class FixedWindow(Operator):
     """A window of a given size, at a relative position."""
 
@@ -67,17 +63,18 @@ class FixedWindow(Operator):
         extents = self._extents()
         if not extents:
             return None
-        start, extent = Window.whole(shapes.copy())
+        sizes, positions = np.zeros(shapes.shape), np.zeros(shapes.shape)
         axes = (layout.index("W"), layout.index("H"), layout.find("D" if "D" in layout else "F"))
         for axis, size, name in zip(axes, extents, "xyz", strict=False):
-            if axis < 0:
-                continue
-            _require_sane(size)
-            np.copyto(extent[:, axis], size, "unsafe", where=size >= 1)
-            position = self._position(f"crop_pos_{name}")
-            offset = position.astype(np.float64) * (shapes[:, axis] - extent[:, axis])
-            start[:, axis] = round_half_away(offset) if self.rounding == "round" else offset
-        return Window(start, extent)
+            if axis >= 0:
+                sizes[:, axis], positions[:, axis] = size, self._position(f"crop_pos_{name}")
+        require(
+            sizes < _LARGEST_EXTENT, lambda i: f"cannot crop {sizes[i].max():g} pixels on an axis"
+        )
+        extent = np.where(sizes >= 1, sizes, shapes).astype(np.int64)
+        offset = positions * (shapes - extent)
+        start = round_half_away(offset) if self.rounding == "round" else offset
+        return Window(start.astype(np.int64), extent)
 
     def _extents(self) -> list[Array]:
         """W, H and perhaps D."""
