@@ -11,6 +11,7 @@ from support import assert_same, class_folders, encode, picture, python
 
 import stoker
 from stoker import fn
+from stoker._core.batch import Value
 from stoker._formats import images
 
 
@@ -160,3 +161,32 @@ print(*(after - earlier for after, earlier in zip(usage(), before)))
     assert threads <= 4  # the last pipeline's may be on their way out
     assert descriptors == 0
     assert memory < 20 << 20
+
+
+@pytest.mark.parametrize("device", ["cpu", "mixed"])
+def test_no_batch_waits_for_the_garbage_collector(tmp_path, gpu, device):
+    class_folders(tmp_path)
+
+    @stoker.pipeline_def(batch_size=4, seed=1, enable_conditionals=True)
+    def branching():
+        pictures = fn.decoders.image(fn.readers.file(file_root=tmp_path)[0], device=device)
+        if fn.random.coin_flip():
+            pictures = fn.flip(pictures)
+        return fn.resize(pictures, size=40) + 1
+
+    def run():
+        pipeline = branching()
+        for _ in range(5):
+            pipeline.run()
+        pipeline.close()
+
+    run()  # loading kernels leaves cycles of Numba's
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        run()
+        gc.collect()
+        assert not [found for found in gc.garbage if issubclass(type(found), Value)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

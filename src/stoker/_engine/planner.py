@@ -54,6 +54,15 @@ class Planner:
     def plan(
         self, position: Position, size: int, fetched: Mapping[Node, tuple[Value, ...]]
     ) -> PlannedBatch:
+        try:
+            return self._plan(position, size, fetched)
+        finally:
+            # These point back here, and a cycle would hold the batch until the next collection.
+            self._branches.clear()
+
+    def _plan(
+        self, position: Position, size: int, fetched: Mapping[Node, tuple[Value, ...]]
+    ) -> PlannedBatch:
         program = self._program
         iteration = Iteration(position, size, self._compute, self._store)
         values = self._values
