@@ -1,6 +1,5 @@
 """What copying and resampling share: both write a window, flipped, transposed and converted."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -18,8 +17,7 @@ class Scaling(NamedTuple):
     shift: Array
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(NamedTuple):
     """How a window's elements reach the output."""
 
     dtype: DType
@@ -27,9 +25,10 @@ class Write:
     flips: tuple[Array | None, ...]  # for each of the window's axes: which samples are reversed
     scaling: Scaling | None = None
 
-    @classmethod
-    def plain(cls, dtype: DType, ndim: int) -> "Write":
-        return cls(dtype, tuple(range(ndim)), (None,) * ndim)
+    @staticmethod
+    @lru_cache
+    def plain(dtype: DType, ndim: int) -> "Write":
+        return Write(dtype, tuple(range(ndim)), (None,) * ndim)
 
     @property
     def is_in_order(self) -> bool:

@@ -57,13 +57,27 @@ class FixedWindow(Operator):
         for name in ("crop_pos_x", "crop_pos_y", "crop_pos_z"):
             if self.is_constant(name):
                 self._position(name)
+        self._is_window_constant = all(map(self.is_constant, FixedWindow.arguments))
+        self._constant_by_axis: dict[str, tuple[Array, Array, Array]] = {}
 
     def window(self, shapes: Array, layout: str) -> Window | None:
         """None if no size was given. The window may reach outside the sample."""
-        extents = self._extents()
-        if not extents:
+        if (wanted := self._by_axis(layout, len(shapes))) is None:
             return None
-        sizes, positions = np.zeros(shapes.shape), np.zeros(shapes.shape)
+        sizes, is_cut, positions = wanted
+        extent = np.where(is_cut, sizes, shapes)
+        offset = positions * (shapes - extent)
+        start = round_half_away(offset) if self.rounding == "round" else offset
+        return Window(start.astype(np.int64), extent)
+
+    def _by_axis(self, layout: str, count: int) -> tuple[Array, Array, Array] | None:
+        """The window's sizes, where they apply, and its positions: a column for each axis."""
+        if layout in self._constant_by_axis:
+            return self._constant_by_axis[layout]
+        if not (extents := self._extents()):
+            return None
+        is_constant = self._is_window_constant
+        sizes, positions = np.zeros((2, 1 if is_constant else count, len(layout)))
         axes = (layout.index("W"), layout.index("H"), layout.find("D" if "D" in layout else "F"))
         for axis, size, name in zip(axes, extents, "xyz", strict=False):
             if axis >= 0:
@@ -71,10 +85,10 @@ class FixedWindow(Operator):
         require(
             sizes < _LARGEST_EXTENT, lambda i: f"cannot crop {sizes[i].max():g} pixels on an axis"
         )
-        extent = np.where(sizes >= 1, sizes, shapes).astype(np.int64)
-        offset = positions * (shapes - extent)
-        start = round_half_away(offset) if self.rounding == "round" else offset
-        return Window(start.astype(np.int64), extent)
+        wanted = sizes.clip(0).astype(np.int64), sizes >= 1, positions
+        if is_constant:
+            self._constant_by_axis[layout] = wanted
+        return wanted
 
     def _extents(self) -> list[Array]:
         """W, H and perhaps D."""
