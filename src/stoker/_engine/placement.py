@@ -45,7 +45,12 @@ class Placer:
         message = f"{origin.operator} asks for a GPU, but {problem}; {outcome}"
         warnings.warn_explicit(message, GpuFallbackWarning, origin.file, origin.line)
 
-    def prepare(self, operator: Operator, batch_size: int, origin: Origin) -> None:
+    def prepare(
+        self, operator: Operator, device: str, gpu: Gpu | None, batch_size: int, origin: Origin
+    ) -> None:
+        """Puts an operator on the device that it asked for, or without a GPU on the CPU."""
+        if device != "cpu":
+            vars(operator).update(device=device if gpu else "cpu", gpu=gpu)
         try:
             operator.prepare(batch_size)
         except NoGpuError as problem:

@@ -81,7 +81,5 @@ def prepared(
     """A copy of a node's operator that is seeded, placed and ready to plan."""
     operator = copy.copy(node.operator)
     seeder.seed(node, operator)
-    if node.device != "cpu":
-        vars(operator).update(device=node.device if gpu else "cpu", gpu=gpu)
-    placer.prepare(operator, batch_size, node.origin)
+    placer.prepare(operator, node.device, gpu, batch_size, node.origin)
     return operator

@@ -1,6 +1,7 @@
 """The worker threads. `_kernels.driver` is their native half."""
 
 import ctypes
+import os
 import struct
 import threading
 import weakref
@@ -23,6 +24,10 @@ _take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int)(
 
 class Stopped(BaseException):
     """Unwinds the planning thread when its pipeline is told to stop."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

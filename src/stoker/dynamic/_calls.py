@@ -81,9 +81,7 @@ def bound(
 
 
 def prepared(operator: Operator, size: int, gpu: Gpu | None, origin: Origin) -> Operator:
-    if operator.device != "cpu":
-        vars(operator).update(device=operator.device if gpu else "cpu", gpu=gpu)
-    placer().prepare(operator, size, origin)
+    placer().prepare(operator, operator.device, gpu, size, origin)
     return operator
 
 

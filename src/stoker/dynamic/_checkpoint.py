@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stoker._formats.saving import write_atomically
+
 _FORMAT = "stoker-dynamic-checkpoint"
 _VERSION = 1
 _AUTOMATIC = "__op_"
@@ -124,15 +126,7 @@ class Checkpoint:
         """
         text, pattern = self.serialize(), os.fspath(filename)
         path = pattern.format(seq=max(_numbered_files(pattern), default=-1) + 1)
-        partial = Path(f"{path}.{os.getpid()}.partial")
-        try:
-            with partial.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(Path(path), text.encode())
         return path
 
     def load(self, filename: str | os.PathLike[str]) -> str:

@@ -14,7 +14,7 @@ from stoker._engine.device_stage import DeviceStage
 from stoker._engine.executor import Runner
 from stoker._engine.invocation import pending
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Stopped
+from stoker._engine.workers import Stopped, usable_cores
 from stoker._plans.plan import Plan
 from stoker.dynamic._devices import current_gpu_id
 
@@ -170,7 +170,7 @@ def get_num_threads() -> int:
     if _chosen_count is not None:
         return _chosen_count
     if not (text := os.environ.get("DALI_NUM_THREADS", "").strip()):
-        return _usable_cpus()
+        return usable_cores()
     if not text.isdecimal():
         raise ValueError(f"DALI_NUM_THREADS must be a positive whole number, got {text!r}")
     return _checked(int(text))
@@ -184,13 +184,7 @@ def set_num_threads(n: int | None) -> None:
 
 
 def _checked(count: int) -> int:
-    most = _MOST_THREADS_FOR_A_CPU * _usable_cpus()
+    most = _MOST_THREADS_FOR_A_CPU * usable_cores()
     if not 1 <= operator.index(count) <= most:
         raise ValueError(f"the number of threads must be from 1 to {most}, got {count}")
     return operator.index(count)
-
-
-def _usable_cpus() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -23,6 +23,8 @@ from stoker.pipeline._outputs import Outputs, hand_out, listed
 from stoker.pipeline._pipeline import Pipeline
 from stoker.tensors import TensorListCPU, TensorListGPU
 
+_UNSUPPORTED = "debug mode offers only `run`, `feed_input` and `reset`"
+
 
 class DataNodeDebug(DataNode):
     """An operator's output, with its value in this iteration."""
@@ -188,11 +190,11 @@ class DebugPipeline(Pipeline):
         """There is nothing to build."""
 
     def _define(self) -> None:
-        raise NotImplementedError("debug mode offers only `run`, `feed_input` and `reset`")
+        raise NotImplementedError(_UNSUPPORTED)
 
     @property
     def _engine(self) -> Engine:
-        raise NotImplementedError("debug mode offers only `run`, `feed_input` and `reset`")
+        raise NotImplementedError(_UNSUPPORTED)
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> Outputs:
         """Calls the definition, and returns its outputs."""

@@ -19,6 +19,8 @@ from stoker._engine.engine import Engine
 from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
+from stoker._engine.workers import usable_cores
+from stoker._formats.saving import write_atomically
 from stoker._graph import serialisation
 from stoker._graph.dot import to_dot
 from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node
@@ -102,7 +104,7 @@ class Pipeline(Settings):
     ) -> None:
         self._max_batch_size = _whole("batch_size", batch_size, 1)
         self._num_threads = (
-            _usable_cores() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
+            usable_cores() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
         )
         has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
         self._device_id = _whole("device_id", device_id, -1) if has_device else None
@@ -383,7 +385,7 @@ class Pipeline(Settings):
         )
         saved = serialisation.dumps(graph)
         if filename is not None:
-            _write_atomically(Path(filename), saved)
+            write_atomically(Path(filename), saved)
         return saved
 
     @classmethod
@@ -450,7 +452,7 @@ class Pipeline(Settings):
         """The state that follows the last batch returned. With a file name, also saves it there."""
         saved = Checkpoint.of(self._engine.program, self._engine.position, None).dumps()
         if filename is not None:
-            _write_atomically(Path(filename), saved)
+            write_atomically(Path(filename), saved)
         return saved
 
 
@@ -480,24 +482,8 @@ def _queue_depth(depth: int | Mapping[str, int] | None) -> int:
     return 2 if depth is None else _whole("prefetch_queue_depth", depth, 1)
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _by_name(kind: str, name: str, operators: Mapping[Node, Any], error: type[Exception]) -> Any:
     named = {node.label: operator for node, operator in operators.items()}
     if name not in named:
         raise error(f"the outputs depend on no {kind} named {name!r}.{suggestion(name, named)}")
     return named[name]
-
-
-def _write_atomically(path: Path, contents: bytes) -> None:
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with temporary.open("xb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """What tensors and tensor lists offer on any device."""
 
+import math
 import operator
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -9,9 +10,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch, DType, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
-from stoker._core.foreign import (
-    check_layout,
-)
+from stoker._core.foreign import check_layout
 from stoker._formats.previews import preview
 
 NO_SAMPLES = Batch(np.dtype("V0"), np.empty((0, 0), np.int64), np.empty(0, np.int64), None)
@@ -66,6 +65,17 @@ class TensorList(Generic[TensorT]):
             raise RuntimeError("the samples do not lie back to back, so each has its own address")
         return int(self._batch.addresses[0]) if len(self) else 0
 
+    def _require_uniform(self) -> None:
+        try:
+            self._batch.require_uniform()
+        except ValueError as error:
+            raise RuntimeError(f"{error}; resize, crop or pad them") from None
+
+    def _require_fit(self, shape: Sequence[int]) -> None:
+        count = sum(map(math.prod, self.shape()))
+        if math.prod(shape) != count or min(shape, default=0) < 0:
+            raise RuntimeError(f"shape {list(shape)} does not fit {count} elements")
+
     def __repr__(self) -> str:
         return printed(self, None, num_samples=len(self), shape=listed(self.shape(), str, ", "))
 
@@ -88,6 +98,13 @@ def checked_layout(layout: str | None, ndim: int) -> str:
         raise TypeError(f"a layout must be a string, got {layout!r}")
     check_layout(layout or "", ndim)
     return str(layout or "")
+
+
+def squeezed(shape: Sequence[int], layout: str, dim: int | None) -> tuple[list[int], str]:
+    """The axes and the layout that remain without the axes of extent 1, or without only `dim`."""
+    axes = range(len(shape)) if dim is None else [checked_index("axis", dim, len(shape))]
+    kept = [axis for axis, extent in enumerate(shape) if extent != 1 or axis not in axes]
+    return kept, "".join(name for axis, name in enumerate(layout) if axis in kept)
 
 
 def of_same_size(new_type: DALIDataType, old: DType) -> DType:

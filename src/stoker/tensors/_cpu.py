@@ -1,7 +1,6 @@
 """Tensors and tensor lists in host memory."""
 
 import ctypes
-import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -28,6 +27,7 @@ from stoker.tensors._common import (
     listed,
     of_same_size,
     printed,
+    squeezed,
 )
 
 
@@ -98,11 +98,9 @@ class TensorCPU(SampleHolder):
     def squeeze(self, dim: int | None = None) -> bool:
         """Drops, in place, the axes of extent 1, or only `dim`. Tells whether any was dropped."""
         array, layout, source = self._sample
-        axes = range(array.ndim) if dim is None else [checked_index("axis", dim, array.ndim)]
-        dropped = tuple(axis for axis in axes if array.shape[axis] == 1)
-        layout = "".join(name for axis, name in enumerate(layout) if axis not in dropped)
-        self._sample = Sample(array.squeeze(dropped), layout, source)
-        return bool(dropped)
+        kept, layout = squeezed(array.shape, layout, dim)
+        self._sample = Sample(array.reshape([array.shape[axis] for axis in kept]), layout, source)
+        return len(kept) < array.ndim
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of equal size from now on."""
@@ -193,17 +191,13 @@ class TensorListCPU(BatchHolder, TensorList[TensorCPU]):
     def _stacked(self) -> Array:
         if len(self) == 0:
             return np.empty(0, np.float32)
-        try:
-            return self._batch.array()
-        except ValueError as error:
-            raise RuntimeError(f"{error}; resize, crop or pad them") from None
+        self._require_uniform()
+        return self._batch.array()
 
     def as_reshaped_tensor(self, shape: Sequence[int]) -> TensorCPU:
         """All elements as a tensor of any shape, which shares their memory if it is contiguous."""
         batch = self._batch if self._batch.is_contiguous else self._batch.copy()
-        count = sum(map(math.prod, self.shape()))
-        if math.prod(shape) != count or min(shape, default=0) < 0:
-            raise RuntimeError(f"shape {list(shape)} does not fit {count} elements")
+        self._require_fit(shape)
         if len(batch) == 0:
             return self._as_one(self._stacked().reshape(shape))
         whole = Batch(batch.dtype, np.array([shape], np.int64), batch.addresses[:1], batch.owners)

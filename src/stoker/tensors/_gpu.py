@@ -1,7 +1,6 @@
 """Tensors and tensor lists in a GPU's memory."""
 
 import ctypes
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -20,6 +19,7 @@ from stoker.tensors._common import (
     checked_layout,
     of_same_size,
     printed,
+    squeezed,
 )
 from stoker.tensors._cpu import TensorCPU, TensorListCPU
 
@@ -127,10 +127,8 @@ class TensorGPU(_OnGpu):
 
     def squeeze(self, dim: int | None = None) -> bool:
         """Drops, in place, the axes of extent 1, or only `dim`. Tells whether any was dropped."""
-        shape, layout = self.shape(), self.layout()
-        axes = range(len(shape)) if dim is None else [checked_index("axis", dim, len(shape))]
-        kept = [axis for axis, extent in enumerate(shape) if extent != 1 or axis not in axes]
-        layout = "".join(name for axis, name in enumerate(layout) if axis in kept)
+        shape = self.shape()
+        kept, layout = squeezed(shape, self.layout(), dim)
         self._batch = self._batch.changed(shapes=self._batch.shapes[:, kept], layout=layout)
         return len(kept) < len(shape)
 
@@ -226,19 +224,14 @@ class TensorListGPU(_OnGpu, TensorList[TensorGPU]):
         return self._stacked(None)
 
     def _stacked(self, count: int | None) -> TensorGPU:
-        try:
-            self._batch.require_uniform()
-        except ValueError as error:
-            raise RuntimeError(f"{error}; resize, crop or pad them") from None
+        self._require_uniform()
         return self._as_one(
             [len(self) if count is None else count, *self._batch.shapes[:1].ravel()]
         )
 
     def as_reshaped_tensor(self, shape: Sequence[int]) -> TensorGPU:
         """All elements as a tensor of any shape, which shares their memory if it is contiguous."""
-        count = sum(map(math.prod, self.shape()))
-        if math.prod(shape) != count or min(shape, default=0) < 0:
-            raise RuntimeError(f"shape {list(shape)} does not fit {count} elements")
+        self._require_fit(shape)
         return self._as_one(shape)
 
     def _as_one(self, shape: Sequence[int]) -> TensorGPU:
