@@ -58,6 +58,12 @@ def _spread(emit: Emitter, value: Any, argument: int, vector: VectorType) -> Any
     return _shuffle(emit, first, empty, [0] * vector.lanes)
 
 
+def as_type(emit: Emitter, value: Any, argument: int, target: Any) -> Any:
+    """For primitives: an argument as a scalar or a vector, whichever `target` is."""
+    convert = _spread if isinstance(target, VectorType) else Emitter.cast
+    return convert(emit, value, argument, target)
+
+
 # Memory
 
 
@@ -146,6 +152,9 @@ def _define_operator(functions: tuple[Any, ...], instruction: Callable[[VectorTy
 _define_operator((operator.add, operator.iadd), lambda vector: "fadd" if vector.is_real else "add")
 _define_operator((operator.sub, operator.isub), lambda vector: "fsub" if vector.is_real else "sub")
 _define_operator((operator.mul, operator.imul), lambda vector: "fmul" if vector.is_real else "mul")
+_define_operator((operator.and_,), lambda vector: "and_")
+_define_operator((operator.or_,), lambda vector: "or_")
+_define_operator((operator.xor,), lambda vector: "xor")
 _define_operator((operator.lshift,), lambda vector: "shl")
 _define_operator((operator.rshift,), lambda vector: "ashr" if vector.element.signed else "lshr")
 
@@ -196,6 +205,14 @@ def interleave(emit: Emitter, *vectors: Any) -> Any:
     return _shuffle(
         emit, _shuffle(emit, first, second, both), _shuffle(emit, third, third, both), order
     )
+
+
+@primitive(lambda vector: types.UniTuple(VectorType(vector.element, vector.lanes // 3), 3))
+def deinterleave(emit: Emitter, vector: Any) -> Any:
+    """The three vectors that `interleave` would make this one from."""
+    count = vector.type.count
+    thirds = [_shuffle(emit, vector, vector, list(range(first, count, 3))) for first in range(3)]
+    return emit.context.make_tuple(emit.builder, emit.result, thirds)
 
 
 @primitive(lambda rows: rows)
