@@ -1,10 +1,12 @@
 """Fixtures and policy for the whole suite."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from unexercised import recording
 
 from stoker._device import driver
 from stoker._device.gpu import shared_gpu
@@ -25,6 +27,14 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked as slow")
     parser.addoption("--real-gpu", action="store_true", help="use a GPU, not the emulated one")
     parser.addoption("--no-skips", action="store_true", help="fail any test that is skipped")
+    parser.addoption("--record-arguments", help="append the arguments that ran to this file")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def recorded_arguments(request):
+    path = request.config.getoption("--record-arguments")
+    with nullcontext() if path is None else recording(Path(path)):
+        yield
 
 
 def pytest_runtest_setup(item):

@@ -102,7 +102,7 @@ def declaration(module: ModuleType, name: str, member: Any, computed: str) -> st
 
 
 def stubs(module: ModuleType, computed: str) -> Iterator[tuple[Path, str]]:
-    members = {name: member for name, member in sorted(vars(module).items()) if name[0] != "_"}
+    members = {name: getattr(module, name) for name in dir(module) if name[0] != "_"}
     inner = [member for member in members.values() if isinstance(member, ModuleType)]
     for child in inner:
         yield from stubs(child, computed)

@@ -38,7 +38,8 @@ def test_classes_agree_with_functions(name, tmp_path, monkeypatch, no_gpu):
         return build(lambda _, x: graph(x), data).run()
 
     expected = first_batch(graph)
-    monkeypatch.setattr(operator_cases, "fn", ThroughClasses())
+    for module in operator_cases.MODULES:
+        monkeypatch.setattr(module, "fn", ThroughClasses())
     is_bare = graph.__module__.startswith("stoker.fn")
     assert_same(first_batch(ThroughClasses((name,)) if is_bare else graph), expected)
 

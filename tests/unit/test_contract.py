@@ -11,6 +11,7 @@ from support import assert_same, class_folders, exact, within_levels
 
 import stoker
 from stoker import fn
+from stoker._core.operator import Seeded
 from stoker._graph import nodes
 from stoker._operators import all_operators
 from stoker.tensors import TensorListCPU, TensorListGPU
@@ -119,3 +120,35 @@ def test_every_argument_is_documented_and_misspellings_are_caught(name):
     inputs = [0 for declared in declaration.inputs if not declared.optional]
     with pytest.raises(TypeError, match=f"fn.{name}.*'preserv'. Did you mean 'preserve'"):
         function(*inputs, preserv=True)
+
+
+@each_operator
+def test_arguments_without_an_effect_have_none(name, folder, monkeypatch):
+    expected = pipeline_for(name, folder).run()
+    declaration = all_operators()[name]
+    idle = {
+        key: 0 if argument.default is None else argument.default
+        for key, argument in declaration.arguments.items()
+        if argument.doc.startswith("Has no effect")
+    } | {"bytes_per_sample_hint": 1 << 20, "preserve": True}
+    bind = nodes.bind
+
+    def with_more(bound, count, keywords, *rest):
+        return bind(bound, count, keywords | idle if bound is declaration else keywords, *rest)
+
+    monkeypatch.setattr(nodes, "bind", with_more)
+    assert_same(pipeline_for(name, folder).run(), expected)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if issubclass(all_operators()[name], Seeded)]
+)
+def test_a_seed_of_its_own_frees_an_operator_from_the_pipelines(name, folder, monkeypatch):
+    bind = nodes.bind
+
+    def seeded(bound, count, keywords, *rest):
+        own = {"seed": 5} if issubclass(bound, Seeded) else {}
+        return bind(bound, count, keywords | own, *rest)
+
+    monkeypatch.setattr(nodes, "bind", seeded)
+    assert_same(*(pipeline_for(name, folder, seed=seed).run() for seed in (1, 2)))

@@ -4,9 +4,8 @@ import inspect
 import pkgutil
 
 import numpy as np
-import operator_cases
 import pytest
-from operator_cases import CASES
+from operator_cases import CASES, MODULES
 from support import class_folders, samples
 
 import stoker
@@ -78,7 +77,8 @@ def in_dynamic_mode(name, folder, size, on_gpu, monkeypatch):
     stand_in = AsFn(size, on_gpu)
     if getattr(graph, "__module__", "").startswith("stoker.fn"):
         graph = getattr(stand_in, name)
-    monkeypatch.setattr(operator_cases, "fn", stand_in)
+    for module in MODULES:
+        monkeypatch.setattr(module, "fn", stand_in)
     # What the cases ask of nodes, and batches spell differently.
     monkeypatch.setattr(ndd.Batch, "__getitem__", lambda batch, index: batch.slice[index])
     for holder in (ndd.Tensor, ndd.Batch):

@@ -77,8 +77,10 @@ def bind(
 def _check_input_count(declaration: type[Operator], count: int) -> None:
     most = len(declaration.inputs)
     least = sum(not declared.optional for declared in declaration.inputs)
-    if not least <= count <= most:
+    repeats = most > 0 and declaration.inputs[-1].repeats
+    if count < least or (count > most and not repeats):
         expected = str(most) if least == most else f"{least} to {most}"
+        expected = f"at least {least}" if repeats else expected
         raise TypeError(f"the number of positional inputs must be {expected}, got {count}")
 
 
@@ -151,6 +153,8 @@ def signature(declaration: type[Operator]) -> inspect.Signature:
             Parameter.POSITIONAL_ONLY,
             default=None if declared.optional else Parameter.empty,
         )
+        if not declared.repeats
+        else Parameter(f"__{declared.name}", Parameter.VAR_POSITIONAL)
         for declared in declaration.inputs
     ]
     defaults = {"device": None, "name": None} | {
@@ -176,7 +180,7 @@ def documentation(declaration: type[Operator]) -> str:
     for name, argument in declaration.arguments.items():
         facts = [argument.kind.label]
         if argument.per_sample:
-            facts.append("constant or per sample")
+            facts.append("constant or per sample" + " or per frame" * argument.per_frame)
         if argument.default is not None:
             required = argument.default is REQUIRED
             facts.append("required" if required else f"default {argument.default!s}")

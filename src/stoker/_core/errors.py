@@ -4,7 +4,7 @@ import difflib
 import inspect
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +61,24 @@ class Origin:
         """The number that the user knows one of the operator's samples by."""
         return sample
 
+    def renumbered(self, places: NDArray[Any]) -> "Origin":
+        """For a call whose samples are, or are parts of, these samples of this one's."""
+        return _Renumbered(self.operator, self.file, self.line, self, places)
+
     def failure(self, cause: BaseException, sample: str | None = None) -> PipelineError:
         subject = f" on {sample}" if sample else ""
         error = PipelineError(f"{self} failed{subject}: {str(cause) or type(cause).__name__}")
         error.__cause__ = cause
         return error
+
+
+@dataclass(frozen=True)
+class _Renumbered(Origin):
+    outer: Origin = field(compare=False, repr=False)
+    places: NDArray[Any] = field(compare=False, repr=False)
+
+    def place_of(self, sample: int) -> int:
+        return self.outer.place_of(int(self.places[sample]))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

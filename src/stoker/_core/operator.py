@@ -31,10 +31,6 @@ class Position:
         return Position(self.epoch + 1, 0, 0, self.offset)
 
 
-def _needs_a_graph(values: Sequence[Value]) -> list[Stored]:
-    raise NotImplementedError("this operator runs only in a pipeline")
-
-
 @dataclass
 class Iteration:
     """The batch being planned.
@@ -46,7 +42,8 @@ class Iteration:
     position: Position
     size: int
     compute: Callable[[Value], Batch]
-    store: Callable[[Sequence[Value]], list[Stored]] = _needs_a_graph
+    store: Callable[[Sequence[Value]], list[Stored]]
+    sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
 
     @lazy
     def indices(self) -> Array:
@@ -64,6 +61,7 @@ class Operator:
     name: ClassVar[str]
     inputs: ClassVar[tuple[Input, ...]] = ()
     arguments: ClassVar[dict[str, Argument[Any]]]
+    takes_frames: ClassVar[bool]  # whether anything may be given per frame
     positional: ClassVar[tuple[str, ...]] = ()  # arguments that may follow the inputs unnamed
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
 
@@ -78,6 +76,9 @@ class Operator:
         cls.arguments = {
             key: value for key, value in sorted(members.items()) if isinstance(value, Argument)
         }
+        cls.takes_frames = any(item.per_frame for item in cls.arguments.values()) or any(
+            declared.per_frame for declared in cls.inputs
+        )
         if name is not None:
             cls.name = name
             REGISTRY[name] = cls
@@ -86,6 +87,8 @@ class Operator:
         vars(self).update(values)
         self.given = given
         self.input_count = input_count
+        if input_count > len(self.inputs):
+            vars(self)["inputs"] = self.inputs + self.inputs[-1:] * (input_count - len(self.inputs))
 
     @property
     def output_count(self) -> int:

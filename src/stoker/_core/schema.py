@@ -39,6 +39,8 @@ class Input:
     layouts: tuple[str, ...] = ()
     needs: Needs = Needs.SHAPES
     optional: bool = False
+    repeats: bool = False  # only the last may: it stands for any number of inputs
+    per_frame: bool = False  # with a layout that starts with F, it has a value for each frame
 
     def layout_for(self, layout: str, ndim: int) -> str:
         if not self.layouts or layout in self.layouts:
@@ -55,6 +57,7 @@ class Argument(Generic[T]):
     """A keyword argument. Read from an operator, it is the bound value."""
 
     name: str
+    per_frame = False
 
     def __init__(self, kind: Kind[Any], default: Any, doc: str, per_sample: bool = False) -> None:
         self.kind = kind
@@ -125,6 +128,20 @@ def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
     The plan gets an array with one row for each sample, or one row for all, ready to broadcast.
     """
     return Argument(kind, default, doc, per_sample=True)
+
+
+@overload
+def per_frame(kind: Kind[Any], default: None, doc: str) -> Argument[Array | None]: ...
+@overload
+def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Array]: ...
+def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+    """A per-sample argument that may instead have a value for each frame of a sequence.
+
+    The plan does not notice: it is then given the frames as its samples. See `_plans.frames`.
+    """
+    argument = per_sample(kind, default, doc)
+    argument.per_frame = True
+    return argument
 
 
 def ragged(kind: Kind[Any], doc: str) -> Argument[Batch | None]:

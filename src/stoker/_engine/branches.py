@@ -1,11 +1,11 @@
 """What it means to the engine that a node is in a branch of a conditional."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import Origin
 from stoker._core.operator import Iteration, Operator
 from stoker._engine.invocation import invoke
@@ -13,14 +13,6 @@ from stoker._graph.nodes import Node
 
 # Each output of a node whose branch no sample takes.
 SKIPPED = Batch.of_array(np.empty(0, np.uint8))
-
-
-@dataclass(frozen=True)
-class _BranchOrigin(Origin):
-    places: Array = field(compare=False, repr=False)
-
-    def place_of(self, sample: int) -> int:
-        return int(self.places[sample])
 
 
 def narrowed(outer: Iteration, rows: Value) -> Iteration:
@@ -45,6 +37,4 @@ def invoke_in_branch(
 
 def origin_in_branch(node: Node, iteration: Iteration) -> Origin:
     """Its errors number a sample by its place in the whole batch."""
-    made = node.origin
-    places = iteration.indices - iteration.position.index
-    return _BranchOrigin(made.operator, made.file, made.line, places)
+    return node.origin.renumbered(iteration.indices - iteration.position.index)

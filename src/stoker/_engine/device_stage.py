@@ -45,6 +45,7 @@ class DeviceStage:
                 if isinstance(plan, Upload):
                     staged = on_host[plan.inputs[0]]  # type: ignore[index]
                     on_host[staged.value] = self._add_upload(value, staged)
+                    self._batches[value].layout = plan.layout  # which a rule may have changed
                     windows[value] = staged.window
                 elif plan.device == "gpu":
                     self._add_kernel(value, plan, list(map(windows.get, plan.inputs)), allocate)

@@ -1,14 +1,19 @@
 """One call of an operator on one batch, for a pipeline's planner and for dynamic mode alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
+from typing import Any
+
+import numpy as np
 
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import Origin, PipelineError, SampleError
 from stoker._core.operator import Iteration, Operator
-from stoker._core.schema import Input, Needs
+from stoker._core.schema import Argument, Input, Needs
 from stoker._device.batch import DeviceBatch
 from stoker._plans.copy import Copy
+from stoker._plans.frames import Frames
 from stoker._plans.plan import Plan, pending_in_order, settled
 from stoker._plans.transfer import on_gpu
 
@@ -22,8 +27,12 @@ def invoke(
 ) -> list[Value]:
     """Plans the outputs. `arguments` are those that vary by sample; `template` has the rest."""
     try:
-        operator = _bind(template, arguments, iteration)
-        planned = operator.plan(*map(_present, inputs, operator.inputs, repeat(operator)))
+        if template.takes_frames and _varies_by_frame(template, inputs, arguments, iteration):
+            planned: Value | tuple[Value, ...]
+            planned = _by_frame(template, inputs, arguments, iteration, origin)
+        else:
+            operator = _bind(template, arguments, iteration)
+            planned = operator.plan(*map(_present, inputs, operator.inputs, repeat(operator)))
     except PipelineError:
         raise  # from a stage that ran on the way, and already explained
     except SampleError as error:
@@ -33,6 +42,59 @@ def invoke(
     except Exception as error:
         raise origin.failure(error) from error
     return place(planned if isinstance(planned, tuple) else (planned,), template.device, origin)
+
+
+def _varies_by_frame(
+    template: Operator,
+    inputs: Sequence[Value],
+    arguments: Mapping[str, Value],
+    iteration: Iteration,
+) -> bool:
+    given = [value for name, value in arguments.items() if template.arguments[name].per_frame]
+    given += [v for v, declared in zip(inputs, template.inputs, strict=False) if declared.per_frame]
+    return iteration.sequence_of is None and any(value.layout[:1] == "F" for value in given)
+
+
+def _by_frame(
+    template: Operator,
+    inputs: Sequence[Value],
+    arguments: Mapping[str, Value],
+    iteration: Iteration,
+    origin: Origin,
+) -> tuple[Value, ...]:
+    """Runs the operator with frames for samples."""
+    values = list(map(_present, inputs, template.inputs, repeat(_bind(template, {}, iteration))))
+    declared: list[Input | Argument[Any]]
+    declared = [*template.inputs[: len(values)], *map(template.arguments.__getitem__, arguments)]
+    may_vary = [item.per_frame for item in declared]
+    layout = ""
+    if values and not may_vary[0]:
+        layout, may_vary[0] = values[0].layout, True
+        if "F" not in layout:
+            raise ValueError(
+                f"per-frame values need sequences, but the input's layout is {layout!r}"
+            )
+        if layout[0] != "F":
+            values[0] = Copy(values[0], layout="F" + layout.replace("F", ""))
+    stored = iteration.store([*values, *arguments.values()])
+    varies = [may and value.layout[:1] == "F" for may, value in zip(may_vary, stored, strict=True)]
+    lengths = [value.shapes[:, 0] for value, does in zip(stored, varies, strict=True) if does]
+    frames = Frames(lengths[0] if layout else np.max(lengths, axis=0))
+    split = [
+        frames.split(value, item.name) if does else frames.repeat(value)
+        for value, item, does in zip(stored, declared, varies, strict=True)
+    ]
+    rows = frames.sequence_of
+    inner = replace(iteration, size=len(rows), sequence_of=rows)
+    inner.indices = iteration.indices[rows]
+    by_name = dict(zip(arguments, split[len(values) :], strict=True))
+    outputs = invoke(template, split[: len(values)], by_name, inner, origin.renumbered(rows))
+    packed = [Copy(v) if isinstance(v, Stored) and not v.is_contiguous else v for v in outputs]
+    joined = map(frames.join, iteration.store(packed))
+    return tuple(
+        Copy(v, layout=layout) if v.layout != layout and sorted(v.layout) == sorted(layout) else v
+        for v in joined
+    )
 
 
 def place(outputs: Iterable[Value], device: str, origin: Origin) -> list[Value]:

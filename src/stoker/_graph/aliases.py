@@ -1,4 +1,4 @@
-"""DALI's deprecated flat names. One appears in `fn` and `ops` once its operator is registered."""
+"""DALI's older and experimental names. One appears once its operator is registered."""
 
 import warnings
 
@@ -10,6 +10,14 @@ ALIASES = {
     "caffe_reader": "readers.caffe",
     "coco_reader": "readers.coco",
     "coin_flip": "random.coin_flip",
+    "experimental.decoders.image": "decoders.image",
+    "experimental.decoders.image_crop": "decoders.image_crop",
+    "experimental.decoders.image_random_crop": "decoders.image_random_crop",
+    "experimental.decoders.image_slice": "decoders.image_slice",
+    "experimental.inflate": "decoders.inflate",
+    "experimental.peek_image_shape": "peek_image_shape",
+    "experimental.resize": "resize",
+    "experimental.tensor_resize": "tensor_resize",
     "file_reader": "readers.file",
     "image_decoder": "decoders.image",
     "image_decoder_crop": "decoders.image_crop",
@@ -29,6 +37,8 @@ ALIASES = {
 
 
 def warn_of_old_name(old: str, new: str) -> None:
+    if ".experimental." in old:
+        return  # some of these are current in DALI
     origin = Origin.of_caller(old)
     message = f"{old} is deprecated; use {new}"
     warnings.warn_explicit(message, DeprecationWarning, origin.file, origin.line)

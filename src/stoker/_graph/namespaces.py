@@ -1,7 +1,7 @@
 """Trees of modules that are named after the operators in them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -11,6 +11,8 @@ from stoker._core.errors import suggestion
 from stoker._core.operator import Operator
 from stoker._graph.aliases import ALIASES
 
+_makers: dict[str, dict[str, Callable[[], object]]] = {}
+
 
 def public_names(operators: Mapping[str, type[Operator]]) -> dict[str, type[Operator]]:
     """Each operator under its own name and its deprecated one."""
@@ -18,21 +20,35 @@ def public_names(operators: Mapping[str, type[Operator]]) -> dict[str, type[Oper
     return current | {old: current[new] for old, new in ALIASES.items() if new in current}
 
 
-def publish(path: str, member: object) -> None:
-    """Sets a module's attribute, given as a dotted path, and makes the modules on the way."""
+def publish(path: str, make: Callable[[], object]) -> None:
+    """Gives a module an attribute, named by a dotted path, and makes the modules on the way.
+
+    The attribute is made when it is first used: most programs use few of the operators.
+    """
     name, _, leaf = path.rpartition(".")
     module = _module(name)
-    vars(module).setdefault("__getattr__", partial(_missing, name))
-    setattr(module, leaf, member)
+    if name not in _makers:
+        _makers[name] = {}
+        vars(module).update(__getattr__=partial(_member, name), __dir__=partial(_names, name))
+    _makers[name][leaf] = make
+    vars(module).pop(leaf, None)
 
 
 def _module(name: str) -> ModuleType:
     if name not in sys.modules:
-        sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
-        publish(name, sys.modules[name])
+        module = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
+        publish(name, lambda: module)
     return sys.modules[name]
 
 
-def _missing(module: str, name: str) -> None:
-    known = [other for other in vars(sys.modules[module]) if not other.startswith("_")]
+def _names(module: str) -> list[str]:
+    return sorted({*vars(sys.modules[module]), *_makers[module]})
+
+
+def _member(module: str, name: str) -> object:
+    if name in _makers[module]:
+        return vars(sys.modules[module]).setdefault(name, _makers[module][name]())
+    known = [other for other in _names(module) if not other.startswith("_")]
+    if name == "__all__":
+        return known
     raise AttributeError(f"{module} has no operator {name!r}.{suggestion(name, known)}")

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -127,7 +127,7 @@ def run(call: Call, context: EvalContext) -> list[Cell]:
         if (plan := _replay.replayed(template, form, source, origin)) is not None:
             return [_deferred(plan, operands, gpu, context)]
 
-    def compute(value: Value) -> Batch:
+    def evaluated(value: Value) -> Stored:
         nonlocal form
         form = None  # the plan may depend on these elements
         if isinstance(value, Plan) and value.result is None:
@@ -138,13 +138,19 @@ def run(call: Call, context: EvalContext) -> list[Cell]:
                 if cell.value in needed:
                     cell.evaluate()
             if value.result is None:
-                _deferred(value, operands, gpu, context).evaluate()
-        return on_host(value)
+                _deferred(value, operands if len(value) == size else (), gpu, context).evaluate()
+        return cast(Stored, settled(value))
+
+    def compute(value: Value) -> Batch:
+        return on_host(evaluated(value))
+
+    def store(values: Sequence[Value]) -> list[Stored]:
+        return list(map(evaluated, values))
 
     count = len(values) - len(names)
     arguments = dict(zip(names, values[count:], strict=True)) if names else {}
     outputs = invoke(
-        template, values[:count], arguments, Iteration(position, size, compute), origin
+        template, values[:count], arguments, Iteration(position, size, compute, store), origin
     )
     if form is not None:
         _replay.remember(template, form, source, outputs)

@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from stoker._core import binder, operator
 from stoker._core.operator import Operator, Seeded, Source
-from stoker._graph.namespaces import publish
+from stoker._graph.namespaces import public_names, publish
 from stoker._operators import all_operators
 from stoker.dynamic._data import call
 from stoker.dynamic._readers import Reader
@@ -30,12 +31,20 @@ enable_checkpointing : bool
 
 
 def install(root: str) -> None:
-    for name, declaration in all_operators().items():
-        if name.startswith("_") or issubclass(declaration, Source):
+    for name, declaration in public_names(all_operators()).items():
+        if name != declaration.name and not name.startswith("experimental."):
+            continue  # dynamic mode is younger than the flat names
+        if issubclass(declaration, Source):
             continue  # here, the program's own data is simply passed in
-        member = (_reader if issubclass(declaration, operator.Reader) else _function)(declaration)
-        member.__module__ = f"{root}.{name}".rpartition(".")[0]
-        publish(f"{member.__module__}.{member.__name__}", member)
+        module, _, leaf = f"{root}.{name}".rpartition(".")
+        leaf = declaration.__name__ if issubclass(declaration, operator.Reader) else leaf
+        publish(f"{module}.{leaf}", partial(_member, declaration, module))
+
+
+def _member(declaration: type[Operator], module: str) -> Callable[..., Any]:
+    member = (_reader if issubclass(declaration, operator.Reader) else _function)(declaration)
+    member.__module__ = module
+    return member
 
 
 def _function(declaration: type[Operator]) -> Callable[..., Any]:

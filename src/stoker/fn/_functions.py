@@ -1,6 +1,7 @@
 """Makes a function for each registered operator, in modules named after the operators."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from stoker._core import binder
@@ -13,7 +14,7 @@ from stoker._operators import all_operators
 
 def install(root: str) -> None:
     for name, declaration in public_names(all_operators()).items():
-        publish(f"{root}.{name}", _function(declaration, root, name))
+        publish(f"{root}.{name}", partial(_function, declaration, root, name))
 
 
 def _function(declaration: type[Operator], root: str, name: str) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """Makes a class for each registered operator, in modules named after the operators."""
 
 import inspect
+from functools import partial
 from typing import Any, ClassVar
 
 from stoker._core import binder
@@ -68,15 +69,19 @@ def class_path(name: str) -> str:
 def install(root: str) -> None:
     for name, declaration in public_names(all_operators()).items():
         path = class_path(name)
-        module, _, leaf = f"{root}.{path}".rpartition(".")
-        members = {
-            "_declaration": declaration,
-            "_label": f"ops.{path}",
-            "__module__": module,
-            "__doc__": binder.documentation(declaration),
-            "__signature__": _ConstructorSignature(),
-        }
-        publish(f"{root}.{path}", type(leaf, (OperatorObject,), members))
+        publish(f"{root}.{path}", partial(_class, declaration, root, path))
+
+
+def _class(declaration: type[Operator], root: str, path: str) -> type:
+    module, _, leaf = f"{root}.{path}".rpartition(".")
+    members = {
+        "_declaration": declaration,
+        "_label": f"ops.{path}",
+        "__module__": module,
+        "__doc__": binder.documentation(declaration),
+        "__signature__": _ConstructorSignature(),
+    }
+    return type(leaf, (OperatorObject,), members)
 
 
 class _ConstructorSignature:
