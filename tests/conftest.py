@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import plain_kernel
 from unexercised import recording
 
 from stoker._device import driver
@@ -125,8 +126,7 @@ def put(request, monkeypatch):
     if request.param != "numpy":
         monkeypatch.setattr(tiny, "_MOST_ELEMENTS", -1)
     if request.param == "plain":
-        find = job.kernel
-        monkeypatch.setattr(job, "kernel", lambda name: find(f"{name}_plainly"))
+        monkeypatch.setattr(job, "kernel", plain_kernel)
     if request.param == "gpu":
         request.getfixturevalue("gpu")
     return lambda node: node.gpu() if request.param == "gpu" else node

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import stoker
+from stoker._kernels import library
 
 
 def build(graph, *batches, lib=stoker, layout=None, **options):
@@ -38,6 +39,11 @@ def samples(tensors):
 def run(graph, *batches, **options):
     """The samples in the first batch of the graph's first output."""
     return samples(build(graph, *batches, **options).run()[0])
+
+
+def plain_kernel(name):
+    """Stands in for `library.kernel`. Some kernels have only their plain definition."""
+    return library.kernel(f"{name}_plainly" if f"{name}_plainly" in library._MODULES else name)
 
 
 def exact(ours, theirs):

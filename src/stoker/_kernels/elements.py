@@ -63,7 +63,7 @@ def store_bits(data: Span, index: int, size: int, bits: int) -> None:
 
 
 @inline
-def _load_integer(data: Span, index: int, code: int) -> int:
+def load_integer(data: Span, index: int, code: int) -> int:
     """A uint64 above the range of int64 comes out negative."""
     size = type_sizes()[code]
     bits = load_bits(data, index, size)
@@ -80,7 +80,7 @@ def load_real(data: Span, index: int, code: int) -> float:
         return view(data, np.float64)[index]
     if code == FLOAT16:
         return _from_half(view(data, np.uint16)[index])
-    value = _load_integer(data, index, code)
+    value = load_integer(data, index, code)
     return float(np.uint64(value)) if code == UINT64 else float(value)
 
 
@@ -143,7 +143,7 @@ def convert_element(
     elif is_real(code) or is_real(target_code) or target_code == BOOL:
         store_real(target, place, target_code, load_real(source, index, code))
     else:
-        value = _load_integer(source, index, code)
+        value = load_integer(source, index, code)
         if code == UINT64 and value < 0:
             value = highest_values()[INT64]
         value = min(max(value, lowest_values()[target_code]), highest_values()[target_code])

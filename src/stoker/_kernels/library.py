@@ -21,6 +21,14 @@ _MODULES = {
     "read_jpeg_header": "jpeg.header",
     "decode_jpeg": "jpeg.decode",
     "draw_windows": "windows",
+    "mix_colours": "local.matrix",
+    "mix_colours_plainly": "local.matrix",
+    "look_up": "local.lookup",
+    "look_up_plainly": "local.lookup",
+    "count_levels": "local.histogram",
+    "map_levels": "local.histogram",
+    "slide_window": "local.sliding",
+    "slide_window_plainly": "local.window",
     "copy": "copy",
     "resample": "resample",
     "evaluate": "expression",
@@ -30,6 +38,11 @@ _MODULES = {
 }
 # The plain definitions that run on a GPU; see `grid`.
 GPU_DEFINITIONS = {
+    "mix_colours": "local.matrix.mix_pixels",
+    "look_up": "local.lookup.look_up_pixels",
+    "count_levels": "local.histogram.count_strips",
+    "map_levels": "local.histogram.map_tiles",
+    "slide_window": "local.window.slide_elements",
     "copy": "plain.copy_elements",
     "resample": "plain.resample_pixels",
     "evaluate": "plain_expression.evaluate_elements",

@@ -57,6 +57,13 @@ def rounded(values: simd.Vector, lowest: float, highest: float) -> simd.Vector:
     return simd.convert(inside + simd.copy_sign(NEARLY_HALF, inside), np.int32)
 
 
+@inline
+def as_bytes(values: simd.Vector) -> simd.Vector:
+    """Rounded and clamped."""
+    whole = simd.convert(simd.clamp(values, 0.0, 255.0) + NEARLY_HALF, np.int32)
+    return simd.convert(whole, np.uint8)
+
+
 @routine
 def store_line(target: Span, start: int, stride: int, line: Span, count: int, code: int) -> None:
     """Writes the start of `line` to elements that are `stride` apart.
@@ -78,8 +85,7 @@ def store_line(target: Span, start: int, stride: int, line: Span, count: int, co
             simd.store(halves, start + index, simd.to_half_bits(simd.load(line, index, 8)))
     elif code == UINT8:
         for index in range(0, whole, 8):
-            levels = rounded(simd.load(line, index, 8), 0.0, 255.0)
-            simd.store(target, start + index, simd.convert(levels, np.uint8))
+            simd.store(target, start + index, as_bytes(simd.load(line, index, 8)))
     elif code == UINT16:
         words = view(target, np.uint16)
         for index in range(0, whole, 8):

@@ -1,0 +1,94 @@
+"""The look-up table, whose entries already have the result's type."""
+
+import numpy as np
+
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.elements import load_bits, load_integer, store_bits, type_sizes
+from stoker._kernels.local.region import (
+    Place,
+    axes_of,
+    pixel_count,
+    place_of,
+    plane_number,
+    run_length,
+    setting_address,
+    source_index,
+)
+from stoker._kernels.local.tables import CHANNELS, LEVELS, LOOKUP, REGION
+from stoker._kernels.native import Record, Span, part, record, view
+from stoker._kernels.system import operand_bytes
+from stoker._kernels.tables import DONE, UINT8
+
+
+@inline
+def _tables(head: Record, at: Place) -> tuple[int, int, int]:
+    """Where the first channel's table starts, how far on the next does, and their length."""
+    axes, setting = axes_of(head), record(setting_address(head), LOOKUP)
+    step = setting.entries * setting.is_per_channel
+    return plane_number(axes, at) * axes[CHANNELS].size * step, step, setting.entries
+
+
+@routine
+def _look_up_run(head: Record, operands: int, pixel: int, count: int) -> None:
+    axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
+    at, table = place_of(axes, pixel), operand_bytes(operands, 2)
+    start, step, entries = _tables(head, at)
+    index, channels = source_index(axes, at), axes[CHANNELS].size
+    size, code = type_sizes()[head.target_type], head.source_type
+    for channel in range(channels):
+        for offset in range(channel, count * channels, channels):
+            key = load_integer(source, index + offset, code)
+            entry = start + channel * step + (key if 0 <= key < entries else entries - 1)
+            store_bits(target, pixel * channels + offset, size, load_bits(table, entry, size))
+
+
+@routine
+def look_up_pixels(row: int, operands: int, first: int, stride: int) -> None:
+    head = record(row, REGION)
+    for pixel in range(first, pixel_count(head, operand_bytes(operands, 0)), stride):
+        _look_up_run(head, operands, pixel, 1)
+
+
+def look_up_plainly(row: int, operands: int, workspace: int) -> int:
+    look_up_pixels(row, operands, 0, 1)
+    return DONE
+
+
+def look_up(row: int, operands: int, workspace: int) -> int:
+    head = record(row, REGION)
+    axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
+    table, size = operand_bytes(operands, 2), type_sizes()[head.target_type]
+    channels, length = axes[CHANNELS].size, run_length(axes)
+    count = length * channels
+    for pixel in range(0, pixel_count(head, target), length):
+        at = place_of(axes, pixel)
+        start, step, entries = _tables(head, at)
+        if head.source_type != UINT8 or entries < LEVELS or size not in (1, 4):
+            _look_up_run(head, operands, pixel, length)
+            continue
+        keys, place = part(source, source_index(axes, at), count), pixel * channels
+        if size == 1:
+            _translate(part(target, place, count), keys, table, start, step, channels)
+        else:
+            words = part(view(target, np.uint32), place, count)
+            _translate(words, keys, view(table, np.uint32), start, step, channels)
+    return DONE
+
+
+@routine
+def _translate(target: Span, keys: Span, table: Span, start: int, step: int, channels: int) -> None:
+    """Six at a time, which suits one, two or three channels. Gathering vectors is no quicker."""
+    whole = keys.size - keys.size % 6 if channels <= 3 else 0
+    a, b = part(table, start, LEVELS), part(table, start + 1 % channels * step, LEVELS)
+    c = part(table, start + 2 % channels * step, LEVELS)
+    d = part(table, start + 3 % channels * step, LEVELS)
+    e = part(table, start + 4 % channels * step, LEVELS)
+    f = part(table, start + 5 % channels * step, LEVELS)
+    for at in range(0, whole, 6):
+        first = a[keys[at]], b[keys[at + 1]], c[keys[at + 2]]
+        second = d[keys[at + 3]], e[keys[at + 4]], f[keys[at + 5]]
+        target[at], target[at + 1], target[at + 2] = first
+        target[at + 3], target[at + 4], target[at + 5] = second
+    for channel in range(channels):
+        for at in range(whole + channel, keys.size, channels):
+            target[at] = table[start + channel * step + keys[at]]

@@ -1,0 +1,70 @@
+"""The records of the local kernels. Importing this loads no Numba.
+
+A row is a REGION, an EXTENT for each of six slots, then the kernel's own setting.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from stoker._core.batch import DType
+from stoker._kernels.tables import _record
+
+# The slots that a sample's axes take. Two outer ones come first, for frames and planar channels.
+# A slot without an axis has size 1.
+Z, Y, X, CHANNELS, SLOTS = range(2, 7)
+
+REGION = _record("source_type", "target_type")
+EXTENT = _record(
+    "start",  # the part of the result to write
+    "extent",
+    "stored_start",  # the part of the source that is in memory
+    "stored_extent",
+    "size",  # of the whole source
+)
+
+
+@cache
+def region_row(setting: DType) -> DType:
+    return _record(head=REGION, axes=(EXTENT, (SLOTS,)), setting=setting)
+
+
+# What lies beyond the edge of `abcd`: `cb|abcd`, `ba|abcd`, `aa|abcd`, `cd|abcd`, or a constant.
+REFLECT_101, REFLECT_1001, CLAMP, WRAP, CONSTANT = range(5)
+
+# For each channel of the result: the weights of three channels, and an offset.
+MATRIX = _record(weights=(np.float32, (3, 4)))
+
+# The table is the second input. Its last entry serves every value that has none of its own.
+LOOKUP = _record("entries", "is_per_channel")  # if so, each channel of each plane has a table
+
+# Histograms of the tiles of a plane. This is a whole row, or a setting.
+LEVELS = 256
+TILES = _record(
+    "height",
+    "width",
+    "channels",
+    "rows",  # of tiles, which may reach past the plane's edges
+    "columns",
+    "tile_height",
+    "tile_width",
+    "strips",  # the parts of a tile that are counted separately, each by a thread
+    "is_adaptive",
+    "bins",
+    "limit",  # on a bin's count
+)
+
+# A window that slides over the source. Weights are the second input, and a fill may be the third.
+WEIGHTED_SUM, LEAST, GREATEST, MEDIAN = range(4)
+WINDOW = _record(
+    "operation",
+    "border",
+    "depth",
+    "height",
+    "width",
+    "front",  # the anchor: how many of the window's elements come before the result's place
+    "top",
+    "left",
+    "is_fill_given",  # as the third input, in place of `fill`
+    fill=np.float64,
+)

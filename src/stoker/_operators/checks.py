@@ -1,0 +1,39 @@
+"""What operators on pixels demand of their inputs and arguments."""
+
+import numpy as np
+
+from stoker._core.batch import Array, Value
+from stoker._core.errors import of_sample, require
+
+
+def require_type(value: Value, *names: str, subject: str = "the input") -> None:
+    if value.dtype.name not in names:
+        raise TypeError(f"{subject} must be {' or '.join(names)}, got {value.dtype}")
+
+
+def require_channels(images: Value, *counts: int) -> None:
+    found = images.shapes[:, -1]
+    allowed = " or ".join(map(str, counts))
+    require(
+        (found[:, None] == counts).any(axis=1),
+        lambda i: f"the number of channels must be {allowed}, got {found[i]}",
+    )
+
+
+def require_rule(name: str, values: Array, valid: Array, rule: str) -> None:
+    """For a per-sample argument."""
+    require(valid, lambda i: f"`{name}` must be {rule}, got {of_sample(values, i)}")
+
+
+def require_finite(**arguments: Array) -> None:
+    for name, values in arguments.items():
+        require_rule(name, values, np.isfinite(values), "finite")
+
+
+def by_axis(name: str, values: Array, count: int) -> Array:
+    """A per-sample list, which may have one value for all axes, with a column for each."""
+    if values.shape[1] not in (1, count):
+        raise ValueError(
+            f"`{name}` must have one value, or one for each of {count} axes, got {values.shape[1]}"
+        )
+    return values if values.shape[1] == count else values.repeat(count, axis=1)

@@ -1,0 +1,1 @@
+"""Operators that corrupt or hide part of the data."""

@@ -1,0 +1,56 @@
+"""Tables that equalise each channel of each tile of an image."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Value
+from stoker._kernels.local.tables import LEVELS, TILES
+from stoker._plans.local import settings
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+_STRIPS_ON_A_GPU = 64  # in a plane
+
+
+class _ByTile(Plan):
+    def __init__(self, kernel: str, source: Value, tiles: Array, dtype: type, counts: Array):
+        self.inputs, self.sources, self.device = (source,), source.sources, source.device
+        self.dtype, self.layout = np.dtype(dtype), ""
+        self.shapes = np.column_stack([counts, np.full_like(counts, LEVELS)])
+        self._kernel, self._tiles = kernel, tiles
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step(self._kernel, self._tiles)
+
+
+def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
+    """A `tables.TILES` for each sample.
+
+    As in OpenCV, both axes grow by up to a whole row or column of pixels for each tile, unless
+    both divide evenly.
+    """
+    y = images.layout.index("H")
+    height, width = images.shapes[:, y], images.shapes[:, y + 1]
+    is_uneven = (height % rows != 0) | (width % columns != 0)
+    is_uneven &= height * width > 0
+    tile_height = height // rows + is_uneven
+    strips = _STRIPS_ON_A_GPU // (rows * columns) if images.device == "gpu" else 1
+    return settings(
+        TILES,
+        height=height,
+        width=width,
+        channels=images.shapes[:, y + 2 :].prod(axis=1),
+        rows=rows,
+        columns=columns,
+        tile_height=tile_height,
+        tile_width=width // columns + is_uneven,
+        strips=np.minimum(tile_height, strips).clip(1),
+    )
+
+
+def level_maps(images: Value, tiles: Array) -> Plan:
+    """A row of LEVELS bytes for each channel of each tile of each plane."""
+    planes = images.shapes[:, : images.layout.index("H")].prod(axis=1)
+    tables = planes * tiles["rows"] * tiles["columns"] * tiles["channels"]
+    counts = _ByTile("count_levels", images, tiles, np.uint32, tables * tiles["strips"])
+    return _ByTile("map_levels", counts, tiles, np.uint8, tables)
