@@ -18,7 +18,7 @@ class _Deprecated(NamedTuple):
 
 
 _DEPRECATED = {
-    "output_dtype": _Deprecated(("crop", "lookup_table"), "dtype"),
+    "output_dtype": _Deprecated(("crop", "lookup_table", "rotate", "warp_affine"), "dtype"),
     "image_type": _Deprecated(("crop", "resize")),
     "type": _Deprecated(("peek_image_shape",), "dtype"),
     "memory_stats": _Deprecated(("decoders.image",)),

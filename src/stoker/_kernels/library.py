@@ -32,6 +32,8 @@ _MODULES = {
     "copy": "copy",
     "resample": "resample",
     "evaluate": "expression",
+    "warp": "warp.rows",
+    "warp_plainly": "warp.plain",
     "copy_plainly": "plain",
     "resample_plainly": "plain",
     "evaluate_plainly": "plain_expression",
@@ -45,6 +47,7 @@ GPU_DEFINITIONS = {
     "slide_window": "local.window.slide_elements",
     "copy": "plain.copy_elements",
     "resample": "plain.resample_pixels",
+    "warp": "warp.plain.warp_pixels",
     "evaluate": "plain_expression.evaluate_elements",
 }
 

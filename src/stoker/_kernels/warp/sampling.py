@@ -1,0 +1,275 @@
+"""Samples a plane at a line of points, eight at a time. `plain.warp_pixels` defines the result.
+
+`points` holds all x, then all y, then all z, in three lines of one length. An offset is in bytes
+from the plane's start, and is negative for what lies outside a constant border. A row of bytes is
+at least eight pixels wide, so that its last vector can overlap the one before.
+"""
+
+import numpy as np
+
+from stoker._kernels import gathers, simd
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.elements import store_bits, type_sizes
+from stoker._kernels.lines import NEARLY_HALF
+from stoker._kernels.native import Real, Record, Span, part, quotient, stack_bytes, view
+from stoker._kernels.simd import Vector
+from stoker._kernels.tables import FLOAT32, INT16, UINT8, UINT16
+from stoker._kernels.warp.mappings import HALF, axes_of, fill_of
+from stoker._kernels.warp.plain import FARTHEST, cubic_factors, tap_count
+from stoker._kernels.warp.tables import CONSTANT, CUBIC, NEAREST_EVEN, REFLECT, REPLICATE, WRAP
+
+# A plane has fewer bytes than this, so a sum of three offsets is negative if one of them is.
+LARGEST_PLANE = 2**29
+
+
+@inline
+def _coordinates(points: Span, axis: int, index: int) -> Vector:
+    line = simd.load(points, axis * quotient(points.size, 3) + index, 8)
+    return simd.clamp(line, -FARTHEST, FARTHEST)
+
+
+@inline
+def _taps(points: Span, axis: int, index: int) -> tuple[Vector, Vector]:
+    """The pixels before the points, and how far the points lie past them."""
+    position = _coordinates(points, axis, index)
+    before = gathers.floor(position)
+    return simd.convert(before, np.int32), position - before
+
+
+@inline
+def _beyond(pixels: Vector, last: int) -> Vector:
+    return pixels | simd.splat(last, np.int32, 8) - pixels
+
+
+@routine
+def _folded(pixels: Vector, size: int, border: int) -> Vector:
+    if border == WRAP:
+        return gathers.modulo(pixels, size)
+    edge = 1 if border == REFLECT else 0
+    period = max(2 * (size - 1 + edge), 1)
+    pixels = gathers.modulo(pixels, period)
+    return gathers.where(pixels - size, pixels, simd.splat(period - edge, np.int32, 8) - pixels)
+
+
+@inline
+def _offsets(border: int, axis: Record, pixels: Vector, stride: int) -> Vector:
+    outside = _beyond(pixels, axis.size - 1)
+    if border > REPLICATE and gathers.holding(outside):
+        pixels = _folded(pixels, axis.size, border)
+    offsets = simd.clamp(pixels - axis.stored_start, 0, axis.stored_extent - 1) * stride
+    return gathers.where(outside, -LARGEST_PLANE, offsets) if border == CONSTANT else offsets
+
+
+@inline
+def _words(source: Span, offsets: Vector, fill: int) -> Vector:
+    """The four bytes at each offset. The last pixels are loaded from further back, and shifted."""
+    starts = simd.clamp(offsets, 0, source.size - 4)
+    words = gathers.gather(source, 0, starts, np.int32) >> ((offsets - starts & 3) << 3)
+    return gathers.where(offsets, fill, words)
+
+
+@inline
+def _fill_word(head: Record, plane: int) -> int:
+    """For pixels of at most four bytes."""
+    word, width = 0, 8 * type_sizes()[head.source_type]
+    for channel in range(head.channels):
+        word |= fill_of(head, plane, channel).bits << width * channel
+    return word
+
+
+@inline
+def _store_words(target: Span, index: int, words: Vector, size: int) -> None:
+    if size == 1:
+        simd.store(target, index, gathers.low_bytes(words, 1))
+    elif size == 2:
+        simd.store(target, 2 * index, gathers.low_bytes(words, 2))
+    elif size == 3:
+        simd.store(target, 3 * index, gathers.low_bytes(words, 3))
+    else:
+        simd.store(target, 4 * index, gathers.low_bytes(words, 4))
+
+
+# Nearest
+
+
+@inline
+def _nearest(head: Record, points: Span, axis: int, index: int, stride: int) -> Vector:
+    shifted = _coordinates(points, axis, index) + HALF
+    before = gathers.floor(shifted)
+    pixels = simd.convert(before, np.int32)
+    if head.filter == NEAREST_EVEN:
+        pixels = gathers.where(gathers.less(before, shifted), pixels, pixels & -2)
+    return _offsets(head.border, axes_of(head)[axis], pixels, stride)
+
+
+@routine
+def copy_nearest(head: Record, plane: int, target: Span, source: Span, points: Span) -> None:
+    axes, size = axes_of(head), type_sizes()[head.source_type]
+    width, pixel_size = axes[0].extent, size * head.channels
+    row_size = pixel_size * axes[0].stored_extent
+    fill = _fill_word(head, plane) if pixel_size <= 4 else 0
+    listed = view(stack_bytes(32), np.int32)
+    for step in range(0, width, 8):
+        index = min(step, width - 8)
+        offsets = _nearest(head, points, 0, index, pixel_size)
+        offsets += _nearest(head, points, 1, index, row_size)
+        if head.is_volume:
+            offsets += _nearest(head, points, 2, index, row_size * axes[1].stored_extent)
+        if pixel_size <= 4:
+            _store_words(target, index, _words(source, offsets, fill), pixel_size)
+            continue
+        simd.store(listed, 0, offsets)
+        for lane in range(8):
+            pixel = part(target, (index + lane) * pixel_size, pixel_size)
+            if listed[lane] >= 0:
+                _copy_pixel(pixel, source, listed[lane])
+            else:
+                for channel in range(head.channels):
+                    store_bits(pixel, channel, size, fill_of(head, plane, channel).bits)
+
+
+@inline
+def _copy_pixel(pixel: Span, source: Span, offset: int) -> None:
+    done = 0
+    while done < pixel.size - 4:
+        simd.store(pixel, done, simd.load(source, offset + done, 4))
+        done += 4
+    simd.store(pixel, pixel.size - 4, simd.load(source, offset + pixel.size - 4, 4))
+
+
+# Linear, for planes of bytes with up to four channels: a pixel is one 32-bit lane
+
+
+@inline
+def _level(words: Vector, channel: int) -> Vector:
+    return simd.convert(words >> 8 * channel & 255, np.float32)
+
+
+@inline
+def _lerp(first: Vector, second: Vector, past: Vector) -> Vector:
+    return simd.multiply_add(second - first, past, first)
+
+
+@inline
+def _blend_bytes(
+    head: Record, plane: int, target: Span, source: Span, points: Span, channels: int
+) -> None:
+    across, down, border = axes_of(head)[0], axes_of(head)[1], head.border
+    width, row_size, fill = across.extent, channels * across.stored_extent, _fill_word(head, plane)
+    left, top = across.stored_start, down.stored_start
+    # Up to here, eight bytes can be loaded from a pixel and from the one below it.
+    last_x, last_y = across.stored_extent - 2, down.stored_extent - 2
+    last_offset = source.size - row_size - 8
+    for step in range(0, width, 8):
+        index = min(step, width - 8)
+        (x, past_x), (y, past_y) = _taps(points, 0, index), _taps(points, 1, index)
+        offsets = (y - top) * row_size + (x - left) * channels
+        is_near_edge = _beyond(x - left, last_x) | _beyond(y - top, last_y)
+        if not gathers.holding(is_near_edge | _beyond(offsets, last_offset)):
+            upper = gathers.gather(source, 0, offsets, np.uint64)
+            lower = gathers.gather(source, row_size, offsets, np.uint64)
+            a, b = simd.convert(upper, np.int32), simd.convert(upper >> 8 * channels, np.int32)
+            c, d = simd.convert(lower, np.int32), simd.convert(lower >> 8 * channels, np.int32)
+        elif border == CONSTANT and (
+            gathers.holding(_beyond(x + 1, across.size) | _beyond(y + 1, down.size)) == 255
+        ):
+            _store_words(target, index, simd.splat(fill, np.int32, 8), channels)
+            continue
+        else:
+            x, next_x = (
+                _offsets(border, across, x, channels),
+                _offsets(border, across, x + 1, channels),
+            )
+            y, next_y = _offsets(border, down, y, row_size), _offsets(border, down, y + 1, row_size)
+            a, b = _words(source, y + x, fill), _words(source, y + next_x, fill)
+            c, d = _words(source, next_y + x, fill), _words(source, next_y + next_x, fill)
+        words = simd.splat(0, np.int32, 8)
+        for channel in range(channels):
+            above = _lerp(_level(a, channel), _level(b, channel), past_x)
+            below = _lerp(_level(c, channel), _level(d, channel), past_x)
+            level = simd.convert(_lerp(above, below, past_y) + NEARLY_HALF, np.int32)
+            words = words | level << 8 * channel
+        _store_words(target, index, words, channels)
+
+
+@routine
+def blend_bytes(head: Record, plane: int, target: Span, source: Span, points: Span) -> None:
+    if head.channels == 3:  # worth a copy of the code in which the count is a constant
+        _blend_bytes(head, plane, target, source, points, 3)
+    else:
+        _blend_bytes(head, plane, target, source, points, head.channels)
+
+
+# Linear and cubic, for the rest: a channel at a time
+
+
+@inline
+def _reals(source: Span, code: int, start: int, offsets: Vector, fill: Real) -> Vector:
+    inside = gathers.where(offsets, 0, offsets)
+    if code == FLOAT32:
+        values = gathers.gather(source, start, inside, np.float32)
+    elif code == UINT8:
+        values = simd.convert(gathers.gather(source, start, inside, np.uint8), np.float32)
+    elif code == UINT16:
+        values = simd.convert(gathers.gather(source, start, inside, np.uint16), np.float32)
+    elif code == INT16:
+        values = simd.convert(gathers.gather(source, start, inside, np.int16), np.float32)
+    else:
+        values = simd.convert(gathers.gather(source, start, inside, np.int32), np.float32)
+    return gathers.where(offsets, fill, values)
+
+
+@inline
+def _list_taps(
+    head: Record, offsets: Span, weights: Span, points: Span, axis: int, index: int, stride: int
+) -> None:
+    """Each axis has room for four vectors of each."""
+    before, past = _taps(points, axis, index)
+    first = before - (1 if head.filter == CUBIC else 0)
+    for tap in range(tap_count(head)):
+        weight = past
+        if head.filter == CUBIC and tap > 0:
+            weight = simd.splat(cubic_factors()[4 * tap - 4], np.float32, 8)
+            for power in range(1, 4):
+                factor = simd.splat(cubic_factors()[4 * tap - 4 + power], np.float32, 8)
+                weight = simd.multiply_add(weight, past, factor)
+        at = 32 * axis + 8 * tap
+        simd.store(offsets, at, _offsets(head.border, axes_of(head)[axis], first + tap, stride))
+        simd.store(weights, at, weight)
+
+
+@inline
+def _mix(
+    mixed: tuple[Vector, Vector], values: Vector, weights: Span, axis: int, tap: int
+) -> tuple[Vector, Vector]:
+    if tap == 0:
+        return values, values
+    weight = simd.load(weights, 32 * axis + 8 * tap, 8)
+    return mixed[0], simd.multiply_add(values - mixed[0], weight, mixed[1])
+
+
+@routine
+def blend_reals(head: Record, plane: int, results: Span, source: Span, points: Span) -> None:
+    """`results` is float32, with room for whole vectors of pixels."""
+    axes, code, channels, count = axes_of(head), head.source_type, head.channels, tap_count(head)
+    offsets, weights = view(stack_bytes(384), np.int32), view(stack_bytes(384), np.float32)
+    simd.store(offsets, 64, simd.splat(0, np.int32, 8))  # a plane's only tap along z
+    size = type_sizes()[code]
+    for index in range(0, axes[0].extent, 8):
+        stride = size * channels
+        for axis in range(3 if head.is_volume else 2):
+            _list_taps(head, offsets, weights, points, axis, index, stride)
+            stride *= axes[axis].stored_extent
+        for channel in range(channels):
+            fill = fill_of(head, plane, channel).real
+            volume = area = line = simd.splat(0, np.float32, 8), simd.splat(0, np.float32, 8)
+            for z in range(count if head.is_volume else 1):
+                for y in range(count):
+                    row = simd.load(offsets, 64 + 8 * z, 8) + simd.load(offsets, 32 + 8 * y, 8)
+                    for x in range(count):
+                        at = row + simd.load(offsets, 8 * x, 8)
+                        values = _reals(source, code, channel * size, at, fill)
+                        line = _mix(line, values, weights, 0, x)
+                    area = _mix(area, line[1], weights, 1, y)
+                volume = _mix(volume, area[1], weights, 2, z)
+            gathers.scatter(results, index * channels + channel, channels, volume[1])

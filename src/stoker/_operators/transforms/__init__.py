@@ -1,0 +1,1 @@
+"""Affine matrices, and applying them to points."""

@@ -1,0 +1,1 @@
+"""Operators that move each pixel: one kernel family serves them all."""
