@@ -11,6 +11,7 @@ import itertools
 import threading
 import weakref
 from collections import defaultdict, deque
+from contextlib import nullcontext
 from contextvars import copy_context
 from functools import cache, partial
 
@@ -246,7 +247,7 @@ class _Driver:
     name = EmulatedGpu.name
 
     def __init__(self, device, device_id):
-        self._device, self.device_id = device, device_id
+        self._device, self.device_id, self._current_stream = device, device_id, 1
         self.new_stream, self.allocate, self.record = (
             device.new_stream,
             device.allocate,
@@ -276,6 +277,35 @@ class _Driver:
         self._device.launched.append(kernel)
         work = partial(self._device.run_kernel, _grid_runner(kernel), grid, block, launch)
         self._device.enqueue(stream, work)
+
+    def using(self, stream):
+        self._current_stream = stream
+        return nullcontext()
+
+    def view(self, address, shape, dtype, owner):
+        array = _InterfaceArray()
+        array.device, array.stream, array.form = self._device, self._current_stream, (shape, dtype)
+        array.allocation = Allocation(address, owner)
+        return array
+
+    def launch_python(self, function, arguments, grid, block, stream):
+        from numba.cuda.simulator.kernel import FakeCUDAKernel
+
+        def on_host(argument):
+            """Later, when the stream gets there. The memory must have been kept until then."""
+            if isinstance(argument, tuple):
+                return partial(
+                    lambda parts: tuple(part() for part in parts), [*map(on_host, argument)]
+                )
+            address, (shape, dtype) = argument.allocation.address, argument.form
+            size = int(np.prod(shape)) * dtype.itemsize
+            return lambda: self._device.bytes_at(address, size).view(dtype).reshape(shape)
+
+        arrays = on_host(tuple(arguments))
+        self._device.launched.append(function.__name__)
+        self._device.enqueue(
+            stream, lambda: FakeCUDAKernel(function, False)[grid, block](*arrays())
+        )
 
     def wait(self, stream, event):
         self._device.enqueue(stream, event.reach)

@@ -27,12 +27,16 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
+    from stoker import custom as custom
     from stoker import dynamic as dynamic
     from stoker import experimental as experimental
     from stoker import ops as ops
+    from stoker import pickling as pickling
+    from stoker import plugin_manager as plugin_manager
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("dynamic", "experimental", "ops"):  # loaded late, to keep this import quick
+        # Loaded late, to keep this import quick.
+        if name in ("custom", "dynamic", "experimental", "ops", "pickling", "plugin_manager"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

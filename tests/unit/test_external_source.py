@@ -1,6 +1,7 @@
 import array
 import functools
 import inspect
+import threading
 
 import numpy as np
 import pytest
@@ -92,7 +93,7 @@ def test_a_source_may_reuse_its_buffer():
 
 
 def test_fed_data_is_copied_at_once():
-    pipeline, data = pipeline_of(name="x", no_copy=True), filled(1)
+    pipeline, data = pipeline_of(name="x"), filled(1)
     pipeline.feed_input("x", data)
     data[:] = 2
     assert first_values(pipeline, 1) == [1]
@@ -177,8 +178,7 @@ def test_a_bad_batch_fails_in_its_turn(bad, error, message):
         ({"num_outputs": 2}, ValueError, "needs a `source`"),
         ({"layout": "HW", "ndim": 3}, ValueError, "does not fit"),
         ({"layout": ["H", "W"]}, ValueError, "2 entries for 1"),
-        ({"parallel": True}, NotImplementedError, "parallel"),
-        ({"blocking": True}, NotImplementedError, "blocking"),
+        ({"parallel": True}, ValueError, "`parallel` needs a `source`"),
     ],
 )
 def test_bad_arguments_fail_where_they_are_written(keywords, error, message):
@@ -233,3 +233,67 @@ def test_declared_type_and_rank_apply_to_the_first_batch():
         pipeline_of([filled(0)], dtype=types.FLOAT).run()
     with pytest.raises(ValueError, match="2 dimensions"):
         pipeline_of([filled(0)], ndim=2).run()
+
+
+@pytest.mark.parametrize("batch", [True, False])
+def test_no_copy_reads_the_users_memory_and_never_hands_it_out(batch):
+    data = filled(1)
+    pipeline = pipeline_of(lambda: data if batch else data[0], batch=batch, no_copy=True)
+    np.asarray(pipeline.run()[0])[:] = 9
+    assert data.tolist() == [[1], [1]]
+    data[:] = 2  # the second batch has been fetched already
+    assert first_values(pipeline, 1) == [2]
+
+
+def pipeline_in(mode, graph):
+    return stoker.pipeline.experimental.pipeline_def(graph)(batch_size=2, debug=mode == "debug")
+
+
+both_modes = pytest.mark.parametrize("mode", ["graph", "debug"])
+
+
+@both_modes
+def test_a_blocking_source_waits_for_another_thread(mode):
+    pipeline = pipeline_in(mode, lambda: fn.external_source(name="x", blocking=True))
+    pipeline.run(x=filled(0))
+    for value in (1, 2):
+        threading.Timer(0.15, pipeline.feed_input, ("x", filled(value))).start()
+        assert first_values(pipeline, 1) == [value]
+    threading.Timer(0.05, pipeline.close).start()
+    with pytest.raises(RuntimeError):
+        pipeline.run()
+
+
+@both_modes
+def test_a_fed_batch_outlasts_the_end_of_another_source(mode):
+    def graph():
+        return fn.external_source(name="x"), fn.external_source([filled(0)], cycle="raise")
+
+    pipeline = pipeline_in(mode, graph)
+    pipeline.run(x=filled(1))
+    with pytest.raises(StopIteration):
+        pipeline.run(x=filled(2))
+    pipeline.reset()
+    assert first_values(pipeline, 1) == [2]
+
+
+def test_a_refused_keyword_feeds_no_source_in_debug_mode():
+    pipeline = pipeline_in("debug", lambda: tuple(fn.external_source(name=name) for name in "ab"))
+    for value in (2, 3):  # before the sources are known, and after
+        with pytest.raises(TypeError):
+            pipeline.run(a=filled(1), b="text")
+        assert [x.at(0) for x in pipeline.run(a=filled(value), b=filled(value))] == [value] * 2
+
+
+def test_a_live_source_is_asked_only_for_the_batch_that_is_wanted():
+    now = [0]
+    pipeline = pipeline_of(lambda: filled(now[0]), depth=3, prefetch_queue_depth=0)
+    for now[0] in (5, 6, 7):
+        assert first_values(pipeline, 1) == now
+
+
+def test_the_feed_count_fills_the_queue():
+    assert pipeline_of(name="x", depth=3).input_feed_count("x") == 3
+    assert pipeline_of(name="x", depth=3, repeat_last=True).input_feed_count("x") == 1
+    with pytest.raises(KeyError, match="no external source named 'y'"):
+        pipeline_of(name="x").input_feed_count("y")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cases import custom
 from operator_cases import CASES
 from support import assert_same, class_folders, picture
 
@@ -25,6 +26,10 @@ def test_every_operator_survives(name, tmp_path):
         return graph(tmp_path if data is None else fn.external_source(name="x"))
 
     original = definition()
+    if name in custom.CASES:
+        with pytest.raises(TypeError, match="is a Python object"):
+            original.serialize()
+        return
     saved = original.serialize()
     loaded = Pipeline.deserialize(saved)
     assert saved == definition().serialize() == loaded.serialize()

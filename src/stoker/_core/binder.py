@@ -32,7 +32,7 @@ def name_positional(
     declaration: type[Operator], values: Sequence[Any], keywords: dict[str, Any]
 ) -> tuple[Sequence[Any], dict[str, Any]]:
     """Splits a call into its inputs and its arguments, naming those that were given by position."""
-    if not declaration.positional:
+    if not declaration.positional or _has_any_number_of_inputs(declaration):
         return values, keywords
     count = len(declaration.inputs)
     if len(values) > (most := count + len(declaration.positional)):
@@ -43,6 +43,10 @@ def name_positional(
     for name in named.keys() & keywords.keys():
         raise TypeError(f"fn.{declaration.name}: `{name}` was given both by position and by name")
     return values[:count], named | keywords
+
+
+def _has_any_number_of_inputs(declaration: type[Operator]) -> bool:
+    return bool(declaration.inputs) and declaration.inputs[-1].repeats
 
 
 def bind(
@@ -77,7 +81,7 @@ def bind(
 def _check_input_count(declaration: type[Operator], count: int) -> None:
     most = len(declaration.inputs)
     least = sum(not declared.optional for declared in declaration.inputs)
-    repeats = most > 0 and declaration.inputs[-1].repeats
+    repeats = _has_any_number_of_inputs(declaration)
     if count < least or (count > most and not repeats):
         expected = str(most) if least == most else f"{least} to {most}"
         expected = f"at least {least}" if repeats else expected
@@ -145,7 +149,7 @@ def _parse(argument: Argument[Any], value: Any) -> Any:
         raise ValueError(f"`{argument.name}` {error}") from None
 
 
-def signature(declaration: type[Operator]) -> inspect.Signature:
+def signature(declaration: type[Operator], with_inputs: bool = True) -> inspect.Signature:
     Parameter = inspect.Parameter
     inputs = [
         Parameter(
@@ -156,6 +160,7 @@ def signature(declaration: type[Operator]) -> inspect.Signature:
         if not declared.repeats
         else Parameter(f"__{declared.name}", Parameter.VAR_POSITIONAL)
         for declared in declaration.inputs
+        if with_inputs
     ]
     defaults = {"device": None, "name": None} | {
         name: Parameter.empty if argument.default is REQUIRED else argument.default
@@ -164,6 +169,7 @@ def signature(declaration: type[Operator]) -> inspect.Signature:
     positional = [
         Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop(name))
         for name in declaration.positional
+        if not (with_inputs and _has_any_number_of_inputs(declaration))
     ]
     keywords = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default)

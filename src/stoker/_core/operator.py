@@ -166,6 +166,15 @@ class Source(Operator):
         """Whether a batch may be fetched before the user asks for it."""
         return True
 
+    @property
+    def is_fed(self) -> bool:
+        """Whether its batches come through `feed`."""
+        raise NotImplementedError
+
+    def wait_until_fed(self, seconds: float) -> bool:
+        """Waits that long at most. False if this source is not one to wait for."""
+        raise NotImplementedError
+
     def is_ready(self) -> bool:
         """Whether `fetch` has something to return or raise."""
         raise NotImplementedError

@@ -1,11 +1,15 @@
 """The driver for a real GPU, through CuPy. It has no logic, since only a GPU can test it."""
 
 import importlib.util
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, view_memory
+from stoker._core.batch import Array, DType, view_memory
 from stoker._device.decoding import NvImageCodec
 from stoker._device.driver import Allocation, Decoder, DecoderOptions, Event, NoGpuError
 from stoker._kernels.library import gpu_code
@@ -84,6 +88,37 @@ class CudaDriver:
             function, _ = self._kernels[kernel]
             function(grid, (block,), (np.int64(launch),), stream=self._stream(stream))
 
+    @contextmanager
+    def using(self, stream: int) -> Iterator[None]:
+        with self._current(), self._stream(stream):
+            yield
+
+    def view(self, address: int, shape: tuple[int, ...], dtype: DType, owner: object) -> Any:
+        import cupy
+
+        size = math.prod(shape) * dtype.itemsize
+        memory = self._cuda.UnownedMemory(address, size, owner, self.device_id)
+        return cupy.ndarray(shape, dtype, self._cuda.MemoryPointer(memory, 0))
+
+    def launch_python(
+        self,
+        function: Any,
+        arguments: Sequence[Any],
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        stream: int,
+    ) -> None:
+        from numba import cuda
+
+        def converted(argument: Any) -> Any:
+            if isinstance(argument, tuple):
+                return tuple(map(converted, argument))
+            return cuda.as_cuda_array(argument, sync=False)
+
+        with self.using(stream), cuda.gpus[self.device_id]:
+            configured = _jitted(function)[grid, block, cuda.external_stream(stream)]
+            configured(*map(converted, arguments))
+
     def record(self, stream: int) -> Event:
         with self._current():
             event = self._cuda.Event(block=True, disable_timing=True)  # waiting sleeps, not spins
@@ -99,3 +134,10 @@ class CudaDriver:
 
     def decoder(self, options: DecoderOptions) -> Decoder:
         return NvImageCodec.on_gpu(self.device_id, options, self._current)
+
+
+@lru_cache(maxsize=64)
+def _jitted(function: Any) -> Any:
+    from numba import cuda
+
+    return cuda.jit(function)

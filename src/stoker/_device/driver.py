@@ -1,10 +1,11 @@
 """All that stoker asks of a GPU. The tests put an emulated device behind this interface."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from stoker._core.batch import Array
+from stoker._core.batch import Array, DType
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
@@ -83,6 +84,22 @@ class Driver(Protocol):
         self, kernel: str, grid: tuple[int, int], block: int, launch: int, stream: int
     ) -> None:
         """`launch` is the address of a LAUNCH on the device."""
+
+    def using(self, stream: int) -> AbstractContextManager[object]:
+        """Makes this device and the stream the current ones, for the user's code."""
+
+    def view(self, address: int, shape: tuple[int, ...], dtype: DType, owner: object) -> Any:
+        """Device memory as a CuPy array."""
+
+    def launch_python(
+        self,
+        function: Any,
+        arguments: Sequence[Any],
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        stream: int,
+    ) -> None:
+        """Runs the user's Numba kernel. An argument is what `view` gave, or a tuple of those."""
 
     def record(self, stream: int) -> Event: ...
 

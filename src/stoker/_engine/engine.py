@@ -3,18 +3,21 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
-from stoker._core.operator import Position
+from stoker._core.operator import Position, Source
+from stoker._engine.crews.delegate import Delegate
 from stoker._engine.executor import Executor, Request
 from stoker._engine.planner import PlannedBatch
 from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.workers import Stopped
 from stoker._graph.nodes import Node
+
+POLL_SECONDS = 0.1
 
 
 @dataclass
@@ -34,13 +37,18 @@ class Engine:
         threads: int,
         depth: int,
         rewrites: bool,
+        delegates: Sequence[Delegate] = (),
         set_up: Callable[[], None] | None = None,
     ) -> None:
         """`set_up` is called before each batch, to feed it or to end the epoch as a source does."""
         self._set_up, self._is_set_up = set_up, False
         self.program = program
         self.position = position  # of the next batch that the user will get
-        self._threads, self._depth, self._rewrites = threads, depth, rewrites
+        self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
+        self.depth = depth if self.allows_prefetch else 1
+        self._threads, self._rewrites, self._delegates = threads, rewrites, delegates
+        # Fed batches are taken last, since they must stay queued if another source ends the epoch.
+        self._sources = sorted(program.sources.items(), key=lambda item: item[1].is_fed)
         self._queue: deque[_Prefetched] = deque()
         self._fetched: dict[Node, tuple[Stored, ...]] = {}
         self._has_ended = False
@@ -62,8 +70,14 @@ class Engine:
         self._check_usable()
         with self._consumer:
             self._submit()
-            while len(self._queue) < self._depth and not self._has_ended and self._request_next():
+            while self._has_room() and self._request_next():
                 self._submit()
+
+    def _has_room(self) -> bool:
+        queue = self._queue
+        if queue and isinstance(queue[-1].request, Exception):
+            return False  # a slow source must not hold up the news of its failure
+        return len(queue) < self.depth and not self._has_ended
 
     def take(self) -> list[Stored]:
         """The next batch. If it fails, the one after it is next."""
@@ -80,8 +94,13 @@ class Engine:
     def _take(self) -> list[Stored]:
         if not self._queue:
             self.prefetch()
-        if not self._queue:
-            raise StopIteration if self._has_ended else self._unfed_error()
+        while not self._queue:
+            if self._has_ended:
+                raise StopIteration
+            for node, source in self._unfed():
+                if not source.wait_until_fed(POLL_SECONDS):
+                    raise unfed_error(node)
+            self.prefetch()
         self._submit()
         head = self._queue[0]
         try:
@@ -101,7 +120,9 @@ class Engine:
         """What the next batch is a function of."""
         self.prefetch()
         if not self._queue:
-            raise RuntimeError("the epoch has ended") if self._has_ended else self._unfed_error()
+            for node, _ in () if self._has_ended else self._unfed():
+                raise unfed_error(node)
+            raise RuntimeError("the epoch has ended")
         if isinstance(request := self._queue[0].request, Exception):
             raise request
         return request
@@ -135,6 +156,8 @@ class Engine:
         self._is_closed = True
         self.suspend()
         self._queue.clear()
+        for delegate in self._delegates:
+            delegate.close()
         if self.program.gpu is not None:
             self.program.gpu.close()
 
@@ -144,6 +167,8 @@ class Engine:
         if os.getpid() != self._process:
             if self.program.gpu is not None:
                 self.program.gpu.check_process()
+            for delegate in self._delegates:
+                delegate.check_process()
             # A forked child has no threads, but a batch depends only on its request.
             self.suspend()
             self._process, self._consumer = os.getpid(), threading.RLock()
@@ -154,7 +179,7 @@ class Engine:
                 if self._executor is None:
                     self._check_usable()
                     self._executor = Executor(
-                        self.program, self._threads, self._depth, self._rewrites
+                        self.program, self._threads, self.depth, self._rewrites
                     )
                 prefetched.promise = self._executor.submit(prefetched.request)
 
@@ -179,23 +204,31 @@ class Engine:
 
     def _fetch(self, position: Position) -> Request:
         # What was gathered before a Ctrl-C is kept, so that the next call completes the batch.
-        fetched, errors = self._fetched, []
+        fetched, errors = self._fetched, list[Exception]()
         # Every source is asked even if one fails, or images and labels would fall out of step.
-        for node, source in self.program.sources.items():
+        for node, source in self._sources:
+            if source.is_fed and errors and all(isinstance(e, StopIteration) for e in errors):
+                break
             try:
                 fetched[node] = fetched.get(node) or source.fetch(position)
             except Exception as error:
-                error.add_note(f"in {node.origin}")
+                error.__notes__ = [f"in {node.origin}", *getattr(error, "__notes__", ())]
                 errors.append(error)
         self._fetched = {}
         if errors:
-            raise min(errors, key=lambda error: isinstance(error, StopIteration))
+            try:
+                raise min(errors, key=lambda error: isinstance(error, StopIteration))
+            finally:
+                errors.clear()  # or a traceback would form a cycle that holds the pipeline
         sizes = {len(batch): node for node, batches in fetched.items() for batch in batches}
         if len(sizes) > 1:
             found = " and ".join(f"{size} from {node.origin}" for size, node in sizes.items())
             raise PipelineError(f"all inputs of a batch need the same number of samples: {found}")
         return Request(position, next(iter(sizes), self.program.batch_size), fetched)
 
-    def _unfed_error(self) -> PipelineError:
-        node = next(node for node, source in self.program.sources.items() if not source.is_ready())
-        return node.origin.failure(ValueError("it has no data; call `feed_input` before `run`"))
+    def _unfed(self) -> list[tuple[Node, Source]]:
+        return [(node, source) for node, source in self._sources if not source.is_ready()]
+
+
+def unfed_error(node: Node) -> PipelineError:
+    return node.origin.failure(ValueError("it has no data; call `feed_input` before `run`"))

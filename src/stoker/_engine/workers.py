@@ -30,6 +30,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_worker_thread() -> bool:
+    return threading.current_thread().name.startswith("stoker-worker-")
+
+
 class Workers:
     """A pool that holds up to `capacity` jobs at once. Its threads start with the first job."""
 

@@ -16,6 +16,10 @@ def call_for_each(
     """
     first, *others = _input_sets(inputs, label)
     results = [call(declaration, first, dict(keywords), label)]
+    if not results[0]:  # the operator is there only for what it does
+        for other in others:
+            call(declaration, other, keywords | {"name": None}, label)
+        return []
     node = results[0][0]._node
     results += [
         call(declaration, other, keywords | {"name": None}, label, node.draw) for other in others

@@ -10,8 +10,12 @@ from types import ModuleType
 from stoker._core.errors import suggestion
 from stoker._core.operator import Operator
 from stoker._graph.aliases import ALIASES
+from stoker._graph.entry_points import load_entry_points
+
+Offer = Callable[[str, type[Operator]], None]
 
 _makers: dict[str, dict[str, Callable[[], object]]] = {}
+_front_ends: list[Offer] = []
 
 
 def public_names(operators: Mapping[str, type[Operator]]) -> dict[str, type[Operator]]:
@@ -30,8 +34,23 @@ def publish(path: str, make: Callable[[], object]) -> None:
     if name not in _makers:
         _makers[name] = {}
         vars(module).update(__getattr__=partial(_member, name), __dir__=partial(_names, name))
+    if leaf in _makers[name]:  # what the module defines itself is never replaced
+        vars(module).pop(leaf, None)
+    elif leaf in vars(module):
+        return
     _makers[name][leaf] = make
-    vars(module).pop(leaf, None)
+
+
+def follow_registry(operators: Mapping[str, type[Operator]], offer: Offer) -> None:
+    """Has a front end offer these operators, and any that are registered later."""
+    _front_ends.append(offer)
+    for name, declaration in public_names(operators).items():
+        offer(name, declaration)
+
+
+def announce(declaration: type[Operator]) -> None:
+    for offer in _front_ends:
+        offer(declaration.name, declaration)
 
 
 def _module(name: str) -> ModuleType:
@@ -46,6 +65,8 @@ def _names(module: str) -> list[str]:
 
 
 def _member(module: str, name: str) -> object:
+    if name not in _makers[module] and not name.startswith("_"):
+        load_entry_points()
     if name in _makers[module]:
         return vars(sys.modules[module]).setdefault(name, _makers[module][name]())
     known = [other for other in _names(module) if not other.startswith("_")]

@@ -12,7 +12,8 @@ import numpy as np
 from stoker._core.binder import bind
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
-from stoker._core.operator import REGISTRY
+from stoker._core.operator import REGISTRY, Source
+from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 
 _FORMAT, _VERSION = "stoker-pipeline", 1
@@ -72,9 +73,10 @@ def _constants(node: Node) -> dict[str, Any]:
                 operator.arguments[name].to_constant(getattr(operator, name))
             )
         except TypeError:
+            advice = "; give the operator a name instead, and feed it after loading"
             raise TypeError(
-                f"{node.origin} cannot be serialised, since its `{name}` is a Python object; "
-                "give the operator a name instead, and feed it after loading"
+                f"{node.origin} cannot be serialised, since its `{name}` is a Python object"
+                + advice * isinstance(operator, Source)
             ) from None
     return constants
 
@@ -153,6 +155,8 @@ def _node(fields: dict[str, Any], ports: dict[tuple[int, int], DataNode]) -> Nod
     def at(port: Sequence[int]) -> DataNode:
         return ports[port[0], port[1]]
 
+    if fields["operator"] not in REGISTRY:
+        load_entry_points()
     if fields["operator"] not in REGISTRY:
         raise ValueError(f"this version of stoker has no operator {fields['operator']!r}")
     declaration, device = REGISTRY[fields["operator"]], fields["device"]

@@ -17,6 +17,7 @@ CHECKPOINT: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=la
 
 _MODULES = {
     "control": "driver",
+    "call_foreign": "foreign",
     "read_file": "files",
     "read_jpeg_header": "jpeg.header",
     "decode_jpeg": "jpeg.decode",
@@ -68,6 +69,11 @@ def kernel(name: str) -> Kernel:
         # Threads may race to here, and code that one of them is running must not be dropped.
         _loaded.setdefault(name, Kernel(code.address, _HoldingGil(code.address), code))
     return _loaded[name]
+
+
+def is_loading() -> bool:
+    """Whether a thread of this process is importing Numba or holds its compiler."""
+    return os.getpid() in _loading
 
 
 def _load(name: str) -> Any:

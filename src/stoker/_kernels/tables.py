@@ -62,6 +62,8 @@ JOB = _record(
 WORKER = _record("signal", "intermediates", "workspace", "operands")
 POOL = _record("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
 
+FOREIGN_CALL = _record("function", "argument", "result")
+
 # A launch on a GPU. `operands` holds each sample's BUFFERs, in `operands_size` bytes.
 
 LAUNCH = _record("samples", "table", "row_size", "operands", "operands_size")

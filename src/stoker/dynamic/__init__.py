@@ -8,6 +8,7 @@ from stoker.dynamic._data import Batch, Tensor, as_batch, as_tensor, batch, tens
 from stoker.dynamic._devices import Device, device
 from stoker.dynamic._functions import install as _install
 from stoker.dynamic._imread import imread
+from stoker.dynamic._sources import ExternalSource
 from stoker.dynamic._streams import (
     Stream,
     get_current_stream,
@@ -33,6 +34,7 @@ __all__ = [
     "Device",
     "EvalContext",
     "EvalMode",
+    "ExternalSource",
     "Stream",
     "Tensor",
     "ThreadPool",

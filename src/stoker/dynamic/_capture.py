@@ -63,6 +63,8 @@ class Capture:
         counterparts = dict(zip(self._records, following, strict=False))
         wanted: dict[Cell, Cell] = {}  # the originals, by their counterparts
         for call, outputs, rng, draw in self._noted:
+            if call.template.preserve:  # it may have effects, so it runs only when it is called
+                continue
             if not all(cell in counterparts or cell in self._lasting for cell in call.operands):
                 continue
             operands = tuple(counterparts.get(cell, cell).operand() for cell in call.operands)

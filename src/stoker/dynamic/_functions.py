@@ -7,7 +7,7 @@ from typing import Any
 
 from stoker._core import binder, operator
 from stoker._core.operator import Operator, Seeded, Source
-from stoker._graph.namespaces import public_names, publish
+from stoker._graph.namespaces import follow_registry, publish
 from stoker._operators import all_operators
 from stoker.dynamic._data import call
 from stoker.dynamic._readers import Reader
@@ -31,14 +31,16 @@ enable_checkpointing : bool
 
 
 def install(root: str) -> None:
-    for name, declaration in public_names(all_operators()).items():
+    def offer(name: str, declaration: type[Operator]) -> None:
         if name != declaration.name and not name.startswith("experimental."):
-            continue  # dynamic mode is younger than the flat names
+            return  # dynamic mode is younger than the flat names
         if issubclass(declaration, Source):
-            continue  # here, the program's own data is simply passed in
+            return  # `ExternalSource` is written by hand
         module, _, leaf = f"{root}.{name}".rpartition(".")
         leaf = declaration.__name__ if issubclass(declaration, operator.Reader) else leaf
         publish(f"{module}.{leaf}", partial(_member, declaration, module))
+
+    follow_registry(all_operators(), offer)
 
 
 def _member(declaration: type[Operator], module: str) -> Callable[..., Any]:
@@ -69,7 +71,7 @@ def _reader(declaration: type[Operator]) -> Callable[..., Any]:
     declared = binder.signature(declaration).parameters
     parameters = [
         *(parameter for parameter in own.values() if parameter.kind is not _Parameter.VAR_KEYWORD),
-        *(declared[name] for name in declaration.arguments),
+        *(declared[name].replace(kind=_Parameter.KEYWORD_ONLY) for name in declaration.arguments),
     ]
     members = {
         "_declaration": declaration,

@@ -6,10 +6,11 @@ import secrets
 import threading
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 from stoker._core import operator
-from stoker._core.errors import Origin
+from stoker._core.errors import Origin, PipelineError
 from stoker._core.operator import Position
 from stoker._core.sharding import divide_up, shard_range
 from stoker.dynamic import _calls, _devices
@@ -59,7 +60,7 @@ class Reader:
         self._size = _at_least_one(max_batch_size)
         self._is_size_fixed = self._size is not None
         self._opened: operator.Reader | None = None
-        self._ahead: deque[list[Cell]] = deque()
+        self._ahead: deque[list[Cell] | PipelineError] = deque()
         self._capture: Capture | None = None
         self._lock = threading.RLock()
 
@@ -154,17 +155,32 @@ class Reader:
                 offset = state.offset + size * len(self._ahead)
                 position = Position(0, offset // size, offset, offset)
                 call = _calls.Call(reader, (), (), size, None, self._origin, None, position)
-                self._ahead.append(cells := _calls.run(call, context))
-                if unread := [cell for cell in cells if cell.depth]:
-                    start(unread, is_urgent=False)
+                self._ahead.append(_started(call, context))
             if capture is not None:
-                capture.begin_turn(self._ahead[0], self._ahead[1], context)
+                now, following = (c if isinstance(c, list) else [] for c in islice(self._ahead, 2))
+                capture.begin_turn(now, following, context)
             cells = self._ahead.popleft()
             self._state = _State(
                 state.seed, state.offset + size, state.epochs + is_last, self._records
             )
+        if isinstance(cells, PipelineError):
+            try:
+                raise cells
+            finally:
+                del cells  # or the traceback would form a cycle that holds the reader
         obey_mode(cells)
         return wrapped(cells, self._size is not None, reader.returns_list)
+
+
+def _started(call: _calls.Call, context: EvalContext) -> list[Cell] | PipelineError:
+    """A reader that fails while it plans does so in that batch's turn."""
+    try:
+        cells = _calls.run(call, context)
+    except PipelineError as error:
+        return error
+    if unread := [cell for cell in cells if cell.depth]:
+        start(unread, is_urgent=False)
+    return cells
 
 
 def _at_least_one(batch_size: int | None) -> int | None:

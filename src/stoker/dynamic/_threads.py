@@ -14,7 +14,7 @@ from stoker._engine.device_stage import DeviceStage
 from stoker._engine.executor import Runner
 from stoker._engine.invocation import pending
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Stopped, usable_cores
+from stoker._engine.workers import Stopped, is_worker_thread, usable_cores
 from stoker._plans.plan import Plan
 from stoker.dynamic._devices import current_gpu_id
 
@@ -140,6 +140,7 @@ def _stop_all(runners: dict[Gpu | None, Runner]) -> None:
 
 
 _pools: "weakref.WeakSet[ThreadPool]" = weakref.WeakSet()
+_nested = threading.local()
 _chosen_count: int | None = None
 _default_pool: ThreadPool | None = None
 
@@ -159,6 +160,10 @@ if hasattr(os, "register_at_fork"):
 
 def default_pool() -> ThreadPool:
     global _default_pool
+    if is_worker_thread():  # the user's code there must not wait for the pool that it occupies
+        if not hasattr(_nested, "pool"):
+            _nested.pool = ThreadPool(1, device_id=None)
+        return _nested.pool
     if (pool := _default_pool) is None:
         with PLANS_LOCK:
             pool = _default_pool = _default_pool or ThreadPool(device_id=None)

@@ -8,13 +8,15 @@ from stoker._core import binder
 from stoker._core.operator import Operator
 from stoker._graph.aliases import warn_of_old_name
 from stoker._graph.calls import call_for_each
-from stoker._graph.namespaces import public_names, publish
+from stoker._graph.namespaces import follow_registry, publish
 from stoker._operators import all_operators
 
 
 def install(root: str) -> None:
-    for name, declaration in public_names(all_operators()).items():
+    def offer(name: str, declaration: type[Operator]) -> None:
         publish(f"{root}.{name}", partial(_function, declaration, root, name))
+
+    follow_registry(all_operators(), offer)
 
 
 def _function(declaration: type[Operator], root: str, name: str) -> Callable[..., Any]:

@@ -8,8 +8,9 @@ from stoker._core import binder
 from stoker._core.operator import Operator
 from stoker._graph.aliases import warn_of_old_name
 from stoker._graph.calls import call_for_each
-from stoker._graph.namespaces import public_names, publish
+from stoker._graph.namespaces import follow_registry, publish
 from stoker._operators import all_operators
+from stoker._operators.custom.python_function import current_stream
 
 # The words that are not simply capitalised in a class's name.
 _SPELLINGS = {
@@ -48,7 +49,25 @@ class OperatorObject:
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         operands, keywords = binder.name_positional(self._declaration, inputs, keywords)
         arguments = _joined(self.__given, keywords, self._label, "to the constructor and the call")
-        return call_for_each(self._declaration, operands, arguments, self._label)
+        return call_for_each(self._declaration, operands, self._completed(arguments), self._label)
+
+    def _completed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return arguments
+
+
+class SourceObject(OperatorObject):
+    def _completed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Unlike the function, DALI's class works by sample when it is parallel."""
+        if arguments.get("parallel") and arguments.get("batch") is None:
+            return arguments | {"batch": False}
+        return arguments
+
+
+class FunctionObject(OperatorObject):
+    current_stream = staticmethod(current_stream)
+
+
+_BASES = {"external_source": SourceObject, "python_function": FunctionObject}
 
 
 def _joined(first: dict[str, Any], second: dict[str, Any], label: str, how: str) -> dict[str, Any]:
@@ -67,9 +86,11 @@ def class_path(name: str) -> str:
 
 
 def install(root: str) -> None:
-    for name, declaration in public_names(all_operators()).items():
+    def offer(name: str, declaration: type[Operator]) -> None:
         path = class_path(name)
         publish(f"{root}.{path}", partial(_class, declaration, root, path))
+
+    follow_registry(all_operators(), offer)
 
 
 def _class(declaration: type[Operator], root: str, path: str) -> type:
@@ -81,7 +102,7 @@ def _class(declaration: type[Operator], root: str, path: str) -> type:
         "__doc__": binder.documentation(declaration),
         "__signature__": _ConstructorSignature(),
     }
-    return type(leaf, (OperatorObject,), members)
+    return type(leaf, (_BASES.get(declaration.name, OperatorObject),), members)
 
 
 class _ConstructorSignature:
@@ -90,7 +111,4 @@ class _ConstructorSignature:
     def __get__(self, instance: object, owner: type[OperatorObject]) -> inspect.Signature | None:
         if instance is not None or owner.__init__ is not OperatorObject.__init__:
             return None
-        parameters = binder.signature(owner._declaration).parameters.values()
-        return inspect.Signature(
-            [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-        )
+        return binder.signature(owner._declaration, with_inputs=False)

@@ -3,6 +3,7 @@
 import secrets
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from stoker._core.errors import Origin
 from stoker._core.foreign import read_batch
 from stoker._core.operator import Iteration, Operator, Position, Reader, Source
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
-from stoker._engine.engine import Engine
+from stoker._engine.engine import POLL_SECONDS, Engine, unfed_error
 from stoker._engine.executor import Runner
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place
 from stoker._engine.program import prepared
@@ -69,9 +70,11 @@ class _Trace(Definition):
         )
         # Asked first and together, since they decide the batch size and must stay in step.
         self._fetched: dict[Operator, tuple[Stored, ...]] = {}
-        errors = []
-        for source in pipeline._stateful:
-            if isinstance(source, Source) and source.is_ready():
+        errors: list[Exception] = []
+        sources = [operator for operator in pipeline._stateful if isinstance(operator, Source)]
+        for source in sorted(sources, key=lambda source: source.is_fed):
+            has_ended = errors and all(isinstance(error, StopIteration) for error in errors)
+            if source.is_ready() and not (source.is_fed and has_ended):
                 try:
                     self._fetch(source)
                 except Exception as error:
@@ -94,7 +97,7 @@ class _Trace(Definition):
 
     def add(self, node: Node) -> list[DataNode]:
         outputs = [DataNodeDebug(value, self) for value in super().add(node)]
-        self.value(outputs[0])
+        self._evaluate(node)
         return [*outputs]
 
     def join(self, *arguments: Any, **keywords: Any) -> DataNode:
@@ -102,10 +105,13 @@ class _Trace(Definition):
 
     def value(self, value: DataNode) -> Stored:
         if value._node not in self._values:
-            for node in in_order([value._node]):
-                if node not in self._values:
-                    self._values[node] = self._store(self._run(node))
+            self._evaluate(value._node)
         return self._values[value._node][value._output]
+
+    def _evaluate(self, last: Node) -> None:
+        for node in in_order([last]):
+            if node not in self._values:
+                self._values[node] = self._store(self._run(node))
 
     def _run(self, node: Node) -> list[Value]:
         operator = self._operator(node)
@@ -200,8 +206,9 @@ class DebugPipeline(Pipeline):
         """Calls the definition, and returns its outputs."""
         if self._is_closed:
             raise RuntimeError("the pipeline is closed")
-        for name, data in pipeline_inputs.items():
-            self.feed_input(name, data)
+        # All are checked before any is queued, or a bad one would put the others out of step.
+        for queue in [self._accept(name, data) for name, data in pipeline_inputs.items()]:
+            queue()
         if self._has_ended:
             raise StopIteration
         size = self.max_batch_size
@@ -238,18 +245,25 @@ class DebugPipeline(Pipeline):
         use_copy_kernel: bool = False,
     ) -> None:
         name = data_node if isinstance(data_node, str) else data_node.name
-        if (source := self._named_sources.get(name)) is None:
-            self._early_feeds.setdefault(name, []).append((read_batch(data).copy(), layout))
-        else:
-            source.feed(source.accept(data, layout, cuda_stream))
+        self._accept(name, data, layout, cuda_stream)()
+
+    def _accept(
+        self, name: str, data: Any, layout: str | None = None, stream: Any = None
+    ) -> Callable[[], None]:
+        """Checks and copies a batch, and returns what queues it."""
+        if (source := self._named_sources.get(name)) is not None:
+            return partial(source.feed, source.accept(data, layout, stream))
+        early = read_batch(data).copy(), layout
+        return partial(self._early_feeds.setdefault(name, []).append, early)
 
     def _deliver(self, node: Node, source: Source) -> None:
         """Hands a source what was fed before the definition had named it."""
         self._named_sources[node.label] = source
         for batch, layout in self._early_feeds.pop(node.label, []):
             self.feed_input(node.label, TensorListCPU._of_batch(batch), layout)
-        if not source.is_ready():
-            raise node.origin.failure(ValueError("it has no data; call `feed_input` before `run`"))
+        while not source.is_ready():
+            if self._is_closed or not source.wait_until_fed(POLL_SECONDS):
+                raise unfed_error(node)
 
     def close(self) -> None:
         super().close()

@@ -1,13 +1,11 @@
 """The public handle of a pipeline, apart from the engine so that dropping it stops the threads."""
 
-import os
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Mapping
-from contextvars import Token
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
@@ -21,25 +19,14 @@ from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
 from stoker._engine.workers import usable_cores
 from stoker._formats.saving import write_atomically
-from stoker._graph import serialisation
-from stoker._graph.dot import to_dot
-from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node
-from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
-from stoker.pipeline._settings import Settings
+from stoker._graph.nodes import DataNode, Definition, Node, in_order
+from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
+from stoker.pipeline._python_workers import PythonWorkers
+from stoker.pipeline._saving import FilePath, Saving, load_graph
 from stoker.types import CPU_ONLY_DEVICE_ID
 
-_Path = str | os.PathLike[str]
 
-
-class _Stack(threading.local):
-    def __init__(self) -> None:
-        self.entries: list[tuple[Pipeline | None, Token[Definition | None]]] = []
-
-
-_defining = _Stack()
-
-
-class Pipeline(Settings):
+class Pipeline(Saving):
     """A graph of operators, and the threads that run it.
 
     Parameters
@@ -60,6 +47,13 @@ class Pipeline(Settings):
         Has no effect: `checkpoint()` always works.
     checkpoint
         What `checkpoint()` returned, to resume from there.
+    py_num_workers
+        Python workers for each external source that is `parallel`. With 0, none is.
+    py_start_method
+        "fork" or "spawn" for processes; "thread" for sources that release the GIL.
+    py_callback_pickler
+        Sends sources to spawned workers in place of cloudpickle: a module with `dumps` and `loads`,
+        or a tuple of that and a dict of keywords for each.
     output_dtype, output_ndim, output_layout
         What each output must be: one value for all, or a list in which None allows anything.
     require_gpu
@@ -68,8 +62,7 @@ class Pipeline(Settings):
     rewrite
         False runs each operator as written. The results are the same, only slower.
 
-    The other parameters choose among DALI's executors, tune its memory or configure its worker
-    processes, and have no effect.
+    The other parameters choose among DALI's executors or tune its memory, and have no effect.
     """
 
     def __init__(
@@ -132,6 +125,12 @@ class Pipeline(Settings):
             "stream_policy": stream_policy,
             "concurrency": concurrency,
         }
+        self._python_workers = PythonWorkers(
+            _whole("py_num_workers", 1 if py_num_workers is None else py_num_workers, 0),
+            py_start_method or "fork",
+            py_callback_pickler,
+        )
+        self._building = threading.RLock()
         self._running: Engine | None = None
         self._is_closed = False
 
@@ -160,6 +159,14 @@ class Pipeline(Settings):
         return self._prefetch_queue_depth
 
     @property
+    def py_num_workers(self) -> int:
+        return self._python_workers.settings.workers
+
+    @property
+    def py_start_method(self) -> str:
+        return self._python_workers.settings.start_method
+
+    @property
     def is_restored_from_checkpoint(self) -> bool:
         return self._restored is not None
 
@@ -181,86 +188,23 @@ class Pipeline(Settings):
         gpu = self._engine.program.gpu
         return None if gpu is None else gpu.kernel_stream
 
-    # Defining the graph
-
-    @staticmethod
-    def current() -> "Pipeline | None":
-        """The pipeline whose `with` block or definition is running on this thread."""
-        return _defining.entries[-1][0] if _defining.entries else None
-
-    @staticmethod
-    def push_current(pipeline: "Pipeline | None") -> "Pipeline | None":
-        """Makes a pipeline current until `pop_current`, and returns the one that was."""
-        previous = Pipeline.current()
-        definition = None if pipeline is None else pipeline._definition
-        _defining.entries.append((pipeline, DEFINITION.set(definition)))
-        return previous
-
-    @staticmethod
-    def pop_current() -> None:
-        """Undoes the last `push_current`."""
-        if not _defining.entries:
-            raise RuntimeError("no pipeline is current; `pop_current` must follow `push_current`")
-        DEFINITION.reset(_defining.entries.pop()[1])
-
-    def __enter__(self) -> Self:
-        Pipeline.push_current(self)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        """Stops any threads. The pipeline stays usable, since DALI programs define it in `with`."""
-        Pipeline.pop_current()
-        if self._running is not None:
-            self._running.suspend()
-
-    def set_outputs(self, *output_data_nodes: Any) -> None:
-        """Sets what `run` returns: operators' outputs, numbers or arrays."""
-        if self._running is not None:
-            raise RuntimeError("the outputs cannot change once the pipeline is built")
-        self._graph_outputs = [
-            self._definition.within(None, as_node(value, "each output"))
-            for value in output_data_nodes
-        ]
-
-    def add_sink(self, edge: DataNode) -> None:
-        """Has the operator behind `edge` run in each iteration, though no output needs it."""
-        if not isinstance(edge, DataNode):
-            raise TypeError(f"`edge` must be an operator's output, got {type(edge).__name__}")
-        if self._running is not None:
-            raise RuntimeError("a sink cannot be added once the pipeline is built")
-        self._preserved.append(edge._node)
-
-    def define_graph(self) -> Any:
-        """A subclass calls operators here and returns the outputs. `build` calls it once."""
-        raise NotImplementedError
-
-    def iter_setup(self) -> None:
-        """A subclass may call `feed_input` here, or end the epoch by raising StopIteration.
-
-        It is called before each batch is started, so it runs ahead of `run` by the queue's depth.
-        """
-
-    def _overrides(self, method: str) -> bool:
-        return getattr(getattr(self, method), "__func__", None) is not getattr(Pipeline, method)
-
-    def _define(self) -> None:
-        """Completes the graph."""
-        if not self._graph_outputs and self._overrides("define_graph"):
-            Pipeline.push_current(self)
-            try:
-                self.set_outputs(*listed(self.define_graph()))
-            finally:
-                Pipeline.pop_current()
-        if not self._graph_outputs:
-            raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
-
     def build(self) -> None:
         """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
-        if self._running is not None:
-            return
+        if self._running is None:
+            with self._building:  # a thread that feeds it may get here together with `run`
+                if self._running is None:
+                    self._build()
+
+    def start_py_workers(self) -> None:
+        """Starts the Python workers without touching a GPU. `build` begins with this."""
         if self._is_closed:
             raise RuntimeError("the pipeline is closed")
         self._define()
+        nodes = in_order([*(value._node for value in self._graph_outputs), *self._preserved])
+        self._python_workers.start(nodes, self._max_batch_size)
+
+    def _build(self) -> None:
+        self.start_py_workers()
         self._declared.check_count(len(self._graph_outputs))
         restored = self._restored
         seed = self._seed if restored is None else restored.seed
@@ -271,18 +215,13 @@ class Pipeline(Settings):
         if restored is not None:
             restored.check_applies_to(program)
         position = Position() if restored is None else restored.position
-        prefetches = all(source.allows_prefetch for source in program.sources.values())
-        depth = self._depth if prefetches else 1
+        delegates = self._python_workers.assign(program)
         handle = weakref.proxy(self)  # the engine must not keep it alive
         set_up = (lambda: handle.iter_setup()) if self._overrides("iter_setup") else None
-        self._running = Engine(program, position, self._num_threads, depth, self._rewrite, set_up)
+        self._running = Engine(
+            program, position, self._num_threads, self._depth, self._rewrite, delegates, set_up
+        )
         weakref.finalize(self, self._running.close)
-
-    @property
-    def _engine(self) -> Engine:
-        self.build()
-        assert self._running is not None
-        return self._running
 
     # Running
 
@@ -346,6 +285,17 @@ class Pipeline(Settings):
         source = self._source(data_node)
         source.feed(source.accept(data, layout, cuda_stream))
 
+    def input_feed_count(self, input_name: str) -> int:
+        """How many batches to feed that source before the first `run`, to fill the queue."""
+        self._source(input_name)
+        return self._engine.depth
+
+    def external_source_shm_statistics(self) -> dict[str, list[int]]:
+        """The bytes in each slot of shared memory that is in use, in all and for each sample."""
+        sizes = self._python_workers.capacities()
+        each = [size // self._max_batch_size for size in sizes]
+        return {"capacities": sizes, "per_sample_capacities": each}
+
     def _source(self, data_node: DataNode | str) -> Source:
         sources = self._engine.program.sources
         if not isinstance(data_node, DataNode):
@@ -355,74 +305,39 @@ class Pipeline(Settings):
         return sources[data_node._node]
 
     def close(self) -> None:
-        """Stops the threads and frees the memory, for good. Batches handed out stay valid."""
+        """Stops the workers and frees the memory, for good. Batches handed out stay valid."""
         self._is_closed = True
         if self._running is not None:
             self._running.close()
+        self._python_workers.close()
 
     # Saving and showing the graph
 
-    def serialize(
-        self, define_graph: Callable[[], Any] | None = None, filename: _Path | None = None
-    ) -> bytes:
-        """The graph and its settings, without its state. With a file name, also saves it there."""
-        if define_graph is not None:
-            if self._graph_outputs:
-                raise RuntimeError("`define_graph` cannot be given for a pipeline that has outputs")
-            with self:
-                self.set_outputs(*listed(define_graph()))
-        self._define()
-        settings = {
+    def _saved_settings(self) -> dict[str, Any]:
+        return {
             "batch_size": self._max_batch_size,
             "num_threads": self._num_threads,
             "device_id": self._device_id,
             "seed": self._seed,
             "prefetch_queue_depth": self._depth,
             "rewrite": self._rewrite,
-        }
-        graph = serialisation.Graph(
-            self._graph_outputs, self._preserved, settings | self._declared.arguments
-        )
-        saved = serialisation.dumps(graph)
-        if filename is not None:
-            write_atomically(Path(filename), saved)
-        return saved
+        } | self._declared.arguments
 
     @classmethod
     def deserialize(
         cls,
         serialized_pipeline: bytes | str | None = None,
-        filename: _Path | None = None,
+        filename: FilePath | None = None,
         **kwargs: Any,
     ) -> "Pipeline":
         """A built pipeline. Keywords are `Pipeline`'s, and replace the settings that were saved."""
         if (serialized_pipeline is None) == (filename is None):
             raise ValueError("give exactly one of `serialized_pipeline` and `filename`")
-        graph = _load_graph(serialized_pipeline, filename)
+        graph = load_graph(serialized_pipeline, filename)
         given = {name: value for name, value in kwargs.items() if value not in (None, -1)}
         pipeline = Pipeline(**graph.settings | given)
         pipeline._build_from(graph)
         return pipeline
-
-    def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
-        """Takes the graph from what `serialize` returned, and keeps this pipeline's settings."""
-        self._build_from(_load_graph(serialized_pipeline, None))
-
-    def _build_from(self, graph: serialisation.Graph) -> None:
-        self.set_outputs(*graph.outputs)
-        self._preserved[:] = graph.preserved
-        self.build()
-
-    def save_graph_to_dot_file(
-        self,
-        filename: _Path,
-        show_tensors: bool = False,
-        show_ids: Any = None,
-        use_colors: bool = False,
-    ) -> None:
-        """Writes the graph, as it was defined, for Graphviz. `show_ids` has no effect."""
-        text = to_dot(self._engine.program.nodes, self._graph_outputs, show_tensors, use_colors)
-        Path(filename).write_text(text, "utf-8")
 
     def explain(self) -> str:
         """The stages and kernels of the next batch, with their devices and the operators in each.
@@ -448,21 +363,12 @@ class Pipeline(Settings):
             return ask(_by_name("reader", name, readers, RuntimeError))
         return {node.label: ask(reader) for node, reader in readers.items()}
 
-    def checkpoint(self, filename: _Path | None = None) -> bytes:
+    def checkpoint(self, filename: FilePath | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
         saved = Checkpoint.of(self._engine.program, self._engine.position, None).dumps()
         if filename is not None:
             write_atomically(Path(filename), saved)
         return saved
-
-
-def _load_graph(text: bytes | str | None, filename: _Path | None) -> serialisation.Graph:
-    if filename is None:
-        return serialisation.loads(text or b"")
-    try:
-        return serialisation.loads(Path(filename).read_bytes())
-    except RuntimeError as error:
-        raise RuntimeError(f"{os.fspath(filename)}: {error}") from None
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:

@@ -53,7 +53,9 @@ class Stepper:
                 if pipeline._engine.position == position:  # it has no data yet, or is closed
                     raise
                 self._taken.append(_Taken(position, error))
-        self.prefetch()
+        for pipeline in self._pipelines:
+            if pipeline._engine.allows_prefetch:  # a live source's next frame is not wanted yet
+                pipeline.schedule_run()
         outcomes = [taken.outcome for taken in self._taken]
         self._taken, self.step = [], self.step + 1
         errors = [outcome for outcome in outcomes if isinstance(outcome, Exception)]

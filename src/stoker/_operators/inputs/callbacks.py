@@ -1,11 +1,31 @@
 """Presents every kind of `source` as one function of the place in the stream."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-Callback = Callable[[Any], Any]
+from stoker._core import kinds
+from stoker._core.foreign import read_batch, read_sample
+from stoker._core.indices import SampleInfo
+from stoker._core.operator import Position
+from stoker._operators.inputs.receiving import counted
+
+
+def _source(value: Any) -> Any:
+    if not (callable(value) or is_iterated(value)):
+        raise TypeError
+    return value
+
+
+def _cycle(value: Any) -> str:
+    if isinstance(value, str):
+        return kinds.one_of("no", "quiet", "raise").parse(value)
+    return "quiet" if kinds.BOOL.parse(value) else "no"
+
+
+SOURCE = kinds.Kind("a callable, an iterable or a generator function", _source)
+CYCLE = kinds.Kind("bool, 'no', 'quiet' or 'raise'", _cycle)
 
 
 def is_generator_function(source: Any) -> bool:
@@ -37,25 +57,68 @@ def takes_place(source: Any) -> bool:
     return bool(positional)
 
 
-def as_callback(source: Any, cycle: str) -> Callback:
-    if is_iterated(source):
-        return _Iteration(source if is_generator_function(source) else partial(iter, source), cycle)
-    return source if takes_place(source) else lambda _: source()
+def check_cycle(source: Any, cycle: str | None) -> None:
+    if cycle not in (None, "no"):
+        if source is None or not is_iterated(source):
+            raise ValueError("`cycle` needs an iterable or a generator function as `source`")
+        if inspect.isgenerator(source):
+            raise TypeError("`cycle` cannot restart a generator; pass the generator function")
 
 
-class _Iteration:
-    def __init__(self, start: Callable[[], Iterator[Any]], cycle: str) -> None:
-        self._start = start
-        self._cycle = cycle
-        self._items = start()
+@dataclass(frozen=True)
+class SamplePlaces:
+    """The `SampleInfo` of each sample of a batch."""
 
-    def __call__(self, _: object) -> Any:
+    position: Position
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> SampleInfo:
+        at = self.position
+        return SampleInfo(at.index + index, index, at.iteration, at.epoch)
+
+
+class Callback:
+    """Gives an item for each output. Iteration begins where the first call is made."""
+
+    def __init__(self, source: Any, cycle: str | None, num_outputs: int | None) -> None:
+        self._source, self._cycle, self._num_outputs = source, cycle or "no", num_outputs
+        self._is_iterated = is_iterated(source)
+        self.has_state = not takes_place(source)
+        self._items: Iterator[Any] | None = None
+
+    def __call__(self, place: object) -> Sequence[Any]:
+        if self._is_iterated:
+            returned = self._next()
+        else:
+            returned = self._source() if self.has_state else self._source(place)
+        if self._num_outputs is None:
+            return (returned,)
+        return counted(returned, self._num_outputs, "`source`")
+
+    def samples(self, place: object) -> Sequence[Any]:
+        return list(map(read_sample, self(place)))
+
+    def batches(self, place: object) -> Sequence[Any]:
+        return list(map(read_batch, self(place)))
+
+    def begin(self) -> None:
+        if self._is_iterated:
+            source = self._source
+            self._items = source() if is_generator_function(source) else iter(source)
+
+    def _next(self) -> Any:
+        if self._items is None:
+            self.begin()
+        assert self._items is not None
         try:
             return next(self._items)
         except StopIteration:
             if self._cycle == "no":
                 raise
-            self._items = self._start()
+            self.begin()
             if self._cycle == "raise":
                 raise
         return next(self._items)

@@ -1,81 +1,36 @@
 """Data that the user's program supplies, through a callback or `Pipeline.feed_input`."""
 
-import inspect
+import threading
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 from stoker._core import kinds
-from stoker._core.batch import DType, Stored
-from stoker._core.enums import DALIDataType
-from stoker._core.foreign import Sample, batch_of, check_layout, read_batch, read_sample
-from stoker._core.indices import BatchInfo, SampleInfo
-from stoker._core.kinds import Kind
+from stoker._core.batch import Stored
+from stoker._core.foreign import check_layout
+from stoker._core.indices import BatchInfo
 from stoker._core.operator import Position, Source
 from stoker._core.schema import no_effect, option
-from stoker._device import exchange
-from stoker._device.batch import DeviceBatch
 from stoker._device.driver import stream_handle
 from stoker._device.gpu import Gpu
+from stoker._engine.crews.delegate import Delegate, Delegating
+from stoker._engine.crews.work import CrewSettings, Failure, Places, Work, call_each
 from stoker._operators.inputs import callbacks
-
-T = TypeVar("T")
-
-
-def _source(value: Any) -> Any:
-    if not (callable(value) or callbacks.is_iterated(value)):
-        raise TypeError
-    return value
+from stoker._operators.inputs.receiving import (
+    Form,
+    Receiver,
+    check_entries,
+    for_each_output,
+    joined,
+    of_output,
+)
 
 
 def _stream(value: Any) -> int | None:
     return None if isinstance(value, int) and value < 0 else stream_handle(value)
 
 
-def _cycle(value: Any) -> str:
-    if isinstance(value, str):
-        return kinds.one_of("no", "quiet", "raise").parse(value)
-    return "quiet" if kinds.BOOL.parse(value) else "no"
-
-
-def _for_each_output(kind: Kind[T]) -> Kind[T | list[T | None]]:
-    def parse_one(value: Any) -> T | None:
-        return None if value is None or value is DALIDataType.NO_TYPE else kind.parse(value)
-
-    def parse(value: Any) -> T | list[T | None]:
-        return list(map(parse_one, value)) if isinstance(value, list | tuple) else kind.parse(value)
-
-    return Kind(f"{kind.label}, or a list with one for each output", parse)
-
-
-def _of_output(declared: T | list[T | None] | None, output: int) -> T | None:
-    if isinstance(declared, list):
-        return declared[output] if output < len(declared) else None
-    return declared
-
-
-@dataclass
-class _Form:
-    """What one output's batches look like: as declared, and otherwise as the first one did."""
-
-    dtype: DType | None
-    ndim: int | None
-    layout: str | None
-
-    def admit(self, batch: Stored, layout: str) -> Stored:
-        if self.dtype is not None and batch.dtype != self.dtype:
-            raise TypeError(f"the data must have type {self.dtype}, got {batch.dtype}")
-        if self.ndim is not None and batch.ndim != self.ndim:
-            raise ValueError(f"the samples must have {self.ndim} dimensions, got {batch.ndim}")
-        check_layout(layout, batch.ndim)
-        if self.layout is not None and layout != self.layout:
-            raise ValueError(f"the data must have layout {self.layout!r}, got {layout!r}")
-        self.dtype, self.ndim, self.layout = batch.dtype, batch.ndim, layout
-        return batch.relabelled(layout)
-
-
-class ExternalSource(Source, name="external_source"):
+class ExternalSource(Source, Delegating, name="external_source"):
     """Brings in data from Python: from `source` or, without one, from `Pipeline.feed_input`.
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It
@@ -83,14 +38,14 @@ class ExternalSource(Source, name="external_source"):
     library that offers DLPack, or from the buffer protocol; they are copied on arrival. Type,
     rank and layout cannot change from one batch to the next.
 
-    `source` is called on the thread that runs the pipeline, and ends an epoch by raising
-    StopIteration.
+    Unless it is `parallel`, `source` is called on the thread that runs the pipeline. It ends an
+    epoch by raising StopIteration.
     """
 
     positional = ("source", "num_outputs")
 
     source = option(
-        Kind("a callable, an iterable or a generator function", _source),
+        callbacks.SOURCE,
         None,
         "Supplies the data. A callable with a parameter gets the batch's number in the epoch, a "
         "`BatchInfo` or a `SampleInfo`; only such a source can resume from a checkpoint.",
@@ -101,23 +56,45 @@ class ExternalSource(Source, name="external_source"):
         "If given, even as 1, `source` supplies a tuple of that many items; a list is returned.",
     )
     cycle = option(
-        Kind("bool, 'no', 'quiet' or 'raise'", _cycle),
+        callbacks.CYCLE,
         None,
         "What follows the end of an iterable or a generator function: 'quiet' or True starts it "
         "again, and 'raise' ends the epoch first.",
     )
-    layout = option(_for_each_output(kinds.TEXT), None, "The layout that the data is given.")
-    dtype = option(_for_each_output(kinds.ELEMENT_TYPE), None, "The type that the data must have.")
-    ndim = option(_for_each_output(kinds.at_least(0)), None, "The rank that samples must have.")
+    layout = option(for_each_output(kinds.TEXT), None, "The layout that the data is given.")
+    dtype = option(for_each_output(kinds.ELEMENT_TYPE), None, "The type that the data must have.")
+    ndim = option(for_each_output(kinds.at_least(0)), None, "The rank that samples must have.")
     batch = option(kinds.BOOL, True, "False: `source` supplies one sample at a time.")
     batch_info = option(kinds.BOOL, False, "Give `source` a `BatchInfo` in place of a number.")
     repeat_last = option(kinds.BOOL, False, "Use the last batch fed again if there is no new one.")
-    parallel = option(kinds.BOOL, False, "Only False is implemented.")
-    blocking = option(kinds.BOOL, False, "Only False is implemented.")
-    no_copy = no_effect(kinds.BOOL, False, "The data is always copied.")
-    prefetch_queue_depth = no_effect(kinds.INT, None, "It applies only to parallel sources.")
+    parallel = option(
+        kinds.BOOL,
+        False,
+        "Call `source` in the pipeline's Python workers. They share the calls of a callable that "
+        "has a parameter; one of them runs any other source. The data must be on the host.",
+    )
+    blocking = option(
+        kinds.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
+    )
+    no_copy = option(
+        kinds.BOOL,
+        False,
+        "Use the data in place. It must not change until its batch's outputs have been returned.",
+    )
+    prefetch_queue_depth = option(
+        kinds.at_least(0),
+        None,
+        "The batches that a parallel source makes ahead: by default 2 or, if it gives whole "
+        "batches, one for each worker. With 0, as for a camera, any source is asked for a batch "
+        "only when `run` wants that batch.",
+    )
+    bytes_per_sample_hint = option(
+        kinds.list_of(kinds.at_least(0)),
+        0,
+        "The shared memory that a parallel source sets aside for a sample before it has seen any.",
+    )
     cuda_stream = option(
-        Kind("a CUDA stream", _stream),
+        kinds.Kind("a CUDA stream", _stream),
         None,
         "The stream that writes data on a GPU. The data is copied there, and the call does not "
         "wait. Without it, or with -1, the call waits until the data has been copied.",
@@ -135,52 +112,78 @@ class ExternalSource(Source, name="external_source"):
         return self.num_outputs is not None
 
     def validate(self) -> None:
-        for name in ("parallel", "blocking"):
-            if getattr(self, name):
-                raise NotImplementedError(f"`{name}=True` is not implemented")
         if self.source is None:
             if self.num_outputs is not None:
                 raise ValueError("`num_outputs` needs a `source`; `feed_input` fills one output")
+            if self.parallel:
+                raise ValueError("`parallel` needs a `source`")
         elif self.repeat_last:
             raise ValueError("`repeat_last` is for `feed_input`, and cannot go with a `source`")
         else:
             callbacks.takes_place(self.source)
-        if self.cycle not in (None, "no"):
-            if self.source is None or not callbacks.is_iterated(self.source):
-                raise ValueError("`cycle` needs an iterable or a generator function as `source`")
-            if inspect.isgenerator(self.source):
-                raise TypeError("`cycle` cannot restart a generator; pass the generator function")
+        callbacks.check_cycle(self.source, self.cycle)
         for name in ("layout", "dtype", "ndim"):
-            declared = getattr(self, name)
-            if isinstance(declared, list) and len(declared) > self.output_count:
-                raise ValueError(
-                    f"`{name}` has {len(declared)} entries for {self.output_count} outputs"
-                )
+            check_entries(name, getattr(self, name), self.output_count)
         for form in self._declared_forms():
             if form.layout and form.ndim is not None:
                 check_layout(form.layout, form.ndim)
 
-    def _declared_forms(self) -> list[_Form]:
+    def _declared_forms(self) -> list[Form]:
         return [
-            _Form(
-                _of_output(self.dtype, output),
-                _of_output(self.ndim, output),
-                _of_output(self.layout, output) or None,
+            Form(
+                of_output(self.dtype, output),
+                of_output(self.ndim, output),
+                of_output(self.layout, output) or None,
             )
             for output in range(self.output_count)
         ]
 
+    def _new_callback(self) -> callbacks.Callback:
+        return callbacks.Callback(self.source, self.cycle, self.num_outputs)
+
+    def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
+        if not self.parallel or settings.workers == 0:
+            return None
+        callback, ahead = self._new_callback(), self.prefetch_queue_depth
+        if ahead is None:
+            ahead = max(settings.workers, 2) if self.batch and not callback.has_state else 2
+        work = Work(
+            callback.batches if self.batch else callback.samples,
+            self.output_count,
+            by_sample=not self.batch,
+            batch_size=max_batch_size,
+            ahead=ahead,
+            has_state=callback.has_state,
+            bytes_hint=max(self.bytes_per_sample_hint, default=0),
+        )
+        return Delegate(work, settings)
+
     def prepare(self, max_batch_size: int) -> None:
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
+        self._receiver = Receiver(self.gpu, self.cuda_stream, copies=not self.no_copy)
         self._fed: deque[Stored] = deque()
+        self._arrival = threading.Condition()
         self._last: Stored | None = None
         if self.source is not None:
-            self._callback = callbacks.as_callback(self.source, self.cycle or "no")
+            self._callback = self._new_callback()
+            if not self.parallel:
+                self._callback.begin()
 
     @property
     def allows_prefetch(self) -> bool:
-        return not self.repeat_last  # or the old batch would overtake one that is about to be fed
+        # With `repeat_last`, the old batch would overtake one that is about to be fed.
+        return not self.repeat_last and self.prefetch_queue_depth != 0
+
+    @property
+    def is_fed(self) -> bool:
+        return self.source is None
+
+    def wait_until_fed(self, seconds: float) -> bool:
+        if self.blocking:
+            with self._arrival:
+                self._arrival.wait_for(self.is_ready, seconds)
+        return self.blocking
 
     def is_ready(self) -> bool:
         return self.source is not None or bool(self._fed) or self._last is not None
@@ -188,10 +191,13 @@ class ExternalSource(Source, name="external_source"):
     def fetch(self, position: Position) -> tuple[Stored, ...]:
         if self.source is None:
             return (self._take_fed(),)
-        batches = self._call_for_batch(position) if self.batch else self._call_for_samples(position)
-        return tuple(
-            self._snapshot(batch, output, self.cuda_stream) for output, batch in enumerate(batches)
-        )
+        batches = self._call(position) if self.delegate is None else self._collect(position)
+        if isinstance(batches, Failure):
+            try:
+                raise self._explained(batches, position)
+            finally:
+                del batches  # or the traceback would form a cycle that holds the pipeline
+        return tuple(self._checked(batch, output) for output, batch in enumerate(batches))
 
     def _take_fed(self) -> Stored:
         if not self.repeat_last:
@@ -202,76 +208,63 @@ class ExternalSource(Source, name="external_source"):
         assert self._last is not None
         return self._last
 
-    def _call_for_batch(self, position: Position) -> list[Stored]:
+    def _places(self, position: Position) -> Places:
+        if not self.batch:
+            return callbacks.SamplePlaces(position, self._max_batch_size)
         iteration = position.iteration
-        place = BatchInfo(iteration, position.epoch) if self.batch_info else iteration
-        return [self._read(item, self.cuda_stream) for item in self._items(self._callback(place))]
+        return [BatchInfo(iteration, position.epoch) if self.batch_info else iteration]
 
-    def _call_for_samples(self, position: Position) -> list[Stored]:
-        rows: list[list[Any]] = []
-        errors: list[Exception] = []
-        for index in range(self._max_batch_size):
-            place = SampleInfo(position.index + index, index, position.iteration, position.epoch)
-            try:
-                rows.append([self._copied(item) for item in self._items(self._callback(place))])
-            except StopIteration as end:
-                errors.append(end)
-                break
-            except Exception as error:
-                errors.append(error)  # the rest is still drawn, to keep in step with other sources
-        if errors:
-            raise errors[0]
-        return [_joined(samples) for samples in zip(*rows, strict=True)]
+    def _call(self, position: Position) -> Sequence[Stored] | Failure:
+        places, callback, receiver = self._places(position), self._callback, self._receiver
 
-    def _items(self, returned: Any) -> Sequence[Any]:
-        if self.num_outputs is None:
-            return (returned,)
-        count = len(returned) if hasattr(returned, "__len__") else None
-        if count != self.num_outputs:
-            found = type(returned).__name__ + ("" if count is None else f" of {count}")
-            raise ValueError(f"`source` must supply {self.num_outputs} outputs, got {found}")
-        return returned
+        def receive(item: Any) -> Any:
+            return receiver.owned(receiver.view(item)) if self.batch else receiver.sample(item)
 
-    def _read(self, data: Any, stream: int | None) -> Stored:
-        if self.gpu is not None and exchange.is_on_gpu(data):
-            return exchange.read_batch(data, self.gpu, stream)
-        return read_batch(data)
+        rows = call_each(lambda n: list(map(receive, callback(places[n]))), range(len(places)))
+        try:
+            if isinstance(rows, Failure):
+                return rows
+            return rows[0] if self.batch else list(map(joined, zip(*rows, strict=True)))
+        finally:
+            del rows
 
-    def _copied(self, item: Any) -> Sample | Stored:
-        """A callback may return the same buffer for each sample."""
-        if self.gpu is not None and exchange.is_on_gpu(item):
-            return self._owned(
-                exchange.read_sample(item, self.gpu, self.cuda_stream), self.cuda_stream
-            )
-        sample = read_sample(item)
-        return sample._replace(array=sample.array.copy())
+    def _collect(self, position: Position) -> Sequence[Stored] | Failure:
+        assert self.delegate is not None
+        orders: dict[Hashable, Places] = {}
+        for _ in range(1 + self.delegate.work.ahead):
+            key = position.epoch, position.iteration, 0 if self.batch else position.index
+            orders[key] = self._places(position)
+            position = position.after(self._max_batch_size)
+        return self.delegate.get(orders)
 
-    def _owned(self, batch: Stored, stream: int | None) -> Stored:
-        if not isinstance(batch, DeviceBatch):
-            return batch.copy()
-        owned = batch.copy(self.gpu, stream)
-        if stream is None:  # nothing else keeps the user from overwriting the original too early
-            owned.synchronize()
-        return owned
+    def _explained(self, failure: Failure, position: Position) -> BaseException:
+        sample, error = failure
+        where = f"batch {position.iteration} of epoch {position.epoch}"
+        if not self.batch:
+            where = f"sample {sample} of {where}, whose `idx_in_epoch` is {position.index + sample}"
+        error.add_note(f"for {where}")
+        return error
 
-    def _snapshot(
-        self, batch: Stored, output: int, stream: int | None, layout: str | None = None
-    ) -> Stored:
+    def _checked(self, batch: Stored, output: int, layout: str | None = None) -> Stored:
         if not 0 < len(batch) <= self._max_batch_size:
             raise ValueError(
                 f"a batch must have 1 to {self._max_batch_size} samples, got {len(batch)}"
             )
-        layout = layout or _of_output(self.layout, output) or batch.layout
-        return self._owned(self._forms[output].admit(batch, layout), stream)
+        layout = layout or of_output(self.layout, output) or batch.layout
+        return self._forms[output].admit(batch, layout)
 
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         if self.source is not None:
             raise RuntimeError("an external source that has a `source` cannot be fed")
-        stream = self.cuda_stream if stream is None else _stream(stream)
-        return self._snapshot(self._read(data, stream), 0, stream, layout)
+        receiver = self._receiver
+        if stream is not None:
+            receiver = receiver._replace(stream=_stream(stream))
+        return receiver.owned(self._checked(receiver.view(data), 0, layout))
 
     def feed(self, batch: Stored) -> None:
-        self._fed.append(batch)
+        with self._arrival:
+            self._fed.append(batch)
+            self._arrival.notify()
 
     def restart(self) -> None:
         """Nothing to do: callbacks are told the epoch, and iterables restart by `cycle` alone."""
@@ -283,10 +276,3 @@ class ExternalSource(Source, name="external_source"):
                 "its `source` would start again from the beginning; to resume from a checkpoint, "
                 "use a callable that takes the batch's number, a BatchInfo or a SampleInfo"
             )
-
-
-def _joined(samples: Sequence[Any]) -> Stored:
-    on_gpu = [isinstance(sample, DeviceBatch) for sample in samples]
-    if any(on_gpu) != all(on_gpu):
-        raise ValueError("the samples of a batch must all be on the host, or all on the GPU")
-    return exchange.joined(samples) if any(on_gpu) else batch_of(samples)

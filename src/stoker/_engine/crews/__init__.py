@@ -1,0 +1,1 @@
+"""Threads and processes that call the user's Python ahead of time, and gather what it returns."""

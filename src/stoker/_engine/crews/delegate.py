@@ -1,0 +1,118 @@
+"""An operator's handle on its crew: keeps batches under way, and replaces workers that died."""
+
+import os
+import threading
+import weakref
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from stoker._core.batch import Batch
+from stoker._core.operator import Operator
+from stoker._engine.crews.work import (
+    POLL_SECONDS,
+    Crew,
+    CrewError,
+    CrewSettings,
+    Failure,
+    Places,
+    Work,
+)
+from stoker._kernels.library import CHECKPOINT
+
+
+class Delegate:
+    """The workers start at once, and stop when this is closed or dropped."""
+
+    def __init__(self, work: Work, settings: CrewSettings) -> None:
+        self.work = work
+        self._settings = settings._replace(workers=1) if work.has_state else settings
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self._delivered = 0
+        self._crew: Crew | None = None
+        self._hire()
+
+    def _hire(self) -> Crew:
+        # Imported here, since few programs need what they import.
+        crew: Crew
+        if self._settings.start_method == "thread" or os.name != "posix":
+            from stoker._engine.crews.threads import ThreadCrew
+
+            crew = ThreadCrew(self.work, self._settings.workers)
+        else:
+            from stoker._engine.crews.processes import ProcessCrew
+
+            crew = ProcessCrew(self.work, self._settings)
+        self._tickets: dict[Hashable, Any] = {}
+        self._crew, self._stop = crew, weakref.finalize(self, _stop, crew, self._process)
+        return crew
+
+    def get(self, orders: Mapping[Hashable, Places]) -> list[Batch] | Failure:
+        """The outputs for the first order. The others are those that are expected next."""
+        self.check_process()
+        with self._lock:
+            crew = self._working_crew()
+            try:
+                return self._get(crew, orders)
+            finally:
+                if crew.is_broken:
+                    self._dismiss()
+
+    def _get(self, crew: Crew, orders: Mapping[Hashable, Places]) -> list[Batch] | Failure:
+        tickets, check_running = self._tickets, CHECKPOINT.get()
+        if self.work.has_state:  # what it gave beyond the end of an epoch belongs to the next
+            orders = dict(enumerate(orders.values(), self._delivered))
+        for key in tickets.keys() - orders.keys():
+            crew.cancel(tickets.pop(key))
+        for key, places in orders.items():
+            if key not in tickets:
+                tickets[key] = crew.submit(places)
+        wanted = next(iter(orders))
+        while not crew.is_done(tickets[wanted], POLL_SECONDS):
+            check_running()
+            self._check_open()
+        self._delivered += 1
+        return crew.collect(tickets.pop(wanted))
+
+    def _working_crew(self) -> Crew:
+        self._check_open()
+        if self._crew is None and self.work.has_state:
+            raise CrewError("the source's place was lost with its worker; make a new pipeline")
+        return self._crew or self._hire()
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise CrewError("the pipeline is closed")
+
+    def check_process(self) -> None:
+        if os.getpid() != self._process:
+            raise RuntimeError(
+                "Python workers belong to the process that started them; in a forked process, "
+                "make the pipeline or reader anew"
+            )
+
+    def capacities(self) -> list[int]:
+        return [] if self._crew is None else self._crew.capacities()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        self._crew, self._tickets = None, {}
+        self._stop()
+
+
+def _stop(crew: Crew, process: int) -> None:
+    if os.getpid() == process:
+        crew.stop()
+
+
+class Delegating(Operator):
+    """An operator that can have Python workers. A pipeline starts them before it opens a GPU."""
+
+    delegate: Delegate | None = None  # set on the pipeline's own copy
+
+    def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
+        raise NotImplementedError

@@ -1,0 +1,91 @@
+"""The base of users' own operators: the built-in contract, with checks around it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from stoker._core import operator
+from stoker._core.batch import Batch, Value
+from stoker._core.enums import DALI_TYPES
+from stoker._core.foreign import batch_of, check_layout, read_batch, read_sample
+from stoker._core.operator import REGISTRY
+from stoker._graph.aliases import ALIASES
+from stoker._graph.namespaces import announce
+from stoker._plans.calls import call_on_pool
+
+
+class Operator(operator.Operator):
+    """A subclass that is given a `name` appears in `fn`, `ops` and dynamic mode.
+
+    It declares `inputs`, and its arguments as class attributes, and defines `plan`. It may define
+    `validate`, which checks the arguments at the line that passes them; `prepare`, which is called
+    once before the first batch; and the property `output_count`.
+
+    `plan` gets the inputs, and returns a batch or a tuple of them. A batch is a `Batch`, a list of
+    samples, or an array whose first axis counts samples, and must not be changed afterwards.
+    """
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name is not None:
+            check_name(name)
+        if "plan" in vars(cls):
+            cls.plan = _checking(cls.plan)  # type: ignore[method-assign]
+        super().__init_subclass__(name)
+        if name is not None:
+            announce(cls)
+
+    def map_samples(self, function: Callable[..., Any], *inputs: Value, layout: str = "") -> Batch:
+        """Calls `function(index, *arrays)` for each sample, on the pool's threads.
+
+        The arrays are read-only, and it returns a new one.
+        """
+        batches = [self.iteration.compute(value) for value in inputs]
+
+        def call(sample: int) -> Any:
+            arrays = [batch.sample(sample) for batch in batches]
+            for array in arrays:
+                array.flags.writeable = False
+            return read_sample(function(sample, *arrays))
+
+        result = batch_of(call_on_pool(call, self.iteration.size, self.iteration))
+        return result.changed(layout=layout, sources=inputs[0].sources if inputs else None)
+
+
+class Seeded(Operator, operator.Seeded):
+    """An operator with a `seed`. `self.streams().uniform(n)` draws n numbers for each sample."""
+
+
+def check_name(name: str) -> None:
+    """A user's operator may be defined again, as in a notebook. No other name can be taken."""
+    if not all(part.isidentifier() and part[0] != "_" for part in name.split(".")):
+        raise ValueError(
+            f"an operator's name must be public identifiers joined by dots, got {name!r}"
+        )
+    if name in REGISTRY and issubclass(REGISTRY[name], Operator):
+        return
+    for other in (*REGISTRY, *ALIASES):
+        if f"{other}.".startswith(f"{name}.") or name.startswith(f"{other}."):
+            raise ValueError(f"an operator cannot be named {name!r}, since there is fn.{other}")
+
+
+def _checking(plan: Callable[..., Any]) -> Any:
+    """Kernels trust a batch's length, type and layout."""
+
+    @functools.wraps(plan)
+    def checked(self: Operator, *inputs: Any) -> Any:
+        returned = plan(self, *inputs)
+        items = returned if isinstance(returned, tuple) else (returned,)
+        if len(items) != self.output_count:
+            raise ValueError(f"`plan` must return {self.output_count} outputs, got {len(items)}")
+        outputs = [item if isinstance(item, Value) else read_batch(item) for item in items]
+        for index, batch in enumerate(outputs):
+            if len(batch) != self.iteration.size:
+                raise ValueError(
+                    f"output {index} must have {self.iteration.size} samples, got {len(batch)}"
+                )
+            if batch.dtype not in DALI_TYPES:
+                raise TypeError(f"output {index} cannot have elements of type {batch.dtype}")
+            check_layout(batch.layout, batch.ndim)
+        return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
+
+    return checked

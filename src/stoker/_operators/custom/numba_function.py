@@ -1,0 +1,195 @@
+"""Functions that Numba compiles, as operators."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Stored, Value, address_of
+from stoker._core.errors import require
+from stoker._core.schema import REQUIRED, Input, option
+from stoker._device.batch import DeviceBatch
+from stoker._device.gpu import Gpu
+from stoker._operators.custom import numba_code
+from stoker._operators.custom.numba_code import Operand
+from stoker._operators.custom.python_function import FUNCTION, WithEffects
+from stoker._plans.calls import call_natively, sample_error
+from stoker._plans.plan import Allocate
+
+_TYPES, _RANKS = kinds.list_of(kinds.ELEMENT_TYPE), kinds.list_of(kinds.at_least(0))
+_EXTENTS = kinds.list_of(kinds.at_least(1))
+
+
+class NumbaFunction(WithEffects, name="experimental.numba_function"):
+    """Runs a function that Numba compiles: on the pool without the GIL, or as a CUDA kernel.
+
+    Nothing checks its indices unless STOKER_CHECK_BOUNDS is 1. It must write every element of its
+    outputs, which have no layout, and must leave its inputs as they are.
+    """
+
+    inputs = (Input("input", "One or more batches.", repeats=True),)
+    positional = (
+        *("run_fn", "out_types", "in_types", "outs_ndim", "ins_ndim", "setup_fn", "device"),
+        *("batch_processing", "blocks", "threads_per_block"),
+    )
+
+    run_fn = option(FUNCTION, REQUIRED, "Takes an array for each output, and then for each input.")
+    setup_fn = option(
+        FUNCTION,
+        None,
+        "`setup_fn(outs, ins)` sets `outs[output][sample][axis]` from the inputs' shapes. Without "
+        "it, an output has the shape of the input with its number, or else of the first.",
+    )
+    out_types = option(_TYPES, REQUIRED, "The type of each output.")
+    in_types = option(_TYPES, REQUIRED, "The type that each input must have.")
+    outs_ndim = option(_RANKS, REQUIRED, "The rank of each output.")
+    ins_ndim = option(_RANKS, REQUIRED, "The rank that each input must have.")
+    batch_processing = option(
+        kinds.BOOL, False, "Call `run_fn` once for the batch, with sequences of samples."
+    )
+    blocks = option(_EXTENTS, None, "On a GPU, the three extents of each launch's grid.")
+    threads_per_block = option(_EXTENTS, None, "On a GPU, the three extents of a block.")
+
+    @property
+    def output_count(self) -> int:
+        return len(self.out_types)
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.out_types:
+            raise ValueError("`out_types` is empty")
+        counts = dict.fromkeys(("in_types", "ins_ndim"), (self.input_count, "inputs"))
+        counts["outs_ndim"] = self.output_count, "outputs"
+        if self.device == "gpu":
+            counts |= dict.fromkeys(("blocks", "threads_per_block"), (3, "axes"))
+        for name, (count, what) in counts.items():
+            if (found := len(getattr(self, name) or ())) != count:
+                raise ValueError(f"`{name}` has {found} entries for {count} {what}")
+        if self.device == "cpu" and np.dtype(np.float16) in (*self.in_types, *self.out_types):
+            raise TypeError("Numba has no FLOAT16 on the CPU; cast to FLOAT")
+        for output, ndim in enumerate(self.outs_ndim):
+            if self.setup_fn is None and ndim != self.ins_ndim[self._model(output)]:
+                raise ValueError(
+                    f"output {output} differs in rank from its input; add a `setup_fn`"
+                )
+        self._is_cuda = self.device == "gpu"
+
+    def _model(self, output: int) -> int:
+        return output if output < self.input_count else 0
+
+    def prepare(self, max_batch_size: int) -> None:
+        if self._is_cuda and self.gpu is None:
+            raise RuntimeError("`run_fn` is a CUDA kernel, and there is no GPU to run it")
+        if not self._is_cuda:
+            types, ranks = self.out_types + self.in_types, self.outs_ndim + self.ins_ndim
+            operands = tuple(map(Operand, types, ranks))
+            self._code = numba_code.compiled(self.run_fn, operands, self.batch_processing)
+
+    def plan(self, *inputs: Value) -> tuple[Value, ...]:
+        for index, value in enumerate(inputs):
+            dtype, ndim = self.in_types[index], self.ins_ndim[index]
+            if (value.dtype, value.ndim) != (dtype, ndim):
+                raise TypeError(
+                    f"input {index} is declared as {dtype} with {ndim} dimensions, but is "
+                    f"{value.dtype} with {value.ndim}"
+                )
+        forms = [Value() for _ in self.out_types]
+        all_shapes = self._output_shapes(inputs)
+        for form, dtype, shapes in zip(forms, self.out_types, all_shapes, strict=True):
+            form.dtype, form.shapes, form.layout = dtype, shapes, ""
+            form.sources = inputs[0].sources
+        stored: list[Any] = self.iteration.store(inputs)
+        if self.gpu is not None:
+            return tuple(self._run_on_gpu(self.gpu, forms, stored))
+        return tuple(self._run_on_pool(forms, stored))
+
+    def _output_shapes(self, inputs: Sequence[Value]) -> Sequence[Array]:
+        ins = tuple(np.array(value.shapes, order="C") for value in inputs)
+        models = [ins[self._model(output)] for output in range(self.output_count)]
+        outs = tuple(
+            model.copy() if model.shape[1] == ndim else np.full((len(model), ndim), -1, np.int64)
+            for model, ndim in zip(models, self.outs_ndim, strict=True)
+        )
+        if self.setup_fn is not None:
+            try:
+                numba_code.jitted(self.setup_fn)(outs, ins)
+            except Exception as error:
+                raise numba_code.explained(error, self.setup_fn, (outs, ins)) from None
+        for n, shapes in enumerate(outs):
+            require(
+                shapes >= 0,
+                lambda i, n=n: (  # type: ignore[misc]
+                    f"`setup_fn` must give output {n} no negative extent, got {outs[n][i].tolist()}"
+                ),
+            )
+        return outs
+
+    def _run_on_pool(self, forms: Sequence[Value], inputs: Sequence[Batch]) -> list[Batch]:
+        size, outputs, kept = self.iteration.size, list[Batch](), []
+        calls, each = (1, size) if self.batch_processing else (size, 1)
+
+        def make_calls(allocate: Allocate) -> Array:
+            outputs[:] = [Batch.packed(form, allocate) for form in forms]
+            columns = [
+                part for b in (*outputs, *inputs) for part in (b.addresses[:, None], b.shapes)
+            ]
+            kept.append(rows := np.ascontiguousarray(np.hstack(columns)))
+            firsts = address_of(rows) + rows.strides[0] * np.arange(calls)
+            return np.column_stack([np.full(calls, each), firsts])
+
+        owners = self._code, inputs
+        failed = call_natively(self._code.address, calls, make_calls, max, self.iteration, owners)
+        if failed:
+            self._fail([*outputs, *inputs], min(failed))
+        return outputs
+
+    def _fail(self, batches: Sequence[Batch], sample: int) -> None:
+        """Calls the function again, from Python, which gets to see the exception."""
+        by_batch = self.batch_processing
+        arguments = [batch.samples() if by_batch else batch.sample(sample) for batch in batches]
+        try:
+            self._code.function(*(map(numba_code.typed_list, arguments) if by_batch else arguments))
+        except Exception as error:
+            cause = numba_code.explained(error, self.run_fn, arguments)
+        else:
+            cause = RuntimeError("`run_fn` raised an exception, but not when it was called again")
+        raise cause if by_batch else sample_error(sample, cause)
+
+    def _run_on_gpu(
+        self, gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
+    ) -> list[DeviceBatch]:
+        stream, outputs = gpu.kernel_stream, [DeviceBatch.packed(form, gpu) for form in forms]
+        batches = [*outputs, *inputs]
+        for batch in inputs:
+            batch.order_before(stream)
+        if self.batch_processing:
+            launches = [[_whole(gpu, batch) for batch in batches]] if self.iteration.size else []
+        else:
+            launches = list(map(list, zip(*(_samples(gpu, b) for b in batches), strict=True)))
+        grid, block = tuple(self.blocks or ()), tuple(self.threads_per_block or ())
+        try:
+            for arguments in launches:
+                gpu.driver.launch_python(
+                    numba_code.plain(self.run_fn), arguments, grid, block, stream
+                )
+        finally:
+            ready = gpu.hold(stream, [batch.owners for batch in batches])
+        for batch in outputs:
+            batch.ready = (ready,)
+        return outputs
+
+
+def _samples(gpu: Gpu, batch: Stored) -> tuple[Any, ...]:
+    places = zip(batch.addresses.tolist(), batch.shapes.tolist(), strict=True)
+    return tuple(
+        gpu.driver.view(at, tuple(shape), batch.dtype, batch.owners) for at, shape in places
+    )
+
+
+def _whole(gpu: Gpu, batch: Stored) -> Any:
+    """One array if that can be, since a kernel's parameters have room for few."""
+    if not (batch.ndim and batch.is_uniform and batch.is_contiguous):
+        return _samples(gpu, batch)
+    shape = len(batch), *batch.shapes[0].tolist()
+    return gpu.driver.view(int(batch.addresses[0]), shape, batch.dtype, batch.owners)

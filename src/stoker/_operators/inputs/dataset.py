@@ -1,0 +1,181 @@
+"""Any object with `__len__` and `__getitem__` as a reader."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.errors import SampleError
+from stoker._core.foreign import Sample, batch_of, read_array, read_sample
+from stoker._core.schema import REQUIRED, option
+from stoker._engine.crews.delegate import Delegate, Delegating
+from stoker._engine.crews.work import START_METHOD, CrewSettings, Failure, Places, Work
+from stoker._operators.inputs.receiving import (
+    Form,
+    check_entries,
+    counted,
+    for_each_output,
+    of_output,
+)
+from stoker._operators.readers.indexed import IndexedReader
+from stoker._plans.calls import call_on_pool, sample_error
+
+
+def _dataset(value: Any) -> Any:
+    if isinstance(value, str | bytes) or not (
+        hasattr(type(value), "__len__") and hasattr(type(value), "__getitem__")
+    ):
+        raise TypeError
+    return value
+
+
+def _not_data(value: Any) -> Any:
+    raise TypeError  # even a list, whose tuples would not come back as tuples
+
+
+def _as_sample(value: Any) -> Sample:
+    if isinstance(value, str):
+        value = value.encode()
+    elif isinstance(value, int | float | list | tuple):
+        value = np.asarray(value)
+    elif hasattr(value, "getbands"):  # Pillow's image, whose palette's indices are not pixels
+        return Sample(
+            np.atleast_3d(read_array(value.convert() if value.mode == "P" else value)), "HWC"
+        )
+    return read_sample(value)
+
+
+@dataclass(frozen=True)
+class _Items:
+    dataset: Any
+    count: int | None
+    fields: list[str] | None
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def digest(self) -> str:
+        return type(self.dataset).__name__
+
+    def __call__(self, record: int) -> list[Sample]:
+        item = self.dataset[int(record)]
+        if self.fields is not None:
+            return [_as_sample(item[field]) for field in self.fields]
+        if isinstance(item, Mapping):
+            raise TypeError(f"the item is a mapping; choose among {list(item)} with `fields`")
+        if self.count is not None:
+            return list(map(_as_sample, counted(item, self.count, "each item")))
+        if isinstance(item, tuple):
+            raise TypeError(f"the item is a tuple; pass `num_outputs={len(item)}`")
+        return [_as_sample(item)]
+
+
+@dataclass(frozen=True)
+class _Names:
+    records: Array
+
+    def __getitem__(self, sample: int) -> str:
+        return f"dataset[{self.records[sample]}]"
+
+
+class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
+    """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
+
+    An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
+    string, which gives its UTF-8, or a Pillow image, which gives HWC. A checkpoint knows the data
+    set only by its class and its length.
+    """
+
+    positional = ("dataset", "num_outputs")
+
+    dataset = option(
+        kinds.Kind("an object with `__len__` and `__getitem__`", _dataset, unparse=_not_data),
+        REQUIRED,
+        "It is indexed with the numbers below its length, in any order.",
+    )
+    num_outputs = option(
+        kinds.at_least(1), None, "Each item is a tuple of that many parts; a list is returned."
+    )
+    fields = option(
+        kinds.TEXTS, None, "Each item is a mapping, and these keys give the list of outputs."
+    )
+    layout = option(for_each_output(kinds.TEXT), None, "The layout that the data is given.")
+    num_workers = option(
+        kinds.at_least(0),
+        0,
+        "The Python workers that index the data set. With 0, the pool's threads do, at once.",
+    )
+    start_method = option(
+        START_METHOD, None, "How they start: by default as `py_start_method` says, or by 'fork'."
+    )
+    prefetch_queue_depth = option(kinds.at_least(0), 2, "The batches that they make ahead.")
+
+    @property
+    def output_count(self) -> int:
+        return self.num_outputs or len(self.fields or "1")
+
+    @property
+    def returns_list(self) -> bool:
+        return self.num_outputs is not None or self.fields is not None
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("num_outputs", "fields")
+        if self.fields == []:
+            raise ValueError("`fields` is empty")
+        check_entries("layout", self.layout, self.output_count)
+
+    def prepare(self, max_batch_size: int) -> None:
+        self._forms = [Form() for _ in range(self.output_count)]
+        self._hired: list[Delegate | None] = []  # outside a pipeline; shared by this one's copies
+        super().prepare(max_batch_size)
+
+    def list_records(self) -> _Items:
+        return _Items(self.dataset, self.num_outputs, self.fields)
+
+    def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
+        if self.num_workers == 0:
+            return None
+        items, ahead = self.list_records(), self.prefetch_queue_depth
+        work = Work(items, self.output_count, True, max_batch_size, ahead)
+        method = self.start_method or settings.start_method
+        return Delegate(work, CrewSettings(self.num_workers, method, settings.pickler))
+
+    def read(self, index: _Items, records: Array) -> tuple[Value, ...]:
+        if self.delegate is None and not self._hired:
+            self._hired.append(self.start_workers(CrewSettings(), self._batch_size))
+        delegate, names = self.delegate or self._hired[0], _Names(records)
+        try:
+            batches = (
+                self._from_workers(delegate, records)
+                if delegate
+                else self._from_pool(index, records)
+            )
+        except SampleError as error:
+            error.args = (f"{names[error.sample]}: {error}",)
+            raise
+        outputs = []
+        for output, (form, batch) in enumerate(zip(self._forms, batches, strict=True)):
+            outputs.append(form.admit(batch, of_output(self.layout, output) or batch.layout))
+            outputs[-1].sources = batch.sources or names
+        return tuple(outputs)
+
+    def _from_pool(self, items: _Items, records: Array) -> Sequence[Batch]:
+        def copied(sample: int) -> list[Sample]:
+            return [part._replace(array=part.array.copy()) for part in items(records[sample])]
+
+        rows = call_on_pool(copied, len(records), self.iteration)
+        return list(map(batch_of, zip(*rows, strict=True)))
+
+    def _from_workers(self, delegate: Delegate, records: Array) -> Sequence[Batch]:
+        _, sampler = self._load()
+        offset, size = self.iteration.position.offset, self.iteration.size
+        starts = [offset + size * later for later in range(1, 1 + delegate.work.ahead)]
+        batches = [(offset, records), *((start, sampler.take(start, size)) for start in starts)]
+        orders: dict[Hashable, Places] = {(at, some.tobytes()): some for at, some in batches}
+        if isinstance(outcome := delegate.get(orders), Failure):
+            raise sample_error(*outcome)
+        return outcome

@@ -1,0 +1,96 @@
+"""Runs the user's code on the workers, once for each sample."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from stoker._core.batch import Array, address_of
+from stoker._core.errors import SampleError
+from stoker._core.operator import Iteration
+from stoker._kernels import tables
+from stoker._kernels.library import CHECKPOINT
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+T = TypeVar("T")
+
+
+class UserCode(Plan):
+    """Has no elements: its step leaves the results elsewhere, so there may be any number."""
+
+    dtype = np.dtype(np.uint8)
+    layout = ""
+
+    def __init__(self, count: int, make_step: Callable[[Allocate], Step]) -> None:
+        self.shapes = np.zeros((count, 1), np.int64)
+        self._make_step = make_step
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return self._make_step(allocate)
+
+
+def sample_error(sample: int, error: BaseException, subject: str = "") -> SampleError:
+    """Keeps the user's exception, with its traceback, as the cause."""
+    failure = SampleError(sample, f"{subject}{type(error).__name__}: {error}")
+    failure.__cause__ = error
+    return failure
+
+
+def call_in_order(function: Callable[[int], T], count: int) -> list[T]:
+    results, check_running = [], CHECKPOINT.get()
+    for sample in range(count):
+        check_running()
+        try:
+            results.append(function(sample))
+        except Exception as error:
+            raise sample_error(sample, error) from error
+    return results
+
+
+def call_on_pool(function: Callable[[int], T], count: int, iteration: Iteration) -> list[T]:
+    results: dict[int, T] = {}
+    errors: dict[int, Exception] = {}
+
+    def call(sample: int, operands: Sequence[Array]) -> None:
+        try:
+            results[sample] = function(sample)
+        except Exception as error:  # a job would strip it of its traceback
+            errors[sample] = error
+
+    iteration.compute(UserCode(count, lambda _: Step(None, fallback=call)))
+    if errors:
+        try:
+            raise sample_error(min(errors), errors[min(errors)])
+        finally:
+            errors.clear()  # their tracebacks lead back here
+    return [results[sample] for sample in range(count)]
+
+
+def call_natively(
+    function: int,
+    count: int,
+    make_rows: Callable[[Allocate], Array],
+    on_failure: Callable[[int, int], T],
+    iteration: Iteration,
+    owners: object,
+) -> dict[int, T]:
+    """Calls `int64 function(row's address)` for each row, without the GIL. Zero means success.
+
+    For each other result, `on_failure` is called on the same thread with the row's number and that
+    result, and what it gives is returned. `owners` keep the code and the inputs alive.
+    """
+    failures: dict[int, T] = {}
+
+    def make_step(allocate: Allocate) -> Step:
+        rows, table = make_rows(allocate), np.zeros(count, tables.FOREIGN_CALL)
+        table["function"] = function
+        table["argument"] = address_of(rows) + rows.strides[0] * np.arange(count)
+
+        def note(row: int, operands: Sequence[Array]) -> None:
+            failures[row] = on_failure(row, int(table["result"][row]))
+
+        # With `make_rows`, which holds the outputs: a job outlives a planner that was stopped.
+        return Step("call_foreign", table, note, (rows, make_rows, owners))
+
+    iteration.compute(UserCode(count, make_step))
+    return failures
