@@ -1,8 +1,7 @@
 """Fixtures and policy for the whole suite."""
 
 import os
-from contextlib import nullcontext
-from pathlib import Path
+from contextlib import chdir, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,7 +33,14 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def recorded_arguments(request):
     path = request.config.getoption("--record-arguments")
-    with nullcontext() if path is None else recording(Path(path)):
+    with nullcontext() if path is None else recording(request.config.invocation_params.dir / path):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_the_checkout(tmp_path_factory):
+    """Whatever is written to the working folder goes to a temporary one."""
+    with chdir(tmp_path_factory.mktemp("working")):
         yield
 
 
@@ -78,11 +84,11 @@ def dali():
 
 
 @pytest.fixture(scope="session")
-def real_data():
+def real_data(request):
     """The folder of real files that STOKER_TEST_DATA names."""
     if "STOKER_TEST_DATA" not in os.environ:
         pytest.skip("STOKER_TEST_DATA is not set")
-    return Path(os.environ["STOKER_TEST_DATA"]).resolve()
+    return (request.config.invocation_params.dir / os.environ["STOKER_TEST_DATA"]).resolve()
 
 
 @pytest.fixture

@@ -18,8 +18,10 @@ class _Deprecated(NamedTuple):
 
 
 _DEPRECATED = {
-    "output_dtype": _Deprecated(("crop", "lookup_table", "rotate", "warp_affine"), "dtype"),
-    "image_type": _Deprecated(("crop", "resize")),
+    "output_dtype": _Deprecated(
+        ("crop", "lookup_table", "slice", "rotate", "warp_affine"), "dtype"
+    ),
+    "image_type": _Deprecated(("crop", "resize", "slice", "fast_resize")),
     "type": _Deprecated(("peek_image_shape",), "dtype"),
     "memory_stats": _Deprecated(("decoders.image",)),
     "split_stages": _Deprecated(("decoders.image",)),

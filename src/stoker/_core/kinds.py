@@ -115,6 +115,17 @@ def list_of(kind: Kind[T]) -> Kind[list[T]]:
     return Kind(f"{kind.label} or list of {kind.label}", parse, kind.element, is_list=True)
 
 
+def array_of(kind: Kind[Any]) -> Kind[Any]:
+    """A number, or nested lists or an array of them. Unlike `list_of`, it keeps the shape."""
+
+    def parse(value: Any) -> Any:
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        return list(map(parse, value)) if isinstance(value, list | tuple) else kind.parse(value)
+
+    return Kind(f"{kind.label} or array of {kind.label}", parse, kind.element, is_list=True)
+
+
 INTS = list_of(INT)
 FLOATS = list_of(FLOAT)
 TEXTS = list_of(TEXT)

@@ -144,9 +144,9 @@ def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
     return argument
 
 
-def ragged(kind: Kind[Any], doc: str) -> Argument[Batch | None]:
-    """An optional per-sample list whose length may vary; a constant is a batch of one sample."""
-    return _Ragged(kind, None, doc, per_sample=True)  # type: ignore[return-value]
+def ragged(kind: Kind[Any], doc: str, default: object = None) -> Argument[Batch | None]:
+    """A per-sample list whose length may vary; a constant is a batch of one sample."""
+    return _Ragged(kind, default, doc, per_sample=True)  # type: ignore[return-value]
 
 
 def no_effect(kind: Kind[Any], default: object, reason: str = "It tunes DALI's internals.") -> Any:

@@ -15,6 +15,7 @@ from stoker._device.batch import DeviceBatch
 from stoker._plans.copy import Copy
 from stoker._plans.frames import Frames
 from stoker._plans.plan import Plan, pending_in_order, settled
+from stoker._plans.selection import relabelled
 from stoker._plans.transfer import on_gpu
 
 
@@ -69,7 +70,8 @@ def _by_frame(
     may_vary = [item.per_frame for item in declared]
     layout = ""
     if values and not may_vary[0]:
-        layout, may_vary[0] = values[0].layout, True
+        layout = values[0].layout
+        may_vary = [item is declared[0] or item.per_frame for item in declared]  # it may repeat
         if "F" not in layout:
             raise ValueError(
                 f"per-frame values need sequences, but the input's layout is {layout!r}"
@@ -166,9 +168,4 @@ def _present(value: Value, declared: Input, operator: Operator) -> Value:
         value = operator.iteration.compute(value)
     if device == "gpu" and declared.needs is not Needs.DATA:
         value = on_gpu(value)
-    layout = declared.layout_for(value.layout, value.ndim)
-    if layout == value.layout:
-        return value
-    if isinstance(value, Stored):
-        return value.relabelled(layout)
-    return Copy(value).replace(layout=layout)
+    return relabelled(value, declared.layout_for(value.layout, value.ndim))

@@ -143,11 +143,17 @@ def convert_element(
     elif is_real(code) or is_real(target_code) or target_code == BOOL:
         store_real(target, place, target_code, load_real(source, index, code))
     else:
-        value = load_integer(source, index, code)
+        store_integer(target, place, target_code, load_integer(source, index, code), code)
+
+
+@inline
+def store_integer(target: Span, place: int, target_code: int, value: int, code: int) -> None:
+    """Stores, in an integer type, what `load_integer` gave for an element of type `code`."""
+    if code != UINT64 or target_code != UINT64:
         if code == UINT64 and value < 0:
             value = highest_values()[INT64]
         value = min(max(value, lowest_values()[target_code]), highest_values()[target_code])
-        store_bits(target, place, size, value)
+    store_bits(target, place, type_sizes()[target_code], value)
 
 
 @inline

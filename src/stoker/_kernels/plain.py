@@ -64,14 +64,15 @@ def _taps(axis: Record, position: int, is_row: bool) -> Taps:
     first, depth = first_tap(axis, coordinate(axis, position), is_row)
     total = np.float32(0)
     for tap in range(tap_count(axis)):
-        total += tap_weight(axis, depth, tap)
+        total += tap_weight(axis, first, depth, tap)
     return first, depth, np.float32(1) / total
 
 
 @inline
 def _tap(axis: Record, taps: Taps, number: int) -> tuple[int, Real]:
     """A tap's pixel in the source, and its weight."""
-    return stored_index(axis, taps[0] + number), tap_weight(axis, taps[1], number) * taps[2]
+    first, depth, unit = taps
+    return stored_index(axis, first + number), tap_weight(axis, first, depth, number) * unit
 
 
 @inline

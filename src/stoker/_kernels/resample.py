@@ -105,7 +105,7 @@ def _list_taps(taps: Span, axis: Record, stride: int, group: int, is_row: bool) 
         for number in range(count):
             tap = taps[base + number * group]
             tap.offset = stored_index(axis, first + number) * stride
-            tap.weight = tap_weight(axis, depth, number)
+            tap.weight = tap_weight(axis, first, depth, number)
             total += tap.weight
         unit = np.float32(1) / total
         for number in range(count):

@@ -98,6 +98,8 @@ RANDOM_WINDOWS = _record(
 # Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
 
 NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in DALIInterpType)
+# Pillow's and OpenCV's. AREA weighs each source pixel by its overlap with the resampled one.
+FINE_LANCZOS, LANCZOS_4, FINE_CUBIC, SHARP_CUBIC, AREA = range(GAUSSIAN + 1, GAUSSIAN + 6)
 
 GATHER = _record(
     "ndim",
@@ -116,6 +118,7 @@ AXIS = _record(
     "gap",  # in a copy, the elements that are passed over after each one that is taken
     "stored_start",  # the part of the source that is in memory
     "stored_extent",
+    "limit",  # unless zero, taps outside this many source pixels count for nothing
     "place",  # this axis's position among the output's
     origin=np.float32,  # result pixel i is centred on the source at origin + (i + 0.5) * step
     step=np.float32,

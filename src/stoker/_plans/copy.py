@@ -51,6 +51,14 @@ class Copy(Gather):
             copy.spacing = np.abs(steps)
         return copy
 
+    @classmethod
+    def transposed(cls, source: Value, order: Sequence[int]) -> "Copy":
+        copy = cls(source)
+        copy.write = copy.write._replace(order=tuple(order))
+        copy.shapes = source.shapes[:, list(order)]
+        copy.layout = source.layout and "".join(source.layout[axis] for axis in order)
+        return copy
+
     @property
     def _keeps_order_and_scale(self) -> bool:
         write = self.write

@@ -9,8 +9,10 @@ from stoker._core.batch import Array, Batch, Value, repeated
 from stoker._core.errors import require
 from stoker._kernels import tables
 from stoker._plans import tiny
-from stoker._plans.formula import Instruction, Term, instructions
+from stoker._plans.formula import Instruction, Scalar, Term, instructions
 from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.promotion import result_type
+from stoker._plans.transfer import on_gpu
 
 
 class Expression(Plan):
@@ -51,9 +53,8 @@ class Expression(Plan):
             read = self._footprint(source)
             skipped = (0 if read is None else read.start) - start
             first = (skipped * tiny.strides_of(extent)).sum(axis=1, keepdims=True)
-            columns += first, _broadcast_strides(extent, self.ndim)
-        table = np.empty((len(self), sum(part.shape[1] for part in columns)), np.int64)
-        return Step("evaluate", np.concatenate(columns, axis=1, out=table))
+            columns += first, tiny.broadcast_strides(extent, self.ndim)
+        return Step("evaluate", tiny.table_of(columns))
 
 
 def elementwise(inputs: Sequence[Value], term: Term) -> Value:
@@ -66,9 +67,22 @@ def elementwise(inputs: Sequence[Value], term: Term) -> Value:
     return plan
 
 
+def apply(operation: str, *operands: Value | Array | np.generic) -> Value:
+    """One of `promotion.ARITIES`, on values and typed numbers. On the GPU, if any is there."""
+    values = list(dict.fromkeys(value for value in operands if isinstance(value, Value)))
+    places = tuple(
+        values.index(value) if isinstance(value, Value) else Scalar.of(np.asarray(value))
+        for value in operands
+    )
+    dtype = result_type(operation, *(value.dtype for value in operands))
+    if any(value.device == "gpu" for value in values):
+        values = list(map(on_gpu, values))
+    return elementwise(values, Term(operation, places, dtype))
+
+
 def _computed(plan: Expression, batches: Sequence[Batch]) -> Batch:
     if not all(batch.is_uniform for batch in batches):
-        strides = [_broadcast_strides(batch.shapes, plan.ndim) for batch in batches]
+        strides = [tiny.broadcast_strides(batch.shapes, plan.ndim) for batch in batches]
         flat = [tiny.gather(b, plan.shapes, 0, s) for b, s in zip(batches, strides, strict=True)]
         return tiny.ragged(tiny.evaluate(plan.code, flat), plan.shapes, plan.layout, plan.sources)
     aligned = [tiny.stacked(b)[:, *[None] * (plan.ndim - b.ndim)] for b in batches]
@@ -104,12 +118,6 @@ def _common_layout(inputs: Sequence[Value], ndim: int) -> str:
                 f"layouts {longest} and {value.layout} do not match; one must end with the other"
             )
     return longest if len(longest) == ndim else ""
-
-
-def _broadcast_strides(shapes: Array, ndim: int) -> Array:
-    strides = np.zeros((len(shapes), ndim), np.int64)
-    strides[:, ndim - shapes.shape[1] :] = tiny.strides_of(shapes) * (shapes != 1)
-    return strides
 
 
 @lru_cache(maxsize=1024)

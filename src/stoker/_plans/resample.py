@@ -29,9 +29,20 @@ class Sampling(NamedTuple):
 
 
 class Resample(Gather):
-    """Resamples `source` to `sizes` along its spatial axes, repeating the edge pixels."""
+    """Resamples `source` to `sizes` along its spatial axes.
 
-    def __init__(self, source: Value, sizes: Array, sampling: Sampling, dtype: DType) -> None:
+    Beyond an edge it repeats the edge pixel or, with `stops_at_edges`, leaves the taps out.
+    """
+
+    def __init__(
+        self,
+        source: Value,
+        sizes: Array,
+        sampling: Sampling,
+        dtype: DType,
+        stops_at_edges: bool = False,
+    ) -> None:
+        self.stops_at_edges = stops_at_edges
         self.spatial = spatial_axes(source.layout)
         self.columns = np.s_[:, self.spatial.start : self.spatial.stop]
         shapes = source.shapes.copy()
@@ -61,4 +72,6 @@ class Resample(Gather):
         table = self.table(stored[0], self.spatial)
         axes = table["axes"][self.columns]
         axes["origin"], axes["step"], axes["filter"], axes["radius"], _ = self.sampling
+        if self.stops_at_edges:
+            axes["limit"] = self.inputs[0].shapes[self.columns]
         return Step("resample", table)

@@ -96,7 +96,7 @@ def _fused(producer: Plan, consumer: Plan) -> Plan | None:
                 return fused
     elif isinstance(consumer, WithAxes) and not isinstance(producer, Upload):
         inner = _fused(producer, consumer.inner)
-        return None if inner is None else WithAxes(inner, consumer.axes, consumer.layout)
+        return None if inner is None else consumer.around(inner)
     return None
 
 

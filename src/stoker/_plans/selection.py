@@ -1,13 +1,14 @@
-"""Taking evenly spaced elements, and dropping and adding axes of length one."""
+"""Taking evenly spaced elements, and giving the same elements another shape."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._core.batch import Array, Batch, DType, Stored, Value
 from stoker._plans import tiny
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.views import view_of
 
 # For each axis of a result, the axis that it was before, or None if it is new.
 Axes = Sequence[int | None]
@@ -32,11 +33,47 @@ class WithAxes(Plan):
         inner = self.inner.cropped(Window(start, extent))
         return None if inner is None else self.replace(inner=inner, shapes=window.extent)
 
+    def around(self, inner: Plan) -> "WithAxes":
+        """The same for another plan with the same result."""
+        return self.replace(inner=inner, inputs=inner.inputs, origin=inner.origin)
+
     def footprints(self) -> tuple[Window | None, ...]:
         return self.inner.footprints()
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         return self.inner.step(stored, allocate)
+
+
+class Reshaped(WithAxes):
+    """The bytes that `inner` writes, with another shape or type."""
+
+    def __init__(self, inner: Plan, shapes: Array, layout: str, dtype: DType) -> None:
+        super().__init__(inner, (), layout)
+        self.shapes, self.dtype = shapes, dtype
+
+    def cropped(self, window: Window) -> None:
+        return None
+
+
+def relabelled(source: Value, layout: str) -> Value:
+    if layout == source.layout:
+        return source
+    if isinstance(source, Stored):
+        return source.relabelled(layout)
+    return Copy(source).replace(layout=layout)
+
+
+def reshaped(source: Value, shapes: Array, layout: str, dtype: DType | None = None) -> Value:
+    """The same bytes. A plan gets a copy that a rule will merge into it."""
+    dtype = source.dtype if dtype is None else dtype
+    if dtype == source.dtype and np.array_equal(shapes, source.shapes):
+        return relabelled(source, layout)
+    # A view may start anywhere, and a GPU cannot read a misaligned element.
+    if not isinstance(source, Stored) or (source.addresses % dtype.itemsize).any():
+        return Reshaped(Copy(source), shapes, layout, dtype)
+    view = view_of([source], shapes, source.addresses, layout, source.sources)
+    view.dtype = dtype
+    return view
 
 
 def select(source: Value, window: Window, steps: Array, axes: Axes, layout: str) -> Value:

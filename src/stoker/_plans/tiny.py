@@ -32,6 +32,29 @@ def strides_of(shapes: Array) -> Array:
     return strides
 
 
+def broadcast_strides(shapes: Array, ndim: int) -> Array:
+    """The same for samples that are repeated along axes of extent one, and along missing ones."""
+    strides = np.zeros((len(shapes), ndim), np.int64)
+    strides[:, ndim - shapes.shape[1] :] = strides_of(shapes) * (shapes != 1)
+    return strides
+
+
+def table_of(columns: Sequence[Array]) -> Array:
+    """Rows of int64 in C order, which `concatenate` alone does not promise."""
+    table = np.empty((len(columns[0]), sum(part.shape[1] for part in columns)), np.int64)
+    return np.concatenate(columns, axis=1, out=table)
+
+
+def padded(batch: Batch) -> tuple[Array, Array]:
+    """Each sample's elements as a row that is padded with zeros, and how many each has."""
+    counts = batch.shapes.prod(axis=1)
+    if batch.is_uniform:
+        return batch.array().reshape(len(batch), counts.max(initial=0)), counts
+    rows = np.zeros((len(batch), counts.max()), batch.dtype)
+    rows[np.arange(rows.shape[1]) < counts[:, None]] = _flattened(batch)[0]
+    return rows, counts
+
+
 def stacked(batch: Batch) -> Array:
     """A uniform batch as an array with a row for each sample, or one row if it is a constant."""
     return batch.sample(0)[None] if _is_constant(batch) else batch.array()

@@ -10,9 +10,8 @@ from stoker._core.operands import SCALAR_ARGUMENTS
 from stoker._core.operator import Operator
 from stoker._core.scalars import is_scalar
 from stoker._core.schema import REQUIRED, Input, option
-from stoker._plans.expression import elementwise
-from stoker._plans.formula import Scalar, Term
-from stoker._plans.promotion import ARITIES, result_type
+from stoker._plans.expression import apply
+from stoker._plans.promotion import ARITIES
 
 
 def _scalar(value: Any) -> Array:
@@ -42,11 +41,6 @@ class Arithmetic(Operator, name="_arithmetic"):
             raise TypeError(f"the number of operands of `{self.operation}` must be {arity}")
 
     def plan(self, *tensors: Value) -> Value:
-        inputs, remaining = list(dict.fromkeys(tensors)), iter(tensors)
-        operands = tuple(
-            inputs.index(next(remaining)) if number is None else Scalar.of(number)
-            for number in (self.first, self.second, self.third)[: ARITIES[self.operation]]
-        )
-        types = [v.dtype if isinstance(v, Scalar) else inputs[v].dtype for v in operands]
-        dtype = result_type(self.operation, *types)
-        return elementwise(inputs, Term(self.operation, operands, dtype))
+        numbers = (self.first, self.second, self.third)[: ARITIES[self.operation]]
+        remaining = iter(tensors)
+        return apply(self.operation, *(next(remaining) if n is None else n for n in numbers))

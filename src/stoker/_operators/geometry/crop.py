@@ -8,49 +8,70 @@ from stoker._core import kinds
 from stoker._core.batch import Array, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import require
+from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_sample
 from stoker._operators.geometry.windows import FixedWindow, require_inside
 from stoker._plans.copy import Copy
 from stoker._plans.gather import Scaling
 from stoker._plans.plan import Window
+from stoker._plans.take import BORDERS, Take
 
 _LAYOUTS = ("HWC", "CHW", "DHWC", "CDHW", "FHWC", "FCHW", "CFHW", "FDHWC", "FCDHW", "CFDHW")
 
 
-class _Cropping(FixedWindow):
-    inputs = (Input("input", "Images, frames or volumes.", _LAYOUTS),)
+class Bordered(Operator):
+    """What to do with a window that does not fit."""
 
     out_of_bounds_policy = option(
-        kinds.one_of("error", "pad", "constant", "trim_to_shape"),
+        kinds.one_of("error", "pad", "constant", "trim_to_shape", *BORDERS),
         "error",
-        "For a window that does not fit: fail, fill the rest ('pad' or 'constant'), or shrink it.",
+        "For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or "
+        "continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and "
+        "'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.",
     )
-    fill_values = option(kinds.FLOATS, 0.0, "The output's padding: one value, or one a channel.")
+    fill_values = option(
+        kinds.FLOATS,
+        0.0,
+        "The output's padding: one value, or one a channel; truncated for an integer type.",
+    )
 
-    @property
-    def pads(self) -> bool:
-        return self.out_of_bounds_policy in ("pad", "constant")
-
-    def bounded_window(self, images: Value) -> Window | None:
-        window = self.window(images.shapes, images.layout)
-        if window is None or self.pads:
-            return window
-        if self.out_of_bounds_policy == "trim_to_shape":
+    def bounded(self, window: Window | None, images: Value) -> Window | None:
+        if window is not None and self.out_of_bounds_policy == "trim_to_shape":
             return window.clipped(images.shapes)
-        require_inside(window, images.shapes, "; see `out_of_bounds_policy`")
+        if window is not None and self.out_of_bounds_policy == "error":
+            require_inside(window, images.shapes, "; see `out_of_bounds_policy`")
         return window
 
     def copy(self, images: Value, window: Window | None, **write: Any) -> Copy:
-        if self.pads:
+        policy = self.out_of_bounds_policy
+        if policy in ("pad", "constant"):
             shapes = images.shapes if window is None else window.extent
             fill = np.array(self.fill_values, np.float32)
             _require_channels("`fill_values`", fill, shapes, images.layout)
-            write["fill"] = fill
+            write["fill"] = fill if (write["dtype"] or images.dtype).kind == "f" else np.trunc(fill)
+        elif policy in BORDERS and window is not None:
+            start, extent = window.start, window.extent.copy()
+            if write.get("fill") is not None:  # channels that are added still hold that
+                axis = images.layout.index("C")
+                extent[:, axis] = images.shapes[:, axis]
+            images, window = (
+                Take(images, Window(start, extent), policy),
+                Window.whole(window.extent),
+            )
         return Copy(images, window=window, **write)
+
+
+class _Cropping(FixedWindow, Bordered):
+    inputs = (Input("input", "Images, frames or volumes.", _LAYOUTS),)
+
+    def bounded_window(self, images: Value) -> Window | None:
+        return self.bounded(self.window(images.shapes, images.layout), images)
 
 
 def _require_channels(name: str, values: Array, shapes: Array, layout: str) -> None:
     if (count := values.shape[-1]) != 1:
+        if "C" not in layout:
+            raise ValueError(f"{name} has {count} values, but the layout {layout!r} has no C")
         channels = shapes[:, layout.index("C")]
         require(
             channels == count, lambda i: f"{name} has {count} values for {channels[i]} channels"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.batch import Array, DType, Value
 from stoker._core.enums import DALIInterpType
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator
@@ -26,10 +26,8 @@ class Resampling(Operator):
     minibatch_size = no_effect(kinds.INT, 32)
     temp_buffer_hint = no_effect(kinds.INT, 0)
 
-    def resample(
-        self, images: Value, start: Array, span: Array, sizes: Array, is_whole_input: bool
-    ) -> Resample:
-        """Maps the region from `start` to `start + span` onto `sizes`. All are float32."""
+    def output_type(self, images: Value) -> DType:
+        """Checks that the images can be resampled."""
         dtype = images.dtype if self.dtype is None else self.dtype
         if images.dtype not in _INPUT_TYPES:
             names = ", ".join(map(str, _INPUT_TYPES))
@@ -43,7 +41,13 @@ class Resampling(Operator):
                 (images.sizes > 0) | is_empty_anyway.any(axis=1),
                 lambda i: f"cannot resize a sample without pixels, of shape {shapes[i].tolist()}",
             )
+        return dtype
 
+    def resample(
+        self, images: Value, start: Array, span: Array, sizes: Array, is_whole_input: bool
+    ) -> Resample:
+        """Maps the region from `start` to `start + span` onto `sizes`. All are float32."""
+        dtype = self.output_type(images)
         step = span / sizes
         shrinkage = np.abs(step)
         filters = self._filters("interp_type")

@@ -6,17 +6,16 @@ from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import REQUIRED, Input, option, per_sample
+from stoker._operators.geometry import imitation
 from stoker._operators.geometry.resampling import Resampling
-from stoker._operators.geometry.windows import RandomWindow
-from stoker._plans.resample import spatial_axes
+from stoker._operators.geometry.sizing import LARGEST_SIZE, Sizing, for_each_axis
+from stoker._operators.geometry.windows import FixedWindow, RandomWindow
+from stoker._plans.copy import Copy
+from stoker._plans.resample import Resample, spatial_axes
+from stoker._plans.take import Take
 
 _PLANAR = ("HWC", "FHWC", "CHW", "FCHW", "CFHW")
 _VOLUMETRIC = ("DHWC", "FDHWC", "CDHW", "FCDHW", "CFDHW")
-
-_LARGEST_SIZE = 2**24  # float32 positions cannot tell pixels apart beyond this
-_FARTHEST_REGION = 1000  # in sizes of the input; filters grow with the region
-_ORIGIN = np.zeros((1, 1), np.float32)
-_SMALLEST_REGION = np.float32(1e-3)
 
 
 def _spatial_sizes(images: Value) -> Array:
@@ -24,18 +23,7 @@ def _spatial_sizes(images: Value) -> Array:
     return images.shapes[:, axes.start : axes.stop]
 
 
-def _for_each_axis(name: str, values: Array, count: int) -> Array:
-    if values.shape[-1] not in (1, count):
-        raise ValueError(f"`{name}` has {values.shape[-1]} values for {count} spatial axes")
-    return values
-
-
-class Resize(Resampling, name="resize"):
-    """Resizes images, frames or volumes, or a region of them.
-
-    Sizes may be fractional. Zero leaves a size to `mode`, and a negative size also flips the axis.
-    """
-
+class _Resizing(Sizing):
     inputs = (Input("input", "Images, frames or volumes.", _PLANAR + _VOLUMETRIC),)
 
     size = per_sample(kinds.FLOATS, None, "The size of each spatial axis, in the layout's order.")
@@ -44,122 +32,119 @@ class Resize(Resampling, name="resize"):
     resize_z = per_sample(kinds.FLOAT, 0.0, "The depth.")
     resize_shorter = per_sample(kinds.FLOAT, 0.0, "The shortest side; the proportions are kept.")
     resize_longer = per_sample(kinds.FLOAT, 0.0, "The longest side; the proportions are kept.")
-    mode = option(
-        kinds.one_of("default", "stretch", "not_larger", "not_smaller"),
-        "default",
-        "'default' scales an axis without a size by the mean factor of the others, and 'stretch' "
-        "leaves it alone. The other two keep the proportions, and treat the sizes as bounds.",
+    like = option(
+        kinds.one_of("pillow", "opencv"),
+        None,
+        "Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds "
+        "sizes as torchvision does. 'opencv' antialiases only if that is asked for, as INTER_AREA, "
+        "and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.",
     )
-    max_size = option(kinds.FLOATS, None, "A limit on the output: one for all axes, or one each.")
-    subpixel_scale = option(
-        kinds.BOOL,
-        True,
-        "When a size is rounded, keep the exact factor and adjust the region around its centre.",
-    )
-    roi_start = per_sample(kinds.FLOATS, None, "Where the region begins, in the order of `size`.")
-    roi_end = per_sample(kinds.FLOATS, None, "Where it ends. An end before the start flips.")
-    roi_relative = option(kinds.BOOL, False, "The region is in fractions of the size, not pixels.")
-    save_attrs = option(kinds.BOOL, False, "Also return the input's spatial sizes.")
-
-    @property
-    def output_count(self) -> int:
-        return 2 if self.save_attrs else 1
 
     def validate(self) -> None:
         super().validate()
         ways = ("size", "resize_x resize_y resize_z", "resize_shorter", "resize_longer")
         self.forbid_together(*ways)
         self.forbid_together("mode", "resize_shorter resize_longer")
-        self.require_together("roi_start", "roi_end")
         if self.given.isdisjoint(" ".join(ways).split()):
             raise TypeError(f"a size is required: one of {', '.join(' '.join(ways).split())}")
-        if self.max_size is not None and not min(self.max_size, default=0) > 0:
-            raise ValueError(f"`max_size` must be positive, got {self.max_size}")
+        if self.like is not None:
+            self.forbid_together("like", "roi_start min_filter mag_filter subpixel_scale")
+            if not self.is_constant("interp_type"):
+                raise TypeError("with `like`, `interp_type` must be a constant")
+            self.antialias = self.antialias if "antialias" in self.given else self.like == "pillow"
+            imitation.check_filter(self.like, int(self.interp_type[0]), self.antialias)
         self._fixed_size = None
         if self.given.isdisjoint(("mode", "max_size", "roi_start")) and self.is_constant("size"):
             size = self.size
-            if size is not None and (size == size.round().clip(1, _LARGEST_SIZE)).all():
+            if size is not None and (size == size.round().clip(1, LARGEST_SIZE)).all():
                 self._fixed_size = size
 
-    def plan(self, images: Value) -> Value | tuple[Value, ...]:
+    def resized(self, images: Value) -> Value:
         sizes = _spatial_sizes(images)
-        start, span = self._region(sizes.astype(np.float32))
+        if self.like is not None:
+            return self._imitated(self.like, images, sizes)
+        start, span = self.region(sizes.astype(np.float32))
         if self._fixed_size is not None:  # the usual case, in which there is nothing to work out
-            output = _for_each_axis("size", self._fixed_size, sizes.shape[1])
+            output = for_each_axis("size", self._fixed_size, sizes.shape[1])
         else:
-            start, span, output = self._mapping(start, span)
-        resized = self.resample(images, start, span, output, self.roi_start is None)
-        return (resized, Batch.of_array(sizes.astype(np.int32))) if self.save_attrs else resized
+            start, span, output = self.mapping(start, span, self._wanted(span.shape[1]), self._mode)
+        return self.resample(images, start, span, output, self.roi_start is None)
 
-    def _mapping(self, start: Array, span: Array) -> tuple[Array, Array, Array]:
-        """The output's size, after the region that flipping and rounding leave."""
-        wanted = self._wanted(span.shape[1])
-        exact = self._fitted(np.abs(wanted), np.abs(span))
-        require(exact <= _LARGEST_SIZE, lambda i: f"cannot resize to {of_sample(exact, i)}")
-        whole = np.maximum(np.floor(exact + np.float32(0.5)), 1)
-        if (is_flipped := wanted < 0).any():
-            start = np.where(is_flipped, start + span, start)
-            span = np.where(is_flipped, -span, span)
-        if self.subpixel_scale:
-            adjusted = span * (whole / np.where(exact > 0, exact, whole).astype(np.float64))
-            start = (start + (span - adjusted) / 2).astype(np.float32)
-            span = adjusted.astype(np.float32)
-        return start, span, whole
+    def _imitated(self, library: str, images: Value, sizes: Array) -> Value:
+        if sizes.shape[1] != 2:
+            raise ValueError(f"{library} resizes only images, but the layout is {images.layout}")
+        dtype, wanted = self.output_type(images), self._wanted(2)
+        require(wanted >= 0, lambda i: f"with `like`, a size cannot be {of_sample(wanted, i)}")
+        output = self.mapping(*self.region(sizes.astype(np.float32)), wanted, self._mode)[2]
+        if library == "pillow" and "resize_shorter" in self.given:
+            limit = None if self.max_size is None else min(self.max_size)
+            output = imitation.shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
+        output = np.broadcast_to(output, sizes.shape).astype(np.int64)
+        code = int(self.interp_type[0])
+        result = imitation.resized_like(library, images, output, code, self.antialias)
+        return result if dtype == result.dtype else Copy(result, dtype=dtype)
 
-    def _region(self, sizes: Array) -> tuple[Array, Array]:
-        """The region's start and its signed length."""
-        if self.roi_start is None or self.roi_end is None:
-            return _ORIGIN, sizes
-        unit = sizes if self.roi_relative else np.ones_like(sizes)
-        start = _for_each_axis("roi_start", self.roi_start, sizes.shape[1]) * unit
-        end = _for_each_axis("roi_end", self.roi_end, sizes.shape[1]) * unit
-        require(
-            np.maximum(np.abs(start), np.abs(end)) <= _FARTHEST_REGION * np.maximum(sizes, 1),
-            lambda i: f"the region from {start[i]} to {end[i]} is far outside the sample",
-        )
-        span = end - start
-        widened = np.copysign(np.maximum(np.abs(span), _SMALLEST_REGION), span)
-        return start + (span - widened) / 2, widened
+    @property
+    def _mode(self) -> str:
+        if "resize_shorter" in self.given:
+            return "not_smaller"
+        return "not_larger" if "resize_longer" in self.given else self.mode
 
     def _wanted(self, count: int) -> Array:
         if self.size is not None:
-            return _for_each_axis("size", self.size, count)
+            return for_each_axis("size", self.size, count)
         for name in self.given & {"resize_shorter", "resize_longer"}:
             return getattr(self, name)[:, None]
         by_axis = np.broadcast_arrays(self.resize_z, self.resize_y, self.resize_x)
         return np.stack(by_axis[-count:], axis=1)
 
-    def _fitted(self, wanted: Array, region: Array) -> Array:
-        """The output's size before rounding."""
-        limit = None
-        if self.max_size is not None:
-            limit = _for_each_axis("max_size", np.array(self.max_size, np.float32), region.shape[1])
-        mode = self.mode
-        if "resize_shorter" in self.given or "resize_longer" in self.given:
-            mode = "not_smaller" if "resize_shorter" in self.given else "not_larger"
-        if mode in ("default", "stretch") and wanted.all():
-            return wanted if limit is None else np.minimum(wanted, limit)
 
-        region = np.maximum(region, _SMALLEST_REGION, dtype=np.float64)
-        factors = wanted / region
-        is_given = factors != 0
-        if mode == "not_smaller":
-            factor = factors.max(axis=1, keepdims=True)
-        elif mode == "not_larger":
-            factor = factors.min(axis=1, keepdims=True, where=is_given, initial=np.inf)
-        elif mode == "default":
-            given_count = np.maximum(is_given.sum(axis=1, keepdims=True), 1)
-            factor = factors.prod(axis=1, keepdims=True, where=is_given) ** (1 / given_count)
-        else:
-            factor = np.ones((1, 1))
-        if not is_given.all():
-            factor = np.where(is_given.any(axis=1, keepdims=True), factor, 1)
-        if mode in ("default", "stretch"):
-            exact = np.where(is_given, wanted, factor * region)
-            return (exact if limit is None else np.minimum(exact, limit)).astype(np.float32)
-        if limit is not None:
-            factor = np.minimum(factor, (limit / region).min(axis=1, keepdims=True))
-        return (factor * region).astype(np.float32)
+class Resize(_Resizing, name="resize"):
+    """Resizes images, frames or volumes, or a region of them.
+
+    Sizes may be fractional. Zero leaves a size to `mode`, and a negative size also flips the axis.
+    """
+
+    save_attrs = option(kinds.BOOL, False, "Also return the input's spatial sizes.")
+
+    @property
+    def output_count(self) -> int:
+        return 2 if self.save_attrs else 1
+
+    def plan(self, images: Value) -> Value | tuple[Value, ...]:
+        if not self.save_attrs:
+            return self.resized(images)
+        return self.resized(images), Batch.of_array(_spatial_sizes(images).astype(np.int32))
+
+
+class ResizeCropMirror(_Resizing, FixedWindow, name="resize_crop_mirror"):
+    """Resizes, crops and flips. Beyond the resized image, the window repeats its edges.
+
+    With `like="pillow"`, the window's start is by default rounded as by torchvision's `CenterCrop`.
+    """
+
+    mirror = per_sample(kinds.INT, 0, "The axes to reverse, added up: W is 1, H is 2 and D is 4.")
+
+    def validate(self) -> None:
+        if self.like == "pillow" and "rounding" not in self.given:
+            self.rounding = "half_even"
+        super().validate()
+
+    def plan(self, images: Value) -> Value:
+        resized = self.resized(images)
+        if (window := self.window(resized.shapes, resized.layout)) is not None:
+            if isinstance(resized, Resample) and self.like is None:
+                resized, window = resized.cropped(window) or resized, None
+            elif not np.array_equal(window.clipped(resized.shapes), window):
+                resized, window = Take(resized, window), None
+        flips = {name: self.mirror & bit != 0 for name, bit in zip("WHD", (1, 2, 4), strict=True)}
+        return Copy(resized, window=window, flips=flips if "mirror" in self.given else None)
+
+
+class FastResizeCropMirror(ResizeCropMirror, name="fast_resize_crop_mirror"):
+    """`resize_crop_mirror`, without antialiasing by default."""
+
+    antialias = option(kinds.BOOL, False, "Widen the filter when shrinking. Nearest never widens.")
 
 
 class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
@@ -171,8 +156,8 @@ class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
 
     def validate(self) -> None:
         super().validate()
-        self._size = _for_each_axis("size", np.array([self.size], np.float32), 2)
-        require(self._size <= _LARGEST_SIZE, lambda _: f"cannot resize to {self.size}")
+        self._size = for_each_axis("size", np.array([self.size], np.float32), 2)
+        require(self._size <= LARGEST_SIZE, lambda _: f"cannot resize to {self.size}")
 
     def plan(self, images: Value) -> Value:
         start, extent = self.random_window(np.maximum(_spatial_sizes(images), 1))

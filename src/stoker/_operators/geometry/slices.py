@@ -4,10 +4,11 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch
-from stoker._core.errors import of_sample, require
+from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, option, per_sample
 from stoker._operators.geometry.windows import round_half_away
+from stoker._operators.tensors.axes import chosen_axes
 from stoker._plans.plan import Window
 
 SLICE_INPUTS = (
@@ -73,24 +74,9 @@ class SliceWindow(Operator):
         return Window(start, extent)
 
     def _axes(self, ndim: int, layout: str) -> Array:
-        if "axis_names" in self.given:
-            if unknown := [name for name in self.axis_names if name not in layout]:
-                raise ValueError(f"`axis_names` has {unknown[0]!r}, which is not in {layout!r}")
-            axes = np.array([[layout.index(name) for name in self.axis_names]], np.int64)
-        else:
-            axes = self.axes
-        if axes.shape[1] == 0:
-            return np.arange(ndim)[None]
-        require(
-            (axes >= -ndim) & (axes < ndim),
-            lambda i: f"`axes` must be from {-ndim} to {ndim - 1}, got {of_sample(axes, i)}",
-        )
-        indices = axes % ndim
-        require(
-            (indices[:, :, None] == indices[:, None, :]).sum(axis=2) == 1,
-            lambda i: f"an axis is named twice in {of_sample(axes, i)}",
-        )
-        return indices
+        names = self.axis_names if "axis_names" in self.given else None
+        axes = chosen_axes(self.axes, names, layout, ndim)
+        return np.arange(ndim)[None] if axes is None or axes.shape[1] == 0 else axes
 
     def _from_names(self, sizes: Array) -> tuple[Array, Array]:
         given = {

@@ -1,5 +1,7 @@
 """Arguments that choose a window, shared by the operators that crop and the decoders that do."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from stoker._core import kinds
@@ -17,6 +19,13 @@ _MOST_ATTEMPTS = 10_000
 
 def round_half_away(values: Array) -> Array:
     return np.trunc(values.astype(np.float64) + np.copysign(0.5, values))
+
+
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "round": round_half_away,
+    "truncate": np.trunc,
+    "half_even": np.rint,
+}
 
 
 def require_inside(window: Window, shapes: Array, advice: str = "") -> None:
@@ -43,7 +52,9 @@ class FixedWindow(Operator):
     crop_pos_y = per_sample(kinds.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
     crop_pos_z = per_sample(kinds.FLOAT, 0.5, "From 0 at the front to 1 at the back.")
     rounding = option(
-        kinds.one_of("round", "truncate"), "round", "How the window's start becomes a whole number."
+        kinds.one_of(*_ROUNDINGS),
+        "round",
+        "How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.",
     )
 
     def validate(self) -> None:
@@ -67,8 +78,7 @@ class FixedWindow(Operator):
         sizes, is_cut, positions = wanted
         extent = np.where(is_cut, sizes, shapes)
         offset = positions * (shapes - extent)
-        start = round_half_away(offset) if self.rounding == "round" else offset
-        return Window(start.astype(np.int64), extent)
+        return Window(_ROUNDINGS[self.rounding](offset).astype(np.int64), extent)
 
     def _by_axis(self, layout: str, count: int) -> tuple[Array, Array, Array] | None:
         """The window's sizes, where they apply, and its positions: a column for each axis."""

@@ -19,6 +19,8 @@ _NARROWED = {"i": np.int32, "u": np.uint32, "f": np.float32}
 
 
 def _array(value: Any) -> Array:
+    if isinstance(value, list | tuple) and value and all(isinstance(v, enum.Enum) for v in value):
+        value = [member.value for member in value]
     try:
         array = np.array(value.value if isinstance(value, enum.Enum) else value, order="C")
     except ValueError:

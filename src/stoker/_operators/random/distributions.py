@@ -1,4 +1,4 @@
-"""Random tensors, drawn by NumPy for the whole batch at once."""
+"""Random tensors. NumPy draws small ones, for the whole batch at once, and a kernel the rest."""
 
 import numpy as np
 
@@ -8,42 +8,63 @@ from stoker._core.convert import saturate
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Seeded
-from stoker._core.schema import Input, option, per_sample, ragged
+from stoker._core.schema import Input, Needs, option, per_sample, ragged
+from stoker._kernels.tensors.tables import COIN, NORMAL, UNIFORM
+from stoker._plans import tiny
+from stoker._plans.draw import Draw, Law
+
+SHAPE_LIKE = Input("shape_like", "Gives the output its shape.", needs=Needs.FORM, optional=True)
 
 
-class Distribution(Seeded):
-    """Turns uniform numbers into a tensor for each sample."""
-
-    inputs = (Input("shape_like", "Gives the output its shape.", optional=True),)
+class Shaped(Seeded):
+    """Draws a tensor for each sample. Its last input is `SHAPE_LIKE`."""
 
     shape = per_sample(kinds.INTS, None, "The output's shape; by default, a scalar.")
-    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "Values are rounded and clamped to it.")
 
     def validate(self) -> None:
         super().validate()
-        if self.input_count and "shape" in self.given:
+        if self.input_count == len(self.inputs) and "shape" in self.given:
             raise ValueError("`shape` cannot be given together with an input")
 
-    def transform(self, uniform: Array) -> Array:
-        """Maps (samples, count) numbers in [0, 1) to the distribution."""
-        raise NotImplementedError
+    def shapes(self, shape_like: Value | None) -> Array:
+        """A row for each sample, or one for all."""
+        shapes = self.shape if shape_like is None else shape_like.shapes
+        if shapes is None:
+            return np.empty((1, 0), np.int64)
+        require(
+            (shapes >= 0) & (shapes.prod(axis=1, keepdims=True, dtype=np.float64) < 2**40),
+            lambda i: f"`shape` must not be negative or enormous, got {of_sample(shapes, i)}",
+        )
+        return shapes
 
-    def plan(self, shape_like: Value | None = None) -> Batch:
+
+class Distribution(Shaped):
+    """Draws independent numbers."""
+
+    inputs = (SHAPE_LIKE,)
+
+    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "Values are rounded and clamped to it.")
+
+    def law(self) -> Law | None:
+        """None if no kernel can draw the numbers."""
+        return None
+
+    def numbers(self, count: int) -> Array:
+        """The first of each sample, as (samples, count)."""
+        law = self.law()
+        assert law is not None
+        return law(self.streams().uniform(count))
+
+    def plan(self, shape_like: Value | None = None) -> Value:
         size = self.iteration.size
         if shape_like is None and self.shape is None:
-            return Batch.of_array(self._draw(1).reshape(size))
-        shapes = self.shape if shape_like is None else shape_like.shapes
-        assert shapes is not None
-        require(shapes >= 0, lambda i: f"`shape` must not be negative, got {of_sample(shapes, i)}")
-        if (shapes == shapes[0]).all():
-            values = self._draw(int(shapes[0].prod()))
-            return Batch.of_array(values.reshape(size, *shapes[0].tolist()))
+            return Batch.of_array(saturate(self.numbers(1), self.dtype).reshape(size))
+        shapes = self.shapes(shape_like) + np.zeros((size, 1), np.int64)
+        if not tiny.are_tiny(shapes) and (law := self.law()) is not None:
+            return Draw(law, self.streams(), self.dtype, shapes, self.device)
         counts = shapes.prod(axis=1)
-        rows = zip(self._draw(int(counts.max())), counts, shapes, strict=True)
-        return Batch.of_samples([row[:count].reshape(shape) for row, count, shape in rows])
-
-    def _draw(self, count: int) -> Array:
-        return saturate(self.transform(self.streams().uniform(count)), self.dtype)
+        rows = saturate(self.numbers(int(counts.max(initial=0))), self.dtype)
+        return tiny.ragged(rows[np.arange(rows.shape[1]) < counts[:, None]], shapes, "", None)
 
 
 class CoinFlip(Distribution, name="random.coin_flip"):
@@ -52,8 +73,25 @@ class CoinFlip(Distribution, name="random.coin_flip"):
     probability = per_sample(kinds.FLOAT, 0.5, "The probability of a one.")
     dtype = option(kinds.ELEMENT_TYPE, DALIDataType.INT32, "The output's type.")
 
-    def transform(self, uniform: Array) -> Array:
-        return uniform < self.probability[:, None]
+    def law(self) -> Law:
+        return Law(COIN, self.probability[:, None])
+
+
+class Normal(Distribution, name="random.normal"):
+    """Draws from a normal distribution."""
+
+    mean = per_sample(kinds.FLOAT, 0.0, "Its mean.")
+    stddev = per_sample(kinds.FLOAT, 1.0, "Its standard deviation.")
+
+    def law(self) -> Law:
+        require(
+            np.isfinite(self.mean) & np.isfinite(self.stddev) & (self.stddev >= 0),
+            lambda i: (
+                "`mean` must be finite and `stddev` at least 0, got "
+                f"{of_sample(self.mean, i)} and {of_sample(self.stddev, i)}"
+            ),
+        )
+        return Law(NORMAL, self.mean[:, None], self.stddev[:, None])
 
 
 class Uniform(Distribution, name="random.uniform"):
@@ -75,20 +113,22 @@ class Uniform(Distribution, name="random.uniform"):
         if self.is_constant("values") and self.values is not None:
             _choice_counts(self.values)
 
-    def transform(self, uniform: Array) -> Array:
+    def numbers(self, count: int) -> Array:
+        if self.values is None:
+            return super().numbers(count)
+        return _choose(self.values, self.streams().uniform(count))
+
+    def law(self) -> Law | None:
         if self.values is not None:
-            return _choose(self.values, uniform)
+            return None
         if "range" in self.given:
             self._check_range()
         low, high = self.range[:, :1], self.range[:, 1:]
         if self.dtype.kind != "f":
-            low, high = np.trunc(low), np.trunc(high)
-        values = low + (high.astype(np.float64) - low) * uniform
-        if self.dtype.kind != "f":
-            return values
+            return Law(UNIFORM, np.trunc(low), np.trunc(high, dtype=np.float64) - np.trunc(low))
         # Rounding to the output's type must not reach the end of the range.
         last = np.nextafter(high.astype(self.dtype), self.dtype.type(-np.inf))
-        return np.minimum(values, np.maximum(last, low))
+        return Law(UNIFORM, low, high.astype(np.float64) - low, np.maximum(last, low))
 
     def _check_range(self) -> None:
         ends = self.range

@@ -1,0 +1,1 @@
+"""Kernels for tensors of any meaning: composing, taking, reducing and inflating."""

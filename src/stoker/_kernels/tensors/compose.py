@@ -1,0 +1,144 @@
+"""Builds a tensor from boxes of other tensors. Where pieces overlap, the last one shows."""
+
+import numpy as np
+
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.elements import load_bits, store_bits
+from stoker._kernels.native import Record, Span, address_of, part, quotient, record, span, view
+from stoker._kernels.system import copy_bytes, operand_bytes, reserve
+from stoker._kernels.tables import DONE, OUT_OF_MEMORY
+from stoker._kernels.tensors.tables import COMPOSE, PIECE_AXIS
+
+_HEAD_SIZE, _AXIS_SIZE = COMPOSE.itemsize, PIECE_AXIS.itemsize
+_LOOP = np.dtype([(name, np.int64) for name in ("extent", "step", "stride")])
+_LOOP_SIZE = _LOOP.itemsize
+_SHORTEST_RUN = 24  # bytes; a call to move fewer costs more than a loop
+_LANE_LENGTH = 2048  # so that a lane's neighbours are written while it is in cache
+
+
+@inline
+def _shape_of(head: Record) -> Span:
+    return span(address_of(head) + _HEAD_SIZE, head.ndim, np.int64)
+
+
+@inline
+def _piece(head: Record, number: int) -> tuple[int, int, Span]:
+    """Its input, its first element there, and its axes."""
+    address = address_of(head) + _HEAD_SIZE + 8 * head.ndim
+    address += number * (16 + head.ndim * _AXIS_SIZE)
+    words = span(address, 2, np.int64)
+    return words[0], words[1], span(address + 16, head.ndim, PIECE_AXIS)
+
+
+@routine
+def compose_elements(row: int, operands: int, first: int, stride: int) -> None:
+    head = record(row, COMPOSE)
+    shape, size, target = _shape_of(head), head.element_size, operand_bytes(operands, 0)
+    for element in range(first, quotient(target.size, size), stride):
+        for number in range(head.piece_count - 1, -1, -1):
+            source, index, axes = _piece(head, number)
+            rest, is_inside = element, True
+            for axis in range(head.ndim - 1, -1, -1):
+                outer = quotient(rest, shape[axis])
+                position, rest = rest - outer * shape[axis] - axes[axis].start, outer
+                is_inside = is_inside and 0 <= position < axes[axis].extent
+                index += position * axes[axis].stride
+            if is_inside:
+                bits = load_bits(operand_bytes(operands, 1 + source), index, size)
+                store_bits(target, element, size, bits)
+                break
+
+
+def compose_plainly(row: int, operands: int, workspace: int) -> int:
+    compose_elements(row, operands, 0, 1)
+    return DONE
+
+
+def compose(row: int, operands: int, workspace: int) -> int:
+    head, target = record(row, COMPOSE), operand_bytes(operands, 0)
+    memory = reserve(workspace, (head.ndim + 2) * _LOOP_SIZE)
+    if memory.size == 0:
+        return OUT_OF_MEMORY
+    for number in range(head.piece_count):
+        source_number, first, axes = _piece(head, number)
+        source = operand_bytes(operands, 1 + source_number)
+        loops, place = _merged(_shape_of(head), axes, view(memory, _LOOP))
+        rows = 1
+        for level in range(2, loops.size):
+            rows *= loops[level].extent
+        for count in range(rows):
+            at, start, rest = place, first, count
+            for level in range(2, loops.size):
+                loop, outer = loops[level], quotient(rest, loops[level].extent)
+                position, rest = rest - outer * loop.extent, outer
+                at, start = at + position * loop.step, start + position * loop.stride
+            _paint(target, at, source, start, loops[1], loops[0], head.element_size)
+    return DONE
+
+
+@inline
+def _merged(shape: Span, axes: Span, loops: Span) -> tuple[Span, int]:
+    """At least two loops, innermost first, and the piece's first element in the output."""
+    count, step, place = 0, 1, 0
+    for number in range(shape.size - 1, -1, -1):
+        axis, inner = axes[number], loops[max(count - 1, 0)]
+        place += axis.start * step
+        follows = step == inner.step * inner.extent and axis.stride == inner.stride * inner.extent
+        if count > 0 and follows:
+            inner.extent *= axis.extent
+        elif axis.extent != 1:
+            loop = loops[count]
+            loop.extent, loop.step, loop.stride = axis.extent, step, axis.stride
+            count += 1
+        step *= shape[number]
+    for spare in range(count, 2):
+        loops[spare].extent, loops[spare].step, loops[spare].stride = 1, 0, 0
+    return part(loops, 0, max(count, 2)), place
+
+
+@inline
+def _paint(
+    target: Span, at: int, source: Span, start: int, outer: Record, inner: Record, size: int
+) -> None:
+    length = inner.extent * size
+    if length >= _SHORTEST_RUN or outer.extent == 1:
+        for row in range(outer.extent):
+            to, origin = at + row * outer.step, start + row * outer.stride
+            if inner.step == inner.stride == 1:
+                run = part(source, origin * size, length)
+                copy_bytes(part(target, to * size, length), run, length)
+            else:
+                _move(target, to, source, origin, inner, inner.extent, size)
+        return
+    for begin in range(0, outer.extent, _LANE_LENGTH):
+        count = min(_LANE_LENGTH, outer.extent - begin)
+        for lane in range(inner.extent):
+            to = at + begin * outer.step + lane * inner.step
+            origin = start + begin * outer.stride + lane * inner.stride
+            _move(target, to, source, origin, outer, count, size)
+
+
+@routine
+def _move(
+    target: Span, at: int, source: Span, start: int, loop: Record, count: int, size: int
+) -> None:
+    if size == 1:
+        _move_as(target, at, source, start, loop, count)
+    elif size == 2:
+        _move_as(view(target, np.uint16), at, view(source, np.uint16), start, loop, count)
+    elif size == 4:
+        _move_as(view(target, np.uint32), at, view(source, np.uint32), start, loop, count)
+    else:
+        _move_as(view(target, np.int64), at, view(source, np.int64), start, loop, count)
+
+
+@inline
+def _move_as(target: Span, at: int, source: Span, start: int, loop: Record, count: int) -> None:
+    step, stride = loop.step, loop.stride
+    if step == 1 and stride == 0 and count > 0:
+        value = source[start]
+        for index in range(count):
+            target[at + index] = value
+    else:
+        for index in range(count):
+            target[at + index * step] = source[start + index * stride]

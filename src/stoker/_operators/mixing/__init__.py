@@ -1,0 +1,1 @@
+"""Augmentations that combine samples of a batch, and their labels."""

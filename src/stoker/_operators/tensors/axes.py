@@ -1,0 +1,75 @@
+"""Arguments that name axes."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator
+from stoker._core.schema import option
+
+
+def axes_named(names: str, layout: str) -> list[int]:
+    if unknown := [name for name in names if name not in layout]:
+        raise ValueError(f"`axis_names` has {unknown[0]!r}, which is not in the layout {layout!r}")
+    return [layout.index(name) for name in names]
+
+
+def counted_from_zero(axes: Array, ndim: int, name: str = "axes") -> Array:
+    """Checks a row of axes for each sample, or one for all. -1 is the last axis."""
+    require(
+        (axes >= -ndim) & (axes < ndim),
+        lambda i: f"`{name}` must be from {-ndim} to {ndim - 1}, got {of_sample(axes, i)}",
+    )
+    indices = axes % max(ndim, 1)
+    require(
+        (indices[:, :, None] == indices[:, None, :]).sum(axis=2) == 1,
+        lambda i: f"an axis is named twice in {of_sample(axes, i)}",
+    )
+    return indices
+
+
+def one_axis(axis: int, ndim: int) -> int:
+    if not -ndim <= axis < ndim:
+        raise ValueError(f"`axis` must be from {-ndim} to {ndim - 1}, got {axis}")
+    return axis % ndim
+
+
+def chosen_axes(
+    axes: Array | list[int] | None, names: str | None, layout: str, ndim: int
+) -> Array | None:
+    """A row for each sample or one for all; None if neither argument is given."""
+    if names is not None:
+        axes = axes_named(names, layout)
+    return None if axes is None else counted_from_zero(np.array(axes, np.int64, ndmin=2), ndim)
+
+
+def with_axis_name(layout: str, ndim: int, axis: int, name: str | None) -> str:
+    """The layout after an axis is inserted. Without a name for it, there is none."""
+    if name and len(layout) != ndim:
+        raise ValueError("the new axis can have a name only if the input has a layout")
+    return layout[:axis] + name + layout[axis:] if name else ""
+
+
+def _letter(value: object) -> str:
+    if len(text := kinds.TEXT.parse(value)) != 1:
+        raise ValueError(f"must be one letter, got {text!r}")
+    return text
+
+
+LETTER = kinds.Kind("str", _letter)
+
+
+class FixedAxes(Operator):
+    """Some axes, by number or by name, that are the same for all samples."""
+
+    axes = option(kinds.INTS, None, "The axes to work along; -1 is the last. By default, all.")
+    axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("axes", "axis_names")
+
+    def fixed_axes(self, layout: str, ndim: int) -> list[int]:
+        axes = chosen_axes(self.axes, self.axis_names, layout, ndim)
+        return list(range(ndim)) if axes is None else axes[0].tolist()

@@ -1,0 +1,106 @@
+"""Copying, transposing, slicing and padding."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.errors import of_sample, require
+from stoker._core.foreign import check_layout
+from stoker._core.operator import Operator
+from stoker._core.schema import Input, option, per_sample
+from stoker._operators.geometry.crop import Bordered
+from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
+from stoker._operators.tensors.axes import chosen_axes, counted_from_zero
+from stoker._plans.copy import Copy
+from stoker._plans.plan import Window
+from stoker._plans.selection import select
+
+_TENSORS = Input("input", "Tensors of any shape.")
+_LARGEST_EXTENT = 2**40
+
+
+class CopyOperator(Operator, name="copy"):
+    """Gives the same values. No operator changes its input, so this is never needed for safety."""
+
+    inputs = (_TENSORS,)
+
+    def plan(self, tensors: Value) -> Value:
+        return Copy(tensors)
+
+
+class Transpose(Operator, name="transpose"):
+    """Reorders the axes."""
+
+    inputs = (_TENSORS,)
+
+    perm = option(kinds.INTS, None, "The input's axis for each output axis; by default, reversed.")
+    transpose_layout = option(kinds.BOOL, True, "Reorder the layout's letters too.")
+    output_layout = option(kinds.TEXT, None, "The output's layout, whatever the input's.")
+
+    def plan(self, tensors: Value) -> Value:
+        order = list(range(tensors.ndim))[::-1] if self.perm is None else self.perm
+        if len(order) != tensors.ndim:
+            raise ValueError(f"`perm` is {order}, but the input has {tensors.ndim} axes")
+        order = counted_from_zero(np.array([order], np.int64), tensors.ndim, "perm")[0].tolist()
+        copy = Copy.transposed(tensors, order)
+        if self.output_layout is not None:
+            check_layout(self.output_layout, tensors.ndim)
+            copy.layout = self.output_layout
+        elif not self.transpose_layout:
+            copy.layout = tensors.layout
+        return copy
+
+
+class Slice(SliceWindow, Bordered, name="slice"):
+    """Cuts a window that is given by its corners. By default, W comes before H."""
+
+    inputs = (_TENSORS, *SLICE_INPUTS)
+
+    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
+
+    def plan(self, tensors: Value, *corners: Batch) -> Value:
+        window = self.bounded(self.window(tensors.shapes, tensors.layout, *corners), tensors)
+        assert window is not None
+        if self.dtype is None and self.out_of_bounds_policy in ("error", "trim_to_shape"):
+            steps, axes = np.ones_like(window.extent), range(tensors.ndim)
+            return select(tensors, window, steps, axes, tensors.layout)
+        return self.copy(tensors, window, dtype=self.dtype)
+
+
+class Pad(Operator, name="pad"):
+    """Extends the samples at their ends, by default to the largest extents in the batch."""
+
+    inputs = (_TENSORS,)
+
+    axes = per_sample(kinds.INTS, None, "The axes to pad; -1 is the last. By default, all.")
+    axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
+    shape = per_sample(
+        kinds.INTS, None, "The least extent on each of those axes. -1 is the largest in the batch."
+    )
+    align = per_sample(kinds.INTS, None, "Extents become multiples of this: one, or one an axis.")
+    fill_value = per_sample(kinds.FLOAT, 0.0, "The padding, truncated for an integer type.")
+
+    def validate(self) -> None:
+        self.forbid_together("axes", "axis_names")
+
+    def plan(self, tensors: Value) -> Value:
+        axes = chosen_axes(self.axes, self.axis_names, tensors.layout, tensors.ndim)
+        if axes is None or axes.shape[1] == 0:
+            axes = np.arange(tensors.ndim)[None]
+        least, align = self._for_each("shape", axes, -1), self._for_each("align", axes, 1)
+        require(align > 0, lambda i: f"`align` must be positive, got {of_sample(align, i)}")
+        start, extent = Window.whole(tensors.shapes.copy())
+        chosen = np.arange(len(extent))[:, None], axes
+        least = np.where(least > 0, least, extent.max(axis=0, initial=0)[axes])
+        extent[chosen] = -(-np.maximum(extent[chosen], least) // align) * align
+        fill = self.fill_value if tensors.dtype.kind == "f" else np.trunc(self.fill_value)
+        return Copy(tensors, window=Window(start, extent), fill=fill[:, None])
+
+    def _for_each(self, name: str, axes: Array, default: int) -> Array:
+        values = getattr(self, name)
+        if values is None or values.shape[1] == 0:
+            return np.array([[default]])
+        if values.shape[1] not in (1, axes.shape[1]):
+            raise ValueError(f"`{name}` has {values.shape[1]} values for {axes.shape[1]} axes")
+        require(values < _LARGEST_EXTENT, lambda i: f"`{name}` cannot be {of_sample(values, i)}")
+        return values

@@ -1,0 +1,110 @@
+"""Standardising by statistics that are given or measured."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.enums import DALIDataType
+from stoker._core.errors import require
+from stoker._core.schema import Input, option, ragged
+from stoker._kernels.tensors.tables import SUM, SUM_OF_SQUARES
+from stoker._operators.tensors.axes import FixedAxes
+from stoker._operators.tensors.cast import converted
+from stoker._operators.tensors.reductions import element_counts
+from stoker._plans.compose import for_all
+from stoker._plans.expression import apply
+from stoker._plans.reduce import reduced
+from stoker._plans.selection import relabelled
+from stoker._plans.views import take_samples
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_STATISTIC = kinds.array_of(kinds.FLOAT)
+
+
+class Normalize(FixedAxes, name="normalize"):
+    """Computes `scale * (input - mean) / stddev + shift`.
+
+    What is not given is measured along `axes`. Without those, the axes are the ones along which a
+    given statistic has an extent of one. A measured deviation of zero gives `shift`.
+    """
+
+    inputs = (Input("input", "Tensors of any shape."),)
+
+    mean = ragged(_STATISTIC, "A scalar, or a tensor that broadcasts against the input.")
+    stddev = ragged(_STATISTIC, "A scalar, or a tensor that broadcasts against the input.")
+    batch = option(kinds.BOOL, False, "Measure over the whole batch, not each sample by itself.")
+    ddof = option(kinds.at_least(0), 0, "The measured variance divides by this many fewer.")
+    epsilon = option(kinds.FLOAT, 0.0, "Is added to the variance.")
+    scale = option(kinds.FLOAT, 1.0, "Multiplies the normalised value.")
+    shift = option(kinds.FLOAT, 0.0, "Is added last.")
+    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "The output's type; see `cast`.")
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.epsilon >= 0:
+            raise ValueError(f"`epsilon` must not be negative, got {self.epsilon}")
+        if self.axes == [] or self.axis_names == "":
+            raise ValueError("at least one axis is required")
+
+    def plan(self, tensors: Value) -> Value:
+        mean, stddev = (self._given(name, tensors) for name in ("mean", "stddev"))
+        axes = self._axes(tensors, [value for value in (mean, stddev) if value is not None])
+        counts = element_counts(tensors, axes)
+        if mean is None:
+            mean = self._average(tensors, axes, SUM, counts, 0)
+        centred = apply("-", tensors, mean)
+        scale, epsilon = np.float32(self.scale), np.float32(self.epsilon)
+        if stddev is None:
+            variance = self._average(centred, axes, SUM_OF_SQUARES, counts, self.ddof)
+            variance = apply("+", variance, epsilon)
+            is_flat = apply("==", variance, np.float32(0))
+            deviation = apply("sqrt", apply("+", variance, is_flat))
+            factor = apply("/", apply("*", apply("~", is_flat), scale), deviation)
+            # Subtracting again, in the last pass, is quicker than keeping the difference.
+            centred = apply("-", tensors, mean)
+        elif self.epsilon:
+            factor = apply(
+                "/", scale, apply("sqrt", apply("+", apply("*", stddev, stddev), epsilon))
+            )
+        else:
+            factor = apply("/", scale, stddev)
+        result = apply("*", centred, factor)
+        result = apply("+", result, np.float32(self.shift)) if self.shift else result
+        return result if result.dtype == self.dtype else converted(result, self.dtype)
+
+    def _given(self, name: str, tensors: Value) -> Value | None:
+        if (value := getattr(self, name)) is None:
+            return None
+        value = take_samples([value], np.arange(len(tensors)) % len(value))
+        shapes = value.shapes
+        fits = np.zeros(1, bool)
+        if value.ndim <= tensors.ndim:
+            fits = (shapes == 1) | (shapes == tensors.shapes[:, tensors.ndim - value.ndim :])
+        require(
+            fits,
+            lambda i: f"`{name}` of shape {shapes[i]} does not broadcast to {tensors.shapes[i]}",
+        )
+        return converted(relabelled(value, ""), _FLOAT32)
+
+    def _axes(self, tensors: Value, given: list[Value]) -> list[int]:
+        shaped = [value.shapes for value in given if (value.shapes != 1).any()]
+        if not shaped or not self.given.isdisjoint(("axes", "axis_names")):
+            return self.fixed_axes(tensors.layout, tensors.ndim)
+        varying = np.flatnonzero((shaped[0] != 1).any(axis=0)) + tensors.ndim - shaped[0].shape[1]
+        return [axis for axis in range(tensors.ndim) if axis not in varying]
+
+    def _average(
+        self, tensors: Value, axes: list[int], operation: int, counts: Array, ddof: int
+    ) -> Value:
+        if not self.batch:
+            return reduced(tensors, axes, operation, _FLOAT32, divisor=(counts - ddof).clip(1))
+        sums: Batch = self.iteration.compute(reduced(tensors, axes, operation, _FLOAT64))
+        require(
+            sums.shapes == sums.shapes[:1],
+            lambda i: (
+                "with `batch`, the axes that are not reduced must be alike, but the shape is "
+                f"{tensors.shapes[i].tolist()} and the first is {tensors.shapes[0].tolist()}"
+            ),
+        )
+        average = sums.array().sum(axis=0, keepdims=True) / max(int(counts.sum()) - ddof, 1)
+        return for_all(average.astype(np.float32), len(tensors))

@@ -1,0 +1,96 @@
+"""Picking and reordering the frames of sequences, and the samples of a batch."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Value
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator
+from stoker._core.schema import REQUIRED, Input, option, per_sample, ragged
+from stoker._plans import tiny
+from stoker._plans.plan import Window
+from stoker._plans.selection import select
+from stoker._plans.take import Take
+from stoker._plans.views import take_samples
+
+_SEQUENCES = Input("input", "Sequences: tensors whose first axis counts frames.")
+
+
+def _check_sequences(sequences: Value) -> None:
+    if sequences.ndim == 0 or sequences.layout[:1] not in ("", "F"):
+        raise ValueError(
+            f"the input's first axis must count frames, but it has {sequences.ndim} axes and the "
+            f"layout {sequences.layout!r}"
+        )
+
+
+class ElementExtract(Operator, name="element_extract"):
+    """Returns single frames, each as an output of its own."""
+
+    inputs = (_SEQUENCES,)
+
+    element_map = option(kinds.list_of(kinds.at_least(0)), REQUIRED, "The frames' indices.")
+
+    @property
+    def output_count(self) -> int:
+        return len(self.element_map)
+
+    def validate(self) -> None:
+        if not self.element_map:
+            raise ValueError("`element_map` must not be empty")
+
+    def plan(self, sequences: Value) -> tuple[Value, ...]:
+        _check_sequences(sequences)
+        lengths, last = sequences.shapes[:, 0], max(self.element_map)
+        require(lengths > last, lambda i: f"there is no frame {last} among {lengths[i]}")
+        frames, steps = [], np.ones_like(sequences.shapes)
+        for index in self.element_map:
+            window = Window.whole(sequences.shapes.copy())
+            window.start[:, 0], window.extent[:, 0] = index, 1
+            axes = range(1, sequences.ndim)
+            frames.append(select(sequences, window, steps, axes, sequences.layout[1:]))
+        return tuple(frames)
+
+
+class SequenceRearrange(Operator, name="sequence_rearrange"):
+    """Reorders, repeats or drops frames."""
+
+    inputs = (_SEQUENCES,)
+
+    new_order = ragged(kinds.INTS, "The input's frame for each frame of the output.", REQUIRED)
+
+    def plan(self, sequences: Value) -> Value:
+        _check_sequences(sequences)
+        assert self.new_order is not None
+        (order, counts), lengths = tiny.padded(self.new_order), sequences.shapes[:, :1]
+        require(counts > 0, lambda _: "`new_order` must not be empty")
+        require(
+            (order >= 0) & (order < lengths) & (order % 1 == 0),
+            lambda i: (
+                f"`new_order` must hold indices of {lengths[i, 0]} frames, got "
+                f"{of_sample(order, i)[: of_sample(counts, i)]}"
+            ),
+        )
+        window = Window.whole(sequences.shapes.copy())
+        window.extent[:, 0] = counts
+        return Take(sequences, window, lists={0: order.astype(np.int64)})
+
+
+class PermuteBatch(Operator, name="permute_batch"):
+    """Reorders, repeats or drops the samples of a batch, without copying them."""
+
+    inputs = (Input("input", "Tensors of any shape."),)
+
+    indices = per_sample(
+        kinds.INTS, REQUIRED, "The input's sample for each output: one list, or a scalar for each."
+    )
+
+    def plan(self, tensors: Value) -> Value:
+        indices, count = self.indices.ravel(), len(tensors)
+        if len(indices) != count:
+            raise ValueError(f"`indices` has {len(indices)} values for {count} samples")
+        require(
+            (indices >= 0) & (indices < count),
+            lambda i: f"`indices` must be from 0 to {count - 1}, got {indices[i]}",
+        )
+        return take_samples(self.iteration.store([tensors]), indices)
