@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import python
 
@@ -76,6 +77,11 @@ def test_an_operator_appears_in_every_front_end():
 def test_taken_and_unusable_names_are_refused(name):
     with pytest.raises(ValueError, match="name"):
         type("Clash", (custom.Operator,), {}, name=name)
+
+
+def test_a_batch_cannot_be_made_of_several_types():
+    with pytest.raises(TypeError, match="one type"):
+        custom.Batch.of_samples([np.zeros(9), np.zeros(9, np.uint8)])
 
 
 def test_packages_register_through_entry_points(tmp_path):

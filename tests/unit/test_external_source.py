@@ -229,6 +229,7 @@ def test_other_sources_refuse_a_checkpoint_unless_it_is_at_the_start(source):
 
 
 def test_declared_type_and_rank_apply_to_the_first_batch():
+    assert first_values(pipeline_of([filled(3)], dtype=types.INT32, ndim=1, layout="W"), 1) == [3]
     with pytest.raises(TypeError, match="float32"):
         pipeline_of([filled(0)], dtype=types.FLOAT).run()
     with pytest.raises(ValueError, match="2 dimensions"):

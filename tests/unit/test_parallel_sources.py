@@ -201,6 +201,7 @@ def test_an_exception_that_cannot_be_unpickled_keeps_its_text():
         (lambda at: np.zeros([2] * at.idx_in_batch), {}, "one number of dimensions"),
         (lambda at: np.zeros(5), {"batch": True}, "1 to 4 samples, got 5"),
         (lambda at: "text", {}, "got str"),
+        (lambda at: [np.int8(1), np.int16(1)], {"batch": True}, "one type"),
         (lambda at: (np.zeros(1),), {"num_outputs": 2}, "must supply 2 outputs"),
     ],
 )
@@ -208,6 +209,27 @@ def test_wrong_data_names_the_source(method, source, keywords, message):
     with pytest.raises((TypeError, ValueError), match=message) as caught:
         parallel(source, method, **keywords).run()
     assert "test_parallel_sources.py" in caught.value.__notes__[0]
+
+
+def test_errors_that_are_kept_do_not_use_up_the_shared_memory():
+    pipeline, errors = parallel(lambda at: np.zeros([2] * at.idx_in_batch)), []
+    for _ in range(20):
+        with pytest.raises(ValueError, match="one number of dimensions") as caught:
+            pipeline.run()
+        errors.append(caught.value)
+
+
+def test_a_method_of_the_pipeline_can_be_spawned():
+    class Counting(stoker.Pipeline):
+        def count(self, iteration):
+            return np.full(self.batch_size, iteration)
+
+        def define_graph(self):
+            return fn.external_source(self.count, parallel=True)
+
+    pipeline = Counting(2, py_start_method="spawn")
+    assert firsts(pipeline, 2) == [[0, 0], [1, 1]]
+    pipeline.close()
 
 
 def test_a_killed_worker_fails_one_batch_and_is_replaced(tmp_path):

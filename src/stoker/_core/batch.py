@@ -145,6 +145,8 @@ class Batch(Stored):
     ) -> "Batch":
         """Views one or more arrays of one type and rank; copies only those that are strided."""
         samples = [np.require(sample, requirements=["C", "A"]) for sample in samples]
+        if len(types := {sample.dtype for sample in samples}) > 1:
+            raise TypeError(f"the samples must have one type, got {sorted(map(str, types))}")
         shapes = np.array([sample.shape for sample in samples], np.int64)
         addresses = np.array([address_of(sample) for sample in samples], np.int64)
         return cls(samples[0].dtype, shapes, addresses, samples, layout, sources)

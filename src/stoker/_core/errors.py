@@ -25,6 +25,9 @@ class SampleError(ValueError):
         super().__init__(cause)
         self.sample = sample
 
+    def __reduce__(self) -> Any:
+        return type(self), (self.sample, *self.args), vars(self)
+
 
 def require(valid: NDArray[np.bool_], complaint: Callable[[int], str]) -> None:
     """Raises for the first sample whose row of `valid` is not true throughout."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALI_TYPES
+from stoker._core.errors import SampleError
 
 _DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
 
@@ -90,17 +91,22 @@ def batch_of(samples: Sequence[Sample]) -> Batch:
     first = samples[0]
     for index, (array, layout, _) in enumerate(samples):
         if array.dtype != first.array.dtype:
-            raise TypeError(_unlike("type", first.array.dtype, index, array.dtype))
+            raise _unlike("type", first.array.dtype, index, array.dtype)
         if array.ndim != first.array.ndim:
-            raise ValueError(_unlike("number of dimensions", first.array.ndim, index, array.ndim))
+            raise _unlike("number of dimensions", first.array.ndim, index, array.ndim)
         if layout != first.layout:
-            raise ValueError(_unlike("layout", repr(first.layout), index, repr(layout)))
+            raise _unlike("layout", repr(first.layout), index, repr(layout))
     arrays, _, sources = zip(*samples, strict=True)
     return Batch.of_samples(arrays, first.layout, sources if any(sources) else None)
 
 
-def _unlike(what: str, first: object, index: int, other: object) -> str:
-    return f"the samples must have one {what}, but sample 0 has {first} and sample {index} {other}"
+class SampleTypeError(SampleError, TypeError):
+    """A sample's elements have the wrong type."""
+
+
+def _unlike(what: str, first: object, index: int, other: object) -> SampleError:
+    text = f"the samples must have one {what}, but sample 0 has {first} and sample {index} {other}"
+    return (SampleTypeError if what == "type" else SampleError)(index, text)
 
 
 def check_layout(layout: str, ndim: int) -> None:

@@ -26,6 +26,16 @@ from stoker.pipeline._saving import FilePath, Saving, load_graph
 from stoker.types import CPU_ONLY_DEVICE_ID
 
 
+class _Guard:
+    """A lock that does not stop a pipeline from being copied or pickled before it is built."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    def __reduce__(self) -> Any:
+        return _Guard, ()
+
+
 class Pipeline(Saving):
     """A graph of operators, and the threads that run it.
 
@@ -130,7 +140,7 @@ class Pipeline(Saving):
             py_start_method or "fork",
             py_callback_pickler,
         )
-        self._building = threading.RLock()
+        self._building = _Guard()
         self._running: Engine | None = None
         self._is_closed = False
 
@@ -191,7 +201,7 @@ class Pipeline(Saving):
     def build(self) -> None:
         """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
         if self._running is None:
-            with self._building:  # a thread that feeds it may get here together with `run`
+            with self._building.lock:  # a thread that feeds it may get here along with `run`
                 if self._running is None:
                     self._build()
 

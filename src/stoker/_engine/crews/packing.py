@@ -5,7 +5,7 @@ have one size that distance is exact, the batch is dense, and the user gets that
 sample that outgrows its place travels by itself, so a wrong guess costs only time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,11 @@ Written = tuple[int | Array, str, tuple[int, ...], str, str]
 
 def aligned(size: int) -> int:
     return divide_up(size, ALIGNMENT) * ALIGNMENT
+
+
+def part_of(memory: Array, start: int) -> Callable[[int], Array]:
+    """An allocator that gives the bytes from `start`."""
+    return lambda size: memory[start : start + size]
 
 
 class _Stride:

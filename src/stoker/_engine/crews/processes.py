@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from stoker._core.batch import Batch
-from stoker._engine.crews.packing import Packer, apart, apart_if_small
+from stoker._engine.crews.packing import Packer, apart, apart_if_small, part_of
 from stoker._engine.crews.pickling import PackedError
 from stoker._engine.crews.slots import OwnedSlot
 from stoker._engine.crews.starting import Process, starter
@@ -124,15 +124,21 @@ class ProcessCrew:
                 packed: Any = outcome.error
                 return outcome._replace(error=packed.unpacked())
             rows += outcome
-        may_lend = sum(slot.is_lent for slot in self._slots) < _MOST_LENT
-        memory = self._slots[ticket.slot].lend()
+        try:
+            return self._batches(self._slots[ticket.slot], rows)
+        except BaseException as error:
+            raise error.with_traceback(None) from None  # whose frames would hold the slot
+
+    def _batches(self, slot: OwnedSlot, rows: list[Any]) -> list[Batch]:
+        may_lend = sum(other.is_lent for other in self._slots) < _MOST_LENT
+        memory = slot.lend()
         self._empty_spare_slots(larger_than=8 * len(memory))
         if self._work.by_sample:
             batches = self._packer.batches(rows, memory)
         else:
             batches = [
-                apart_if_small(Batch.packed(form, lambda size, at=at: memory[at : at + size]))  # type: ignore[misc]
-                for at, form in rows[0]
+                apart_if_small(Batch.packed(form, part_of(memory, start)))
+                for start, form in rows[0]
             ]
         return batches if may_lend else list(map(apart, batches))
 

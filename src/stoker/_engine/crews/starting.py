@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, Protocol
 
@@ -41,13 +41,20 @@ class Process(Protocol):
     def kill(self) -> None: ...
 
 
+def _idle_compiler() -> AbstractContextManager[object]:
+    """If another thread had Numba's lock, the child would find it taken for good."""
+    while library.is_loading():
+        time.sleep(POLL_SECONDS / 10)
+    module = sys.modules.get("numba.core.compiler_lock")
+    return getattr(module, "global_compiler_lock", None) or nullcontext()
+
+
 class _Forked:
     def __init__(self, work: Work, wiring: worker.Wiring) -> None:
         self._status: int | None = None
         worker.flush_output()
-        while library.is_loading():  # the child would find the compiler locked for good
-            time.sleep(POLL_SECONDS / 10)
-        self.pid = os.fork()
+        with _idle_compiler():
+            self.pid = os.fork()
         if self.pid == 0:
             worker.run_forked(work, wiring)
 

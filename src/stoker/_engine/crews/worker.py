@@ -22,7 +22,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from stoker._core.batch import Value
-from stoker._engine.crews.packing import aligned, form_of, write_samples
+from stoker._engine.crews.packing import aligned, form_of, part_of, write_samples
 from stoker._engine.crews.pickling import PackedError
 from stoker._engine.crews.slots import Slot
 from stoker._engine.crews.work import POLL_SECONDS, Failure, Work, call_each
@@ -41,10 +41,10 @@ class Wiring(NamedTuple):
 
 def run_forked(work: Work, wiring: Wiring) -> NoReturn:
     def inherited() -> Work:
-        gc.freeze()  # the parent's garbage may own CUDA memory, which a child must not free
         util._run_after_forkers()  # type: ignore[attr-defined]  # a manager's proxies reconnect
         return work
 
+    gc.freeze()  # the parent's garbage may own CUDA memory, which a child must not free
     _live(inherited, wiring)
 
 
@@ -68,7 +68,7 @@ def _live(get_work: Callable[[], Work], wiring: Wiring) -> NoReturn:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        threading.Thread(target=_outlive_nobody, args=(wiring.parent,), daemon=True).start()
+        threading.Thread(target=_exit_with, args=(wiring.parent,), daemon=True).start()
         replies = Connection(wiring.replies, readable=False)
         try:
             work = get_work()
@@ -81,7 +81,7 @@ def _live(get_work: Callable[[], Work], wiring: Wiring) -> NoReturn:
         os._exit(status)
 
 
-def _outlive_nobody(parent: int) -> None:
+def _exit_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(2 * POLL_SECONDS)
     os._exit(1)
@@ -123,7 +123,7 @@ def _write_batches(work: Work, slot: Slot, place: Any) -> list[tuple[int, Value]
         slot.resize(wanted + wanted // 2)
     memory = slot.memory()
     for start, batch in zip(starts, batches, strict=True):
-        batch.copy(lambda size, start=start: memory[start : start + size])
+        batch.copy(part_of(memory, start))
     return list(zip(starts, map(form_of, batches), strict=True))
 
 

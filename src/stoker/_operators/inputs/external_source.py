@@ -25,6 +25,8 @@ from stoker._operators.inputs.receiving import (
     of_output,
 )
 
+_MOST_AHEAD = 16
+
 
 def _stream(value: Any) -> int | None:
     return None if isinstance(value, int) and value < 0 else stream_handle(value)
@@ -85,8 +87,8 @@ class ExternalSource(Source, Delegating, name="external_source"):
         kinds.at_least(0),
         None,
         "The batches that a parallel source makes ahead: by default 2 or, if it gives whole "
-        "batches, one for each worker. With 0, as for a camera, any source is asked for a batch "
-        "only when `run` wants that batch.",
+        "batches, one for each worker up to 16. With 0, as for a camera, any source is asked for a "
+        "batch only when `run` wants that batch.",
     )
     bytes_per_sample_hint = option(
         kinds.list_of(kinds.at_least(0)),
@@ -146,7 +148,8 @@ class ExternalSource(Source, Delegating, name="external_source"):
             return None
         callback, ahead = self._new_callback(), self.prefetch_queue_depth
         if ahead is None:
-            ahead = max(settings.workers, 2) if self.batch and not callback.has_state else 2
+            is_shared_by_batch = self.batch and not callback.has_state
+            ahead = min(max(settings.workers, 2), _MOST_AHEAD) if is_shared_by_batch else 2
         work = Work(
             callback.batches if self.batch else callback.samples,
             self.output_count,
