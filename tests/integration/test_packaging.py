@@ -16,7 +16,7 @@ def test_the_wheel_is_pure_and_whole(tmp_path):
     )
     [wheel] = tmp_path.glob("stoker-*-py3-none-any.whl")
     sources = {str(path.relative_to(ROOT / "src")) for path in (ROOT / "src").rglob("*.py")}
-    assert sources <= set(zipfile.ZipFile(wheel).namelist())
+    assert sources | {"stoker/include/stoker.h"} <= set(zipfile.ZipFile(wheel).namelist())
 
 
 def test_the_benchmark_races_both_peers_on_a_folder(tmp_path):
@@ -45,3 +45,10 @@ def test_the_gpu_benchmark_runs_through_on_the_cpu(tmp_path):
     ]
     command = [sys.executable, "-m", "benchmarks.gpu", tmp_path, *options]
     assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1].endswith("× |")
+
+
+def test_the_benchmark_of_sources_races_both_peers():
+    options = ["--batch-size", "2", "--rounds", "1", "--batches", "1"]
+    command = [sys.executable, "-m", "benchmarks.sources", *options]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    assert [line.count("×") for line in lines[2:]] == [2, 2, 2, 0, 0]
