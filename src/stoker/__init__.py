@@ -27,6 +27,7 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
+    from stoker import auto_aug as auto_aug
     from stoker import custom as custom
     from stoker import dynamic as dynamic
     from stoker import experimental as experimental
@@ -34,9 +35,18 @@ if _typing.TYPE_CHECKING:
     from stoker import pickling as pickling
     from stoker import plugin_manager as plugin_manager
 else:
+    # To keep this import quick.
+    _LOADED_LATE = (
+        "auto_aug",
+        "custom",
+        "dynamic",
+        "experimental",
+        "ops",
+        "pickling",
+        "plugin_manager",
+    )
 
     def __getattr__(name: str) -> object:
-        # Loaded late, to keep this import quick.
-        if name in ("custom", "dynamic", "experimental", "ops", "pickling", "plugin_manager"):
+        if name in _LOADED_LATE:
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,6 +7,8 @@ import numpy as np
 from cases import EMPTY, FILES, IMAGES, fraction
 from stoker import fn, types
 from stoker._graph.conditionals.runtime import converted
+from stoker.auto_aug.core import select
+from stoker.auto_aug.core._augmentation import table_row
 
 PATHS = [
     np.frombuffer(bytes(path), np.uint8)
@@ -31,7 +33,13 @@ def read(folder):
     return fn.readers.file(file_root=folder, random_shuffle=True)
 
 
+def switching(x):
+    choice = table_row(np.int32([2, 0, 1, 1]), fn.random.coin_flip(), fn.random.coin_flip())
+    return select([fn.flip, fn.copy, fn.zeros_like], choice, fn.flip(x))
+
+
 CASES = {
+    **dict.fromkeys(["_switch", "_rejoin", "_table_row"], (EMPTY, switching)),
     **dict.fromkeys(["_branch", "_merge", "_split", "_truth"], (EMPTY, branching)),
     "_arithmetic": (EMPTY, lambda x: (x - np.float32([1, 2, 3])) * fraction(fn) + x),
     "_subscript": (EMPTY, lambda x: x[fn.random.coin_flip() :, ::-2, 0]),

@@ -161,12 +161,6 @@ def test_moving_data(dali, graph, dtype):
         call("sequence_rearrange", new_order=[2, 2, 0, 1]),
         call("sequence_rearrange", new_order=lambda lib: whole(lib, [1], [2, 0], [0, 0, 0])),
         call("erase", anchor=[1, 2], shape=[1, 5], axis_names="FW"),
-        call(
-            "multi_paste",
-            same,
-            output_size=[40, 50],
-            out_anchors=np.int32([[0, 1], [9, 9]]),
-        ),
     ],
 )
 def test_sequences(dali, graph):

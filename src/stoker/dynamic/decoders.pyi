@@ -131,7 +131,7 @@ def image_crop(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rounding: Literal["round", "truncate"] | None = ...,
+    rounding: Literal["round", "truncate", "half_even"] | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
     memory_stats: Any = ...,
@@ -193,8 +193,8 @@ def image_crop(
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
-    rounding : 'round' or 'truncate', default round
-        How the window's start becomes a whole number.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
     batch_size : int
@@ -406,6 +406,87 @@ def image_slice(
         The window's first index on each axis.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def inflate(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    algorithm: Literal["LZ4", "lz4"] | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    check_output_size: builtins.bool | int | None = ...,
+    chunk_offsets: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    chunk_sizes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    dtype: Any = ...,
+    layout: str | os.PathLike[str] | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    sequence_axis_name: str | os.PathLike[str] | None = ...,
+    shape: int | Sequence[int] | Any | Batch | Tensor | None,
+    batch_size: int | None = ...,
+) -> Any:
+    """Decompresses an LZ4 block, or a sequence of them, for each sample.
+
+    With `chunk_offsets` or `chunk_sizes`, the output has a first axis that counts the blocks.
+
+    Parameters
+    ----------
+    input : input
+        Vectors of compressed bytes, without LZ4's frame.
+    algorithm : 'LZ4' or 'lz4', default LZ4
+        The only one there is.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    check_output_size : bool, default False
+        Has no effect. Sizes are always checked.
+    chunk_offsets : int or list of int, constant or per sample
+        Where the blocks start; by default, they are adjacent.
+    chunk_sizes : int or list of int, constant or per sample
+        Their sizes; by default, each lasts until the next.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type.
+    layout : str, default
+        The layout of each inflated block.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sequence_axis_name : str, default F
+        The letter of the axis that counts the blocks.
+    shape : int or list of int, constant or per sample, required
+        The shape that each block inflates to.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def numpy(
+    data: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Decodes .npy files of any version, byte order and memory order.
+
+    Parameters
+    ----------
+    data : input
+        The bytes of a file for each sample.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type. Without it, the files must agree.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
     batch_size : int
         Gives a batch even if no input is one. Tensors and constants are repeated for each
         sample.

@@ -7,6 +7,75 @@ from typing import Any
 from stoker._core.enums import DALIDataType
 from stoker._graph.nodes import DataNode
 
+def beta(
+    shape_like: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    alpha: float | DataNode | None = ...,
+    beta: float | DataNode | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    dtype: DALIDataType | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    seed: int | None = ...,
+    shape: int | Sequence[int] | Any | DataNode | None = ...,
+) -> Any:
+    """Draws from the beta distribution, between 0 and 1.
+
+    Parameters
+    ----------
+    shape_like : input
+        Gives the output its shape.
+    alpha : float, constant or per sample, default 1.0
+        Positive; a greater one moves the values towards 1.
+    beta : float, constant or per sample, default 1.0
+        Positive; a greater one moves the values towards 0.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        Values are rounded and clamped to it.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shape : int or list of int, constant or per sample
+        The output's shape; by default, a scalar.
+    """
+
+def choice(
+    a: Any,
+    shape_like: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    p: float | Sequence[float] | Any | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    seed: int | None = ...,
+    shape: int | Sequence[int] | Any | DataNode | None = ...,
+) -> Any:
+    """Draws, with replacement, from a tensor's first axis, or from the numbers below a scalar.
+
+    Parameters
+    ----------
+    a : input
+        What to draw from.
+    shape_like : input
+        Gives the output its shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    p : float or list of float, constant or per sample
+        Each choice's probability; by default, they are equal.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shape : int or list of int, constant or per sample
+        The output's shape; by default, a scalar.
+    """
+
 def coin_flip(
     shape_like: Any = ...,
     /,
@@ -38,6 +107,42 @@ def coin_flip(
         Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
     shape : int or list of int, constant or per sample
         The output's shape; by default, a scalar.
+    """
+
+def normal(
+    shape_like: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    dtype: DALIDataType | None = ...,
+    mean: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    seed: int | None = ...,
+    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    stddev: float | DataNode | None = ...,
+) -> Any:
+    """Draws from a normal distribution.
+
+    Parameters
+    ----------
+    shape_like : input
+        Gives the output its shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        Values are rounded and clamped to it.
+    mean : float, constant or per sample, default 0.0
+        Its mean.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shape : int or list of int, constant or per sample
+        The output's shape; by default, a scalar.
+    stddev : float, constant or per sample, default 1.0
+        Its standard deviation.
     """
 
 def uniform(

@@ -8,11 +8,111 @@ from typing import Any, Literal
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
 from stoker._graph.nodes import DataNode
 from stoker.ops import decoders as decoders
+from stoker.ops import experimental as experimental
 from stoker.ops import io as io
 from stoker.ops import random as random
 from stoker.ops import readers as readers
-from stoker.ops._classes import OperatorObject
+from stoker.ops import reductions as reductions
+from stoker.ops import transforms as transforms
+from stoker.ops._classes import FunctionObject, OperatorObject, SourceObject
 from stoker.ops._compose import Compose as Compose
+
+class BatchPermutation(OperatorObject):
+    """Gives each sample the index of a sample in its batch, for `permute_batch`.
+
+    Parameters
+    ----------
+    allow_repetitions : bool, default False
+        Draw each index independently.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    no_fixed_points : bool, default False
+        No sample gets its own index, unless it is alone.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        allow_repetitions: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        no_fixed_points: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class Brightness(OperatorObject):
+    """Computes `brightness * input + brightness_shift * white`.
+
+    White is the largest value of an integer output type, or 1 for reals.
+
+    Parameters
+    ----------
+    input : input (FHWC, DHWC, HWC)
+        Images, frames or volumes.
+    brightness : float, constant or per sample or per frame, default 1.0
+        The factor.
+    brightness_shift : float, constant or per sample or per frame, default 0.0
+        What to add, as a fraction of white.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        brightness: float | DataNode | None = ...,
+        brightness_shift: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class BrightnessContrast(OperatorObject):
+    """Applies `contrast` and then `brightness`, without rounding in between.
+
+    Parameters
+    ----------
+    input : input (FHWC, DHWC, HWC)
+        Images, frames or volumes.
+    brightness : float, constant or per sample or per frame, default 1.0
+        The factor.
+    brightness_shift : float, constant or per sample or per frame, default 0.0
+        What to add, as a fraction of white.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    contrast : float, constant or per sample or per frame, default 1.0
+        The factor; 0 gives an even grey.
+    contrast_center : float, constant or per sample or per frame
+        The level that stays as it is. By default, half of the positive range of an integer
+        input type, such as 128, or 0.5 for reals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        brightness: float | DataNode | None = ...,
+        brightness_shift: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        contrast: float | DataNode | None = ...,
+        contrast_center: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
 
 class Cast(OperatorObject):
     """Converts to another type, rounding halves away from zero and clamping to the type's range.
@@ -35,6 +135,56 @@ class Cast(OperatorObject):
         name: Any = ...,
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class CastLike(OperatorObject):
+    """Converts to the type of another batch, as `cast` does.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    model : input
+        Gives the output its type.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Cat(OperatorObject):
+    """Joins tensors along one of their axes. Their other extents must be equal.
+
+    Parameters
+    ----------
+    inputs : input
+        Tensors of one type and rank.
+    axis : int, default 0
+        The axis; -1 is the last.
+    axis_name : str
+        The same, as a letter of the layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axis: int | None = ...,
+        axis_name: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -71,6 +221,72 @@ class CoinFlip(OperatorObject):
         shape: int | Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
+class ColorSpaceConversion(OperatorObject):
+    """Converts between RGB, BGR, GRAY and YCbCr, which is BT.601's with its limited range.
+
+    Parameters
+    ----------
+    input : input (FDHWC, FHWC, DHWC, HWC)
+        Pixels of uint8.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    image_type : DALIImageType, required
+        The input's colour space.
+    output_type : DALIImageType, required
+        The output's colour space.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        image_type: DALIImageType | None,
+        output_type: DALIImageType | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class ColorTwist(OperatorObject):
+    """Changes hue, saturation, contrast and then brightness, without rounding in between.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC)
+        Pixels with three channels.
+    brightness : float, constant or per sample or per frame, default 1.0
+        The factor for all channels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    contrast : float, constant or per sample or per frame, default 1.0
+        The factor for the distance from grey: 128, or 0.5 for a real input.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    hue : float, constant or per sample or per frame, default 0.0
+        The angle to turn the hue by, in degrees.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The colour space of the input and the output: RGB, BGR, or YCbCr in 8-bit levels.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    saturation : float, constant or per sample or per frame, default 1.0
+        The factor for the saturation; 0 gives grey.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        brightness: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        contrast: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        hue: float | DataNode | None = ...,
+        image_type: DALIImageType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        saturation: float | DataNode | None = ...,
+    ) -> None: ...
+
 class Constant(OperatorObject):
     """Repeats one tensor for every sample. `types.Constant` does the same for any array.
 
@@ -105,6 +321,58 @@ class Constant(OperatorObject):
         shape: int | Sequence[int] | Any | None = ...,
     ) -> None: ...
 
+class Contrast(OperatorObject):
+    """Computes `contrast_center + contrast * (input - contrast_center)`.
+
+    Parameters
+    ----------
+    input : input (FHWC, DHWC, HWC)
+        Images, frames or volumes.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    contrast : float, constant or per sample or per frame, default 1.0
+        The factor; 0 gives an even grey.
+    contrast_center : float, constant or per sample or per frame
+        The level that stays as it is. By default, half of the positive range of an integer
+        input type, such as 128, or 0.5 for reals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        contrast: float | DataNode | None = ...,
+        contrast_center: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Copy(OperatorObject):
+    """Gives the same values. No operator changes its input, so this is never needed for safety.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class Crop(OperatorObject):
     """Cuts a window of a given size from images, frames or volumes.
 
@@ -131,13 +399,16 @@ class Crop(OperatorObject):
     dtype : DALIDataType
         The output's type; by default, the input's.
     fill_values : float or list of float, default 0.0
-        The output's padding: one value, or one a channel.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape', default error
-        For a window that does not fit: fail, fill the rest ('pad' or 'constant'), or shrink it.
+        The output's padding: one value, or one a channel; truncated for an integer type.
+    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
+        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+        For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
+        continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
+        'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
-    rounding : 'round' or 'truncate', default round
-        How the window's start becomes a whole number.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     """
     def __init__(
         self,
@@ -154,9 +425,21 @@ class Crop(OperatorObject):
         crop_w: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
         fill_values: float | Sequence[float] | Any | None = ...,
-        out_of_bounds_policy: Literal["error", "pad", "constant", "trim_to_shape"] | None = ...,
+        out_of_bounds_policy: Literal[
+            "error",
+            "pad",
+            "constant",
+            "trim_to_shape",
+            "edge",
+            "clamp",
+            "reflect",
+            "reflect_1001",
+            "reflect_101",
+            "wrap",
+        ]
+        | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rounding: Literal["round", "truncate"] | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
     ) -> None: ...
 
 class CropMirrorNormalize(OperatorObject):
@@ -187,21 +470,24 @@ class CropMirrorNormalize(OperatorObject):
     dtype : DALIDataType, default DALIDataType.FLOAT
         The output's type.
     fill_values : float or list of float, default 0.0
-        The output's padding: one value, or one a channel.
+        The output's padding: one value, or one a channel; truncated for an integer type.
     mean : float or list of float, constant or per sample, default 0.0
         One value, or one for each channel.
     mirror : bool, constant or per sample, default False
         Reverse the W axis.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape', default error
-        For a window that does not fit: fail, fill the rest ('pad' or 'constant'), or shrink it.
+    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
+        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+        For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
+        continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
+        'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
     output_layout : str, default CHW
         An order of the input's axes; empty keeps theirs.
     pad_output : bool, default False
         Add channels up to a power of two. They hold zero, unless the policy is to pad.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
-    rounding : 'round' or 'truncate', default round
-        How the window's start becomes a whole number.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     scale : float, default 1.0
         Multiplies the normalised value.
     shift : float, default 0.0
@@ -226,17 +512,264 @@ class CropMirrorNormalize(OperatorObject):
         fill_values: float | Sequence[float] | Any | None = ...,
         mean: float | Sequence[float] | Any | DataNode | None = ...,
         mirror: builtins.bool | int | DataNode | None = ...,
-        out_of_bounds_policy: Literal["error", "pad", "constant", "trim_to_shape"] | None = ...,
+        out_of_bounds_policy: Literal[
+            "error",
+            "pad",
+            "constant",
+            "trim_to_shape",
+            "edge",
+            "clamp",
+            "reflect",
+            "reflect_1001",
+            "reflect_101",
+            "wrap",
+        ]
+        | None = ...,
         output_layout: str | os.PathLike[str] | None = ...,
         pad_output: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rounding: Literal["round", "truncate"] | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
         scale: float | None = ...,
         shift: float | None = ...,
         std: float | Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
-class ExternalSource(OperatorObject):
+class Cutmix(OperatorObject):
+    """Replaces a box in each image by that of another image in its batch.
+
+    Returns the images and FLOAT label vectors, weighted by the areas that really show.
+
+    Parameters
+    ----------
+    images : input (HWC, CHW, FHWC, FCHW, CFHW)
+        Images or frames of one shape.
+    labels : input
+        A class number, or a vector of probabilities.
+    alpha : float, constant or per sample, default 1.0
+        A sample's own share is drawn from Beta(alpha, alpha).
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    label_smoothing : float, default 0.0
+        The share that is spread evenly over all classes.
+    num_classes : int
+        Required if the labels are class numbers.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    probability : float, constant or per sample, default 1.0
+        The chance that a sample is mixed at all.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        alpha: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        label_smoothing: float | None = ...,
+        num_classes: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        probability: float | DataNode | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class DLTensorPythonFunction(OperatorObject):
+    """Calls a function on DLPack capsules. It returns capsules or arrays.
+
+    On a GPU, a capsule that it returns must be complete, or be written on the stream that
+    `ops.PythonFunction.current_stream()` gives.
+
+    Parameters
+    ----------
+    input : input
+        Any number of batches.
+    batch_processing : bool, default True
+        Call the function once for the batch, with lists of samples.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    function : a callable, required
+        Takes the inputs, and returns the outputs as a tuple.
+    num_outputs : int, default 1
+        With 1, the tuple is optional; with 0, ignored.
+    output_layouts : str, or a list with one for each output
+        The outputs' layouts.
+    parallel : bool, default False
+        Call the function on all the pool's threads at once, instead of in order on one. That
+        pays if it releases the GIL.
+    preserve : bool, default True
+        Has no effect. The operator runs even if nothing uses its outputs.
+    synchronize_stream : bool, default True
+        On a GPU, wait until the inputs are complete. Otherwise they are so only for work on
+        `ops.PythonFunction.current_stream()`.
+    """
+    def __init__(
+        self,
+        function: Any,
+        num_outputs: int | None = ...,
+        device: Any = ...,
+        synchronize_stream: builtins.bool | int | None = ...,
+        batch_processing: builtins.bool | int | None = ...,
+        *,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        output_layouts: Any = ...,
+        parallel: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class DumpImage(OperatorObject):
+    """Passes images on, and writes each to `<sample>-<suffix>-0.ppm` in the working folder.
+
+    Each batch replaces the files of the one before, and prefetching runs ahead of the loop.
+
+    Parameters
+    ----------
+    input : input
+        UINT8 images with one or three channels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    input_layout : 'HWC' or 'CHW', default HWC
+        The order of the images' axes.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    suffix : str, default
+        Becomes part of each file's name.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        input_layout: Literal["HWC", "CHW"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        suffix: str | os.PathLike[str] | None = ...,
+    ) -> None: ...
+
+class ElementExtract(OperatorObject):
+    """Returns single frames, each as an output of its own.
+
+    Parameters
+    ----------
+    input : input
+        Sequences: tensors whose first axis counts frames.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    element_map : int or list of int, required
+        The frames' indices.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        element_map: int | Sequence[int] | Any | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Equalize(OperatorObject):
+    """Spreads the levels of each channel of each frame evenly, as OpenCV's `equalizeHist` does.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, CHW, FHW, FHWC, FCHW)
+        Images or frames of uint8.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Erase(OperatorObject):
+    """Fills boxes with a value. What lies outside the sample is ignored.
+
+    `anchor` and `shape` list the boxes one after another. Other axes are erased whole.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    anchor : float or list of float, constant or per sample
+        Where each box starts on each axis. Fractions are dropped.
+    axes : int or list of int
+        The axes of the coordinates; by default, all but C, in order.
+    axis_names : str
+        The same, as letters. It overrides `axes`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    centered_anchor : bool, default False
+        An anchor is its box's centre, not its corner.
+    fill_value : float or list of float, constant or per sample, default 0.0
+        One value, or one for each channel; truncated for an integer type.
+    normalized : bool, default False
+        Both coordinates are shares of the sample's extents.
+    normalized_anchor : bool, default False
+        `anchor` is in shares of the extents.
+    normalized_shape : bool, default False
+        `shape` is in shares of the extents.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shape : float or list of float, constant or per sample
+        Each box's extent on each axis.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        anchor: float | Sequence[float] | Any | DataNode | None = ...,
+        axes: int | Sequence[int] | Any | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        centered_anchor: builtins.bool | int | None = ...,
+        fill_value: float | Sequence[float] | Any | DataNode | None = ...,
+        normalized: builtins.bool | int | None = ...,
+        normalized_anchor: builtins.bool | int | None = ...,
+        normalized_shape: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shape: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class ExpandDims(OperatorObject):
+    """Inserts axes of extent one.
+
+    Parameters
+    ----------
+    data : input
+        Tensors of any shape.
+    axes : int or list of int, required
+        The places of the new axes in the output; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    new_axis_names : str, default
+        A letter for each. Without them, there is no layout.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axes: int | Sequence[int] | Any | None,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        new_axis_names: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class ExternalSource(SourceObject):
     """Brings in data from Python: from `source` or, without one, from `Pipeline.feed_input`.
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It
@@ -244,8 +777,8 @@ class ExternalSource(OperatorObject):
     library that offers DLPack, or from the buffer protocol; they are copied on arrival. Type,
     rank and layout cannot change from one batch to the next.
 
-    `source` is called on the thread that runs the pipeline, and ends an epoch by raising
-    StopIteration.
+    Unless it is `parallel`, `source` is called on the thread that runs the pipeline. It ends an
+    epoch by raising StopIteration.
 
     Parameters
     ----------
@@ -254,9 +787,9 @@ class ExternalSource(OperatorObject):
     batch_info : bool, default False
         Give `source` a `BatchInfo` in place of a number.
     blocking : bool, default False
-        Only False is implemented.
+        Without data, `run` waits for another thread to call `feed_input`.
     bytes_per_sample_hint : int or list of int, default 0
-        Has no effect. It tunes DALI's internals.
+        The shared memory that a parallel source sets aside for a sample before it has seen any.
     cuda_stream : a CUDA stream
         The stream that writes data on a GPU. The data is copied there, and the call does not
         wait. Without it, or with -1, the call waits until the data has been copied.
@@ -270,13 +803,16 @@ class ExternalSource(OperatorObject):
     ndim : int, or a list with one for each output
         The rank that samples must have.
     no_copy : bool, default False
-        Has no effect. The data is always copied.
+        Use the data in place. It must not change until its batch's outputs have been returned.
     num_outputs : int
         If given, even as 1, `source` supplies a tuple of that many items; a list is returned.
     parallel : bool, default False
-        Only False is implemented.
+        Call `source` in the pipeline's Python workers. They share the calls of a callable that
+        has a parameter; one of them runs any other source. The data must be on the host.
     prefetch_queue_depth : int
-        Has no effect. It applies only to parallel sources.
+        The batches that a parallel source makes ahead: by default 2 or, if it gives whole
+        batches, one for each worker. With 0, as for a camera, any source is asked for a batch
+        only when `run` wants that batch.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     repeat_last : bool, default False
@@ -309,6 +845,117 @@ class ExternalSource(OperatorObject):
         preserve: builtins.bool | int | None = ...,
         repeat_last: builtins.bool | int | None = ...,
         use_copy_kernel: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class FastResizeCropMirror(OperatorObject):
+    """`resize_crop_mirror`, without antialiasing by default.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, CHW, FCHW, CFHW, DHWC, FDHWC, CDHW, FCDHW, CFDHW)
+        Images, frames or volumes.
+    antialias : bool, default False
+        Widen the filter when shrinking. Nearest never widens.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    crop : float or list of float, constant or per sample
+        The window's (H, W) or (D, H, W). Zero keeps an axis whole.
+    crop_d : float, constant or per sample, default 0.0
+        The window's depth, or its count of frames.
+    crop_h : float, constant or per sample, default 0.0
+        The window's height; goes with `crop_w`.
+    crop_pos_x : float, constant or per sample, default 0.5
+        From 0 at the left edge to 1 at the right.
+    crop_pos_y : float, constant or per sample, default 0.5
+        From 0 at the top edge to 1 at the bottom.
+    crop_pos_z : float, constant or per sample, default 0.5
+        From 0 at the front to 1 at the back.
+    crop_w : float, constant or per sample, default 0.0
+        The window's width; goes with `crop_h`.
+    dtype : DALIDataType
+        The output's type: the input's, or FLOAT.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    like : 'pillow' or 'opencv'
+        Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
+        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
+        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    max_size : float or list of float
+        A limit on the output: one for all axes, or one each.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    mirror : int, constant or per sample, default 0
+        The axes to reverse, added up: W is 1, H is 2 and D is 4.
+    mode : 'default' or 'stretch' or 'not_larger' or 'not_smaller', default default
+        'default' scales an axis without a size by the mean factor of the others, and 'stretch'
+        leaves it alone. The other two keep the proportions, and treat the sizes as bounds.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    resize_longer : float, constant or per sample, default 0.0
+        The longest side; the proportions are kept.
+    resize_shorter : float, constant or per sample, default 0.0
+        The shortest side; the proportions are kept.
+    resize_x : float, constant or per sample, default 0.0
+        The width.
+    resize_y : float, constant or per sample, default 0.0
+        The height.
+    resize_z : float, constant or per sample, default 0.0
+        The depth.
+    roi_end : float or list of float, constant or per sample
+        Where it ends. An end before the start flips.
+    roi_relative : bool, default False
+        The region is in fractions of the size, not pixels.
+    roi_start : float or list of float, constant or per sample
+        Where the region begins, on each axis that is resized.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
+    size : float or list of float, constant or per sample
+        The size of each spatial axis, in the layout's order.
+    subpixel_scale : bool, default True
+        When a size is rounded, keep the exact factor and adjust the region around its centre.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        crop_d: float | DataNode | None = ...,
+        crop_h: float | DataNode | None = ...,
+        crop_pos_x: float | DataNode | None = ...,
+        crop_pos_y: float | DataNode | None = ...,
+        crop_pos_z: float | DataNode | None = ...,
+        crop_w: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        interp_type: DALIInterpType | DataNode | None = ...,
+        like: Literal["pillow", "opencv"] | None = ...,
+        mag_filter: DALIInterpType | DataNode | None = ...,
+        max_size: float | Sequence[float] | Any | None = ...,
+        min_filter: DALIInterpType | DataNode | None = ...,
+        minibatch_size: int | None = ...,
+        mirror: int | DataNode | None = ...,
+        mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        resize_longer: float | DataNode | None = ...,
+        resize_shorter: float | DataNode | None = ...,
+        resize_x: float | DataNode | None = ...,
+        resize_y: float | DataNode | None = ...,
+        resize_z: float | DataNode | None = ...,
+        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_relative: builtins.bool | int | None = ...,
+        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+        subpixel_scale: builtins.bool | int | None = ...,
+        temp_buffer_hint: int | None = ...,
     ) -> None: ...
 
 class FileReader(OperatorObject):
@@ -410,6 +1057,57 @@ class FileReader(OperatorObject):
         tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
+class Filter(OperatorObject):
+    """Correlates images, frames or volumes with a filter, which is not flipped, in float32.
+
+    Parameters
+    ----------
+    data : input
+        With two or three axes besides frames and channels; up to 16 bits, or float32.
+    filter : input
+        Weights of float32, with an axis for each of those.
+    fill_value : input
+        A constant border's value; else 0.
+    anchor : int or list of int, constant or per sample or per frame, default -1
+        The filter's element that lies on the result's place; -1 is its middle.
+    border : 'reflect_101' or 'reflect101' or 'reflect_1001' or 'reflect1001' or 'reflect' or
+        'constant' or 'const' or 'fill' or 'clamp' or 'wrap', default reflect_101
+        What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp,
+        `cd` for wrap, and `fill_value` for constant.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type: FLOAT, or by default the input's.
+    mode : 'same' or 'valid', default same
+        With 'valid', only the places where the whole filter is inside the data are kept.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        anchor: int | Sequence[int] | Any | DataNode | None = ...,
+        border: Literal[
+            "reflect_101",
+            "reflect101",
+            "reflect_1001",
+            "reflect1001",
+            "reflect",
+            "constant",
+            "const",
+            "fill",
+            "clamp",
+            "wrap",
+        ]
+        | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        mode: Literal["same", "valid"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class Flip(OperatorObject):
     """Reverses images, frames or volumes along their spatial axes.
 
@@ -440,6 +1138,56 @@ class Flip(OperatorObject):
         vertical: builtins.bool | int | DataNode | None = ...,
     ) -> None: ...
 
+class Full(OperatorObject):
+    """Repeats a value to fill a shape, by default its own. The output has the value's type.
+
+    Parameters
+    ----------
+    fill_value : input
+        A scalar, or a tensor that broadcasts to the output's shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    layout : str, default
+        The output's layout.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shape : int or list of int, constant or per sample
+        The output's shape.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class FullLike(OperatorObject):
+    """Repeats a value, converted as by `cast`, to fill the shape of another batch.
+
+    Parameters
+    ----------
+    data_like : input
+        Gives the output its shape, type and layout.
+    fill_value : input
+        A scalar, or a tensor that broadcasts to the output's shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class GetProperty(OperatorObject):
     """Gives each sample's layout, or the file or record that it came from, as a vector of bytes.
 
@@ -461,6 +1209,69 @@ class GetProperty(OperatorObject):
         name: Any = ...,
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         key: Literal["source_info", "layout"] | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Hsv(OperatorObject):
+    """Changes the hue, saturation and value of RGB images, by a linear map.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC)
+        Pixels with three channels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type.
+    hue : float, constant or per sample or per frame, default 0.0
+        The angle to turn the hue by, in degrees.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    saturation : float, constant or per sample or per frame, default 1.0
+        The factor for the saturation; 0 gives grey.
+    value : float, constant or per sample or per frame, default 1.0
+        The factor for all channels.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        hue: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        saturation: float | DataNode | None = ...,
+        value: float | DataNode | None = ...,
+    ) -> None: ...
+
+class Hue(OperatorObject):
+    """Turns the hue.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC)
+        Pixels with three channels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    hue : float, constant or per sample or per frame, default 0.0
+        The angle to turn the hue by, in degrees.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The colour space of the input and the output: RGB, BGR, or YCbCr in 8-bit levels.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        hue: float | DataNode | None = ...,
+        image_type: DALIImageType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -607,8 +1418,8 @@ class ImageDecoderCrop(OperatorObject):
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
-    rounding : 'round' or 'truncate', default round
-        How the window's start becomes a whole number.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
     """
@@ -640,7 +1451,7 @@ class ImageDecoderCrop(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rounding: Literal["round", "truncate"] | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -833,6 +1644,487 @@ class ImageDecoderSlice(OperatorObject):
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
 
+class Jitter(OperatorObject):
+    """Takes each pixel from a random point near it.
+
+    Parameters
+    ----------
+    input : input (HWC)
+        Images.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : float, default 0.0
+        The value outside the input.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_NN
+        INTERP_NN or INTERP_LINEAR.
+    mask : bool, constant or per sample, default True
+        Where this is false, the image is left as it is.
+    nDegree : int, default 2
+        Points are uniform within half this many pixels along each axis.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        mask: builtins.bool | int | DataNode | None = ...,
+        nDegree: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class LookupTable(OperatorObject):
+    """Replaces each integer that is among `keys` with its value, and the rest with a default.
+
+    Parameters
+    ----------
+    input : input
+        Integers, in any shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    default_value : float, default 0.0
+        The value of every other integer.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        Values are rounded and clamped to it.
+    keys : int or list of int, default ()
+        From 0 to 65535. Of equal keys, the last counts.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    values : float or list of float, default ()
+        One for each key.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        default_value: float | None = ...,
+        dtype: DALIDataType | None = ...,
+        keys: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        values: float | Sequence[float] | Any | None = ...,
+    ) -> None: ...
+
+class Mixup(OperatorObject):
+    """Blends each sample with another of its batch. Returns the blends and FLOAT label vectors.
+
+    Parameters
+    ----------
+    images : input
+        Tensors of one shape.
+    labels : input
+        A class number, or a vector of probabilities.
+    alpha : float, constant or per sample, default 1.0
+        A sample's own share is drawn from Beta(alpha, alpha).
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    label_smoothing : float, default 0.0
+        The share that is spread evenly over all classes.
+    num_classes : int
+        Required if the labels are class numbers.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    probability : float, constant or per sample, default 1.0
+        The chance that a sample is mixed at all.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        alpha: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        label_smoothing: float | None = ...,
+        num_classes: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        probability: float | DataNode | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class Mosaic(OperatorObject):
+    """Tiles each image with three others of its batch, which meet at a random point.
+
+    Each is scaled, keeping its proportions, until it covers its quarter, and is cut where it
+    leaves
+    the canvas. Returns the images, and the boxes and labels that remain.
+
+    Parameters
+    ----------
+    images : input (HWC)
+        Images of any sizes.
+    boxes : input
+        Rows of (left, top, right, bottom), from 0 to 1.
+    labels : input
+        A row for each box.
+    antialias : bool, default True
+        Widen the filter when shrinking. Nearest never widens.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center_range : float or pair of float, default [0.25, 0.75]
+        Where the images may meet, in shares of each side.
+    dtype : DALIDataType
+        The output's type: the input's, or FLOAT.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    min_visibility : float, default 0.1
+        The least share of a box that must still show.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    size : int or list of int, required
+        The output's (H, W), or one side.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        center_range: float | Sequence[float] | None = ...,
+        dtype: DALIDataType | None = ...,
+        interp_type: DALIInterpType | DataNode | None = ...,
+        mag_filter: DALIInterpType | DataNode | None = ...,
+        min_filter: DALIInterpType | DataNode | None = ...,
+        min_visibility: float | None = ...,
+        minibatch_size: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        seed: int | None = ...,
+        size: int | Sequence[int] | Any | None,
+        temp_buffer_hint: int | None = ...,
+    ) -> None: ...
+
+class MultiPaste(OperatorObject):
+    """Pastes regions on a canvas of zeros, one after another.
+
+    The regions come from each of several inputs or, with `in_ids`, from samples of one batch.
+    Each
+    argument that describes them has a row of (H, W) for each region.
+
+    Parameters
+    ----------
+    inputs : input (HWC, FHWC)
+        Images or frames of one type.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    in_anchors : int or array of int, constant or per sample or per frame
+        Where each region starts in its image; by default, at zero.
+    in_anchors_rel : float or array of float, constant or per sample or per frame
+        `in_anchors`, in shares of the image's size.
+    in_ids : int or list of int, constant or per sample
+        The sample of the batch that each region comes from.
+    out_anchors : int or array of int, constant or per sample or per frame
+        Where each region goes on the canvas; by default, to zero.
+    out_anchors_rel : float or array of float, constant or per sample or per frame
+        `out_anchors`, in shares of the canvas's size.
+    output_size : int or list of int, constant or per sample
+        The canvas's (H, W); by default, the images'.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shapes : int or array of int, constant or per sample or per frame
+        Each region's size; by default, up to the image's edges.
+    shapes_rel : float or array of float, constant or per sample or per frame
+        `shapes`, in shares of the image's size, rounded up.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        in_anchors: Any = ...,
+        in_anchors_rel: Any = ...,
+        in_ids: int | Sequence[int] | Any | DataNode | None = ...,
+        out_anchors: Any = ...,
+        out_anchors_rel: Any = ...,
+        output_size: int | Sequence[int] | Any | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shapes: Any = ...,
+        shapes_rel: Any = ...,
+    ) -> None: ...
+
+class NormalDistribution(OperatorObject):
+    """Draws from a normal distribution.
+
+    Parameters
+    ----------
+    shape_like : input
+        Gives the output its shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        Values are rounded and clamped to it.
+    mean : float, constant or per sample, default 0.0
+        Its mean.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shape : int or list of int, constant or per sample
+        The output's shape; by default, a scalar.
+    stddev : float, constant or per sample, default 1.0
+        Its standard deviation.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        mean: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        seed: int | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        stddev: float | DataNode | None = ...,
+    ) -> None: ...
+
+class Normalize(OperatorObject):
+    """Computes `scale * (input - mean) / stddev + shift`.
+
+    What is not given is measured along `axes`. Without those, the axes are the ones along which
+    a
+    given statistic has an extent of one. A measured deviation of zero gives `shift`.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    axes : int or list of int
+        The axes to work along; -1 is the last. By default, all.
+    axis_names : str
+        The same, as letters of the layout.
+    batch : bool, default False
+        Measure over the whole batch, not each sample by itself.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    ddof : int, default 0
+        The measured variance divides by this many fewer.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type; see `cast`.
+    epsilon : float, default 0.0
+        Is added to the variance.
+    mean : float or array of float, constant or per sample
+        A scalar, or a tensor that broadcasts against the input.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    scale : float, default 1.0
+        Multiplies the normalised value.
+    shift : float, default 0.0
+        Is added last.
+    stddev : float or array of float, constant or per sample
+        A scalar, or a tensor that broadcasts against the input.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axes: int | Sequence[int] | Any | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        batch: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        ddof: int | None = ...,
+        dtype: DALIDataType | None = ...,
+        epsilon: float | None = ...,
+        mean: Any = ...,
+        preserve: builtins.bool | int | None = ...,
+        scale: float | None = ...,
+        shift: float | None = ...,
+        stddev: Any = ...,
+    ) -> None: ...
+
+class OneHot(OperatorObject):
+    """Adds an axis that holds `on_value` at each element's class, and `off_value` elsewhere.
+
+    A fraction is dropped. An element that is no class gets `off_value` throughout.
+
+    Parameters
+    ----------
+    input : input
+        Class numbers, in tensors of any shape.
+    axis : int, default -1
+        The new axis's place in the output. Unless it is given, samples that all have one
+        element count as scalars.
+    axis_name : str
+        Its letter. Without one, the output has no layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type.
+    num_classes : int, default 0
+        The new axis's extent.
+    off_value : float, default 0.0
+        Marks the other classes.
+    on_value : float, default 1.0
+        Marks the class; truncated for an integer type.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axis: int | None = ...,
+        axis_name: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        num_classes: int | None = ...,
+        off_value: float | None = ...,
+        on_value: float | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Ones(OperatorObject):
+    """Gives ones; by default, a scalar.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.INT32
+        The output's type.
+    layout : str, default
+        The output's layout.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shape : int or list of int, constant or per sample
+        The output's shape.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class OnesLike(OperatorObject):
+    """Gives ones in the form of another batch, which is not computed for this.
+
+    Parameters
+    ----------
+    data_like : input
+        Gives the output its shape, type and layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Pad(OperatorObject):
+    """Extends the samples at their ends, by default to the largest extents in the batch.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    align : int or list of int, constant or per sample
+        Extents become multiples of this: one, or one an axis.
+    axes : int or list of int, constant or per sample
+        The axes to pad; -1 is the last. By default, all.
+    axis_names : str
+        The same, as letters of the layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : float, constant or per sample, default 0.0
+        The padding, truncated for an integer type.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shape : int or list of int, constant or per sample
+        The least extent on each of those axes. -1 is the largest in the batch.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        align: int | Sequence[int] | Any | DataNode | None = ...,
+        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Paste(OperatorObject):
+    """Puts each image on a larger canvas of one colour.
+
+    Parameters
+    ----------
+    input : input (HWC)
+        Images.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : int or list of int, required
+        The colour: one value, or one for each channel.
+    min_canvas_size : float, constant or per sample, default 0.0
+        The least height and width of the canvas.
+    n_channels : int, default 3
+        If given, the images must have this many channels.
+    paste_x : float, constant or per sample, default 0.5
+        From 0 at the left edge to 1 at the right.
+    paste_y : float, constant or per sample, default 0.5
+        From 0 at the top edge to 1 at the bottom.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    ratio : float, constant or per sample, required
+        The canvas's size over the image's; at least 1.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: int | Sequence[int] | Any | None,
+        min_canvas_size: float | DataNode | None = ...,
+        n_channels: int | None = ...,
+        paste_x: float | DataNode | None = ...,
+        paste_y: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        ratio: float | DataNode | None,
+    ) -> None: ...
+
 class PeekImageShape(OperatorObject):
     """The height, width and channels that each image would decode to, read from its header.
 
@@ -860,6 +2152,95 @@ class PeekImageShape(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         image_type: DALIImageType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class PerFrame(OperatorObject):
+    """Marks the first axis as counting frames, so that the result can be a per-frame argument.
+
+    Parameters
+    ----------
+    input : input
+        Tensors with at least one axis.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    replace : bool, default False
+        Rename the first axis even if it has another name.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        replace: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class PermuteBatch(OperatorObject):
+    """Reorders, repeats or drops the samples of a batch, without copying them.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    indices : int or list of int, constant or per sample, required
+        The input's sample for each output: one list, or a scalar for each.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        indices: int | Sequence[int] | Any | DataNode | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class PythonFunction(FunctionObject):
+    """Calls a function on NumPy arrays or, on a GPU, on CuPy arrays.
+
+    The function gets copies, which it may change. It runs on one of the pipeline's threads,
+    ahead
+    of `run`. On a GPU, its device and stream are CuPy's current ones.
+
+    Parameters
+    ----------
+    input : input
+        Any number of batches.
+    batch_processing : bool, default False
+        Call the function once for the batch, with lists of samples.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    function : a callable, required
+        Takes the inputs, and returns the outputs as a tuple.
+    num_outputs : int, default 1
+        With 1, the tuple is optional; with 0, ignored.
+    output_layouts : str, or a list with one for each output
+        The outputs' layouts.
+    parallel : bool, default False
+        Call the function on all the pool's threads at once, instead of in order on one. That
+        pays if it releases the GIL.
+    preserve : bool, default True
+        Has no effect. The operator runs even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        function: Any,
+        num_outputs: int | None = ...,
+        device: Any = ...,
+        batch_processing: builtins.bool | int | None = ...,
+        *,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        output_layouts: Any = ...,
+        parallel: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -921,6 +2302,79 @@ class RandomResizedCrop(OperatorObject):
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
 
+class Reinterpret(OperatorObject):
+    """Reads the same bytes as another type. Without a new shape, the last axis adjusts.
+
+    Parameters
+    ----------
+    data : input
+        Tensors of any shape.
+    shape_input : input
+        Instead of `shape`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    layout : str
+        By default, the input's if the rank stays the same.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    rel_shape : float or list of float, constant or per sample
+        The same, as factors of the input's extents.
+    shape : int or list of int, constant or per sample
+        The new shape. One negative extent takes what is left.
+    src_dims : int or list of int, constant or per sample
+        For each new axis, the input's axis whose extent it has; -1 gives 1.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Reshape(OperatorObject):
+    """Gives tensors another shape or layout, with the same elements in the same order.
+
+    Parameters
+    ----------
+    data : input
+        Tensors of any shape.
+    shape_input : input
+        Instead of `shape`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    layout : str
+        By default, the input's if the rank stays the same.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    rel_shape : float or list of float, constant or per sample
+        The same, as factors of the input's extents.
+    shape : int or list of int, constant or per sample
+        The new shape. One negative extent takes what is left.
+    src_dims : int or list of int, constant or per sample
+        For each new axis, the input's axis whose extent it has; -1 gives 1.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
 class Resize(OperatorObject):
     """Resizes images, frames or volumes, or a region of them.
 
@@ -939,6 +2393,10 @@ class Resize(OperatorObject):
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
+    like : 'pillow' or 'opencv'
+        Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
+        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
+        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -967,7 +2425,7 @@ class Resize(OperatorObject):
     roi_relative : bool, default False
         The region is in fractions of the size, not pixels.
     roi_start : float or list of float, constant or per sample
-        Where the region begins, in the order of `size`.
+        Where the region begins, on each axis that is resized.
     save_attrs : bool, default False
         Also return the input's spatial sizes.
     size : float or list of float, constant or per sample
@@ -986,6 +2444,7 @@ class Resize(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
+        like: Literal["pillow", "opencv"] | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
         max_size: float | Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
@@ -1004,6 +2463,218 @@ class Resize(OperatorObject):
         size: float | Sequence[float] | Any | DataNode | None = ...,
         subpixel_scale: builtins.bool | int | None = ...,
         temp_buffer_hint: int | None = ...,
+    ) -> None: ...
+
+class ResizeCropMirror(OperatorObject):
+    """Resizes, crops and flips. Beyond the resized image, the window repeats its edges.
+
+    With `like="pillow"`, the window's start is by default rounded as by torchvision's
+    `CenterCrop`.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, CHW, FCHW, CFHW, DHWC, FDHWC, CDHW, FCDHW, CFDHW)
+        Images, frames or volumes.
+    antialias : bool, default True
+        Widen the filter when shrinking. Nearest never widens.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    crop : float or list of float, constant or per sample
+        The window's (H, W) or (D, H, W). Zero keeps an axis whole.
+    crop_d : float, constant or per sample, default 0.0
+        The window's depth, or its count of frames.
+    crop_h : float, constant or per sample, default 0.0
+        The window's height; goes with `crop_w`.
+    crop_pos_x : float, constant or per sample, default 0.5
+        From 0 at the left edge to 1 at the right.
+    crop_pos_y : float, constant or per sample, default 0.5
+        From 0 at the top edge to 1 at the bottom.
+    crop_pos_z : float, constant or per sample, default 0.5
+        From 0 at the front to 1 at the back.
+    crop_w : float, constant or per sample, default 0.0
+        The window's width; goes with `crop_h`.
+    dtype : DALIDataType
+        The output's type: the input's, or FLOAT.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    like : 'pillow' or 'opencv'
+        Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
+        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
+        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    max_size : float or list of float
+        A limit on the output: one for all axes, or one each.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    mirror : int, constant or per sample, default 0
+        The axes to reverse, added up: W is 1, H is 2 and D is 4.
+    mode : 'default' or 'stretch' or 'not_larger' or 'not_smaller', default default
+        'default' scales an axis without a size by the mean factor of the others, and 'stretch'
+        leaves it alone. The other two keep the proportions, and treat the sizes as bounds.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    resize_longer : float, constant or per sample, default 0.0
+        The longest side; the proportions are kept.
+    resize_shorter : float, constant or per sample, default 0.0
+        The shortest side; the proportions are kept.
+    resize_x : float, constant or per sample, default 0.0
+        The width.
+    resize_y : float, constant or per sample, default 0.0
+        The height.
+    resize_z : float, constant or per sample, default 0.0
+        The depth.
+    roi_end : float or list of float, constant or per sample
+        Where it ends. An end before the start flips.
+    roi_relative : bool, default False
+        The region is in fractions of the size, not pixels.
+    roi_start : float or list of float, constant or per sample
+        Where the region begins, on each axis that is resized.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
+    size : float or list of float, constant or per sample
+        The size of each spatial axis, in the layout's order.
+    subpixel_scale : bool, default True
+        When a size is rounded, keep the exact factor and adjust the region around its centre.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        crop_d: float | DataNode | None = ...,
+        crop_h: float | DataNode | None = ...,
+        crop_pos_x: float | DataNode | None = ...,
+        crop_pos_y: float | DataNode | None = ...,
+        crop_pos_z: float | DataNode | None = ...,
+        crop_w: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        interp_type: DALIInterpType | DataNode | None = ...,
+        like: Literal["pillow", "opencv"] | None = ...,
+        mag_filter: DALIInterpType | DataNode | None = ...,
+        max_size: float | Sequence[float] | Any | None = ...,
+        min_filter: DALIInterpType | DataNode | None = ...,
+        minibatch_size: int | None = ...,
+        mirror: int | DataNode | None = ...,
+        mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        resize_longer: float | DataNode | None = ...,
+        resize_shorter: float | DataNode | None = ...,
+        resize_x: float | DataNode | None = ...,
+        resize_y: float | DataNode | None = ...,
+        resize_z: float | DataNode | None = ...,
+        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_relative: builtins.bool | int | None = ...,
+        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+        subpixel_scale: builtins.bool | int | None = ...,
+        temp_buffer_hint: int | None = ...,
+    ) -> None: ...
+
+class Rotate(OperatorObject):
+    """Turns images, frames or volumes about their centres.
+
+    By default the output is just large enough to hold the result.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC, FDHWC)
+        Images, frames or volumes.
+    angle : float, constant or per sample or per frame, required
+        In degrees: anticlockwise for images, and by the right-hand rule for volumes.
+    axis : float or list of float, constant or per sample or per frame
+        For volumes only: the (x, y, z) direction to turn about.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default the input's.
+    fill_value : float
+        The value outside the input. Without one, edge pixels are repeated.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
+        INTERP_NN or INTERP_LINEAR.
+    keep_size : bool, default False
+        Keep the input's size, unless `size` is given.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    size : float or list of float, constant or per sample
+        The output's (H, W) or (D, H, W), rounded.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        angle: float | DataNode | None,
+        axis: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        fill_value: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        keep_size: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Saturation(OperatorObject):
+    """Scales the saturation.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC)
+        Pixels with three channels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The colour space of the input and the output: RGB, BGR, or YCbCr in 8-bit levels.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    saturation : float, constant or per sample or per frame, default 1.0
+        The factor for the saturation; 0 gives grey.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        image_type: DALIImageType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        saturation: float | DataNode | None = ...,
+    ) -> None: ...
+
+class SequenceRearrange(OperatorObject):
+    """Reorders, repeats or drops frames.
+
+    Parameters
+    ----------
+    input : input
+        Sequences: tensors whose first axis counts frames.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    new_order : int or list of int, constant or per sample, required
+        The input's frame for each frame of the output.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        new_order: int | Sequence[int] | Any | DataNode | None,
+        preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
 class Shapes(OperatorObject):
@@ -1028,6 +2699,305 @@ class Shapes(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Slice(OperatorObject):
+    """Cuts a window that is given by its corners. By default, W comes before H.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    anchor : input
+        Where the window starts on each axis.
+    shape_input : input
+        The window's extent on each axis.
+    axes : int or list of int, constant or per sample, default [1, 0]
+        The axes that the coordinates are for; -1 is the last. Or `axis_names`.
+    axis_names : str, default WH
+        The axes that the coordinates are for, by letter.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    end : int or list of int, constant or per sample
+        The index just past the window on each axis.
+    fill_values : float or list of float, default 0.0
+        The output's padding: one value, or one a channel; truncated for an integer type.
+    normalized_anchor : bool, default True
+        Whether an `anchor` input of floats holds shares rather than indices.
+    normalized_shape : bool, default True
+        Whether a `shape_input` of floats holds shares rather than extents.
+    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
+        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+        For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
+        continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
+        'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    rel_end : float or list of float, constant or per sample
+        `end`, as a share of the axis.
+    rel_shape : float or list of float, constant or per sample
+        `shape`, as a share of the axis.
+    rel_start : float or list of float, constant or per sample
+        `start`, as a share of the axis.
+    shape : int or list of int, constant or per sample
+        The window's extent on each axis.
+    start : int or list of int, constant or per sample
+        The window's first index on each axis.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        end: int | Sequence[int] | Any | DataNode | None = ...,
+        fill_values: float | Sequence[float] | Any | None = ...,
+        normalized_anchor: builtins.bool | int | None = ...,
+        normalized_shape: builtins.bool | int | None = ...,
+        out_of_bounds_policy: Literal[
+            "error",
+            "pad",
+            "constant",
+            "trim_to_shape",
+            "edge",
+            "clamp",
+            "reflect",
+            "reflect_1001",
+            "reflect_101",
+            "wrap",
+        ]
+        | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        rel_end: float | Sequence[float] | Any | DataNode | None = ...,
+        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
+        rel_start: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        start: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Sphere(OperatorObject):
+    """Magnifies the middle of images, as if they were stretched over a ball.
+
+    Parameters
+    ----------
+    input : input (HWC)
+        Images.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : float, default 0.0
+        The value outside the input.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_NN
+        INTERP_NN or INTERP_LINEAR.
+    mask : bool, constant or per sample, default True
+        Where this is false, the image is left as it is.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        mask: builtins.bool | int | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Squeeze(OperatorObject):
+    """Removes axes of extent one.
+
+    Parameters
+    ----------
+    data : input
+        Tensors of any shape.
+    axes : int or list of int, constant or per sample
+        The axes to remove; -1 is the last.
+    axis_names : str
+        The same, as letters of the layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Stack(OperatorObject):
+    """Joins tensors of one shape along a new axis.
+
+    Parameters
+    ----------
+    inputs : input
+        Tensors of one type and rank.
+    axis : int, default 0
+        The new axis's place in the output; -1 is the last.
+    axis_name : str
+        Its letter. Without one, the output has no layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axis: int | None = ...,
+        axis_name: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class TensorResize(OperatorObject):
+    """Resizes up to three neighbouring axes of tensors, whatever their layout.
+
+    Parameters
+    ----------
+    input : input
+        Tensors with at least one axis.
+    alignment : float or list of float, constant or per sample, default 0.5
+        The point that `subpixel_scale` keeps in place: 0 the start, 1 the end.
+    antialias : bool, default True
+        Widen the filter when shrinking. Nearest never widens.
+    axes : int or list of int
+        The axes to work along; -1 is the last. By default, all.
+    axis_names : str
+        The same, as letters of the layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type: the input's, or FLOAT.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    max_size : float or list of float
+        A limit on the output: one for all axes, or one each.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    mode : 'default' or 'stretch' or 'not_larger' or 'not_smaller', default default
+        'default' scales an axis without a size by the mean factor of the others, and 'stretch'
+        leaves it alone. The other two keep the proportions, and treat the sizes as bounds.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    roi_end : float or list of float, constant or per sample
+        Where it ends. An end before the start flips.
+    roi_relative : bool, default False
+        The region is in fractions of the size, not pixels.
+    roi_start : float or list of float, constant or per sample
+        Where the region begins, on each axis that is resized.
+    scales : float or list of float, constant or per sample
+        The same, as factors.
+    size_rounding : 'round' or 'truncate' or 'ceil', default round
+        How an extent becomes whole.
+    sizes : float or list of float, constant or per sample
+        The new extent of each of `axes`, or of all.
+    subpixel_scale : bool, default True
+        When a size is rounded, keep the exact factor and adjust the region around its centre.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        alignment: float | Sequence[float] | Any | DataNode | None = ...,
+        antialias: builtins.bool | int | None = ...,
+        axes: int | Sequence[int] | Any | None = ...,
+        axis_names: str | os.PathLike[str] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        interp_type: DALIInterpType | DataNode | None = ...,
+        mag_filter: DALIInterpType | DataNode | None = ...,
+        max_size: float | Sequence[float] | Any | None = ...,
+        min_filter: DALIInterpType | DataNode | None = ...,
+        minibatch_size: int | None = ...,
+        mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_relative: builtins.bool | int | None = ...,
+        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        scales: float | Sequence[float] | Any | DataNode | None = ...,
+        size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
+        sizes: float | Sequence[float] | Any | DataNode | None = ...,
+        subpixel_scale: builtins.bool | int | None = ...,
+        temp_buffer_hint: int | None = ...,
+    ) -> None: ...
+
+class TransformTranslation(OperatorObject):
+    """Makes the affine transform that moves points.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    offset : float or list of float, constant or per sample or per frame, required
+        What to add to (x, y, ...).
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        offset: float | Sequence[float] | Any | DataNode | None,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Transpose(OperatorObject):
+    """Reorders the axes.
+
+    Parameters
+    ----------
+    input : input
+        Tensors of any shape.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    output_layout : str
+        The output's layout, whatever the input's.
+    perm : int or list of int
+        The input's axis for each output axis; by default, reversed.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    transpose_layout : bool, default True
+        Reorder the layout's letters too.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        output_layout: str | os.PathLike[str] | None = ...,
+        perm: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        transpose_layout: builtins.bool | int | None = ...,
     ) -> None: ...
 
 class Uniform(OperatorObject):
@@ -1065,4 +3035,149 @@ class Uniform(OperatorObject):
         seed: int | None = ...,
         shape: int | Sequence[int] | Any | DataNode | None = ...,
         values: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class WarpAffine(OperatorObject):
+    """Applies an affine transform to images, frames or volumes.
+
+    The matrix is 2 by 3 for (x, y), or 3 by 4 for (x, y, z). Coordinates are in pixels, from
+    the
+    outer corner of the first one.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC, DHWC, FDHWC)
+        Images, frames or volumes.
+    matrix_input : input
+        In place of `matrix`. It is read on the host, which waits for it if it is on a GPU.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default the input's.
+    fill_value : float
+        The value outside the input. Without one, edge pixels are repeated.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
+        INTERP_NN or INTERP_LINEAR.
+    inverse_map : bool, default True
+        The matrix maps the output to the input. If False, it maps the other way.
+    matrix : float, list or matrix, constant or per sample or per frame
+        The matrix, or its rows one after another.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    size : float or list of float, constant or per sample
+        The output's (H, W) or (D, H, W), rounded.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        fill_value: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        inverse_map: builtins.bool | int | None = ...,
+        matrix: Any = ...,
+        preserve: builtins.bool | int | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Water(OperatorObject):
+    """Ripples images: each row slides along a sine wave, and each column along a cosine wave.
+
+    Parameters
+    ----------
+    input : input (HWC)
+        Images.
+    ampl_x : float, default 10.0
+        How far rows slide, in pixels.
+    ampl_y : float, default 10.0
+        How far columns slide, in pixels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : float, default 0.0
+        The value outside the input.
+    freq_x : float, default 0.04908738521234052
+        Radians from one row to the next.
+    freq_y : float, default 0.04908738521234052
+        Radians from one column to the next.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_NN
+        INTERP_NN or INTERP_LINEAR.
+    mask : bool, constant or per sample, default True
+        Where this is false, the image is left as it is.
+    phase_x : float, default 0.0
+        Radians at the first row.
+    phase_y : float, default 0.0
+        Radians at the first column.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        ampl_x: float | None = ...,
+        ampl_y: float | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: float | None = ...,
+        freq_x: float | None = ...,
+        freq_y: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        mask: builtins.bool | int | DataNode | None = ...,
+        phase_x: float | None = ...,
+        phase_y: float | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Zeros(OperatorObject):
+    """Gives zeros; by default, a scalar.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.INT32
+        The output's type.
+    layout : str, default
+        The output's layout.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    shape : int or list of int, constant or per sample
+        The output's shape.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class ZerosLike(OperatorObject):
+    """Gives zeros in the form of another batch, which is not computed for this.
+
+    Parameters
+    ----------
+    data_like : input
+        Gives the output its shape, type and layout.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type; by default, the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
     ) -> None: ...

@@ -152,8 +152,8 @@ class ImageCrop(OperatorObject):
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
-    rounding : 'round' or 'truncate', default round
-        How the window's start becomes a whole number.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
     """
@@ -185,7 +185,7 @@ class ImageCrop(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rounding: Literal["round", "truncate"] | None = ...,
+        rounding: Literal["round", "truncate", "half_even"] | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -376,4 +376,75 @@ class ImageSlice(OperatorObject):
         shape: int | Sequence[int] | Any | DataNode | None = ...,
         start: int | Sequence[int] | Any | DataNode | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Inflate(OperatorObject):
+    """Decompresses an LZ4 block, or a sequence of them, for each sample.
+
+    With `chunk_offsets` or `chunk_sizes`, the output has a first axis that counts the blocks.
+
+    Parameters
+    ----------
+    input : input
+        Vectors of compressed bytes, without LZ4's frame.
+    algorithm : 'LZ4' or 'lz4', default LZ4
+        The only one there is.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    check_output_size : bool, default False
+        Has no effect. Sizes are always checked.
+    chunk_offsets : int or list of int, constant or per sample
+        Where the blocks start; by default, they are adjacent.
+    chunk_sizes : int or list of int, constant or per sample
+        Their sizes; by default, each lasts until the next.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type.
+    layout : str, default
+        The layout of each inflated block.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sequence_axis_name : str, default F
+        The letter of the axis that counts the blocks.
+    shape : int or list of int, constant or per sample, required
+        The shape that each block inflates to.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        algorithm: Literal["LZ4", "lz4"] | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        check_output_size: builtins.bool | int | None = ...,
+        chunk_offsets: int | Sequence[int] | Any | DataNode | None = ...,
+        chunk_sizes: int | Sequence[int] | Any | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        sequence_axis_name: str | os.PathLike[str] | None = ...,
+        shape: int | Sequence[int] | Any | DataNode | None,
+    ) -> None: ...
+
+class Numpy(OperatorObject):
+    """Decodes .npy files of any version, byte order and memory order.
+
+    Parameters
+    ----------
+    data : input
+        The bytes of a file for each sample.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type. Without it, the files must agree.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
     ) -> None: ...

@@ -3,9 +3,99 @@
 import builtins
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from stoker.ops._classes import OperatorObject
+
+class Dataset(OperatorObject):
+    """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
+
+    An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
+    string, which gives its UTF-8, or a Pillow image, which gives HWC. A checkpoint knows the
+    data
+    set only by its class and its length.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dataset : an object with `__len__` and `__getitem__`, required
+        It is indexed with the numbers below its length, in any order.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    fields : str or list of str
+        Each item is a mapping, and these keys give the list of outputs.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    layout : str, or a list with one for each output
+        The layout that the data is given.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_outputs : int
+        Each item is a tuple of that many parts; a list is returned.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    num_workers : int, default 0
+        The Python workers that index the data set. With 0, the pool's threads do, at once.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 2
+        The batches that they make ahead.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    start_method : 'fork' or 'spawn' or 'thread'
+        How they start: by default as `py_start_method` says, or by 'fork'.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        dataset: Any,
+        num_outputs: int | None = ...,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        fields: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+        initial_fill: int | None = ...,
+        layout: Any = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        num_workers: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        start_method: Literal["fork", "spawn", "thread"] | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
 
 class File(OperatorObject):
     """Reads whole files. Returns their bytes, and their labels as int32 of shape (1,).

@@ -64,7 +64,7 @@ class Split(Operator, name="_split"):
         return take_samples(self.iteration.store([value]), rows.array())
 
 
-class _Form(NamedTuple):
+class Form(NamedTuple):
     dtype: DType
     ndim: int
     layout: str
@@ -87,7 +87,7 @@ class Merge(Operator, name="_merge"):
 
     def prepare(self, max_batch_size: int) -> None:
         # Kept across batches, since two branches may never have samples in the same one.
-        self._forms: dict[bool, _Form] = {}
+        self._forms: dict[bool, Form] = {}
 
     def plan(self, if_true: Value, if_false: Value, true_rows: Batch, false_rows: Batch) -> Value:
         self._check_forms({True: if_true, False: if_false})
@@ -99,7 +99,7 @@ class Merge(Operator, name="_merge"):
 
     def _check_forms(self, sides: dict[bool, Value]) -> None:
         forms = self._forms
-        forms |= {side: _Form(v.dtype, v.ndim, v.layout) for side, v in sides.items() if len(v)}
+        forms |= {side: Form(v.dtype, v.ndim, v.layout) for side, v in sides.items() if len(v)}
         if len(forms) == 2 and forms[True] != forms[False]:
             raise ValueError(
                 f"{self.subject} is {forms[True]} where the condition holds, and {forms[False]} "

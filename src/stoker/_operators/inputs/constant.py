@@ -30,6 +30,9 @@ def _array(value: Any) -> Array:
     return array
 
 
+ARRAY = kinds.Kind("a number or an array", _array)
+
+
 def _narrowed(array: Array) -> Array:
     if array.dtype.itemsize < 8:
         return array
@@ -66,7 +69,7 @@ class _Repeating(Operator):
 class ArrayConstant(_Repeating, name="_constant"):
     """Repeats one tensor for every sample."""
 
-    value = option(kinds.Kind("a number or an array", _array), REQUIRED, "The tensor.")
+    value = option(ARRAY, REQUIRED, "The tensor.")
 
     def validate(self) -> None:
         self.hold(self.value)

@@ -1,0 +1,380 @@
+# Made by `make stubs`. Do not edit.
+
+import builtins
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from stoker._core.enums import DALIDataType, DALIImageType
+from stoker._graph.nodes import DataNode
+
+def image(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    adjust_orientation: builtins.bool | int | None = ...,
+    affine: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    cache_batch_copy: builtins.bool | int | None = ...,
+    cache_debug: builtins.bool | int | None = ...,
+    cache_size: int | None = ...,
+    cache_threshold: int | None = ...,
+    cache_type: str | os.PathLike[str] | None = ...,
+    device_memory_padding: int | None = ...,
+    device_memory_padding_jpeg2k: int | None = ...,
+    dtype: DALIDataType | None = ...,
+    host_memory_padding: int | None = ...,
+    host_memory_padding_jpeg2k: int | None = ...,
+    hw_decoder_load: float | None = ...,
+    hybrid_huffman_threshold: int | None = ...,
+    jpeg_fancy_upsampling: builtins.bool | int | None = ...,
+    max_pixels: int | None = ...,
+    output_type: DALIImageType | None = ...,
+    preallocate_height_hint: int | None = ...,
+    preallocate_width_hint: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    use_fast_idct: builtins.bool | int | None = ...,
+) -> Any:
+    """Decodes images to HWC.
+
+    The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
+    AVIF. Of a file with several pages or frames, the first is taken.
+
+    Parameters
+    ----------
+    input : input
+        Encoded files, each a vector of bytes.
+    adjust_orientation : bool, default True
+        Turn each image upright, as its EXIF says.
+    affine : bool, default True
+        Has no effect. Threads are never pinned to cores.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. There is no cache of decoded images.
+    cache_debug : bool, default False
+        Has no effect. There is no cache of decoded images.
+    cache_size : int, default 0
+        Only 0 is accepted with device='mixed'. There is no cache of decoded images.
+    cache_threshold : int, default 0
+        Has no effect. There is no cache of decoded images.
+    cache_type : str, default
+        Has no effect. There is no cache of decoded images.
+    device_memory_padding : int, default 16777216
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type. White becomes its largest value, or 1 for FLOAT.
+    host_memory_padding : int, default 8388608
+        Has no effect. It tunes DALI's internals.
+    host_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    hw_decoder_load : float, default 0.65
+        With device='mixed', the share of each batch that is offered to the GPU's decoders. The
+        rest is decoded on the host.
+    hybrid_huffman_threshold : int, default 1000000
+        Above this many pixels, nvJPEG does the entropy decoding on the GPU too.
+    jpeg_fancy_upsampling : bool, default False
+        Make the GPU's decoders interpolate chroma, as the host's always does.
+    max_pixels : int
+        Refuse a larger image from its header; each four channels count as a pixel. The default
+        is the environment variable STOKER_MAX_IMAGE_PIXELS, or else 2**28. DALI lacks this
+        argument.
+    output_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    preallocate_height_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preallocate_width_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    use_fast_idct : bool, default False
+        Has no effect. The exact transform is always used.
+    """
+
+def image_crop(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    adjust_orientation: builtins.bool | int | None = ...,
+    affine: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    crop_d: float | DataNode | None = ...,
+    crop_h: float | DataNode | None = ...,
+    crop_pos_x: float | DataNode | None = ...,
+    crop_pos_y: float | DataNode | None = ...,
+    crop_pos_z: float | DataNode | None = ...,
+    crop_w: float | DataNode | None = ...,
+    device_memory_padding: int | None = ...,
+    device_memory_padding_jpeg2k: int | None = ...,
+    dtype: DALIDataType | None = ...,
+    host_memory_padding: int | None = ...,
+    host_memory_padding_jpeg2k: int | None = ...,
+    hw_decoder_load: float | None = ...,
+    hybrid_huffman_threshold: int | None = ...,
+    jpeg_fancy_upsampling: builtins.bool | int | None = ...,
+    max_pixels: int | None = ...,
+    output_type: DALIImageType | None = ...,
+    preallocate_height_hint: int | None = ...,
+    preallocate_width_hint: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    rounding: Literal["round", "truncate", "half_even"] | None = ...,
+    use_fast_idct: builtins.bool | int | None = ...,
+) -> Any:
+    """Decodes a window of a given size from each image, as `decoders.image` and `crop` would.
+
+    Parameters
+    ----------
+    input : input
+        Encoded files, each a vector of bytes.
+    adjust_orientation : bool, default True
+        Turn each image upright, as its EXIF says.
+    affine : bool, default True
+        Has no effect. Threads are never pinned to cores.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    crop : float or list of float, constant or per sample
+        The window's (H, W) or (D, H, W). Zero keeps an axis whole.
+    crop_d : float, constant or per sample, default 0.0
+        The window's depth, or its count of frames.
+    crop_h : float, constant or per sample, default 0.0
+        The window's height; goes with `crop_w`.
+    crop_pos_x : float, constant or per sample, default 0.5
+        From 0 at the left edge to 1 at the right.
+    crop_pos_y : float, constant or per sample, default 0.5
+        From 0 at the top edge to 1 at the bottom.
+    crop_pos_z : float, constant or per sample, default 0.5
+        From 0 at the front to 1 at the back.
+    crop_w : float, constant or per sample, default 0.0
+        The window's width; goes with `crop_h`.
+    device_memory_padding : int, default 16777216
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type. White becomes its largest value, or 1 for FLOAT.
+    host_memory_padding : int, default 8388608
+        Has no effect. It tunes DALI's internals.
+    host_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    hw_decoder_load : float, default 0.65
+        With device='mixed', the share of each batch that is offered to the GPU's decoders. The
+        rest is decoded on the host.
+    hybrid_huffman_threshold : int, default 1000000
+        Above this many pixels, nvJPEG does the entropy decoding on the GPU too.
+    jpeg_fancy_upsampling : bool, default False
+        Make the GPU's decoders interpolate chroma, as the host's always does.
+    max_pixels : int
+        Refuse a larger image from its header; each four channels count as a pixel. The default
+        is the environment variable STOKER_MAX_IMAGE_PIXELS, or else 2**28. DALI lacks this
+        argument.
+    output_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    preallocate_height_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preallocate_width_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    rounding : 'round' or 'truncate' or 'half_even', default round
+        How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
+    use_fast_idct : bool, default False
+        Has no effect. The exact transform is always used.
+    """
+
+def image_random_crop(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    adjust_orientation: builtins.bool | int | None = ...,
+    affine: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    device_memory_padding: int | None = ...,
+    device_memory_padding_jpeg2k: int | None = ...,
+    dtype: DALIDataType | None = ...,
+    host_memory_padding: int | None = ...,
+    host_memory_padding_jpeg2k: int | None = ...,
+    hw_decoder_load: float | None = ...,
+    hybrid_huffman_threshold: int | None = ...,
+    jpeg_fancy_upsampling: builtins.bool | int | None = ...,
+    max_pixels: int | None = ...,
+    num_attempts: int | None = ...,
+    output_type: DALIImageType | None = ...,
+    preallocate_height_hint: int | None = ...,
+    preallocate_width_hint: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_area: float | Sequence[float] | None = ...,
+    random_aspect_ratio: float | Sequence[float] | None = ...,
+    seed: int | None = ...,
+    use_fast_idct: builtins.bool | int | None = ...,
+) -> Any:
+    """Decodes a window of random area, aspect ratio and position from each image.
+
+    Parameters
+    ----------
+    input : input
+        Encoded files, each a vector of bytes.
+    adjust_orientation : bool, default True
+        Turn each image upright, as its EXIF says.
+    affine : bool, default True
+        Has no effect. Threads are never pinned to cores.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding : int, default 16777216
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type. White becomes its largest value, or 1 for FLOAT.
+    host_memory_padding : int, default 8388608
+        Has no effect. It tunes DALI's internals.
+    host_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    hw_decoder_load : float, default 0.65
+        With device='mixed', the share of each batch that is offered to the GPU's decoders. The
+        rest is decoded on the host.
+    hybrid_huffman_threshold : int, default 1000000
+        Above this many pixels, nvJPEG does the entropy decoding on the GPU too.
+    jpeg_fancy_upsampling : bool, default False
+        Make the GPU's decoders interpolate chroma, as the host's always does.
+    max_pixels : int
+        Refuse a larger image from its header; each four channels count as a pixel. The default
+        is the environment variable STOKER_MAX_IMAGE_PIXELS, or else 2**28. DALI lacks this
+        argument.
+    num_attempts : int, default 10
+        Draws to try for a window that fits, up to 10000, before taking the largest one that is
+        allowed.
+    output_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    preallocate_height_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preallocate_width_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_area : float or pair of float, default [0.08, 1.0]
+        The window's share of the area, from and to.
+    random_aspect_ratio : float or pair of float, default [0.75, 1.3333333333333333]
+        The window's width over its height, from and to.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    use_fast_idct : bool, default False
+        Has no effect. The exact transform is always used.
+    """
+
+def image_slice(
+    input: Any,
+    anchor: Any = ...,
+    shape_input: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    adjust_orientation: builtins.bool | int | None = ...,
+    affine: builtins.bool | int | None = ...,
+    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    axis_names: str | os.PathLike[str] | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    device_memory_padding: int | None = ...,
+    device_memory_padding_jpeg2k: int | None = ...,
+    dtype: DALIDataType | None = ...,
+    end: int | Sequence[int] | Any | DataNode | None = ...,
+    host_memory_padding: int | None = ...,
+    host_memory_padding_jpeg2k: int | None = ...,
+    hw_decoder_load: float | None = ...,
+    hybrid_huffman_threshold: int | None = ...,
+    jpeg_fancy_upsampling: builtins.bool | int | None = ...,
+    max_pixels: int | None = ...,
+    normalized_anchor: builtins.bool | int | None = ...,
+    normalized_shape: builtins.bool | int | None = ...,
+    output_type: DALIImageType | None = ...,
+    preallocate_height_hint: int | None = ...,
+    preallocate_width_hint: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    rel_end: float | Sequence[float] | Any | DataNode | None = ...,
+    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
+    rel_start: float | Sequence[float] | Any | DataNode | None = ...,
+    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    start: int | Sequence[int] | Any | DataNode | None = ...,
+    use_fast_idct: builtins.bool | int | None = ...,
+) -> Any:
+    """Decodes a window of each image, given by its corners. W comes before H by default.
+
+    Give the window as two more inputs, or by naming at most one of `start` and `rel_start` and
+    at
+    most one of `end`, `rel_end`, `shape` and `rel_shape`. The axes are H and W alone.
+
+    Parameters
+    ----------
+    input : input
+        Encoded files, each a vector of bytes.
+    anchor : input
+        Where the window starts on each axis.
+    shape_input : input
+        The window's extent on each axis.
+    adjust_orientation : bool, default True
+        Turn each image upright, as its EXIF says.
+    affine : bool, default True
+        Has no effect. Threads are never pinned to cores.
+    axes : int or list of int, constant or per sample, default [1, 0]
+        The axes that the coordinates are for; -1 is the last. Or `axis_names`.
+    axis_names : str, default WH
+        The axes that the coordinates are for, by letter.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding : int, default 16777216
+        Has no effect. It tunes DALI's internals.
+    device_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type. White becomes its largest value, or 1 for FLOAT.
+    end : int or list of int, constant or per sample
+        The index just past the window on each axis.
+    host_memory_padding : int, default 8388608
+        Has no effect. It tunes DALI's internals.
+    host_memory_padding_jpeg2k : int, default 0
+        Has no effect. It tunes DALI's internals.
+    hw_decoder_load : float, default 0.65
+        With device='mixed', the share of each batch that is offered to the GPU's decoders. The
+        rest is decoded on the host.
+    hybrid_huffman_threshold : int, default 1000000
+        Above this many pixels, nvJPEG does the entropy decoding on the GPU too.
+    jpeg_fancy_upsampling : bool, default False
+        Make the GPU's decoders interpolate chroma, as the host's always does.
+    max_pixels : int
+        Refuse a larger image from its header; each four channels count as a pixel. The default
+        is the environment variable STOKER_MAX_IMAGE_PIXELS, or else 2**28. DALI lacks this
+        argument.
+    normalized_anchor : bool, default True
+        Whether an `anchor` input of floats holds shares rather than indices.
+    normalized_shape : bool, default True
+        Whether a `shape_input` of floats holds shares rather than extents.
+    output_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    preallocate_height_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preallocate_width_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    rel_end : float or list of float, constant or per sample
+        `end`, as a share of the axis.
+    rel_shape : float or list of float, constant or per sample
+        `shape`, as a share of the axis.
+    rel_start : float or list of float, constant or per sample
+        `start`, as a share of the axis.
+    shape : int or list of int, constant or per sample
+        The window's extent on each axis.
+    start : int or list of int, constant or per sample
+        The window's first index on each axis.
+    use_fast_idct : bool, default False
+        Has no effect. The exact transform is always used.
+    """

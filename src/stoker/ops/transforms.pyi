@@ -1,0 +1,199 @@
+# Made by `make stubs`. Do not edit.
+
+import builtins
+from collections.abc import Sequence
+from typing import Any
+
+from stoker._graph.nodes import DataNode
+from stoker.ops._classes import OperatorObject
+
+class Combine(OperatorObject):
+    """Makes one affine transform that applies several, from first to last.
+
+    Parameters
+    ----------
+    first : input
+        Matrices of shape (n, n + 1).
+    others : input
+        One or more further matrices.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Crop(OperatorObject):
+    """Makes the affine transform that maps one box onto another.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    absolute : bool, default False
+        Put each start before its end, so that nothing flips.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    from_end : float or list of float, constant or per sample or per frame, default [1.0]
+        The corner that goes to `to_end`.
+    from_start : float or list of float, constant or per sample or per frame, default [0.0]
+        The corner that goes to `to_start`.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    to_end : float or list of float, constant or per sample or per frame, default [1.0]
+        Where `from_end` goes.
+    to_start : float or list of float, constant or per sample or per frame, default [0.0]
+        Where `from_start` goes.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        absolute: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        from_end: float | Sequence[float] | Any | DataNode | None = ...,
+        from_start: float | Sequence[float] | Any | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+        to_end: float | Sequence[float] | Any | DataNode | None = ...,
+        to_start: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Rotation(OperatorObject):
+    """Makes the affine transform that turns points in the plane or, with `axis`, in space.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    angle : float, constant or per sample or per frame, required
+        In degrees. A positive angle turns x towards y.
+    axis : float or list of float, constant or per sample or per frame
+        The (x, y, z) direction to turn about.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center : float or list of float, constant or per sample or per frame, default [0.0]
+        The point that stays where it is.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        angle: float | DataNode | None,
+        axis: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        center: float | Sequence[float] | Any | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Scale(OperatorObject):
+    """Makes the affine transform that stretches each axis.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center : float or list of float, constant or per sample or per frame, default [0.0]
+        The point that stays where it is.
+    ndim : int
+        The number of axes, if `scale` is a single factor.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    scale : float or list of float, constant or per sample or per frame, required
+        The factor for (x, y, ...), or one for all.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        center: float | Sequence[float] | Any | DataNode | None = ...,
+        ndim: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+        scale: float | Sequence[float] | Any | DataNode | None,
+    ) -> None: ...
+
+class Shear(OperatorObject):
+    """Makes the affine transform that moves each coordinate in proportion to the others.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    angles : float, list or matrix, constant or per sample or per frame
+        The same as angles, from -90 to 90 degrees.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center : float or list of float, constant or per sample or per frame, default [0.0]
+        The point that stays where it is.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    shear : float, list or matrix, constant or per sample or per frame
+        The matrix's rows without its diagonal: (xy, yx), or (xy, xz, yx, yz, zx, zy).
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        angles: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        center: float | Sequence[float] | Any | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+        shear: Any = ...,
+    ) -> None: ...
+
+class Translation(OperatorObject):
+    """Makes the affine transform that moves points.
+
+    Parameters
+    ----------
+    input : input
+        A transform to apply before this one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    offset : float or list of float, constant or per sample or per frame, required
+        What to add to (x, y, ...).
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reverse_order : bool, default False
+        Apply the transforms from last to first.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        offset: float | Sequence[float] | Any | DataNode | None,
+        preserve: builtins.bool | int | None = ...,
+        reverse_order: builtins.bool | int | None = ...,
+    ) -> None: ...
