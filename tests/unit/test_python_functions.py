@@ -1,7 +1,10 @@
 """`python_function` and `dl_tensor_python_function`."""
 
+import gc
 import threading
+import time
 import traceback
+import weakref
 
 import numpy as np
 import pytest
@@ -122,6 +125,29 @@ def test_an_exception_has_its_traceback_and_sample(way):
         pipeline.run()
     assert "in reciprocal" in "".join(traceback.format_exception(caught.value))
     assert pipeline.run()[0].as_array().tolist() == [0.5]
+
+
+@pytest.mark.parametrize("way", WAYS[:2], ids=str)
+def test_a_failure_that_nobody_collects_does_not_wait_for_the_garbage_collector(way):
+    seen, has_failed = [], threading.Event()
+
+    def fail(image):
+        seen.append(weakref.ref(image))
+        has_failed.set()
+        raise KeyError
+
+    gc.disable()
+    try:
+        pipeline = build(lambda lib, x: fn.python_function(x, function=fail, **way), IMAGES)
+        pipeline.schedule_run()
+        assert has_failed.wait(30)
+        del pipeline
+        deadline = time.monotonic() + 10
+        while any(image() is not None for image in seen):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(

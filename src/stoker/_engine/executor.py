@@ -128,3 +128,4 @@ class Executor:
             promise.keep(Planner(self._program, self._runner.launch).plan(*request))
         except BaseException as error:
             promise.fail(error)
+            del promise  # or an error that nobody collects would form a cycle through this frame

@@ -50,19 +50,22 @@ def call_in_order(function: Callable[[int], T], count: int) -> list[T]:
 def call_on_pool(function: Callable[[int], T], count: int, iteration: Iteration) -> list[T]:
     results: dict[int, T] = {}
     errors: dict[int, Exception] = {}
+    functions = [function]
 
     def call(sample: int, operands: Sequence[Array]) -> None:
         try:
-            results[sample] = function(sample)
+            results[sample] = functions[0](sample)
         except Exception as error:  # a job would strip it of its traceback
             errors[sample] = error
 
-    iteration.compute(UserCode(count, lambda _: Step(None, fallback=call)))
-    if errors:
-        try:
+    try:
+        iteration.compute(UserCode(count, lambda _: Step(None, fallback=call)))
+        if errors:
             raise sample_error(min(errors), errors[min(errors)])
-        finally:
-            errors.clear()  # their tracebacks lead back here
+    finally:
+        # Tracebacks lead back here, and the function to the pool, which keeps a stopped job.
+        errors.clear()
+        functions.clear()
     return [results[sample] for sample in range(count)]
 
 
