@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.operators import Case, reals
+from benchmarks.operators import Case, images, reals
 
 
 def _converted(source: str, target: str) -> Case:
@@ -16,6 +16,20 @@ def _converted(source: str, target: str) -> Case:
 def _table(dtype: str) -> Case:
     entries = {"keys": list(range(256)), "values": np.linspace(255, 0, 256).tolist()}
     return Case(lambda lib, x: lib.fn.lookup_table(x, dtype=getattr(lib.types, dtype), **entries))
+
+
+def _clahe(channels: int, **options: bool) -> Case:
+    tiles = {"tiles_x": 8, "tiles_y": 8, "clip_limit": 2.0}
+    return Case(
+        lambda lib, x: lib.fn.clahe(x, **tiles, **options), lambda: images("uint8", channels)
+    )
+
+
+def _debayer(algorithm: str, dtype: str = "uint8") -> Case:
+    return Case(
+        lambda lib, x: lib.fn.debayer(x, blue_position=[0, 1], algorithm=f"{algorithm}_ocv"),
+        lambda: images(dtype, 1),
+    )
 
 
 CASES = {
@@ -32,4 +46,9 @@ CASES = {
     "lookup_table": _table("UINT8"),
     "lookup_table, to float": _table("FLOAT"),
     "equalize": Case(lambda lib, x: lib.fn.equalize(x)),
+    "clahe": _clahe(3),
+    "clahe, by channel": _clahe(3, luma_only=False),
+    "clahe, grey": _clahe(1),
+    **{f"debayer, {name}": _debayer(name) for name in ("bilinear", "edgeaware", "vng", "gray")},
+    "debayer, 16 bits": _debayer("bilinear", "uint16"),
 }

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from pixels import batch, between, by_frame
-from support import compare, pointwise
+from support import compare, exact, pointwise, within_levels
 
 ARGUMENTS = {
     "brightness": {"brightness": (0.3, 1.8), "brightness_shift": (-0.2, 0.3)},
@@ -93,3 +93,33 @@ def test_equalize(dali, layout, channels):
     images = [image // 3 + 20 for image in batch(layout, channels=channels)]
     images[2][:] = 9
     compare(dali, lambda lib, x: lib.fn.equalize(x), images, layout=layout)
+
+
+@pytest.mark.parametrize(("channels", "luma_only"), [(1, True), (3, False), (3, True)])
+@pytest.mark.parametrize(("tiles", "limit"), [((4, 3), 2.0), ((7, 4), 40.0), ((1, 1), 0.0)])
+def test_clahe(dali, channels, luma_only, tiles, limit):
+    def graph(lib, x):
+        options = {"clip_limit": limit, "luma_only": luma_only, "bins": 256}
+        return lib.fn.clahe(x, tiles_x=tiles[0], tiles_y=tiles[1], **options)
+
+    images = batch(channels=channels, sizes=[(150, 203), (8, 70), (21, 5), (2, 3)])
+    tolerance = within_levels(2, 0.2) if channels == 3 and luma_only else exact
+    compare(dali, graph, images, tolerance=tolerance)
+
+
+@pytest.mark.parametrize("algorithm", ["bilinear_ocv", "edgeaware_ocv", "gray_ocv", "vng_ocv"])
+@pytest.mark.parametrize(
+    ("layout", "dtype"), [("HW", "uint8"), ("FHWC", "uint16"), ("FHW", "uint8")]
+)
+def test_debayer(dali, algorithm, layout, dtype):
+    def graph(lib, x, blue):
+        blue = lib.fn.per_frame(blue) if layout == "FHW" else blue
+        return lib.fn.debayer(x, blue_position=blue, algorithm=algorithm)
+
+    dtype = "uint8" if algorithm == "vng_ocv" else dtype
+    images = batch(layout, dtype, 1, [(38, 54), (8, 70), (22, 10), (16, 16)])
+    images = [image * (np.iinfo(dtype).max // 255) for image in images]
+    blue = list(np.int32([[0, 0], [0, 1], [1, 0], [1, 1]]))
+    blue = by_frame(images, 0, 2, 2, dtype=np.int32) if layout == "FHW" else blue
+    tolerance = exact if algorithm == "bilinear_ocv" else within_levels(1, 0.4)
+    compare(dali, graph, images, blue, layout=layout, tolerance=tolerance)

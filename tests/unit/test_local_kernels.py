@@ -14,6 +14,14 @@ def between(low, high, *shape, dtype=types.FLOAT):
     return fn.random.uniform(range=[low, high], shape=list(shape), dtype=dtype)
 
 
+def whole(low, high, *shape):
+    return between(low, high, *shape, dtype=types.INT32)
+
+
+def debayered(algorithm):
+    return lambda x: fn.debayer(x, blue_position=whole(0, 1, 2), algorithm=algorithm)
+
+
 def converted(source, target):
     return lambda x: fn.color_space_conversion(x, image_type=source, output_type=target)
 
@@ -21,6 +29,8 @@ def converted(source, target):
 def filtered(*shape, **options):
     return lambda x: fn.filter(x, between(-0.1, 0.3, *shape), between(0, 99), **options)
 
+
+median, distorted = fn.experimental.median_blur, fn.jpeg_compression_distortion
 
 # The layout, the type, the number of channels, and the operator.
 GRAPHS = {
@@ -43,6 +53,37 @@ GRAPHS = {
     },
     "filter valid": ("FCHW", "float16", 2, filtered(2, 3, mode="valid", dtype=types.FLOAT)),
     "filter volumes": ("DHWC", "int8", 2, filtered(3, 2, 3, border="constant")),
+    "blur": ("HWC", "uint8", 3, lambda x: fn.gaussian_blur(x, sigma=between(0.1, 3, 2))),
+    "blur volumes": ("DHWC", "float32", 1, lambda x: fn.gaussian_blur(x, sigma=between(0.1, 1))),
+    "blur words": ("CFDHW", "uint16", 2, lambda x: fn.gaussian_blur(x, window_size=[3, 1, 5])),
+    "laplacian": ("FCHW", "int16", 2, lambda x: fn.laplacian(x, window_size=[3, 5], scale=0.1)),
+    "median": ("HWC", "uint8", 3, fn.experimental.median_blur),
+    "median reals": ("CHW", "float32", 2, lambda x: median(x - 99.5, window_size=[5, 3])),
+    "median words": ("HW", "int16", 1, lambda x: median(x, window_size=[1, 9])),
+    "erode": ("FHWC", "uint8", 2, lambda x: fn.experimental.erode(x, mask_size=[4, 2])),
+    "dilate": ("HWC", "float16", 3, lambda x: fn.experimental.dilate(x, anchor=0, iterations=3)),
+    **{
+        f"gaussian {dtype}": ("DHWC", dtype, 3, lambda x: fn.noise.gaussian(x, stddev=20, mean=1))
+        for dtype in ("uint8", "float32", "int32")
+    },
+    "shot": ("HWC", "uint8", 3, lambda x: fn.noise.shot(x, factor=between(1, 9))),
+    **{
+        f"salt {layout}": (layout, "int16", 3, lambda x: fn.noise.salt_and_pepper(x, prob=0.3))
+        for layout in ("HWC", "FCHW", "HCW")
+    },
+    "grid": ("FHWC", "uint16", 3, lambda x: fn.grid_mask(x, tile=9, angle=between(-3, 3))),
+    "jpeg": ("FHWC", "uint8", 3, lambda x: distorted(x[:, 1:], quality=whole(1, 100))),
+    "jpeg even": ("HWC", "uint8", 3, lambda x: distorted(x[:, 1:], quality=100)),
+    "clahe": ("FHWC", "uint8", 3, lambda x: fn.clahe(x, tiles_x=4, tiles_y=3, clip_limit=2)),
+    "clahe by channel": (
+        *("HWC", "uint8", 3),
+        lambda x: fn.clahe(x, tiles_x=9, tiles_y=2, clip_limit=3, bins=32, luma_only=False),
+    ),
+    **{
+        f"debayer {algorithm} {dtype}": ("FHWC", dtype, 1, debayered(algorithm))
+        for algorithm in ("bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp")
+        for dtype in ("uint8", "uint16")[: 1 if algorithm == "vng_ocv" else 2]
+    },
 }
 each_graph = pytest.mark.parametrize("name", GRAPHS)
 
@@ -73,8 +114,8 @@ def test_the_devices_agree(gpu, name):
 
 def cropped(x, layout):
     """Each sample differently, near its edges and away from them, and sometimes to nothing."""
-    starts = {name: between(0, 9, dtype=types.INT32) for name in "HW"} | {"F": 1, "D": 1}
-    ends = {name: between(-9, 30, dtype=types.INT32) for name in "HW"}
+    starts = {name: whole(0, 9) for name in "HW"} | {"F": 1, "D": 1}
+    ends = {name: whole(-9, 30) for name in "HW"}
     return x[tuple(slice(starts.get(name), ends.get(name)) for name in layout)]
 
 
@@ -97,3 +138,37 @@ def test_a_crop_reaches_the_source_with_the_margin_that_a_filter_needs(monkeypat
 
     build(graph, batch()[:1]).run()
     assert [shape.tolist() for shape in shapes[:2]] == [[6, 10, 3], [4, 6, 3]]
+
+
+HUGE = 3e38
+EXTREMES = [
+    lambda x: fn.color_twist(x, hue=HUGE, contrast=-HUGE, brightness=HUGE, saturation=HUGE),
+    lambda x: fn.brightness_contrast(x, contrast=HUGE, brightness=HUGE, dtype=types.UINT8),
+    lambda x: fn.gaussian_blur(x, sigma=[1e-40, HUGE], window_size=[3, 301]),
+    lambda x: fn.laplacian(x, window_size=[63, 3], smoothing_size=1, scale=HUGE),
+    lambda x: fn.filter(x, np.float32([[np.nan, 0], [np.inf, 1]]), np.nan, border="constant"),
+    lambda x: fn.filter(x, np.zeros((9, 99), np.float32), anchor=0, border="wrap"),
+    lambda x: median(x, window_size=[1, 127]),
+    lambda x: fn.experimental.erode(x, iterations=200, border_mode="reflect"),
+    lambda x: fn.noise.gaussian(x, mean=HUGE, stddev=HUGE),
+    lambda x: fn.noise.shot(x, factor=1e-40),
+    lambda x: fn.noise.shot(x, factor=-3),
+    lambda x: fn.noise.salt_and_pepper(x, prob=1, salt_val=np.nan, pepper_val=-HUGE),
+    lambda x: fn.grid_mask(x, tile=1, ratio=HUGE, angle=HUGE, shift_x=-HUGE),
+    lambda x: fn.grid_mask(x, tile=2**63 - 1, ratio=-1),
+    lambda x: fn.clahe(fn.cast(x, dtype=types.UINT8), tiles_x=256, tiles_y=5, clip_limit=np.inf),
+    lambda x: fn.equalize(fn.cast(x, dtype=types.UINT8)),
+    lambda x: distorted(fn.cast(x, dtype=types.UINT8), quality=-(2**63)),
+]
+
+
+@pytest.mark.parametrize("operator", EXTREMES)
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_extreme_arguments_values_and_shapes(operator, dtype, monkeypatch):
+    data = batch("FHWC", dtype, sizes=[(3, 67), (1, 1), (0, 9), (4, 0), (2, 1)])
+    data.append(data[0][:0])
+    if dtype == "float32":
+        data[0][0, 0, ::9] = np.nan, np.inf, -0.0
+    expected = build(lambda _, x: operator(x), data, layout="FHWC").run()
+    monkeypatch.setattr(job, "kernel", plain_kernel)
+    assert_same(build(lambda _, x: operator(x), data, layout="FHWC").run(), expected)

@@ -12,10 +12,12 @@ from llvmlite import ir
 from numba import types
 
 from stoker._kernels.compiling import inline, is_cuda
-from stoker._kernels.native import Emitter, element_type, primitive
+from stoker._kernels.native import I64, Emitter, element_type, primitive
 from stoker._kernels.simd import VectorType, as_type
 
 Lanes = Any  # a number or a vector
+
+_ROUNDER = np.float32(1.5 * 2**23)
 
 
 def _element(lanes: Any) -> Any:
@@ -49,9 +51,28 @@ def fetch(emit: Emitter, memory: Any, index: Any, like: Any) -> Any:
     return _converted(emit, loaded, element)
 
 
+@primitive(lambda table, indices: types.unliteral(indices))
+def entries(emit: Emitter, table: Any, indices: Any) -> Any:
+    """A table's entry for each lane, converted to the lanes' type."""
+    builder, element = emit.builder, emit.types[0].element
+    if not isinstance(emit.result, VectorType):
+        return _converted(emit, builder.load(emit.element(table, indices)), element)
+    found = emit.llvm(_shaped_like(emit.result, element))(ir.Undefined)
+    for lane in map(I64, range(emit.result.lanes)):
+        index = builder.zext(builder.extract_element(indices, lane), I64)
+        found = builder.insert_element(found, builder.load(emit.pointer(table, index)), lane)
+    return _converted(emit, found, element)
+
+
 @primitive(lambda value, element: _shaped_like(value, element_type(element)))
 def convert(emit: Emitter, value: Any, element: Any) -> Any:
     """As a C cast does: the values must fit. Reals become integers only as int32."""
+    return _converted(emit, value, _element(emit.types[0]))
+
+
+@primitive(lambda value, memory: _shaped_like(value, memory.element))
+def as_element(emit: Emitter, value: Any, memory: Any) -> Any:
+    """The same, to the type of a span's elements."""
     return _converted(emit, value, _element(emit.types[0]))
 
 
@@ -62,8 +83,10 @@ def same_bits(emit: Emitter, value: Any, element: Any) -> Any:
 
 
 @primitive(lambda value, like: types.unliteral(like))
-def repeat(emit: Emitter, value: Any, like: Any) -> Any:
-    """A number in the type of `like`."""
+def typed_like(emit: Emitter, value: Any, like: Any) -> Any:
+    """A number, or as many as `like` has lanes, in the type of `like`."""
+    if isinstance(emit.types[0], VectorType):
+        return _converted(emit, value, emit.types[0].element)
     return as_type(emit, value, 0, emit.result)
 
 
@@ -96,6 +119,12 @@ def greater(left: Lanes, right: Lanes) -> Lanes:
 @inline
 def distance(left: Lanes, right: Lanes) -> Lanes:
     return greater(left, right) - lesser(left, right)
+
+
+@inline
+def nearest_even(value: Lanes) -> Lanes:
+    """As int32, of a float32 whose magnitude is below 2^22."""
+    return convert(value + _ROUNDER - _ROUNDER, np.int32)
 
 
 def _call_on_reals(emit: Emitter, name: str, on_gpu: str, *values: Any) -> Any:

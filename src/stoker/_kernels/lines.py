@@ -38,6 +38,8 @@ def load_line(line: Span, source: Span, start: int, stride: int, count: int, cod
             done = _load_vectors(line, source, start, count)
         else:
             done = _load_strided(line, source, start, stride, count)
+    elif code == FLOAT32 and stride == 1:
+        done = _load_vectors(line, view(source, np.float32), start, count)
     elif code == FLOAT32:
         reals, done = view(source, np.float32), count
         for index in range(count):
@@ -59,9 +61,18 @@ def rounded(values: simd.Vector, lowest: float, highest: float) -> simd.Vector:
 
 @inline
 def as_bytes(values: simd.Vector) -> simd.Vector:
-    """Rounded and clamped."""
-    whole = simd.convert(simd.clamp(values, 0.0, 255.0) + NEARLY_HALF, np.int32)
-    return simd.convert(whole, np.uint8)
+    """Rounded and clamped. The second clamp is free, and lets processors narrow by saturating."""
+    whole = simd.convert(simd.clamp(values + NEARLY_HALF, -1.0, 256.0), np.int32)
+    return simd.convert(simd.clamp(whole, 0, 255), np.uint8)
+
+
+@inline
+def store_vector(target: Span, index: int, values: simd.Vector, code: int) -> None:
+    """As UINT8 or FLOAT32."""
+    if code == UINT8:
+        simd.store(target, index, as_bytes(values))
+    else:
+        simd.store(view(target, np.float32), index, values)
 
 
 @routine

@@ -74,7 +74,7 @@ class Emitter:
         return self.context.get_value_type(numba_type)
 
     def cast(self, value: Any, argument: int, target: Any = types.int64) -> Any:
-        return self.context.cast(self.builder, value, self.types[argument], target)
+        return self.context.cast(self.builder, value, types.unliteral(self.types[argument]), target)
 
     def call(self, name: str, result: Any, *values: Any) -> Any:
         prototype = ir.FunctionType(result, [value.type for value in values])
@@ -83,7 +83,11 @@ class Emitter:
 
     def element(self, span: Any, index: Any, count: int = 1) -> Any:
         """A pointer to `count` elements, for a call whose first arguments are these two."""
-        builder, index = self.builder, self.cast(index, 1)
+        return self.pointer(span, self.cast(index, 1), count)
+
+    def pointer(self, span: Any, index: Any, count: int = 1) -> Any:
+        """The same for any int64 index."""
+        builder = self.builder
         if CHECKS_BOUNDS.get():
             last = builder.sub(builder.extract_value(span, 1), I64(count))
             outside = builder.or_(

@@ -152,6 +152,7 @@ def _define_operator(functions: tuple[Any, ...], instruction: Callable[[VectorTy
 _define_operator((operator.add, operator.iadd), lambda vector: "fadd" if vector.is_real else "add")
 _define_operator((operator.sub, operator.isub), lambda vector: "fsub" if vector.is_real else "sub")
 _define_operator((operator.mul, operator.imul), lambda vector: "fmul" if vector.is_real else "mul")
+_define_operator((operator.truediv,), lambda vector: "fdiv")
 _define_operator((operator.and_,), lambda vector: "and_")
 _define_operator((operator.or_,), lambda vector: "or_")
 _define_operator((operator.xor,), lambda vector: "xor")

@@ -6,21 +6,29 @@ import numpy as np
 
 from stoker._core.random import GOLDEN, LAST_SHIFT, ROUNDS
 from stoker._kernels.compiling import inline
-from stoker._kernels.native import Record, record, shift_right_unsigned, span
+from stoker._kernels.lanes import Lanes
+from stoker._kernels.native import Record, record, reinterpret, shift_right_unsigned, span
 from stoker._kernels.tables import DONE, RANDOM_WINDOWS
 
-_GOLDEN, _LAST_SHIFT = int(GOLDEN.view(np.int64)), int(LAST_SHIFT)
-_ROUNDS = tuple((int(shift), int(factor.view(np.int64))) for shift, factor in ROUNDS)
+
+@inline
+def scrambled(words: Lanes) -> Lanes:
+    """SplitMix64's hash, of uint64."""
+    words = (words ^ words >> ROUNDS[0][0]) * ROUNDS[0][1]
+    words = (words ^ words >> ROUNDS[1][0]) * ROUNDS[1][1]
+    return words ^ words >> LAST_SHIFT
+
+
+@inline
+def word(key: int, number: int) -> int:
+    """The 64 bits at a place in a stream."""
+    return reinterpret(scrambled(np.uint64(key) + np.uint64(number) * GOLDEN), np.int64)
 
 
 @inline
 def uniform(key: int, number: int) -> float:
     """What `Streams.uniform` gives."""
-    word = key + number * _GOLDEN
-    for shift, factor in _ROUNDS:
-        word = (word ^ shift_right_unsigned(word, shift)) * factor
-    word ^= shift_right_unsigned(word, _LAST_SHIFT)
-    return shift_right_unsigned(word, 64 - 53) * 2.0**-53
+    return shift_right_unsigned(word(key, number), 64 - 53) * 2.0**-53
 
 
 def draw_windows(request_address: int, sizes_address: int, windows_address: int) -> int:

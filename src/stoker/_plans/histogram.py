@@ -1,26 +1,12 @@
 """Tables that equalise each channel of each tile of an image."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from stoker._core.batch import Array, Value
 from stoker._kernels.local.tables import LEVELS, TILES
-from stoker._plans.local import settings
-from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.local import Whole, settings
 
 _STRIPS_ON_A_GPU = 64  # in a plane
-
-
-class _ByTile(Plan):
-    def __init__(self, kernel: str, source: Value, tiles: Array, dtype: type, counts: Array):
-        self.inputs, self.sources, self.device = (source,), source.sources, source.device
-        self.dtype, self.layout = np.dtype(dtype), ""
-        self.shapes = np.column_stack([counts, np.full_like(counts, LEVELS)])
-        self._kernel, self._tiles = kernel, tiles
-
-    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        return Step(self._kernel, self._tiles)
 
 
 def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
@@ -48,9 +34,9 @@ def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
     )
 
 
-def level_maps(images: Value, tiles: Array) -> Plan:
-    """A row of LEVELS bytes for each channel of each tile of each plane."""
+def level_maps(images: Value, tiles: Array) -> Whole:
+    """LEVELS bytes for each channel of each tile of each plane."""
     planes = images.shapes[:, : images.layout.index("H")].prod(axis=1)
-    tables = planes * tiles["rows"] * tiles["columns"] * tiles["channels"]
-    counts = _ByTile("count_levels", images, tiles, np.uint32, tables * tiles["strips"])
-    return _ByTile("map_levels", counts, tiles, np.uint8, tables)
+    size = planes * tiles["rows"] * tiles["columns"] * tiles["channels"] * LEVELS
+    counts = Whole("count_levels", [images], tiles, (size * tiles["strips"])[:, None], np.uint32)
+    return Whole("map_levels", [counts], tiles, size[:, None])

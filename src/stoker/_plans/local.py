@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker._core.batch import Array, Batch, DType, Value, address_of, repeated
 from stoker._kernels.local.tables import CHANNELS, SLOTS, region_row
@@ -33,8 +34,11 @@ def for_each_sample(table: Array, source: Value) -> Value:
 
 
 @lru_cache
-def _slots(layout: str, ndim: int, has_channels: bool) -> list[int]:
-    """Leading frames and channels take the outer slots; the other axes end at X."""
+def slots_of(layout: str, ndim: int, has_channels: bool) -> list[int]:
+    """Leading frames and channels take the outer slots; the other axes end at X.
+
+    There are none if the axes are too many.
+    """
     inner = ndim - has_channels
     outer = min(len(layout) - len(layout.lstrip("FC")), 2, inner)
     slots = [*range(outer), *range(CHANNELS - inner + outer, CHANNELS + has_channels)]
@@ -69,7 +73,7 @@ class Local(Plan):
         self.shapes = source.shapes if shapes is None else shapes
         self._kernel, self._setting, self._reach = kernel, setting, reach
         self._has_channels = has_channels
-        self._slots = _slots(source.layout, source.ndim, has_channels)
+        self._slots = slots_of(source.layout, source.ndim, has_channels)
 
     def cropped(self, window: Window) -> Self | None:
         start, extent = window
@@ -112,3 +116,23 @@ class Local(Plan):
             inner = self.ndim - self._has_channels
             slots[:, CHANNELS - 1] = shapes[:, :inner].prod(axis=1)
             slots[:, CHANNELS] = shapes[:, inner:].prod(axis=1)
+
+
+class Whole(Plan):
+    """Runs a kernel that computes whole samples, given its table."""
+
+    def __init__(
+        self,
+        kernel: str,
+        inputs: Sequence[Value],
+        table: Array,
+        shapes: Array,
+        dtype: DTypeLike = np.uint8,
+        layout: str = "",
+    ) -> None:
+        self.inputs, self.sources, self.device = tuple(inputs), inputs[0].sources, inputs[0].device
+        self.dtype, self.shapes, self.layout = np.dtype(dtype), shapes, layout
+        self._kernel, self._table = kernel, table
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step(self._kernel, self._table)

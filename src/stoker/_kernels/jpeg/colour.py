@@ -24,7 +24,7 @@ PLANE = np.dtype(
     align=True,
 )
 
-_RED_CR, _GREEN_CB, _GREEN_CR, _BLUE_CB = (
+RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
     round(factor * 65536) for factor in (1.402, -0.34414, -0.71414, 1.772)
 )
 
@@ -106,9 +106,9 @@ def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bo
     for x in range(0, width, 16):
         luma = simd.convert(simd.load(y, x, 16), np.int32)
         blueness, redness = _chroma(cb, x), _chroma(cr, x)
-        red = _level(luma, redness * _RED_CR)
-        green = _level(luma, blueness * _GREEN_CB + redness * _GREEN_CR)
-        blue = _level(luma, blueness * _BLUE_CB)
+        red = _level(luma, redness * RED_CR)
+        green = _level(luma, blueness * GREEN_CB + redness * GREEN_CR)
+        blue = _level(luma, blueness * BLUE_CB)
         if is_bgr:
             red, blue = blue, red
         simd.store(pixels, 3 * x, simd.interleave(red, green, blue))

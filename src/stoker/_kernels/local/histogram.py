@@ -8,19 +8,12 @@ so the plain definitions need no atomics, and serve the CPU too.
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.lanes import nearest_even
 from stoker._kernels.local.region import within
 from stoker._kernels.local.tables import LEVELS, REFLECT_101, TILES
-from stoker._kernels.native import Real, Record, Span, part, product, quotient, record, view
+from stoker._kernels.native import Record, Span, part, product, quotient, record, view
 from stoker._kernels.system import operand_bytes
 from stoker._kernels.tables import DONE
-
-_ROUNDER = np.float32(1.5 * 2**23)
-
-
-@inline
-def nearest_even(value: Real) -> int:
-    """Of a float32 within the range of a byte."""
-    return int(value + _ROUNDER - _ROUNDER)
 
 
 @inline

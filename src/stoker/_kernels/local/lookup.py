@@ -75,20 +75,22 @@ def look_up(row: int, operands: int, workspace: int) -> int:
     return DONE
 
 
+@inline
+def _by_threes(target: Span, keys: Span, tables: Span, step: int) -> int:
+    for at in range(0, keys.size - 2, 3):
+        three = tables[keys[at]], tables[step + keys[at + 1]], tables[2 * step + keys[at + 2]]
+        target[at], target[at + 1], target[at + 2] = three
+    return keys.size - keys.size % 3
+
+
 @routine
 def _translate(target: Span, keys: Span, table: Span, start: int, step: int, channels: int) -> None:
-    """Six at a time, which suits one, two or three channels. Gathering vectors is no quicker."""
-    whole = keys.size - keys.size % 6 if channels <= 3 else 0
-    a, b = part(table, start, LEVELS), part(table, start + 1 % channels * step, LEVELS)
-    c = part(table, start + 2 % channels * step, LEVELS)
-    d = part(table, start + 3 % channels * step, LEVELS)
-    e = part(table, start + 4 % channels * step, LEVELS)
-    f = part(table, start + 5 % channels * step, LEVELS)
-    for at in range(0, whole, 6):
-        first = a[keys[at]], b[keys[at + 1]], c[keys[at + 2]]
-        second = d[keys[at + 3]], e[keys[at + 4]], f[keys[at + 5]]
-        target[at], target[at + 1], target[at + 2] = first
-        target[at + 3], target[at + 4], target[at + 5] = second
+    """The common cases get loops in which the step is a constant."""
+    tables, done = part(table, start, table.size - start), 0
+    if channels == 1:
+        done = _by_threes(target, keys, tables, 0)
+    elif channels == 3 and step == LEVELS:
+        done = _by_threes(target, keys, tables, LEVELS)
     for channel in range(channels):
-        for at in range(whole + channel, keys.size, channels):
-            target[at] = table[start + channel * step + keys[at]]
+        for at in range(done + channel, keys.size, channels):
+            target[at] = tables[channel * step + keys[at]]

@@ -9,7 +9,7 @@ import numpy as np
 from stoker._kernels import lanes, simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_single
-from stoker._kernels.lines import load_line, store_line
+from stoker._kernels.lines import load_line, store_line, store_vector
 from stoker._kernels.local.region import (
     Place,
     axes_of,
@@ -35,9 +35,9 @@ from stoker._kernels.local.window import fill_of, key_of, key_range, value_of, w
 from stoker._kernels.native import Real, Record, Span, part, record, split, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.system import operand_bytes, reserve, round_up
-from stoker._kernels.tables import DONE, OUT_OF_MEMORY
+from stoker._kernels.tables import DONE, FLOAT32, OUT_OF_MEMORY, UINT8
 
-_LANES = 32
+_LANES = 64
 _TAP = np.dtype([("offset", np.int64), ("weight", np.float32)], align=True)
 _TAP_SIZE = _TAP.itemsize
 
@@ -79,11 +79,15 @@ def _slide_over_plane(head: Record, operands: int, workspace: int, pixel: int) -
         if y < 0:
             continue
         taps = _list_taps(view(memory, _TAP), window, operands, y, pitch, channels)
-        if window.operation == WEIGHTED_SUM:
-            _weigh(line, count, ring, taps)
-        else:
+        place, written = pixel * channels + y * count, head.target_type
+        if window.operation != WEIGHTED_SUM:
             _rank(line, count, view(ring, np.int32), taps, window.operation, code)
-        store_line(target, pixel * channels + y * count, 1, line, count, head.target_type)
+        elif written in (UINT8, FLOAT32) and count >= _LANES:
+            _weigh(target, place, written, count, ring, taps)
+            continue
+        else:
+            _weigh(view(line, np.uint8), 0, FLOAT32, round_up(count, _LANES), ring, taps)
+        store_line(target, place, 1, line, count, written)
     return True
 
 
@@ -128,13 +132,14 @@ def _list_taps(taps: Span, window: Record, operands: int, y: int, pitch: int, st
 
 
 @routine
-def _weigh(line: Span, count: int, ring: Span, taps: Span) -> None:
-    for index in range(0, count, _LANES):
-        total = simd.splat(0, np.float32, _LANES)
+def _weigh(target: Span, place: int, code: int, count: int, ring: Span, taps: Span) -> None:
+    """The last vector overlaps the one before, so as not to overrun."""
+    for step in range(0, count, _LANES):
+        index, total = min(step, count - _LANES), simd.splat(0, np.float32, _LANES)
         for number in range(taps.size):
             values = simd.load(ring, index + taps[number].offset, _LANES)
             total = simd.multiply_add(values, taps[number].weight, total)
-        simd.store(line, index, total)
+        store_vector(target, place + index, total, code)
 
 
 @inline

@@ -68,3 +68,41 @@ WINDOW = _record(
     "is_fill_given",  # as the third input, in place of `fill`
     fill=np.float64,
 )
+
+# Symmetric windows along Z, Y and X. Each has `length` weights, from its middle outwards.
+SEPARABLE = _record("radius_z", "radius_y", "radius_x", "length")
+
+
+@cache
+def separable_setting(length: int) -> DType:
+    return _record(head=SEPARABLE, weights=(np.float32, (3, length)))
+
+
+# Noise. `key` is the sample's key in `random.Streams`.
+GAUSSIAN, SHOT, SALT_AND_PEPPER = range(3)
+NOISE = _record(
+    "kind",
+    "key",
+    "shared_slot",  # the slot along which salt and pepper are the same, or -1
+    "salt",  # as the bits of an element
+    "pepper",
+    salted=np.float64,  # the chance of salt
+    corrupted=np.float64,  # the chance of salt or pepper
+    mean=np.float32,
+    scale=np.float32,  # the standard deviation, or the worth of one event
+)
+
+# Pixel (x, y) is at `origin + (x * cos - y * sin, x * sin + y * cos)` on a grid of unit tiles.
+GRID = _record(**dict.fromkeys(("origin_x", "origin_y", "cos", "sin", "ratio"), np.float32))
+
+# The kernels below take whole planes, and these are their whole rows.
+
+LIGHTNESS = _record("channels")  # a grey pixel is its own lightness
+
+BILINEAR, EDGE_AWARE, CHROMA_CORRELATED, GRADIENTS = range(4)
+BAYER = _record("height", "width", "type", "algorithm", "channels", "blue_y", "blue_x")
+
+# Each frame's planes are luma and two of chroma at half its size, with a margin at either end.
+PLANE_MARGIN = 64
+DISTORTION = _record("height", "width", "padded_height", "padded_width", "frame_size")
+DISTORTION_ROW = _record(head=DISTORTION, steps=(np.int16, (2, 64)))
