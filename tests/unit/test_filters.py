@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pixels import batch
+from pixels import batch, by_frame
 from scipy import ndimage
 from support import exact, floating, run, within_levels
 
@@ -83,6 +83,22 @@ def test_morphology(name, extreme, dtype, times, border, mode):
 
     options = {"mask_size": [3, 2], "anchor": [0, -1], "iterations": times, "border_mode": border}
     check(lambda x: getattr(fn.experimental, name)(x, **options), repeatedly, "HWC", dtype, exact)
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        lambda x, sizes: fn.experimental.erode(x, mask_size=sizes + 1, anchor=sizes),
+        lambda x, sizes: fn.experimental.dilate(x, mask_size=sizes + 2),
+        lambda x, sizes: fn.gaussian_blur(x, window_size=2 * sizes + 1),
+    ],
+)
+def test_a_frame_with_its_own_arguments_is_treated_as_an_image(put, operator):
+    clips = batch("FHWC")
+    sizes = by_frame(clips, 0, 5, 2, dtype=np.int32)
+    results = run(lambda _, x, n: operator(put(x), fn.per_frame(n)), clips, sizes, layout="FHWC")
+    for result, clip, size in zip(results, clips, sizes, strict=True):
+        exact(result, run(lambda _, x, n: operator(x, n), list(clip), list(size), layout="HWC"))
 
 
 def test_green_follows_the_axis_along_which_red_and_blue_change_less():
