@@ -33,7 +33,15 @@ def test_mutated_jpegs():
 
 
 def test_valid_input_of_every_shape():
-    names = ("jpeg_decoder", "rewrites", "expressions", "indexing", "warps", "local_kernels")
+    names = (
+        "jpeg_decoder",
+        "rewrites",
+        "expressions",
+        "indexing",
+        "warps",
+        "boxes",
+        "local_kernels",
+    )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     result = python(
         "import pytest, sys; sys.exit(pytest.main(['-qx', *sys.argv[1:]]))", *files, **CHECKED

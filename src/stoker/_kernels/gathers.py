@@ -74,10 +74,12 @@ def floor(emit: Emitter, vector: Any) -> Any:
     return emit.call(f"llvm.floor.v{emit.result.lanes}f32", vector.type, vector)
 
 
-@primitive(lambda dividend, divisor: dividend)
-def divide(emit: Emitter, dividend: Any, divisor: Any) -> Any:
-    """Of reals."""
-    return emit.builder.fdiv(dividend, _spread(emit, divisor, 1, emit.result))
+@primitive(lambda vector, value: types.int64)
+def count_leading(emit: Emitter, vector: Any, value: Any) -> Any:
+    """How many lanes equal `value` before one does not."""
+    builder, bits = emit.builder, ir.IntType(vector.type.count)
+    differs = builder.icmp_unsigned("!=", vector, _spread(emit, value, 1, emit.types[0]))
+    return builder.zext(builder.cttz(builder.bitcast(differs, bits), ir.IntType(1)(0)), I64)
 
 
 @primitive(lambda dividend, divisor: dividend)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stoker._kernels import gathers, simd
+from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import type_sizes
-from stoker._kernels.lines import store_line
+from stoker._kernels.lines import rounded, store_line
 from stoker._kernels.native import Record, Span, part, quotient, record, split, view
 from stoker._kernels.system import operand_bytes, reserve, round_up
 from stoker._kernels.tables import DONE, FLOAT32, INT16, INT32, OUT_OF_MEMORY, UINT8, UINT16
@@ -20,7 +20,8 @@ from stoker._kernels.warp.mappings import (
     wave,
 )
 from stoker._kernels.warp.plain import warp_pixels
-from stoker._kernels.warp.sampling import LARGEST_PLANE, blend_bytes, blend_reals, copy_nearest
+from stoker._kernels.warp.reals import blend_reals
+from stoker._kernels.warp.sampling import LARGEST_PLANE, blend_bytes, copy_nearest
 from stoker._kernels.warp.tables import AFFINE, JITTER, LINEAR, PERSPECTIVE, SPHERE, WARP, WAVES
 
 
@@ -37,7 +38,7 @@ def warp(row: int, operands: int, workspace: int) -> int:
         return DONE
 
     length = round_up(width, 8)
-    memory = view(reserve(workspace, 4 * length * (5 + head.channels)), np.float32)
+    memory = view(reserve(workspace, 4 * length * (5 + head.channels) + 16), np.float32)
     if memory.size == 0:
         return OUT_OF_MEMORY
     points, memory = split(memory, 3 * length)
@@ -47,6 +48,7 @@ def warp(row: int, operands: int, workspace: int) -> int:
     is_bytes = is_bytes and head.filter == LINEAR and not head.is_volume
     count = width * head.channels
     row_size, done = count * type_sizes()[head.target_type], 0
+    room_for_reals = target.size if head.target_type == FLOAT32 else 0
     for plane in range(head.planes):
         pixels = part(source, plane * plane_size, plane_size)
         frame = quotient(plane, head.planes_per_frame)
@@ -58,9 +60,13 @@ def warp(row: int, operands: int, workspace: int) -> int:
                     copy_nearest(head, plane, line, pixels, points)
                 elif is_bytes:
                     blend_bytes(head, plane, line, pixels, points)
+                elif (done * count + results.size) * 4 <= room_for_reals:
+                    # What it writes past the row's end belongs to rows that are still to come.
+                    reals = part(view(target, np.float32), done * count, results.size)
+                    blend_reals(head, plane, reals, pixels, points)
                 else:
                     blend_reals(head, plane, results, pixels, points)
-                    store_line(target, done * count, 1, results, count, head.target_type)
+                    _store(head, target, done * count, results, count)
                 done += 1
     simd.finish_streaming()
     return DONE
@@ -69,6 +75,18 @@ def warp(row: int, operands: int, workspace: int) -> int:
 @inline
 def _is_common(code: int) -> bool:
     return code in (UINT8, UINT16, INT16, INT32, FLOAT32)
+
+
+@inline
+def _store(head: Record, target: Span, start: int, results: Span, count: int) -> None:
+    done = 0
+    if head.source_type == head.target_type == INT16:  # so there is no NaN to turn into zero
+        done = count & -8
+        for index in range(0, done, 8):
+            levels = rounded(simd.load(results, index, 8), -32768.0, 32767.0)
+            simd.store(view(target, np.int16), start + index, simd.convert(levels, np.int16))
+    rest = part(results, done, count - done)
+    store_line(target, start + done, 1, rest, count - done, head.target_type)
 
 
 @inline
@@ -99,8 +117,8 @@ def _list_points(
         if head.mapping == PERSPECTIVE:
             for index in range(0, length, 8):
                 divisor = simd.load(points, 2 * length + index, 8)
-                simd.store(xs, index, gathers.divide(simd.load(xs, index, 8), divisor))
-                simd.store(ys, index, gathers.divide(simd.load(ys, index, 8), divisor))
+                simd.store(xs, index, simd.load(xs, index, 8) / divisor)
+                simd.store(ys, index, simd.load(ys, index, 8) / divisor)
     elif head.mapping == WAVES:
         shift = wave(numbers, 0, y)
         for index in range(0, length, 8):

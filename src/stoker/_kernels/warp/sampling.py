@@ -11,12 +11,11 @@ from stoker._kernels import gathers, simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import store_bits, type_sizes
 from stoker._kernels.lines import NEARLY_HALF
-from stoker._kernels.native import Real, Record, Span, part, quotient, stack_bytes, view
+from stoker._kernels.native import Record, Span, part, quotient, stack_bytes, view
 from stoker._kernels.simd import Vector
-from stoker._kernels.tables import FLOAT32, INT16, UINT8, UINT16
 from stoker._kernels.warp.mappings import HALF, axes_of, fill_of
-from stoker._kernels.warp.plain import FARTHEST, cubic_factors, tap_count
-from stoker._kernels.warp.tables import CONSTANT, CUBIC, NEAREST_EVEN, REFLECT, REPLICATE, WRAP
+from stoker._kernels.warp.plain import FARTHEST
+from stoker._kernels.warp.tables import CONSTANT, NEAREST_EVEN, REFLECT, REPLICATE, WRAP
 
 # A plane has fewer bytes than this, so a sum of three offsets is negative if one of them is.
 LARGEST_PLANE = 2**29
@@ -29,7 +28,7 @@ def _coordinates(points: Span, axis: int, index: int) -> Vector:
 
 
 @inline
-def _taps(points: Span, axis: int, index: int) -> tuple[Vector, Vector]:
+def taps_of(points: Span, axis: int, index: int) -> tuple[Vector, Vector]:
     """The pixels before the points, and how far the points lie past them."""
     position = _coordinates(points, axis, index)
     before = gathers.floor(position)
@@ -37,7 +36,7 @@ def _taps(points: Span, axis: int, index: int) -> tuple[Vector, Vector]:
 
 
 @inline
-def _beyond(pixels: Vector, last: int) -> Vector:
+def beyond(pixels: Vector, last: int) -> Vector:
     return pixels | simd.splat(last, np.int32, 8) - pixels
 
 
@@ -52,8 +51,8 @@ def _folded(pixels: Vector, size: int, border: int) -> Vector:
 
 
 @inline
-def _offsets(border: int, axis: Record, pixels: Vector, stride: int) -> Vector:
-    outside = _beyond(pixels, axis.size - 1)
+def offsets_of(border: int, axis: Record, pixels: Vector, stride: int) -> Vector:
+    outside = beyond(pixels, axis.size - 1)
     if border > REPLICATE and gathers.holding(outside):
         pixels = _folded(pixels, axis.size, border)
     offsets = simd.clamp(pixels - axis.stored_start, 0, axis.stored_extent - 1) * stride
@@ -93,28 +92,40 @@ def _store_words(target: Span, index: int, words: Vector, size: int) -> None:
 
 
 @inline
-def _nearest(head: Record, points: Span, axis: int, index: int, stride: int) -> Vector:
+def _nearest(points: Span, axis: int, index: int, prefers_even: bool) -> Vector:
     shifted = _coordinates(points, axis, index) + HALF
     before = gathers.floor(shifted)
     pixels = simd.convert(before, np.int32)
-    if head.filter == NEAREST_EVEN:
-        pixels = gathers.where(gathers.less(before, shifted), pixels, pixels & -2)
-    return _offsets(head.border, axes_of(head)[axis], pixels, stride)
+    return (
+        gathers.where(gathers.less(before, shifted), pixels, pixels & -2)
+        if prefers_even
+        else pixels
+    )
 
 
 @routine
 def copy_nearest(head: Record, plane: int, target: Span, source: Span, points: Span) -> None:
     axes, size = axes_of(head), type_sizes()[head.source_type]
     width, pixel_size = axes[0].extent, size * head.channels
-    row_size = pixel_size * axes[0].stored_extent
+    row_size, prefers_even = pixel_size * axes[0].stored_extent, head.filter == NEAREST_EVEN
+    left, top = axes[0].stored_start, axes[1].stored_start
+    last_x, last_y = axes[0].stored_extent - 1, axes[1].stored_extent - 1
     fill = _fill_word(head, plane) if pixel_size <= 4 else 0
+    is_simple = pixel_size <= 4 and not head.is_volume
     listed = view(stack_bytes(32), np.int32)
     for step in range(0, width, 8):
         index = min(step, width - 8)
-        offsets = _nearest(head, points, 0, index, pixel_size)
-        offsets += _nearest(head, points, 1, index, row_size)
+        x, y = _nearest(points, 0, index, prefers_even), _nearest(points, 1, index, prefers_even)
+        offsets = (y - top) * row_size + (x - left) * pixel_size
+        is_near_edge = beyond(x - left, last_x) | beyond(y - top, last_y)
+        if is_simple and not gathers.holding(is_near_edge | beyond(offsets, source.size - 4)):
+            _store_words(target, index, gathers.gather(source, 0, offsets, np.int32), pixel_size)
+            continue
+        offsets = offsets_of(head.border, axes[0], x, pixel_size)
+        offsets += offsets_of(head.border, axes[1], y, row_size)
         if head.is_volume:
-            offsets += _nearest(head, points, 2, index, row_size * axes[1].stored_extent)
+            z = _nearest(points, 2, index, prefers_even)
+            offsets += offsets_of(head.border, axes[2], z, row_size * (last_y + 1))
         if pixel_size <= 4:
             _store_words(target, index, _words(source, offsets, fill), pixel_size)
             continue
@@ -162,25 +173,28 @@ def _blend_bytes(
     last_offset = source.size - row_size - 8
     for step in range(0, width, 8):
         index = min(step, width - 8)
-        (x, past_x), (y, past_y) = _taps(points, 0, index), _taps(points, 1, index)
+        (x, past_x), (y, past_y) = taps_of(points, 0, index), taps_of(points, 1, index)
         offsets = (y - top) * row_size + (x - left) * channels
-        is_near_edge = _beyond(x - left, last_x) | _beyond(y - top, last_y)
-        if not gathers.holding(is_near_edge | _beyond(offsets, last_offset)):
+        is_near_edge = beyond(x - left, last_x) | beyond(y - top, last_y)
+        if not gathers.holding(is_near_edge | beyond(offsets, last_offset)):
             upper = gathers.gather(source, 0, offsets, np.uint64)
             lower = gathers.gather(source, row_size, offsets, np.uint64)
             a, b = simd.convert(upper, np.int32), simd.convert(upper >> 8 * channels, np.int32)
             c, d = simd.convert(lower, np.int32), simd.convert(lower >> 8 * channels, np.int32)
         elif border == CONSTANT and (
-            gathers.holding(_beyond(x + 1, across.size) | _beyond(y + 1, down.size)) == 255
+            gathers.holding(beyond(x + 1, across.size) | beyond(y + 1, down.size)) == 255
         ):
             _store_words(target, index, simd.splat(fill, np.int32, 8), channels)
             continue
         else:
             x, next_x = (
-                _offsets(border, across, x, channels),
-                _offsets(border, across, x + 1, channels),
+                offsets_of(border, across, x, channels),
+                offsets_of(border, across, x + 1, channels),
             )
-            y, next_y = _offsets(border, down, y, row_size), _offsets(border, down, y + 1, row_size)
+            y, next_y = (
+                offsets_of(border, down, y, row_size),
+                offsets_of(border, down, y + 1, row_size),
+            )
             a, b = _words(source, y + x, fill), _words(source, y + next_x, fill)
             c, d = _words(source, next_y + x, fill), _words(source, next_y + next_x, fill)
         words = simd.splat(0, np.int32, 8)
@@ -198,78 +212,3 @@ def blend_bytes(head: Record, plane: int, target: Span, source: Span, points: Sp
         _blend_bytes(head, plane, target, source, points, 3)
     else:
         _blend_bytes(head, plane, target, source, points, head.channels)
-
-
-# Linear and cubic, for the rest: a channel at a time
-
-
-@inline
-def _reals(source: Span, code: int, start: int, offsets: Vector, fill: Real) -> Vector:
-    inside = gathers.where(offsets, 0, offsets)
-    if code == FLOAT32:
-        values = gathers.gather(source, start, inside, np.float32)
-    elif code == UINT8:
-        values = simd.convert(gathers.gather(source, start, inside, np.uint8), np.float32)
-    elif code == UINT16:
-        values = simd.convert(gathers.gather(source, start, inside, np.uint16), np.float32)
-    elif code == INT16:
-        values = simd.convert(gathers.gather(source, start, inside, np.int16), np.float32)
-    else:
-        values = simd.convert(gathers.gather(source, start, inside, np.int32), np.float32)
-    return gathers.where(offsets, fill, values)
-
-
-@inline
-def _list_taps(
-    head: Record, offsets: Span, weights: Span, points: Span, axis: int, index: int, stride: int
-) -> None:
-    """Each axis has room for four vectors of each."""
-    before, past = _taps(points, axis, index)
-    first = before - (1 if head.filter == CUBIC else 0)
-    for tap in range(tap_count(head)):
-        weight = past
-        if head.filter == CUBIC and tap > 0:
-            weight = simd.splat(cubic_factors()[4 * tap - 4], np.float32, 8)
-            for power in range(1, 4):
-                factor = simd.splat(cubic_factors()[4 * tap - 4 + power], np.float32, 8)
-                weight = simd.multiply_add(weight, past, factor)
-        at = 32 * axis + 8 * tap
-        simd.store(offsets, at, _offsets(head.border, axes_of(head)[axis], first + tap, stride))
-        simd.store(weights, at, weight)
-
-
-@inline
-def _mix(
-    mixed: tuple[Vector, Vector], values: Vector, weights: Span, axis: int, tap: int
-) -> tuple[Vector, Vector]:
-    if tap == 0:
-        return values, values
-    weight = simd.load(weights, 32 * axis + 8 * tap, 8)
-    return mixed[0], simd.multiply_add(values - mixed[0], weight, mixed[1])
-
-
-@routine
-def blend_reals(head: Record, plane: int, results: Span, source: Span, points: Span) -> None:
-    """`results` is float32, with room for whole vectors of pixels."""
-    axes, code, channels, count = axes_of(head), head.source_type, head.channels, tap_count(head)
-    offsets, weights = view(stack_bytes(384), np.int32), view(stack_bytes(384), np.float32)
-    simd.store(offsets, 64, simd.splat(0, np.int32, 8))  # a plane's only tap along z
-    size = type_sizes()[code]
-    for index in range(0, axes[0].extent, 8):
-        stride = size * channels
-        for axis in range(3 if head.is_volume else 2):
-            _list_taps(head, offsets, weights, points, axis, index, stride)
-            stride *= axes[axis].stored_extent
-        for channel in range(channels):
-            fill = fill_of(head, plane, channel).real
-            volume = area = line = simd.splat(0, np.float32, 8), simd.splat(0, np.float32, 8)
-            for z in range(count if head.is_volume else 1):
-                for y in range(count):
-                    row = simd.load(offsets, 64 + 8 * z, 8) + simd.load(offsets, 32 + 8 * y, 8)
-                    for x in range(count):
-                        at = row + simd.load(offsets, 8 * x, 8)
-                        values = _reals(source, code, channel * size, at, fill)
-                        line = _mix(line, values, weights, 0, x)
-                    area = _mix(area, line[1], weights, 1, y)
-                volume = _mix(volume, area[1], weights, 2, z)
-            gathers.scatter(results, index * channels + channel, channels, volume[1])

@@ -17,6 +17,9 @@ def _nested(value: Any) -> Any:
     return kinds.FLOAT.parse(value)
 
 
+NESTED_FLOATS = kinds.Kind("float, list or matrix", _nested, np.float32)
+
+
 class _Matrix(Argument[Array | None]):
     per_frame = True
 
@@ -26,7 +29,7 @@ class _Matrix(Argument[Array | None]):
 
 def matrix_argument(doc: str) -> Argument[Array | None]:
     """An optional per-frame argument that keeps its shape."""
-    return _Matrix(kinds.Kind("float, list or matrix", _nested, np.float32), None, doc, True)
+    return _Matrix(NESTED_FLOATS, None, doc, True)
 
 
 def as_matrices(values: Array, rows: int, columns: int, name: str) -> Array:
@@ -48,8 +51,8 @@ def apply(linear: Array, points: Array) -> Array:
 
 
 def affine(linear: Array, offset: Array) -> Array:
-    count = linear.shape[1]
-    matrices = np.empty((max(len(linear), len(offset)), count, count + 1))
+    _, rows, columns = linear.shape
+    matrices = np.empty((max(len(linear), len(offset)), rows, columns + 1))
     matrices[..., :-1], matrices[..., -1] = linear, offset
     return matrices
 

@@ -19,7 +19,7 @@ from stoker._operators.warps.sampling import (
     spatial_sizes,
     whole_sizes,
 )
-from stoker._plans.copy import Copy
+from stoker._plans.tabled import converted
 from stoker._plans.warp import Mapping, Sampler, Warp
 
 _BORDERS = {
@@ -95,8 +95,7 @@ class Remap(_WithOrigin, name="experimental.remap"):
                 f"{mapy.shapes[i].tolist()}"
             ),
         )
-        single = np.dtype(np.float32)
-        points = tuple(v if v.dtype == single else Copy(v, dtype=single) for v in (mapx, mapy))
+        points = tuple(converted(points, np.dtype(np.float32)) for points in (mapx, mapy))
         maps = np.full((1, 3, 4), -0.5 if self.pixel_origin == "corner" else 0.0)
         sampler = Sampler(OPENCV_FILTERS[self.interp], tables.CONSTANT)
         return Warp(

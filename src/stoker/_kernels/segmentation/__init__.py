@@ -1,0 +1,1 @@
+"""Kernels that search masks, on the CPU."""

@@ -1,0 +1,1 @@
+"""Bounding boxes, and windows that are chosen to suit them."""

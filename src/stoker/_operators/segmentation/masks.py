@@ -1,0 +1,193 @@
+"""Random places in masks."""
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.errors import of_sample, require
+from stoker._core.operator import Seeded
+from stoker._core.schema import Input, no_effect, option, per_sample, ragged
+from stoker._kernels.segmentation import tables
+from stoker._kernels.tables import TYPE_CODES
+from stoker._operators.boxes.rows import Rows
+from stoker._plans import tiny
+from stoker._plans.tabled import Tabled, converted
+
+_SEARCHED_TYPES = [np.dtype(name) for name in ("uint8", "int16", "int32", "float32", "float64")]
+_LABELS = np.iinfo(np.int32)
+
+
+class RandomMaskPixel(Seeded, name="segmentation.random_mask_pixel"):
+    """Returns the coordinates of a random pixel, as INT64, outermost axis first."""
+
+    devices = ("cpu",)
+    inputs = (Input("input", "Masks of any rank."),)
+
+    foreground = per_sample(
+        kinds.BOOL, False, "Choose among the foreground's pixels only, if there are any."
+    )
+    threshold = per_sample(kinds.FLOAT, 0.0, "The foreground is what is above this.")
+    value = per_sample(kinds.INT, None, "The foreground is what equals this.")
+
+    def validate(self) -> None:
+        self.forbid_together("threshold", "value")
+
+    def plan(self, masks: Value) -> Batch:
+        shapes = masks.shapes
+        require(shapes > 0, lambda i: f"a mask of shape {shapes[i].tolist()} has no pixel to pick")
+        dtype = next(dtype for dtype in _SEARCHED_TYPES if np.can_cast(masks.dtype, dtype))
+        table = np.zeros(len(masks), tables.PIXEL_SEARCH)
+        table["key"], table["type"] = self.streams().keys.view(np.int64), TYPE_CODES[dtype]
+        low, high = self._foreground_range(dtype)
+        table["wants_foreground"] = self.foreground & (is_possible := low <= high)
+        table["low"], table["high"] = np.where(is_possible, low, 0), np.where(is_possible, high, 0)
+        inputs, scalars = [converted(masks, dtype)], shapes[:, :0]
+        pixels = self.iteration.compute(Tabled("pick_pixel", table, inputs, shapes.dtype, scalars))
+        return Batch.of_array(pixels.array()[:, None] // tiny.strides_of(shapes) % shapes)
+
+    def _foreground_range(self, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:
+        """The lowest and the highest value, both of which that type can hold."""
+        if self.value is not None:
+            low = high = self.value.astype(np.float64)
+        elif dtype.kind == "f":
+            low, high = np.nextafter(self.threshold.astype(dtype), np.inf), np.array([np.inf])
+        else:
+            low, high = np.floor(self.threshold.astype(np.float64)) + 1, np.array([np.inf])
+        if dtype.kind == "f":
+            return low, high
+        limits = np.iinfo(dtype.name)
+        return np.maximum(low, limits.min), np.minimum(high, limits.max)
+
+
+class RandomObjectBBox(Seeded, name="segmentation.random_object_bbox"):
+    """Returns the box around a random object in a mask, as INT32, outermost axis first.
+
+    An object is a set of pixels with one label that are joined by their faces. A class is drawn
+    from those that have a suitable object, and then one of its objects. Without any, the box is
+    the whole mask.
+    """
+
+    devices = ("cpu",)
+    inputs = (Input("input", "Masks of any rank, with labels that fit in INT32."),)
+
+    foreground_prob = per_sample(kinds.FLOAT, 1.0, "The chance of an object, not the whole mask.")
+    background = per_sample(
+        kinds.INT, None, "The label of no object: 0, or if that is among `classes`, one below them."
+    )
+    classes = ragged(kinds.INTS, "The labels to choose from; by default all but the background.")
+    class_weights = ragged(
+        kinds.FLOATS,
+        "Each class's relative chance. Without `classes`, they are for the labels from 0 upwards "
+        "other than the background.",
+    )
+    ignore_class = option(kinds.BOOL, False, "Draw from the objects of all classes together.")
+    threshold = per_sample(
+        kinds.INTS, None, "The least extent of a box: for each axis, or for all."
+    )
+    k_largest = option(kinds.at_least(1), None, "Draw from only this many boxes, the largest.")
+    format = option(
+        kinds.one_of("anchor_shape", "start_end", "box"),
+        "anchor_shape",
+        "Two outputs, the start and the shape or the end; or one, the start and then the end.",
+    )
+    output_class = option(kinds.BOOL, False, "Also return the object's label, or the background.")
+    cache_objects = no_effect(kinds.BOOL, False, "Objects are found anew each time.")
+
+    @property
+    def output_count(self) -> int:
+        return (1 if self.format == "box" else 2) + self.output_class
+
+    def validate(self) -> None:
+        if self.ignore_class and (self.given & {"classes", "class_weights"} or self.output_class):
+            raise ValueError(
+                "`ignore_class` cannot be given with `classes`, `class_weights` or `output_class`"
+            )
+
+    def plan(self, masks: Value) -> tuple[Value, ...]:
+        if masks.dtype.kind == "f" or masks.ndim == 0:
+            raise ValueError(
+                f"a mask must be integers with at least one axis, got {masks.dtype} with "
+                f"{masks.ndim}"
+            )
+        if masks.dtype != np.uint8:
+            masks = converted(masks, np.dtype(np.int32))
+        ndim = masks.ndim
+        shapes = np.full((len(masks), 1), 2 * ndim + 1)
+        search = Tabled("pick_object", self._table(masks), [masks], np.dtype(np.int32), shapes)
+        found = self.iteration.compute(search).array()
+        start, end = found[:, :ndim], found[:, ndim:-1]
+        formats = {"anchor_shape": [start, end - start], "start_end": [start, end]}
+        outputs = formats.get(self.format, [found[:, :-1]]) + [found[:, -1]] * self.output_class
+        return tuple(map(Batch.of_array, outputs))
+
+    def _table(self, masks: Value) -> Array:
+        chance, streams = self.foreground_prob, self.streams()
+        require(
+            (chance >= 0) & (chance <= 1),
+            lambda i: f"`foreground_prob` must be from 0 to 1, got {of_sample(chance, i)}",
+        )
+        require(masks.shapes <= _LABELS.max, lambda _: "a mask's axes must fit in 32 bits")
+        background, labels, weights = self._classes(len(masks))
+        most = 0 if labels is None else int(labels.counts.max())
+        table = np.zeros(len(masks), tables.object_row(masks.ndim, most))
+        head = table["head"]
+        head["key"], head["type"] = streams.keys.view(np.int64), TYPE_CODES[masks.dtype]
+        head["ndim"], head["wants_foreground"] = masks.ndim, streams.uniform(1)[:, 0] < chance
+        head["background"], head["ignores_class"] = background, self.ignore_class
+        head["most_objects"] = min(self.k_largest or _LABELS.max, _LABELS.max)
+        head["class_count"] = -1 if labels is None else labels.counts
+        if labels is not None:
+            is_listed = np.arange(most) < labels.counts[:, None]
+            table["classes"]["label"][is_listed] = labels.values
+            table["classes"]["weight"][is_listed] = weights
+        table["axes"]["extent"] = masks.shapes
+        if self.threshold is not None:
+            if (count := self.threshold.shape[1]) not in (1, masks.ndim):
+                raise ValueError(f"`threshold` has {count} values, for {masks.ndim} axes")
+            table["axes"]["least_extent"] = self.threshold
+        return table
+
+    def _classes(self, count: int) -> tuple[Array, Rows | None, Array | float]:
+        """Each sample's background, its classes if they are listed, and their weights."""
+        background = np.zeros(count, np.int64) + (0 if self.background is None else self.background)
+        require(
+            background == background.astype(np.int32),
+            lambda i: f"`background` must fit in INT32, got {background[i]}",
+        )
+        labels, weights = (self._listed(name, count) for name in ("classes", "class_weights"))
+        if labels is not None:
+            values = labels.values
+            labels.require(values % 1 == 0, lambda i: f"a class must be whole, got {values[i]}")
+            if self.background is None:
+                lowest = background.copy()
+                np.minimum.at(lowest, labels.owners, values.astype(np.int64))
+                has_zero = labels.only(values == 0).counts > 0
+                background = np.where(has_zero, lowest - 1, 0)
+            labels.require(
+                values != labels.spread(background),
+                lambda i: f"class {values[i]} is also the `background`",
+            )
+        if weights is None:
+            return background, labels, 1.0
+        shares = weights.values
+        weights.require(
+            (shares >= 0) & (shares < np.inf),
+            lambda i: f"`class_weights` must be finite and not negative, got {shares[i]}",
+        )
+        if labels is None:
+            numbers = np.arange(len(shares)) - weights.spread(weights.firsts)
+            skipped = weights.spread(background)
+            labels = weights.holding(numbers + ((skipped >= 0) & (numbers >= skipped)))
+        counts = labels.counts, weights.counts
+        require(
+            counts[0] == counts[1],
+            lambda i: f"there are {counts[0][i]} `classes`, but {counts[1][i]} `class_weights`",
+        )
+        return background, labels, shares
+
+    def _listed(self, name: str, count: int) -> Rows | None:
+        if (batch := getattr(self, name)) is None:
+            return None
+        if batch.ndim > 1:
+            raise ValueError(f"`{name}` must have at most one dimension, got {batch.ndim}")
+        return Rows.of(batch if batch.ndim else Batch.of_array(batch.array()[:, None]), name, count)

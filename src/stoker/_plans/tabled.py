@@ -1,0 +1,32 @@
+"""A plan that no rule rewrites, and whose table is therefore known from the start."""
+
+from collections.abc import Sequence
+
+from stoker._core.batch import Array, DType, Value
+from stoker._plans.copy import Copy
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+
+class Tabled(Plan):
+    """Runs `kernel` on whole inputs, on the device of the first."""
+
+    def __init__(
+        self,
+        kernel: str,
+        table: Array,
+        inputs: Sequence[Value],
+        dtype: DType,
+        shapes: Array,
+        layout: str = "",
+    ) -> None:
+        self._step = Step(kernel, table)
+        self.inputs = tuple(inputs)
+        self.dtype, self.shapes, self.layout = dtype, shapes, layout
+        self.sources, self.device = inputs[0].sources, inputs[0].device
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return self._step
+
+
+def converted(value: Value, dtype: DType) -> Value:
+    return value if value.dtype == dtype else Copy(value, dtype=dtype)
