@@ -11,7 +11,7 @@ from stoker._kernels import gathers, simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import store_bits, type_sizes
 from stoker._kernels.lines import NEARLY_HALF
-from stoker._kernels.native import Record, Span, part, quotient, stack_bytes, view
+from stoker._kernels.native import Record, Span, part, quotient, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.warp.mappings import HALF, axes_of, fill_of
 from stoker._kernels.warp.plain import FARTHEST
@@ -103,40 +103,49 @@ def _nearest(points: Span, axis: int, index: int, prefers_even: bool) -> Vector:
     )
 
 
-@routine
-def copy_nearest(head: Record, plane: int, target: Span, source: Span, points: Span) -> None:
-    axes, size = axes_of(head), type_sizes()[head.source_type]
-    width, pixel_size = axes[0].extent, size * head.channels
+@inline
+def _list_nearest(head: Record, points: Span, pixel_size: int) -> Span:
+    """Each point's offset, in place of its x."""
+    axes, listed = axes_of(head), view(points, np.int32)
     row_size, prefers_even = pixel_size * axes[0].stored_extent, head.filter == NEAREST_EVEN
-    left, top = axes[0].stored_start, axes[1].stored_start
+    left, top, is_volume = axes[0].stored_start, axes[1].stored_start, head.is_volume
     last_x, last_y = axes[0].stored_extent - 1, axes[1].stored_extent - 1
-    fill = _fill_word(head, plane) if pixel_size <= 4 else 0
-    is_simple = pixel_size <= 4 and not head.is_volume
-    listed = view(stack_bytes(32), np.int32)
-    for step in range(0, width, 8):
-        index = min(step, width - 8)
+    for index in range(0, axes[0].extent, 8):
         x, y = _nearest(points, 0, index, prefers_even), _nearest(points, 1, index, prefers_even)
         offsets = (y - top) * row_size + (x - left) * pixel_size
-        is_near_edge = beyond(x - left, last_x) | beyond(y - top, last_y)
-        if is_simple and not gathers.holding(is_near_edge | beyond(offsets, source.size - 4)):
-            _store_words(target, index, gathers.gather(source, 0, offsets, np.int32), pixel_size)
-            continue
-        offsets = offsets_of(head.border, axes[0], x, pixel_size)
-        offsets += offsets_of(head.border, axes[1], y, row_size)
-        if head.is_volume:
+        if gathers.holding(beyond(x - left, last_x) | beyond(y - top, last_y)):
+            offsets = offsets_of(head.border, axes[0], x, pixel_size)
+            offsets += offsets_of(head.border, axes[1], y, row_size)
+        if is_volume:
             z = _nearest(points, 2, index, prefers_even)
             offsets += offsets_of(head.border, axes[2], z, row_size * (last_y + 1))
-        if pixel_size <= 4:
-            _store_words(target, index, _words(source, offsets, fill), pixel_size)
-            continue
-        simd.store(listed, 0, offsets)
-        for lane in range(8):
-            pixel = part(target, (index + lane) * pixel_size, pixel_size)
-            if listed[lane] >= 0:
-                _copy_pixel(pixel, source, listed[lane])
+        simd.store(listed, index, offsets)
+    return part(listed, 0, axes[0].extent)
+
+
+@routine
+def copy_nearest(head: Record, plane: int, target: Span, source: Span, points: Span) -> None:
+    size = type_sizes()[head.source_type]
+    pixel_size = size * head.channels
+    listed = _list_nearest(head, points, pixel_size)
+    if pixel_size <= 4:
+        fill = _fill_word(head, plane)
+        for step in range(0, listed.size, 8):
+            index = min(step, listed.size - 8)
+            offsets = simd.load(listed, index, 8)
+            if gathers.holding(beyond(offsets, source.size - 4)):
+                words = _words(source, offsets, fill)
             else:
-                for channel in range(head.channels):
-                    store_bits(pixel, channel, size, fill_of(head, plane, channel).bits)
+                words = gathers.gather(source, 0, offsets, np.int32)
+            _store_words(target, index, words, pixel_size)
+        return
+    for index in range(listed.size):
+        pixel = part(target, index * pixel_size, pixel_size)
+        if listed[index] >= 0:
+            _copy_pixel(pixel, source, listed[index])
+        else:
+            for channel in range(head.channels):
+                store_bits(pixel, channel, size, fill_of(head, plane, channel).bits)
 
 
 @inline
