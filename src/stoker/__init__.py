@@ -34,6 +34,8 @@ if _typing.TYPE_CHECKING:
     from stoker import ops as ops
     from stoker import pickling as pickling
     from stoker import plugin_manager as plugin_manager
+    from stoker import samplers as samplers
+    from stoker._loading.loader import Loader as Loader
 else:
     # To keep this import quick.
     _LOADED_LATE = (
@@ -44,9 +46,12 @@ else:
         "ops",
         "pickling",
         "plugin_manager",
+        "samplers",
     )
 
     def __getattr__(name: str) -> object:
+        if name == "Loader":
+            return _importlib.import_module(f"{__name__}._loading.loader").Loader
         if name in _LOADED_LATE:
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

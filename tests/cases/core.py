@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+import stoker
 from cases import EMPTY, FILES, IMAGES, fraction
 from stoker import fn, types
 from stoker._graph.conditionals.runtime import converted
@@ -38,7 +39,17 @@ def switching(x):
     return select([fn.flip, fn.copy, fn.zeros_like], choice, fn.flip(x))
 
 
+def mixed(folder):
+    # Dynamic mode mixes readers, not their outputs.
+    if stoker.Pipeline.current() is not None:
+        sources = [fn.readers.file(file_root=folder / f"class{n}") for n in (0, 2)]
+    else:
+        sources = [stoker.dynamic.readers.File(file_root=folder / f"class{n}") for n in (0, 2)]
+    return fn.readers.mix(sources=sources, ratios=[1, 2], num_samples=9)
+
+
 CASES = {
+    "readers.mix": (None, mixed),
     **dict.fromkeys(["_switch", "_rejoin", "_table_row"], (EMPTY, switching)),
     **dict.fromkeys(["_branch", "_merge", "_split", "_truth"], (EMPTY, branching)),
     "_arithmetic": (EMPTY, lambda x: (x - np.float32([1, 2, 3])) * fraction(fn) + x),

@@ -12,7 +12,6 @@ import stoker
 torch = pytest.importorskip("torch")
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Please set `reader_name`"),
-    pytest.mark.filterwarnings("ignore:`reset` does nothing"),
 ]
 POLICIES = ["FILL", "DROP", "PARTIAL"]
 
@@ -65,7 +64,11 @@ def test_epochs_equal_dalis(dali, tmp_path, policy, padded, mode):
 def test_resetting_equals_dalis(dali, tmp_path, auto_reset, prepare):
     data = numbered(tmp_path, 7)
     options = {"auto_reset": auto_reset, "prepare_first_batch": prepare}
-    scripts = ["nnnnnnnnn", "nnnrnnnnrnn", "nrninninnnn", "nnnninnnrrnn"]
+    scripts = ["nnnnnnnnn", "nnnnrnnnnrnn", "rnninninnnn", "nnnninnnnrrnn"]
+    # After an automatic reset these would come in mid-epoch, where DALI ignores them.
+    scripts = [
+        script for script in scripts if auto_reset in (False, "no", None) or "r" not in script
+    ]
     for policy, script in itertools.product(POLICIES, scripts):
         ours, theirs = (
             iterate(lib, label_pipeline(3, lib, **data), policy, reader_name="files", **options)

@@ -81,7 +81,7 @@ def test_a_checkpoint_resumes_and_knows_the_length(way):
 def test_a_failure_names_the_item_and_the_next_batch_works(way):
     pipeline = reading(Squares(12, bad=6), num_outputs=2, **way)
     assert indices(pipeline, 1) == [0, 1, 2, 3]
-    with pytest.raises(stoker.PipelineError, match=r"sample 2: dataset\[6\]: OSError") as caught:
+    with pytest.raises(stoker.PipelineError, match=r"sample 2 \(dataset\[6\]\): OSError") as caught:
         pipeline.run()
     assert 'raise OSError("unreadable")' in "".join(traceback.format_exception(caught.value))
     assert indices(pipeline, 1) == [8, 9, 10, 11]
@@ -147,8 +147,8 @@ def test_kinds_of_field():
         ([{"a": 1}], {}, r"choose among \['a'\] with `fields`"),
         ([{"a": 1}], {"fields": "b"}, "KeyError: 'b'"),
         ([1, None], {}, r"dataset\[1\].*got NoneType"),
-        ([1, 0.5], {}, r"sample 1: dataset\[1\].*one type"),
-        ([1, 1, [1]], {"num_workers": 2}, r"sample 2: dataset\[2\].*number of dimensions"),
+        ([1, 0.5], {}, r"sample 1 \(dataset\[1\]\).*one type"),
+        ([1, 1, [1]], {"num_workers": 2}, r"sample 2 \(dataset\[2\]\).*number of dimensions"),
         ([1], {"layout": "HW"}, "does not fit"),
         ([], {}, "only 0 records"),
         (iter([]), {}, "must be an object with `__len__`"),

@@ -62,7 +62,6 @@ def assert_resumes_at_every_step(make, script):
         assert [play(resumed, action) for action in script[at:]] == seen[at:]
 
 
-@pytest.mark.filterwarnings("ignore:`reset` does nothing")
 @pytest.mark.parametrize("policy", LastBatchPolicy)
 @pytest.mark.parametrize(("padded", "auto_reset"), [(False, True), (True, False)])
 @pytest.mark.parametrize("by_size", [False, True])
@@ -143,11 +142,28 @@ def test_drop_skips_a_batch_of_nothing_but_padding(tmp_path):
     assert play(iterator, "nnnn") == [[[0, 1], [2, 3]], None, [[2, 3], [0, 1]], None]
 
 
-def test_reset_in_mid_epoch_only_warns():
+def test_reset_in_mid_epoch_begins_a_sources_next_epoch():
     iterator = Iterator(external(three_batches, batch_info=True))
-    play(iterator, "nn")
-    with pytest.warns(UserWarning, match="before the end of an epoch"):
-        assert play(iterator, "rnnn") == [[[2, 2]], None, [[10, 10]]]
+    assert play(iterator, "nrnnrn") == [[[0, 0]], [[10, 10]], [[11, 11]], [[20, 20]]]
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("taken", [1, 6])
+def test_reset_in_mid_epoch_starts_an_iterable_again(parallel, taken):
+    batches = [np.array([n, n]) for n in range(7)]
+    iterator = Iterator(external(batches, cycle="raise", parallel=parallel), auto_reset=False)
+    play(iterator, "n" * taken + "r")
+    assert play(iterator, "n" * 8) == [*([[n, n]] for n in range(7)), None]
+
+
+@pytest.mark.parametrize("policy", LastBatchPolicy)
+@pytest.mark.parametrize("padded", [False, True])
+def test_reset_in_mid_epoch_gives_what_would_have_come(tmp_path, policy, padded):
+    data = numbered(tmp_path, 17) | {"pad_last_batch": padded, "random_shuffle": True, "seed": 3}
+    whole, cut = (Iterator(ranks(data, 2), policy, reader_name="files") for _ in "ab")
+    for _ in range(3):
+        assert play(cut, "nnr") == play(whole, "nn")
+        list(whole)
 
 
 def test_a_short_last_batch_is_taken_only_if_it_has_what_is_due():

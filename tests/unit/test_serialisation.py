@@ -26,7 +26,7 @@ def test_every_operator_survives(name, tmp_path):
         return graph(tmp_path if data is None else fn.external_source(name="x"))
 
     original = definition()
-    if name in custom.CASES:
+    if name in (*custom.CASES, "readers.mix"):
         with pytest.raises(TypeError, match="is a Python object"):
             original.serialize()
         return

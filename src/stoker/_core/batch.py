@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from stoker._core.errors import SampleTooLarge
 from stoker._core.lazy import lazy
 
 Array: TypeAlias = NDArray[Any]
@@ -45,16 +46,17 @@ class Value:
         # As floats, which are exact up to the limit and cannot wrap round to a small size.
         sizes = np.multiply.reduce(self.shapes, 1, np.float64, initial=self.dtype.itemsize)
         if np.maximum.reduce(sizes, initial=0) > _LARGEST_SAMPLE:
-            raise MemoryError(
-                f"a sample of shape {self.shapes[sizes.argmax()].tolist()} is too large"
-            )
+            largest = int(sizes.argmax())
+            shape = self.shapes[largest].tolist()
+            raise SampleTooLarge(largest, f"a sample of shape {shape} is too large")
         return sizes.astype(np.int64)
 
-    def describe(self, sample: int, place: int | None = None) -> str:
-        """`place` is the sample's number in the whole batch, if this is only part of one."""
-        source = self.sources[sample] if self.sources is not None else ""
-        name = f"sample {sample if place is None else place}"
-        return f"{name} ({source})" if source else name
+    def source_of(self, sample: int) -> str:
+        return "" if self.sources is None else self.sources[sample]
+
+    def describe(self, sample: int) -> str:
+        source = self.source_of(sample)
+        return f"sample {sample} ({source})" if source else f"sample {sample}"
 
 
 class Stored(Value):

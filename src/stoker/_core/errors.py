@@ -3,9 +3,10 @@
 import difflib
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,24 @@ _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 class PipelineError(RuntimeError):
     """An operator failed. The message names it, the line that created it, and the sample."""
 
+    operator = ""
+    # By their places in the batch, the samples known to be at fault: each one's source and cause.
+    bad_samples: Mapping[int, tuple[str, str]] = MappingProxyType({})
+
 
 class SampleError(ValueError):
     """One sample of a batch is at fault. The engine adds the operator and the sample's file."""
 
-    def __init__(self, sample: int, cause: str) -> None:
+    def __init__(self, sample: int, cause: str, source: str = "") -> None:
         super().__init__(cause)
-        self.sample = sample
+        self.sample, self.source = sample, source
 
     def __reduce__(self) -> Any:
         return type(self), (self.sample, *self.args), vars(self)
+
+
+class SampleTooLarge(SampleError, MemoryError):
+    """No machine has the memory for it."""
 
 
 def require(valid: NDArray[np.bool_], complaint: Callable[[int], str]) -> None:
@@ -68,11 +77,23 @@ class Origin:
         """For a call whose samples are, or are parts of, these samples of this one's."""
         return _Renumbered(self.operator, self.file, self.line, self, places)
 
-    def failure(self, cause: BaseException, sample: str | None = None) -> PipelineError:
-        subject = f" on {sample}" if sample else ""
-        error = PipelineError(f"{self} failed{subject}: {str(cause) or type(cause).__name__}")
+    def failure(self, cause: BaseException) -> PipelineError:
+        error = PipelineError(f"{self} failed: {_said(cause)}")
         error.__cause__ = cause
         return error
+
+    def failure_on(self, culprits: Sequence[tuple[int, str, BaseException]]) -> PipelineError:
+        """For bad samples, each with its source and cause. The message is about the first."""
+        sample, source, cause = culprits[0]
+        subject = f"sample {self.place_of(sample)}" + (f" ({source})" if source else "")
+        error = PipelineError(f"{self} failed on {subject}: {_said(cause)}")
+        error.__cause__, error.operator = cause, self.operator
+        error.bad_samples = {self.place_of(n): (name, _said(why)) for n, name, why in culprits}
+        return error
+
+
+def _said(error: BaseException) -> str:
+    return str(error) or type(error).__name__
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Stored, Value
 from stoker._core.lazy import lazy
+from stoker._core.lineup import Lineup
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
 
@@ -24,8 +25,9 @@ class Position:
     index: int = 0  # samples before it in this epoch
     offset: int = 0  # samples before it in all epochs
 
-    def after(self, samples: int) -> "Position":
-        return Position(self.epoch, self.iteration + 1, self.index + samples, self.offset + samples)
+    def after(self, samples: int, batches: int = 1) -> "Position":
+        iteration = self.iteration + batches
+        return Position(self.epoch, iteration, self.index + samples, self.offset + samples)
 
     def next_epoch(self) -> "Position":
         return Position(self.epoch + 1, 0, 0, self.offset)
@@ -44,6 +46,12 @@ class Iteration:
     compute: Callable[[Value], Batch]
     store: Callable[[Sequence[Value]], list[Stored]]
     sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
+    lineup: Lineup | None = None
+
+    @lazy
+    def places(self) -> Array:
+        """Each sample's number in the whole batch."""
+        return np.arange(self.size)
 
     @lazy
     def indices(self) -> Array:
@@ -146,6 +154,13 @@ class Reader(Seeded):
 
     devices = ("cpu",)
 
+    @property
+    def reads_remote_ranges(self) -> bool:
+        """Whether records are parts of remote files. It is asked before `prepare`."""
+        return False
+
+    is_beside_remote = False  # set by the engine: paired readers must all shuffle in one way
+
     def metadata(self) -> dict[str, Any]:
         """What `Pipeline.reader_meta` reports."""
         raise NotImplementedError
@@ -194,6 +209,9 @@ class Source(Operator):
     def restart(self) -> None:
         """Begins a new epoch."""
         raise NotImplementedError
+
+    def abandon_epoch(self) -> None:
+        """Gives up the rest of this epoch's data."""
 
     def check_resumable(self, position: Position) -> None:
         """Raises ValueError unless this source can continue from `position`."""

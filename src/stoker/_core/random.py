@@ -58,8 +58,13 @@ def _epoch_key(seed: int, epoch: int) -> np.uint64:
     return np.uint64(derive_seed(seed, epoch))
 
 
-def permutation(size: int, seed: int) -> Array:
-    """The numbers below `size` in an order that depends on `seed` alone."""
+def permutation(size: int, seed: int, block: int = 1) -> Array:
+    """The numbers below `size` in an order that depends on `seed` alone. Blocks stay together."""
+    if block > 1:
+        numbers = permutation(-(-size // block), seed)[:, None] * block + np.arange(
+            min(block, size)
+        )
+        return numbers[numbers < size]
     return np.argsort(_scramble(np.arange(size, dtype=np.uint64) * GOLDEN + _epoch_key(seed, 0)))
 
 

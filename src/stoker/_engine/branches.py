@@ -19,7 +19,7 @@ def narrowed(outer: Iteration, rows: Value) -> Iteration:
     """The iteration as a branch sees it. Its samples keep their indices, and so their draws."""
     assert isinstance(rows, Batch)
     inner = replace(outer, size=len(rows))
-    inner.indices = outer.indices[rows.array()]
+    inner.indices, inner.places = outer.indices[rows.array()], outer.places[rows.array()]
     return inner
 
 
@@ -37,4 +37,4 @@ def invoke_in_branch(
 
 def origin_in_branch(node: Node, iteration: Iteration) -> Origin:
     """Its errors number a sample by its place in the whole batch."""
-    return node.origin.renumbered(iteration.indices - iteration.position.index)
+    return node.origin.renumbered(iteration.places)

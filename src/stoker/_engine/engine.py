@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
@@ -14,6 +15,7 @@ from stoker._engine.executor import Executor, Request
 from stoker._engine.planner import PlannedBatch
 from stoker._engine.program import Program
 from stoker._engine.promise import Promise
+from stoker._engine.recovery import Recovery
 from stoker._engine.workers import Stopped
 from stoker._graph.nodes import Node
 
@@ -25,6 +27,11 @@ class _Prefetched:
     request: Request | Exception  # a source's error waits for its turn, like a batch
     following: Position
     promise: Promise[PlannedBatch] | None = None
+
+
+class Itinerary(Protocol):
+    def request(self, position: Position) -> tuple[Request, Position]:
+        """What to compute at a position, without what sources give, and the position after it."""
 
 
 class Engine:
@@ -39,9 +46,13 @@ class Engine:
         rewrites: bool,
         delegates: Sequence[Delegate] = (),
         set_up: Callable[[], None] | None = None,
+        recovery: Recovery | None = None,
     ) -> None:
         """`set_up` is called before each batch, to feed it or to end the epoch as a source does."""
         self._set_up, self._is_set_up = set_up, False
+        self._recovery = recovery
+        self._itinerary: Itinerary | None = None
+        self.taken: Request | None = None  # the last batch's, without what was fetched
         self.program = program
         self.position = position  # of the next batch that the user will get
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
@@ -104,10 +115,7 @@ class Engine:
         self._submit()
         head = self._queue[0]
         try:
-            if isinstance(head.request, Exception):
-                raise head.request
-            assert head.promise is not None
-            batches = head.promise.result().finish()
+            batches = self._finish(head)
         except Exception:
             self._advance()
             raise
@@ -115,6 +123,30 @@ class Engine:
             del head  # an error's traceback must not lead back to the error
         self._advance()
         return batches
+
+    def _finish(self, head: _Prefetched) -> list[Stored]:
+        try:
+            while not isinstance(head.request, Exception):
+                assert head.promise is not None
+                try:
+                    batches = head.promise.result().finish()
+                except PipelineError as error:
+                    recovery, has_readers = self._recovery, bool(self.program.readers)
+                    if recovery is None:
+                        raise
+                    request = recovery.repaired(head.request, error, has_readers)
+                    if request is None:
+                        raise
+                    head.request, head.promise = request, None
+                    self._submit()
+                    continue
+                self.taken = head.request._replace(fetched={}) if self._sources else head.request
+                if self._recovery is not None:
+                    self._recovery.count(len(batches[0]))
+                return batches
+            raise head.request
+        finally:
+            del head
 
     def peek(self) -> Request:
         """What the next batch is a function of."""
@@ -143,6 +175,41 @@ class Engine:
                 self.position = self.position.next_epoch()
             for source in self.program.sources.values():
                 source.restart()
+
+    def seek(self, position: Position) -> None:
+        """Discards the batches under way, unless they start there."""
+        with self._consumer:
+            if position != self.position:
+                self._discard(position)
+
+    def follow(self, itinerary: Itinerary, position: Position) -> None:
+        """From now on, it decides what each batch has and which comes next."""
+        with self._consumer:
+            if itinerary is not self._itinerary or position != self.position:
+                self._discard(position)
+            self._itinerary = itinerary
+
+    def begin_epoch(self, epoch: int, skipped: int = 0) -> None:
+        """Starts that epoch of the sources, giving up any that is unfinished."""
+        with self._consumer:
+            if self.is_exhausted:
+                self.reset()
+            start = Position(epoch, 0, 0, self.position.offset + skipped)
+            if start != self.position:
+                if not self._has_ended:
+                    for source in self.program.sources.values():
+                        source.abandon_epoch()
+                self._discard(start)
+
+    def reseed(self, seed: int, position: Position) -> None:
+        with self._consumer:
+            self._discard(position)
+            self.program.reseed(seed)
+
+    def _discard(self, position: Position) -> None:
+        self.suspend()
+        self._queue.clear()
+        self.position, self._fetched, self._has_ended = position, {}, False
 
     def suspend(self) -> None:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
@@ -186,6 +253,9 @@ class Engine:
     def _request_next(self) -> bool:
         """False if a source has yet to be fed."""
         position = self._queue[-1].following if self._queue else self.position
+        planned, following = None, position.after(self.program.batch_size)
+        if self._itinerary is not None:
+            planned, following = self._itinerary.request(position)
         try:
             if self._set_up is not None and not self._is_set_up:
                 self._set_up()
@@ -193,12 +263,18 @@ class Engine:
             if not all(source.is_ready() for source in self.program.sources.values()):
                 return False
             request = self._fetch(position)
+            if planned is not None:
+                if request.size < planned.size:
+                    raise PipelineError(f"a source gave {request.size} of {planned.size} samples")
+                request = planned._replace(fetched=request.fetched)
+            elif request.size != self.program.batch_size:
+                following = position.after(request.size)
         except StopIteration:
             self._has_ended = True
         except Exception as error:
-            self._queue.append(_Prefetched(error, position.after(self.program.batch_size)))
+            self._queue.append(_Prefetched(error, following))
         else:
-            self._queue.append(_Prefetched(request, position.after(request.size)))
+            self._queue.append(_Prefetched(request, following))
         self._is_set_up = False
         return True
 

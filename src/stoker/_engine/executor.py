@@ -8,7 +8,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from stoker._core.batch import Value
+from stoker._core.batch import Stored
+from stoker._core.lineup import Lineup
 from stoker._core.operator import Position
 from stoker._device.gpu import Gpu
 from stoker._engine.device_stage import DeviceStage
@@ -32,7 +33,8 @@ class Request(NamedTuple):
 
     position: Position
     size: int
-    fetched: Mapping[Node, tuple[Value, ...]]
+    fetched: Mapping[Node, tuple[Stored, ...]]
+    lineup: Lineup | None = None
 
 
 class _Lane:

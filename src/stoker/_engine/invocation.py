@@ -37,9 +37,8 @@ def invoke(
     except PipelineError:
         raise  # from a stage that ran on the way, and already explained
     except SampleError as error:
-        number = origin.place_of(error.sample)
-        sample = inputs[0].describe(error.sample, number) if inputs else f"sample {number}"
-        raise origin.failure(error, sample) from error
+        source = error.source or (inputs[0].source_of(error.sample) if inputs else "")
+        raise origin.failure_on([(error.sample, source, error)]) from error
     except Exception as error:
         raise origin.failure(error) from error
     return place(planned if isinstance(planned, tuple) else (planned,), template.device, origin)
@@ -88,7 +87,7 @@ def _by_frame(
     ]
     rows = frames.sequence_of
     inner = replace(iteration, size=len(rows), sequence_of=rows)
-    inner.indices = iteration.indices[rows]
+    inner.indices, inner.places = iteration.indices[rows], iteration.places[rows]
     by_name = dict(zip(arguments, split[len(values) :], strict=True))
     outputs = invoke(template, split[: len(values)], by_name, inner, origin.renumbered(rows))
     packed = [Copy(v) if isinstance(v, Stored) and not v.is_contiguous else v for v in outputs]

@@ -95,11 +95,15 @@ class Job:
             return tables.FAILED
         return tables.DONE
 
-    def first_failure(self) -> Failure:
-        sample = int((self._outcomes["status"] != tables.DONE).argmax())
-        status, step = self._outcomes[sample].tolist()
-        cause = self._errors[sample] if status == tables.FAILED else _STATUS_ERRORS[status]()
-        return Failure(sample, step, cause)
+    def failures(self) -> list[Failure]:
+        """In the samples' order."""
+        return [
+            Failure(
+                n, step, self._errors[n] if status == tables.FAILED else _STATUS_ERRORS[status]()
+            )
+            for n, (status, step) in enumerate(self._outcomes.tolist())
+            if status != tables.DONE
+        ]
 
 
 def _without_frames(error: BaseException) -> BaseException:

@@ -5,8 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
-from stoker._core.batch import Batch, Stored, Value
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Stored, Value
 from stoker._core.errors import Origin
+from stoker._core.lineup import Lineup
 from stoker._core.operator import Iteration, Position
 from stoker._device.batch import DeviceBatch
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
@@ -17,6 +20,7 @@ from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Plan, settled
+from stoker._plans.views import take_samples
 
 # Starts the stage that computes some plans, urgently if the planner is going to wait for it.
 Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
@@ -52,19 +56,30 @@ class Planner:
         self._place = 0
 
     def plan(
-        self, position: Position, size: int, fetched: Mapping[Node, tuple[Value, ...]]
+        self,
+        position: Position,
+        size: int,
+        fetched: Mapping[Node, tuple[Stored, ...]],
+        lineup: Lineup | None,
     ) -> PlannedBatch:
+        size = size if lineup is None else len(lineup.slots)
+        iteration = Iteration(position, size, self._compute, self._store, None, lineup)
+        if lineup is not None:
+            iteration.indices = lineup.indices
+            fetched = {
+                node: tuple(_lined_up(batch, lineup.shown) for batch in batches)
+                for node, batches in fetched.items()
+            }
         try:
-            return self._plan(position, size, fetched)
+            return self._plan(iteration, fetched)
         finally:
             # These point back here, and a cycle would hold the batch until the next collection.
             self._branches.clear()
 
     def _plan(
-        self, position: Position, size: int, fetched: Mapping[Node, tuple[Value, ...]]
+        self, iteration: Iteration, fetched: Mapping[Node, tuple[Value, ...]]
     ) -> PlannedBatch:
-        program = self._program
-        iteration = Iteration(position, size, self._compute, self._store)
+        program, size = self._program, iteration.size
         values = self._values
         for self._place, node in enumerate(program.nodes):
             operator = program.operators[node]
@@ -149,6 +164,10 @@ class Planner:
             value = Copy(value)
             attribute(value, output[0].origin)
         return value
+
+
+def _lined_up(batch: Stored, rows: Array) -> Stored:
+    return batch if np.array_equal(rows, range(len(batch))) else take_samples([batch], rows)
 
 
 def finish_all(stages: Sequence[Stage | DeviceStage]) -> None:

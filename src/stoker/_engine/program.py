@@ -4,7 +4,7 @@ import copy
 import hashlib
 from collections.abc import Sequence
 
-from stoker._core.operator import Operator, Reader, Source
+from stoker._core.operator import Operator, Reader, Seeded, Source
 from stoker._device.gpu import Gpu
 from stoker._engine.placement import Placer
 from stoker._engine.seeds import Seeder
@@ -58,12 +58,23 @@ class Program:
         seeder = Seeder(seed)
         asking = [node for node in self.nodes if node.device != "cpu"]
         self.gpu = placer.find_gpu(asking[0].origin) if asking else None
+        declared = [node.operator for node in self.nodes]
+        is_remote = any(isinstance(op, Reader) and op.reads_remote_ranges for op in declared)
         self.operators = {
-            node: prepared(node, batch_size, seeder, placer, self.gpu) for node in self.nodes
+            node: prepared(node, batch_size, seeder, placer, self.gpu, is_remote)
+            for node in self.nodes
         }
 
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
+
+    def reseed(self, seed: int) -> None:
+        """As if it had been built with that seed. Nothing may be running."""
+        self.seed, seeder = seed, Seeder(seed)
+        for node, operator in self.operators.items():
+            if isinstance(operator, Seeded) and isinstance(node.operator, Seeded):
+                operator.seed = node.operator.seed
+                seeder.seed(node, operator)
 
     def fingerprint(self) -> str:
         """Identifies the operators and their connections. Arguments may change on resuming."""
@@ -76,10 +87,17 @@ class Program:
 
 
 def prepared(
-    node: Node, batch_size: int, seeder: Seeder, placer: Placer, gpu: Gpu | None
+    node: Node,
+    batch_size: int,
+    seeder: Seeder,
+    placer: Placer,
+    gpu: Gpu | None,
+    is_remote: bool = False,
 ) -> Operator:
     """A copy of a node's operator that is seeded, placed and ready to plan."""
     operator = copy.copy(node.operator)
+    if isinstance(operator, Reader):
+        operator.is_beside_remote = is_remote
     seeder.seed(node, operator)
     placer.prepare(operator, node.device, gpu, batch_size, node.origin)
     return operator

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stoker._core.batch import Batch, Value
-from stoker._core.errors import PipelineError
+from stoker._core.errors import PipelineError, SampleTooLarge
 from stoker._engine.job import Column, Job
 from stoker._engine.workers import Workers
 from stoker._plans.plan import Allocate, Plan, Step, Window, settled
@@ -63,9 +63,11 @@ class Stage:
             value.result = batch
 
     def wait(self) -> dict[Plan, Batch]:
-        if failure := self._workers.wait(self._slot):
-            plan = self._schedule[failure.step].plan
-            raise blame(plan, failure.cause, failure.sample)
+        if failures := self._workers.wait(self._slot):
+            plan = self._schedule[failures[0].step].plan
+            assert plan.origin is not None
+            alike = [failure for failure in failures if failure.step == failures[0].step]
+            raise plan.origin.failure_on([(n, plan.source_of(n), why) for n, _, why in alike])
         job = self._job
         for index, (value, plan, _) in enumerate(self._schedule):
             if not plan.is_sized:
@@ -75,7 +77,8 @@ class Stage:
         return self.results
 
 
-def blame(plan: Plan, cause: BaseException, sample: int | None = None) -> PipelineError:
+def blame(plan: Plan, cause: BaseException) -> PipelineError:
     assert plan.origin is not None
-    subject = None if sample is None else plan.describe(sample, plan.origin.place_of(sample))
-    return plan.origin.failure(cause, subject)
+    if isinstance(cause, SampleTooLarge):
+        return plan.origin.failure_on([(cause.sample, plan.source_of(cause.sample), cause)])
+    return plan.origin.failure(cause)

@@ -66,8 +66,8 @@ class Workers:
             self._command(tables.RUN_HERE if is_tiny else tables.PUBLISH, self._address, slot)
         return slot
 
-    def wait(self, slot: int) -> Failure | None:
-        """Waits for a job, frees its slot, and reports the first sample that failed."""
+    def wait(self, slot: int) -> list[Failure] | None:
+        """Waits for a job, frees its slot, and reports the samples that failed."""
         # Giving up the GIL only to find the job done could cost 5 ms.
         failures = self._command(tables.POLL, self._address, slot)
         while failures == tables.UNFINISHED:
@@ -75,7 +75,7 @@ class Workers:
         self.check_running()
         job, self._running[slot] = self._running[slot], None
         assert job is not None
-        return job.first_failure() if failures else None
+        return job.failures() if failures else None
 
     def stop(self) -> None:
         """Tells the workers to finish their current samples and exit. Does not wait."""

@@ -10,12 +10,97 @@ from stoker._graph.nodes import DataNode
 from stoker.ops import decoders as decoders
 from stoker.ops import experimental as experimental
 from stoker.ops import io as io
+from stoker.ops import noise as noise
 from stoker.ops import random as random
 from stoker.ops import readers as readers
 from stoker.ops import reductions as reductions
+from stoker.ops import segmentation as segmentation
 from stoker.ops import transforms as transforms
 from stoker.ops._classes import FunctionObject, OperatorObject, SourceObject
 from stoker.ops._compose import Compose as Compose
+
+class BBoxPaste(OperatorObject):
+    """Moves boxes onto a larger canvas, as `paste` moves their image.
+
+    Parameters
+    ----------
+    input : input
+        Boxes, in coordinates from 0 to 1. The output is FLOAT.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    ltrb : bool, default False
+        Boxes are (left, top, right, bottom), not (left, top, width, height).
+    paste_x : float, constant or per sample, default 0.5
+        From 0 at the left edge to 1 at the right.
+    paste_y : float, constant or per sample, default 0.5
+        From 0 at the top edge to 1 at the bottom.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    ratio : float, constant or per sample, required
+        The canvas's size over the image's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        ltrb: builtins.bool | int | None = ...,
+        paste_x: float | DataNode | None = ...,
+        paste_y: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        ratio: float | DataNode | None,
+    ) -> None: ...
+
+class BBoxRotate(OperatorObject):
+    """Moves boxes as `rotate` moves their image, and cuts them to the canvas or drops them.
+
+    Parameters
+    ----------
+    bboxes : input
+        Boxes, of shape (boxes, 4).
+    labels : input
+        A row for each box.
+    angle : float, constant or per sample, required
+        In degrees, anticlockwise.
+    bbox_layout : 'xyXY' or 'xyWH', default xyXY
+        Start and end, or start and size.
+    bbox_normalized : bool, default True
+        Coordinates run from 0 to 1, not in pixels.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    input_shape : int or list of int, constant or per sample, required
+        The image's shape before it is turned.
+    keep_size : bool, default False
+        As given to `rotate`.
+    mode : 'expand' or 'fixed' or 'halfway', default expand
+        A box grows to hold its turned corners, keeps its size, or takes the mean of the two.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    remove_threshold : float, default 0.1
+        Drop a box if a smaller share of it is on the canvas.
+    shape_layout : str, default HW
+        The axes of `input_shape`; further ones are ignored.
+    size : float or list of float, constant or per sample
+        As given to `rotate`.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        angle: float | DataNode | None,
+        bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
+        bbox_normalized: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        input_shape: int | Sequence[int] | Any | DataNode | None,
+        keep_size: builtins.bool | int | None = ...,
+        mode: Literal["expand", "fixed", "halfway"] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        remove_threshold: float | None = ...,
+        shape_layout: str | os.PathLike[str] | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
 
 class BatchPermutation(OperatorObject):
     """Gives each sample the index of a sample in its batch, for `permute_batch`.
@@ -43,6 +128,82 @@ class BatchPermutation(OperatorObject):
         no_fixed_points: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
+    ) -> None: ...
+
+class BbFlip(OperatorObject):
+    """Mirrors boxes, as `flip` mirrors their image.
+
+    Parameters
+    ----------
+    input : input
+        Boxes, in coordinates from 0 to 1. The output is FLOAT.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    horizontal : bool, constant or per sample, default True
+        Swap left and right.
+    ltrb : bool, default False
+        Boxes are (left, top, right, bottom), not (left, top, width, height).
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    vertical : bool, constant or per sample, default False
+        Swap top and bottom.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        horizontal: builtins.bool | int | DataNode | None = ...,
+        ltrb: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        vertical: builtins.bool | int | DataNode | None = ...,
+    ) -> None: ...
+
+class BoxEncoder(OperatorObject):
+    """Matches boxes with anchors as SSD does, and returns a box and a label for each anchor.
+
+    An anchor gets the box that it overlaps most, if their intersection over union is above
+    `criteria`. Each box also gets its best anchor, however poor. The boxes come out as
+    (centre x, centre y, width, height). An anchor without a box keeps its own, with label 0.
+
+    Parameters
+    ----------
+    boxes : input
+        Rows of (left, top, right, bottom).
+    labels : input
+        An integer for each box. They come out as INT32.
+    anchors : list of float, required
+        Each anchor's left, top, right and bottom.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    criteria : float, default 0.5
+        The intersection over union that a match must exceed.
+    means : float or list of float, default [0.0, 0.0, 0.0, 0.0]
+        Subtracted from the four offsets.
+    offset : bool, default False
+        Return each centre's distance from its anchor's, in anchor sizes, and the logarithm of
+        each size over its anchor's. An anchor without a box gets zeros.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    scale : float, default 1.0
+        Has no effect. It would multiply boxes and anchors alike, and cancel.
+    stds : float or list of float, default [1.0, 1.0, 1.0, 1.0]
+        What the four offsets are then divided by.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        anchors: Any,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        criteria: float | None = ...,
+        means: float | Sequence[float] | Any | None = ...,
+        offset: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        scale: float | None = ...,
+        stds: float | Sequence[float] | Any | None = ...,
     ) -> None: ...
 
 class Brightness(OperatorObject):
@@ -186,6 +347,42 @@ class Cat(OperatorObject):
         axis_name: str | os.PathLike[str] | None = ...,
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class Clahe(OperatorObject):
+    """Equalises the tiles of an image with limited contrast, and blends them, as OpenCV does.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC)
+        Grey or RGB images or frames, of uint8.
+    bins : int, default 256
+        A power of two. More than 256 act as 256.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    clip_limit : float, required
+        The most that a bin may hold, in mean bins; 0 for no limit.
+    luma_only : bool, default True
+        Equalise the CIELAB lightness of RGB images, not each channel.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    tiles_x : int, required
+        Tiles across the image, up to 256.
+    tiles_y : int, required
+        Tiles down the image, up to 256.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bins: int | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        clip_limit: float | None,
+        luma_only: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        tiles_x: int | None,
+        tiles_y: int | None,
     ) -> None: ...
 
 class CoinFlip(OperatorObject):
@@ -348,6 +545,81 @@ class Contrast(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         contrast: float | DataNode | None = ...,
         contrast_center: float | DataNode | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class CoordFlip(OperatorObject):
+    """Reflects points about a centre. The output is FLOAT.
+
+    Parameters
+    ----------
+    input : input
+        Tensors whose last axis holds one to three coordinates.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center_x : float, constant or per sample, default 0.5
+        The x that stays where it is.
+    center_y : float, constant or per sample, default 0.5
+        The y that stays where it is.
+    center_z : float, constant or per sample, default 0.5
+        The z that stays where it is.
+    flip_x : bool, constant or per sample, default True
+        Reflect x.
+    flip_y : bool, constant or per sample, default False
+        Reflect y.
+    flip_z : bool, constant or per sample, default False
+        Reflect z.
+    layout : str, default
+        The coordinates' order; by default 'x', 'xy' or 'xyz'.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        center_x: float | DataNode | None = ...,
+        center_y: float | DataNode | None = ...,
+        center_z: float | DataNode | None = ...,
+        flip_x: builtins.bool | int | DataNode | None = ...,
+        flip_y: builtins.bool | int | DataNode | None = ...,
+        flip_z: builtins.bool | int | DataNode | None = ...,
+        layout: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class CoordTransform(OperatorObject):
+    """Computes `M @ point + T` for the points, or the colours, along the last axis.
+
+    Parameters
+    ----------
+    input : input
+        Tensors whose last axis holds each point's n coordinates.
+    M : float, list or matrix, constant or per sample or per frame
+        An m by n matrix, its rows one after another, or one factor for all.
+    MT : float, list or matrix, constant or per sample or per frame
+        `M` with `T` as one more column, such as `transforms.*` make.
+    T : float, list or matrix, constant or per sample or per frame
+        The m values to add, or one for all.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        M: Any = ...,
+        MT: Any = ...,
+        T: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -618,6 +890,37 @@ class DLTensorPythonFunction(OperatorObject):
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
+class Debayer(OperatorObject):
+    """Estimates the colours that each site of a Bayer sensor lacks. The output is HWC or FHWC.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, FHW, FHWC)
+        One channel of uint8 or uint16, with an even height and width.
+    algorithm : 'bilinear_ocv' or 'edgeaware_ocv' or 'vng_ocv' or 'gray_ocv' or 'default_npp',
+        default bilinear_ocv
+        Bilinear; with green along the edges; by a variable number of gradients, for uint8;
+        bilinear and then grey; or with green along the axis where red or blue changes less.
+    blue_position : int or list of int, constant or per sample or per frame, required
+        Blue's row and column in the 2×2 tile that starts at the sensor's second row and column,
+        as in OpenCV: (0, 0) if the sensor's first pixel is red.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
+        | None = ...,
+        blue_position: int | Sequence[int] | Any | DataNode | None,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class DumpImage(OperatorObject):
     """Passes images on, and writes each to `<sample>-<suffix>-0.ppm` in the working folder.
 
@@ -811,8 +1114,8 @@ class ExternalSource(SourceObject):
         has a parameter; one of them runs any other source. The data must be on the host.
     prefetch_queue_depth : int
         The batches that a parallel source makes ahead: by default 2 or, if it gives whole
-        batches, one for each worker. With 0, as for a camera, any source is asked for a batch
-        only when `run` wants that batch.
+        batches, one for each worker up to 16. With 0, as for a camera, any source is asked for
+        a batch only when `run` wants that batch.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     repeat_last : bool, default False
@@ -1011,6 +1314,10 @@ class FileReader(OperatorObject):
         are in the shard does not.
     read_ahead : bool, default False
         Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
     seed : int, default -1
         Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
     shard_id : int, default 0
@@ -1019,6 +1326,9 @@ class FileReader(OperatorObject):
         Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1048,10 +1358,12 @@ class FileReader(OperatorObject):
         preserve: builtins.bool | int | None = ...,
         random_shuffle: builtins.bool | int | None = ...,
         read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
         seed: int | None = ...,
         shard_id: int | None = ...,
         shuffle_after_epoch: builtins.bool | int | None = ...,
         shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
         skip_cached_images: builtins.bool | int | None = ...,
         stick_to_shard: builtins.bool | int | None = ...,
         tensor_init_bytes: int | None = ...,
@@ -1188,6 +1500,38 @@ class FullLike(OperatorObject):
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
+class GaussianBlur(OperatorObject):
+    """Convolves with a Gaussian, in float32, reflecting the data at its edges.
+
+    Parameters
+    ----------
+    input : input
+        Data with one to three axes besides leading frames and leading or trailing channels.
+        Without a layout, every axis counts.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type: FLOAT, or by default the input's.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sigma : float or list of float, constant or per sample or per frame, default 0.0
+        The standard deviation, for all axes or each, outermost first. 0 stands for `0.3 *
+        (radius - 1) + 0.8`.
+    window_size : int or list of int, constant or per sample or per frame, default 0
+        An odd size up to 4095, for all axes or each. 0 stands for `2 * ceil(3 * sigma) + 1`.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        sigma: float | Sequence[float] | Any | DataNode | None = ...,
+        window_size: int | Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
 class GetProperty(OperatorObject):
     """Gives each sample's layout, or the file or record that it came from, as a vector of bytes.
 
@@ -1210,6 +1554,42 @@ class GetProperty(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
         key: Literal["source_info", "layout"] | None,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class GridMask(OperatorObject):
+    """Sets a square in the corner of each tile of a grid to zero.
+
+    Parameters
+    ----------
+    input : input
+        Images or frames, with channels first, last or absent.
+    angle : float, constant or per sample, default 0.0
+        How far the grid is turned about the origin, in radians.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    ratio : float, constant or per sample, default 0.5
+        A square's side, as a fraction of a tile's.
+    shift_x : float, constant or per sample, default 0.0
+        How far the turned grid is moved along its rows.
+    shift_y : float, constant or per sample, default 0.0
+        How far the turned grid is moved along its columns.
+    tile : int, constant or per sample, default 100
+        A tile's side, in pixels.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        angle: float | DataNode | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        ratio: float | DataNode | None = ...,
+        shift_x: float | DataNode | None = ...,
+        shift_y: float | DataNode | None = ...,
+        tile: int | DataNode | None = ...,
     ) -> None: ...
 
 class Hsv(OperatorObject):
@@ -1678,6 +2058,68 @@ class Jitter(OperatorObject):
         nDegree: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
+    ) -> None: ...
+
+class JpegCompressionDistortion(OperatorObject):
+    """Gives the pixels that libjpeg would, after saving with 4:2:0 chroma and loading again.
+
+    Parameters
+    ----------
+    input : input (HWC, FHWC)
+        RGB images or frames, of uint8.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : int, constant or per sample, default 50
+        From 1, the worst, to 100. Others are clamped.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        quality: int | DataNode | None = ...,
+    ) -> None: ...
+
+class Laplacian(OperatorObject):
+    """Adds up the second derivatives, each smoothed along the other axes, in float32.
+
+    Parameters
+    ----------
+    input : input
+        Data with one to three axes besides leading frames and leading or trailing channels.
+        Without a layout, every axis counts.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type: FLOAT, or by default the input's.
+    normalized_kernel : bool, default False
+        Scale each derivative so that it is 2 for the square of its coordinate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    scale : float or list of float, constant or per sample or per frame, default 1.0
+        The factor for all derivatives or each.
+    smoothing_size : int or list of int, constant or per sample or per frame
+        The odd size of the smoothing along all axes or each; 1 for none. By default, that of
+        the derivative being smoothed.
+    window_size : int or list of int, constant or per sample or per frame, default 3
+        The derivative's odd size, from 3 to 63, for all axes or each.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        normalized_kernel: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        scale: float | Sequence[float] | Any | DataNode | None = ...,
+        smoothing_size: int | Sequence[int] | Any | DataNode | None = ...,
+        window_size: int | Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class LookupTable(OperatorObject):
@@ -2244,6 +2686,256 @@ class PythonFunction(FunctionObject):
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
+class ROIRandomCrop(OperatorObject):
+    """Places a window at random so that it holds as much of a region as it can.
+
+    Returns the window's start, as INT64. Given the input or its shape, the window stays inside
+    it.
+
+    Parameters
+    ----------
+    input : input
+        In place of `in_shape`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    crop_shape : int or list of int, constant or per sample, required
+        The window's shape.
+    in_shape : int or list of int, constant or per sample
+        The shape that the window must stay inside.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    roi_end : int or list of int, constant or per sample
+        The region's end, which is just outside it.
+    roi_shape : int or list of int, constant or per sample
+        The region's shape, in place of `roi_end`.
+    roi_start : int or list of int, constant or per sample, required
+        The region's start.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        crop_shape: int | Sequence[int] | Any | DataNode | None,
+        in_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        roi_end: int | Sequence[int] | Any | DataNode | None = ...,
+        roi_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        roi_start: int | Sequence[int] | Any | DataNode | None,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class RandomAffine(OperatorObject):
+    """Applies one random affine transform to an image and its mask, boxes and key points.
+
+    The image is fitted to `size`, flipped, scaled, sheared and turned about its centre, and
+    then
+    moved. Each amount is uniform in its range. The outputs are the image and then those of the
+    mask, the boxes, the labels, the key points and the matrix that were given or asked for.
+
+    Parameters
+    ----------
+    images : input (HW, HWC, FHWC)
+        Images, or frames that all get one transform.
+    masks : input (HW, HWC, FHWC)
+        Of the images' height and width, and of any type. Values are copied, never blended.
+    bbox_layout : 'xyXY' or 'xyWH', default xyXY
+        Start and end, or start and size.
+    boxes : float, list or matrix, constant or per sample
+        Rows of 4. Each becomes the box around its corners, cut to fit.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    fill_value : float or list of float, default [0.0]
+        Outside the image: one value, or one a channel.
+    fit : 'contain' or 'cover' or 'stretch' or 'none', default contain
+        How the image is first scaled: to lie within `size`, to cover it, to match it on both
+        axes, or not at all.
+    flip_pairs : list of pairs of int
+        The key points that trade places in a mirror image, such as the eyes. Required, if only
+        as an empty list, to flip key points.
+    horizontal_flip : float, default 0.0
+        The chance of swapping left and right.
+    interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
+        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+    keypoints : float, list or matrix, constant or per sample
+        (points, 2 or 3), or (objects, points, 2 or 3) with an object for each box. A third
+        value is the visibility: a point that is invisible, or leaves the image, becomes zeros.
+    labels : int or list of int, constant or per sample
+        Anything with a row for each box; dropped along with it.
+    mask_fill_value : float
+        Outside the mask, such as the label to ignore. Required with a mask.
+    normalized : bool, default True
+        Boxes and points run from 0 to 1, not in pixels.
+    output_matrix : bool, default False
+        Also return the 2 by 3 matrix that moved the boxes and points.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    remove_threshold : float, default 0.1
+        Drop a box if none of it is left, or a smaller share.
+    rotation : float or pair of float, default 0.0
+        Degrees anticlockwise: from and to, or up to this either way.
+    scale : float or pair of float, default 1.0
+        The magnification, from and to.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shear : float or pair of float, default 0.0
+        Degrees along each axis: from and to, or up to this either way.
+    size : float or list of float, constant or per sample
+        The output's (H, W); by default the input's.
+    translation : float or pair of float, default 0.0
+        A share of each side of the output: from and to, or up to this either way.
+    vertical_flip : float, default 0.0
+        The chance of swapping top and bottom.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
+        boxes: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        fill_value: float | Sequence[float] | Any | None = ...,
+        fit: Literal["contain", "cover", "stretch", "none"] | None = ...,
+        flip_pairs: Any = ...,
+        horizontal_flip: float | None = ...,
+        interp_type: DALIInterpType | None = ...,
+        keypoints: Any = ...,
+        labels: int | Sequence[int] | Any | DataNode | None = ...,
+        mask_fill_value: float | None = ...,
+        normalized: builtins.bool | int | None = ...,
+        output_matrix: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        remove_threshold: float | None = ...,
+        rotation: float | Sequence[float] | None = ...,
+        scale: float | Sequence[float] | None = ...,
+        seed: int | None = ...,
+        shear: float | Sequence[float] | None = ...,
+        size: float | Sequence[float] | Any | DataNode | None = ...,
+        translation: float | Sequence[float] | None = ...,
+        vertical_flip: float | None = ...,
+    ) -> None: ...
+
+class RandomBBoxCrop(OperatorObject):
+    """Chooses a random window that overlaps a sample's boxes enough, and moves them into it.
+
+    It draws one of `thresholds` and tries `num_attempts` windows, again and again, until a
+    window
+    reaches its threshold and keeps a box. It returns the window's (x, y[, z]) and its
+    (W, H[, D]), both as FLOAT for `slice`; the boxes that are kept, cut to the window and
+    relative
+    to it; and then their labels and their indices, if those are wanted.
+
+    Parameters
+    ----------
+    boxes : input
+        Rows of 4 or 6 coordinates from 0 to 1.
+    labels : input
+        A row for each box.
+    all_boxes_above_threshold : bool, default True
+        Every box must reach the threshold, not just one.
+    allow_no_crop : bool, default True
+        Keeping the whole image is as likely to be drawn as each threshold.
+    aspect_ratio : float or list of float, default [1.0, 1.0]
+        The window's x/y, from and to, or for volumes perhaps also x/z and y/z. It is in pixels
+        if there is an `input_shape`. A single ratio is imposed, keeping the longest side.
+    bbox_layout : str, default
+        The order of starts (x, y, z) and ends (X, Y, Z) or sizes (W, H, D); by default 'xyXY'
+        or 'xyzXYZ'.
+    bbox_prune_threshold : float
+        Keep a box if this share of it is inside; by default, if its centre is.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    crop_shape : int or list of int, constant or per sample
+        A fixed size; needs `input_shape`. The window is then given in pixels.
+    input_shape : int or list of int, constant or per sample
+        The image's size in pixels.
+    ltrb : bool, default True
+        The old form of `bbox_layout`: False stands for 'xyWH'.
+    num_attempts : int, default 1
+        Windows to try before drawing another threshold.
+    output_bbox_indices : bool, default False
+        Also return where the kept boxes were listed.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quiet : bool, default False
+        Do not warn when the best window has to do.
+    scaling : float or pair of float, default [1.0, 1.0]
+        Each side's share of the image's, from and to.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shape_layout : str, default
+        The axes of both shapes; by default 'WH' or 'WHD'.
+    threshold_type : 'iou' or 'overlap', default iou
+        Intersection over union with the window, or the share of a box that is inside it.
+    thresholds : float or list of float, default [0.0]
+        The overlaps to draw from.
+    total_num_attempts : int, default -1
+        Windows to try before taking the best so far. At most, and for -1, 100000.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        all_boxes_above_threshold: builtins.bool | int | None = ...,
+        allow_no_crop: builtins.bool | int | None = ...,
+        aspect_ratio: float | Sequence[float] | Any | None = ...,
+        bbox_layout: str | os.PathLike[str] | None = ...,
+        bbox_prune_threshold: float | None = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        crop_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        input_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        ltrb: builtins.bool | int | None = ...,
+        num_attempts: int | None = ...,
+        output_bbox_indices: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        quiet: builtins.bool | int | None = ...,
+        scaling: float | Sequence[float] | None = ...,
+        seed: int | None = ...,
+        shape_layout: str | os.PathLike[str] | None = ...,
+        threshold_type: Literal["iou", "overlap"] | None = ...,
+        thresholds: float | Sequence[float] | Any | None = ...,
+        total_num_attempts: int | None = ...,
+    ) -> None: ...
+
+class RandomCropGenerator(OperatorObject):
+    """Draws the window of `random_resized_crop`, and returns its (y, x) and (H, W) as INT32.
+
+    Parameters
+    ----------
+    shape : input
+        An image's (H, W) or (H, W, C).
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    num_attempts : int, default 10
+        Draws to try for a window that fits, up to 10000, before taking the largest one that is
+        allowed.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_area : float or pair of float, default [0.08, 1.0]
+        The window's share of the area, from and to.
+    random_aspect_ratio : float or pair of float, default [0.75, 1.3333333333333333]
+        The window's width over its height, from and to.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        num_attempts: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_area: float | Sequence[float] | None = ...,
+        random_aspect_ratio: float | Sequence[float] | None = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
 class RandomResizedCrop(OperatorObject):
     """Resizes a window of random area and aspect ratio. All frames of a sequence share it.
 
@@ -2621,6 +3313,39 @@ class Rotate(OperatorObject):
         keep_size: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         size: float | Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class SSDRandomCrop(OperatorObject):
+    """SSD's random crop. Returns the cropped images, and the boxes and labels that are left.
+
+    An image without boxes is left whole. `random_bbox_crop` is the general form.
+
+    Parameters
+    ----------
+    images : input (HWC)
+        Images.
+    boxes : input
+        Rows of (left, top, right, bottom), from 0 to 1.
+    labels : input
+        A row for each box.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    num_attempts : int, default 1
+        Windows to try before drawing another threshold.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        num_attempts: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        seed: int | None = ...,
     ) -> None: ...
 
 class Saturation(OperatorObject):

@@ -176,6 +176,8 @@ class DebugPipeline(Pipeline):
         super().__init__(**options)
         if self._restored is not None:
             raise NotImplementedError("debug mode cannot resume from a checkpoint")
+        if self._recovery.policy != "raise":
+            raise ValueError("debug mode raises every error; leave out `on_error`")
         self._trace_definition = define
         self._base_seed = secrets.randbits(63) if self._seed is None else self._seed
         self._position, self._has_ended = Position(), False

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from stoker._core import kinds
-from stoker._core.batch import Stored
+from stoker._core.batch import Array, Stored
 from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
@@ -17,6 +19,7 @@ from stoker._engine.engine import Engine
 from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.program import Program
+from stoker._engine.recovery import POLICIES, BadSample, Recovery
 from stoker._engine.workers import usable_cores
 from stoker._formats.saving import write_atomically
 from stoker._graph.nodes import DataNode, Definition, Node, in_order
@@ -69,6 +72,11 @@ class Pipeline(Saving):
     require_gpu
         Without a usable GPU, fail instead of running on the CPU with a warning. The default is
         true if the environment variable STOKER_REQUIRE_GPU is 1.
+    on_error
+        For a bad sample: "raise"; "replace" it with another, which keeps the batch full and all
+        its outputs paired; or "drop" it from the batch. See `bad_samples` and `validity_mask`.
+    error_limit
+        The share of recent samples that may be bad before the run is stopped.
     rewrite
         False runs each operator as written. The results are the same, only slower.
 
@@ -103,6 +111,8 @@ class Pipeline(Saving):
         stream_policy: Any = None,
         concurrency: Any = None,
         require_gpu: bool | None = None,
+        on_error: str = "raise",
+        error_limit: float = 0.5,
         rewrite: bool = True,
     ) -> None:
         self._max_batch_size = _whole("batch_size", batch_size, 1)
@@ -120,6 +130,11 @@ class Pipeline(Saving):
         self._restored = None if checkpoint is None else Checkpoint.loads(checkpoint)
         self._declared = OutputDeclarations(output_dtype, output_ndim, output_layout)
         self._rewrite = rewrite
+        if on_error not in POLICIES:
+            raise ValueError(f"`on_error` must be one of {', '.join(POLICIES)}, got {on_error!r}")
+        if not 0 <= error_limit <= 1:
+            raise ValueError(f"`error_limit` must be from 0 to 1, got {error_limit}")
+        self._recovery = Recovery(on_error, error_limit)
         self._placer = Placer(self._device_id, require_gpu)
         self._graph_outputs: list[DataNode] = []
         self._preserved: list[Node] = []
@@ -228,8 +243,16 @@ class Pipeline(Saving):
         delegates = self._python_workers.assign(program)
         handle = weakref.proxy(self)  # the engine must not keep it alive
         set_up = (lambda: handle.iter_setup()) if self._overrides("iter_setup") else None
+        recovery = None if self._recovery.policy == "raise" else self._recovery
         self._running = Engine(
-            program, position, self._num_threads, self._depth, self._rewrite, delegates, set_up
+            program,
+            position,
+            self._num_threads,
+            self._depth,
+            self._rewrite,
+            delegates,
+            set_up,
+            recovery,
         )
         weakref.finalize(self, self._running.close)
 
@@ -262,6 +285,16 @@ class Pipeline(Saving):
 
     def _take(self) -> list[Stored]:
         return self._declared.apply(self._engine.take())
+
+    def validity_mask(self) -> Array:
+        """For each sample of the last batch: False if it took the place of a bad one."""
+        if (taken := self._engine.taken) is None:
+            raise RuntimeError("there has been no batch yet")
+        return np.ones(taken.size, bool) if taken.lineup is None else taken.lineup.attempts == 0
+
+    def bad_samples(self) -> list[BadSample]:
+        """The `source`, `operator` and `cause` of each that `on_error` has passed over, once."""
+        return list(self._recovery.listed)
 
     def placement(self) -> Placement:
         """Where the operators that asked for a GPU run, and why if that is not what they asked."""
@@ -331,6 +364,8 @@ class Pipeline(Saving):
             "seed": self._seed,
             "prefetch_queue_depth": self._depth,
             "rewrite": self._rewrite,
+            "on_error": self._recovery.policy,
+            "error_limit": self._recovery.limit,
         } | self._declared.arguments
 
     @classmethod
@@ -372,6 +407,12 @@ class Pipeline(Saving):
         if name is not None:
             return ask(_by_name("reader", name, readers, RuntimeError))
         return {node.label: ask(reader) for node, reader in readers.items()}
+
+    def _leading_reader(self, name: str | None) -> Reader | None:
+        readers = self._engine.program.readers
+        if name is None:
+            return next(iter(readers.values()), None)
+        return _by_name("reader", name, readers, RuntimeError)
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""

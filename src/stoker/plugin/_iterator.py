@@ -4,15 +4,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
-from stoker._core.batch import Array, Batch, Stored
+from stoker._loading.export import Exported, as_one
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
 from stoker.plugin._stepper import Outputs, Stepper
-from stoker.tensors import TensorGPU, TensorListGPU
 
 Step = TypeVar("Step")
-# Both offer DLPack. For a GPU tensor that is also how the framework's stream comes to wait for it.
-Exported = Array | TensorGPU
 
 _AUTO_RESET = {True: True, "yes": True, False: False, "no": False, None: False}
 
@@ -79,18 +76,18 @@ class BaseIterator(Generic[Step]):
             raise StopIteration
         schedule = stepper.schedule
         sizes = [None] if schedule is None else schedule.batch_sizes(stepper.epoch, stepper.step)
-        return self._hand_over(list(map(self._named_arrays, stepper.take(), sizes)))
+        return self._hand_over(list(map(self._named_arrays, stepper.take(), sizes, self._pipes)))
 
     def next(self) -> Step:
         """The next batch."""
         return self.__next__()
 
     def reset(self) -> None:
-        """Begins the next epoch. In the middle of an epoch it does nothing but warn."""
+        """Begins the next epoch, giving up what is left of this one if it has begun."""
         if self._stepper.is_epoch_over():
             self._stepper.begin_next_epoch()
         elif self._stepper.step > 0:
-            warnings.warn("`reset` does nothing before the end of an epoch", stacklevel=2)
+            self._stepper.abandon_epoch()
 
     def checkpoints(self) -> list[bytes]:
         """The state that follows the last batch returned, as a `checkpoint` for each pipeline."""
@@ -107,7 +104,12 @@ class BaseIterator(Generic[Step]):
                 "`prepare_first_batch=False`"
             )
 
-    def _named_arrays(self, outputs: Outputs, size: int | None) -> dict[str, Exported]:
+    def _named_arrays(
+        self, outputs: Outputs, size: int | None, pipeline: Pipeline
+    ) -> dict[str, Exported]:
+        taken = pipeline._engine.taken
+        if size is not None and taken is not None and taken.lineup is not None:
+            size = int((taken.lineup.slots < size).sum())  # bad samples may have been dropped
         arrays = {}
         for name, batch in zip(self.output_map, outputs, strict=True):
             if size is not None and len(batch) < size:
@@ -116,17 +118,10 @@ class BaseIterator(Generic[Step]):
                     "vary in size, give neither `size` nor `reader_name`"
                 )
             try:
-                arrays[name] = _as_one(batch, size)
+                arrays[name] = as_one(batch, size)
             except ValueError as error:
                 raise RuntimeError(f"output {name!r} cannot be one tensor: {error}") from None
         return arrays
-
-
-def _as_one(batch: Stored, size: int | None) -> Exported:
-    if isinstance(batch, Batch):
-        return batch.array()[:size]
-    batch.require_uniform()
-    return TensorListGPU._of_batch(batch)._stacked(size)
 
 
 def resolve_deprecated(

@@ -85,6 +85,19 @@ class Stepper:
         self.epoch, self.step = self.epoch + 1, 0
         self.prefetch()
 
+    def abandon_epoch(self) -> None:
+        """Begins the next epoch where it would have begun, without computing what lies between."""
+        left = 0 if self.schedule is None else self.schedule.steps_run(self.epoch) - self.step
+        for number, pipeline in enumerate(self._pipelines):
+            engine, size = pipeline._engine, pipeline.max_batch_size
+            steps = left - (number < len(self._taken))
+            if engine.program.sources:
+                engine.begin_epoch(engine.position.epoch + 1, steps * size)
+            else:
+                engine.seek(engine.position.after(steps * size, steps))
+        self._taken, self.epoch, self.step = [], self.epoch + 1, 0
+        self.prefetch()
+
     def _has_a_source_ended(self) -> bool:
         for pipeline in self._pipelines[len(self._taken) :]:
             engine = pipeline._engine

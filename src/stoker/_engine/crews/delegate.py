@@ -61,8 +61,9 @@ class Delegate:
 
     def _get(self, crew: Crew, orders: Mapping[Hashable, Places]) -> list[Batch] | Failure:
         tickets, check_running = self._tickets, CHECKPOINT.get()
-        if self.work.has_state:  # what it gave beyond the end of an epoch belongs to the next
-            orders = dict(enumerate(orders.values(), self._delivered))
+        if self.work.has_state:
+            # What it gave beyond an epoch's end belongs to the next, unless one was given up.
+            orders = {(n, at[0]): at for n, at in enumerate(orders.values(), self._delivered)}
         for key in tickets.keys() - orders.keys():
             crew.cancel(tickets.pop(key))
         for key, places in orders.items():

@@ -88,9 +88,13 @@ class Callback:
         self._is_iterated = is_iterated(source)
         self.has_state = not takes_place(source)
         self._items: Iterator[Any] | None = None
+        self._abandoned = 0
 
     def __call__(self, place: object) -> Sequence[Any]:
+        """One with state is given, as its place, the number of epochs that have been given up."""
         if self._is_iterated:
+            if isinstance(place, int) and place != self._abandoned:
+                self._abandoned, self._items = place, None
             returned = self._next()
         else:
             returned = self._source() if self.has_state else self._source(place)

@@ -155,7 +155,7 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
                 else self._from_pool(index, records)
             )
         except SampleError as error:
-            error.args = (f"{names[error.sample]}: {error}",)
+            error.source = names[error.sample]
             raise
         outputs = []
         for output, (form, batch) in enumerate(zip(self._forms, batches, strict=True)):
@@ -171,10 +171,9 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
         return list(map(batch_of, zip(*rows, strict=True)))
 
     def _from_workers(self, delegate: Delegate, records: Array) -> Sequence[Batch]:
-        _, sampler = self._load()
-        offset, size = self.iteration.position.offset, self.iteration.size
-        starts = [offset + size * later for later in range(1, 1 + delegate.work.ahead)]
-        batches = [(offset, records), *((start, sampler.take(start, size)) for start in starts)]
+        offset, size, ahead = self.iteration.position.offset, self._batch_size, delegate.work.ahead
+        coming = enumerate(self.upcoming(size * ahead).reshape(ahead, size), 1)
+        batches = [(offset, records), *((offset + size * later, some) for later, some in coming)]
         orders: dict[Hashable, Places] = {(at, some.tobytes()): some for at, some in batches}
         if isinstance(outcome := delegate.get(orders), Failure):
             raise sample_error(*outcome)

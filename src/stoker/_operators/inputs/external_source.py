@@ -162,6 +162,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
         return Delegate(work, settings)
 
     def prepare(self, max_batch_size: int) -> None:
+        self._abandoned = 0
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
         self._receiver = Receiver(self.gpu, self.cuda_stream, copies=not self.no_copy)
@@ -212,6 +213,8 @@ class ExternalSource(Source, Delegating, name="external_source"):
         return self._last
 
     def _places(self, position: Position) -> Places:
+        if self._callback.has_state:
+            return [self._abandoned] * (1 if self.batch else self._max_batch_size)
         if not self.batch:
             return callbacks.SamplePlaces(position, self._max_batch_size)
         iteration = position.iteration
@@ -271,6 +274,9 @@ class ExternalSource(Source, Delegating, name="external_source"):
 
     def restart(self) -> None:
         """Nothing to do: callbacks are told the epoch, and iterables restart by `cycle` alone."""
+
+    def abandon_epoch(self) -> None:
+        self._abandoned += 1
 
     def check_resumable(self, position: Position) -> None:
         is_stateful = self.source is not None and not callbacks.takes_place(self.source)

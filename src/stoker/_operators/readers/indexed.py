@@ -1,13 +1,18 @@
 """What all readers share: sharding, shuffling and padding over an index of records."""
 
+from dataclasses import replace
 from typing import Any, Generic, Protocol, TypeVar
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Value
+from stoker._core.lineup import Stream
 from stoker._core.operator import Reader
 from stoker._core.schema import no_effect, option
 from stoker._core.sharding import divide_up
+from stoker._operators.readers.orders import ORDER, Order
 from stoker._operators.readers.sampler import Sampler, Shuffle
+
+_REMOTE_BLOCK = 8
 
 
 class Index(Protocol):
@@ -56,6 +61,19 @@ class IndexedReader(Generic[IndexT], Reader):
     shuffle_after_epoch_seed = option(
         kinds.INT, None, "Varies the orders of `shuffle_after_epoch`. Give all ranks the same one."
     )
+    shuffle_block = option(
+        kinds.at_least(1),
+        None,
+        "Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline "
+        f"reads parts of remote files, {_REMOTE_BLOCK}, which makes for fewer and larger requests.",
+    )
+    sampler = option(
+        ORDER,
+        None,
+        "Gives each epoch's records for all shards, instead of shuffling: one of "
+        "`stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be "
+        "alike on all ranks.",
+    )
     lazy_init = option(
         kinds.BOOL, False, "List the records when they are first needed, instead of in `build`."
     )
@@ -73,7 +91,18 @@ class IndexedReader(Generic[IndexT], Reader):
         """The outputs for a batch of those records."""
         raise NotImplementedError
 
+    def order(self, index: IndexT) -> Order | None:
+        """What takes the place of shuffling."""
+        return self.sampler
+
+    def upcoming(self, count: int) -> Array:
+        """For `read`: the records that follow this batch, to be fetched ahead of time."""
+        lineup, offset = self.iteration.lineup, self.iteration.position.offset
+        return self._stream().take(offset + (lineup.size if lineup else self.iteration.size), count)
+
     def validate(self) -> None:
+        if self.sampler is not None and (self.random_shuffle or self.shuffle_after_epoch):
+            raise ValueError("a `sampler` decides the order, so shuffling cannot be asked for")
         if self.shard_id >= self.num_shards:
             raise ValueError(
                 f"`shard_id` must be less than `num_shards`, which is {self.num_shards}; "
@@ -87,14 +116,43 @@ class IndexedReader(Generic[IndexT], Reader):
 
     def prepare(self, max_batch_size: int) -> None:
         self._batch_size = max_batch_size
-        # A container, so that the copies of this operator that plan batches all share it.
-        self._loaded: list[tuple[IndexT, Sampler]] = []
+        # Containers, so that the copies of this operator that plan batches all share them.
+        self._listed: list[IndexT] = []
+        self._samplers: dict[int, Sampler] = {}
         if not self.lazy_init:
             self._load()
 
     def plan(self) -> Value | tuple[Value, ...]:
+        (index, sampler), iteration = self._load(), self.iteration
+        offset = iteration.position.offset
+        if iteration.lineup is None:
+            return self.read(index, sampler.take(offset, iteration.size))
+        return self.read(index, iteration.lineup.records(self._stream(), offset))
+
+    def records(self) -> IndexT:
+        if not self._listed:
+            self._listed.append(self.list_records())
+        return self._listed[0]  # if two threads got here at once, both use the first listing
+
+    def pairing_key(self) -> str:
+        """Equal for readers that go through their records in step."""
         index, sampler = self._load()
-        return self.read(index, sampler.take(self.iteration.position.offset, self.iteration.size))
+        return f"{len(index)} records, {sampler}"
+
+    def whole_order(self, shuffle: bool | None, seed: int | None) -> Sampler:
+        """Epochs of all shards together. What is None stays as it is in this reader."""
+        own = self._load()[1]
+        if shuffle is not None and own.given is not None:
+            raise ValueError("the reader's `sampler` decides the order; leave out `shuffle`")
+        kind = own.shuffle if own.shuffle in (Shuffle.NONE, Shuffle.ONCE) else Shuffle.ACROSS_SHARDS
+        if shuffle is not None:
+            kind = Shuffle.ACROSS_SHARDS if shuffle else Shuffle.NONE
+        seed = own.seed if seed is None else seed
+        return replace(own, shards=1, first_shard=0, pad_to=None, shuffle=kind, seed=seed)
+
+    def _stream(self) -> Stream:
+        lineup, own = self.iteration.lineup, self._load()[1]
+        return own if lineup is None else dict(lineup.streams).get(self.pairing_key(), own)
 
     def metadata(self) -> dict[str, Any]:
         _, sampler = self._load()
@@ -113,12 +171,16 @@ class IndexedReader(Generic[IndexT], Reader):
         return f"{len(index)} records ({index.digest()}), {sampler}"
 
     def _load(self) -> tuple[IndexT, Sampler]:
-        if not self._loaded:
-            index = self.list_records()
-            self._loaded.append((index, self._sampler(len(index))))
-        return self._loaded[0]  # if two threads got here at once, both use the first listing
+        index = self.records()
+        if self.seed not in self._samplers:
+            self._samplers[self.seed] = self._sampler(index)
+        return index, self._samplers[self.seed]
 
-    def _sampler(self, records: int) -> Sampler:
+    def _sampler(self, index: IndexT) -> Sampler:
+        records, given, given_as = len(index), None, ""
+        if (order := self.order(index)) is not None:
+            records, given, given_as = order.bound(records, getattr(index, "labels", None))
+        is_remote = self.is_beside_remote or self.reads_remote_ranges
         if records < self.num_shards:
             raise ValueError(
                 f"`num_shards` is {self.num_shards}, but there are only {records} records"
@@ -132,8 +194,11 @@ class IndexedReader(Generic[IndexT], Reader):
             records,
             self.num_shards,
             self.shard_id,
-            rotates=not (self.stick_to_shard or self.shuffle_after_epoch),
+            rotates=not (self.stick_to_shard or self.shuffle_after_epoch or given),
             pad_to=self._batch_size if self.pad_last_batch else None,
             shuffle=shuffle,
             seed=seed,
+            block=self.shuffle_block or (_REMOTE_BLOCK if is_remote else 1),
+            given=given,
+            given_as=given_as,
         )

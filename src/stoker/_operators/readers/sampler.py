@@ -9,6 +9,7 @@ from stoker._core.batch import Array
 from stoker._core.lazy import lazy
 from stoker._core.random import derive_seed, permutation
 from stoker._core.sharding import divide_up, shard_range
+from stoker._operators.readers.orders import EpochOrder
 
 
 class Shuffle(enum.Enum):
@@ -32,6 +33,9 @@ class Sampler:
     pad_to: int | None = None  # a batch size; all epochs then have the same number of batches
     shuffle: Shuffle = Shuffle.NONE
     seed: int = 0
+    block: int = 1  # neighbours that are shuffled as one
+    given: EpochOrder | None = None  # replaces shuffling; `records` is then an epoch's length
+    given_as: str = ""
     _orders: dict[int, Array] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def take(self, offset: int, count: int) -> Array:
@@ -44,10 +48,22 @@ class Sampler:
             places = np.arange(index, index + taken)
             if index + taken > len(shard):
                 places = np.minimum(places, len(shard) - 1)
-            is_shuffled = self.shuffle is not Shuffle.NONE
-            pieces.append(self._order(epoch)[places] if is_shuffled else places + shard.start)
+            pieces.append(self.at(epoch, places))
             offset, count = offset + taken, count - taken
         return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
+
+    def at(self, epoch: int, places: Array) -> Array:
+        """The records at these places of an epoch's shard."""
+        if self.shuffle is Shuffle.NONE and self.given is None:
+            return places + self._shard(epoch).start
+        return self._order(epoch)[places]
+
+    def substitute(self, offset: int, attempt: int) -> int:
+        """From elsewhere in the same epoch's shard. No seed enters, so paired readers agree."""
+        epoch, index = self._locate(offset)
+        size = len(self._shard(epoch))
+        place = min(index, size - 1) + 1 + derive_seed("spare", offset, attempt) % max(size - 1, 1)
+        return int(self.at(epoch, np.array([place % size]))[0])
 
     def __str__(self) -> str:
         """All that the order depends on, besides the number of records."""
@@ -57,7 +73,10 @@ class Sampler:
         if self.pad_to is not None:
             facts.append(f"padded for batches of {self.pad_to}")
         is_seeded = self.shuffle in (Shuffle.WITHIN_SHARD, Shuffle.ACROSS_SHARDS)
-        facts.append(self.shuffle.value + (f" with seed {self.seed}" if is_seeded else ""))
+        shuffled = self.shuffle.value + (f" with seed {self.seed}" if is_seeded else "")
+        facts.append(self.given_as or shuffled)
+        if self.block > 1 and self.shuffle is not Shuffle.NONE:
+            facts.append(f"in blocks of {self.block}")
         return ", ".join(facts)
 
     @lazy
@@ -83,24 +102,27 @@ class Sampler:
         return epoch, place - self._shard(epoch).start
 
     def _order(self, epoch: int) -> Array:
-        """The records of an epoch. Only the latest order is remembered."""
+        """The records of an epoch. Two orders are remembered, since prefetching runs ahead."""
         order = self._orders.get(epoch)
         if order is None:
-            self._orders.clear()
+            for old in list(self._orders)[:-1]:
+                self._orders.pop(old, None)
             order = self._orders[epoch] = self._shuffled(epoch)
         return order
 
     def _shuffled(self, epoch: int) -> Array:
         shard = self._shard(epoch)
+        if self.given is not None:
+            return self.given(epoch)[shard.start : shard.stop]
         if self.shuffle is Shuffle.ONCE:
             return self._mixed[shard.start : shard.stop]
         seed = derive_seed("epoch", self.seed, epoch)
         # With one shard the two kinds are the same, and mixing first would be wasted.
         if self.shuffle is Shuffle.ACROSS_SHARDS or self.shards == 1:
-            return permutation(self.records, seed)[shard.start : shard.stop].copy()
-        return self._mixed[shard.start : shard.stop][permutation(len(shard), seed)]
+            return permutation(self.records, seed, self.block)[shard.start : shard.stop].copy()
+        return self._mixed[shard.start : shard.stop][permutation(len(shard), seed, self.block)]
 
     @lazy
     def _mixed(self) -> Array:
         """Gives each shard all classes. No seed enters, or ranks' shards would overlap."""
-        return permutation(self.records, derive_seed("shards"))
+        return permutation(self.records, derive_seed("shards"), self.block)

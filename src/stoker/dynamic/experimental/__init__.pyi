@@ -9,6 +9,82 @@ from stoker._core.enums import DALIImageType, DALIInterpType
 from stoker.dynamic._data import Batch, Tensor
 from stoker.dynamic.experimental import decoders as decoders
 
+def debayer(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
+    | None = ...,
+    blue_position: int | Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Estimates the colours that each site of a Bayer sensor lacks. The output is HWC or FHWC.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, FHW, FHWC)
+        One channel of uint8 or uint16, with an even height and width.
+    algorithm : 'bilinear_ocv' or 'edgeaware_ocv' or 'vng_ocv' or 'gray_ocv' or 'default_npp',
+        default bilinear_ocv
+        Bilinear; with green along the edges; by a variable number of gradients, for uint8;
+        bilinear and then grey; or with green along the axis where red or blue changes less.
+    blue_position : int or list of int, constant or per sample or per frame, required
+        Blue's row and column in the 2×2 tile that starts at the sensor's second row and column,
+        as in OpenCV: (0, 0) if the sensor's first pixel is red.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def dilate(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    iterations: int | None = ...,
+    mask_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives each channel of each pixel the greatest value in a box around it.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, FHWC, CHW, FCHW, FHW)
+        Images or frames, of up to 16 bits or of float32.
+    anchor : int or list of int, constant or per sample or per frame, default [-1, -1]
+        The box's column and row that lie on the pixel; -1 is the middle.
+    border_mode : 'constant' or 'replicate' or 'reflect' or 'reflect_101' or 'wrap', default
+        constant
+        What comes before `abcd`: nothing that counts for constant, `aa` for replicate, `ba` for
+        reflect, `cb` for reflect_101, and `cd` for wrap.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    iterations : int, default 1
+        Grow the box to what so many applications in turn would cover.
+    mask_size : int or list of int, constant or per sample or per frame, default [3, 3]
+        The box's width and height, or one for both.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def equalize(
     input: Any,
     /,
@@ -26,6 +102,46 @@ def equalize(
         Images or frames of uint8.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def erode(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    iterations: int | None = ...,
+    mask_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives each channel of each pixel the least value in a box around it.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, FHWC, CHW, FCHW, FHW)
+        Images or frames, of up to 16 bits or of float32.
+    anchor : int or list of int, constant or per sample or per frame, default [-1, -1]
+        The box's column and row that lie on the pixel; -1 is the middle.
+    border_mode : 'constant' or 'replicate' or 'reflect' or 'reflect_101' or 'wrap', default
+        constant
+        What comes before `abcd`: nothing that counts for constant, `aa` for replicate, `ba` for
+        reflect, `cb` for reflect_101, and `cd` for wrap.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    iterations : int, default 1
+        Grow the box to what so many applications in turn would cover.
+    mask_size : int or list of int, constant or per sample or per frame, default [3, 3]
+        The box's width and height, or one for both.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     batch_size : int
@@ -138,6 +254,35 @@ def inflate(
         The letter of the axis that counts the blocks.
     shape : int or list of int, constant or per sample, required
         The shape that each block inflates to.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def median_blur(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    window_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives each channel of each pixel the median of a box around it, repeating the edges.
+
+    Parameters
+    ----------
+    input : input (HW, HWC, FHWC, CHW, FCHW, FHW)
+        Images or frames, of up to 16 bits or of float32.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    window_size : int or list of int, constant or per sample, default [3, 3]
+        The box's width and height, or one for both: odd, to 127.
     batch_size : int
         Gives a batch even if no input is one. Tensors and constants are repeated for each
         sample.

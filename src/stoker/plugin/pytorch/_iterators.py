@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
+from stoker._loading.export import Exported
 from stoker.pipeline import Pipeline
-from stoker.plugin._iterator import BaseIterator, Exported, resolve_deprecated
+from stoker.plugin._iterator import BaseIterator, resolve_deprecated
 from stoker.plugin._schedules import LastBatchPolicy
 
 

@@ -1,0 +1,76 @@
+"""Carrying on after a bad sample: the batch is computed again without it."""
+
+import logging
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._core.errors import PipelineError
+from stoker._core.lineup import Lineup
+from stoker._engine.executor import Request
+
+POLICIES = ("raise", "replace", "drop")
+
+_MOST_ATTEMPTS = 64  # for one slot
+_MOST_LISTED = 100_000
+_RECENT = 1000  # samples, by which the share of bad ones is judged
+_FEWEST_JUDGED = 32  # bad ones; a run does not stop for a few that come together
+
+_log = logging.getLogger("stoker")
+
+
+class BadSample(NamedTuple):
+    """`source` is the file or record, and empty for data that has none."""
+
+    source: str
+    operator: str
+    cause: str
+
+
+class Recovery:
+    def __init__(self, policy: str, limit: float) -> None:
+        self.policy, self.limit = policy, limit
+        self.listed: dict[BadSample, None] = {}
+        self._history: deque[tuple[int, int]] = deque()  # each turn's samples, and the bad ones
+        self._seen = self._bad = 0
+
+    def count(self, samples: int, bad: int = 0) -> None:
+        self._history.append((samples, bad))
+        self._seen, self._bad = self._seen + samples, self._bad + bad
+        while self._seen - self._history[0][0] >= _RECENT:
+            samples, bad = self._history.popleft()
+            self._seen, self._bad = self._seen - samples, self._bad - bad
+
+    def repaired(self, request: Request, error: PipelineError, has_readers: bool) -> Request | None:
+        """The request to try next, or None, with a note on the error, if there is none."""
+        if not error.bad_samples:
+            return None
+        start = request.position.index
+        lineup = request.lineup or Lineup.of(np.arange(start, start + request.size))
+        bad = sorted(error.bad_samples)
+        for source, cause in error.bad_samples.values():
+            self._note(BadSample(source, error.operator, cause))
+        self.count(len(bad), len(bad))
+        others = len(lineup.slots) - len(bad)  # they count once the batch has succeeded
+        if self._bad >= _FEWEST_JUDGED and self._bad > self.limit * (self._seen + others):
+            error.add_note(
+                f"{self._bad} of the last {self._seen + others} samples were bad, which is more "
+                f"than the `error_limit` of {self.limit:g}; see `bad_samples()`"
+            )
+            return None
+        # An external source cannot be asked for another sample, and the readers must agree with it.
+        from_batch = bool(request.fetched) or not has_readers
+        if self.policy == "drop":
+            kept = int(others == 0)  # operators need a sample, so the last one is refilled
+            lineup, bad = lineup.without(bad[kept:]), bad[:kept]
+        lineup = lineup.refilled(bad, from_batch)
+        if lineup.attempts.max() >= (lineup.size if from_batch else _MOST_ATTEMPTS):
+            error.add_note("no good sample could be found to take its place")
+            return None
+        return request._replace(lineup=lineup)
+
+    def _note(self, sample: BadSample) -> None:
+        if sample not in self.listed and len(self.listed) < _MOST_LISTED:
+            self.listed[sample] = None
+            _log.warning("%s skipped %r: %s", sample.operator, sample.source, sample.cause)

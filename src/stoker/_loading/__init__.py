@@ -1,0 +1,1 @@
+"""From a pipeline to a training loop: epochs, ranks, and frameworks' tensors."""

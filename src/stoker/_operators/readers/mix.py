@@ -1,0 +1,149 @@
+"""Several readers as one."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Stored, Value
+from stoker._core.errors import PipelineError, SampleError
+from stoker._core.schema import REQUIRED, option
+from stoker._graph.nodes import DataNode
+from stoker._operators.readers.indexed import Index, IndexedReader
+from stoker._operators.readers.orders import ClassBalanced
+from stoker._plans.views import take_samples
+
+
+@dataclass(frozen=True)
+class _Source:
+    reader: IndexedReader[Any]
+    outputs: list[int]
+
+
+def _source(value: Any) -> _Source:
+    if isinstance(reader := getattr(value, "_unopened", None), IndexedReader):  # of dynamic mode
+        return _Source(reader, list(range(reader.output_count)))
+    nodes = list(value) if isinstance(value, list | tuple) else [value]
+    if not nodes or not all(isinstance(node, DataNode) for node in nodes):
+        raise TypeError
+    reader = nodes[0]._node.operator
+    if not isinstance(reader, IndexedReader) or any(n._node is not nodes[0]._node for n in nodes):
+        raise ValueError("must each be outputs of one reader, with no operator after it")
+    if nodes[0]._node.arguments:
+        raise ValueError("cannot have arguments that come from the graph")
+    return _Source(reader, [node._output for node in nodes])
+
+
+def _not_data(sources: Any) -> Any:
+    raise TypeError
+
+
+@dataclass(frozen=True)
+class _Joined:
+    readers: list[IndexedReader[Any]]
+    indexes: list[Index]
+
+    @property
+    def firsts(self) -> Array:
+        return np.cumsum([0, *map(len, self.indexes)])
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    def digest(self) -> str:
+        return "+".join(index.digest() for index in self.indexes)
+
+
+class Mix(IndexedReader[_Joined], name="readers.mix"):
+    """Reads from several readers, of any kinds, as if their records were one data set.
+
+    Sharding and shuffling are this reader's alone. Only the records that are chosen are read.
+    """
+
+    positional = ("sources", "ratios")
+
+    sources = option(
+        kinds.Kind(
+            "a list of readers' outputs", lambda v: list(map(_source, v)), unparse=_not_data
+        ),
+        REQUIRED,
+        "For each reader, the outputs to use, which must be alike; in dynamic mode, the readers.",
+    )
+    ratios = option(
+        kinds.FLOATS,
+        None,
+        "Each reader's share of an epoch, which is then shuffled. A reader repeats no record until "
+        "it has been through all. Without them, each record comes once.",
+    )
+    num_samples = option(kinds.at_least(1), None, "With `ratios`, the samples in an epoch.")
+
+    @property
+    def output_count(self) -> int:
+        return len(self.sources[0].outputs)
+
+    @property
+    def reads_remote_ranges(self) -> bool:
+        return any(source.reader.reads_remote_ranges for source in self.sources)
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("ratios", "sampler")
+        if len({len(source.outputs) for source in self.sources}) != 1:
+            raise ValueError("there must be `sources`, all with the same number of outputs")
+        if "num_samples" in self.given:
+            self.require_together("num_samples", "ratios")
+        for source in self.sources:
+            for name in source.reader.given & {"num_shards", "sampler", "pad_last_batch"}:
+                raise ValueError(f"give `{name}` to this reader, not to its sources")
+
+    def list_records(self) -> _Joined:
+        readers = [copy.copy(source.reader) for source in self.sources]
+        for reader in readers:
+            reader.seed = self.seed
+            reader.prepare(self._batch_size)
+        return _Joined(readers, [reader.records() for reader in readers])
+
+    def order(self, index: _Joined) -> Any:
+        if self.ratios is None:
+            return self.sampler
+        owners = np.repeat(np.arange(len(index.readers)), np.diff(index.firsts))
+        return ClassBalanced(
+            owners, self.ratios, self.num_samples, self.shuffle_after_epoch_seed or 0
+        )
+
+    def read(self, index: _Joined, records: Array) -> tuple[Value, ...]:
+        owners = index.firsts.searchsorted(records, "right") - 1
+        parts = [
+            self._read_from(index, owner, records, np.flatnonzero(owners == owner))
+            for owner in np.unique(owners)
+        ]
+        for batches in zip(*parts, strict=True):
+            if len(forms := {f"{batch.dtype} with {batch.ndim} axes" for batch in batches}) > 1:
+                raise ValueError(f"the sources' outputs must be alike, got {' and '.join(forms)}")
+        order = owners.argsort(kind="stable").argsort()
+        return tuple(take_samples(batches, order) for batches in zip(*parts, strict=True))
+
+    def _read_from(self, index: _Joined, owner: int, records: Array, rows: Array) -> list[Stored]:
+        reader = copy.copy(index.readers[owner])
+        reader.iteration = replace(self.iteration, size=len(rows), lineup=None)
+        reader.iteration.indices = self.iteration.indices[rows]
+        first, end = index.firsts[owner : owner + 2]
+
+        def upcoming(count: int) -> Array:
+            coming = self.upcoming(count * len(records) // len(rows))
+            return coming[(coming >= first) & (coming < end)] - first
+
+        vars(reader)["upcoming"] = upcoming
+        try:
+            outputs = reader.read(index.indexes[owner], records[rows] - first)
+            values = outputs if isinstance(outputs, tuple) else (outputs,)
+            return self.iteration.store([values[number] for number in self.sources[owner].outputs])
+        except SampleError as error:
+            error.sample = int(rows[error.sample])
+            raise
+        except PipelineError as error:
+            for sample, (source, cause) in error.bad_samples.items():  # numbered among `rows`
+                raise SampleError(int(rows[sample]), cause, source) from error.__cause__
+            raise
