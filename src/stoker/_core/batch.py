@@ -146,7 +146,7 @@ class Batch(Stored):
         cls, samples: Sequence[Array], layout: str = "", sources: Sources | None = None
     ) -> "Batch":
         """Views one or more arrays of one type and rank; copies only those that are strided."""
-        samples = [np.require(sample, requirements=["C", "A"]) for sample in samples]
+        samples = list(map(_in_order, samples))
         if len(types := {sample.dtype for sample in samples}) > 1:
             raise TypeError(f"the samples must have one type, got {sorted(map(str, types))}")
         shapes = np.array([sample.shape for sample in samples], np.int64)
@@ -186,7 +186,7 @@ class _DenseBatch(Batch):
     """A batch that is one array. Most are tiny and never meet a kernel, so tables come lazily."""
 
     def __init__(self, array: Array, layout: str, sources: Sources | None) -> None:
-        self._array = array if array.flags.carray else np.require(array, requirements=["C", "A"])
+        self._array = _in_order(array)
         self.dtype = array.dtype
         self.owners = self._array
         self.layout = layout
@@ -222,6 +222,11 @@ class _DenseBatch(Batch):
         batch = _DenseBatch(memory, self.layout, self.sources)
         batch.exclusive = True
         return batch
+
+
+def _in_order(array: Array) -> Array:
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy()
 
 
 class _Memory:

@@ -10,6 +10,7 @@ from stoker._core.enums import DALI_TYPES
 from stoker._core.errors import SampleError
 
 _DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
+_PLAIN_TYPES = "".join(dtype.char for dtype in DALI_TYPES)
 
 
 class Sample(NamedTuple):
@@ -42,6 +43,8 @@ class Capsule:
 
 def read_array(data: Any) -> Array:
     """`data` as an array of a supported type, in native byte order; a view where that can be."""
+    if type(data) is np.ndarray and data.dtype.char in _PLAIN_TYPES and data.dtype.isnative:
+        return data
     array = _view(data)
     dtype = array.dtype.newbyteorder("=")
     if dtype not in DALI_TYPES:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from stoker._device.batch import DeviceBatch
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place, sharing_work_with
+from stoker._engine.job import TINY_BYTES
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
@@ -95,12 +96,11 @@ class Planner:
                     outputs = invoke_in_branch(node, operator, inputs, arguments, inner)
             for index, value in enumerate(outputs):
                 values[node, index] = value
-        wanted = [values[output] for output in program.outputs]
         kept = [values[output] for output in program.preserved]
         if program.has_branches:
             # A stage has one number of samples, so what branches preserve cannot wait for the last.
             self._store([value for value in kept if len(value) != size])
-            wanted = list(map(self._packed, program.outputs))
+        wanted = list(map(self._packed, program.outputs))
         targets = pending([*wanted, *kept])
         return PlannedBatch(wanted, self._launch(targets, False) if targets else None)
 
@@ -158,9 +158,13 @@ class Planner:
         ]
 
     def _packed(self, output: Port) -> Value:
-        """The workers, not the user's thread, bring the samples of a merged output together."""
-        value = settled(self._values[output])
-        if isinstance(value, Stored) and not value.is_contiguous:
+        """The workers, not the user's thread, copy an output that is a view of other memory."""
+        value: Any = self._values[output]
+        if (
+            type(value) in (Batch, DeviceBatch)
+            and not value.exclusive
+            and value.sizes.sum() > TINY_BYTES
+        ):
             value = Copy(value)
             attribute(value, output[0].origin)
         return value

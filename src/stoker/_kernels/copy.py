@@ -145,6 +145,11 @@ def _fill(sink: Span, code: int, at: int, step: int, count: int, value: float) -
     if code == FLOAT32:
         for index in range(count):
             view(sink, np.float32)[at + index * step] = value
+    elif type_sizes()[code] == 1 and count > 0:
+        store_real(sink, at, code, value)
+        byte = sink[at]
+        for index in range(count):
+            sink[at + index * step] = byte
     else:
         for index in range(count):
             store_real(sink, at + index * step, code, value)

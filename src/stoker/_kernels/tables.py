@@ -14,7 +14,7 @@ from stoker._core.batch import DType
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
 
 
-def _record(*integers: str, **others: Any) -> DType:
+def record_type(*integers: str, **others: Any) -> DType:
     return np.dtype([(name, np.int64) for name in integers] + list(others.items()), align=True)
 
 
@@ -39,13 +39,13 @@ SERVE, PUBLISH, POLL, AWAIT, STOP, RUN_HERE = range(6)
 MAX_OPERANDS = 32
 UNFINISHED = -1  # from POLL and AWAIT, which otherwise return how many samples failed
 
-BUFFER = _record("address", "size")
-SCRATCH = _record("address", "capacity")
-SIGNAL = _record("lock", "waiting")
-STEP = _record("kernel", "table", "row_size", "has_fallback", "operand_count")
-COLUMN = _record("addresses", "sizes")  # without addresses, workers place it in their scratch
-OUTCOME = _record("status", "step")
-JOB = _record(
+BUFFER = record_type("address", "size")
+SCRATCH = record_type("address", "capacity")
+SIGNAL = record_type("lock", "waiting")
+STEP = record_type("kernel", "table", "row_size", "has_fallback", "operand_count")
+COLUMN = record_type("addresses", "sizes")  # without addresses, workers place it in their scratch
+OUTCOME = record_type("status", "step")
+JOB = record_type(
     "unclaimed",
     "unfinished",
     "failures",
@@ -59,19 +59,19 @@ JOB = _record(
     "outcomes",
     "signal",
 )
-WORKER = _record("signal", "intermediates", "workspace", "operands")
-POOL = _record("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
+WORKER = record_type("signal", "intermediates", "workspace", "operands")
+POOL = record_type("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
 
-FOREIGN_CALL = _record("function", "argument", "result")
+FOREIGN_CALL = record_type("function", "argument", "result")
 
 # A launch on a GPU. `operands` holds each sample's BUFFERs, in `operands_size` bytes.
 
-LAUNCH = _record("samples", "table", "row_size", "operands", "operands_size")
+LAUNCH = record_type("samples", "table", "row_size", "operands", "operands_size")
 
 # Reading files. The batch shares one arena, and files take their room from it as they come.
 
-READ_FILE = _record("name", "batch")
-FILE_BATCH = _record("root", "arena", "capacity", "used")
+READ_FILE = record_type("name", "batch")
+FILE_BATCH = record_type("root", "arena", "capacity", "used")
 
 # Images
 
@@ -80,12 +80,12 @@ RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageT
 # A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.
 OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000 = range(3)
 
-HEADER = _record("height", "width", "channels", "orientation", "kind")  # before any turning
-DECODE = _record(
+HEADER = record_type("height", "width", "channels", "orientation", "kind")  # before any turning
+DECODE = record_type(
     "top", "left", "height", "width", "channels", "orientation", "colours", "type", "is_skipped"
 )
 
-RANDOM_WINDOWS = _record(
+RANDOM_WINDOWS = record_type(
     "samples",
     "keys",
     "attempts",
@@ -101,7 +101,7 @@ NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in 
 # Pillow's and OpenCV's. AREA weighs each source pixel by its overlap with the resampled one.
 FINE_LANCZOS, LANCZOS_4, FINE_CUBIC, SHARP_CUBIC, AREA = range(GAUSSIAN + 1, GAUSSIAN + 6)
 
-GATHER = _record(
+GATHER = record_type(
     "ndim",
     "source_type",
     "rounded_type",  # what a resampled value is rounded to, before anything else is done to it
@@ -112,7 +112,7 @@ GATHER = _record(
     "first_spatial",  # resampled axes: the first, and how many
     "spatial_count",
 )
-AXIS = _record(
+AXIS = record_type(
     "start",  # the window to write: of the source in a copy, of the result in a resampling
     "extent",
     "gap",  # in a copy, the elements that are passed over after each one that is taken
@@ -126,7 +126,7 @@ AXIS = _record(
     filter=np.int16,
     is_flipped=np.int16,
 )
-CHANNEL = _record(scale=np.float32, shift=np.float32, fill=np.float64)
+CHANNEL = record_type(scale=np.float32, shift=np.float32, fill=np.float64)
 
 
 # Expressions. A row is an EXPRESSION, the INSTRUCTIONs, the output's shape, and then for each input
@@ -149,8 +149,8 @@ FUNCTIONS = (
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
 
-EXPRESSION = _record("ndim", "instruction_count", "register_count", "target_type")
-INSTRUCTION = _record(
+EXPRESSION = record_type("ndim", "instruction_count", "register_count", "target_type")
+INSTRUCTION = record_type(
     "argument",  # the input that is loaded, a constant's bits, or 1 if float32's precision will do
     "code",
     "type",
@@ -164,4 +164,4 @@ INSTRUCTION = _record(
 
 @cache
 def gather_row(ndim: int, channel_count: int) -> DType:
-    return _record(head=GATHER, axes=(AXIS, (ndim,)), channels=(CHANNEL, (channel_count,)))
+    return record_type(head=GATHER, axes=(AXIS, (ndim,)), channels=(CHANNEL, (channel_count,)))

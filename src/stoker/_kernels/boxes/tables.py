@@ -5,21 +5,21 @@ from functools import cache
 import numpy as np
 
 from stoker._core.batch import DType
-from stoker._kernels.tables import _record
+from stoker._kernels.tables import record_type
 
 # Transforming points. A row is a POINTS, then a float32 matrix whose last column is added.
 
-POINTS = _record("source_type", "target_type", "source_size", "target_size")  # of one point
+POINTS = record_type("source_type", "target_type", "source_size", "target_size")  # of one point
 
 
 @cache
 def points_row(source_size: int, target_size: int) -> DType:
-    return _record(head=POINTS, matrix=(np.float32, (target_size, source_size + 1)))
+    return record_type(head=POINTS, matrix=(np.float32, (target_size, source_size + 1)))
 
 
 # Matching boxes with anchors. Every step takes the same row.
 
-MATCHING = _record(
+MATCHING = record_type(
     "is_offset",
     least_overlap=np.float32,
     mean_x=np.float32,
@@ -38,7 +38,7 @@ UNMATCHED = -1
 NO_CROP = -1.0  # among the thresholds
 CENTRE_INSIDE = -1.0  # as the least share
 
-CROP_SEARCH = _record(
+CROP_SEARCH = record_type(
     "samples",
     "ndim",
     "threshold_count",
@@ -53,7 +53,7 @@ CROP_SEARCH = _record(
     most_extent=np.float64,
     least_share=np.float64,  # of a box that must be inside for it to be kept
 )
-CROP_SAMPLE = _record(
+CROP_SAMPLE = record_type(
     "key",
     "boxes",  # the address of float32: each box's start, then its end
     "box_count",

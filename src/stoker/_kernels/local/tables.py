@@ -8,14 +8,14 @@ from functools import cache
 import numpy as np
 
 from stoker._core.batch import DType
-from stoker._kernels.tables import _record
+from stoker._kernels.tables import record_type
 
 # The slots that a sample's axes take. Two outer ones come first, for frames and planar channels.
 # A slot without an axis has size 1.
 Z, Y, X, CHANNELS, SLOTS = range(2, 7)
 
-REGION = _record("source_type", "target_type")
-EXTENT = _record(
+REGION = record_type("source_type", "target_type")
+EXTENT = record_type(
     "start",  # the part of the result to write
     "extent",
     "stored_start",  # the part of the source that is in memory
@@ -26,21 +26,21 @@ EXTENT = _record(
 
 @cache
 def region_row(setting: DType) -> DType:
-    return _record(head=REGION, axes=(EXTENT, (SLOTS,)), setting=setting)
+    return record_type(head=REGION, axes=(EXTENT, (SLOTS,)), setting=setting)
 
 
 # What lies beyond the edge of `abcd`: `cb|abcd`, `ba|abcd`, `aa|abcd`, `cd|abcd`, or a constant.
 REFLECT_101, REFLECT_1001, CLAMP, WRAP, CONSTANT = range(5)
 
 # For each channel of the result: the weights of three channels, and an offset.
-MATRIX = _record(weights=(np.float32, (3, 4)))
+MATRIX = record_type(weights=(np.float32, (3, 4)))
 
 # The table is the second input. Its last entry serves every value that has none of its own.
-LOOKUP = _record("entries", "is_per_channel")  # if so, each channel of each plane has a table
+LOOKUP = record_type("entries", "is_per_channel")  # if so, each channel of each plane has a table
 
 # Histograms of the tiles of a plane. This is a whole row, or a setting.
 LEVELS = 256
-TILES = _record(
+TILES = record_type(
     "height",
     "width",
     "channels",
@@ -56,7 +56,7 @@ TILES = _record(
 
 # A window that slides over the source. Weights are the second input, and a fill may be the third.
 WEIGHTED_SUM, LEAST, GREATEST, MEDIAN = range(4)
-WINDOW = _record(
+WINDOW = record_type(
     "operation",
     "border",
     "depth",
@@ -70,17 +70,17 @@ WINDOW = _record(
 )
 
 # Symmetric windows along Z, Y and X. Each has `length` weights, from its middle outwards.
-SEPARABLE = _record("radius_z", "radius_y", "radius_x", "length")
+SEPARABLE = record_type("radius_z", "radius_y", "radius_x", "length")
 
 
 @cache
 def separable_setting(length: int) -> DType:
-    return _record(head=SEPARABLE, weights=(np.float32, (3, length)))
+    return record_type(head=SEPARABLE, weights=(np.float32, (3, length)))
 
 
 # Noise. `key` is the sample's key in `random.Streams`.
 GAUSSIAN, SHOT, SALT_AND_PEPPER = range(3)
-NOISE = _record(
+NOISE = record_type(
     "kind",
     "key",
     "shared_slot",  # the slot along which salt and pepper are the same, or -1
@@ -93,16 +93,16 @@ NOISE = _record(
 )
 
 # Pixel (x, y) is at `origin + (x * cos - y * sin, x * sin + y * cos)` on a grid of unit tiles.
-GRID = _record(**dict.fromkeys(("origin_x", "origin_y", "cos", "sin", "ratio"), np.float32))
+GRID = record_type(**dict.fromkeys(("origin_x", "origin_y", "cos", "sin", "ratio"), np.float32))
 
 # The kernels below take whole planes, and these are their whole rows.
 
-LIGHTNESS = _record("channels")  # a grey pixel is its own lightness
+LIGHTNESS = record_type("channels")  # a grey pixel is its own lightness
 
 BILINEAR, EDGE_AWARE, CHROMA_CORRELATED, GRADIENTS = range(4)
-BAYER = _record("height", "width", "type", "algorithm", "channels", "blue_y", "blue_x")
+BAYER = record_type("height", "width", "type", "algorithm", "channels", "blue_y", "blue_x")
 
 # Each frame's planes are luma and two of chroma at half its size, with a margin at either end.
 PLANE_MARGIN = 64
-DISTORTION = _record("height", "width", "padded_height", "padded_width", "frame_size")
-DISTORTION_ROW = _record(head=DISTORTION, steps=(np.int16, (2, 64)))
+DISTORTION = record_type("height", "width", "padded_height", "padded_width", "frame_size")
+DISTORTION_ROW = record_type(head=DISTORTION, steps=(np.int16, (2, 64)))

@@ -5,14 +5,14 @@ from functools import cache
 import numpy as np
 
 from stoker._core.batch import DType
-from stoker._kernels.tables import _record
+from stoker._kernels.tables import record_type
 
 # Foreground is what lies from `low` to `high`. The output is one int64: the pixel's flat index.
-PIXEL_SEARCH = _record("key", "type", "wants_foreground", low=np.float64, high=np.float64)
+PIXEL_SEARCH = record_type("key", "type", "wants_foreground", low=np.float64, high=np.float64)
 
 # A row is an OBJECT_SEARCH, an OBJECT_AXIS for each axis, then the CLASSes. The output is int32:
 # the object's start, its end, and its label.
-OBJECT_SEARCH = _record(
+OBJECT_SEARCH = record_type(
     "key",
     "type",
     "ndim",
@@ -22,10 +22,12 @@ OBJECT_SEARCH = _record(
     "class_count",  # -1: every label but the background is a class
     "most_objects",  # to choose among, the largest first
 )
-OBJECT_AXIS = _record("extent", "least_extent")
-CLASS = _record("label", weight=np.float64)
+OBJECT_AXIS = record_type("extent", "least_extent")
+CLASS = record_type("label", weight=np.float64)
 
 
 @cache
 def object_row(ndim: int, class_count: int) -> DType:
-    return _record(head=OBJECT_SEARCH, axes=(OBJECT_AXIS, (ndim,)), classes=(CLASS, (class_count,)))
+    return record_type(
+        head=OBJECT_SEARCH, axes=(OBJECT_AXIS, (ndim,)), classes=(CLASS, (class_count,))
+    )

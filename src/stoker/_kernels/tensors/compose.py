@@ -101,6 +101,12 @@ def _paint(
     target: Span, at: int, source: Span, start: int, outer: Record, inner: Record, size: int
 ) -> None:
     length = inner.extent * size
+    if length * outer.extent == 0:
+        return
+    if outer.stride == 0 and inner.step == 1 and outer.step == inner.extent:
+        _move(target, at, source, start, inner, inner.extent, size)
+        _repeat(part(target, at * size, length * outer.extent), length)
+        return
     if length >= _SHORTEST_RUN or outer.extent == 1:
         for row in range(outer.extent):
             to, origin = at + row * outer.step, start + row * outer.stride
@@ -116,6 +122,16 @@ def _paint(
             to = at + begin * outer.step + lane * inner.step
             origin = start + begin * outer.stride + lane * inner.stride
             _move(target, to, source, origin, outer, count, size)
+
+
+@inline
+def _repeat(memory: Span, length: int) -> None:
+    """Fills it with its first `length` bytes, doubling them while they still fit in cache."""
+    done = length
+    while done < memory.size:
+        length = min(done if done < _LANE_LENGTH * 4 else length, memory.size - done)
+        copy_bytes(part(memory, done, length), memory, length)
+        done += length
 
 
 @routine
@@ -135,7 +151,7 @@ def _move(
 @inline
 def _move_as(target: Span, at: int, source: Span, start: int, loop: Record, count: int) -> None:
     step, stride = loop.step, loop.stride
-    if step == 1 and stride == 0 and count > 0:
+    if step == 1 and stride == 0:
         value = source[start]
         for index in range(count):
             target[at + index] = value

@@ -9,7 +9,7 @@ from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import store_real, type_sizes
 from stoker._kernels.native import quotient, record, view
 from stoker._kernels.system import operand_bytes
-from stoker._kernels.tables import DONE, FLOAT32
+from stoker._kernels.tables import DONE, FLOAT32, INT32
 from stoker._kernels.tensors.tables import COIN, DRAW, NORMAL
 from stoker._kernels.windows import uniform
 
@@ -39,6 +39,9 @@ def _fill(row: int, operands: int, first: int, stride: int) -> None:
     shift, scale, most = head.shift, head.scale, head.most
     for element in range(first, quotient(target.size, type_sizes()[code]), stride):
         value = uniform(key, element)
+        if kind == COIN and code == INT32:
+            view(target, np.int32)[element] = value < shift
+            continue
         if kind == COIN:
             value = 1.0 if value < shift else 0.0
         else:

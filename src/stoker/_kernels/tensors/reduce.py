@@ -29,6 +29,7 @@ from stoker._kernels.native import (
     Record,
     Span,
     address_of,
+    part,
     quotient,
     record,
     span,
@@ -212,8 +213,12 @@ def _add_line(
 ) -> None:
     code, operation = head.source_type, head.operation
     if head.working_type == UINT8:
-        _gather(line, source, start, stride, count)
-        _combine(totals, line, count, operation)
+        if stride != 1:
+            _gather(line, source, start, stride, count)
+        _combine(totals, part(source, start, count) if stride == 1 else line, count, operation)
+    elif code == FLOAT32 and stride == 1:
+        singles = part(view(source, np.float32), start, count)
+        _combine(view(totals, np.float64), singles, count, operation)
     elif head.working_type == FLOAT64:
         reals = view(line, np.float64)
         if code == UINT8:
@@ -262,4 +267,4 @@ def _combine(totals: Span, line: Span, count: int, operation: int) -> None:
             totals[index] += line[index]
     else:
         for index in range(count):
-            totals[index] += line[index] * line[index]
+            totals[index] += np.float64(line[index]) * line[index]

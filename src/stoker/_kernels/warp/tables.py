@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from stoker._core.batch import DType
-from stoker._kernels.tables import _record
+from stoker._kernels.tables import record_type
 
 # Mappings, and what each keeps in a map's three rows of four float32.
 AFFINE = 0  # x, y and z, each as factors of the output's x, y, z and 1
@@ -26,7 +26,7 @@ NEAREST, NEAREST_EVEN, LINEAR, CUBIC = range(4)
 # What lies outside the source.
 CONSTANT, REPLICATE, REFLECT, REFLECT_101, WRAP = range(5)
 
-WARP = _record(
+WARP = record_type(
     "mapping",
     "filter",
     "border",
@@ -39,7 +39,7 @@ WARP = _record(
     "fill_count",  # 1 serves all channels
     "key",  # of the random stream
 )
-AXIS = _record(
+AXIS = record_type(
     "size",  # of the source
     "stored_start",  # the part of the source that is in memory
     "stored_extent",
@@ -47,11 +47,13 @@ AXIS = _record(
     "start",  # the part of the result to write
     "extent",
 )
-FILL = _record("bits", real=np.float32)  # one value, as the source's type holds it and as a real
+FILL = record_type(
+    "bits", real=np.float32
+)  # one value, as the source's type holds it and as a real
 
 
 @cache
 def warp_row(fill_count: int) -> DType:
-    return _record(
+    return record_type(
         head=WARP, axes=(AXIS, (3,)), map=(np.float32, (3, 4)), fills=(FILL, (fill_count,))
     )

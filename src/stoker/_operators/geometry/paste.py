@@ -4,6 +4,7 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
+from stoker._core.convert import saturate
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Argument, Input, option, per_sample, ragged
@@ -49,10 +50,13 @@ class Paste(Operator, name="paste"):
         scaled = sizes.astype(np.float32) * self.ratio[:, None]
         canvas = np.maximum(scaled, self.min_canvas_size[:, None])
         require(canvas < _LARGEST_SIDE, lambda i: f"a canvas cannot have the size {canvas[i]}")
-        start, extent = Window.whole(images.shapes.copy())
-        extent[:, :2] = np.maximum(canvas, sizes)
-        start[:, :2] = -(position * (extent[:, :2] - sizes).astype(np.float32))
-        return Copy(images, window=Window(start, extent), fill=np.array(self.fill_value))
+        start, shapes = Window.whole(images.shapes.copy())
+        shapes[:, :2] = np.maximum(canvas, sizes)
+        room = shapes[:, :2] - sizes
+        start[:, :2] = np.minimum(position * room.astype(np.float32), room)
+        colour = for_all(saturate(np.array([self.fill_value]), images.dtype), len(images))
+        pieces = [Piece(colour, Window.whole(shapes)), Piece(images, Window(start, images.shapes))]
+        return composed(pieces, shapes, images.layout)
 
 
 def _regions(kind: kinds.Kind[object], doc: str) -> Argument[Batch | None]:

@@ -12,7 +12,9 @@ from stoker._operators.tensors.axes import FixedAxes
 from stoker._operators.tensors.cast import converted
 from stoker._operators.tensors.reductions import element_counts
 from stoker._plans.compose import for_all
+from stoker._plans.copy import Copy
 from stoker._plans.expression import apply
+from stoker._plans.gather import Scaling
 from stoker._plans.reduce import reduced
 from stoker._plans.selection import relabelled
 from stoker._plans.views import take_samples
@@ -48,6 +50,8 @@ class Normalize(FixedAxes, name="normalize"):
 
     def plan(self, tensors: Value) -> Value:
         mean, stddev = (self._given(name, tensors) for name in ("mean", "stddev"))
+        if (scaling := self._as_scaling(tensors, mean, stddev)) is not None:
+            return Copy(tensors, scaling=scaling, dtype=self.dtype)
         axes = self._axes(tensors, [value for value in (mean, stddev) if value is not None])
         counts = element_counts(tensors, axes)
         if mean is None:
@@ -71,6 +75,24 @@ class Normalize(FixedAxes, name="normalize"):
         result = apply("*", centred, factor)
         result = apply("+", result, np.float32(self.shift)) if self.shift else result
         return result if result.dtype == self.dtype else converted(result, self.dtype)
+
+    def _as_scaling(
+        self, tensors: Value, mean: Value | None, stddev: Value | None
+    ) -> Scaling | None:
+        """Given statistics that vary only by channel need one write, which rules can fold."""
+        rows = []
+        for value in (mean, stddev):
+            if not (isinstance(value, Batch) and value.is_uniform):
+                return None
+            channel = tensors.layout.find("C") - tensors.ndim + value.ndim
+            if any(size != 1 and axis != channel for axis, size in enumerate(value.shapes[0])):
+                return None
+            rows.append(value.array().reshape(len(value), -1).astype(np.float64))
+        if not rows[1].all():
+            return None
+        deviation = np.sqrt(rows[1] ** 2 + self.epsilon) if self.epsilon else rows[1]
+        factor = self.scale / deviation
+        return Scaling(factor.astype(_FLOAT32), (self.shift - rows[0] * factor).astype(_FLOAT32))
 
     def _given(self, name: str, tensors: Value) -> Value | None:
         if (value := getattr(self, name)) is None:
