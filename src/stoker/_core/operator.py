@@ -107,6 +107,11 @@ class Operator:
         """Whether a call returns a list of outputs rather than the only one."""
         return self.output_count > 1
 
+    @property
+    def output_names(self) -> Sequence[str] | None:
+        """If there are any, a call returns a dict of the outputs under these keys."""
+        return None
+
     def validate(self) -> None:
         """Checks the arguments against one another, at the line that passes them."""
 

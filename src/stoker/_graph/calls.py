@@ -25,6 +25,8 @@ def call_for_each(
         call(declaration, other, keywords | {"name": None}, label, node.draw) for other in others
     ]
     outputs = [list(output) for output in zip(*results, strict=True)] if others else results[0]
+    if names := node.operator.output_names:
+        return dict(zip(names, outputs, strict=True))
     return outputs if node.operator.returns_list else outputs[0]
 
 

@@ -169,7 +169,9 @@ class Reader:
             finally:
                 del cells  # or the traceback would form a cycle that holds the reader
         obey_mode(cells)
-        return wrapped(cells, self._size is not None, reader.returns_list)
+        names = reader.output_names
+        outputs = wrapped(cells, self._size is not None, reader.returns_list or bool(names))
+        return dict(zip(names, outputs, strict=True)) if names else outputs
 
 
 def _started(call: _calls.Call, context: EvalContext) -> list[Cell] | PipelineError:
