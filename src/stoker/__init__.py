@@ -35,6 +35,7 @@ if _typing.TYPE_CHECKING:
     from stoker import pickling as pickling
     from stoker import plugin_manager as plugin_manager
     from stoker import samplers as samplers
+    from stoker import storage as storage
     from stoker._loading.loader import Loader as Loader
 else:
     # To keep this import quick.
@@ -47,6 +48,7 @@ else:
         "pickling",
         "plugin_manager",
         "samplers",
+        "storage",
     )
 
     def __getattr__(name: str) -> object:

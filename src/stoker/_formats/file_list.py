@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 
 _BLOCK_SIZE = 1 << 17
@@ -57,7 +58,7 @@ def read_file_list(path: str, root: str) -> tuple[PathTable, Array]:
 
 
 def _blocks_of_lines(path: str) -> Iterator[str]:
-    with open(path, "rb") as file:
+    with storage.open_file(path) as file:
         encoding = _encoding(file.peek(4))
         try:
             # Names need not be valid text, any more than they need be on disk.
@@ -196,7 +197,7 @@ class _Parser:
 
     def _exists(self, name: str) -> bool:
         spellings = {name, name.replace("\\", "/")}
-        return any(os.path.isfile(os.path.join(self._root, each)) for each in spellings)
+        return any(storage.is_file(storage.join(self._root, each)) for each in spellings)
 
     def _with_slashes(self, names: bytes) -> bytes:
         """A backslash parts folders, unless the first name with one exists as it is written."""
@@ -204,8 +205,8 @@ class _Parser:
             return names
         if self._backslash_separates is None:
             first = next(name for name in names.split(b"\0") if b"\\" in name)
-            path = os.path.join(self._root, os.fsdecode(first))
-            self._backslash_separates = not os.path.lexists(path)
+            path = storage.join(self._root, os.fsdecode(first))
+            self._backslash_separates = not (os.path.lexists(path) or storage.is_file(path))
         return names.replace(b"\\", b"/") if self._backslash_separates else names
 
 

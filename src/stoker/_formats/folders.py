@@ -4,12 +4,13 @@ import fnmatch
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 
 # What systems and tools leave among a user's files, besides names that begin with a dot.
@@ -26,6 +27,9 @@ _CLUTTER = frozenset(
         "lost+found",
     }
 )
+
+# Gives the files and the folders in a folder, as `_scan` does.
+_Scan = Callable[[str, tuple[str, ...]], tuple[list[str], list[str]]]
 
 
 class NameFilter:
@@ -56,7 +60,8 @@ def list_classes(
     If no class folder has files, those in `root` itself form the one class.
     """
     inside = (os.path.realpath(root),)
-    loose, classes = _scan(root, inside)
+    scan = _scan_of_objects(root) if storage.is_url(root) else _scan
+    loose, classes = scan(root, inside)
     wanted_loose = wanted_files(loose)
     others = sorted({*loose} - {*wanted_loose})
     if wanted_classes is not None:
@@ -67,7 +72,7 @@ def list_classes(
 
     def class_blocks() -> Iterator[bytes]:
         for name in sorted(classes, key=os.fsencode):
-            blocks = list(_walk(root, name, wanted_files, inside))
+            blocks = list(_walk(scan, root, name, wanted_files, inside))
             counts.append(sum(block.count(0) for block in blocks))
             yield from blocks
 
@@ -86,14 +91,16 @@ def list_classes(
     raise ValueError(f"{root} has no files that match {', '.join(wanted_files.patterns)}{where}")
 
 
-def _walk(root: str, top: str, wanted: NameFilter, inside: tuple[str, ...]) -> Iterator[bytes]:
+def _walk(
+    scan: _Scan, root: str, top: str, wanted: NameFilter, inside: tuple[str, ...]
+) -> Iterator[bytes]:
     """A block of names for each folder from `top` down, parents first."""
     pending = [(top, inside)]
     while pending:
         folder, inside = pending.pop()
         path = os.path.join(root, folder)
         inside = (*inside, os.path.realpath(path))
-        files, folders = _scan(path, inside)
+        files, folders = scan(path, inside)
         if files := wanted(files):
             yield _sorted_block(f"{folder}/", files)
         folders.sort(key=os.fsencode, reverse=True)
@@ -113,6 +120,26 @@ def _scan(path: str, inside: tuple[str, ...]) -> tuple[list[str], list[str]]:
             elif not (entry.is_symlink() and _leads_back(entry.path, inside)):
                 folders.append(name)
     return files, folders
+
+
+def _scan_of_objects(root: str) -> _Scan:
+    """A store has keys and no folders. One listing of all the keys gives the whole tree."""
+    files: dict[str, list[str]] = {}
+    folders: dict[str, set[str]] = {}
+    for key in storage.list_files(root):
+        *parents, name = parts = key.split("/")
+        if not any(part[0] == "." or part in _CLUTTER for part in parts):
+            files.setdefault("/".join(parents), []).append(name)
+            for depth, parent in enumerate(parents):
+                folders.setdefault("/".join(parents[:depth]), set()).add(parent)
+
+    def scan(path: str, inside: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        folder = path[len(root) :].lstrip("/" + os.sep)
+        below = folders.get(folder, set())
+        # Consoles mark a folder with an empty object of its name.
+        return [name for name in files.get(folder, []) if name not in below], list(below)
+
+    return scan
 
 
 def _leads_back(link: str, inside: tuple[str, ...]) -> bool:

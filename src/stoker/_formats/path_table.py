@@ -49,6 +49,10 @@ class PathTable:
         return SelectedPaths(self, records, root, addresses)
 
     @lazy
+    def has_urls(self) -> bool:
+        return b"://" in self._text
+
+    @lazy
     def digest(self) -> bytes:
         """Of the names, less the folder that absolute ones share, since data sets get moved."""
         folder = b"\0" + self._shared_folder()

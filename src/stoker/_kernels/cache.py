@@ -8,9 +8,7 @@ versions and processor gets a folder of its own, and within it there is nothing 
 import hashlib
 import os
 import shutil
-import stat
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +21,7 @@ import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from stoker._core.caches import private_folder
 from stoker._kernels.compiling import CHECKS_BOUNDS, COMPILER_OPTIONS, processor
 
 _SIGNATURE = "int64(int64, int64, int64)"
@@ -87,34 +86,7 @@ def cache_folder() -> Path | None:
 
     What it holds is run as code, hence the care over who owns it.
     """
-    for root in _roots():
-        with suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder = root / _key()
-            folder.mkdir(mode=0o700, exist_ok=True)
-            if _is_private(folder) and os.access(folder, os.W_OK):
-                return folder
-    return None
-
-
-def _roots() -> Iterator[Path]:
-    if chosen := os.environ.get("STOKER_CACHE_DIR"):
-        yield Path(chosen).absolute()
-    if base := os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME"):
-        yield Path(base, "stoker")
-    with suppress(RuntimeError):  # no home
-        yield Path.home() / ".cache" / "stoker"
-    with suppress(FileNotFoundError):  # no temporary folder
-        temporary = Path(tempfile.gettempdir(), f"stoker-{getattr(os, 'getuid', str)()}")
-        if not temporary.exists() or _is_private(temporary):
-            yield temporary
-
-
-def _is_private(folder: Path) -> bool:
-    if os.name != "posix":
-        return True
-    status = folder.lstat()
-    return status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return private_folder(_key())
 
 
 def _key() -> str:

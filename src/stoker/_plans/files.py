@@ -2,12 +2,13 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from stoker._core.batch import Array, Batch, address_of
+from stoker._formats import storage
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 _FIRST_GUESS = 1 << 20
@@ -82,3 +83,38 @@ class ReadFiles(Plan):
         )
         batch.sizes = sizes
         return batch
+
+
+class FetchFiles(ReadFiles):
+    """The same where some of the names are URLs. Making it waits until those have arrived."""
+
+    def __init__(
+        self,
+        files: Files,
+        fetcher: storage.Fetcher,
+        upcoming: Callable[[int], Files] | None = None,
+    ) -> None:
+        super().__init__(files, SizeEstimate())
+        self._locations = _locations(files)
+        self._fetched = fetcher.fetch(
+            _objects(self._locations),
+            len(self),
+            lambda count: _objects(_locations(upcoming(count))) if upcoming else [],
+        )
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step(None, fallback=self._read)
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> Array:
+        contents = self._fetched.get(storage.Piece(self._locations[sample]))
+        if isinstance(contents, Exception):
+            raise contents
+        return super()._read(sample, operands) if contents is None else contents
+
+
+def _locations(files: Files) -> list[str]:
+    return [storage.join(files.root, files[sample]) for sample in range(len(files.addresses))]
+
+
+def _objects(locations: list[str]) -> list[storage.Piece]:
+    return [storage.Piece(location) for location in locations if storage.is_url(location)]

@@ -10,12 +10,14 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
+from stoker._core.lazy import lazy
 from stoker._core.schema import option
+from stoker._formats import storage
 from stoker._formats.file_list import read_file_list
 from stoker._formats.folders import NameFilter, list_classes
-from stoker._formats.path_table import PathTable
+from stoker._formats.path_table import PathTable, SelectedPaths
 from stoker._operators.readers.indexed import IndexedReader
-from stoker._plans.files import ReadFiles, SizeEstimate
+from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
 
 _EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif flac ogg wav"
 
@@ -50,6 +52,10 @@ class _LabelledFiles:
     def __len__(self) -> int:
         return len(self.names)
 
+    @lazy
+    def is_remote(self) -> bool:
+        return storage.is_url(self.root) or self.names.has_urls
+
     def digest(self) -> str:
         digest = hashlib.sha256(self.names.digest)
         digest.update(self.labels.astype("<i4", copy=False).data)
@@ -62,6 +68,7 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
     The files come from `files`, from `file_list`, or else from the folders in `file_root`. Each of
     those folders is a class, numbered in sorted order, and holds its files at any depth. If there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left out.
+    The root, the list and the names may be URLs.
     """
 
     file_root = option(
@@ -109,8 +116,7 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
             location = getattr(self, name) or ""
             if "\0" in location:
                 raise ValueError(f"`{name}` has a NUL character in it: {location!r}")
-            if "://" in location:
-                raise NotImplementedError(f"`{name}` must be a local path, got {location!r}")
+            storage.check_scheme(location)
         if self.labels is not None:
             if self.files is None:
                 raise ValueError("`labels` can be given only with `files`")
@@ -120,16 +126,17 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
     def prepare(self, max_batch_size: int) -> None:
         self._working_folder = os.getcwd()  # the program may move to another while it reads
         self._estimate = SizeEstimate()
+        self._fetcher = storage.Fetcher()
         super().prepare(max_batch_size)
 
     def list_records(self) -> _LabelledFiles:
-        root = os.path.dirname(self.file_list or "") if self.file_root is None else self.file_root
-        root = os.path.join(self._working_folder, root)
+        root = storage.parent(self.file_list or "") if self.file_root is None else self.file_root
+        root = storage.join(self._working_folder, root)
         if self.files is not None:
             places = np.arange(len(self.files), dtype=np.int32)
             return _LabelledFiles(root, self.files, places if self.labels is None else self.labels)
         if self.file_list is not None:
-            path = os.path.join(self._working_folder, self.file_list)
+            path = storage.join(self._working_folder, self.file_list)
             return _LabelledFiles(root, *read_file_list(path, root))
         is_exact = self.case_sensitive_filter
         files = NameFilter(self.file_filters, is_exact)
@@ -137,5 +144,12 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
         return _LabelledFiles(root, *list_classes(root, files, classes))
 
     def read(self, index: _LabelledFiles, records: Array) -> tuple[Value, Value]:
-        contents = ReadFiles(index.names.select(records, index.root), self._estimate)
-        return contents, Batch.of_array(index.labels[records][:, None])
+        files = index.names.select(records, index.root)
+        labels = Batch.of_array(index.labels[records][:, None])
+        if not index.is_remote:
+            return ReadFiles(files, self._estimate), labels
+
+        def upcoming(count: int) -> SelectedPaths:
+            return index.names.select(self.upcoming(count), index.root)
+
+        return FetchFiles(files, self._fetcher, upcoming), labels

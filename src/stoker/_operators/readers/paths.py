@@ -7,14 +7,15 @@ from stoker._core.batch import Batch, Value
 from stoker._core.errors import SampleError
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, no_effect
+from stoker._formats import storage
 from stoker._formats.path_table import PathTable
-from stoker._plans.files import ReadFiles, SizeEstimate
+from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
 
 
 class Read(Operator, name="io.file.read"):
     """Reads the file that each sample names. Relative names are taken from the working folder."""
 
-    inputs = (Input("filepaths", "Each a path, as a vector of bytes.", needs=Needs.DATA),)
+    inputs = (Input("filepaths", "Each a path or a URL, as a vector of bytes.", needs=Needs.DATA),)
     devices = ("cpu",)
 
     dont_use_mmap = no_effect(kinds.BOOL, False, "Files are never mapped into memory.")
@@ -33,5 +34,8 @@ class Read(Operator, name="io.file.read"):
         for sample, name in enumerate(names):
             if not name or b"\0" in name:
                 raise SampleError(sample, f"{name!r} is not a path")
-        files = PathTable.of_names(names).select(np.arange(len(names)), ".")
+        table = PathTable.of_names(names)
+        files = table.select(np.arange(len(names)), ".")
+        if table.has_urls:
+            return FetchFiles(files, storage.Fetcher())
         return ReadFiles(files, self._estimate)

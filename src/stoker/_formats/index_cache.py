@@ -1,0 +1,197 @@
+"""Keeps the index of each file of a data set, so that the file is scanned only once.
+
+An entry is a line of JSON, the arrays' bytes, and a checksum. It holds only numbers, so nothing in
+it can run. One that is damaged, stale or of another version is built again.
+"""
+
+import hashlib
+import json
+import math
+import os
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.caches import make_private, private_folder
+from stoker._formats import storage
+from stoker._formats.saving import write_atomically
+from stoker._kernels.library import CHECKPOINT
+
+Arrays = dict[str, Array]  # of integers, reals or booleans
+# Takes the share of an entry that is built, from 0 to 1. Raises if the caller has given up.
+Report = Callable[[float], None]
+
+_FORMAT, _VERSION = "stoker-index", 1
+_ALIGNMENT = 8
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An index, and what it is built from."""
+
+    kind: str  # with any option that changes the arrays, and a number to raise when `build` does
+    files: dict[str, storage.Status]  # by absolute location
+    build: Callable[[Report], Arrays]
+
+    def path(self) -> Path | None:
+        folder = cache_folder()
+        return folder and folder / f"{_digest([self.kind, *self.files])}.index"
+
+    def stamp(self) -> str:
+        return _digest([self.kind, *self.files.values()])
+
+
+def cache_folder() -> Path | None:
+    if chosen := os.environ.get("STOKER_INDEX_DIR"):
+        return make_private(Path(chosen).absolute() / f"indexes-{getattr(os, 'getuid', str)()}")
+    return private_folder("indexes")
+
+
+def load(entries: Sequence[Entry]) -> list[Arrays]:
+    """Each entry's arrays, which may be read-only. Processes that ask at once share the work."""
+    found = list(map(_stored, entries))
+    missing = [place for place, arrays in enumerate(found) if arrays is None]
+    if missing:
+        is_remote = any(map(storage.is_url, entries[missing[0]].files))
+        with _progress(len(missing)) as reports:
+            report_of = dict(zip(missing, reports, strict=True))
+            # First those that no other process is building, and then the rest.
+            for waits in (False, True):
+
+                def obtain(place: int, waits: bool = waits) -> None:
+                    if found[place] is None:
+                        found[place] = _built(entries[place], report_of[place], waits)
+
+                (storage.map_concurrently if is_remote else _map_in_turn)(obtain, missing)
+    return [arrays for arrays in found if arrays is not None]
+
+
+def _map_in_turn(function: Callable[[int], None], items: Sequence[int]) -> list[None]:
+    return list(map(function, items))
+
+
+def _stored(entry: Entry) -> Arrays | None:
+    if path := entry.path():
+        with suppress(OSError):
+            return decode(path.read_bytes(), entry.stamp())
+    return None
+
+
+def _built(entry: Entry, report: Report, waits: bool) -> Arrays | None:
+    path = entry.path()
+    with _turn(path, waits) as is_ours:
+        if not is_ours:
+            return None
+        if (arrays := _stored(entry)) is None:
+            arrays = entry.build(report)
+            if path is not None:
+                with suppress(OSError):  # a full disk costs only time
+                    write_atomically(path, encode(arrays, entry.stamp()))
+    report(1)
+    return arrays
+
+
+def encode(arrays: Arrays, stamp: str) -> bytes:
+    stored = {name: a.astype(a.dtype.newbyteorder("<"), copy=False) for name, a in arrays.items()}
+    forms = {name: [array.dtype.str, array.shape] for name, array in stored.items()}
+    head = json.dumps({"format": _FORMAT, "version": _VERSION, "stamp": stamp, "arrays": forms})
+    parts = [head.encode() + b"\n", *(array.tobytes() for array in stored.values())]
+    contents = b"".join(part + bytes(-len(part) % _ALIGNMENT) for part in parts)
+    return contents + zlib.crc32(contents).to_bytes(4, "little")
+
+
+def decode(contents: bytes, stamp: str) -> Arrays | None:
+    if zlib.crc32(memoryview(contents)[:-4]).to_bytes(4, "little") != contents[-4:]:
+        return None
+    with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        at = contents.index(b"\n") + 1
+        head = json.loads(contents[:at])
+        if (head["format"], head["version"], head["stamp"]) == (_FORMAT, _VERSION, stamp):
+            arrays = {}
+            for name, (dtype, shape) in head["arrays"].items():
+                at += -at % _ALIGNMENT
+                # NumPy refuses to make objects from a buffer.
+                arrays[name] = np.frombuffer(contents, dtype, math.prod(shape), at).reshape(shape)
+                at += arrays[name].nbytes
+            return arrays
+    return None
+
+
+def compact(numbers: Sequence[int] | Array) -> Array:
+    """Numbers from zero up, in the narrowest type that holds them and mixes with int64."""
+    array = np.asarray(numbers, np.int64)
+    most = int(array.max(initial=0))
+    return array if most >> 32 else array.astype(np.min_scalar_type(most))
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def _turn(path: Path | None, waits: bool) -> Iterator[bool]:
+    """Whether this process is to build the entry now. Where locks do not work, all do."""
+    try:
+        import fcntl
+
+        descriptor = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR, 0o600) if path else None
+    except (ImportError, OSError):
+        descriptor = None
+    if descriptor is None:
+        yield True
+        return
+
+    def is_free() -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    try:
+        while not (is_ours := is_free()) and waits:
+            CHECKPOINT.get()()
+            time.sleep(_POLL_SECONDS)
+        yield is_ours
+    finally:
+        with suppress(OSError):  # closing is not enough if the process has forked meanwhile
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+@contextmanager
+def _progress(count: int) -> Iterator[list[Report]]:
+    """A bar on a terminal. A log gets one line, and only if the wait is long."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, shares = Console(stderr=True), [0.0] * count
+    title = f"stoker: indexing {count} file{'s' * (count > 1)} (done once)"
+    announce_at = math.inf if console.is_terminal else time.monotonic() + 1
+    bar = Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    )
+    task = bar.add_task(title, total=count)
+
+    def report_of(place: int) -> Report:
+        def report(share: float) -> None:
+            nonlocal announce_at
+            CHECKPOINT.get()()
+            bar.advance(task, share - shares[place])
+            shares[place] = share
+            if time.monotonic() > announce_at:
+                announce_at = math.inf
+                print(title, file=sys.stderr)
+
+        return report
+
+    with bar:
+        yield list(map(report_of, range(count)))

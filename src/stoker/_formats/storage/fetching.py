@@ -1,0 +1,111 @@
+"""Fetches what a batch needs, and what the coming batches will, in few concurrent requests."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import NamedTuple
+
+from stoker._core.batch import Array
+from stoker._formats.storage import remote, threads
+from stoker._formats.storage.locations import Status
+
+# Fetching this much that nobody wants costs less than another request.
+_WIDEST_GAP = 128 << 10
+_LARGEST_REQUEST = 4 << 20
+# How far to look ahead: the lesser of these, but at least one batch.
+_BYTES_AHEAD, _RECORDS_AHEAD = 128 << 20, 4096
+
+
+class Piece(NamedTuple):
+    """A range of the object that `status` describes or, without that, a whole object."""
+
+    url: str
+    start: int = 0
+    size: int = 0
+    status: Status | None = None
+
+
+# A piece's request, and the place in the object at which the reply begins.
+_Requests = dict[Piece, tuple["Future[Array]", int]]
+
+
+class Fetcher:
+    """The requests that one reader has under way. One thread at a time may use it."""
+
+    def __init__(self) -> None:
+        self._requests: _Requests = {}
+        self._record_size = float(_BYTES_AHEAD)  # until one has been seen
+        self._until_refill = 0  # in records
+        weakref.finalize(self, _cancel, self._requests, {})
+
+    def fetch(
+        self, pieces: Sequence[Piece], records: int, upcoming: Callable[[int], Sequence[Piece]]
+    ) -> dict[Piece, Array | Exception]:
+        """The bytes of each piece of a batch of `records`, or else the reason for their absence.
+
+        `upcoming` gives the pieces of a number of the records that follow the batch.
+        """
+        remote.check_process()
+        self._until_refill -= records
+        if self._until_refill < 0:
+            count = max(min(int(_BYTES_AHEAD / self._record_size), _RECORDS_AHEAD), records)
+            wanted = dict.fromkeys([*pieces, *upcoming(count)])
+            kept = {piece: self._requests[piece] for piece in wanted if piece in self._requests}
+            _cancel(self._requests, kept)
+            self._request(list(wanted))
+            # Asking for many records at a time lets more of them share a request.
+            self._until_refill = count // 2 if count > records else 0
+        else:
+            self._request(pieces)
+        results = {piece: self._collect(piece) for piece in dict.fromkeys(pieces)}
+        if total := sum(len(item) for item in results.values() if not isinstance(item, Exception)):
+            self._record_size = total / records
+        return results
+
+    def _request(self, pieces: Sequence[Piece]) -> None:
+        missing = [piece for piece in dict.fromkeys(pieces) if piece not in self._requests]
+        turn = {piece: place for place, piece in enumerate(missing)}
+        for group in sorted(_merged(missing), key=lambda group: min(map(turn.__getitem__, group))):
+            url, start, _, status = group[0]
+            size = max(piece.start + piece.size for piece in group) - start
+            if status is None:
+                future = threads.submit(partial(remote.read, url))
+            else:
+                future = threads.submit(partial(remote.read_range, url, start, size, status))
+            self._requests.update(dict.fromkeys(group, (future, start)))
+
+    def _collect(self, piece: Piece) -> Array | Exception:
+        future, start = self._requests[piece]
+        threads.wait(future)
+        if isinstance(error := future.exception(), OSError):
+            del self._requests[piece]  # it gets another chance if it is wanted again
+            return type(error)(*error.args)
+        reply = future.result()
+        return reply if piece.status is None else reply[piece.start - start :][: piece.size]
+
+
+def _merged(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    """Groups of pieces that lie close together, each in the order of the object."""
+    group: list[Piece] = []
+    end = 0
+    for piece in sorted(pieces, key=lambda piece: (piece.url, piece.start)):
+        if group and (
+            (piece.url, piece.status) != (group[0].url, group[0].status)
+            or piece.start > end + _WIDEST_GAP
+            or piece.start + piece.size > group[0].start + _LARGEST_REQUEST
+        ):
+            yield group
+            group, end = [], 0
+        group.append(piece)
+        end = max(end, piece.start + piece.size)
+    if group:
+        yield group
+
+
+def _cancel(requests: _Requests, kept: _Requests) -> None:
+    """Leaves only `kept` in `requests`."""
+    for future in {f for f, _ in requests.values()} - {f for f, _ in kept.values()}:
+        future.cancel()
+    requests.clear()
+    requests.update(kept)

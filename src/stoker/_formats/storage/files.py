@@ -1,0 +1,107 @@
+"""The operations that local files and remote objects share."""
+
+import io
+import os
+import stat
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._formats.storage import remote
+from stoker._formats.storage.locations import Status, is_url
+
+_REMOTE_BUFFER = 4 << 20
+
+
+def status(location: str) -> Status:
+    if is_url(location):
+        return remote.status(location)
+    facts = os.stat(location)
+    if not stat.S_ISREG(facts.st_mode):
+        raise OSError(f"{location} is not a regular file")
+    # Copying tools keep the time of the last change to the contents, but cannot keep the other.
+    return Status(facts.st_size, f"{facts.st_mtime_ns} {facts.st_ctime_ns}")
+
+
+def is_file(location: str) -> bool:
+    if not is_url(location):
+        return os.path.isfile(location)
+    try:
+        remote.status(location)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def list_files(folder: str) -> list[str]:
+    """The files at any depth below a folder, sorted, by their relative names with slashes."""
+    if is_url(folder):
+        return remote.list_files(folder)
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    return sorted(
+        os.path.relpath(os.path.join(parent, name), folder).replace(os.sep, "/")
+        for parent, _, names in os.walk(folder, onerror=refuse)
+        for name in names
+    )
+
+
+def read(location: str) -> bytes:
+    if is_url(location):
+        return remote.read(location).tobytes()
+    with open(location, "rb") as file:
+        return file.read()
+
+
+def read_range(location: str, start: int, size: int, expected: Status) -> Array:
+    """Exactly those bytes of the file that `expected` describes."""
+    if not 0 <= start <= start + size <= expected.size:
+        raise OSError(f"{location} is cut short: it ends at byte {expected.size} of {start + size}")
+    if is_url(location):
+        return remote.read_range(location, start, size, expected)
+    if (now := status(location).size) != expected.size:
+        raise OSError(f"{location} had {expected.size} bytes when it was opened, and now has {now}")
+    contents = np.empty(size, np.uint8)
+    with open(location, "rb") as file:
+        file.seek(start)
+        if file.readinto(contents.data) != size:
+            raise remote.ChangedError(location)
+    return contents
+
+
+def open_file(
+    location: str, expected: Status | None = None, buffer_size: int = _REMOTE_BUFFER
+) -> io.BufferedReader:
+    """For reading and seeking. A remote object is fetched `buffer_size` bytes at a time."""
+    if not is_url(location):
+        return open(location, "rb")
+    return io.BufferedReader(_Object(location, expected or status(location)), buffer_size)
+
+
+class _Object(io.RawIOBase):
+    def __init__(self, url: str, expected: Status) -> None:
+        self.name, self._status, self._place = url, expected, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        self._place = offset + (0, self._place, self._status.size)[whence]
+        return self._place
+
+    def readinto(self, buffer: Any, /) -> int:
+        size = max(min(len(buffer), self._status.size - self._place), 0)
+        buffer[:size] = remote.read_range(self.name, self._place, size, self._status).data
+        self._place += size
+        return size
+
+    def readall(self) -> bytes:
+        contents = bytearray(max(self._status.size - self._place, 0))
+        self.readinto(contents)
+        return bytes(contents)
