@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
 
-.PHONY: demo test lint stubs test-integration test-gpu benchmark benchmark-gpu
+.PHONY: demo test lint stubs reference test-integration test-gpu benchmark benchmark-gpu
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -18,9 +18,14 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python tools/make_stubs.py --check
+	$(BIN)/python tools/make_reference.py --check
 
 stubs: $(VENV)/.installed
 	$(BIN)/python tools/make_stubs.py
+
+reference: $(VENV)/.installed
+	$(BIN)/python tools/make_reference.py
+	$(BIN)/python tools/make_gallery.py
 
 test-integration: $(VENV)/.peers
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)

@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import runpy
 import subprocess
 import sys
 import textwrap
@@ -130,3 +132,15 @@ def reference(file, mode="RGB"):
     image = Image.open(io.BytesIO(file.tobytes()))
     image.draft(mode, image.size)
     return np.atleast_3d(ImageOps.exif_transpose(image).convert(mode))
+
+
+def run_examples(page, **names):
+    """Runs the Python blocks of a page of the manual in order, and returns what they define."""
+    path = Path(__file__).parents[1] / "docs" / f"{page}.md"
+    # Other lines become blank, so that an error has the number of its line in the page.
+    parts = re.split(r"(?ms)(?<=^```python\n)(.*?)(?=^```$)", path.read_text("utf-8"))
+    source = "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))
+    assert source.strip()
+    script = Path(f"{page}_examples.py").resolve()
+    script.write_text(source, "utf-8")
+    return runpy.run_path(str(script), names)
