@@ -36,6 +36,7 @@ if _typing.TYPE_CHECKING:
     from stoker import plugin_manager as plugin_manager
     from stoker import samplers as samplers
     from stoker import storage as storage
+    from stoker import tfrecord as tfrecord
     from stoker._loading.loader import Loader as Loader
 else:
     # To keep this import quick.
@@ -49,6 +50,7 @@ else:
         "plugin_manager",
         "samplers",
         "storage",
+        "tfrecord",
     )
 
     def __getattr__(name: str) -> object:

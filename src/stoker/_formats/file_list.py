@@ -46,7 +46,7 @@ def read_file_list(path: str, root: str) -> tuple[PathTable, Array]:
     labels = []
 
     def name_blocks() -> Iterator[bytes]:
-        for text in _blocks_of_lines(path):
+        for text in blocks_of_lines(path):
             names, numbers = parser.parse(text)
             labels.append(numbers)
             yield names
@@ -57,7 +57,7 @@ def read_file_list(path: str, root: str) -> tuple[PathTable, Array]:
     return paths, np.concatenate(labels)
 
 
-def _blocks_of_lines(path: str) -> Iterator[str]:
+def blocks_of_lines(path: str) -> Iterator[str]:
     with storage.open_file(path) as file:
         encoding = _encoding(file.peek(4))
         try:

@@ -61,7 +61,7 @@ def load(entries: Sequence[Entry]) -> list[Arrays]:
     missing = [place for place, arrays in enumerate(found) if arrays is None]
     if missing:
         is_remote = any(map(storage.is_url, entries[missing[0]].files))
-        with _progress(len(missing)) as reports:
+        with progress(len(missing), "done once") as reports:
             report_of = dict(zip(missing, reports, strict=True))
             # First those that no other process is building, and then the rest.
             for waits in (False, True):
@@ -168,13 +168,13 @@ def _turn(path: Path | None, waits: bool) -> Iterator[bool]:
 
 
 @contextmanager
-def _progress(count: int) -> Iterator[list[Report]]:
+def progress(count: int, note: str) -> Iterator[list[Report]]:
     """A bar on a terminal. A log gets one line, and only if the wait is long."""
     from rich.console import Console
     from rich.progress import Progress
 
     console, shares = Console(stderr=True), [0.0] * count
-    title = f"stoker: indexing {count} file{'s' * (count > 1)} (done once)"
+    title = f"stoker: indexing {count} file{'s' * (count > 1)} ({note})"
     announce_at = math.inf if console.is_terminal else time.monotonic() + 1
     bar = Progress(
         console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False

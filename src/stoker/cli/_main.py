@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import _demo, _info, _run
+from stoker.cli import _demo, _index, _info, _run
 
 # Each has `add_arguments(parser)` and `run(arguments)`, and a docstring that is its help.
-_COMMANDS = {"demo": _demo, "info": _info, "run": _run}
+_COMMANDS = {"demo": _demo, "index": _index, "info": _info, "run": _run}
 _INTERRUPTED = 130  # as shells report a process that SIGINT ended
 
 

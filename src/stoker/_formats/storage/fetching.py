@@ -47,6 +47,10 @@ class Fetcher:
         `upcoming` gives the pieces of a number of the records that follow the batch.
         """
         remote.check_process()
+        for piece in pieces:  # an outage that met an early request may be over by now
+            future, _ = self._requests.get(piece, (None, 0))
+            if future is not None and future.done() and future.exception() is not None:
+                del self._requests[piece]
         self._until_refill -= records
         if self._until_refill < 0:
             count = max(min(int(_BYTES_AHEAD / self._record_size), _RECORDS_AHEAD), records)
@@ -79,7 +83,6 @@ class Fetcher:
         future, start = self._requests[piece]
         threads.wait(future)
         if isinstance(error := future.exception(), OSError):
-            del self._requests[piece]  # it gets another chance if it is wanted again
             return type(error)(*error.args)
         reply = future.result()
         return reply if piece.status is None else reply[piece.start - start :][: piece.size]

@@ -1,0 +1,1 @@
+"""Files that hold many records. Each format has a module that finds where its records lie."""

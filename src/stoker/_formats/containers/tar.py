@@ -1,0 +1,121 @@
+"""Lists the files in a tar archive: V7, ustar, GNU or pax.
+
+Python's `tarfile` takes many times as long, and takes a damaged header for the archive's end.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from stoker._formats.containers.archives import read_at, reporting
+from stoker._formats.index_cache import Report
+
+BLOCK = 512
+_ZEROS = bytes(BLOCK)
+_LONGEST_EXTENSION = 16 << 20
+_FILES, _HARD_LINK, _SPARSE = b"0\x007", ord("1"), ord("S")
+_WITHOUT_DATA = b"123456"  # links, devices, folders and pipes, whatever size they state
+_GNU_FIELDS = {ord("L"): b"path", ord("K"): b"linkpath"}
+_PAX = b"xX"
+
+
+class Member(NamedTuple):
+    name: str
+    start: int
+    size: int
+
+
+def _number(field: bytes) -> int:
+    if field[0] == 0x80:  # too large for octal digits
+        return int.from_bytes(field[1:])
+    return int(field.partition(b"\0")[0].strip() or b"0", 8)
+
+
+def _text(field: bytes) -> bytes:
+    return field.partition(b"\0")[0]
+
+
+def is_header(block: bytes) -> bool:
+    try:
+        stated = _number(block[148:156]) - 8 * ord(" ") if len(block) == BLOCK else -1
+    except ValueError:
+        return False
+    rest = block[:148] + block[156:]
+    # Adler-32 begins with 1 + the sum of the bytes, modulo a prime, and is far faster than `sum`.
+    if stated > 0 and (stated + 1) % 65521 == zlib.adler32(rest) & 0xFFFF:
+        return True
+    return stated > 0 and stated == sum(memoryview(rest).cast("b"))  # as some old tools add up
+
+
+def has_member(file: BinaryIO, start: int, size: int) -> bool:
+    """Whether a header for that many bytes comes right before `start`."""
+    header = read_at(file, start - BLOCK, BLOCK)
+    # A size of 8 GiB or more may be in an extension instead.
+    return is_header(header) and (size >> 33 > 0 or _number(header[124:136]) == size)
+
+
+def is_long_name(file: BinaryIO, start: int) -> bool:
+    """Whether the bytes at `start` are GNU's extension with the next member's name."""
+    header = read_at(file, start - BLOCK, BLOCK)
+    return is_header(header) and _GNU_FIELDS.get(header[156]) == b"path"
+
+
+def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Member]:
+    """Regular files, and hard links to them. Archives that were joined are read through."""
+    note, at, is_ended = reporting(report, archive_size), 0, False
+    extended: dict[bytes, bytes] = {}
+    ranges: dict[bytes, tuple[int, int]] = {}
+    while at < archive_size:
+        note(at)
+        header, start = read_at(file, at, BLOCK), at + BLOCK
+        if header == _ZEROS:
+            at, is_ended = start, True
+            continue
+        if not is_header(header):
+            if is_ended and not header.strip(b"\0"):
+                break
+            fault = "cut short" if len(header) < BLOCK else "damaged"
+            raise ValueError(f"the header at byte {at} is {fault}")
+        kind, name, is_ended = header[156], extended.get(b"path") or _name(header), False
+        size = 0 if kind in _WITHOUT_DATA else _number(header[124:136])
+        if kind in _FILES and b"size" in extended:
+            size = int(extended[b"size"])
+        if not 0 <= size <= archive_size - start:
+            raise ValueError(f"it is cut short in {os.fsdecode(name)}, at byte {start}")
+        at = start + size + -size % BLOCK
+        if kind in _GNU_FIELDS or kind in _PAX:
+            text = file.read(min(size, _LONGEST_EXTENSION))
+            extended |= _pax(text, start) if kind in _PAX else {_GNU_FIELDS[kind]: _text(text)}
+            continue
+        if kind == _SPARSE or any(key.startswith(b"GNU.sparse") for key in extended):
+            raise ValueError(f"{os.fsdecode(name)} is stored sparse; pack it without --sparse")
+        if kind in _FILES and not name.endswith(b"/"):
+            ranges[name] = start, size
+            yield Member(os.fsdecode(name), start, size)
+        elif kind == _HARD_LINK:
+            target = extended.get(b"linkpath") or _text(header[157:257])
+            if target in ranges:
+                yield Member(os.fsdecode(name), *ranges[target])
+        extended = {}
+    if not is_ended:
+        raise ValueError(f"it is cut short: there is no end marker at byte {at}")
+
+
+def _name(header: bytes) -> bytes:
+    name = _text(header[:100])
+    has_prefix = header[345] != 0 and header[257:263] == b"ustar\0"
+    return _text(header[345:500]) + b"/" + name if has_prefix else name
+
+
+def _pax(text: bytes, start: int) -> dict[bytes, bytes]:
+    """Each field is "length key=value" and a newline. The length counts all of that."""
+    fields, at = {}, 0
+    while at < len(text) and text[at] != 0:
+        digits = text[at : at + 20].partition(b" ")[0]
+        end = at + int(digits) if digits.isdigit() else at
+        if end <= at + len(digits) or text[end - 1 : end] != b"\n":
+            raise ValueError(f"the extended header at byte {start} is damaged")
+        key, _, fields[key] = text[at + len(digits) + 1 : end - 1].partition(b"=")
+        at = end
+    return fields

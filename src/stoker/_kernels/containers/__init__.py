@@ -1,0 +1,1 @@
+"""Reading ranges of archives, and finding the parts of their records."""

@@ -1,0 +1,29 @@
+"""The records of the kernels that read containers. Importing this loads no Numba."""
+
+from stoker._kernels.tables import record_type
+
+# `name` is the address of an absolute path. If it is zero, the bytes are at `memory` already.
+READ_RANGE = record_type("name", "file_size", "offset", "memory")
+
+# How a protobuf's values are written: its wire types.
+VARINT, FIXED_64, DELIMITED, FIXED_32 = 0, 1, 2, 5
+# What a TFRecord's feature holds: the field numbers of `tf.train.Feature`.
+ABSENT, BYTES_LIST, FLOAT_LIST, INT64_LIST = range(4)
+
+# A parser's row, which points to the NAMEs or FIELDs that are wanted.
+SEARCH = record_type("queries", "count")
+NAME = record_type("address", "size")
+# A field of the record's message or, if `item` is not negative, of that repeat of its field 1.
+FIELD = record_type("item", "number", "wire")
+
+# A parser gives a FOUND for each query. The range is that of the first string, or of the message
+# that has the numbers. `first` has the bits of the first number.
+FOUND = record_type("kind", "start", "size", "count", "first")
+# One that declines a record leaves one of these in the first `kind`.
+BAD_LENGTH, BAD_CHECKSUM, BAD_PROTOBUF, BAD_MAGIC, BAD_LABELS = range(1, 6)
+
+# Numbers to take from a message. If there are none, the output is filled with the bits `fill`.
+UNPACK = record_type("start", "size", "number", "wire", "item_size", "fill")
+
+RECORDIO_MAGIC = 0xCED7230A
+CRC32C_POLYNOMIAL, CRC_MASK = 0x82F63B78, 0xA282EAD8

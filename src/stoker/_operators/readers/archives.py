@@ -1,0 +1,144 @@
+"""What the readers of containers share: an index of byte ranges, and reading them."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Sources
+from stoker._core.errors import SampleError
+from stoker._formats import storage
+from stoker._formats.containers.archives import Archive
+from stoker._operators.readers.indexed import IndexedReader
+from stoker._plans.ranges import Fetched, FileSet, Ranges, ReadRanges
+from stoker._plans.records import Find, Part, Search
+
+
+def _locations(value: object) -> list[str]:
+    if isinstance(value, set | frozenset):
+        raise ValueError("must have an order, which a set lacks; sort it")
+    locations = kinds.TEXTS.parse(value)
+    for location in locations:
+        if not location or "\0" in location:
+            raise ValueError(f"must be paths or URLs, got {location!r}")
+        storage.check_scheme(location)
+    return locations
+
+
+LOCATIONS = kinds.Kind(kinds.TEXTS.label, _locations, is_list=True)
+
+
+class Records:
+    """The records of some archives, each a range of bytes for every output that is read."""
+
+    def __init__(self, names: Sequence[str], archives: Sequence[Archive]) -> None:
+        """`names` are the archives' as the user gave them."""
+        self.names = names
+        self.files = FileSet([it.location for it in archives], [it.status for it in archives])
+        self._firsts = np.cumsum([0, *(len(it.arrays["starts"]) for it in archives)])
+        if self._firsts[-1] == 0:
+            others = f" or the {len(names) - 1} other files" * (len(names) > 1)
+            raise ValueError(f"there are no samples to read in {names[0]}{others}")
+        self.starts, self.sizes = (
+            joined(archives, name).reshape(len(self), -1) for name in ("starts", "sizes")
+        )
+
+    def __len__(self) -> int:
+        return int(self._firsts[-1])
+
+    def digest(self) -> str:
+        leaves = [os.path.basename(name.partition("?")[0].rstrip("/")) for name in self.names]
+        digest = hashlib.sha256(repr((leaves, self._firsts.tolist())).encode())
+        for first in range(0, len(self), 1 << 16):  # in one type, whichever holds them
+            digest.update(self.sizes[first : first + (1 << 16)].astype("<u4").tobytes())
+        return digest.hexdigest()[:16]
+
+    def ranges(self, records: Array) -> list[Ranges]:
+        files = self._firsts.searchsorted(records, "right") - 1
+        starts, sizes = (column[records].T.astype(np.int64) for column in (self.starts, self.sizes))
+        return [Ranges(files, *columns) for columns in zip(starts, sizes, strict=True)]
+
+    def locate(self, record: int) -> tuple[int, int]:
+        """A record's archive, and its number there."""
+        archive = int(self._firsts.searchsorted(record, "right")) - 1
+        return archive, record - int(self._firsts[archive])
+
+    def source(self, record: int, output: int) -> str:
+        return f"{self.names[self.locate(record)[0]]} at index {self.starts[record, output]}"
+
+
+def warn_of_unlisted(names: Sequence[str], archives: Sequence[Archive]) -> None:
+    """An index may leave records out on purpose, but one that was cut short looks the same."""
+    for name, (_, status, arrays) in zip(names, archives, strict=True):
+        if (rest := status.size - int(arrays["sizes"].sum(dtype=np.int64))) > 0:
+            warnings.warn(f"the index of {name} leaves out {rest} of its bytes", stacklevel=1)
+            return
+
+
+def joined(archives: Sequence[Archive], name: str) -> Array:
+    return np.concatenate([archive.arrays[name] for archive in archives])
+
+
+class RecordSources:
+    def __init__(self, index: Records, records: Array, output: int = 0) -> None:
+        self._index, self._records, self._output = index, records, output
+
+    def __getitem__(self, sample: int, /) -> str:
+        return self._index.source(int(self._records[sample]), self._output)
+
+
+RecordsT = TypeVar("RecordsT", bound=Records)
+
+
+class ArchiveReader(IndexedReader[RecordsT]):
+    @property
+    def archive_names(self) -> list[str]:
+        raise NotImplementedError
+
+    @property
+    def reads_remote_ranges(self) -> bool:
+        return any(map(storage.is_url, self.archive_names))
+
+    def validate(self) -> None:
+        # DALI takes both here, where its `shuffle_after_epoch` shuffles only whole files.
+        if self.shuffle_after_epoch:
+            self.random_shuffle = False
+        super().validate()
+        if not self.archive_names:
+            raise ValueError("there must be at least one file to read")
+
+    def require_one_each(self, argument: str) -> None:
+        count, wanted = len(getattr(self, argument) or ()), len(self.archive_names)
+        if count not in (0, wanted):
+            raise ValueError(f"`{argument}` must name a file for each of {wanted}, got {count}")
+
+    def prepare(self, max_batch_size: int) -> None:
+        self._working_folder = os.getcwd()  # the program may move to another while it reads
+        super().prepare(max_batch_size)
+
+    def absolute(self, names: Sequence[str] | None) -> list[str]:
+        return [storage.join(self._working_folder, name) for name in names or ()]
+
+    def fetch(self, index: RecordsT, wanted: Sequence[Ranges]) -> Fetched:
+        return index.files.fetch(wanted, lambda count: index.ranges(self.upcoming(count)))
+
+    def parse(self, index: RecordsT, records: Array, search: Search) -> list[Part]:
+        """Reads the records, and finds their parts. This ends a stage."""
+        (ranges,) = wanted = index.ranges(records)
+        plan = ReadRanges(
+            index.files, ranges, self.fetch(index, wanted), RecordSources(index, records)
+        )
+        contents, found = self.iteration.store([plan, Find(plan, search)])
+        assert isinstance(contents, Batch) and isinstance(found, Batch)
+        return [Part(contents, *columns) for columns in found.array().transpose(1, 2, 0)]
+
+
+def require_records(valid: Array, sources: Sources | None, complaint: Callable[[int], str]) -> None:
+    """As `require`, for an operator that has no input to name the sample by."""
+    if not valid.all():
+        sample = int(valid.argmin())
+        raise SampleError(sample, complaint(sample), sources[sample] if sources else "")

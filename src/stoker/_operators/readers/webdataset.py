@@ -1,0 +1,165 @@
+"""The reader of WebDataset's tar archives."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Value
+from stoker._core.schema import REQUIRED, option
+from stoker._formats.containers import webdataset
+from stoker._formats.containers.archives import Archive, IndexFile, open_archives
+from stoker._formats.index_cache import compact
+from stoker._operators.readers.archives import (
+    LOCATIONS,
+    ArchiveReader,
+    Records,
+    RecordSources,
+    joined,
+    require_records,
+)
+from stoker._plans.ranges import ReadRanges
+
+_BEHAVIOURS = kinds.one_of("empty", "skip", "error")
+
+
+def _behaviour(value: Any) -> str:
+    return _BEHAVIOURS.parse(kinds.TEXT.parse(value).lower() or "empty")
+
+
+class _Samples(Records):
+    """A component that is missing starts at 0, where only a header can."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        archives: Sequence[Archive],
+        outputs: Sequence[str],
+        fold: Callable[[str], str],
+        skips: bool,
+    ) -> None:
+        self._outputs = outputs
+        self._members = [webdataset.Names(archive.arrays) for archive in archives]
+        self._kept: list[Array | None] = []  # the samples' numbers, if some are skipped
+        wanted = [set(fold(extensions).split(";")) for extensions in outputs]
+        chosen = []
+        for archive, members in zip(archives, self._members, strict=True):
+            matches = np.array([[fold(it) in each for it in members.extensions] for each in wanted])
+            arrays = _by_output(archive.arrays, matches)
+            is_whole = arrays["starts"].all(axis=1) if skips else np.True_
+            self._kept.append(None if is_whole.all() else compact(np.flatnonzero(is_whole)))
+            if not is_whole.all():
+                arrays = {name: array[is_whole] for name, array in arrays.items()}
+            chosen.append(archive._replace(arrays=arrays))
+        super().__init__(names, chosen)
+        self._codes = joined(chosen, "codes")
+
+    def source(self, record: int, output: int) -> str:
+        archive, sample = self.locate(record)
+        name, members, kept = self.names[archive], self._members[archive], self._kept[archive]
+        stem = members.stem(sample if kept is None else int(kept[sample]))
+        if (start := self.starts[record, output]) == 0:
+            return f"{name}: {stem or f'sample {sample}'} has no {self._outputs[output]}"
+        return (
+            f"{name}:{start}:{stem and f'{stem}.{members.extensions[self._codes[record, output]]}'}"
+        )
+
+
+def _by_output(components: dict[str, Array], matches: Array) -> dict[str, Array]:
+    """A row for each sample, with its first component whose extension each output `matches`."""
+    samples = np.cumsum(components["opens"]) - 1
+    shape = np.count_nonzero(components["opens"]), len(matches)
+    arrays = {
+        name: np.zeros(shape, components[name].dtype) for name in ("starts", "sizes", "codes")
+    }
+    for output, is_wanted in enumerate(matches):
+        places = np.flatnonzero(is_wanted.take(components["codes"]))
+        rows = samples[places]
+        if (rows[1:] == rows[:-1]).any():
+            rows, firsts = np.unique(rows, return_index=True)
+            places = places[firsts]
+        for name, array in arrays.items():
+            array[:, output][rows] = components[name][places]
+    return arrays
+
+
+class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
+    """Reads tar archives, in which neighbouring files with the same stem form a sample.
+
+    Returns a vector for each item of `ext`. Hidden files, and those without an extension, are left
+    out. Archives may be compressed with gzip, bzip2 or xz.
+    """
+
+    paths = option(LOCATIONS, REQUIRED, "The archives, as paths or URLs.")
+    index_paths = option(
+        LOCATIONS, None, "An index for each archive. Without them the archives are scanned, once."
+    )
+    ext = option(
+        kinds.TEXTS,
+        REQUIRED,
+        "For each output, the extensions that it takes, parted by semicolons. An extension is all "
+        "that follows the first dot of a file's own name.",
+    )
+    case_sensitive_extensions = option(kinds.BOOL, True, "Tell `jpg` from `JPG`.")
+    dtypes = option(
+        kinds.list_of(kinds.ELEMENT_TYPE),
+        None,
+        "For each output, the type that its bytes hold; UINT8 by default.",
+    )
+    missing_component_behavior = option(
+        kinds.Kind(_BEHAVIOURS.label, _behaviour),
+        "empty",
+        "If a sample has no file for an output: give an empty vector, leave the sample out, or "
+        "refuse the data set.",
+    )
+
+    @property
+    def archive_names(self) -> list[str]:
+        return self.paths
+
+    @property
+    def output_count(self) -> int:
+        return len(self.ext)
+
+    def validate(self) -> None:
+        super().validate()
+        self.require_one_each("index_paths")
+        if not self.ext:
+            raise ValueError("`ext` is empty")
+        self._types = self.dtypes or [np.dtype(np.uint8)] * len(self.ext)
+        if len(self._types) != len(self.ext):
+            raise ValueError(f"got {len(self._types)} `dtypes` for {len(self.ext)} items of `ext`")
+
+    def list_records(self) -> _Samples:
+        indexes = [IndexFile(it, webdataset.read_index) for it in self.absolute(self.index_paths)]
+        samples = _Samples(
+            self.paths,
+            open_archives(webdataset.FORMAT, self.absolute(self.paths), indexes),
+            self.ext,
+            str if self.case_sensitive_extensions else str.lower,
+            skips=self.missing_component_behavior == "skip",
+        )
+        if self.missing_component_behavior == "error" and not samples.starts.all():
+            raise ValueError(samples.source(*divmod(int(samples.starts.argmin()), len(self.ext))))
+        return samples
+
+    def read(self, index: _Samples, records: Array) -> tuple[Value, ...]:
+        wanted = index.ranges(records)
+        fetched = self.fetch(index, wanted)
+        outputs = tuple(
+            ReadRanges(index.files, ranges, fetched, RecordSources(index, records, output), dtype)
+            for output, (ranges, dtype) in enumerate(zip(wanted, self._types, strict=True))
+        )
+        for plan in outputs:
+            if plan.dtype.itemsize > 1:
+                _require_whole_elements(plan)
+        return outputs
+
+
+def _require_whole_elements(plan: ReadRanges) -> None:
+    require_records(
+        plan.sizes % plan.dtype.itemsize == 0,
+        plan.sources,
+        lambda i: f"its {plan.sizes[i]} bytes are not a whole number of {plan.dtype} elements",
+    )

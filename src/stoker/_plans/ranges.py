@@ -1,0 +1,104 @@
+"""Reading a range of a file for each sample."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, DType, Sources, address_of
+from stoker._formats import storage
+from stoker._formats.path_table import PathTable
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+_BYTES = np.dtype(np.uint8)
+Fetched = dict[storage.Piece, Array | Exception]
+
+
+class Ranges(NamedTuple):
+    """For each sample, as int64: the number of a file in a `FileSet`, and a range within it."""
+
+    files: Array
+    starts: Array
+    sizes: Array
+
+
+class FileSet:
+    """The files that one reader takes ranges of, by absolute path or URL, as they were indexed."""
+
+    def __init__(self, locations: Sequence[str], statuses: Sequence[storage.Status]) -> None:
+        self.locations, self.statuses = locations, statuses
+        self._are_remote = np.array(list(map(storage.is_url, locations)), np.bool_)
+        self.is_remote = bool(self._are_remote.any())
+        self._names = PathTable.of_names(locations)
+        names = self._names.select(np.arange(len(locations)), "").addresses
+        # The beginning of each file's `READ_RANGE`.
+        self.rows = np.zeros((len(locations), 4), np.int64)
+        self.rows[:, 0] = np.where(self._are_remote, 0, names)
+        self.rows[:, 1] = [status.size for status in statuses]
+        self._fetcher = storage.Fetcher()
+
+    def fetch(
+        self, wanted: Sequence[Ranges], upcoming: Callable[[int], Sequence[Ranges]]
+    ) -> Fetched:
+        """Waits for the remote ranges of a batch, with an item of `wanted` for each output.
+
+        `upcoming` gives the same for a number of the records that follow, which are then begun.
+        """
+        if not self.is_remote:
+            return {}
+        records = len(wanted[0].files)
+        return self._fetcher.fetch(
+            self._remote(wanted), records, lambda n: self._remote(upcoming(n))
+        )
+
+    def pieces(self, rows: Array) -> list[storage.Piece]:
+        """Of rows that hold a file's number, a start and a size."""
+        locations, statuses = self.locations, self.statuses
+        return [storage.Piece(locations[f], at, size, statuses[f]) for f, at, size in rows.tolist()]
+
+    def _remote(self, outputs: Sequence[Ranges]) -> list[storage.Piece]:
+        rows: Array = np.array(outputs).transpose(2, 0, 1).reshape(-1, 3)  # record by record
+        return self.pieces(rows[self._are_remote[rows[:, 0]] & (rows[:, 2] > 0)])
+
+
+class ReadRanges(Plan):
+    """The workers read local ranges, and copy remote ones from what `FileSet.fetch` returned.
+
+    The ranges must lie within their files, and hold whole elements of `dtype`.
+    """
+
+    layout = ""
+
+    def __init__(
+        self,
+        files: FileSet,
+        ranges: Ranges,
+        fetched: Fetched,
+        sources: Sources,
+        dtype: DType = _BYTES,
+    ) -> None:
+        self._files, self._ranges, self._fetched = files, ranges, fetched
+        self.sources, self.dtype = sources, dtype
+        self.sizes = np.ascontiguousarray(ranges.sizes)
+        self.shapes = (self.sizes // dtype.itemsize)[:, None]
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        if os.name != "posix":
+            return Step(None, fallback=self._read)
+        table = self._files.rows[self._ranges.files]
+        table[:, 2] = self._ranges.starts
+        if self._fetched:
+            arrived = map(self._fetched.get, self._files.pieces(np.transpose(self._ranges)))
+            table[:, 3] = [address_of(it) if isinstance(it, np.ndarray) else 0 for it in arrived]
+        return Step("read_range", table, self._read, (self._files, self._fetched))
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> None:
+        (piece,) = self._files.pieces(np.transpose(self._ranges)[sample : sample + 1])
+        contents = self._fetched.get(piece)
+        if isinstance(contents, Exception):
+            raise contents
+        assert piece.status is not None
+        if contents is None:
+            contents = storage.read_range(piece.url, piece.start, piece.size, piece.status)
+        operands[0][:] = contents

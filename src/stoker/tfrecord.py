@@ -1,0 +1,30 @@
+"""Describes the features that `readers.tfrecord` takes from each record."""
+
+from collections.abc import Iterable as _Iterable
+from typing import Any as _Any
+
+from stoker._formats.containers import features as _features
+from stoker._formats.containers.features import Feature
+
+__all__ = ["Feature", "FixedLenFeature", "VarLenFeature", "float32", "int64", "string"]
+
+int64, string, float32 = _features.INT64, _features.STRING, _features.FLOAT32
+
+
+def FixedLenFeature(shape: _Iterable[int], dtype: int, default_value: _Any) -> Feature:
+    """Numbers of one shape, or one string, which is given as a vector of bytes.
+
+    A record without the feature gives `default_value`. Zeros follow a list that is too short.
+    """
+    return _features.feature(True, shape, dtype, default_value)
+
+
+def VarLenFeature(*arguments: _Any) -> Feature:
+    """`VarLenFeature([partial_shape,] dtype, default_value)`: any number of numbers, or none.
+
+    With `partial_shape`, they are given as rows of that shape. `default_value` has no effect.
+    """
+    if len(arguments) not in (2, 3):
+        raise TypeError(f"VarLenFeature takes 2 or 3 arguments, got {len(arguments)}")
+    shape = arguments[0] if len(arguments) == 3 else ()
+    return _features.feature(False, shape, arguments[-2], arguments[-1])

@@ -1,0 +1,18 @@
+"""The readers of containers."""
+
+from functools import partial
+
+from container_files import WRITERS, pair_arguments, some_pairs
+
+from stoker import fn
+
+
+def read(name, folder):
+    path = folder / f".{name}"  # hidden from the readers of folders
+    if not path.exists():
+        path.write_bytes(WRITERS[name](some_pairs(10)))
+    outputs = getattr(fn.readers, name)(**pair_arguments(name, [path]), random_shuffle=True)
+    return list(outputs.values()) if isinstance(outputs, dict) else outputs
+
+
+CASES = {f"readers.{name}": (None, partial(read, name)) for name in WRITERS}

@@ -1,0 +1,132 @@
+"""Tar archives as people have them."""
+
+import tarfile
+
+import numpy as np
+import pytest
+from container_files import pipeline_of, read_all, tar_bytes
+
+import stoker
+from stoker import types
+from stoker.cli import main
+
+PLAIN = [("a.jpg", b"A"), ("a.cls", b"1"), ("b.jpg", b"BB"), ("b.cls", b"2")]
+EXPECTED = [[b"A", b"BB"], [b"1", b"2"]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data, ext=("jpg", "cls"), **options):
+        (tmp_path / "a.tar").write_bytes(data)
+        outputs = read_all("webdataset", paths=tmp_path / "a.tar", ext=ext, **options)
+        return [[sample.tobytes() for sample in output] for output in outputs]
+
+    return read
+
+
+def with_field(data, at, value, signed=False):
+    """Changes the first header."""
+    header = bytearray(data[:512])
+    header[at : at + len(value)], header[148:156] = value, b" " * 8
+    header[148:156] = b"%06o\0 " % np.frombuffer(header, "i1" if signed else "u1").sum()
+    return bytes(header) + data[512:]
+
+
+def below(folder, format):
+    return tar_bytes([(f"{folder}/{name}", data) for name, data in PLAIN], format)
+
+
+DIALECTS = {
+    "ustar prefix": below("d.e/" * 30 + "f", tarfile.USTAR_FORMAT),
+    "gnu long names": below("é" * 200, tarfile.GNU_FORMAT),
+    "pax long names": below("é 1 " * 200, tarfile.PAX_FORMAT),
+    "v7": with_field(with_field(tar_bytes(PLAIN), 257, bytes(8)), 156, b"\0"),
+    "binary size": with_field(tar_bytes(PLAIN), 124, b"\x80" + bytes(10) + b"\1"),
+    "signed checksum": with_field(tar_bytes(PLAIN), 265, b"\xe9", signed=True),
+    "joined": tar_bytes(PLAIN[:2]) + tar_bytes(PLAIN[2:]),
+    "clutter": tar_bytes(
+        [
+            ("./", tarfile.DIRTYPE, ""),
+            ("./._a.jpg", b"fork"),
+            ("./a.jpg", b"A"),
+            ("./._a.cls", b"fork"),
+            ("README", b"text"),
+            ("a.cls", b"1"),
+            ("c.jpg", tarfile.SYMTYPE, "a.jpg"),
+            ("__MACOSX/._b.jpg", b"fork"),
+            *PLAIN[2:],
+        ]
+    ),
+    "hard link": tar_bytes([(".x", b"2"), *PLAIN[:3], ("b.cls", tarfile.LNKTYPE, ".x")]),
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_dialect_gives_the_same_samples(read, tmp_path, dialect):
+    assert read(DIALECTS[dialect]) == EXPECTED
+    assert main(["index", str(tmp_path / "a.tar")]) == 0
+    assert read(DIALECTS[dialect], index_paths=tmp_path / "a.idx") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (tar_bytes(PLAIN)[:2048], "no end marker at byte 2048"),
+        (tar_bytes(PLAIN)[:2100], "header at byte 2048 is cut short"),
+        (tar_bytes(PLAIN)[:2561], "cut short in b.jpg"),
+        (tar_bytes(PLAIN).replace(b"b.jpg", b"c.jpg"), "header at byte 2048 is damaged"),
+        (with_field(tar_bytes(PLAIN), 124, b"\x80" + b"\x7f" * 11), "cut short in a.jpg"),
+        (with_field(tar_bytes(PLAIN), 156, b"S"), "a.jpg is stored sparse"),
+        (DIALECTS["pax long names"].replace(b" path=", b"0path="), "extended header"),
+        (b"\x28\xb5\x2f\xfd" + bytes(99), "Zstandard"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_broken_archives(read, data, complaint):
+    with pytest.raises(stoker.PipelineError, match=f"a.tar: .*{complaint}"):
+        read(data)
+
+
+def test_choosing_components(read):
+    data = tar_bytes([("a.png", b"P"), *PLAIN[:2], ("b.x.JPG", b"1234"), ("c.cls", b"3")])
+    assert read(data, ["jpg;png", "cls", "cls"]) == [[b"P", b"", b""], *[[b"1", b"", b"3"]] * 2]
+    options = {"case_sensitive_extensions": False, "missing_component_behavior": "SKIP"}
+    assert read(data, "X.jpg", dtypes=types.INT32, **options) == [[b"1234"]]
+    with pytest.raises(stoker.PipelineError, match=r"a.tar:4608:c.cls\): its 1 bytes are not"):
+        read(
+            tar_bytes([*[("a.b", b"x")] * 4, ("c.cls", b"3")]), "cls", dtypes=types.INT16, **options
+        )
+    with pytest.raises(stoker.PipelineError, match=r"a\.tar: b has no cls"):
+        read(data, "cls", missing_component_behavior="error")
+    with pytest.raises(stoker.PipelineError, match="no samples to read in"):
+        read(data, "gif", **options)
+    with pytest.raises(ValueError, match="1 `dtypes` for 2"):
+        read(data, dtypes=types.INT16)
+
+
+def test_sources_name_the_member_and_an_archive_may_have_none(tmp_path):
+    paths = [tmp_path / "none.tar", tmp_path / "a.tar"]
+    paths[0].write_bytes(tar_bytes([]))
+    paths[1].write_bytes(tar_bytes([(f"d/{n}.{'ab'[n % 2]}", b"x") for n in range(600)]))
+    options = {"paths": paths, "ext": "b", "missing_component_behavior": "skip"}
+    (output,) = pipeline_of("webdataset", 300, **options).run()
+    expected = [f"{paths[1]}:{1024 * n + 512}:d/{n}.b" for n in range(1, 600, 2)]
+    assert [sample.source_info() for sample in output] == expected
+
+
+def test_index_files(read, tmp_path):
+    def with_index(text):
+        (tmp_path / "a.idx").write_bytes(text.encode())
+        return read(tar_bytes(PLAIN), index_paths=tmp_path / "a.idx")
+
+    old = "\ufeffv1.1 2\r\njpg 512 1 cls 1536 1 \r\njpg 2560 2 cls 3584 1\r\n"
+    assert with_index(old) == EXPECTED
+    for text, complaint in [
+        ("0 512", "line 1: '0 512' must be v1.1 or v1.2"),
+        ("v1.2 2\njpg 512 1 a.jpg\n", "it has 1 of 2 samples"),
+        ("v1.2 1\njpg 512\n", "line 2: 'jpg 512' must list"),
+        ("v1.2 1\njpg 512 99999 a.jpg\n", "line 2: there is no such record"),
+        ("v1.2 1\njpg 512 7 a.jpg\n", "made for another archive"),
+    ]:
+        with pytest.raises(stoker.PipelineError, match=complaint):
+            with_index(text)
