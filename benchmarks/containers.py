@@ -65,7 +65,12 @@ def shards(path: Path, contents: bytes, count: int = COPIES) -> list[Path]:
 @contextmanager
 def delayed_server(folder: Path) -> Iterator[str]:
     os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
-    command = [sys.executable, str(TESTS / "file_server.py"), str(folder), str(DELAY)]
+    command = [
+        sys.executable,
+        str(Path(__file__).with_name("range_server.py")),
+        str(folder),
+        str(DELAY),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout is not None

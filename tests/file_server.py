@@ -87,9 +87,9 @@ class FileServer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, root, delay=0.0):
+    def __init__(self, root):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.root, self.delay = Path(root), delay
+        self.root, self.delay = Path(root), 0.0
         self.faults, self.requests = deque(), []
         self.url = f"http://127.0.0.1:{self.server_port}"
 
@@ -132,9 +132,3 @@ def serving(root):
             yield server
         finally:
             server.shutdown()
-
-
-if __name__ == "__main__":
-    with FileServer(sys.argv[1], float(sys.argv[2])) as running:
-        print(running.url, flush=True)
-        running.serve_forever()

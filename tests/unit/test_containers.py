@@ -169,7 +169,10 @@ def test_remote_archives(paths, make, scheme):
         pipe = make(12, urls)
         pipe.epoch_size("records")
         os.utime(paths[1], (1, 1))
-        with pytest.raises(stoker.PipelineError, match=re.escape(f"{urls[1]} has changed")):
+        with pytest.raises(
+            stoker.PipelineError,
+            match=re.escape(f"{urls[1]} has changed since it was opened") + "$",
+        ):
             pipe.run()
 
 

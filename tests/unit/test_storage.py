@@ -140,6 +140,14 @@ def test_near_ranges_share_a_request_and_later_ones_come_early(server, big):
         assert server.gets() == 2
 
 
+def test_what_failed_is_asked_for_again(server, big):
+    stoker.storage.configure(server.url, retries=0)
+    piece, fetcher = Piece(big, 3, 4, storage.status(big)), Fetcher()
+    server.faults.append(503)
+    assert isinstance(fetcher.fetch([piece], 1, lambda count: [])[piece], OSError)
+    assert fetcher.fetch([piece], 1, lambda count: [])[piece].tobytes() == DATA[3:7]
+
+
 def test_the_disk_cache_is_private_bounded_and_never_stale(server, big, tmp_path):
     stoker.storage.configure(server.url, cache_dir=tmp_path / "cache", cache_size=3 << 20)
     (folder,), status = (tmp_path / "cache").iterdir(), storage.status(big)
@@ -192,14 +200,16 @@ def test_a_forked_child_works_or_is_told_why_not(big):
 def test_a_stalled_server_holds_up_neither_ctrl_c_nor_the_exit(server, big):
     script = """
         import os, signal, sys, threading
+        from reading import reader
         from stoker._formats import storage
 
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-        try:
-            storage.read(sys.argv[1])
-        except KeyboardInterrupt:
-            print("interrupted")
+        for wait in (lambda: storage.read(sys.argv[1]), reader(files=sys.argv[1:]).run):
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+            try:
+                wait()
+            except KeyboardInterrupt:
+                print("interrupted")
     """
     server.delay = 600
     result = python(script, big, timeout=25)
-    assert (result.stdout, result.returncode) == ("interrupted\n", 0)
+    assert (result.stdout, result.returncode) == ("interrupted\n" * 2, 0)

@@ -47,10 +47,7 @@ class Fetcher:
         `upcoming` gives the pieces of a number of the records that follow the batch.
         """
         remote.check_process()
-        for piece in pieces:  # an outage that met an early request may be over by now
-            future, _ = self._requests.get(piece, (None, 0))
-            if future is not None and future.done() and future.exception() is not None:
-                del self._requests[piece]
+        self._forget_failures(pieces)
         self._until_refill -= records
         if self._until_refill < 0:
             count = max(min(int(_BYTES_AHEAD / self._record_size), _RECORDS_AHEAD), records)
@@ -62,10 +59,17 @@ class Fetcher:
             self._until_refill = count // 2 if count > records else 0
         else:
             self._request(pieces)
-        results = {piece: self._collect(piece) for piece in dict.fromkeys(pieces)}
+        results = self._collect(pieces)
         if total := sum(len(item) for item in results.values() if not isinstance(item, Exception)):
             self._record_size = total / records
         return results
+
+    def _forget_failures(self, pieces: Sequence[Piece]) -> None:
+        """An outage that met an earlier request may be over by now."""
+        futures = {future for future, _ in filter(None, map(self._requests.get, pieces))}
+        if failed := {future for future in futures if future.done() and future.exception()}:
+            for piece in [it for it, (future, _) in self._requests.items() if future in failed]:
+                del self._requests[piece]
 
     def _request(self, pieces: Sequence[Piece]) -> None:
         missing = [piece for piece in dict.fromkeys(pieces) if piece not in self._requests]
@@ -79,13 +83,23 @@ class Fetcher:
                 future = threads.submit(partial(remote.read_range, url, start, size, status))
             self._requests.update(dict.fromkeys(group, (future, start)))
 
-    def _collect(self, piece: Piece) -> Array | Exception:
-        future, start = self._requests[piece]
-        threads.wait(future)
-        if isinstance(error := future.exception(), OSError):
-            return type(error)(*error.args)
-        reply = future.result()
-        return reply if piece.status is None else reply[piece.start - start :][: piece.size]
+    def _collect(self, pieces: Sequence[Piece]) -> dict[Piece, Array | Exception]:
+        requests = [self._requests[piece] for piece in pieces]
+        replies = {future: _reply(future) for future, _ in dict.fromkeys(requests)}
+        results = {}
+        for piece, (future, start) in zip(pieces, requests, strict=True):
+            reply, at = replies[future], piece.start - start
+            if piece.status is not None and not isinstance(reply, Exception):
+                reply = reply[at : at + piece.size]
+            results[piece] = reply
+        return results
+
+
+def _reply(future: "Future[Array]") -> Array | Exception:
+    threads.wait(future)
+    error = future.exception()
+    # A copy, since raising the future's own would make it hold the batch's frames.
+    return type(error)(str(error)) if isinstance(error, OSError) else future.result()
 
 
 def _merged(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:

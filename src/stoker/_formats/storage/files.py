@@ -68,7 +68,7 @@ def read_range(location: str, start: int, size: int, expected: Status) -> Array:
     with open(location, "rb") as file:
         file.seek(start)
         if file.readinto(contents.data) != size:
-            raise remote.ChangedError(location)
+            raise remote.ChangedError.of(location)
     return contents
 
 

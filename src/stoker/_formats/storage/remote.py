@@ -44,8 +44,9 @@ _owner: int | None = None  # the process in which obstore's threads run
 
 
 class ChangedError(OSError):
-    def __init__(self, location: str) -> None:
-        super().__init__(f"{location} has changed since it was opened")
+    @classmethod
+    def of(cls, location: str) -> "ChangedError":
+        return cls(f"{location} has changed since it was opened")
 
 
 def status(url: str) -> Status:
@@ -93,7 +94,7 @@ def _get(ends: tuple[int, int] | None, expected: Status | None, store: Any, key:
     reply = store.get(key, options=ends and {"range": ends})
     found = _status(reply.meta)
     if expected not in (None, found):
-        raise ChangedError(key)
+        raise ChangedError
     contents = np.frombuffer(reply.bytes(), np.uint8)
     wanted = found.size if ends is None else ends[1] - ends[0]
     if len(contents) != wanted:
@@ -121,7 +122,7 @@ def _with_retries(url: str, send: Callable[[Any, str], T]) -> T:
         try:
             return send(store, key)
         except ChangedError:
-            raise ChangedError(url) from None
+            raise ChangedError.of(url) from None
         except Exception as error:
             kind, cause = _LASTING_ERRORS.get(type(error).__name__), _summary(error)
         if kind is FileNotFoundError:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_THREADS = 32
-_IDLE_SECONDS = 1.0
+_IDLE_SECONDS = 3.0
 _POLL_SECONDS = 0.05
 
 _is_pooled = ContextVar("is_pooled", default=False)
