@@ -1,6 +1,7 @@
 """Fixtures and policy for the whole suite."""
 
 import os
+import signal
 from contextlib import chdir, nullcontext
 
 import pytest
@@ -21,6 +22,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and the tests' processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

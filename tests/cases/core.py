@@ -58,7 +58,10 @@ CASES = {
     "_to_cpu": (EMPTY, lambda x: fn.flip(fn.flip(x.gpu()).cpu(), vertical=1)),
     "_to_gpu": (EMPTY, lambda x: x.gpu()),
     "cast": (EMPTY, lambda x: fn.cast(x, dtype=types.FLOAT16)),
-    "constant": (None, lambda _: fn.constant(idata=[1, 2], shape=[2, 1], dtype=types.UINT8)),
+    "constant": (
+        None,
+        lambda _: fn.constant(idata=[1, 2], shape=[2, 1], dtype=types.UINT8, layout="HW"),
+    ),
     "crop": (EMPTY, lambda x: fn.crop(x, **fitting())),
     "crop_mirror_normalize": (
         EMPTY,

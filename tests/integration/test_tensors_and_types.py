@@ -52,7 +52,7 @@ def outcome(lib, case):
     try:
         return plain(eval(case, globals() | names))
     except (TypeError, ValueError, LookupError, RuntimeError) as error:
-        return type(error)
+        return TypeError if isinstance(error, TypeError) else type(error)
 
 
 CASES = """

@@ -14,6 +14,7 @@ from stoker import fn
 from stoker._core.operator import Seeded
 from stoker._graph import nodes
 from stoker._operators import all_operators
+from stoker._operators.readers.indexed import IndexedReader
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 STEPS = 5
@@ -123,7 +124,7 @@ def test_every_argument_is_documented_and_misspellings_are_caught(name):
 
 
 @each_operator
-def test_arguments_without_an_effect_have_none(name, folder, monkeypatch):
+def test_arguments_without_an_effect_have_none(name, folder, gpu, monkeypatch):
     expected = pipeline_for(name, folder).run()
     declaration = all_operators()[name]
     idle = {
@@ -137,7 +138,45 @@ def test_arguments_without_an_effect_have_none(name, folder, monkeypatch):
         return bind(bound, count, keywords | idle if bound is declaration else keywords, *rest)
 
     monkeypatch.setattr(nodes, "bind", with_more)
-    assert_same(pipeline_for(name, folder).run(), expected)
+    assert_same(pipeline_for(name, folder, on_gpu=name == "_to_cpu").run(), expected)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if issubclass(all_operators()[name], IndexedReader)]
+)
+def test_every_reader_follows_the_shared_sampler(name, folder, monkeypatch):
+    declaration, bind, read = all_operators()[name], nodes.bind, all_operators()[name].read
+
+    def records(count, **arguments):
+        """Those that the reader is asked for."""
+        asked = []
+
+        def with_more(bound, inputs, keywords, *rest):
+            if bound is declaration:
+                own = IndexedReader.arguments.keys() | {"ratios", "num_samples"}
+                keywords = {key: v for key, v in keywords.items() if key not in own} | arguments
+            return bind(bound, inputs, keywords, *rest)
+
+        def noting(reader, index, chosen):
+            asked.append((len(index), chosen.tolist()))
+            return read(reader, index, chosen)
+
+        monkeypatch.setattr(nodes, "bind", with_more)
+        monkeypatch.setattr(declaration, "read", noting)
+        pipeline = pipeline_for(name, folder, batch_size=1, exec_pipelined=False)
+        batches(pipeline, count)
+        return asked[0][0], [record for _, some in asked for record in some]
+
+    size, _ = records(1, lazy_init=True)
+    assert records(3, sampler=[size - 1, 0])[1] == [size - 1, 0, size - 1]
+    half = size - size // 2
+    for shuffling in (
+        {"stick_to_shard": True, "random_shuffle": True, "initial_fill": 9, "shuffle_block": 2},
+        {"shuffle_after_epoch": True, "shuffle_after_epoch_seed": 4},
+    ):
+        options = {"num_shards": 2, "pad_last_batch": True} | shuffling
+        first, second = (set(records(half, shard_id=n, **options)[1]) for n in (0, 1))
+        assert first.isdisjoint(second) and first | second == set(range(size))
 
 
 @pytest.mark.parametrize(

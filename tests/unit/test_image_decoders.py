@@ -158,7 +158,7 @@ def test_arguments_refused_where_they_are_written(operator, arguments, cause):
         ("image_slice", {"start": (1, 2, 3)}, "a value for each of 2 axes"),
         ("image_slice", {"start": 1, "axes": 2}, "must be from -2 to 1"),
         ("image_slice", {"start": 1, "axes": (1, -1)}, "named twice"),
-        ("image_slice", {"start": 1, "axis_names": "C"}, "not in 'HW'"),
+        ("image_slice", {"start": 1, "axis_names": "C"}, "not in the layout 'HW'"),
     ],
 )
 def test_impossible_windows(operator, arguments, cause):

@@ -11,6 +11,7 @@ ALIASES = {
     "coco_reader": "readers.coco",
     "coin_flip": "random.coin_flip",
     "experimental.debayer": "debayer",
+    "experimental.audio_resample": "audio_resample",
     "experimental.decoders.image": "decoders.image",
     "experimental.decoders.image_crop": "decoders.image_crop",
     "experimental.decoders.image_random_crop": "decoders.image_random_crop",

@@ -62,14 +62,17 @@ def take(row: int, operands: int, workspace: int) -> int:
     runs = view(reserve(workspace, 16 * last.extent), _RUN)
     if runs.size == 0:
         return OUT_OF_MEMORY
-    count = 0
-    for position in range(last.extent):
-        offset, previous = _picked(head, last, position) * block, runs[max(count - 1, 0)]
-        if count > 0 and previous.offset + previous.size == offset:
-            previous.size += block
+    count = position = 0
+    while position < last.extent:
+        index, previous = _picked(head, last, position), runs[max(count - 1, 0)]
+        is_inside = last.rule != LISTED and index == last.start + position
+        length = min(last.source_extent - index, last.extent - position) if is_inside else 1
+        if count > 0 and previous.offset + previous.size == index * block:
+            previous.size += length * block
         else:
-            runs[count].offset, runs[count].size = offset, block
+            runs[count].offset, runs[count].size = index * block, length * block
             count += 1
+        position += length
     at = 0
     for line in range(quotient(target.size, last.extent * block)):
         start = _source_index(head, part(axes, 0, axes.size - 1), line) * last.source_extent * block

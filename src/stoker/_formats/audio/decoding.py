@@ -1,0 +1,114 @@
+"""Decodes sound: by libsndfile where it can, and otherwise by FFmpeg.
+
+Both libraries decode what there is of a file that is cut short, without a word. So each kind is
+checked against what it says of its own length.
+"""
+
+import io
+import struct
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, DType
+from stoker._formats.audio.tracks import decode_track
+from stoker._formats.extras import import_extra
+
+_FLOAT32 = np.dtype(np.float32)
+_SNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"NIST", b".snd")
+_LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
+_UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs write that cannot go back to their header
+_UNKNOWN_FRAMES = 2**62
+
+
+class Excerpt(NamedTuple):
+    """In seconds. A duration of zero lasts to the end."""
+
+    offset: float = 0.0
+    duration: float = 0.0
+
+    def frames(self, rate: float) -> tuple[int, int | None]:
+        first = round(self.offset * rate)
+        return first, first + round(self.duration * rate) if self.duration else None
+
+
+class Sound(NamedTuple):
+    samples: Array  # (time, channels)
+    rate: float
+
+
+def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
+    """Float32 from -1 to 1, or `integers` if the file holds any. `limit` counts all channels."""
+    start = file.read(12)
+    size = file.seek(0, io.SEEK_END)
+    if size == 0:
+        raise ValueError("the file is empty")
+    if start.startswith(b"OggS"):
+        _check_ogg(file, size)
+    elif start.startswith((b"RIFF", b"RIFX", b"FORM")):
+        _check_chunks(file, size, "<" if start.startswith(b"RIFF") else ">")
+    file.seek(0)
+    if start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
+        sound = _by_libsndfile(file, excerpt, integers, limit)
+        if sound is not None:
+            return sound
+        file.seek(0)
+    return Sound(*decode_track(file, excerpt.frames, limit))
+
+
+def _by_libsndfile(
+    file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
+) -> Sound | None:
+    """None for a codec that it lacks, and for a stream that does not tell its length."""
+    soundfile = import_extra("soundfile", "audio", "decoding sound")
+    try:
+        opened = soundfile.SoundFile(file)
+    except soundfile.LibsndfileError:
+        return None
+    with opened:
+        if opened.frames >= _UNKNOWN_FRAMES:
+            return None
+        first, end = excerpt.frames(opened.samplerate)
+        if first > 0 and first >= opened.frames:
+            seconds = opened.frames / opened.samplerate
+            raise ValueError(f"it lasts {seconds:g} s, so nothing starts at {excerpt.offset:g} s")
+        count = min(end or opened.frames, opened.frames) - first if end != 0 else 0
+        if count * opened.channels > limit:
+            raise ValueError(f"it has more than {limit:,} samples; see `max_samples`")
+        is_whole = integers is not None and opened.subtype.startswith(("PCM", "ULAW", "ALAW"))
+        try:
+            if first:
+                opened.seek(first)
+            samples = opened.read(count, integers if is_whole else _FLOAT32, always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise ValueError(f"the file is damaged or cut short: {error.error_string}") from None
+        if len(samples) < count:
+            raise ValueError(f"the file is cut short: it has {len(samples)} of {count} samples")
+        return Sound(samples, opened.samplerate)
+
+
+def _check_chunks(file: IO[bytes], size: int, order: str) -> None:
+    """Of WAV and AIFF."""
+    place = 12
+    while place + 8 <= size:
+        file.seek(place)
+        name, length = struct.unpack(f"{order}4sI", file.read(8))
+        if name in (b"data", b"SSND"):
+            if size - place - 8 < length < _UNKNOWN_SIZE:
+                raise ValueError(
+                    f"the file is cut short: it has {size} of {place + 8 + length} bytes"
+                )
+            return
+        place += 8 + length + length % 2
+
+
+def _check_ogg(file: IO[bytes], size: int) -> None:
+    file.seek(max(size - 2 * _LONGEST_OGG_PAGE, 0))
+    tail = file.read()
+    place = len(tail)
+    while (place := tail.rfind(b"OggS\0", 0, place)) >= 0:
+        page = tail[place:]
+        is_last = len(page) > 27 and page[5] & 4
+        if is_last and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]]):
+            return
+    raise ValueError("the file is cut short: it has no last page")

@@ -1,0 +1,1 @@
+"""Kernels for signals: resampling, spectra, projections and silence."""

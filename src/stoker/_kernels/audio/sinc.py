@@ -1,0 +1,153 @@
+"""Resampling by a windowed sinc. The signal is zero beyond its ends.
+
+The filter is tabulated at PHASES offsets between two samples, and interpolated between those. Taps
+are added up in eight lanes, and then across them, so that a vector gives the plain result.
+"""
+
+import numpy as np
+
+from stoker._kernels import simd
+from stoker._kernels.audio.tables import PHASES, SINC
+from stoker._kernels.compiling import inline, routine
+from stoker._kernels.lanes import convert
+from stoker._kernels.native import (
+    Real,
+    Record,
+    Span,
+    address_of,
+    floor,
+    multiply_add,
+    part,
+    quotient,
+    record,
+    span,
+    split,
+    view,
+)
+from stoker._kernels.simd import Vector
+from stoker._kernels.system import operand_bytes, reserve, round_up
+from stoker._kernels.tables import DONE, OUT_OF_MEMORY
+
+_HEAD_SIZE = SINC.itemsize
+_USUAL_TAPS = 32
+_BLOCK = 256  # outputs; their places must fit in 31 bits
+
+
+@inline
+def _weight(head: Record, phase: int, tap: int) -> Real:
+    curve = span(address_of(head) + _HEAD_SIZE, head.curve_size, np.float32)
+    position = abs((tap + 1 - (head.taps >> 1)) * PHASES - phase) * head.cutoff
+    index = min(int(position), curve.size - 2)  # it ends in two zeros
+    rise = np.float32(position - index)
+    value = multiply_add(curve[index + 1] - curve[index], rise, curve[index])
+    return np.float32(value * head.cutoff)
+
+
+@inline
+def _place(head: Record, output: int) -> tuple[int, int, Real]:
+    """An output's first tap, its phase, and how far it is towards the next phase."""
+    position = output * head.step * PHASES
+    whole = int(position)
+    first = quotient(whole, PHASES) + 1 - (head.taps >> 1)
+    return first, whole & PHASES - 1, np.float32(position - whole)
+
+
+@routine
+def resample_samples(row: int, operands: int, first: int, stride: int) -> None:
+    head = record(row, SINC)
+    target = view(operand_bytes(operands, 0), np.float32)
+    source = view(operand_bytes(operands, 1), np.float32)
+    for element in range(first, target.size, stride):
+        output = quotient(element, head.channels)
+        start, phase, rise = _place(head, output)
+        total = np.float32(0)
+        for lane in range(8):
+            partial = np.float32(0)
+            for tap in range(lane, head.taps, 8):
+                index = element + (start + tap - output) * head.channels
+                low = _weight(head, phase, tap)
+                weight = multiply_add(_weight(head, phase + 1, tap) - low, rise, low)
+                value = source[index] if 0 <= index < source.size else np.float32(0)
+                partial = multiply_add(weight, value, partial)
+            total = partial if lane == 0 else total + partial
+        target[element] = total
+
+
+def resample_signal_plainly(row: int, operands: int, workspace: int) -> int:
+    resample_samples(row, operands, 0, 1)
+    return DONE
+
+
+def resample_signal(row: int, operands: int, workspace: int) -> int:
+    head = record(row, SINC)
+    target = view(operand_bytes(operands, 0), np.float32)
+    source = view(operand_bytes(operands, 1), np.float32)
+    if target.size == 0:
+        return DONE
+    taps, channels = head.taps, head.channels
+    length, outputs = quotient(source.size, channels), quotient(target.size, channels)
+    line_size = max(length, int(outputs * head.step) + 1) + 2 * taps
+    memory = view(reserve(workspace, 4 * (2 * PHASES * taps + 3 * _BLOCK + line_size)), np.float32)
+    if memory.size == 0:
+        return OUT_OF_MEMORY
+    weights, memory = split(memory, 2 * PHASES * taps)
+    block, line = split(memory, 3 * _BLOCK)
+    for phase in range(PHASES):
+        for tap in range(taps):
+            low = weights[2 * phase * taps + tap] = _weight(head, phase, tap)
+            weights[(2 * phase + 1) * taps + tap] = _weight(head, phase + 1, tap) - low
+    lead = (taps >> 1) - 1
+    for index in range(lead):
+        line[index] = 0
+    for index in range(lead + length, line.size):
+        line[index] = 0
+    for channel in range(channels):
+        for index in range(length):
+            line[lead + index] = source[index * channels + channel]
+        for first in range(0, outputs, _BLOCK):
+            count = min(_BLOCK, outputs - first)
+            if taps == _USUAL_TAPS:  # as a constant, so that the loop over them is unrolled
+                _filter_block(head, weights, line, block, first, count, _USUAL_TAPS)
+            else:
+                _filter_block(head, weights, line, block, first, count, taps)
+            for index in range(count):
+                target[(first + index) * channels + channel] = block[index]
+    return DONE
+
+
+@inline
+def _filter_block(
+    head: Record, weights: Span, line: Span, block: Span, first: int, count: int, taps: int
+) -> None:
+    """Leaves the results at the start of `block`."""
+    rises, places = part(block, _BLOCK, _BLOCK), view(part(block, 2 * _BLOCK, _BLOCK), np.uint32)
+    step, start = head.step, int(first * head.step)
+    for index in range(round_up(count, 8)):
+        position = (np.float64(first) + np.int32(min(index, count - 1))) * step * PHASES
+        places[index] = convert(floor(position) - start * PHASES, np.int32)
+        rises[index] = position - floor(position)
+    line = part(line, start, line.size - start)
+    for at in range(0, count, 8):
+        a, b, c, d, e, f, g, h = simd.transpose(
+            (
+                _lanes(weights, line, places[at], rises[at], taps),
+                _lanes(weights, line, places[at + 1], rises[at + 1], taps),
+                _lanes(weights, line, places[at + 2], rises[at + 2], taps),
+                _lanes(weights, line, places[at + 3], rises[at + 3], taps),
+                _lanes(weights, line, places[at + 4], rises[at + 4], taps),
+                _lanes(weights, line, places[at + 5], rises[at + 5], taps),
+                _lanes(weights, line, places[at + 6], rises[at + 6], taps),
+                _lanes(weights, line, places[at + 7], rises[at + 7], taps),
+            )
+        )
+        simd.store(block, at, a + b + c + d + e + f + g + h)
+
+
+@inline
+def _lanes(weights: Span, line: Span, place: int, rise: Real, taps: int) -> Vector:
+    lows = part(weights, 2 * (place & PHASES - 1) * taps, 2 * taps)
+    values, total = part(line, quotient(place, PHASES), taps), simd.splat(0, np.float32, 8)
+    for tap in range(0, taps, 8):
+        weight = simd.multiply_add(simd.load(lows, taps + tap, 8), rise, simd.load(lows, tap, 8))
+        total = simd.multiply_add(weight, simd.load(values, tap, 8), total)
+    return total

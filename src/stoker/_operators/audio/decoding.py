@@ -1,0 +1,132 @@
+"""Decoding sound, for the decoder and the reader alike."""
+
+import io
+from collections.abc import Callable
+from typing import IO
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Sources, Value
+from stoker._core.enums import DALIDataType
+from stoker._core.errors import SampleError
+from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._formats.audio.decoding import Excerpt, decode
+from stoker._operators.audio.resample import RateChanging, in_units_of
+from stoker._operators.checks import require_rule
+from stoker._plans.audio import FLOAT32
+from stoker._plans.calls import call_on_pool
+from stoker._plans.tabled import converted
+from stoker._plans.views import take_samples
+
+Opened = tuple[IO[bytes], Excerpt]
+
+
+class SoundDecoding(RateChanging):
+    downmix = option(kinds.BOOL, False, "Average the channels, and give (time,) instead.")
+    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "INT16, INT32, or FLOAT from -1 to 1.")
+    max_samples = option(kinds.at_least(1), 2**30, "Refuse a file with more, in all its channels.")
+
+    def validate(self) -> None:
+        super().validate()
+        if self.dtype.name not in ("int16", "int32", "float32"):
+            raise ValueError(f"`dtype` must be INT16, INT32 or FLOAT, got {self.dtype}")
+
+    def decoded(
+        self, open_sample: Callable[[int], Opened], wanted: Array, sources: Sources | None
+    ) -> tuple[Value, Array]:
+        """The signals at the `wanted` rates, where those are above zero, and the files' own."""
+        dtype, downmixes, limit = self.dtype, self.downmix, self.max_samples
+        count, integers = self.iteration.size, None if dtype == FLOAT32 else dtype
+
+        def decode_one(sample: int) -> tuple[Array, float]:
+            file, excerpt = open_sample(sample)
+            with file:
+                samples, rate = decode(file, excerpt, integers, limit)
+            is_mixed = downmixes and samples.shape[1] > 1
+            if samples.dtype != FLOAT32 and (is_mixed or 0 < wanted[sample] != rate):
+                samples = samples / np.float32(np.iinfo(samples.dtype).max + 1)
+            if downmixes:
+                samples = samples.mean(axis=1) if is_mixed else samples[:, 0]
+            return samples.astype(
+                FLOAT32, copy=False
+            ) if samples.dtype.kind == "f" else samples, rate
+
+        wanted = np.broadcast_to(wanted, count)
+        try:
+            signals, found = zip(*call_on_pool(decode_one, count, self.iteration), strict=True)
+        except SampleError as error:
+            if not isinstance(cause := error.__cause__, ValueError | OSError):
+                raise (
+                    cause or error
+                ) from None  # such as a missing library, which is no file's fault
+            source = "" if sources is None else sources[error.sample]
+            raise SampleError(error.sample, str(cause), source) from None
+        rates = np.array(found, np.float32)
+        return self._converted(signals, rates, wanted, sources), rates
+
+    def _converted(
+        self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None
+    ) -> Value:
+        """Those that are right as they are keep every bit."""
+        is_moved = (wanted > 0) & (wanted != rates)
+        is_right = ~is_moved & [signal.dtype == self.dtype for signal in signals]
+        parts: list[Value] = []
+        if is_right.any():
+            parts.append(
+                Batch.of_samples([s for s, ok in zip(signals, is_right, strict=True) if ok])
+            )
+        if not is_right.all():
+            rows = np.flatnonzero(~is_right)
+            rest = in_units_of(
+                self.dtype, Batch.of_samples([signals[row] for row in rows], "", sources)
+            )
+            if is_moved.any():
+                try:
+                    rest = self.resampled(
+                        rest, rates[rows], np.where(is_moved, wanted, rates)[rows]
+                    )
+                except SampleError as error:
+                    error.sample = int(rows[error.sample])
+                    raise
+            parts.append(converted(rest, self.dtype))
+        if len(parts) == 2:
+            order = (~is_right).argsort(kind="stable").argsort()
+            parts = [take_samples(self.iteration.store(parts), order)]
+        parts[0].sources = sources
+        return parts[0]
+
+
+class Audio(SoundDecoding, name="decoders.audio"):
+    """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.
+
+    Returns signals of shape (time, channels), and their rates.
+    """
+
+    inputs = (Input("input", "The bytes of a file for each sample.", needs=Needs.DATA),)
+    devices = ("cpu",)
+
+    sample_rate = per_sample(kinds.FLOAT, 0.0, "The rate to resample to; zero keeps the file's.")
+    offset = per_sample(kinds.FLOAT, 0.0, "The seconds to leave out at the start.")
+    duration = per_sample(kinds.FLOAT, 0.0, "The most seconds to decode; zero means all.")
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def plan(self, files: Batch) -> tuple[Value, Batch]:
+        if files.dtype != np.uint8 or files.ndim != 1:
+            raise ValueError(
+                f"files must be vectors of uint8, got {files.dtype}, {files.ndim} axes"
+            )
+        for name in ("sample_rate", "offset", "duration"):
+            values = getattr(self, name)
+            require_rule(name, values, (values >= 0) & (values < 1e12), "finite and at least 0")
+        times = np.broadcast_arrays(self.offset, self.duration, files.sizes)
+
+        def open_sample(sample: int) -> Opened:
+            excerpt = Excerpt(float(times[0][sample]), float(times[1][sample]))
+            return io.BytesIO(files.sample(sample).data), excerpt
+
+        signals, rates = self.decoded(open_sample, self.sample_rate, files.sources)
+        return signals, Batch.of_array(np.where(self.sample_rate > 0, self.sample_rate, rates))
