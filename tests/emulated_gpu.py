@@ -8,6 +8,7 @@
 
 import io
 import itertools
+import os
 import threading
 import weakref
 from collections import defaultdict, deque
@@ -103,6 +104,7 @@ class EmulatedGpu:
         self.copied = 0
         self.refuses = lambda request: False
         self.decoder_problem = None
+        self.has_direct_storage, self.read_directly = True, []
         self._numbers = itertools.count(3)
 
     def open(self, device_id):
@@ -314,6 +316,20 @@ class _Driver:
         if self._device.decoder_problem:
             raise NoGpuError(self._device.decoder_problem)
         return self
+
+    def file_reader(self):
+        return self if self._device.has_direct_storage else None
+
+    def read(self, requests):
+        return [not self._device.refuses(request) and self._read(request) for request in requests]
+
+    def _read(self, request):
+        if not os.path.isfile(request.path) or os.path.getsize(request.path) != request.file_size:
+            return False
+        contents = np.fromfile(request.path, np.uint8, request.size, offset=request.offset)
+        self._device.bytes_at(request.address, request.size)[:] = contents
+        self._device.read_directly.append(request.size)
+        return True
 
     def decode(self, requests, colours, stream):
         device = self._device

@@ -40,6 +40,8 @@ def test_valid_input_of_every_shape():
         "indexing",
         "warps",
         "boxes",
+        "coco_reader",
+        "array_readers",
         "local_kernels",
     )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]

@@ -27,7 +27,7 @@ def speech(folder):
     return folder / "train.json"
 
 
-@pytest.mark.parametrize("page", ["audio", "augmentation", "epochs"])
+@pytest.mark.parametrize("page", ["audio", "augmentation", "data-sets", "epochs"])
 def test_examples(page, tmp_path, monkeypatch):
     class_folders(tmp_path / "photos", 14)
     speech(tmp_path / "speech")

@@ -26,6 +26,10 @@ _DEPRECATED = {
     "memory_stats": _Deprecated(("decoders.image",)),
     "split_stages": _Deprecated(("decoders.image",)),
     "use_chunk_allocator": _Deprecated(("decoders.image",)),
+    "dump_meta_files": _Deprecated(("readers.coco",), "save_preprocessed_annotations"),
+    "dump_meta_files_path": _Deprecated(("readers.coco",), "save_preprocessed_annotations_dir"),
+    "meta_files_path": _Deprecated(("readers.coco",), "preprocessed_annotations"),
+    "save_img_ids": _Deprecated(("readers.coco",), "image_ids"),
     "seed": _Deprecated(("",)),  # DALI takes a seed even where nothing is random
 }
 

@@ -157,7 +157,7 @@ class Seeded(Operator):
 class Reader(Seeded):
     """An index of records, and a sampler that maps positions in the stream to records."""
 
-    devices = ("cpu",)
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
 
     @property
     def reads_remote_ranges(self) -> bool:
@@ -169,6 +169,10 @@ class Reader(Seeded):
     def metadata(self) -> dict[str, Any]:
         """What `Pipeline.reader_meta` reports."""
         raise NotImplementedError
+
+    def names_of_classes(self) -> list[str] | None:
+        """By label, if the data set has them."""
+        return None
 
     def fingerprint(self) -> str:
         """Identifies the records and their order, so that a foreign checkpoint is refused."""

@@ -11,7 +11,8 @@ import numpy as np
 
 from stoker._core.batch import Array, DType, view_memory
 from stoker._device.decoding import NvImageCodec
-from stoker._device.driver import Allocation, Decoder, DecoderOptions, Event, NoGpuError
+from stoker._device.direct_storage import Kvikio
+from stoker._device.driver import Allocation, Decoder, DecoderOptions, Event, FileReader, NoGpuError
 from stoker._kernels.library import gpu_code
 
 _INSTALL = 'install them with `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
@@ -134,6 +135,9 @@ class CudaDriver:
 
     def decoder(self, options: DecoderOptions) -> Decoder:
         return NvImageCodec.on_gpu(self.device_id, options, self._current)
+
+    def file_reader(self) -> FileReader | None:
+        return Kvikio.find(self._current)
 
 
 @lru_cache(maxsize=64)

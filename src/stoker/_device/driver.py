@@ -56,6 +56,21 @@ class Decoder(Protocol):
         """
 
 
+class ReadRequest(NamedTuple):
+    """Bytes of a file, to be written to the device."""
+
+    path: str
+    file_size: int  # if the file has another, it is no longer the one that was planned for
+    offset: int
+    size: int
+    address: int
+
+
+class FileReader(Protocol):
+    def read(self, requests: Sequence[ReadRequest]) -> list[bool]:
+        """Waits for the reads, and tells which succeeded."""
+
+
 class Driver(Protocol):
     """One device, with memory pools of its own. Any thread may call it, and no call waits."""
 
@@ -108,6 +123,9 @@ class Driver(Protocol):
 
     def decoder(self, options: DecoderOptions) -> Decoder:
         """Raises NoGpuError if this device cannot decode images."""
+
+    def file_reader(self) -> FileReader | None:
+        """None unless files can be read straight into this device's memory."""
 
 
 def _open_cuda(device_id: int | None) -> Driver:

@@ -93,7 +93,7 @@ class DeviceStage:
         try:
             try:
                 # The GPU decodes its share while the workers decode theirs.
-                used += [route.decode() for route in self._routes.values()]
+                used += [route.start() for route in self._routes.values()]
             finally:
                 driver.wait(gpu.copy_stream, driver.record(gpu.decode_stream))
                 staged = self._wait_for_host()

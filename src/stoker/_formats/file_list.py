@@ -33,7 +33,7 @@ _ENDS_IN_EXTENSION = re.compile(r"\.[A-Za-z]\w*$")
 # A plain line starts with no comment mark and no space; a no-break space begins with byte C2.
 _PLAIN_LINES = re.compile(rb"(?:[^\s#\xc2][^\n]*\.[A-Za-z]\w*+[ ,;|\t][0-9]{1,9}\n)++")
 
-_NAME_TITLE = re.compile(r"((file|image|img)[ _]?)?(path|name)s?|(file|image)s?", re.IGNORECASE)
+NAME_TITLE = re.compile(r"((file|image|img)[ _]?)?(path|name)s?|(file|image)s?", re.IGNORECASE)
 _LABEL_TITLE = re.compile(r"(label|class|target)s?([ _]?(id|idx|index))?", re.IGNORECASE)
 
 _show = reprlib.Repr()
@@ -91,7 +91,7 @@ class _Columns(NamedTuple):
         """None unless the titles are beyond doubt, and other than a name and then a label."""
         for delimiter in _DELIMITERS:
             titles = [title.strip(' "') for title in line.split(delimiter)]
-            names = [at for at, title in enumerate(titles) if _NAME_TITLE.fullmatch(title)]
+            names = [at for at, title in enumerate(titles) if NAME_TITLE.fullmatch(title)]
             labels = [at for at, title in enumerate(titles) if _LABEL_TITLE.fullmatch(title)]
             if len(names) == len(labels) == 1 and (len(titles), names) != (2, [0]):
                 return cls(delimiter, len(titles), names[0], labels[0])

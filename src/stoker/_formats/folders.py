@@ -54,8 +54,8 @@ class NameFilter:
 
 def list_classes(
     root: str, wanted_files: NameFilter, wanted_classes: NameFilter | None
-) -> tuple[PathTable, Array]:
-    """The files below `root`, and for each the number of its class folder in sorted order.
+) -> tuple[PathTable, Array, list[str] | None]:
+    """The files below `root`, the number of each one's class folder, and those folders, sorted.
 
     If no class folder has files, those in `root` itself form the one class.
     """
@@ -69,9 +69,10 @@ def list_classes(
     _refuse_broken_links(root, others)
 
     counts = []
+    classes.sort(key=os.fsencode)
 
     def class_blocks() -> Iterator[bytes]:
-        for name in sorted(classes, key=os.fsencode):
+        for name in classes:
             blocks = list(_walk(scan, root, name, wanted_files, inside))
             counts.append(sum(block.count(0) for block in blocks))
             yield from blocks
@@ -84,11 +85,26 @@ def list_classes(
                 f"{len(wanted_loose)} in all, such as {min(wanted_loose)!r}",
                 stacklevel=1,
             )
-        return paths, np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        return paths, np.repeat(np.arange(len(counts), dtype=np.int32), counts), classes
     if wanted_loose and wanted_classes is None:
-        return PathTable([_sorted_block("", wanted_loose)]), np.zeros(len(wanted_loose), np.int32)
+        labels = np.zeros(len(wanted_loose), np.int32)
+        return PathTable([_sorted_block("", wanted_loose)]), labels, None
     where = f" in folders that match {', '.join(wanted_classes.patterns)}" if wanted_classes else ""
     raise ValueError(f"{root} has no files that match {', '.join(wanted_files.patterns)}{where}")
+
+
+def list_files(root: str, wanted: NameFilter) -> PathTable:
+    """The files at any depth below `root`. Its own come first, named "./name" as in DALI."""
+    inside = (os.path.realpath(root),)
+    scan = _scan_of_objects(root) if storage.is_url(root) else _scan
+    loose, folders = scan(root, inside)
+    here = "" if storage.is_url(root) else "./"
+    blocks = [_sorted_block(here, files)] if (files := wanted(loose)) else []
+    for folder in sorted(folders, key=os.fsencode):
+        blocks += _walk(scan, root, folder, wanted, inside)
+    if not blocks:
+        raise ValueError(f"{root} has no files that match {', '.join(wanted.patterns)}")
+    return PathTable(blocks)
 
 
 def _walk(

@@ -13,8 +13,8 @@ from stoker._kernels.tables import DECLINED, DONE, FILE_BATCH, READ_FILE
 _int, _long = types.intc, types.int64
 _open = types.ExternalFunction("open", _int(_long, _int))
 _seek = types.ExternalFunction("lseek", _long(_int, _long, _int))
-_read_at = types.ExternalFunction("pread", _long(_int, _long, _long, _long))
-_close = types.ExternalFunction("close", _int(_int))
+read_at = types.ExternalFunction("pread", _long(_int, _long, _long, _long))
+close_file = types.ExternalFunction("close", _int(_int))
 
 # Opening a named pipe would otherwise wait for a writer.
 _FLAGS = os.O_RDONLY | os.O_CLOEXEC | os.O_NONBLOCK
@@ -24,15 +24,27 @@ _LONGEST_PATH, _SLASH = 4096, ord("/")
 
 def read_file(row_address: int, operands: int, workspace: int) -> int:
     row = record(row_address, READ_FILE)
-    batch, path = record(row.batch, FILE_BATCH), stack_bytes(_LONGEST_PATH)
-    is_absolute = span(row.name, 1, np.uint8)[0] == _SLASH
-    length = _append(path, 0 if is_absolute else _append(path, 0, batch.root), row.name)
-    descriptor = _open(address_of(path), _FLAGS) if length < path.size else -1
+    batch = record(row.batch, FILE_BATCH)
+    descriptor = open_file(batch.root, row.name, 0)
     if descriptor < 0:
         return DECLINED
     status = _read_all(descriptor, batch, operand(operands, 0))
-    _close(descriptor)
+    close_file(descriptor)
     return status
+
+
+@inline
+def open_file(root: int, name: int, flags: int) -> int:
+    """Takes the addresses of two C strings. Negative on failure."""
+    path = stack_bytes(_LONGEST_PATH)
+    is_absolute = span(name, 1, np.uint8)[0] == _SLASH
+    length = _append(path, 0 if is_absolute else _append(path, 0, root), name)
+    return _open(address_of(path), _FLAGS | flags) if length < path.size else -1
+
+
+@inline
+def size_of_file(descriptor: int) -> int:
+    return _seek(descriptor, 0, _END)
 
 
 @inline
@@ -48,7 +60,7 @@ def _append(path: Span, length: int, text_address: int) -> int:
 
 @inline
 def _read_all(descriptor: int, batch: Record, target: Record) -> int:
-    size = _seek(descriptor, 0, _END)
+    size = size_of_file(descriptor)
     if not 0 < size <= batch.capacity:
         return DECLINED
     start = atomic_add(batch, "used", round_up(size, 64))
@@ -56,7 +68,7 @@ def _read_all(descriptor: int, batch: Record, target: Record) -> int:
         return DECLINED
     done = 0
     while done < size:
-        count = _read_at(descriptor, batch.arena + start + done, size - done, done)
+        count = read_at(descriptor, batch.arena + start + done, size - done, done)
         if count <= 0:
             return DECLINED
         done += count

@@ -49,10 +49,17 @@ class Reader:
     ) -> None:
         label = f"dynamic.readers.{type(self).__name__}" + (f" {name!r}" if name else "")
         self._origin = Origin.of_caller(label)
-        if _devices.device(device) not in (None, Device.CPU):
-            raise ValueError(f"{label}: it runs only on the CPU, but `device` is {device!r}")
+        self._gpu = None
+        if (place := _devices.device(device)) not in (None, Device.CPU):
+            if "gpu" not in self._declaration.devices:
+                raise ValueError(f"{label}: it runs only on the CPU, but `device` is {device!r}")
+            self._gpu = _devices.find_gpu(place.device_id, self._origin)
         unopened: Any = _calls.bound(
-            self._declaration, num_inputs or 0, arguments, "cpu", self._origin
+            self._declaration,
+            num_inputs or 0,
+            arguments,
+            "gpu" if self._gpu else "cpu",
+            self._origin,
         )
         self._unopened: operator.Reader = unopened
         seed = self._unopened.seed
@@ -85,6 +92,10 @@ class Reader:
         if batch_size is not None:
             self._fix_size(batch_size)
         return self._open().metadata()
+
+    def class_names(self) -> list[str] | None:
+        """The name that each label stands for; None if the data set does not say."""
+        return self._open().names_of_classes()
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
         """The place after the last batch that was handed out. `cuda_stream` has no effect."""
@@ -119,7 +130,7 @@ class Reader:
     def _prepared(self, state: _State) -> operator.Reader:
         reader = copy.copy(self._unopened)
         vars(reader)["seed"] = state.seed
-        _calls.prepared(reader, self._size or 1, None, self._origin)
+        _calls.prepared(reader, self._size or 1, self._gpu, self._origin)
         try:
             records = reader.fingerprint()
         except Exception as error:  # from listing the records, with `lazy_init`
@@ -154,7 +165,7 @@ class Reader:
             while len(self._ahead) < (2 if capture is None else 3):
                 offset = state.offset + size * len(self._ahead)
                 position = Position(0, offset // size, offset, offset)
-                call = _calls.Call(reader, (), (), size, None, self._origin, None, position)
+                call = _calls.Call(reader, (), (), size, self._gpu, self._origin, None, position)
                 self._ahead.append(_started(call, context))
             if capture is not None:
                 now, following = (c if isinstance(c, list) else [] for c in islice(self._ahead, 2))

@@ -402,6 +402,11 @@ class Pipeline(Saving):
         """A reader's samples in all shards, padding included; without a name, a dict by name."""
         return self._ask_readers(name, lambda reader: reader.metadata()["epoch_size_padded"])
 
+    def class_names(self, name: str | None = None) -> list[str] | None:
+        """The name that each label of a reader, by default the first, stands for, if it has any."""
+        reader = self._leading_reader(name)
+        return None if reader is None else reader.names_of_classes()
+
     def _ask_readers(self, name: str | None, ask: Callable[[Reader], Any]) -> Any:
         readers = self._engine.program.readers
         if name is not None:

@@ -7,7 +7,7 @@ are, and an archive that was deleted is missed at once.
 import numpy as np
 
 from stoker._kernels.containers.tables import READ_RANGE
-from stoker._kernels.files import _END, _FLAGS, _close, _open, _read_at, _seek
+from stoker._kernels.files import _END, _FLAGS, _open, _seek, close_file, read_at
 from stoker._kernels.native import address_of, record, span
 from stoker._kernels.system import copy_bytes, operand_bytes
 from stoker._kernels.tables import DECLINED, DONE
@@ -28,7 +28,7 @@ def read_range(row_address: int, operands: int, workspace: int) -> int:
     done, count = 0, int(_seek(descriptor, 0, _END) == row.file_size)
     while count > 0 and done < target.size:
         at = address_of(target) + done
-        count = _read_at(descriptor, at, target.size - done, row.offset + done)
+        count = read_at(descriptor, at, target.size - done, row.offset + done)
         done += max(count, 0)
-    _close(descriptor)
+    close_file(descriptor)
     return DONE if done == target.size else DECLINED

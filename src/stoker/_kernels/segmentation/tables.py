@@ -31,3 +31,11 @@ def object_row(ndim: int, class_count: int) -> DType:
     return record_type(
         head=OBJECT_SEARCH, axes=(OBJECT_AXIS, (ndim,)), classes=(CLASS, (class_count,))
     )
+
+
+# Addresses of an image's annotations. `run_bounds` has one more entry than there are masks.
+PAINTING = record_type(
+    *("height", "width", "labels", "label_count"),
+    *("polygons", "polygon_count", "vertices", "vertex_count"),
+    *("encoded", "encoded_count", "run_bounds", "runs", "run_count"),
+)

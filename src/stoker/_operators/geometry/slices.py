@@ -1,5 +1,8 @@
 """Arguments that choose a window by its corners, shared by the operators that slice."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
+
 import numpy as np
 
 from stoker._core import kinds
@@ -60,43 +63,15 @@ class SliceWindow(Operator):
     def window(self, shapes: Array, layout: str, *inputs: Batch) -> Window:
         """The window may reach outside the sample."""
         axes = self._axes(shapes.shape[1], layout)
-        chosen = np.arange(len(shapes))[:, None], axes
-        sizes = shapes[chosen]
-        first, last = self._from_inputs(sizes, *inputs) if inputs else self._from_names(sizes)
-        first, last = np.broadcast_arrays(first, last, sizes)[:2]
-        require(
-            (first >= -_FARTHEST) & (first <= last) & (last <= _FARTHEST),
-            lambda i: f"a window cannot run from {first[i].tolist()} to {last[i].tolist()}",
-        )
-        start, extent = Window.whole(shapes.copy())
-        start[chosen] = round_half_away(first)
-        extent[chosen] = round_half_away(last) - start[chosen]
-        return Window(start, extent)
+        if inputs:
+            return window_on(axes, shapes, lambda sizes: self._from_inputs(sizes, *inputs))
+        given = {name: getattr(self, name) for name in _STARTS + _ENDS if name in self.given}
+        return window_on(axes, shapes, partial(named_corners, given))
 
     def _axes(self, ndim: int, layout: str) -> Array:
         names = self.axis_names if "axis_names" in self.given else None
         axes = chosen_axes(self.axes, names, layout, ndim)
         return np.arange(ndim)[None] if axes is None or axes.shape[1] == 0 else axes
-
-    def _from_names(self, sizes: Array) -> tuple[Array, Array]:
-        given = {
-            name: _for_each_axis(name, getattr(self, name), sizes, may_repeat=True)
-            for name in _STARTS + _ENDS
-            if name in self.given
-        }
-        # The precision of each product is DALI's. It decides which way a half rounds.
-        absolute = {
-            name.removeprefix("rel_"): (
-                values * sizes.astype(np.float32) if name.startswith("rel_") else values
-            ).astype(np.float64)
-            for name, values in given.items()
-        }
-        first = absolute.get("start", np.zeros(1))
-        if "rel_start" in given and "rel_shape" in given:
-            return first, (given["rel_start"].astype(np.float64) + given["rel_shape"]) * sizes
-        if "shape" in absolute:
-            return first, first + absolute["shape"]
-        return first, absolute.get("end", sizes)
 
     def _from_inputs(self, sizes: Array, anchor: Batch, shape: Batch) -> tuple[Array, Array]:
         start, extent = (
@@ -108,6 +83,44 @@ class SliceWindow(Operator):
         if self.normalized_shape and extent.dtype.kind == "f":
             extent = extent.astype(np.float64) * sizes
         return start, start.astype(np.float64) + extent
+
+
+def window_on(
+    axes: Array, shapes: Array, corners: Callable[[Array], tuple[Array, Array]]
+) -> Window:
+    """`corners` gives the start and end from the extents of `axes`. Other axes stay whole."""
+    chosen = np.arange(len(shapes))[:, None], axes
+    sizes = shapes[chosen]
+    first, last = np.broadcast_arrays(*corners(sizes), sizes)[:2]
+    require(
+        (first >= -_FARTHEST) & (first <= last) & (last <= _FARTHEST),
+        lambda i: f"a window cannot run from {first[i].tolist()} to {last[i].tolist()}",
+    )
+    start, extent = Window.whole(shapes.copy())
+    start[chosen] = round_half_away(first)
+    extent[chosen] = round_half_away(last) - start[chosen]
+    return Window(start, extent)
+
+
+def named_corners(arguments: Mapping[str, Array], sizes: Array) -> tuple[Array, Array]:
+    """From arguments named as those of `slice`, with or without "roi_"."""
+    given = {
+        name.replace("roi_", ""): _for_each_axis(name, values, sizes, may_repeat=True)
+        for name, values in arguments.items()
+    }
+    # The precision of each product is DALI's. It decides which way a half rounds.
+    absolute = {
+        name.removeprefix("rel_"): (
+            values * sizes.astype(np.float32) if name.startswith("rel_") else values
+        ).astype(np.float64)
+        for name, values in given.items()
+    }
+    first = absolute.get("start", np.zeros(1))
+    if "rel_start" in given and "rel_shape" in given:
+        return first, (given["rel_start"].astype(np.float64) + given["rel_shape"]) * sizes
+    if "shape" in absolute:
+        return first, first + absolute["shape"]
+    return first, absolute.get("end", sizes)
 
 
 def _for_each_axis(name: str, values: Array, sizes: Array, may_repeat: bool) -> Array:

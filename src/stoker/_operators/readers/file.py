@@ -2,68 +2,51 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
-from stoker._core.lazy import lazy
+from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.errors import suggestion
 from stoker._core.schema import option
 from stoker._formats import storage
 from stoker._formats.file_list import read_file_list
 from stoker._formats.folders import NameFilter, list_classes
-from stoker._formats.path_table import PathTable, SelectedPaths
-from stoker._operators.readers.indexed import IndexedReader
-from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
+from stoker._formats.labels.columns import Labels
+from stoker._formats.labels.tables import is_json_lines
+from stoker._formats.path_table import PathTable
+from stoker._formats.ragged import Ragged
+from stoker._operators.readers import labelling
+from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles, check_location
+from stoker._operators.readers.traced import TracedReader, as_batch
 
 _EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif flac ogg wav"
 
 
-# These two lists can have millions of items, too many to parse one by one.
-def _names(value: Any) -> PathTable:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        value = [value]
-    if isinstance(value, set | frozenset):
-        raise ValueError("must have an order, which a set lacks; sort it")
-    return PathTable.of_names(value if isinstance(value, list) else list(value))
-
-
-def _labels(value: Any) -> Array:
-    labels = np.ravel(value)
-    if labels.dtype.kind not in "biu":
-        labels = np.array(kinds.INTS.parse(value))
-    limits = np.iinfo(np.int32)
-    if len(outside := labels[(labels < limits.min) | (labels > limits.max)]):
-        raise ValueError(f"must fit in 32 bits, got {outside[0]}")
-    return labels.astype(np.int32)
-
-
 @dataclass(frozen=True)
-class _LabelledFiles:
-    root: str
-    names: PathTable
-    labels: Array
+class _LabelledFiles(ListedFiles):
+    outputs: Sequence[Labels]
 
-    def __len__(self) -> int:
-        return len(self.names)
+    @property
+    def labels(self) -> Array | None:
+        """For samplers: each record's class, from the first output that has one."""
+        return next((each.classes for each in self.outputs if each.classes is not None), None)
 
-    @lazy
-    def is_remote(self) -> bool:
-        return storage.is_url(self.root) or self.names.has_urls
+    @property
+    def class_names(self) -> tuple[str, ...] | None:
+        return next((each.class_names for each in self.outputs if each.class_names), None)
 
     def digest(self) -> str:
         digest = hashlib.sha256(self.names.digest)
-        digest.update(self.labels.astype("<i4", copy=False).data)
+        for array in (array for output in self.outputs for array in output.arrays):
+            digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).ravel().data)
         return digest.hexdigest()[:16]
 
 
-class File(IndexedReader[_LabelledFiles], name="readers.file"):
-    """Reads whole files. Returns their bytes, and their labels as int32 of shape (1,).
+class File(TracedReader[_LabelledFiles], name="readers.file"):
+    """Reads whole files. Returns their bytes and their labels, by default int32 of shape (1,).
 
     The files come from `files`, from `file_list`, or else from the folders in `file_root`. Each of
     those folders is a class, numbered in sorted order, and holds its files at any depth. If there
@@ -80,13 +63,36 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
         "A text file with a name and a label on each line, parted by spaces, a tab, a comma or a "
         "semicolon. Without `file_root`, names are taken from the folder that it is in.",
     )
-    files = option(
-        kinds.Kind(kinds.TEXTS.label, _names, unparse=list), None, "The names of the files."
-    )
+    files = option(NAMES, None, "The names of the files.")
     labels = option(
-        kinds.Kind(kinds.INTS.label, _labels),
+        labelling.LABELS,
         None,
-        "A label for each of `files`; by default, its place in that list.",
+        "For each of `files` a number, a class's name, or an array or list of either, whose first "
+        "axis may vary. By default, the file's place in that list.",
+    )
+    label_columns = option(
+        labelling.COLUMNS,
+        None,
+        "Read `file_list` as CSV with a header, or as JSON Lines, and give an output for each of "
+        "these titles. A list within the list joins its columns into one vector.",
+    )
+    name_column = option(
+        kinds.TEXT,
+        None,
+        "The title of the file names. By default the one that is like 'file_name' or 'path'.",
+    )
+    label_types = option(
+        labelling.TYPES,
+        None,
+        "The type of each output of labels; STRING gives text as bytes. By default, whole numbers "
+        "and classes are int32 and others float32, but an array of more than one whole number for "
+        "each file, or of fractions, keeps its type.",
+    )
+    class_names = option(
+        kinds.TEXTS,
+        None,
+        "The classes in the order of their labels, for class folders or for labels that are text. "
+        "By default, those that occur, sorted. `Pipeline.class_names` gives them.",
     )
     file_filters = option(
         kinds.TEXTS,
@@ -102,54 +108,90 @@ class File(IndexedReader[_LabelledFiles], name="readers.file"):
 
     @property
     def output_count(self) -> int:
-        return 2
+        return 1 + len(self.label_columns or [None]) + self.trace_count
 
     def validate(self) -> None:
         super().validate()
         self.forbid_together("files", "file_list")
         if not (self.file_root or self.given & {"files", "file_list"}):
             raise ValueError("one of `file_root`, `file_list` and `files` is required")
-        for name in ("files", "file_list", "file_filters", "dir_filters"):
+        for name in ("files", "file_list", "file_filters", "dir_filters", "label_columns"):
             if name in self.given and len(getattr(self, name)) == 0:
                 raise ValueError(f"`{name}` is empty")
         for name in ("file_root", "file_list"):
-            location = getattr(self, name) or ""
-            if "\0" in location:
-                raise ValueError(f"`{name}` has a NUL character in it: {location!r}")
-            storage.check_scheme(location)
+            check_location(name, getattr(self, name))
         if self.labels is not None:
             if self.files is None:
                 raise ValueError("`labels` can be given only with `files`")
             if len(self.labels) != len(self.files):
                 raise ValueError(f"got {len(self.labels)} `labels` for {len(self.files)} `files`")
+            self._given_labels = labelling.from_argument(self.labels, self._types, self.class_names)
+        if self.given & {"label_columns", "name_column"} and self.file_list is None:
+            raise ValueError("`label_columns` and `name_column` can be given only with `file_list`")
+        if len(self._types) != (count := len(self.label_columns or [None])):
+            raise ValueError(f"got {len(self._types)} `label_types` for {count} outputs of labels")
+        if self.class_names is not None and len({*self.class_names}) < len(self.class_names):
+            twice = next(name for name in self.class_names if self.class_names.count(name) > 1)
+            raise ValueError(f"`class_names` has {twice!r} twice")
+
+    @property
+    def _types(self) -> Sequence[DType | None]:
+        return self.label_types or [None] * len(self.label_columns or [None])
 
     def prepare(self, max_batch_size: int) -> None:
         self._working_folder = os.getcwd()  # the program may move to another while it reads
-        self._estimate = SizeEstimate()
-        self._fetcher = storage.Fetcher()
+        self._contents = WholeFiles()
         super().prepare(max_batch_size)
 
     def list_records(self) -> _LabelledFiles:
         root = storage.parent(self.file_list or "") if self.file_root is None else self.file_root
         root = storage.join(self._working_folder, root)
+        class_names = self.class_names
         if self.files is not None:
-            places = np.arange(len(self.files), dtype=np.int32)
-            return _LabelledFiles(root, self.files, places if self.labels is None else self.labels)
-        if self.file_list is not None:
+            if self.labels is not None:
+                return _LabelledFiles(root, self.files, [self._given_labels])
+            names, numbers = self.files, np.arange(len(self.files), dtype=np.int32)
+        elif self.file_list is not None:
             path = storage.join(self._working_folder, self.file_list)
-            return _LabelledFiles(root, *read_file_list(path, root))
+            if self.given & {"label_columns", "name_column"} or is_json_lines(path):
+                columns = self.label_columns or ["label"]
+                table = labelling.from_table(
+                    path, root, self.name_column, columns, self._types, class_names
+                )
+                return _LabelledFiles(root, *table)
+            names, numbers = read_file_list(path, root)
+        else:
+            names, numbers, class_names = self._list_folders(root)
+        labels = labelling.from_argument(numbers, self._types, class_names)
+        return _LabelledFiles(root, names, [labels])
+
+    def _list_folders(self, root: str) -> tuple[PathTable, Array, list[str] | None]:
         is_exact = self.case_sensitive_filter
         files = NameFilter(self.file_filters, is_exact)
         classes = NameFilter(self.dir_filters, is_exact) if self.dir_filters else None
-        return _LabelledFiles(root, *list_classes(root, files, classes))
+        names, numbers, folders = list_classes(root, files, classes)
+        if self.class_names is None:
+            return names, numbers, folders
+        if folders is None:
+            raise ValueError(f"`class_names` is given, but {root} has no class folders")
+        places = {name: place for place, name in enumerate(self.class_names)}
+        labels = np.array([places.get(folder, -1) for folder in folders], np.int32)[numbers]
+        if labels.min() < 0:
+            folder = folders[numbers[labels.argmin()]]
+            raise ValueError(
+                f"{root} has the folder {folder!r}, which is not in `class_names`; add it, or "
+                f"leave it out with `dir_filters`.{suggestion(folder, places)}"
+            )
+        return names, labels, self.class_names
 
-    def read(self, index: _LabelledFiles, records: Array) -> tuple[Value, Value]:
-        files = index.names.select(records, index.root)
-        labels = Batch.of_array(index.labels[records][:, None])
-        if not index.is_remote:
-            return ReadFiles(files, self._estimate), labels
-
-        def upcoming(count: int) -> SelectedPaths:
-            return index.names.select(self.upcoming(count), index.root)
-
-        return FetchFiles(files, self._fetcher, upcoming), labels
+    def read(self, index: _LabelledFiles, records: Array) -> tuple[Value, ...]:
+        contents = self._contents.read(index, records, self.upcoming)
+        outputs: list[Value] = [contents]
+        for labels in index.outputs:
+            if isinstance(labels.values, Ragged):
+                outputs.append(as_batch(labels.values.take(records), None))
+            else:
+                outputs.append(Batch.of_array(labels.values[records]))
+        if self.file_names or self.record_indices:
+            outputs += self.traces(contents.files, records)
+        return tuple(outputs)

@@ -166,6 +166,10 @@ class IndexedReader(Generic[IndexT], Reader):
             "stick_to_shard": int(not sampler.rotates),
         }
 
+    def names_of_classes(self) -> list[str] | None:
+        names = getattr(self.records(), "class_names", None)
+        return None if names is None else list(names)
+
     def fingerprint(self) -> str:
         index, sampler = self._load()
         return f"{len(index)} records ({index.digest()}), {sampler}"
@@ -199,6 +203,7 @@ class IndexedReader(Generic[IndexT], Reader):
             shuffle=shuffle,
             seed=seed,
             block=self.shuffle_block or (_REMOTE_BLOCK if is_remote else 1),
+            groups=None if self.shuffle_block else getattr(index, "groups", None),
             given=given,
             given_as=given_as,
         )

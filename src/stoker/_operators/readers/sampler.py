@@ -9,6 +9,7 @@ from stoker._core.batch import Array
 from stoker._core.lazy import lazy
 from stoker._core.random import derive_seed, permutation
 from stoker._core.sharding import divide_up, shard_range
+from stoker._operators.readers.groups import Groups
 from stoker._operators.readers.orders import EpochOrder
 
 
@@ -34,6 +35,7 @@ class Sampler:
     shuffle: Shuffle = Shuffle.NONE
     seed: int = 0
     block: int = 1  # neighbours that are shuffled as one
+    groups: Groups | None = None  # instead of blocks
     given: EpochOrder | None = None  # replaces shuffling; `records` is then an epoch's length
     given_as: str = ""
     _orders: dict[int, Array] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -75,7 +77,9 @@ class Sampler:
         is_seeded = self.shuffle in (Shuffle.WITHIN_SHARD, Shuffle.ACROSS_SHARDS)
         shuffled = self.shuffle.value + (f" with seed {self.seed}" if is_seeded else "")
         facts.append(self.given_as or shuffled)
-        if self.block > 1 and self.shuffle is not Shuffle.NONE:
+        if self.groups is not None and self.shuffle is not Shuffle.NONE:
+            facts.append(str(self.groups))
+        elif self.block > 1 and self.shuffle is not Shuffle.NONE:
             facts.append(f"in blocks of {self.block}")
         return ", ".join(facts)
 
@@ -119,10 +123,18 @@ class Sampler:
         seed = derive_seed("epoch", self.seed, epoch)
         # With one shard the two kinds are the same, and mixing first would be wasted.
         if self.shuffle is Shuffle.ACROSS_SHARDS or self.shards == 1:
-            return permutation(self.records, seed, self.block)[shard.start : shard.stop].copy()
-        return self._mixed[shard.start : shard.stop][permutation(len(shard), seed, self.block)]
+            return self._permuted(seed)[shard.start : shard.stop].copy()
+        records = self._mixed[shard.start : shard.stop]
+        if self.groups is not None:
+            return self.groups.shuffled(records, seed)
+        return records[permutation(len(shard), seed, self.block)]
+
+    def _permuted(self, seed: int) -> Array:
+        if self.groups is not None:
+            return self.groups.shuffled(np.arange(self.records), seed)
+        return permutation(self.records, seed, self.block)
 
     @lazy
     def _mixed(self) -> Array:
         """Gives each shard all classes. No seed enters, or ranks' shards would overlap."""
-        return permutation(self.records, derive_seed("shards"), self.block)
+        return self._permuted(derive_seed("shards"))

@@ -1,0 +1,136 @@
+"""Finds arrays in .npy and .npz files, and reads boxes out of them."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.errors import suggestion
+from stoker._formats import npy, storage
+
+_SLAB = 4 << 20  # the most that is held at once, unless one step of the slowest axis is more
+_LEAST_REQUEST = 16 << 10
+_LOCAL_HEADER = struct.Struct("<26xHH")  # the lengths of a zip member's name and extra field
+_BEST_COMPRESSION = 1100  # deflate's limit, rounded up
+
+
+class StoredArray(NamedTuple):
+    header: npy.Header  # its offset is in the file, or in the member if there is one
+    file_size: int
+    member: str | None = None  # of a .npz, if it is compressed
+    status: storage.Status | None = None  # known unless the header was read natively
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the file's bytes are the array's."""
+        header = self.header
+        return self.member is None and header.stored_type.isnative and not header.is_fortran
+
+    @property
+    def strides(self) -> list[int]:
+        shape, is_fortran = self.header.shape, self.header.is_fortran
+        strides, stride = [], self.header.stored_type.itemsize
+        for extent in shape if is_fortran else shape[::-1]:
+            strides.append(stride)
+            stride *= max(extent, 1)
+        return strides if is_fortran else strides[::-1]
+
+
+def in_npy(start: bytes, file_size: int) -> StoredArray:
+    header = npy.read_header(start)
+    if file_size < header.end:
+        raise ValueError(f"the file is cut short: it has {file_size} of {header.end} bytes")
+    return StoredArray(header, file_size)
+
+
+def find_arrays(path: str, keys: Sequence[str] | None) -> list[StoredArray]:
+    """Those that `keys` name or, without any, the file's only one."""
+    status = storage.status(path)
+    return [array._replace(status=status) for array in _find_arrays(path, status, keys)]
+
+
+def _find_arrays(
+    path: str, status: storage.Status, keys: Sequence[str] | None
+) -> list[StoredArray]:
+    with storage.open_file(path, status, _LEAST_REQUEST) as file, _explaining_zip():
+        start, size = file.read(npy.LONGEST_HEADER), status.size
+        if not start.startswith(b"PK"):
+            if keys is not None:
+                raise ValueError("`keys` is given, but it is not a .npz file")
+            return [in_npy(start, size)]
+        with zipfile.ZipFile(file) as archive:
+            members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
+            if keys is None and len(members) != 1:
+                raise ValueError(f"it holds the arrays {list(members)}; choose with `keys`")
+            for key in keys or ():
+                if key not in members:
+                    hint = suggestion(key, members)
+                    raise ValueError(f"it has no array {key!r}, only {list(members)}.{hint}")
+            return [_in_member(file, size, archive, members[key]) for key in keys or members]
+
+
+def _in_member(
+    file: IO[bytes], size: int, archive: zipfile.ZipFile, info: zipfile.ZipInfo
+) -> StoredArray:
+    with archive.open(info) as member:
+        header = in_npy(member.read(npy.LONGEST_HEADER), info.file_size).header
+    if info.compress_type != zipfile.ZIP_STORED:
+        if info.compress_type == zipfile.ZIP_DEFLATED and header.end > size * _BEST_COMPRESSION:
+            raise ValueError(f"{info.filename} claims the shape {header.shape}")
+        return StoredArray(header, size, info.filename)
+    file.seek(info.header_offset)
+    skipped = _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size)))
+    header = header._replace(offset=info.header_offset + skipped + header.offset)
+    if size < header.end:
+        raise ValueError(f"the file is cut short: it has {size} of {header.end} bytes")
+    return StoredArray(header, size)
+
+
+def read_box(path: str, stored: StoredArray, start: Sequence[int], output: Array) -> None:
+    """Fills `output` with the elements from `start` onwards."""
+    if output.size == 0:
+        return
+    status = stored.status or storage.status(path)
+    with storage.open_file(path, status, _LEAST_REQUEST) as file, _explaining_zip():
+        if (size := file.seek(0, 2)) != stored.file_size:
+            raise ValueError(
+                f"the file has changed from {stored.file_size} to {size} bytes since its header "
+                "was read"
+            )
+        if stored.member is None:
+            _read_slabs(file, stored, start, output)
+            return
+        with zipfile.ZipFile(file) as archive, archive.open(stored.member) as member:
+            _read_slabs(member, stored, start, output)
+            while member.read(_SLAB):  # the checksum is checked at the end
+                pass
+
+
+def _read_slabs(file: IO[bytes], stored: StoredArray, start: Sequence[int], output: Array) -> None:
+    strides, dtype = stored.strides, stored.header.stored_type
+    first = stored.header.offset + sum(map(int.__mul__, start, strides))
+    if output.ndim == 0:
+        output, strides = output[None], [dtype.itemsize]
+    if stored.header.is_fortran:
+        output, strides = output.T, strides[::-1]
+    rows = max(_SLAB // strides[0], 1)
+    for row in range(0, len(output), rows):
+        slab = output[row : row + rows]
+        size = dtype.itemsize + sum((n - 1) * s for n, s in zip(slab.shape, strides, strict=True))
+        file.seek(first + row * strides[0])
+        if len(contents := file.read(size)) < size:
+            raise ValueError("the file is cut short")
+        slab[...] = np.ndarray(slab.shape, dtype, contents, strides=strides)
+
+
+@contextmanager
+def _explaining_zip() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, struct.error) as error:
+        raise ValueError(f"the .npz file is cut short or damaged: {error}") from None

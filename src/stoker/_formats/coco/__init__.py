@@ -1,0 +1,1 @@
+"""COCO's annotations: as JSON, and preprocessed."""

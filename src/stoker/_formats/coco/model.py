@@ -1,0 +1,38 @@
+"""A data set's annotations, as a few flat arrays."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._formats.path_table import PathTable
+from stoker._formats.ragged import Ragged
+
+MOST_PIXELS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Each `Ragged` has a list for each image, but `runs`. What was not asked for is None."""
+
+    names: PathTable
+    boxes: Ragged  # float32, 4 for each object
+    labels: Ragged  # int32
+    image_ids: Array | None = None
+    sizes: Array | None = None  # height and width
+    polygons: Ragged | None = None  # int32: object, first vertex, end; counted within the image
+    vertices: Ragged | None = None  # float32, x and y
+    encoded: Ragged | None = None  # int32: the object of each run-length mask
+    runs: Ragged | None = None  # uint32, a list for each such mask: down the columns, 0 first
+    keypoints: Ragged | None = None  # float32, (points, 3) for each object: x, y, visibility
+    class_names: tuple[str, ...] | None = None  # by label
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.names.digest)
+        digest.update(self.labels.bounds.astype("<i8").tobytes())
+        digest.update(self.labels.items.astype(np.dtype("<i4")).tobytes())
+        return digest.hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Labels of any type and shape, from arrays and tables."""

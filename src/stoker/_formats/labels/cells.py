@@ -1,0 +1,78 @@
+"""Reads what the cells of a table spell: numbers, flags, lists, or the names of classes."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from stoker._formats.labels.columns import Locate
+
+_WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
+_REAL = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(e[+-]?[0-9]+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# Numbers dressed up for people to read, which must not pass for the names of classes.
+_FORMATTED = re.compile(r"[-+\u2212($€£¥\s]*[0-9][0-9.,'\u2019\s]*[-%)$€£¥\s]*")
+_FLAGS = {"true": 1, "false": 0}
+_MISSING = {"", "n/a", "#n/a", "null"}
+
+
+def parse_cells(
+    cells: Sequence[Any], delimiter: str | None, are_classes: bool, locate: Locate
+) -> list[Any]:
+    """`delimiter` is None for JSON, in which only numbers in quotes need reading."""
+    for record, cell in enumerate(cells):
+        if cell is None or (isinstance(cell, str) and cell.lower() in _MISSING):
+            raise ValueError(f"{locate(record)} has no value: {cell!r}")
+    if are_classes:
+        return [_list(cell, record, locate) for record, cell in enumerate(cells)]
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    has_commas = _has_decimal_commas(cells, texts, delimiter, locate)
+    numbers = {text: _number(text.replace(",", ".") if has_commas else text) for text in texts}
+    values: list[Any]
+    values = [numbers[cell] if isinstance(cell, str) else cell for cell in cells]
+    has_numbers = any(isinstance(value, int | float) for value in values)
+    for record, (cell, value) in enumerate(zip(cells, values, strict=True)):
+        if value is None:
+            values[record] = _list(cell, record, locate)
+            if values[record] is cell and (has_numbers or _FORMATTED.fullmatch(cell)):
+                raise ValueError(
+                    f"{locate(record)} is {cell!r}, which is not a plain number; mend it or, if "
+                    "the column names classes, give `class_names`"
+                )
+    return values
+
+
+def _number(text: str) -> int | float | None:
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    return float(text) if _REAL.fullmatch(text) else _FLAGS.get(text.lower())
+
+
+def _list(cell: Any, record: int, locate: Locate) -> Any:
+    """The cell itself, unless it spells a list as JSON or Python does."""
+    if not (isinstance(cell, str) and cell[0] == "[" and cell[-1] == "]"):
+        return cell
+    try:
+        return json.loads(cell if '"' in cell else cell.replace("'", '"'))
+    except (ValueError, RecursionError):
+        raise ValueError(f"{locate(record)} is {cell[:80]!r}, which is not a JSON list") from None
+
+
+def _has_decimal_commas(
+    cells: Sequence[Any], texts: set[str], delimiter: str | None, locate: Locate
+) -> bool:
+    """A mark may part thousands, unless another cell of the column shows that it does not."""
+    commas = {text for text in texts if _WITH_COMMA.fullmatch(text)}
+    points = {text for text in texts if "." in text and _REAL.fullmatch(text)}
+    # Where semicolons part the columns, the point is the usual mark for thousands.
+    marked = commas or (points if delimiter == ";" else set())
+    if marked and ((commas and points) or all(map(_THOUSANDS.fullmatch, marked))):
+        record = next(
+            at for at, cell in enumerate(cells) if isinstance(cell, str) and cell in marked
+        )
+        raise ValueError(
+            f"{locate(record)} is {cells[record]!r}, whose mark may part thousands or decimals; "
+            "save the file with commas between columns, decimal points and no other marks"
+        )
+    return bool(commas)

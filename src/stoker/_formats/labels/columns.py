@@ -1,0 +1,149 @@
+"""Turns a label for each record into arrays."""
+
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array, DType
+from stoker._core.errors import suggestion
+from stoker._formats.ragged import Ragged
+
+TEXT = np.dtype(np.str_)  # as a wanted type: the bytes of the text, and not a class's number
+_INT32, _FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
+
+Locate = Callable[[int], str]  # where a record's label is, for a message
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`values` has a row for each record, of at least one axis; or else a list for each."""
+
+    values: Array | Ragged
+    class_names: tuple[str, ...] | None = None
+
+    @property
+    def arrays(self) -> list[Array]:
+        values = self.values
+        return [values.items, values.bounds] if isinstance(values, Ragged) else [values]
+
+    @property
+    def classes(self) -> Array | None:
+        """Each record's class, if its label is one whole number."""
+        values = self.values
+        is_class = not isinstance(values, Ragged) and values.dtype.kind in "biu"
+        return self.arrays[0][:, 0] if is_class and self.arrays[0].shape[1:] == (1,) else None
+
+
+def is_text(wanted: DType | None) -> bool:
+    return wanted is not None and wanted == TEXT
+
+
+def labels_of(
+    values: Sequence[Any] | Array,
+    wanted: DType | None,
+    class_names: Sequence[str] | None,
+    locate: Locate,
+) -> Labels:
+    """Each value is a number, a class's name, or nested lists or an array of either."""
+    if is_text(wanted):
+        return Labels(_texts(values, locate))
+    lists = _as_lists(values, locate)
+    items = (
+        lists.items if isinstance(lists, Ragged) else lists[:, None] if lists.ndim == 1 else lists
+    )
+
+    def locate_element(element: int) -> str:
+        row = element // math.prod(items.shape[1:])
+        return locate(lists.owners[row] if isinstance(lists, Ragged) else row)
+
+    names = None if class_names is None else tuple(class_names)
+    numbers = items
+    if items.dtype.kind not in "biuf":
+        numbers, names = _numbered(items, names, locate_element)
+    if wanted is None:
+        keeps_type = isinstance(values, np.ndarray) and numbers is items
+        wanted = _usual_type(numbers, keeps_type and not isinstance(lists, Ragged))
+    numbers = _converted(numbers, wanted, locate_element)
+    return Labels(Ragged(numbers, lists.bounds) if isinstance(lists, Ragged) else numbers, names)
+
+
+def _texts(values: Sequence[Any] | Array, locate: Locate) -> Ragged:
+    for record, value in enumerate(values):
+        if not isinstance(value, str):
+            raise ValueError(f"{locate(record)} must be text, got {reprlib.repr(value)}")
+    texts = [value.encode(errors="surrogateescape") for value in values]
+    return Ragged.of_counts(np.frombuffer(b"".join(texts), np.uint8), list(map(len, texts)))
+
+
+def _array(values: Any) -> Array:
+    """NumPy would turn the numbers in a list with any text into text."""
+    array = np.asarray(values)
+    return np.array(values, object) if array.dtype.kind in "US" else array
+
+
+def _as_lists(values: Sequence[Any] | Array, locate: Locate) -> Array | Ragged:
+    with suppress(ValueError):
+        return _array(values)
+    arrays: list[Array] = []
+    for record, value in enumerate(values):
+        try:
+            arrays.append(np.atleast_1d(_array(value)))
+        except ValueError:
+            raise ValueError(f"{locate(record)} has lists of different lengths") from None
+    filled = [array for array in arrays if array.size] or [np.empty(0, np.int32)]
+    for record, array in enumerate(arrays):
+        if array.size and array.shape[1:] != filled[0].shape[1:]:
+            raise ValueError(
+                f"{locate(record)} has the shape {array.shape}, and an earlier one "
+                f"{filled[0].shape}; labels may differ only in their first axis"
+            )
+    counts = [len(array) if array.size else 0 for array in arrays]
+    return Ragged.of_counts(np.concatenate(filled), counts)
+
+
+def _numbered(
+    items: Array, names: tuple[str, ...] | None, locate: Locate
+) -> tuple[Array, tuple[str, ...]]:
+    flat = items.ravel().tolist()
+    has_text = any(isinstance(item, str) for item in flat)
+    for place, item in enumerate(flat):
+        is_number = isinstance(item, int | float) and abs(item) < 2**63
+        if not (isinstance(item, str) or (is_number and not has_text)):
+            rule = "a class's name, as others are" if has_text else "a number or a class's name"
+            raise ValueError(f"{locate(place)} must be {rule}; got {reprlib.repr(item)}")
+    names = tuple(sorted(set(flat))) if names is None else names
+    numbers = {name: number for number, name in enumerate(names)}
+    for place, item in enumerate(flat):
+        if item not in numbers:
+            hint = suggestion(item, names)
+            raise ValueError(f"{locate(place)} is {item!r}, which is not in `class_names`.{hint}")
+    return np.array([numbers[item] for item in flat], np.int32).reshape(items.shape), names
+
+
+def _usual_type(numbers: Array, keeps_type: bool) -> DType:
+    """One whole number for each record is int32, as in DALI. Other arrays keep their own type."""
+    with np.errstate(invalid="ignore"):
+        is_whole = numbers.dtype.kind != "f" or bool((numbers % 1 == 0).all())
+    if is_whole and numbers.shape[1:] == (1,):
+        return _INT32
+    if keeps_type:
+        return numbers.dtype.newbyteorder("=")
+    return _INT32 if is_whole else _FLOAT32
+
+
+def _converted(numbers: Array, dtype: DType, locate: Locate) -> Array:
+    with np.errstate(all="ignore"):
+        result = np.ascontiguousarray(numbers, dtype)
+    is_kept = np.isinf(result) == np.isinf(numbers) if dtype.kind == "f" else result == numbers
+    if not is_kept.all():
+        place = int(is_kept.argmin())
+        raise ValueError(
+            f"{locate(place)} is {numbers.flat[place]}, which does not fit in {dtype}; see "
+            "`label_types`"
+        )
+    return result

@@ -1,0 +1,177 @@
+"""A data set in Parquet files. The least that can be read is a column of a row group."""
+
+import json
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._formats import storage
+from stoker._formats.extras import import_extra
+from stoker._formats.parquet.cells import Cells, Column, arrow
+
+_LEAST_REQUEST = 64 << 10
+
+
+@contextmanager
+def _opened(path: str, status: storage.Status, footer: Any = None) -> Iterator[Any]:
+    parquet = import_extra("pyarrow.parquet", "parquet", "reading Parquet")
+    with storage.open_file(path, status, _LEAST_REQUEST) as file:
+        try:
+            yield parquet.ParquetFile(file, metadata=footer, page_checksum_verification=True)
+        except (arrow().ArrowException, OSError) as error:
+            raise ValueError(f"{path} cannot be read as Parquet: {error}") from None
+
+
+class _File(NamedTuple):
+    path: str
+    status: storage.Status
+    footer: Any
+    schema: Any
+
+    @classmethod
+    def at(cls, path: str) -> "_File":
+        status = storage.status(path)
+        with _opened(path, status) as file:
+            return cls(path, status, file.metadata, file.schema_arrow)
+
+    def groups(self) -> Iterator[Any]:
+        return map(self.footer.row_group, range(self.footer.num_row_groups))
+
+    def columns(self, titles: Sequence[str]) -> list[Column]:
+        try:
+            return [Column.find(self.schema, title) for title in titles]
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from None
+
+
+class RowGroup:
+    """The chosen columns of a row group, in memory."""
+
+    def __init__(self, table: Any, columns: Sequence[Column], folder: str) -> None:
+        arrays = [_whole(table.column(column.top)) for column in columns]
+        self._columns, self._folder = columns, folder
+        self._cells, self._paths = [], {}
+        for array, column in zip(arrays, columns, strict=True):
+            self._cells.append(Cells(array, column.fields))
+            if column.is_file:
+                self._paths[column] = Cells(array, (*column.fields[:-1], "path"))
+        self.size = sum(cells.size for cells in (*self._cells, *self._paths.values()))
+
+    def row(self, row: int) -> list[Array]:
+        values = []
+        for column, cells in zip(self._columns, self._cells, strict=True):
+            try:
+                value = cells.row(row)
+                if value is None and column.is_file:
+                    value = self._linked(self._paths[column].row(row))
+                if value is None:
+                    raise ValueError("it is null, or has a null in it")
+            except (ValueError, OSError) as error:
+                raise ValueError(f"{column.title!r}: {error}") from None
+            values.append(value)
+        return values
+
+    def _linked(self, name: Array | None) -> Array | None:
+        if name is None:
+            return None
+        path = os.fsdecode(name.tobytes())
+        if storage.is_url(path) or storage.is_url(self._folder):
+            raise ValueError(f"it has no bytes, only the path {path!r}, which is not local")
+        return np.frombuffer(bytearray(storage.read(os.path.join(self._folder, path))), np.uint8)
+
+
+def _whole(chunks: Any) -> Any:
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+
+
+class ParquetFiles:
+    """Numbers the row groups of all files, and keeps the latest that were used, up to a size."""
+
+    def __init__(self, paths: Sequence[str], titles: Sequence[str], capacity: int) -> None:
+        self._files = storage.map_concurrently(_File.at, paths)
+        self.columns = self._files[0].columns(titles)
+        self.class_names, self.class_column = _classes(self._files[0].schema, self.columns)
+        for file in self._files[1:]:
+            self._require_alike(file)
+        tops = tuple(f"{column.top}." for column in self.columns)
+        groups = [
+            (number, place, group.num_rows, _size_of(group, tops))
+            for number, file in enumerate(self._files)
+            for place, group in enumerate(file.groups())
+            if group.num_rows
+        ]
+        if not groups:
+            raise ValueError(f"there are no rows in {paths[0]}" + " or the rest" * (len(paths) > 1))
+        self.file_of, self._place, self.rows, self.sizes = np.array(groups, np.int64).T
+        self._capacity, self._held = capacity, 0
+        self._kept: OrderedDict[int, RowGroup] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def _require_alike(self, file: _File) -> None:
+        first = self._files[0]
+        titles = [column.title for column in self.columns]
+        for column, usual in zip(file.columns(titles), self.columns, strict=True):
+            if column != usual:
+                raise ValueError(
+                    f"{column.title!r} holds {column.form} in {file.path}, but {usual.form} in "
+                    f"{first.path}"
+                )
+        names = _classes(file.schema, self.columns)[0]
+        if names and self.class_names and names != self.class_names:
+            raise ValueError(f"{file.path} and {first.path} name their classes differently")
+
+    def kept(self, group: int) -> RowGroup | None:
+        with self._lock:
+            if group in self._kept:
+                self._kept.move_to_end(group)
+            return self._kept.get(group)
+
+    def load(self, group: int) -> RowGroup:
+        rows = self.read(group, self.columns)
+        with self._lock:
+            if self._kept.setdefault(group, rows) is rows:
+                self._held += rows.size
+            while self._held > self._capacity and len(self._kept) > 2:
+                self._held -= self._kept.popitem(last=False)[1].size
+        return rows
+
+    def read(self, group: int, columns: Sequence[Column]) -> RowGroup:
+        path, status, footer, _ = self._files[self.file_of[group]]
+        if not storage.is_url(path) and storage.status(path).size != status.size:
+            raise ValueError(f"{path} has changed since it was listed")
+        with _opened(path, status, footer) as file:
+            tops = list(dict.fromkeys(column.top for column in columns))
+            table = file.read_row_group(self._place[group], tops, use_threads=False)
+            return RowGroup(table, columns, storage.parent(path))
+
+
+def _size_of(group: Any, tops: tuple[str, ...]) -> int:
+    chunks = map(group.column, range(group.num_columns))
+    wanted = [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(tops)]
+    # Numbers are stored in far fewer bits than they take in memory.
+    return sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in wanted)
+
+
+def _classes(
+    schema: Any, columns: Sequence[Column]
+) -> tuple[tuple[str, ...] | None, Column | None]:
+    """The names of the first column that Hugging Face calls a ClassLabel, and that column."""
+    for column in columns:
+        with suppress(KeyError, TypeError, ValueError, AttributeError):
+            feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+            for name in (column.top, *column.fields):
+                feature = _item_of(feature[name])
+            return tuple(map(str, feature["names"])), column
+    return None, None
+
+
+def _item_of(feature: Any) -> Any:
+    while isinstance(feature, list) or feature.get("_type") in ("List", "LargeList", "Sequence"):
+        feature = feature[0] if isinstance(feature, list) else feature["feature"]
+    return feature

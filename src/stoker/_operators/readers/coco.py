@@ -1,0 +1,164 @@
+"""The reader of COCO's images and annotations."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.schema import option
+from stoker._formats import storage
+from stoker._formats.coco import preprocessed
+from stoker._formats.coco.annotations import Choices, Parts, read_annotations
+from stoker._formats.coco.model import Annotations
+from stoker._operators.readers.listed import ListedFiles, WholeFiles, check_location
+from stoker._operators.readers.traced import TracedReader, as_batch
+from stoker._plans.painting import Painted
+
+_FIXED_BY_SAVING = "annotations_file images ltrb ratio size_threshold skip_empty"
+
+
+class COCO(TracedReader[Annotations], name="readers.coco"):
+    """Reads images with annotations in COCO's format, in the order of the images' ids.
+
+    The outputs are the image file's bytes, its objects' boxes as float32 of shape (objects, 4), and
+    their labels as int32 of shape (objects,). Then come whichever are asked for of masks, key
+    points and the image's id.
+    """
+
+    file_root = option(
+        kinds.TEXT, None, "The folder of the images. By default, that of the annotations."
+    )
+    annotations_file = option(kinds.TEXT, None, "The JSON file.")
+    images = option(
+        kinds.TEXTS, None, "Read these images, named as in the annotations, in this order."
+    )
+    ltrb = option(
+        kinds.BOOL, False, "Give boxes as left, top, right, bottom, not x, y, width, height."
+    )
+    ratio = option(kinds.BOOL, False, "Give coordinates as shares of the image's width and height.")
+    size_threshold = option(
+        kinds.FLOAT, 0.1, "Leave out objects whose box is narrower or lower than this many pixels."
+    )
+    include_iscrowd = option(kinds.BOOL, True, "Keep the objects that are marked as crowds.")
+    skip_empty = option(kinds.BOOL, False, "Leave out images that are left with no object.")
+    avoid_class_remapping = option(
+        kinds.BOOL,
+        False,
+        "Use the categories' ids as labels. Otherwise they count from 1, in the file's order.",
+    )
+    polygon_masks = option(
+        kinds.BOOL,
+        False,
+        "Output polygons, as int32 rows of object, first vertex and end; and the vertices, as "
+        "float32 rows of x and y. Objects with run-length masks have none.",
+    )
+    masks = option(
+        kinds.BOOL, False, "The older `polygon_masks`, whose rows count coordinates, not vertices."
+    )
+    pixelwise_masks = option(
+        kinds.BOOL,
+        False,
+        "Output each pixel's label, as int32 HWC, from polygons and run-length masks. The "
+        "background is 0, and where objects overlap the highest label wins.",
+    )
+    keypoints = option(
+        kinds.BOOL,
+        False,
+        "Output key points, as float32 of shape (objects, points, 3): x, y and visibility. Those "
+        "that an object lacks are zeros.",
+    )
+    image_ids = option(
+        kinds.BOOL, False, "Output the image's id, as one int32; int64 if any id needs that."
+    )
+    save_preprocessed_annotations = option(
+        kinds.BOOL, False, "Save the annotations as they are output, in a form that loads quickly."
+    )
+    save_preprocessed_annotations_dir = option(
+        kinds.TEXT, None, "The local folder to save them in."
+    )
+    preprocessed_annotations = option(
+        kinds.TEXT,
+        None,
+        "Instead of `annotations_file`, a folder that stoker or DALI saved. The images, objects, "
+        "labels and coordinates are as they were chosen then.",
+    )
+
+    @property
+    def _parts(self) -> Parts:
+        has_polygons = self.polygon_masks or self.masks
+        return Parts(has_polygons, self.pixelwise_masks, self.keypoints, self.image_ids)
+
+    @property
+    def output_count(self) -> int:
+        parts = self._parts
+        masks = 2 * parts.polygons + parts.pixels
+        return 3 + masks + parts.keypoints + parts.image_ids + self.trace_count
+
+    def validate(self) -> None:
+        super().validate()
+        if self.polygon_masks + self.masks + self.pixelwise_masks > 1:
+            raise ValueError(
+                "only one of `polygon_masks`, `masks` and `pixelwise_masks` can be set"
+            )
+        if not (self.annotations_file or self.preprocessed_annotations):
+            raise ValueError("one of `annotations_file` and `preprocessed_annotations` is required")
+        if self.preprocessed_annotations:
+            self.forbid_together("preprocessed_annotations", _FIXED_BY_SAVING)
+        for name in ("file_root", "annotations_file", "preprocessed_annotations"):
+            check_location(name, getattr(self, name))
+        if self.images == []:
+            raise ValueError("`images` is empty")
+        if np.isnan(self.size_threshold):
+            raise ValueError("`size_threshold` must be a number, got nan")
+        folder = self.save_preprocessed_annotations_dir
+        if self.save_preprocessed_annotations and (not folder or storage.is_url(folder)):
+            raise ValueError(
+                "`save_preprocessed_annotations` needs a local folder as "
+                f"`save_preprocessed_annotations_dir`, got {folder!r}"
+            )
+
+    def prepare(self, max_batch_size: int) -> None:
+        source = storage.join(
+            os.getcwd(), self.preprocessed_annotations or self.annotations_file or ""
+        )
+        beside = source if self.preprocessed_annotations else storage.parent(source)
+        self._source = source
+        self._root = beside if self.file_root is None else storage.join(os.getcwd(), self.file_root)
+        self._saving = Path(self.save_preprocessed_annotations_dir or "").absolute()
+        self._contents = WholeFiles()
+        super().prepare(max_batch_size)
+
+    def list_records(self) -> Annotations:
+        source = self._source
+        if self.preprocessed_annotations:
+            return preprocessed.load(source, self._parts)
+        choices = Choices(
+            self.images,
+            self.size_threshold,
+            keeps_crowds=self.include_iscrowd,
+            keeps_empty=not self.skip_empty,
+            keeps_class_ids=self.avoid_class_remapping,
+            gives_corners=self.ltrb,
+            is_relative=self.ratio,
+        )
+        notes = read_annotations(source, self._root, self._parts, choices)
+        if self.save_preprocessed_annotations:
+            preprocessed.save(notes, self._saving, self.ratio)
+        return notes
+
+    def read(self, index: Annotations, records: Array) -> tuple[Value, ...]:
+        contents = self._contents.read(ListedFiles(self._root, index.names), records, self.upcoming)
+        files = contents.files
+        lists = [index.boxes.take(records), index.labels.take(records)]
+        masks = [Painted(index, records, files)] if self.pixelwise_masks else []
+        if self._parts.polygons and index.polygons is not None and index.vertices is not None:
+            lists += [index.polygons.take(records), index.vertices.take(records)]
+            lists[2].items[:, 1:] *= 1 + self.masks
+        outputs: list[Value] = [*(as_batch(each, files) for each in lists), *masks]
+        if index.keypoints is not None:
+            outputs.append(as_batch(index.keypoints.take(records), files))
+        if index.image_ids is not None:
+            outputs.append(Batch.of_array(index.image_ids[records, None], "", files))
+        return contents, *outputs, *self.traces(files, records)

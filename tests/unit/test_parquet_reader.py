@@ -1,0 +1,143 @@
+"""Parquet's columns, and what shuffling costs."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from data_sets import listed, pipeline_of, read_all
+from file_server import serving
+from pyarrow import parquet
+
+import stoker
+from stoker import samplers
+from stoker._formats.parquet.files import ParquetFiles
+
+PARQUET = "readers.parquet"
+
+
+def written(path, columns, rows=2):
+    parquet.write_table(pa.table(columns), path, row_group_size=rows, write_page_checksum=True)
+    return {"files": [path]}
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_columns_of_every_kind(tmp_path, rows):
+    (tmp_path / "b.jpg").write_bytes(b"linked")
+    columns = {
+        "image": [{"bytes": b, "path": "b.jpg"} for b in (b"one", None, b"")],
+        "text": pa.array(["é", "", "é"]).dictionary_encode(),
+        "score": pa.array([0.5, 1, 2], pa.float32()),
+        "flag": [True, False, True],
+        "vector": pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.int16(), 2)),
+        "objects": [[{"box": [1, 2]}, {"box": [3, 4]}], [], [{"box": [5, 6]}]],
+    }
+    titles = ["image", "text", "score", "flag", "vector", "objects.box", "image.path"]
+    data = written(tmp_path / "a.parquet", columns, rows)
+    outputs = read_all(PARQUET, **data, columns=titles, file_names=True, record_indices=True)
+    images, texts, *numbers, paths, names, records = listed(outputs)
+    assert list(map(bytes, images + texts)) == [
+        b"one",
+        b"linked",
+        b"",
+        *map(str.encode, ["é", "", "é"]),
+    ]
+    assert numbers == [
+        [[0.5], [1], [2]],
+        [[True], [False], [True]],
+        [[1, 2], [3, 4], [5, 6]],
+        [[[1, 2], [3, 4]], [], [[5, 6]]],
+    ]
+    assert [output[0].dtype for output in outputs[2:5]] == [np.float32, np.bool_, np.int16]
+    assert bytes(paths[0]) == b"b.jpg" and bytes(names[2]).endswith(b"a.parquet:2")
+    assert records == [[0], [1], [2]]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([1, 2, None], "null"),
+        ([b"a", b"b", None], "null"),
+        ([[1], [2], [3, None]], "null"),
+        ([[[1]], [[2]], [[1], [2, 3]]], "differ in length"),
+        ([{"bytes": b, "path": "none.jpg"} for b in (b"a", b"b", None)], "No such file"),
+    ],
+)
+def test_a_bad_row_is_named_or_dropped(tmp_path, values, message):
+    data = written(tmp_path / "a.parquet", {"x": values}, 3) | {"columns": "x"}
+    with pytest.raises(stoker.PipelineError, match=rf"a\.parquet:2\).*'x'.*{message}"):
+        read_all(PARQUET, **data)
+    assert len(read_all(PARQUET, **data, options={"on_error": "drop"})[0]) == 2
+
+
+def test_bad_files_and_columns(tmp_path):
+    good = written(tmp_path / "train-0-of-1.parquet", {"x": [b"needle"], "s": [{"a": 1}]})
+    written(other := tmp_path / "test-0-of-1.parquet", {"x": [1]})
+    contents = good["files"][0].read_bytes()
+    (tmp_path / "cut").write_bytes(contents[:-9])
+    (tmp_path / "altered").write_bytes(contents.replace(b"needle", b"noodle"))
+    for arguments, message in [
+        (good | {"columns": "xx"}, "no 'xx'.*Did you mean 'x'"),
+        (good | {"columns": "s"}, r"choose among \['s.a'\]"),
+        ({"file_root": tmp_path}, "holds the splits"),
+        ({"files": [*good["files"], other]}, "holds int64 with 0 axes in .*test-0"),
+        ({"files": [tmp_path / "cut"]}, "cut cannot be read as Parquet"),
+        ({"files": [tmp_path / "altered"]}, "altered:0.*cannot be read as Parquet"),
+    ]:
+        with pytest.raises(stoker.PipelineError, match=message):
+            read_all(PARQUET, **{"columns": "x"} | arguments)
+
+
+@pytest.fixture(scope="module")
+def sorted_rows(tmp_path_factory):
+    """200 row groups of 20 rows, sorted into 20 classes. A tenth of them fit in the buffer."""
+    root, rng = tmp_path_factory.mktemp("rows"), np.random.default_rng(0)
+    for part, rows in enumerate(np.arange(4000).reshape(2, -1)):
+        columns = {"file": [rng.bytes(500) for _ in rows], "label": rows // 200}
+        written(root / f"{part}.parquet", columns, 20)
+    more = {"buffer_size": 420_000, "record_indices": True}
+    return {"file_root": root, "columns": ["file", "label"], **more}
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+@pytest.mark.parametrize("how", ["random_shuffle", "shuffle_after_epoch"])
+def test_a_shuffled_epoch_reads_each_group_about_once(sorted_rows, monkeypatch, shards, how):
+    held, load = [], ParquetFiles.load
+
+    def noting(files, group):
+        held.append(files._held)
+        return load(files, group)
+
+    monkeypatch.setattr(ParquetFiles, "load", noting)
+    records = []
+    for shard in range(shards):
+        more = {how: True, "num_shards": shards, "shard_id": shard}
+        with_depth = {"prefetch_queue_depth": 1, "seed": shard}
+        pipeline = pipeline_of(PARQUET, 50, options=with_depth, **sorted_rows, **more)
+        for _ in range(80 // shards):
+            _, labels, places = pipeline.run()
+            classes = places.as_array() // 200
+            assert (labels.as_array() == classes).all() and len(np.unique(classes)) >= 8
+            records += places.as_array().ravel().tolist()
+        pipeline.close()
+    assert sorted(records) == list(range(4000))
+    assert len(held) < 200 * (1 + 0.25 * shards) and max(held) <= sorted_rows["buffer_size"]
+
+
+def test_the_loader_and_samplers(sorted_rows):
+    loader = stoker.Loader(pipeline_of(PARQUET, 64, **sorted_rows), shuffle=True)
+    first, second = (np.concatenate([step[2] for step in loader]).ravel() for _ in range(2))
+    assert sorted(first) == sorted(second) == list(range(4000)) and (first != second).any()
+    with pytest.warns(UserWarning, match="`buffer_size` is at least"):
+        labels = pipeline_of(PARQUET, 99, **sorted_rows, sampler=samplers.ClassBalanced()).run()[1]
+    assert len(np.unique(labels.as_array())) > 15
+
+
+def test_urls(tmp_path):
+    (tmp_path / "bucket").mkdir()
+    written(tmp_path / "bucket/a.parquet", {"x": [1, 2, 3]})
+    (tmp_path / "list").write_text("bucket/a.parquet")
+    with serving(tmp_path) as server:
+        for data in (
+            {"file_root": "s3://bucket", "file_filter": "a.*"},
+            {"file_list": f"{server.url}/list"},
+        ):
+            assert listed(read_all(PARQUET, **data, columns="x")) == [[[1], [2], [3]]]
