@@ -20,7 +20,7 @@ import numpy as np
 from PIL import Image
 
 from stoker._core.batch import address_of, aligned_empty, view_memory
-from stoker._device.driver import Allocation, NoGpuError
+from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
 from stoker._kernels import tables
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
@@ -105,6 +105,7 @@ class EmulatedGpu:
         self.refuses = lambda request: False
         self.decoder_problem = None
         self.has_direct_storage, self.read_directly = True, []
+        self.video_codecs, self.surfaces = {"h264", "hevc", "vp9"}, 0
         self._numbers = itertools.count(3)
 
     def open(self, device_id):
@@ -245,6 +246,33 @@ class _DlpackArray:
         return capsule
 
 
+class _VideoEngine:
+    """Decodes in software, and has the legacy stream write NV12 with a pitch, as FFmpeg does."""
+
+    def __init__(self, device):
+        self._device = device
+
+    def open(self, software):
+        if software.name not in self._device.video_codecs:
+            raise ValueError(f"no hardware for {software.name}")
+        return software
+
+    def surface(self, frame):
+        if frame.format.name not in ("yuv420p", "yuvj420p"):
+            raise ValueError("the frame is not NV12 on the device")
+        luma, blue, red = (
+            np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+            for plane in frame.planes
+        )
+        pitch = frame.width + 38
+        nv12 = np.full((len(luma) + len(blue), pitch), _POISON, np.uint8)
+        nv12[: len(luma), : frame.width] = luma
+        nv12[len(luma) :, : 2 * blue.shape[1]] = np.dstack([blue, red]).reshape(len(blue), -1)
+        memory = self._device.array(nv12, LEGACY_STREAM).allocation
+        self._device.surfaces += 1
+        return Surface(memory.address, pitch, memory.address + len(luma) * pitch, pitch, memory)
+
+
 class _Driver:
     name = EmulatedGpu.name
 
@@ -330,6 +358,11 @@ class _Driver:
         self._device.bytes_at(request.address, request.size)[:] = contents
         self._device.read_directly.append(request.size)
         return True
+
+    def video_engine(self, av):
+        if self._device.decoder_problem:
+            raise NoGpuError(self._device.decoder_problem)
+        return _VideoEngine(self._device)
 
     def decode(self, requests, colours, stream):
         device = self._device

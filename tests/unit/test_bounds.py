@@ -43,6 +43,7 @@ def test_valid_input_of_every_shape():
         "coco_reader",
         "array_readers",
         "local_kernels",
+        "video_frames",
     )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     result = python(

@@ -22,6 +22,7 @@ _DEPRECATED = {
         ("crop", "lookup_table", "slice", "rotate", "warp_affine"), "dtype"
     ),
     "image_type": _Deprecated(("crop", "resize", "slice", "fast_resize")),
+    "output_format": _Deprecated(("optical_flow",), "output_grid"),
     "type": _Deprecated(("peek_image_shape",), "dtype"),
     "memory_stats": _Deprecated(("decoders.image",)),
     "split_stages": _Deprecated(("decoders.image",)),

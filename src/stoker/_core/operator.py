@@ -207,6 +207,10 @@ class Source(Operator):
         """The next batch of each output. Raises StopIteration at the end of an epoch."""
         raise NotImplementedError
 
+    def outputs_for(self, fetched: tuple[Stored, ...]) -> tuple[Value, ...]:
+        """Called while the batch is planned, so that what was fetched may only stand for them."""
+        return fetched
+
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         """Checks and copies what was given to `Pipeline.feed_input`."""
         raise NotImplementedError

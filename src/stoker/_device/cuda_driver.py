@@ -12,7 +12,16 @@ import numpy as np
 from stoker._core.batch import Array, DType, view_memory
 from stoker._device.decoding import NvImageCodec
 from stoker._device.direct_storage import Kvikio
-from stoker._device.driver import Allocation, Decoder, DecoderOptions, Event, FileReader, NoGpuError
+from stoker._device.driver import (
+    Allocation,
+    Decoder,
+    DecoderOptions,
+    Event,
+    FileReader,
+    NoGpuError,
+    VideoEngine,
+)
+from stoker._device.nvdec import Nvdec
 from stoker._kernels.library import gpu_code
 
 _INSTALL = 'install them with `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
@@ -138,6 +147,9 @@ class CudaDriver:
 
     def file_reader(self) -> FileReader | None:
         return Kvikio.find(self._current)
+
+    def video_engine(self, av: Any) -> VideoEngine:
+        return Nvdec(av, self.device_id)
 
 
 @lru_cache(maxsize=64)

@@ -71,6 +71,26 @@ class FileReader(Protocol):
         """Waits for the reads, and tells which succeeded."""
 
 
+class Surface(NamedTuple):
+    """An NV12 frame on the device. It is valid behind the work on the legacy default stream."""
+
+    luma: int
+    luma_pitch: int
+    chroma: int
+    chroma_pitch: int
+    owner: object
+
+
+class VideoEngine(Protocol):
+    """Whatever it cannot take, it refuses with ValueError, RuntimeError or one of PyAV's errors."""
+
+    def open(self, software: Any) -> Any:
+        """A codec context that decodes on the device what PyAV's own would on the host."""
+
+    def surface(self, frame: Any) -> Surface:
+        """Of a frame from such a context."""
+
+
 class Driver(Protocol):
     """One device, with memory pools of its own. Any thread may call it, and no call waits."""
 
@@ -126,6 +146,9 @@ class Driver(Protocol):
 
     def file_reader(self) -> FileReader | None:
         """None unless files can be read straight into this device's memory."""
+
+    def video_engine(self, av: Any) -> VideoEngine:
+        """Given PyAV's module. Raises NoGpuError if this device cannot decode video."""
 
 
 def _open_cuda(device_id: int | None) -> Driver:

@@ -13,6 +13,7 @@ from stoker._engine.launches import Launches
 from stoker._engine.promise import Promise
 from stoker._engine.routing import GpuRoute
 from stoker._engine.stage import Stage, blame
+from stoker._engine.video_routing import VideoRoute
 from stoker._plans.plan import Allocate, Plan, Window, settled
 from stoker._plans.rewrite import Scheduled
 from stoker._plans.transfer import Upload
@@ -36,6 +37,7 @@ class DeviceStage:
         self._batches: dict[Value, DeviceBatch] = {}
         self._uploads: dict[Plan, DeviceBatch] = {}  # by the host's value
         self._routes: dict[Plan, GpuRoute] = {}
+        self._videos: dict[Plan, VideoRoute] = {}
         self._earlier: list[DeviceBatch] = []
 
         on_host = {item.value: item for item in schedule if item.plan.device == "cpu"}
@@ -62,6 +64,9 @@ class DeviceStage:
         """Returns what is left for the host to do."""
         batch = DeviceBatch.packed(staged.plan, self._gpu)
         self._batches[value] = self._uploads[staged.value] = batch
+        if (video := VideoRoute.of(staged, batch)) is not None:
+            self._videos[staged.value] = video
+            return video.for_host()
         if (route := GpuRoute.of(staged, batch)) is None:
             return staged
         self._routes[staged.value] = route
@@ -101,6 +106,8 @@ class DeviceStage:
             for value, batch in self._uploads.items():
                 route = self._routes.get(value)
                 chosen = None if route is None else ~route.is_on_gpu
+                if value in self._videos:
+                    chosen = self._videos.pop(value).convert(used)
                 copy_samples(gpu, batch, staged[value], gpu.copy_stream, chosen)
                 if route is not None and route.is_refused.any():
                     again = self._start_host([route.for_refused()], {value: gpu.allocate_pinned})

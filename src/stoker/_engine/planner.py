@@ -78,14 +78,15 @@ class Planner:
             self._branches.clear()
 
     def _plan(
-        self, iteration: Iteration, fetched: Mapping[Node, tuple[Value, ...]]
+        self, iteration: Iteration, fetched: Mapping[Node, tuple[Stored, ...]]
     ) -> PlannedBatch:
         program, size = self._program, iteration.size
         values = self._values
         for self._place, node in enumerate(program.nodes):
             operator = program.operators[node]
             if node in fetched:
-                outputs = place(fetched[node], operator.device, node.origin)
+                given = program.sources[node].outputs_for(fetched[node])
+                outputs = place(given, operator.device, node.origin)
             else:
                 inputs = [values[value._node, value._output] for value in node.inputs]
                 arguments = {name: values[port(value)] for name, value in node.arguments.items()}

@@ -26,6 +26,8 @@ _MODULES = {
     "unpack_numbers": "containers.protobuf",
     "read_jpeg_header": "jpeg.header",
     "decode_jpeg": "jpeg.decode",
+    "convert_frame": "video.convert",
+    "convert_frame_plainly": "video.convert",
     "draw_windows": "windows",
     "mix_colours": "local.matrix",
     "mix_colours_plainly": "local.matrix",
@@ -96,6 +98,7 @@ _MODULES = {
 GPU_DEFINITIONS = {
     "mix_colours": "local.matrix.mix_pixels",
     "look_up": "local.lookup.look_up_pixels",
+    "convert_frame": "video.convert.convert_pixels",
     "count_levels": "local.histogram.count_strips",
     "map_levels": "local.histogram.map_tiles",
     "slide_window": "local.window.slide_elements",

@@ -119,7 +119,9 @@ class _Trace(Definition):
             if operator not in self._fetched:
                 self._pipeline._deliver(node, operator)
                 self._fetch(operator)
-            return place(self._fetched[operator], operator.device, node.origin)
+            self._origin = node.origin
+            outputs = operator.outputs_for(self._fetched[operator])
+            return place(outputs, operator.device, node.origin)
         self._is_size_fixed = True
         self._origin = origin_in_branch(node, self._iteration(node.branch))
         inputs = list(map(self.value, node.inputs))

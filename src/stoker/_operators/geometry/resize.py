@@ -1,5 +1,7 @@
 """Resizing."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from stoker._core import kinds
@@ -23,8 +25,10 @@ def _spatial_sizes(images: Value) -> Array:
     return images.shapes[:, axes.start : axes.stop]
 
 
-class _Resizing(Sizing):
-    inputs = (Input("input", "Images, frames or volumes.", _PLANAR + _VOLUMETRIC),)
+class Resizing(Sizing):
+    inputs: ClassVar[tuple[Input, ...]] = (
+        Input("input", "Images, frames or volumes.", _PLANAR + _VOLUMETRIC),
+    )
 
     size = per_sample(kinds.FLOATS, None, "The size of each spatial axis, in the layout's order.")
     resize_x = per_sample(kinds.FLOAT, 0.0, "The width.")
@@ -99,7 +103,7 @@ class _Resizing(Sizing):
         return np.stack(by_axis[-count:], axis=1)
 
 
-class Resize(_Resizing, name="resize"):
+class Resize(Resizing, name="resize"):
     """Resizes images, frames or volumes, or a region of them.
 
     Sizes may be fractional. Zero leaves a size to `mode`, and a negative size also flips the axis.
@@ -117,7 +121,7 @@ class Resize(_Resizing, name="resize"):
         return self.resized(images), Batch.of_array(_spatial_sizes(images).astype(np.int32))
 
 
-class ResizeCropMirror(_Resizing, FixedWindow, name="resize_crop_mirror"):
+class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
     """Resizes, crops and flips. Beyond the resized image, the window repeats its edges.
 
     With `like="pillow"`, the window's start is by default rounded as by torchvision's `CenterCrop`.

@@ -1,0 +1,1 @@
+"""Videos and their sound, through PyAV, which is imported only when a file is opened."""

@@ -1,0 +1,84 @@
+"""A decoded frame as three planes of bytes, and the matrix that makes pixels of them."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._formats.video.container import pyav
+from stoker._formats.video.timeline import Form
+from stoker._kernels.video.tables import FRACTION_BITS, LEVEL_BITS
+
+# Whether chroma is halved down and across, for the formats that need no conversion.
+_HALVINGS = {
+    f"yuv{family}{name}p": halvings
+    for family in ("", "j")
+    for name, halvings in {"420": (1, 1), "422": (0, 1), "440": (1, 0), "444": (0, 0)}.items()
+}
+# The shares of red and blue in luma, by the numbers of ITU-T H.273. FFmpeg's default is BT.601.
+_BT_601 = 0.299, 0.114
+_BT_2020 = 0.2627, 0.0593
+_WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: _BT_2020, 10: _BT_2020}
+_FULL_RANGE = 2
+
+Matrix = tuple[int, ...]  # as in `tables.CONVERSION`
+
+
+class Planes(NamedTuple):
+    """As a kernel takes them. They last as long as `owner`."""
+
+    buffers: tuple[int, ...]  # the address and size of luma, and of each kind of chroma
+    layout: tuple[int, ...]  # the fields of `tables.CONVERSION` from `luma_pitch` to `halves_x`
+    matrix: Matrix
+    owner: object
+
+
+def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
+    """FFmpeg first converts an uncommon format, or a frame whose size is not the video's."""
+    is_sized = (frame.height, frame.width) == form[:2]
+    name, planes = frame.format.name, frame.planes
+    if name in _HALVINGS and is_sized and planes[0].line_size > 0:
+        halvings, matrix = _HALVINGS[name], matrix_of(frame, wants_rgb)
+    else:
+        filters = pyav().video.reformatter.Interpolation
+        exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
+        target = "gbrp" if wants_rgb else "yuv444p"
+        frame = frame.reformat(form.width, form.height, target, interpolation=exactly, threads=1)
+        planes, halvings, matrix = frame.planes, (0, 0), _IDENTITY
+        planes = (planes[2], planes[0], planes[1]) if wants_rgb else planes
+    luma, blue, red = planes
+    if blue.line_size != red.line_size or min(luma.line_size, blue.line_size) <= 0:
+        raise ValueError(f"its frames, of format {name}, are laid out in an unknown way")
+    buffers = tuple(word for plane in planes for word in (plane.buffer_ptr, plane.buffer_size))
+    return Planes(buffers, (luma.line_size, blue.line_size, 1, *halvings), matrix, frame)
+
+
+def matrix_of(frame: Any, wants_rgb: bool) -> Matrix:
+    if not wants_rgb:
+        return _IDENTITY
+    is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    return _to_rgb(_WEIGHTS.get(frame.colorspace, _BT_601), is_full)
+
+
+def constant(colour: Any) -> Matrix:
+    """Gives every pixel that colour."""
+    return _fixed(np.zeros((3, 3)), np.asarray(colour))
+
+
+@cache
+def _to_rgb(weights: tuple[float, float], is_full: bool) -> Matrix:
+    red, blue = weights
+    luma = np.array([red, 1 - red - blue, blue])
+    from_rgb = np.array(
+        [luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)]
+    )
+    factors = np.linalg.inv(from_rgb) * (1 if is_full else 255 / np.array([219, 224, 224]))
+    return _fixed(factors, -factors @ [0 if is_full else 16, 128, 128])
+
+
+def _fixed(factors: Any, offsets: Any) -> Matrix:
+    words = np.column_stack([factors, (offsets + 0.5) * 2**LEVEL_BITS]) * 2**FRACTION_BITS
+    return tuple(words.round().astype(np.int64).ravel().tolist())
+
+
+_IDENTITY = _fixed(np.eye(3), np.zeros(3))

@@ -1,0 +1,163 @@
+"""Makes a video's timeline, from its packets alone if their timestamps can be trusted."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._formats.video.container import MOST_PIXELS, Media, opened, packets_of, pyav
+from stoker._formats.video.timeline import HIDDEN, SLACK, Form, Timeline
+from stoker._kernels.library import CHECKPOINT
+
+_UNKNOWN = np.iinfo(np.int64).min
+_LARGEST_PLACEHOLDER = 8  # bytes, of an MPEG-4 frame that is marked as not coded
+_USUAL_RATE = 25
+# PyAV does not tell where a frame's chroma is sited, so each codec's default is taken.
+_SITED_LEFT = ("h264", "hevc", "mpeg4", "mpeg2video")
+
+
+class _Packets(NamedTuple):
+    """An array of each fact."""
+
+    pts: Array
+    dts: Array
+    duration: Array
+    place: Array
+    size: Array
+    is_key: Array
+    is_hidden: Array
+
+
+def video_stream(container: Any) -> Any:
+    """The first that is not a cover picture, ready to decode on the calling thread."""
+    cover = pyav().stream.Disposition.attached_pic
+    stream = next((s for s in container.streams.video if not s.disposition & cover), None)
+    if stream is None:
+        raise ValueError("the file has no video stream")
+    if (codec := stream.codec_context) is None:
+        raise ValueError("FFmpeg has no decoder for its video stream")
+    if codec.width * codec.height > MOST_PIXELS:
+        raise ValueError(
+            f"its header states {codec.width} × {codec.height} pixels, which is over the limit "
+            f"of {MOST_PIXELS}"
+        )
+    codec.thread_count, codec.options = 1, {"max_pixels": str(MOST_PIXELS)}
+    return stream
+
+
+def decoded(codec: Any, packet: Any, ordinal: int) -> list[Any]:
+    """The frames that are now ready. The `pts` of each is the ordinal of its own packet."""
+    packet.pts, packet.dts = ordinal, None
+    return codec.decode(packet)
+
+
+def probe(media: Media) -> Timeline:
+    with opened(media) as container:
+        stream = video_stream(container)
+        packets, first = _scan(container, stream)
+        form, tick = _form_of(first, stream.codec_context.name), float(stream.time_base)
+        period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
+        order = _order_by_stamps(packets, stream.codec_context, first)
+    if order is None:
+        order = _order_by_decoding(media, len(packets.size))
+    numbers = np.full(len(packets.size), HIDDEN)
+    numbers[order] = np.arange(len(order))
+
+    known = packets.dts if (packets.pts == _UNKNOWN).any() else packets.pts
+    stamps = np.sort(known[order])
+    if stamps[0] == _UNKNOWN:
+        stamps = np.round(np.arange(len(order)) * period / tick).astype(np.int64)
+    drift = (stamps - stamps[0]) * tick - np.arange(len(stamps)) * period
+    is_steady = np.abs(drift).max() <= 2 * SLACK
+    last = 0 if is_steady else int(packets.duration[order[-1]])
+    stamps = np.append(stamps, stamps[-1] + max(last if last > 0 else round(period / tick), 1))
+
+    is_key = (packets.is_key > 0) & (numbers > 0) & (numbers == np.maximum.accumulate(numbers))
+    is_key[0] = True
+    keys = np.flatnonzero(is_key)
+    key_stamps = np.where(packets.pts == _UNKNOWN, packets.dts, packets.pts)[keys]
+    is_recognisable = (np.diff(packets.place, prepend=-1)[keys] > 0) & (key_stamps != _UNKNOWN)
+    key_places = np.where(is_recognisable, packets.place[keys], -1)
+    period = period if is_steady else 0
+    return Timeline(
+        form, tick, period, stamps, numbers, keys, key_places, key_stamps * is_recognisable
+    )
+
+
+def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
+    """The packets, and the first frame, which alone tells the true size and the rotation."""
+    codec, check_wanted = stream.codec_context, CHECKPOINT.get()
+    rows: list[tuple[int, ...]] = []
+    frames: list[Any] = []
+    is_vp8, has_begun = codec.name == "vp8", False
+    for packet in packets_of(container, stream):
+        check_wanted()
+        pts, dts, place = packet.pts, packet.dts, packet.pos
+        has_begun = has_begun or packet.is_keyframe
+        is_hidden = packet.is_discard or (is_vp8 and not memoryview(packet)[0] & 0x10)
+        rows.append(
+            (
+                _UNKNOWN if pts is None else pts,
+                _UNKNOWN if dts is None else dts,
+                packet.duration or 0,
+                -1 if place is None else place,
+                packet.size,
+                packet.is_keyframe,
+                is_hidden,
+            )
+        )
+        if has_begun and not frames:
+            frames = decoded(codec, packet, len(rows) - 1)
+    if not (frames := frames or (codec.decode(None) if has_begun else [])):
+        raise ValueError("it has no frame that can be decoded")
+    return _Packets(*np.array(rows, np.int64).T), frames[0]
+
+
+def _order_by_stamps(packets: _Packets, codec: Any, first: Any) -> Array | None:
+    """The packets that show a frame, in the order of display; None if there is any doubt."""
+    pts = packets.pts
+    if (
+        (pts == _UNKNOWN).any()
+        or not packets.is_key[0]
+        or first.interlaced_frame  # each field may have a packet
+        or (codec.has_b_frames and (np.diff(pts) >= 0).all())  # as in AVI, which keeps no order
+        or (codec.name == "mpeg4" and packets.size.min() <= _LARGEST_PLACEHOLDER)
+    ):
+        return None
+    order = pts.argsort(kind="stable")
+    order = order[packets.is_hidden[order] == 0]
+    is_sound = len(order) > 0 and order[0] == first.pts and np.diff(pts[order]).all()
+    return order if is_sound else None
+
+
+def _order_by_decoding(media: Media, count: int) -> Array:
+    with opened(media) as container:
+        ordinals = [frame.pts for frame in _all_frames(container)]
+    order = [ordinal for ordinal in dict.fromkeys(ordinals) if ordinal in range(count)]
+    if not order:
+        raise ValueError("it has no frame that can be decoded")
+    return np.array(order)
+
+
+def _all_frames(container: Any) -> Iterator[Any]:
+    stream, check_wanted, has_begun = video_stream(container), CHECKPOINT.get(), False
+    for ordinal, packet in enumerate(packets_of(container, stream)):
+        check_wanted()
+        if has_begun := has_begun or packet.is_keyframe:
+            yield from decoded(stream.codec_context, packet, ordinal)
+    yield from stream.codec_context.decode(None)
+
+
+def _form_of(frame: Any, codec: str) -> Form:
+    """The display matrix takes (x, y) to (a x + c y, b x + d y). Only quarter turns count."""
+    a, b, c, d = 1, 0, 0, 1
+    with suppress(ValueError):  # PyAV refuses kinds of side data that are newer than it is
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+            a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    stored = frame.height, frame.width, codec in _SITED_LEFT
+    if abs(b) > abs(a):
+        return Form(*stored, True, b < 0, c < 0)
+    return Form(*stored, False, d < 0, a < 0)

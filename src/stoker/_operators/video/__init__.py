@@ -1,0 +1,1 @@
+"""Operators that read, decode and analyse video."""

@@ -1,0 +1,238 @@
+"""What the video readers share."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Batch, Value
+from stoker._core.enums import DALIImageType
+from stoker._core.errors import SampleError
+from stoker._core.schema import REQUIRED, option
+from stoker._formats import storage
+from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.video.catalogue import Video
+from stoker._formats.video.clip_list import Listed, read_clip_list
+from stoker._formats.video.clips import Cursors
+from stoker._formats.video.sound import sound_at
+from stoker._operators.readers.indexed import IndexedReader
+from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo, between
+from stoker._operators.video.sampling import SAMPLERS, ClipSampler
+from stoker._operators.video.stretches import Ranges, Stretches
+from stoker._plans.by_library import ByLibrary
+from stoker._plans.video import PADDING, Decoding
+
+_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf"
+_HIGHEST_RATE = 10_000
+_NUMBERING = kinds.one_of("none", "scalar", "sequence")
+
+
+def _numbering(value: Any) -> str:
+    if isinstance(value, str):
+        return _NUMBERING.parse(value)
+    return "scalar" if kinds.BOOL.parse(value) else "none"
+
+
+class _Clip(NamedTuple):
+    video: Video
+    numbers: Array
+    first: int  # the stretch that it is from
+    end: int
+
+
+class VideoReader(IndexedReader[Stretches], DecodesVideo):
+    devices = ("cpu", "gpu")
+
+    filenames = option(kinds.TEXTS, None, "The videos.")
+    labels = option(
+        kinds.list_of(between(-LAST_FRAME - 1, LAST_FRAME)),
+        None,
+        "A label for each of `filenames`. An empty list numbers them from 0.",
+    )
+    file_root = option(kinds.TEXT, None, "A folder with a folder of videos for each class.")
+    file_list = option(
+        kinds.TEXT,
+        None,
+        "A text file whose lines have a name, a label, and perhaps a start and an end, which "
+        "count from the video's end if negative. Names are taken from the list's folder or, if "
+        "the first is not there, from the working folder.",
+    )
+    sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
+    stride = option(between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
+    step = option(
+        between(-LAST_FRAME, LAST_FRAME),
+        -1,
+        "The distance between the starts of clips; unless positive, `sequence_length * stride`.",
+    )
+    image_type = option(
+        kinds.IMAGE_TYPE, DALIImageType.RGB, "RGB, or YCbCr in the video's own range and matrix."
+    )
+    enable_frame_num = option(
+        kinds.Kind(f"bool or {_NUMBERING.label}", _numbering),
+        "none",
+        "Also return, as int32, the number of the clip's first frame ('scalar' or True), or of "
+        "each frame ('sequence'). Padding has -1.",
+    )
+    enable_timestamps = option(
+        kinds.BOOL,
+        False,
+        "Also return each frame's time, in float64 seconds from the video's first. Padding has -1.",
+    )
+    clip_sampler = option(
+        kinds.one_of(*SAMPLERS),
+        "all",
+        "'all' gives every clip. The others give one for each video: 'random' or 'center' places "
+        "it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of "
+        "`sequence_length` equal parts. DALI lacks this argument.",
+    )
+    frame_rate = option(
+        kinds.FLOAT,
+        None,
+        "First bring each video to this many frames a second, by dropping or repeating frames. "
+        "DALI lacks this argument.",
+    )
+    enable_audio = option(
+        kinds.BOOL,
+        False,
+        "Also return, last, the sound that plays during the clip, as float32. DALI lacks this "
+        "argument.",
+    )
+    audio_sample_rate = option(between(1000, 768_000), 16_000, "The rate of that sound.")
+    audio_channels = option(
+        between(1, 2), 1, "1 gives the mean of the channels, as (samples,); 2 gives (samples, 2)."
+    )
+
+    def ranges(self, path: str) -> Ranges:
+        """How the starts and ends in the list at `path` are read."""
+        raise NotImplementedError
+
+    def clip_rules(self) -> ClipSampler:
+        raise NotImplementedError
+
+    def finished(self, clips: Value) -> Value:
+        return clips
+
+    @property
+    def fill(self) -> tuple[int, ...]:
+        return 0, 0, 0
+
+    @property
+    def clip_step(self) -> int:
+        return self.step if self.step > 0 else self.sequence_length * self.stride
+
+    @property
+    def has_labels(self) -> bool:
+        return not self.filenames or self.labels is not None
+
+    @property
+    def output_count(self) -> int:
+        has_numbers = self.enable_frame_num != "none"
+        return 1 + self.has_labels + has_numbers + self.enable_timestamps + self.enable_audio
+
+    def validate(self) -> None:
+        IndexedReader.validate(self)
+        # DALI's defaults are empty, and programs pass them.
+        if sum(map(bool, (self.filenames, self.file_root, self.file_list))) != 1:
+            raise ValueError("exactly one of `filenames`, `file_root` and `file_list` is required")
+        for location in (*(self.filenames or ()), self.file_root or "", self.file_list or ""):
+            if "\0" in location:
+                raise ValueError(f"a name has a NUL character in it: {location!r}")
+            storage.check_scheme(location)
+        if self.labels and len(self.labels) != len(self.filenames or ()):
+            names = len(self.filenames or ())
+            raise ValueError(f"got {len(self.labels)} `labels` for {names} `filenames`")
+        if self.image_type not in (DALIImageType.RGB, DALIImageType.YCbCr):
+            raise ValueError(f"`image_type` must be RGB or YCbCr, got {self.image_type.name}")
+        if (
+            self.frame_rate is not None
+            and not 1 / _HIGHEST_RATE <= self.frame_rate <= _HIGHEST_RATE
+        ):
+            raise ValueError(
+                f"`frame_rate` must be from {1 / _HIGHEST_RATE} to {_HIGHEST_RATE}, "
+                f"got {self.frame_rate}"
+            )
+        if self.clip_sampler != "all" and self.step > 0:
+            raise ValueError(f"{self.clip_sampler!r} gives one clip a video, so it takes no `step`")
+        if self.clip_sampler.endswith("segments") and self.stride > 1:
+            raise ValueError(f"{self.clip_sampler!r} spreads the frames, so it takes no `stride`")
+
+    def prepare(self, max_batch_size: int) -> None:
+        self._working_folder = os.getcwd()  # the program may move to another while it reads
+        self._rules = rules = self.clip_rules()
+        super().prepare(max_batch_size)
+        is_in_order = not (self.random_shuffle or self.shuffle_after_epoch or self.sampler)
+        overlaps = is_in_order and rules.kind == "all" and rules.step < rules.span
+        cursors = Cursors(kept=rules.span if overlaps else 0)
+        self.open_decoders(Decoding(cursors, self.image_type is DALIImageType.RGB, self.fill))
+
+    def list_records(self) -> Stretches:
+        root = self._working_folder
+        if self.filenames:
+            labels = self.labels or range(len(self.filenames))
+            listed = list(map(Listed, self.filenames, labels))
+        elif self.file_list:
+            listed = read_clip_list(path := storage.join(root, self.file_list))
+            if storage.is_file(storage.join(storage.parent(path), listed[0].name)):
+                root = storage.parent(path)
+        else:
+            root = storage.join(root, self.file_root or "")
+            patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
+            names, classes = list_classes(root, patterns, None)
+            listed = [Listed(names[row], label) for row, label in enumerate(classes.tolist())]
+        return Stretches(root, listed, self.ranges(self.file_list or ""), self._rules)
+
+    def read(self, index: Stretches, records: Array) -> tuple[Value, ...]:
+        rows, ordinals = index.locate(records)
+        sources = [index.names[row] for row in rows]
+        clips = self._chosen(index, rows.tolist(), ordinals.tolist())
+        numbers = [clip.numbers for clip in clips]
+        outputs = [self.finished(self.clips([clip.video for clip in clips], numbers, sources))]
+        if self.has_labels:
+            outputs.append(Batch.of_array(index.stretch_labels[rows][:, None]))
+        if self.enable_frame_num != "none":
+            count = 1 if self.enable_frame_num == "scalar" else None
+            outputs.append(Batch.of_samples([some[:count].astype(np.int32) for some in numbers]))
+        if self.enable_timestamps:
+            outputs.append(Batch.of_samples(list(map(_timestamps, clips))))
+        if self.enable_audio:
+            outputs.append(self._sound(clips, sources))
+        return tuple(outputs)
+
+    def _chosen(self, index: Stretches, rows: list[int], ordinals: list[int]) -> list[_Clip]:
+        rules, clips = self._rules, []
+        shares = self.streams().uniform(rules.draws)
+        for sample, (row, ordinal) in enumerate(zip(rows, ordinals, strict=True)):
+            if fault := index.probed[row].fault:
+                raise SampleError(sample, fault, index.names[row])
+            video, (first, end) = index.probed[row].video(), index.bounds[row].tolist()
+            places = rules.clip(ordinal, int(index.places[row]), shares[sample])
+            clips.append(_Clip(video, rules.frames(places, video.timeline, first, end), first, end))
+        return clips
+
+    def _sound(self, clips: Sequence[_Clip], sources: list[str]) -> Value:
+        rules, rate, channels = self._rules, self.audio_sample_rate, self.audio_channels
+        starts, lengths, heard = [], [], []
+        for (_, timeline), numbers, first, end in clips:
+            start = first if rules.is_spread else int(numbers[0])
+            left = float(timeline.times[end] - timeline.times[start])
+            seconds = left if rules.is_spread else rules.seconds(start, timeline, end)
+            is_short = len(numbers) < rules.length
+            starts.append(float(timeline.stamps[start] * timeline.tick))
+            lengths.append(round(min(left if is_short else seconds, 2**40 / rate) * rate))
+            heard.append(min(lengths[-1], round(left * rate)))  # padding is silent
+
+        def fill(sample: int, target: Array) -> None:
+            media, count = clips[sample].video.media, heard[sample]
+            target[count:] = 0
+            if count:
+                sound = sound_at(media, starts[sample], count, rate, channels)
+                target[:count] = sound if channels > 1 else sound[:, 0]
+
+        shapes = np.array([(length, channels)[:channels] for length in lengths], np.int64)
+        return ByLibrary(fill, np.dtype(np.float32), shapes, sources=sources)
+
+
+def _timestamps(clip: _Clip) -> Array:
+    return np.where(clip.numbers == PADDING, -1, clip.video.timeline.times[clip.numbers])

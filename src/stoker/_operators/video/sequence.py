@@ -1,0 +1,98 @@
+"""Reading clips whose frames are image files."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from stoker._core import kinds
+from stoker._core.batch import Array, Value
+from stoker._core.binder import bind
+from stoker._core.enums import DALIImageType
+from stoker._core.errors import Origin, PipelineError, SampleError
+from stoker._core.schema import REQUIRED, option
+from stoker._formats import storage
+from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.path_table import PathTable
+from stoker._operators.decoders.image import Image
+from stoker._operators.readers.indexed import IndexedReader
+from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, between
+from stoker._plans.files import ReadFiles, SizeEstimate
+from stoker._plans.frames import Frames
+
+_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
+
+
+@dataclass(frozen=True)
+class _Starts:
+    root: str
+    names: PathTable
+    starts: Array  # each clip's first file
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.names.digest)
+        digest.update(self.starts.astype("<i8").data)
+        return digest.hexdigest()[:16]
+
+
+class Sequence(IndexedReader[_Starts], name="readers.sequence"):
+    """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given."""
+
+    file_root = option(
+        kinds.TEXT, REQUIRED, "Has a folder for each video, whose frames sort by their names."
+    )
+    sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
+    stride = option(between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
+    step = option(between(1, LAST_FRAME), 1, "The distance between the starts of clips.")
+    image_type = option(kinds.IMAGE_TYPE, DALIImageType.RGB, "The output's colour space.")
+
+    def validate(self) -> None:
+        super().validate()
+        if storage.is_url(self.file_root):
+            raise NotImplementedError(f"`file_root` must be a local path, got {self.file_root!r}")
+
+    def prepare(self, max_batch_size: int) -> None:
+        self._root, self._estimate = os.path.abspath(self.file_root), SizeEstimate()
+        super().prepare(max_batch_size)
+
+    def list_records(self) -> _Starts:
+        patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
+        names, _ = list_classes(self._root, patterns, None)
+        folders = [os.path.dirname(names[row]) for row in range(len(names))]
+        firsts = [row for row, name in enumerate(folders) if row == 0 or name != folders[row - 1]]
+        reach = (self.sequence_length - 1) * self.stride
+        bounds = zip(firsts, [*firsts[1:], len(names)], strict=True)
+        starts = np.concatenate(
+            [np.arange(first, max(end - reach, first), self.step) for first, end in bounds]
+        )
+        if len(starts) == 0:
+            raise ValueError(f"no folder in {self._root} has the {reach + 1} images of a clip")
+        return _Starts(self._root, names, starts)
+
+    def read(self, index: _Starts, records: Array) -> Value:
+        length, iteration = self.sequence_length, self.iteration
+        rows = (index.starts[records][:, None] + self.stride * np.arange(length)).ravel()
+        files = index.names.select(rows, index.root)
+        arguments = {"output_type": self.image_type}
+        decoder, _ = bind(Image, 1, arguments, Origin.of_caller(self.name), Value, "cpu")
+        decoder.iteration = iteration
+        # These stages have frames for samples, so a fault must be traced back to its clip.
+        try:
+            images = decoder.plan(iteration.compute(ReadFiles(files, self._estimate)))
+            assert isinstance(images, Value)
+            frames = iteration.compute(images)
+        except SampleError as error:
+            raise SampleError(error.sample // length, str(error), files[error.sample]) from None
+        except PipelineError as error:
+            for frame, (source, cause) in error.bad_samples.items():
+                raise SampleError(frame // length, cause, source) from error.__cause__
+            raise
+        try:
+            return Frames(np.full(len(records), length)).join(frames)
+        except SampleError as error:
+            error.source = files[error.sample * length]
+            raise
