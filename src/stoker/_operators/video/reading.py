@@ -179,7 +179,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         else:
             root = storage.join(root, self.file_root or "")
             patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
-            names, classes = list_classes(root, patterns, None)
+            names, classes, _ = list_classes(root, patterns, None)
             listed = [Listed(names[row], label) for row, label in enumerate(classes.tolist())]
         return Stretches(root, listed, self.ranges(self.file_list or ""), self._rules)
 

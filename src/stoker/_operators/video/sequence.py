@@ -61,7 +61,7 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
 
     def list_records(self) -> _Starts:
         patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
-        names, _ = list_classes(self._root, patterns, None)
+        names, _, _ = list_classes(self._root, patterns, None)
         folders = [os.path.dirname(names[row]) for row in range(len(names))]
         firsts = [row for row, name in enumerate(folders) if row == 0 or name != folders[row - 1]]
         reach = (self.sequence_length - 1) * self.stride
