@@ -1,11 +1,12 @@
 """Parses COCO's JSON, and reads its fields in whichever JSON type a tool has written them."""
 
+import gc
 import json
 import re
 import reprlib
 from array import array
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,19 @@ _WHOLE = re.compile(r"\s*([+-]?[0-9]{1,30})(\.0*)?\s*")
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False, "": False}
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """JSON has no cycles, and looking for them among its objects doubles the time of parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def parse(contents: bytes, path: str, with_polygons: bool) -> dict[str, Any]:
     try:
         if with_polygons:
