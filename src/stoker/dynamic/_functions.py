@@ -72,6 +72,7 @@ def _reader(declaration: type[Operator]) -> Callable[..., Any]:
     parameters = [
         *(parameter for parameter in own.values() if parameter.kind is not _Parameter.VAR_KEYWORD),
         *(declared[name].replace(kind=_Parameter.KEYWORD_ONLY) for name in declaration.arguments),
+        *map(keyword, binder.deprecated_names(declaration)),
     ]
     members = {
         "_declaration": declaration,
