@@ -141,6 +141,15 @@ def time_starts(folder: Path, count: int) -> None:
         )
 
 
+def has_torchcodec() -> bool:
+    try:
+        importlib.import_module("torchcodec.decoders")
+    except (ImportError, OSError, RuntimeError):
+        print("TorchCodec is left out: it, or the FFmpeg libraries that it needs, cannot be loaded")
+        return False
+    return True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times the loading of video clips.")
     parser.add_argument("folder", nargs="?", type=Path)
@@ -157,7 +166,7 @@ def main() -> None:
             files = sorted(map(str, arguments.folder.iterdir()))
         if is_installed("nvidia.dali"):
             race("VP9, against DALI", partial(pipeline, "nvidia.dali"), files, *timing)
-        if is_installed("torchcodec"):
+        if has_torchcodec():
             h264 = [as_h264(folder, file) for file in files]
             race("H.264, against TorchCodec", torchcodec, h264, *timing)
         if arguments.videos:

@@ -44,6 +44,7 @@ KINDS = {
     "missing.avi": {"codec": "mpeg4", "stamps": GAPS},
     "fragments.mp4": {"muxing": {"movflags": "frag_keyframe+empty_moov"}},
     "raw.h264": {},
+    "interlaced.ts": {"options": {"x264-params": "interlaced=1"}},
 }
 
 
@@ -232,6 +233,7 @@ def test_a_gpu_keeps_its_frames_and_leaves_other_files_to_software(emulated, tmp
         write(tmp_path / "taken.mp4", 6, colorspace=1),
         write(tmp_path / "codec.mp4", 6, "mpeg4"),
         write(tmp_path / "format.mp4", 6, pix_fmt="yuv444p"),
+        write(tmp_path / "fields.mp4", 6, options={"x264-params": "interlaced=1"}),
         write(tmp_path / "odd.webm", [picture(33, 45)] * 6, "libvpx-vp9"),
     ]
     arguments = {"sequence_length": 8, "pad_mode": "constant", "fill_value": [9, 8, 7]}

@@ -54,6 +54,8 @@ class _Offer(Plan):
     def _frame(self, sample: int, frame: Any) -> _Frame:
         if (frame.height, frame.width) != self.plan.videos[sample].timeline.form[:2]:
             raise ValueError("the size of its frames changes")
+        if frame.interlaced_frame:
+            raise ValueError("each field has chroma of its own")
         matrix = colour.matrix_of(frame, self.plan.decoding.wants_rgb)
         return _Frame(self._hardware.engine.surface(frame), matrix)
 

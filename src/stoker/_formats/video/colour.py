@@ -34,10 +34,10 @@ class Planes(NamedTuple):
 
 
 def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
-    """FFmpeg first converts an uncommon format, or a frame whose size is not the video's."""
+    """FFmpeg first converts a frame that is interlaced, or of an uncommon format or size."""
     is_sized = (frame.height, frame.width) == form[:2]
     name, planes = frame.format.name, frame.planes
-    if name in _HALVINGS and is_sized and planes[0].line_size > 0:
+    if name in _HALVINGS and is_sized and not frame.interlaced_frame and planes[0].line_size > 0:
         halvings, matrix = _HALVINGS[name], matrix_of(frame, wants_rgb)
     else:
         filters = pyav().video.reformatter.Interpolation
