@@ -141,9 +141,9 @@ def time_starts(folder: Path, count: int) -> None:
         )
 
 
-def has_torchcodec() -> bool:
+def has_torchcodec(file: str) -> bool:
     try:
-        importlib.import_module("torchcodec.decoders")
+        importlib.import_module("torchcodec.decoders").VideoDecoder(file)
     except (ImportError, OSError, RuntimeError):
         print("TorchCodec is left out: it, or the FFmpeg libraries that it needs, cannot be loaded")
         return False
@@ -154,7 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Times the loading of video clips.")
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--batches", type=int, default=24)
+    parser.add_argument("--batches", type=int, default=48)
     parser.add_argument("--videos", type=int, default=10_000, help="for timing a start; 0 for none")
     arguments = parser.parse_args()
     timing = arguments.rounds, arguments.batches
@@ -166,7 +166,7 @@ def main() -> None:
             files = sorted(map(str, arguments.folder.iterdir()))
         if is_installed("nvidia.dali"):
             race("VP9, against DALI", partial(pipeline, "nvidia.dali"), files, *timing)
-        if has_torchcodec():
+        if has_torchcodec(files[0]):
             h264 = [as_h264(folder, file) for file in files]
             race("H.264, against TorchCodec", torchcodec, h264, *timing)
         if arguments.videos:
