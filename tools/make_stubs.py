@@ -22,7 +22,7 @@ HEADER = """\
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
@@ -36,7 +36,7 @@ SIMPLE = {
     "float": "float",
     "bool": "builtins.bool | int",  # dynamic mode has a `bool` of its own
     "str": "str | os.PathLike[str]",
-    "float or pair of float": "float | Sequence[float]",
+    "float or pair of float": "float | abc.Sequence[float]",
     **{name: name for name in ("DALIDataType", "DALIImageType", "DALIInterpType")},
 }
 
@@ -50,7 +50,7 @@ def annotation(facts: str, computed: str) -> str:
     elif item not in SIMPLE or (item == "DALIDataType" and computed != "DataNode"):
         return "Any"
     elif item != label:
-        kind = f"{SIMPLE[item]} | Sequence[{SIMPLE[item]}] | Any"  # or any library's array
+        kind = f"{SIMPLE[item]} | abc.Sequence[{SIMPLE[item]}] | Any"  # or any library's array
     else:
         kind = SIMPLE[item]
     return f"{kind} | {computed} | None" if "per sample" in facts else f"{kind} | None"

@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIImageType, DALIInterpType
@@ -42,11 +42,58 @@ from stoker.dynamic._types import DType as DType
 from stoker.dynamic._types import dtype as dtype
 from stoker.dynamic._types import type_id as type_id
 
+def audio_resample(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    in_rate: float | Batch | Tensor | None = ...,
+    out_length: int | Batch | Tensor | None = ...,
+    out_rate: float | Batch | Tensor | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    scale: float | Batch | Tensor | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Resamples with a windowed sinc. The signal is zero beyond its ends.
+
+    Parameters
+    ----------
+    input : input
+        Signals of shape (time,) or (time, channels).
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type, over whose range the input's is stretched. Reals run from -1 to 1.
+    in_rate : float, constant or per sample
+        The input's rate, in any unit; goes with `out_rate`.
+    out_length : int, constant or per sample
+        The output's length.
+    out_rate : float, constant or per sample
+        The output's rate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    scale : float, constant or per sample
+        The output's rate over the input's.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def batch_permutation(
     *,
     device: Any = ...,
     allow_repetitions: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     no_fixed_points: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -80,7 +127,7 @@ def bb_flip(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     horizontal: builtins.bool | int | Batch | Tensor | None = ...,
     ltrb: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -115,7 +162,7 @@ def bbox_paste(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     ltrb: builtins.bool | int | None = ...,
     paste_x: float | Batch | Tensor | None = ...,
     paste_y: float | Batch | Tensor | None = ...,
@@ -157,14 +204,14 @@ def bbox_rotate(
     angle: float | Batch | Tensor | None,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     bbox_normalized: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    input_shape: int | Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    input_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None,
     keep_size: builtins.bool | int | None = ...,
     mode: Literal["expand", "fixed", "halfway"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     remove_threshold: float | None = ...,
     shape_layout: str | os.PathLike[str] | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Moves boxes as `rotate` moves their image, and cuts them to the canvas or drops them.
@@ -214,13 +261,13 @@ def box_encoder(
     *,
     device: Any = ...,
     anchors: Any,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     criteria: float | None = ...,
-    means: float | Sequence[float] | Any | None = ...,
+    means: float | abc.Sequence[float] | Any | None = ...,
     offset: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     scale: float | None = ...,
-    stds: float | Sequence[float] | Any | None = ...,
+    stds: float | abc.Sequence[float] | Any | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Matches boxes with anchors as SSD does, and returns a box and a label for each anchor.
@@ -266,7 +313,7 @@ def brightness(
     device: Any = ...,
     brightness: float | Batch | Tensor | None = ...,
     brightness_shift: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -303,7 +350,7 @@ def brightness_contrast(
     device: Any = ...,
     brightness: float | Batch | Tensor | None = ...,
     brightness_shift: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | Batch | Tensor | None = ...,
     contrast_center: float | Batch | Tensor | None = ...,
     dtype: Any = ...,
@@ -343,7 +390,7 @@ def cast(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -373,7 +420,7 @@ def cast_like(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -401,7 +448,7 @@ def cat(
     device: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -432,7 +479,7 @@ def clahe(
     *,
     device: Any = ...,
     bins: int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     clip_limit: float | None,
     luma_only: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -472,7 +519,7 @@ def color_space_conversion(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     image_type: DALIImageType | None,
     output_type: DALIImageType | None,
     preserve: builtins.bool | int | None = ...,
@@ -505,7 +552,7 @@ def color_twist(
     *,
     device: Any = ...,
     brightness: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | Batch | Tensor | None = ...,
     dtype: Any = ...,
     hue: float | Batch | Tensor | None = ...,
@@ -546,13 +593,13 @@ def color_twist(
 def constant(
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
-    fdata: float | Sequence[float] | Any | None = ...,
-    idata: int | Sequence[int] | Any | None = ...,
+    fdata: float | abc.Sequence[float] | Any | None = ...,
+    idata: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | None = ...,
+    shape: int | abc.Sequence[int] | Any | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Repeats one tensor for every sample. `types.Constant` does the same for any array.
@@ -585,7 +632,7 @@ def contrast(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | Batch | Tensor | None = ...,
     contrast_center: float | Batch | Tensor | None = ...,
     dtype: Any = ...,
@@ -621,7 +668,7 @@ def coord_flip(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     center_x: float | Batch | Tensor | None = ...,
     center_y: float | Batch | Tensor | None = ...,
     center_z: float | Batch | Tensor | None = ...,
@@ -671,7 +718,7 @@ def coord_transform(
     M: Any = ...,
     MT: Any = ...,
     T: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -706,7 +753,7 @@ def copy(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -732,8 +779,8 @@ def crop(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     crop_d: float | Batch | Tensor | None = ...,
     crop_h: float | Batch | Tensor | None = ...,
     crop_pos_x: float | Batch | Tensor | None = ...,
@@ -741,7 +788,7 @@ def crop(
     crop_pos_z: float | Batch | Tensor | None = ...,
     crop_w: float | Batch | Tensor | None = ...,
     dtype: Any = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
     out_of_bounds_policy: Literal[
         "error",
         "pad",
@@ -808,8 +855,8 @@ def crop_mirror_normalize(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     crop_d: float | Batch | Tensor | None = ...,
     crop_h: float | Batch | Tensor | None = ...,
     crop_pos_x: float | Batch | Tensor | None = ...,
@@ -817,8 +864,8 @@ def crop_mirror_normalize(
     crop_pos_z: float | Batch | Tensor | None = ...,
     crop_w: float | Batch | Tensor | None = ...,
     dtype: Any = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
-    mean: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
+    mean: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     mirror: builtins.bool | int | Batch | Tensor | None = ...,
     out_of_bounds_policy: Literal[
         "error",
@@ -839,7 +886,7 @@ def crop_mirror_normalize(
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
     scale: float | None = ...,
     shift: float | None = ...,
-    std: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    std: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     output_dtype: Any = ...,
     image_type: Any = ...,
@@ -909,7 +956,7 @@ def cutmix(
     *,
     device: Any = ...,
     alpha: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     label_smoothing: float | None = ...,
     num_classes: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -957,8 +1004,8 @@ def debayer(
     device: Any = ...,
     algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
     | None = ...,
-    blue_position: int | Sequence[int] | Any | Batch | Tensor | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    blue_position: int | abc.Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -990,7 +1037,7 @@ def dl_tensor_python_function(
     *input: Any,
     device: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     function: Any,
     num_outputs: int | None = ...,
     output_layouts: Any = ...,
@@ -1038,7 +1085,7 @@ def dump_image(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     input_layout: Literal["HWC", "CHW"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     suffix: str | os.PathLike[str] | None = ...,
@@ -1072,8 +1119,8 @@ def element_extract(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    element_map: int | Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    element_map: int | abc.Sequence[int] | Any | None,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -1101,7 +1148,7 @@ def equalize(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -1127,17 +1174,17 @@ def erase(
     /,
     *,
     device: Any = ...,
-    anchor: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    anchor: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     centered_anchor: builtins.bool | int | None = ...,
-    fill_value: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     normalized: builtins.bool | int | None = ...,
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    shape: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Fills boxes with a value. What lies outside the sample is ignored.
@@ -1182,8 +1229,8 @@ def expand_dims(
     /,
     *,
     device: Any = ...,
-    axes: int | Sequence[int] | Any | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     new_axis_names: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -1215,8 +1262,8 @@ def fast_resize_crop_mirror(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     crop_d: float | Batch | Tensor | None = ...,
     crop_h: float | Batch | Tensor | None = ...,
     crop_pos_x: float | Batch | Tensor | None = ...,
@@ -1227,7 +1274,7 @@ def fast_resize_crop_mirror(
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mirror: int | Batch | Tensor | None = ...,
@@ -1238,11 +1285,11 @@ def fast_resize_crop_mirror(
     resize_x: float | Batch | Tensor | None = ...,
     resize_y: float | Batch | Tensor | None = ...,
     resize_z: float | Batch | Tensor | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -1333,7 +1380,7 @@ def filter(
     /,
     *,
     device: Any = ...,
-    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border: Literal[
         "reflect_101",
         "reflect101",
@@ -1347,7 +1394,7 @@ def filter(
         "wrap",
     ]
     | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     mode: Literal["same", "valid"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1389,7 +1436,7 @@ def flip(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     depthwise: builtins.bool | int | Batch | Tensor | None = ...,
     horizontal: builtins.bool | int | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1428,10 +1475,10 @@ def full(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Repeats a value to fill a shape, by default its own. The output has the value's type.
@@ -1461,7 +1508,7 @@ def full_like(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -1489,11 +1536,11 @@ def gaussian_blur(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
-    sigma: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    window_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    sigma: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    window_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Convolves with a Gaussian, in float32, reflecting the data at its edges.
@@ -1526,7 +1573,7 @@ def get_property(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     key: Literal["source_info", "layout"] | None,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -1556,7 +1603,7 @@ def grid_mask(
     *,
     device: Any = ...,
     angle: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     ratio: float | Batch | Tensor | None = ...,
     shift_x: float | Batch | Tensor | None = ...,
@@ -1596,7 +1643,7 @@ def hsv(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     hue: float | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1634,7 +1681,7 @@ def hue(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     hue: float | Batch | Tensor | None = ...,
     image_type: DALIImageType | None = ...,
@@ -1713,7 +1760,7 @@ def jitter(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     mask: builtins.bool | int | Batch | Tensor | None = ...,
@@ -1756,7 +1803,7 @@ def jpeg_compression_distortion(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     quality: int | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
@@ -1785,13 +1832,13 @@ def laplacian(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     normalized_kernel: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    scale: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    smoothing_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    window_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    scale: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    smoothing_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    window_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Adds up the second derivatives, each smoothed along the other axes, in float32.
@@ -1828,12 +1875,12 @@ def lookup_table(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     default_value: float | None = ...,
     dtype: Any = ...,
-    keys: int | Sequence[int] | Any | None = ...,
+    keys: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
-    values: float | Sequence[float] | Any | None = ...,
+    values: float | abc.Sequence[float] | Any | None = ...,
     batch_size: int | None = ...,
     output_dtype: Any = ...,
 ) -> Any:
@@ -1862,6 +1909,91 @@ def lookup_table(
         Where the operator runs; by default, where its inputs are.
     """
 
+def mel_filter_bank(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    freq_high: float | None = ...,
+    freq_low: float | None = ...,
+    mel_formula: Literal["slaney", "htk"] | None = ...,
+    nfilter: int | None = ...,
+    normalize: builtins.bool | int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    sample_rate: float | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Sums a spectrum's frequencies with triangular filters that are evenly spaced in mels.
+
+    Parameters
+    ----------
+    input : input
+        Spectra, whose axis is f or, without a layout, the last but one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    freq_high : float, default 0.0
+        Where the last one ends. Zero means half the rate.
+    freq_low : float, default 0.0
+        Where the first filter starts.
+    mel_formula : 'slaney' or 'htk', default slaney
+        Which mel scale.
+    nfilter : int, default 128
+        The number of filters.
+    normalize : bool, default True
+        Give each filter an area of one, not a peak of one.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sample_rate : float, default 44100.0
+        The signal's rate, in hertz.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def mfcc(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    axis: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dct_type: int | None = ...,
+    lifter: float | None = ...,
+    n_mfcc: int | None = ...,
+    normalize: builtins.bool | int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives the first coefficients of a cosine transform, usually of a mel spectrum in decibels.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default 0
+        The axis to transform; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dct_type : int, default 2
+        From 1 to 4. Unnormalised, each is half of SciPy's.
+    lifter : float, default 0.0
+        Unless zero, L scales coefficient i by `1 + L/2 * sin(pi * (i+1) / L)`.
+    n_mfcc : int, default 20
+        How many, if the axis has that many elements.
+    normalize : bool, default False
+        Make the transform orthonormal; not for type 1.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def mixup(
     images: Any,
     labels: Any,
@@ -1869,7 +2001,7 @@ def mixup(
     *,
     device: Any = ...,
     alpha: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     label_smoothing: float | None = ...,
     num_classes: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1916,8 +2048,8 @@ def mosaic(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center_range: float | Sequence[float] | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center_range: float | abc.Sequence[float] | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
@@ -1925,7 +2057,7 @@ def mosaic(
     min_visibility: float | None = ...,
     minibatch_size: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    size: int | Sequence[int] | Any | None,
+    size: int | abc.Sequence[int] | Any | None,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
@@ -1982,14 +2114,14 @@ def mosaic(
 def multi_paste(
     *inputs: Any,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     in_anchors: Any = ...,
     in_anchors_rel: Any = ...,
-    in_ids: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    in_ids: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     out_anchors: Any = ...,
     out_anchors_rel: Any = ...,
-    output_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    output_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     shapes: Any = ...,
     shapes_rel: Any = ...,
@@ -2034,15 +2166,55 @@ def multi_paste(
         Where the operator runs; by default, where its inputs are.
     """
 
+def nonsilent_region(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cutoff_db: float | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reference_power: float | None = ...,
+    reset_interval: int | None = ...,
+    window_length: int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Returns the start and the length of what lies between the leading and the trailing silence.
+
+    Power is the mean square over a trailing window. If all is silent, both are zero.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one axis.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -60.0
+        Silence is below this, relative to the reference.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference_power : float
+        By default, each signal's greatest power.
+    reset_interval : int, default 8192
+        Has no effect. The running sum has 64 bits, and needs no reset.
+    window_length : int, default 2048
+        The window, in samples.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def normalize(
     input: Any,
     /,
     *,
     device: Any = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
     batch: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     ddof: int | None = ...,
     dtype: Any = ...,
     epsilon: float | None = ...,
@@ -2101,7 +2273,7 @@ def one_hot(
     device: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     num_classes: int | None = ...,
     off_value: float | None = ...,
@@ -2144,11 +2316,11 @@ def one_hot(
 def ones(
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Gives ones; by default, a scalar.
@@ -2177,7 +2349,7 @@ def ones_like(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -2201,18 +2373,71 @@ def ones_like(
         Where the operator runs; by default, where its inputs are.
     """
 
+def optical_flow(
+    frames: Any,
+    hints: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    enable_external_hints: builtins.bool | int | None = ...,
+    enable_temporal_hints: builtins.bool | int | None = ...,
+    hint_grid: int | None = ...,
+    image_type: DALIImageType | None = ...,
+    output_grid: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    preset: float | None = ...,
+    batch_size: int | None = ...,
+    output_format: Any = ...,
+) -> Any:
+    """The motion from each frame to the next, as float32 (x, y) in pixels of the input.
+
+    The output has the shape (F - 1, H / output_grid, W / output_grid, 2), rounded up. It is
+    found
+    on the host by OpenCV's DIS, a different algorithm from that of DALI, which uses NVIDIA's
+    hardware; the vectors are alike in meaning and not in value.
+
+    Parameters
+    ----------
+    frames : input (FHWC)
+        Clips of uint8, with at least two frames.
+    hints : input (FHWC)
+        A guess at the output, with a vector for each cell of `hint_grid`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    enable_external_hints : bool, default False
+        Start the search from the second input.
+    enable_temporal_hints : bool, default False
+        Without external hints, start from the motion of the frame before.
+    hint_grid : int, default 4
+        The side of a cell in the hints: 1, 2, 4 or 8.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The input's: RGB, BGR or GRAY.
+    output_grid : int, default 4
+        A vector is the mean of a square of 1, 2 or 4 pixels a side.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    preset : float, default 0.0
+        0 is the most exact, 0.5 faster, and 1 the fastest.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def pad(
     input: Any,
     /,
     *,
     device: Any = ...,
-    align: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    axes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    align: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    axes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Extends the samples at their ends, by default to the largest extents in the batch.
@@ -2247,8 +2472,8 @@ def paste(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: int | Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: int | abc.Sequence[int] | Any | None,
     min_canvas_size: float | Batch | Tensor | None = ...,
     n_channels: int | None = ...,
     paste_x: float | Batch | Tensor | None = ...,
@@ -2292,7 +2517,7 @@ def peek_image_shape(
     *,
     device: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2327,7 +2552,7 @@ def per_frame(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     replace: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -2356,8 +2581,8 @@ def permute_batch(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    indices: int | Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    indices: int | abc.Sequence[int] | Any | Batch | Tensor | None,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -2380,11 +2605,81 @@ def permute_batch(
         Where the operator runs; by default, where its inputs are.
     """
 
+def power_spectrum(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    axis: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    nfft: int | None = ...,
+    power: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives the spectrum along a whole axis: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default -1
+        The axis; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    nfft : int
+        The axis is cut, or padded with zeros, to this size.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def preemphasis_filter(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    border: Literal["zero", "clamp", "reflect"] | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    preemph_coeff: float | Batch | Tensor | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Subtracts from each element a share of the one before it in memory.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one channel.
+    border : 'zero' or 'clamp' or 'reflect', default clamp
+        What comes before the first element: zero, the first, or the second.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type; see `cast`.
+    preemph_coeff : float, constant or per sample, default 0.97
+        That share.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def python_function(
     *input: Any,
     device: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     function: Any,
     num_outputs: int | None = ...,
     output_layouts: Any = ...,
@@ -2432,24 +2727,24 @@ def random_affine(
     device: Any = ...,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     boxes: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: float | Sequence[float] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | None = ...,
     fit: Literal["contain", "cover", "stretch", "none"] | None = ...,
     flip_pairs: Any = ...,
     horizontal_flip: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     keypoints: Any = ...,
-    labels: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    labels: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     mask_fill_value: float | None = ...,
     normalized: builtins.bool | int | None = ...,
     output_matrix: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     remove_threshold: float | None = ...,
-    rotation: float | Sequence[float] | None = ...,
-    scale: float | Sequence[float] | None = ...,
-    shear: float | Sequence[float] | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    translation: float | Sequence[float] | None = ...,
+    rotation: float | abc.Sequence[float] | None = ...,
+    scale: float | abc.Sequence[float] | None = ...,
+    shear: float | abc.Sequence[float] | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    translation: float | abc.Sequence[float] | None = ...,
     vertical_flip: float | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
@@ -2531,21 +2826,21 @@ def random_bbox_crop(
     device: Any = ...,
     all_boxes_above_threshold: builtins.bool | int | None = ...,
     allow_no_crop: builtins.bool | int | None = ...,
-    aspect_ratio: float | Sequence[float] | Any | None = ...,
+    aspect_ratio: float | abc.Sequence[float] | Any | None = ...,
     bbox_layout: str | os.PathLike[str] | None = ...,
     bbox_prune_threshold: float | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop_shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    input_shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    input_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     ltrb: builtins.bool | int | None = ...,
     num_attempts: int | None = ...,
     output_bbox_indices: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     quiet: builtins.bool | int | None = ...,
-    scaling: float | Sequence[float] | None = ...,
+    scaling: float | abc.Sequence[float] | None = ...,
     shape_layout: str | os.PathLike[str] | None = ...,
     threshold_type: Literal["iou", "overlap"] | None = ...,
-    thresholds: float | Sequence[float] | Any | None = ...,
+    thresholds: float | abc.Sequence[float] | Any | None = ...,
     total_num_attempts: int | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
@@ -2619,11 +2914,11 @@ def random_crop_generator(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -2661,7 +2956,7 @@ def random_resized_crop(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
@@ -2669,9 +2964,9 @@ def random_resized_crop(
     minibatch_size: int | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
-    size: int | Sequence[int] | Any | None,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
+    size: int | abc.Sequence[int] | Any | None,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
@@ -2726,13 +3021,13 @@ def reinterpret(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_shape: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    src_dims: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    src_dims: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Reads the same bytes as another type. Without a new shape, the last axis adjusts.
@@ -2770,12 +3065,12 @@ def reshape(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_shape: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    src_dims: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    src_dims: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Gives tensors another shape or layout, with the same elements in the same order.
@@ -2811,12 +3106,12 @@ def resize(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
@@ -2826,11 +3121,11 @@ def resize(
     resize_x: float | Batch | Tensor | None = ...,
     resize_y: float | Batch | Tensor | None = ...,
     resize_z: float | Batch | Tensor | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     save_attrs: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -2907,8 +3202,8 @@ def resize_crop_mirror(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     crop_d: float | Batch | Tensor | None = ...,
     crop_h: float | Batch | Tensor | None = ...,
     crop_pos_x: float | Batch | Tensor | None = ...,
@@ -2919,7 +3214,7 @@ def resize_crop_mirror(
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mirror: int | Batch | Tensor | None = ...,
@@ -2930,11 +3225,11 @@ def resize_crop_mirror(
     resize_x: float | Batch | Tensor | None = ...,
     resize_y: float | Batch | Tensor | None = ...,
     resize_z: float | Batch | Tensor | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -3026,13 +3321,13 @@ def roi_random_crop(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop_shape: int | Sequence[int] | Any | Batch | Tensor | None,
-    in_shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None,
+    in_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    roi_shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    roi_start: int | Sequence[int] | Any | Batch | Tensor | None,
+    roi_end: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    roi_shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    roi_start: int | abc.Sequence[int] | Any | Batch | Tensor | None,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -3076,14 +3371,14 @@ def rotate(
     *,
     device: Any = ...,
     angle: float | Batch | Tensor | None,
-    axis: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    axis: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     keep_size: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     output_dtype: Any = ...,
 ) -> Any:
@@ -3125,7 +3420,7 @@ def saturation(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -3160,8 +3455,8 @@ def sequence_rearrange(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    new_order: int | Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    new_order: int | abc.Sequence[int] | Any | Batch | Tensor | None,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -3189,7 +3484,7 @@ def shapes(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -3220,12 +3515,12 @@ def slice(
     /,
     *,
     device: Any = ...,
-    axes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    axes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
-    end: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
+    end: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     out_of_bounds_policy: Literal[
@@ -3242,11 +3537,11 @@ def slice(
     ]
     | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    rel_shape: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    rel_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    start: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    rel_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    rel_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    start: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     output_dtype: Any = ...,
     image_type: Any = ...,
@@ -3301,12 +3596,62 @@ def slice(
         Where the operator runs; by default, where its inputs are.
     """
 
+def spectrogram(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center_windows: builtins.bool | int | None = ...,
+    layout: Literal["ft", "tf"] | None = ...,
+    nfft: int | None = ...,
+    power: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reflect_padding: builtins.bool | int | None = ...,
+    window_fn: float | abc.Sequence[float] | Any | None = ...,
+    window_length: int | None = ...,
+    window_step: int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Gives the spectrum of each window of a signal: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT signals with one channel.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center_windows : bool, default True
+        Centre windows on multiples of the step. Otherwise they all lie inside.
+    layout : 'ft' or 'tf', default ft
+        The order of frequency and time.
+    nfft : int
+        The transform's size; by default, `window_length`.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reflect_padding : bool, default True
+        Mirror the signal beyond its ends, not zeros.
+    window_fn : float or list of float
+        The window's weights; by default Hann's, offset by half a sample.
+    window_length : int, default 512
+        The samples in a window.
+    window_step : int, default 256
+        The samples from one window to the next.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def sphere(
     input: Any,
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     mask: builtins.bool | int | Batch | Tensor | None = ...,
@@ -3341,9 +3686,9 @@ def squeeze(
     /,
     *,
     device: Any = ...,
-    axes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    axes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -3375,7 +3720,7 @@ def ssd_random_crop(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -3415,7 +3760,7 @@ def stack(
     device: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -3445,25 +3790,25 @@ def tensor_resize(
     /,
     *,
     device: Any = ...,
-    alignment: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    alignment: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     antialias: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    scales: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    scales: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
-    sizes: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    sizes: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -3524,14 +3869,49 @@ def tensor_resize(
         Where the operator runs; by default, where its inputs are.
     """
 
+def to_decibels(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cutoff_db: float | None = ...,
+    multiplier: float | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reference: float | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Computes `multiplier * log10(input / reference)`, but no less than `cutoff_db`.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -200.0
+        The least result.
+    multiplier : float, default 10.0
+        10 for powers, and 20 for magnitudes.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference : float
+        By default, each sample's greatest element.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def transpose(
     input: Any,
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     output_layout: str | os.PathLike[str] | None = ...,
-    perm: int | Sequence[int] | Any | None = ...,
+    perm: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     transpose_layout: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -3570,14 +3950,14 @@ def warp_affine(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     inverse_map: builtins.bool | int | None = ...,
     matrix: Any = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     output_dtype: Any = ...,
 ) -> Any:
@@ -3623,7 +4003,7 @@ def water(
     device: Any = ...,
     ampl_x: float | None = ...,
     ampl_y: float | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     freq_x: float | None = ...,
     freq_y: float | None = ...,
@@ -3672,11 +4052,11 @@ def water(
 def zeros(
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Gives zeros; by default, a scalar.
@@ -3705,7 +4085,7 @@ def zeros_like(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,

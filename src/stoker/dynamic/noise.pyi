@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker.dynamic._data import Batch, Tensor
@@ -11,7 +11,7 @@ def gaussian(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     mean: float | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     stddev: float | Batch | Tensor | None = ...,
@@ -48,7 +48,7 @@ def salt_and_pepper(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     pepper_val: float | Batch | Tensor | None = ...,
     per_channel: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -95,7 +95,7 @@ def shot(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     factor: float | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,

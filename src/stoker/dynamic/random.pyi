@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker.dynamic._data import Batch, Tensor
@@ -16,10 +16,10 @@ def beta(
     device: Any = ...,
     alpha: float | Batch | Tensor | None = ...,
     beta: float | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -58,10 +58,10 @@ def choice(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    p: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    p: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -97,11 +97,11 @@ def coin_flip(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     probability: float | Batch | Tensor | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -137,11 +137,11 @@ def normal(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     mean: float | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     stddev: float | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
@@ -180,12 +180,12 @@ def uniform(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
-    range: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    values: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    range: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    values: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker.dynamic._data import Batch, Tensor
@@ -11,7 +11,7 @@ def random_mask_pixel(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     foreground: builtins.bool | int | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     threshold: float | Batch | Tensor | None = ...,
@@ -52,17 +52,17 @@ def random_object_bbox(
     *,
     device: Any = ...,
     background: int | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     cache_objects: builtins.bool | int | None = ...,
-    class_weights: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    classes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    class_weights: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    classes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     foreground_prob: float | Batch | Tensor | None = ...,
     format: Literal["anchor_shape", "start_end", "box"] | None = ...,
     ignore_class: builtins.bool | int | None = ...,
     k_largest: int | None = ...,
     output_class: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    threshold: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    threshold: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
     rng: Any = ...,
 ) -> Any:
@@ -119,7 +119,7 @@ def select_masks(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     reindex_masks: builtins.bool | int | None = ...,
     batch_size: int | None = ...,

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker.dynamic._data import Batch, Tensor
@@ -11,7 +11,7 @@ def combine(
     /,
     *others: Any,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -43,13 +43,13 @@ def crop(
     *,
     device: Any = ...,
     absolute: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    from_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    from_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    from_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    from_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
-    to_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    to_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    to_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    to_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Makes the affine transform that maps one box onto another.
@@ -87,9 +87,9 @@ def rotation(
     *,
     device: Any = ...,
     angle: float | Batch | Tensor | None,
-    axis: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    axis: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -124,12 +124,12 @@ def scale(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     ndim: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
-    scale: float | Sequence[float] | Any | Batch | Tensor | None,
+    scale: float | abc.Sequence[float] | Any | Batch | Tensor | None,
     batch_size: int | None = ...,
 ) -> Any:
     """Makes the affine transform that stretches each axis.
@@ -163,8 +163,8 @@ def shear(
     *,
     device: Any = ...,
     angles: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
     shear: Any = ...,
@@ -200,8 +200,8 @@ def translation(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    offset: float | Sequence[float] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    offset: float | abc.Sequence[float] | Any | Batch | Tensor | None,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
     batch_size: int | None = ...,

@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
@@ -17,12 +17,101 @@ from stoker.fn import reductions as reductions
 from stoker.fn import segmentation as segmentation
 from stoker.fn import transforms as transforms
 
+def audio_decoder(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    downmix: builtins.bool | int | None = ...,
+    dtype: DALIDataType | None = ...,
+    duration: float | DataNode | None = ...,
+    max_samples: int | None = ...,
+    offset: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    sample_rate: float | DataNode | None = ...,
+) -> Any:
+    """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.
+
+    Returns signals of shape (time, channels), and their rates.
+
+    Parameters
+    ----------
+    input : input
+        The bytes of a file for each sample.
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    downmix : bool, default False
+        Average the channels, and give (time,) instead.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        INT16, INT32, or FLOAT from -1 to 1.
+    duration : float, constant or per sample, default 0.0
+        The most seconds to decode; zero means all.
+    max_samples : int, default 1073741824
+        Refuse a file with more, in all its channels.
+    offset : float, constant or per sample, default 0.0
+        The seconds to leave out at the start.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    sample_rate : float, constant or per sample, default 0.0
+        The rate to resample to; zero keeps the file's.
+    """
+
+def audio_resample(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: DALIDataType | None = ...,
+    in_rate: float | DataNode | None = ...,
+    out_length: int | DataNode | None = ...,
+    out_rate: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    scale: float | DataNode | None = ...,
+) -> Any:
+    """Resamples with a windowed sinc. The signal is zero beyond its ends.
+
+    Parameters
+    ----------
+    input : input
+        Signals of shape (time,) or (time, channels).
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type, over whose range the input's is stretched. Reals run from -1 to 1.
+    in_rate : float, constant or per sample
+        The input's rate, in any unit; goes with `out_rate`.
+    out_length : int, constant or per sample
+        The output's length.
+    out_rate : float, constant or per sample
+        The output's rate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    scale : float, constant or per sample
+        The output's rate over the input's.
+    """
+
 def batch_permutation(
     *,
     device: Any = ...,
     name: Any = ...,
     allow_repetitions: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     no_fixed_points: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
@@ -49,7 +138,7 @@ def bb_flip(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     horizontal: builtins.bool | int | DataNode | None = ...,
     ltrb: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -79,7 +168,7 @@ def bbox_paste(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     ltrb: builtins.bool | int | None = ...,
     paste_x: float | DataNode | None = ...,
     paste_y: float | DataNode | None = ...,
@@ -116,14 +205,14 @@ def bbox_rotate(
     angle: float | DataNode | None,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     bbox_normalized: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    input_shape: int | Sequence[int] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    input_shape: int | abc.Sequence[int] | Any | DataNode | None,
     keep_size: builtins.bool | int | None = ...,
     mode: Literal["expand", "fixed", "halfway"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     remove_threshold: float | None = ...,
     shape_layout: str | os.PathLike[str] | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Moves boxes as `rotate` moves their image, and cuts them to the canvas or drops them.
 
@@ -165,13 +254,13 @@ def box_encoder(
     device: Any = ...,
     name: Any = ...,
     anchors: Any,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     criteria: float | None = ...,
-    means: float | Sequence[float] | Any | None = ...,
+    means: float | abc.Sequence[float] | Any | None = ...,
     offset: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     scale: float | None = ...,
-    stds: float | Sequence[float] | Any | None = ...,
+    stds: float | abc.Sequence[float] | Any | None = ...,
 ) -> Any:
     """Matches boxes with anchors as SSD does, and returns a box and a label for each anchor.
 
@@ -212,7 +301,7 @@ def brightness(
     name: Any = ...,
     brightness: float | DataNode | None = ...,
     brightness_shift: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -244,7 +333,7 @@ def brightness_contrast(
     name: Any = ...,
     brightness: float | DataNode | None = ...,
     brightness_shift: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | DataNode | None = ...,
     contrast_center: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
@@ -273,13 +362,195 @@ def brightness_contrast(
         Run the operator even if nothing uses its outputs.
     """
 
+def caffe2_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    additional_inputs: int | None = ...,
+    bbox: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    image_available: builtins.bool | int | None = ...,
+    initial_fill: int | None = ...,
+    label_type: int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_labels: int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads `TensorProtos` records from LMDB.
+
+    Returns those that are asked for of the image, the label, the additional inputs and the box,
+    in
+    that order. The image is an encoded file, or pixels in HWC. The others are vectors.
+
+    Parameters
+    ----------
+    additional_inputs : int, default 0
+        How many tensors follow the label.
+    bbox : bool, default False
+        Whether the last tensor is a box of four numbers.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    image_available : bool, default True
+        Whether there is an image to return.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    label_type : int, default 0
+        0: one label. 1: the indices of a sample's classes, which give `num_labels` zeros and
+        ones. 2: a vector. 3: indices and then weights, which replace the ones. 4: none.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_labels : int, default 1
+        The number of classes, for label types 1 and 3.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The databases' folders, or their `.mdb` files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
+def caffe_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    image_available: builtins.bool | int | None = ...,
+    initial_fill: int | None = ...,
+    label_available: builtins.bool | int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads `Datum` records from LMDB. Returns their bytes, and labels as int32 of shape (1,).
+
+    What a record lacks is an empty vector.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    image_available : bool, default True
+        Whether there is an image to return.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    label_available : bool, default True
+        Whether there is a label to return.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The databases' folders, or their `.mdb` files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
 def cast(
     input: Any,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -304,7 +575,7 @@ def cast_like(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Converts to the type of another batch, as `cast` does.
@@ -327,7 +598,7 @@ def cat(
     name: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Joins tensors along one of their axes. Their other extents must be equal.
@@ -353,7 +624,7 @@ def clahe(
     device: Any = ...,
     name: Any = ...,
     bins: int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     clip_limit: float | None,
     luma_only: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -382,18 +653,158 @@ def clahe(
         Tiles down the image, up to 256.
     """
 
+def coco_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    annotations_file: str | os.PathLike[str] | None = ...,
+    avoid_class_remapping: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    file_names: builtins.bool | int | None = ...,
+    file_root: str | os.PathLike[str] | None = ...,
+    image_ids: builtins.bool | int | None = ...,
+    images: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    include_iscrowd: builtins.bool | int | None = ...,
+    initial_fill: int | None = ...,
+    keypoints: builtins.bool | int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    ltrb: builtins.bool | int | None = ...,
+    masks: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    pixelwise_masks: builtins.bool | int | None = ...,
+    polygon_masks: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preprocessed_annotations: str | os.PathLike[str] | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    ratio: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    record_indices: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    save_preprocessed_annotations: builtins.bool | int | None = ...,
+    save_preprocessed_annotations_dir: str | os.PathLike[str] | None = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    size_threshold: float | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    skip_empty: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads images with annotations in COCO's format, in the order of the images' ids.
+
+    The outputs are the image file's bytes, its objects' boxes as float32 of shape (objects, 4),
+    and
+    their labels as int32 of shape (objects,). Then come whichever are asked for of masks, key
+    points and the image's id.
+
+    Parameters
+    ----------
+    annotations_file : str
+        The JSON file.
+    avoid_class_remapping : bool, default False
+        Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
+    file_root : str
+        The folder of the images. By default, that of the annotations.
+    image_ids : bool, default False
+        Output the image's id, as one int32; int64 if any id needs that.
+    images : str or list of str
+        Read these images, named as in the annotations, in this order.
+    include_iscrowd : bool, default True
+        Keep the objects that are marked as crowds.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    keypoints : bool, default False
+        Output key points, as float32 of shape (objects, points, 3): x, y and visibility. Those
+        that an object lacks are zeros.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    ltrb : bool, default False
+        Give boxes as left, top, right, bottom, not x, y, width, height.
+    masks : bool, default False
+        The older `polygon_masks`, whose rows count coordinates, not vertices.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pixelwise_masks : bool, default False
+        Output each pixel's label, as int32 HWC, from polygons and run-length masks. The
+        background is 0, and where objects overlap the highest label wins.
+    polygon_masks : bool, default False
+        Output polygons, as int32 rows of object, first vertex and end; and the vertices, as
+        float32 rows of x and y. Objects with run-length masks have none.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preprocessed_annotations : str
+        Instead of `annotations_file`, a folder that stoker or DALI saved. The images, objects,
+        labels and coordinates are as they were chosen then.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    ratio : bool, default False
+        Give coordinates as shares of the image's width and height.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    save_preprocessed_annotations : bool, default False
+        Save the annotations as they are output, in a form that loads quickly.
+    save_preprocessed_annotations_dir : str
+        The local folder to save them in.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    size_threshold : float, default 0.1
+        Leave out objects whose box is narrower or lower than this many pixels.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_empty : bool, default False
+        Leave out images that are left with no object.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
 def coin_flip(
     shape_like: Any = ...,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
     probability: float | DataNode | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws ones and zeros.
 
@@ -421,7 +832,7 @@ def color_space_conversion(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     image_type: DALIImageType | None,
     output_type: DALIImageType | None,
     preserve: builtins.bool | int | None = ...,
@@ -449,7 +860,7 @@ def color_twist(
     device: Any = ...,
     name: Any = ...,
     brightness: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
     hue: float | DataNode | None = ...,
@@ -485,13 +896,13 @@ def constant(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
-    fdata: float | Sequence[float] | Any | None = ...,
-    idata: int | Sequence[int] | Any | None = ...,
+    fdata: float | abc.Sequence[float] | Any | None = ...,
+    idata: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | None = ...,
+    shape: int | abc.Sequence[int] | Any | None = ...,
 ) -> Any:
     """Repeats one tensor for every sample. `types.Constant` does the same for any array.
 
@@ -519,7 +930,7 @@ def contrast(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     contrast: float | DataNode | None = ...,
     contrast_center: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
@@ -550,7 +961,7 @@ def coord_flip(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     center_x: float | DataNode | None = ...,
     center_y: float | DataNode | None = ...,
     center_z: float | DataNode | None = ...,
@@ -595,7 +1006,7 @@ def coord_transform(
     M: Any = ...,
     MT: Any = ...,
     T: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -625,7 +1036,7 @@ def copy(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Gives the same values. No operator changes its input, so this is never needed for safety.
@@ -646,8 +1057,8 @@ def crop(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -655,7 +1066,7 @@ def crop(
     crop_pos_z: float | DataNode | None = ...,
     crop_w: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
     out_of_bounds_policy: Literal[
         "error",
         "pad",
@@ -715,8 +1126,8 @@ def crop_mirror_normalize(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -724,8 +1135,8 @@ def crop_mirror_normalize(
     crop_pos_z: float | DataNode | None = ...,
     crop_w: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
-    mean: float | Sequence[float] | Any | DataNode | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
+    mean: float | abc.Sequence[float] | Any | DataNode | None = ...,
     mirror: builtins.bool | int | DataNode | None = ...,
     out_of_bounds_policy: Literal[
         "error",
@@ -746,7 +1157,7 @@ def crop_mirror_normalize(
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
     scale: float | None = ...,
     shift: float | None = ...,
-    std: float | Sequence[float] | Any | DataNode | None = ...,
+    std: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Crops, mirrors, computes `(input - mean) / std * scale + shift`, and changes the layout.
 
@@ -809,7 +1220,7 @@ def cutmix(
     device: Any = ...,
     name: Any = ...,
     alpha: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     label_smoothing: float | None = ...,
     num_classes: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -850,8 +1261,8 @@ def debayer(
     name: Any = ...,
     algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
     | None = ...,
-    blue_position: int | Sequence[int] | Any | DataNode | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    blue_position: int | abc.Sequence[int] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Estimates the colours that each site of a Bayer sensor lacks. The output is HWC or FHWC.
@@ -878,7 +1289,7 @@ def dl_tensor_python_function(
     device: Any = ...,
     name: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     function: Any,
     num_outputs: int | None = ...,
     output_layouts: Any = ...,
@@ -921,7 +1332,7 @@ def dump_image(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     input_layout: Literal["HWC", "CHW"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     suffix: str | os.PathLike[str] | None = ...,
@@ -950,8 +1361,8 @@ def element_extract(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    element_map: int | Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    element_map: int | abc.Sequence[int] | Any | None,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Returns single frames, each as an output of its own.
@@ -974,7 +1385,7 @@ def equalize(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Spreads the levels of each channel of each frame evenly, as OpenCV's `equalizeHist` does.
@@ -995,17 +1406,17 @@ def erase(
     *,
     device: Any = ...,
     name: Any = ...,
-    anchor: float | Sequence[float] | Any | DataNode | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    anchor: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     centered_anchor: builtins.bool | int | None = ...,
-    fill_value: float | Sequence[float] | Any | DataNode | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | DataNode | None = ...,
     normalized: builtins.bool | int | None = ...,
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: float | Sequence[float] | Any | DataNode | None = ...,
+    shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Fills boxes with a value. What lies outside the sample is ignored.
 
@@ -1045,8 +1456,8 @@ def expand_dims(
     *,
     device: Any = ...,
     name: Any = ...,
-    axes: int | Sequence[int] | Any | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     new_axis_names: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -1075,7 +1486,7 @@ def external_source(
     batch: builtins.bool | int | None = ...,
     batch_info: builtins.bool | int | None = ...,
     blocking: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     cuda_stream: Any = ...,
     cycle: Any = ...,
     dtype: Any = ...,
@@ -1149,8 +1560,8 @@ def fast_resize_crop_mirror(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -1161,7 +1572,7 @@ def fast_resize_crop_mirror(
     interp_type: DALIInterpType | DataNode | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mirror: int | DataNode | None = ...,
@@ -1172,11 +1583,11 @@ def fast_resize_crop_mirror(
     resize_x: float | DataNode | None = ...,
     resize_y: float | DataNode | None = ...,
     resize_z: float | DataNode | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -1257,23 +1668,29 @@ def file_reader(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     case_sensitive_filter: builtins.bool | int | None = ...,
-    dir_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+    class_names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    dir_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
-    file_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+    file_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     file_list: str | os.PathLike[str] | None = ...,
+    file_names: builtins.bool | int | None = ...,
     file_root: str | os.PathLike[str] | None = ...,
-    files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+    files: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     initial_fill: int | None = ...,
-    labels: int | Sequence[int] | Any | None = ...,
+    label_columns: Any = ...,
+    label_types: DALIDataType | abc.Sequence[DALIDataType] | Any | None = ...,
+    labels: Any = ...,
     lazy_init: builtins.bool | int | None = ...,
+    name_column: str | os.PathLike[str] | None = ...,
     num_shards: int | None = ...,
     pad_last_batch: builtins.bool | int | None = ...,
     prefetch_queue_depth: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     random_shuffle: builtins.bool | int | None = ...,
     read_ahead: builtins.bool | int | None = ...,
+    record_indices: builtins.bool | int | None = ...,
     sampler: Any = ...,
     seed: int | None = ...,
     shard_id: int | None = ...,
@@ -1284,7 +1701,7 @@ def file_reader(
     stick_to_shard: builtins.bool | int | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
-    """Reads whole files. Returns their bytes, and their labels as int32 of shape (1,).
+    """Reads whole files. Returns their bytes and their labels, by default int32 of shape (1,).
 
     The files come from `files`, from `file_list`, or else from the folders in `file_root`. Each
     of
@@ -1292,6 +1709,7 @@ def file_reader(
     there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left
     out.
+    The root, the list and the names may be URLs.
 
     Parameters
     ----------
@@ -1299,6 +1717,9 @@ def file_reader(
         Has no effect. It tunes DALI's internals.
     case_sensitive_filter : bool, default False
         Make the filters tell `A` from `a`.
+    class_names : str or list of str
+        The classes in the order of their labels, for class folders or for labels that are text.
+        By default, those that occur, sorted. `Pipeline.class_names` gives them.
     dir_filters : str or list of str
         When `file_root` is listed, keep the class folders that match one of these patterns.
     dont_use_mmap : bool, default False
@@ -1311,6 +1732,8 @@ def file_reader(
     file_list : str
         A text file with a name and a label on each line, parted by spaces, a tab, a comma or a
         semicolon. Without `file_root`, names are taken from the folder that it is in.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
     file_root : str
         The folder to list, or in which to find the names that are given.
     files : str or list of str
@@ -1318,10 +1741,20 @@ def file_reader(
     initial_fill : int, default 1024
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
-    labels : int or list of int
-        A label for each of `files`; by default, its place in that list.
+    label_columns : str, or list of str and lists of str
+        Read `file_list` as CSV with a header, or as JSON Lines, and give an output for each of
+        these titles. A list within the list joins its columns into one vector.
+    label_types : DALIDataType or list of DALIDataType
+        The type of each output of labels; STRING gives text as bytes. By default, whole numbers
+        and classes are int32 and others float32, but an array of more than one whole number for
+        each file, or of fractions, keeps its type.
+    labels : list or array
+        For each of `files` a number, a class's name, or an array or list of either, whose first
+        axis may vary. By default, the file's place in that list.
     lazy_init : bool, default False
         List the records when they are first needed, instead of in `build`.
+    name_column : str
+        The title of the file names. By default the one that is like 'file_name' or 'path'.
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     pad_last_batch : bool, default False
@@ -1336,6 +1769,8 @@ def file_reader(
         are in the shard does not.
     read_ahead : bool, default False
         Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
     sampler : a sampler, or a function of the epoch
         Gives each epoch's records for all shards, instead of shuffling: one of
         `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
@@ -1367,7 +1802,7 @@ def filter(
     *,
     device: Any = ...,
     name: Any = ...,
-    anchor: int | Sequence[int] | Any | DataNode | None = ...,
+    anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
     border: Literal[
         "reflect_101",
         "reflect101",
@@ -1381,7 +1816,7 @@ def filter(
         "wrap",
     ]
     | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     mode: Literal["same", "valid"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1418,7 +1853,7 @@ def flip(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     depthwise: builtins.bool | int | DataNode | None = ...,
     horizontal: builtins.bool | int | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1448,10 +1883,10 @@ def full(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Repeats a value to fill a shape, by default its own. The output has the value's type.
 
@@ -1476,7 +1911,7 @@ def full_like(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Repeats a value, converted as by `cast`, to fill the shape of another batch.
@@ -1499,11 +1934,11 @@ def gaussian_blur(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
-    sigma: float | Sequence[float] | Any | DataNode | None = ...,
-    window_size: int | Sequence[int] | Any | DataNode | None = ...,
+    sigma: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    window_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Convolves with a Gaussian, in float32, reflecting the data at its edges.
 
@@ -1531,7 +1966,7 @@ def get_property(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     key: Literal["source_info", "layout"] | None,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -1556,7 +1991,7 @@ def grid_mask(
     device: Any = ...,
     name: Any = ...,
     angle: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     ratio: float | DataNode | None = ...,
     shift_x: float | DataNode | None = ...,
@@ -1591,7 +2026,7 @@ def hsv(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     hue: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -1624,7 +2059,7 @@ def hue(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     hue: float | DataNode | None = ...,
     image_type: DALIImageType | None = ...,
@@ -1656,7 +2091,7 @@ def image_decoder(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     cache_batch_copy: builtins.bool | int | None = ...,
     cache_debug: builtins.bool | int | None = ...,
     cache_size: int | None = ...,
@@ -1743,8 +2178,8 @@ def image_decoder_crop(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -1836,7 +2271,7 @@ def image_decoder_random_crop(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: DALIDataType | None = ...,
@@ -1851,8 +2286,8 @@ def image_decoder_random_crop(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
 ) -> Any:
@@ -1920,13 +2355,13 @@ def image_decoder_slice(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: DALIDataType | None = ...,
-    end: int | Sequence[int] | Any | DataNode | None = ...,
+    end: int | abc.Sequence[int] | Any | DataNode | None = ...,
     host_memory_padding: int | None = ...,
     host_memory_padding_jpeg2k: int | None = ...,
     hw_decoder_load: float | None = ...,
@@ -1939,11 +2374,11 @@ def image_decoder_slice(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_end: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_start: float | Sequence[float] | Any | DataNode | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    start: int | Sequence[int] | Any | DataNode | None = ...,
+    rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    start: int | abc.Sequence[int] | Any | DataNode | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
 ) -> Any:
     """Decodes a window of each image, given by its corners. W comes before H by default.
@@ -2025,7 +2460,7 @@ def jitter(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     mask: builtins.bool | int | DataNode | None = ...,
@@ -2061,7 +2496,7 @@ def jpeg_compression_distortion(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     quality: int | DataNode | None = ...,
 ) -> Any:
@@ -2085,13 +2520,13 @@ def laplacian(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     normalized_kernel: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    scale: float | Sequence[float] | Any | DataNode | None = ...,
-    smoothing_size: int | Sequence[int] | Any | DataNode | None = ...,
-    window_size: int | Sequence[int] | Any | DataNode | None = ...,
+    scale: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    smoothing_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    window_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Adds up the second derivatives, each smoothed along the other axes, in float32.
 
@@ -2123,12 +2558,12 @@ def lookup_table(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     default_value: float | None = ...,
     dtype: DALIDataType | None = ...,
-    keys: int | Sequence[int] | Any | None = ...,
+    keys: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
-    values: float | Sequence[float] | Any | None = ...,
+    values: float | abc.Sequence[float] | Any | None = ...,
 ) -> Any:
     """Replaces each integer that is among `keys` with its value, and the rest with a default.
 
@@ -2150,6 +2585,81 @@ def lookup_table(
         One for each key.
     """
 
+def mel_filter_bank(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    freq_high: float | None = ...,
+    freq_low: float | None = ...,
+    mel_formula: Literal["slaney", "htk"] | None = ...,
+    nfilter: int | None = ...,
+    normalize: builtins.bool | int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    sample_rate: float | None = ...,
+) -> Any:
+    """Sums a spectrum's frequencies with triangular filters that are evenly spaced in mels.
+
+    Parameters
+    ----------
+    input : input
+        Spectra, whose axis is f or, without a layout, the last but one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    freq_high : float, default 0.0
+        Where the last one ends. Zero means half the rate.
+    freq_low : float, default 0.0
+        Where the first filter starts.
+    mel_formula : 'slaney' or 'htk', default slaney
+        Which mel scale.
+    nfilter : int, default 128
+        The number of filters.
+    normalize : bool, default True
+        Give each filter an area of one, not a peak of one.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sample_rate : float, default 44100.0
+        The signal's rate, in hertz.
+    """
+
+def mfcc(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    axis: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dct_type: int | None = ...,
+    lifter: float | None = ...,
+    n_mfcc: int | None = ...,
+    normalize: builtins.bool | int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+) -> Any:
+    """Gives the first coefficients of a cosine transform, usually of a mel spectrum in decibels.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default 0
+        The axis to transform; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dct_type : int, default 2
+        From 1 to 4. Unnormalised, each is half of SciPy's.
+    lifter : float, default 0.0
+        Unless zero, L scales coefficient i by `1 + L/2 * sin(pi * (i+1) / L)`.
+    n_mfcc : int, default 20
+        How many, if the axis has that many elements.
+    normalize : bool, default False
+        Make the transform orthonormal; not for type 1.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+
 def mixup(
     images: Any,
     labels: Any,
@@ -2158,7 +2668,7 @@ def mixup(
     device: Any = ...,
     name: Any = ...,
     alpha: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     label_smoothing: float | None = ...,
     num_classes: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2198,8 +2708,8 @@ def mosaic(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center_range: float | Sequence[float] | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center_range: float | abc.Sequence[float] | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
@@ -2208,7 +2718,7 @@ def mosaic(
     minibatch_size: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    size: int | Sequence[int] | Any | None,
+    size: int | abc.Sequence[int] | Any | None,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
     """Tiles each image with three others of its batch, which meet at a random point.
@@ -2257,14 +2767,14 @@ def multi_paste(
     *inputs: Any,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     in_anchors: Any = ...,
     in_anchors_rel: Any = ...,
-    in_ids: int | Sequence[int] | Any | DataNode | None = ...,
+    in_ids: int | abc.Sequence[int] | Any | DataNode | None = ...,
     out_anchors: Any = ...,
     out_anchors_rel: Any = ...,
-    output_size: int | Sequence[int] | Any | DataNode | None = ...,
+    output_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     shapes: Any = ...,
     shapes_rel: Any = ...,
@@ -2303,18 +2813,251 @@ def multi_paste(
         `shapes`, in shares of the image's size, rounded up.
     """
 
+def mxnet_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    index_path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    initial_fill: int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads RecordIO files. Returns each record's bytes, and its labels as a vector of float32.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    index_path : str or list of str
+        One index, whose offsets run on through all the files, or one for each file. Without
+        any, the files are scanned, once.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
+def nemo_asr_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    downmix: builtins.bool | int | None = ...,
+    dtype: DALIDataType | None = ...,
+    initial_fill: int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    manifest_filepaths: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+    max_duration: float | None = ...,
+    max_samples: int | None = ...,
+    min_duration: float | None = ...,
+    normalize_text: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    read_idxs: builtins.bool | int | None = ...,
+    read_sample_rate: builtins.bool | int | None = ...,
+    read_text: builtins.bool | int | None = ...,
+    sample_rate: float | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads and decodes the utterances in NeMo's manifests.
+
+    Each entry has `audio_filepath`, and may have `text`, and `offset` and `duration` in
+    seconds.
+    Returns the signals, and then what the `read_` arguments ask for.
+
+    Parameters
+    ----------
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    downmix : bool, default True
+        Average the channels. Otherwise, give (time, channels).
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        INT16, INT32, or FLOAT from -1 to 1.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    manifest_filepaths : str or list of str, required
+        The manifests: paths or URLs.
+    max_duration : float, default 0.0
+        If positive, leave out entries that are longer.
+    max_samples : int, default 1073741824
+        Refuse a file with more, in all its channels.
+    min_duration : float, default 0.0
+        Leave out entries whose `duration` is shorter.
+    normalize_text : bool, default False
+        Has no effect. DALI has stopped using it too.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    read_idxs : bool, default False
+        Return each entry's number among those kept of its manifest.
+    read_sample_rate : bool, default True
+        Return each file's rate, before any resampling.
+    read_text : bool, default True
+        Return each transcript, as UTF-8.
+    sample_rate : float, default -1.0
+        If positive, the rate to resample to.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
+def nonsilent_region(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cutoff_db: float | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reference_power: float | None = ...,
+    reset_interval: int | None = ...,
+    window_length: int | None = ...,
+) -> Any:
+    """Returns the start and the length of what lies between the leading and the trailing silence.
+
+    Power is the mean square over a trailing window. If all is silent, both are zero.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one axis.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -60.0
+        Silence is below this, relative to the reference.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference_power : float
+        By default, each signal's greatest power.
+    reset_interval : int, default 8192
+        Has no effect. The running sum has 64 bits, and needs no reset.
+    window_length : int, default 2048
+        The window, in samples.
+    """
+
 def normal_distribution(
     shape_like: Any = ...,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     mean: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     stddev: float | DataNode | None = ...,
 ) -> Any:
     """Draws from a normal distribution.
@@ -2345,10 +3088,10 @@ def normalize(
     *,
     device: Any = ...,
     name: Any = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
     batch: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     ddof: int | None = ...,
     dtype: DALIDataType | None = ...,
     epsilon: float | None = ...,
@@ -2394,6 +3137,146 @@ def normalize(
         A scalar, or a tensor that broadcasts against the input.
     """
 
+def numpy_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cache_header_information: builtins.bool | int | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    file_filter: str | os.PathLike[str] | None = ...,
+    file_list: str | os.PathLike[str] | None = ...,
+    file_names: builtins.bool | int | None = ...,
+    file_root: str | os.PathLike[str] | None = ...,
+    files: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    fill_value: float | None = ...,
+    initial_fill: int | None = ...,
+    keys: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    record_indices: builtins.bool | int | None = ...,
+    register_buffers: builtins.bool | int | None = ...,
+    rel_roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_roi_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    roi_axes: int | abc.Sequence[int] | Any | None = ...,
+    roi_end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    roi_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    roi_start: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+    use_o_direct: builtins.bool | int | None = ...,
+) -> Any:
+    """Reads an array from each .npy file, or several from each .npz file.
+
+    Only the bytes of the region are read, and the same holds for a crop or slice that follows.
+    The
+    arrays of a batch must have one type and rank. On a GPU, a sample that is one range of a
+    file
+    goes straight to the device if kvikio is installed and GPUDirect Storage is available.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cache_header_information : bool, default False
+        Read each file's header only once. The files must then not change.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_filter : str, default *.npy
+        When `file_root` is listed, keep the files whose names match this shell pattern.
+    file_list : str
+        A text file with a name on each line. Without `file_root`, names are taken from the
+        folder that it is in.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
+    file_root : str
+        The folder in which to find the names that are given. Without any, it is listed to any
+        depth in sorted order, less hidden files and folders.
+    files : str or list of str
+        The names of the files.
+    fill_value : float, default 0.0
+        What 'pad' fills with.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    keys : str or list of str
+        The arrays to read from .npz files, an output for each, all with the same region. It
+        makes the default filter '*.npz'.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    out_of_bounds_policy : 'error' or 'pad' or 'trim_to_shape', default error
+        What becomes of a region that reaches outside the array.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
+    register_buffers : bool, default True
+        Has no effect. It tunes DALI's internals.
+    rel_roi_end : float or list of float, constant or per sample
+        `roi_end`, as a share of the axis.
+    rel_roi_shape : float or list of float, constant or per sample
+        `roi_shape`, as a share of the axis.
+    rel_roi_start : float or list of float, constant or per sample
+        `roi_start`, as a share of the axis.
+    roi_axes : int or list of int, default []
+        The axes that the region is given for; -1 is the last. By default, all.
+    roi_end : int or list of int, constant or per sample
+        The index just past the region on each axis.
+    roi_shape : int or list of int, constant or per sample
+        The region's extent on each axis.
+    roi_start : int or list of int, constant or per sample
+        The region's first index on each axis.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    use_o_direct : bool, default False
+        Read past the system's cache, where the file system allows it.
+    """
+
 def one_hot(
     input: Any,
     /,
@@ -2402,7 +3285,7 @@ def one_hot(
     name: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     num_classes: int | None = ...,
     off_value: float | None = ...,
@@ -2440,11 +3323,11 @@ def ones(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Gives ones; by default, a scalar.
 
@@ -2468,7 +3351,7 @@ def ones_like(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -2486,19 +3369,66 @@ def ones_like(
         Run the operator even if nothing uses its outputs.
     """
 
+def optical_flow(
+    frames: Any,
+    hints: Any = ...,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    enable_external_hints: builtins.bool | int | None = ...,
+    enable_temporal_hints: builtins.bool | int | None = ...,
+    hint_grid: int | None = ...,
+    image_type: DALIImageType | None = ...,
+    output_grid: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    preset: float | None = ...,
+) -> Any:
+    """The motion from each frame to the next, as float32 (x, y) in pixels of the input.
+
+    The output has the shape (F - 1, H / output_grid, W / output_grid, 2), rounded up. It is
+    found
+    on the host by OpenCV's DIS, a different algorithm from that of DALI, which uses NVIDIA's
+    hardware; the vectors are alike in meaning and not in value.
+
+    Parameters
+    ----------
+    frames : input (FHWC)
+        Clips of uint8, with at least two frames.
+    hints : input (FHWC)
+        A guess at the output, with a vector for each cell of `hint_grid`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    enable_external_hints : bool, default False
+        Start the search from the second input.
+    enable_temporal_hints : bool, default False
+        Without external hints, start from the motion of the frame before.
+    hint_grid : int, default 4
+        The side of a cell in the hints: 1, 2, 4 or 8.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The input's: RGB, BGR or GRAY.
+    output_grid : int, default 4
+        A vector is the mean of a square of 1, 2 or 4 pixels a side.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    preset : float, default 0.0
+        0 is the most exact, 0.5 faster, and 1 the fastest.
+    """
+
 def pad(
     input: Any,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    align: int | Sequence[int] | Any | DataNode | None = ...,
-    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    align: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Extends the samples at their ends, by default to the largest extents in the batch.
 
@@ -2528,8 +3458,8 @@ def paste(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: int | Sequence[int] | Any | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: int | abc.Sequence[int] | Any | None,
     min_canvas_size: float | DataNode | None = ...,
     n_channels: int | None = ...,
     paste_x: float | DataNode | None = ...,
@@ -2568,7 +3498,7 @@ def peek_image_shape(
     device: Any = ...,
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2597,7 +3527,7 @@ def per_frame(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     replace: builtins.bool | int | None = ...,
 ) -> Any:
@@ -2621,8 +3551,8 @@ def permute_batch(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    indices: int | Sequence[int] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    indices: int | abc.Sequence[int] | Any | DataNode | None,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Reorders, repeats or drops the samples of a batch, without copying them.
@@ -2639,12 +3569,72 @@ def permute_batch(
         Run the operator even if nothing uses its outputs.
     """
 
+def power_spectrum(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    axis: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    nfft: int | None = ...,
+    power: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+) -> Any:
+    """Gives the spectrum along a whole axis: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default -1
+        The axis; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    nfft : int
+        The axis is cut, or padded with zeros, to this size.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+
+def preemphasis_filter(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    border: Literal["zero", "clamp", "reflect"] | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: DALIDataType | None = ...,
+    preemph_coeff: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+) -> Any:
+    """Subtracts from each element a share of the one before it in memory.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one channel.
+    border : 'zero' or 'clamp' or 'reflect', default clamp
+        What comes before the first element: zero, the first, or the second.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type; see `cast`.
+    preemph_coeff : float, constant or per sample, default 0.97
+        That share.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+
 def python_function(
     *input: Any,
     device: Any = ...,
     name: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     function: Any,
     num_outputs: int | None = ...,
     output_layouts: Any = ...,
@@ -2687,25 +3677,25 @@ def random_affine(
     name: Any = ...,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     boxes: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: float | Sequence[float] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | None = ...,
     fit: Literal["contain", "cover", "stretch", "none"] | None = ...,
     flip_pairs: Any = ...,
     horizontal_flip: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     keypoints: Any = ...,
-    labels: int | Sequence[int] | Any | DataNode | None = ...,
+    labels: int | abc.Sequence[int] | Any | DataNode | None = ...,
     mask_fill_value: float | None = ...,
     normalized: builtins.bool | int | None = ...,
     output_matrix: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     remove_threshold: float | None = ...,
-    rotation: float | Sequence[float] | None = ...,
-    scale: float | Sequence[float] | None = ...,
+    rotation: float | abc.Sequence[float] | None = ...,
+    scale: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
-    shear: float | Sequence[float] | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
-    translation: float | Sequence[float] | None = ...,
+    shear: float | abc.Sequence[float] | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    translation: float | abc.Sequence[float] | None = ...,
     vertical_flip: float | None = ...,
 ) -> Any:
     """Applies one random affine transform to an image and its mask, boxes and key points.
@@ -2779,22 +3769,22 @@ def random_bbox_crop(
     name: Any = ...,
     all_boxes_above_threshold: builtins.bool | int | None = ...,
     allow_no_crop: builtins.bool | int | None = ...,
-    aspect_ratio: float | Sequence[float] | Any | None = ...,
+    aspect_ratio: float | abc.Sequence[float] | Any | None = ...,
     bbox_layout: str | os.PathLike[str] | None = ...,
     bbox_prune_threshold: float | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop_shape: int | Sequence[int] | Any | DataNode | None = ...,
-    input_shape: int | Sequence[int] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    input_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ltrb: builtins.bool | int | None = ...,
     num_attempts: int | None = ...,
     output_bbox_indices: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     quiet: builtins.bool | int | None = ...,
-    scaling: float | Sequence[float] | None = ...,
+    scaling: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
     shape_layout: str | os.PathLike[str] | None = ...,
     threshold_type: Literal["iou", "overlap"] | None = ...,
-    thresholds: float | Sequence[float] | Any | None = ...,
+    thresholds: float | abc.Sequence[float] | Any | None = ...,
     total_num_attempts: int | None = ...,
 ) -> Any:
     """Chooses a random window that overlaps a sample's boxes enough, and moves them into it.
@@ -2860,11 +3850,11 @@ def random_crop_generator(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
 ) -> Any:
     """Draws the window of `random_resized_crop`, and returns its (y, x) and (H, W) as INT32.
@@ -2895,7 +3885,7 @@ def random_resized_crop(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
@@ -2903,10 +3893,10 @@ def random_resized_crop(
     minibatch_size: int | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
-    size: int | Sequence[int] | Any | None,
+    size: int | abc.Sequence[int] | Any | None,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
     """Resizes a window of random area and aspect ratio. All frames of a sequence share it.
@@ -2953,13 +3943,13 @@ def reinterpret(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    src_dims: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Reads the same bytes as another type. Without a new shape, the last axis adjusts.
 
@@ -2992,12 +3982,12 @@ def reshape(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    src_dims: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Gives tensors another shape or layout, with the same elements in the same order.
 
@@ -3028,12 +4018,12 @@ def resize(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
@@ -3043,11 +4033,11 @@ def resize(
     resize_x: float | DataNode | None = ...,
     resize_y: float | DataNode | None = ...,
     resize_z: float | DataNode | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     save_attrs: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -3118,8 +4108,8 @@ def resize_crop_mirror(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -3130,7 +4120,7 @@ def resize_crop_mirror(
     interp_type: DALIInterpType | DataNode | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mirror: int | DataNode | None = ...,
@@ -3141,11 +4131,11 @@ def resize_crop_mirror(
     resize_x: float | DataNode | None = ...,
     resize_y: float | DataNode | None = ...,
     resize_z: float | DataNode | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -3231,13 +4221,13 @@ def roi_random_crop(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop_shape: int | Sequence[int] | Any | DataNode | None,
-    in_shape: int | Sequence[int] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop_shape: int | abc.Sequence[int] | Any | DataNode | None,
+    in_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: int | Sequence[int] | Any | DataNode | None = ...,
-    roi_shape: int | Sequence[int] | Any | DataNode | None = ...,
-    roi_start: int | Sequence[int] | Any | DataNode | None,
+    roi_end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    roi_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    roi_start: int | abc.Sequence[int] | Any | DataNode | None,
     seed: int | None = ...,
 ) -> Any:
     """Places a window at random so that it holds as much of a region as it can.
@@ -3274,14 +4264,14 @@ def rotate(
     device: Any = ...,
     name: Any = ...,
     angle: float | DataNode | None,
-    axis: float | Sequence[float] | Any | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    axis: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     keep_size: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Turns images, frames or volumes about their centres.
 
@@ -3317,7 +4307,7 @@ def saturation(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -3341,14 +4331,103 @@ def saturation(
         The factor for the saturation; 0 gives grey.
     """
 
+def sequence_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    file_root: str | os.PathLike[str] | None,
+    image_type: DALIImageType | None = ...,
+    initial_fill: int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    sequence_length: int | None,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    step: int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    stride: int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_root : str, required
+        Has a folder for each video, whose frames sort by their names.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    step : int, default 1
+        The distance between the starts of clips.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
 def sequence_rearrange(
     input: Any,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    new_order: int | Sequence[int] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    new_order: int | abc.Sequence[int] | Any | DataNode | None,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Reorders, repeats or drops frames.
@@ -3371,7 +4450,7 @@ def shapes(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -3397,12 +4476,12 @@ def slice(
     *,
     device: Any = ...,
     name: Any = ...,
-    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
-    end: int | Sequence[int] | Any | DataNode | None = ...,
-    fill_values: float | Sequence[float] | Any | None = ...,
+    end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    fill_values: float | abc.Sequence[float] | Any | None = ...,
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     out_of_bounds_policy: Literal[
@@ -3419,11 +4498,11 @@ def slice(
     ]
     | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_end: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_start: float | Sequence[float] | Any | DataNode | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    start: int | Sequence[int] | Any | DataNode | None = ...,
+    rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    start: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Cuts a window that is given by its corners. By default, W comes before H.
 
@@ -3470,13 +4549,58 @@ def slice(
         The window's first index on each axis.
     """
 
+def spectrogram(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center_windows: builtins.bool | int | None = ...,
+    layout: Literal["ft", "tf"] | None = ...,
+    nfft: int | None = ...,
+    power: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reflect_padding: builtins.bool | int | None = ...,
+    window_fn: float | abc.Sequence[float] | Any | None = ...,
+    window_length: int | None = ...,
+    window_step: int | None = ...,
+) -> Any:
+    """Gives the spectrum of each window of a signal: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT signals with one channel.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center_windows : bool, default True
+        Centre windows on multiples of the step. Otherwise they all lie inside.
+    layout : 'ft' or 'tf', default ft
+        The order of frequency and time.
+    nfft : int
+        The transform's size; by default, `window_length`.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reflect_padding : bool, default True
+        Mirror the signal beyond its ends, not zeros.
+    window_fn : float or list of float
+        The window's weights; by default Hann's, offset by half a sample.
+    window_length : int, default 512
+        The samples in a window.
+    window_step : int, default 256
+        The samples from one window to the next.
+    """
+
 def sphere(
     input: Any,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     mask: builtins.bool | int | DataNode | None = ...,
@@ -3506,9 +4630,9 @@ def squeeze(
     *,
     device: Any = ...,
     name: Any = ...,
-    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Removes axes of extent one.
@@ -3535,7 +4659,7 @@ def ssd_random_crop(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     num_attempts: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
@@ -3568,7 +4692,7 @@ def stack(
     name: Any = ...,
     axis: int | None = ...,
     axis_name: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Joins tensors of one shape along a new axis.
@@ -3593,25 +4717,25 @@ def tensor_resize(
     *,
     device: Any = ...,
     name: Any = ...,
-    alignment: float | Sequence[float] | Any | DataNode | None = ...,
+    alignment: float | abc.Sequence[float] | Any | DataNode | None = ...,
     antialias: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
-    scales: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    scales: float | abc.Sequence[float] | Any | DataNode | None = ...,
     size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
-    sizes: float | Sequence[float] | Any | DataNode | None = ...,
+    sizes: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -3666,14 +4790,132 @@ def tensor_resize(
         Has no effect. It tunes DALI's internals.
     """
 
+def tfrecord_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    features: Any,
+    index_path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    initial_fill: int | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    tensor_init_bytes: int | None = ...,
+    use_o_direct: builtins.bool | int | None = ...,
+) -> Any:
+    """Reads `tf.train.Example` records. Returns a dict with an output for each of `features`.
+
+    Every record's checksums are verified. Files may be compressed with gzip or zlib.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    features : dict of str to Feature, required
+        By name, a `FixedLenFeature` or `VarLenFeature` from `stoker.tfrecord`.
+    index_path : str or list of str
+        An index for each file. Without them the files are scanned, once.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    use_o_direct : bool, default False
+        Has no effect. Files are always read through the system's cache.
+    """
+
+def to_decibels(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cutoff_db: float | None = ...,
+    multiplier: float | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    reference: float | None = ...,
+) -> Any:
+    """Computes `multiplier * log10(input / reference)`, but no less than `cutoff_db`.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -200.0
+        The least result.
+    multiplier : float, default 10.0
+        10 for powers, and 20 for magnitudes.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference : float
+        By default, each sample's greatest element.
+    """
+
 def transform_translation(
     input: Any = ...,
     /,
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    offset: float | Sequence[float] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    offset: float | abc.Sequence[float] | Any | DataNode | None,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
 ) -> Any:
@@ -3699,9 +4941,9 @@ def transpose(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     output_layout: str | os.PathLike[str] | None = ...,
-    perm: int | Sequence[int] | Any | None = ...,
+    perm: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     transpose_layout: builtins.bool | int | None = ...,
 ) -> Any:
@@ -3729,13 +4971,13 @@ def uniform(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
-    range: float | Sequence[float] | Any | DataNode | None = ...,
+    range: float | abc.Sequence[float] | Any | DataNode | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    values: float | Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    values: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws evenly from a range, or from a list of values.
 
@@ -3760,6 +5002,372 @@ def uniform(
         The values to choose from, instead of a range.
     """
 
+def video_reader(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    additional_decode_surfaces: int | None = ...,
+    audio_channels: int | None = ...,
+    audio_sample_rate: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    channels: int | None = ...,
+    clip_sampler: Literal["all", "random", "center", "segments", "random_segments"] | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    dtype: DALIDataType | None = ...,
+    enable_audio: builtins.bool | int | None = ...,
+    enable_frame_num: Any = ...,
+    enable_timestamps: builtins.bool | int | None = ...,
+    file_list: str | os.PathLike[str] | None = ...,
+    file_list_frame_num: builtins.bool | int | None = ...,
+    file_list_include_preceding_frame: builtins.bool | int | None = ...,
+    file_root: str | os.PathLike[str] | None = ...,
+    filenames: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    frame_rate: float | None = ...,
+    image_type: DALIImageType | None = ...,
+    initial_fill: int | None = ...,
+    labels: int | abc.Sequence[int] | Any | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    normalized: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    pad_sequences: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    sequence_length: int | None,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    skip_vfr_check: builtins.bool | int | None = ...,
+    step: int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    stride: int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """Reads clips of videos, as upright FHWC frames.
+
+    Labels follow, as int32 of shape (1,), unless `filenames` is given without `labels`. Then
+    come
+    frame numbers, timestamps and sound, each if it is asked for.
+
+    Parameters
+    ----------
+    additional_decode_surfaces : int, default 2
+        Has no effect. It tunes DALI's internals.
+    audio_channels : int, default 1
+        1 gives the mean of the channels, as (samples,); 2 gives (samples, 2).
+    audio_sample_rate : int, default 16000
+        The rate of that sound.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    channels : int, default 3
+        The output's channels, of which there must be 3.
+    clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
+        'all' gives every clip. The others give one for each video: 'random' or 'center' places
+        it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
+        `sequence_length` equal parts. DALI lacks this argument.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type: UINT8 or FLOAT.
+    enable_audio : bool, default False
+        Also return, last, the sound that plays during the clip, as float32. DALI lacks this
+        argument.
+    enable_frame_num : bool or 'none' or 'scalar' or 'sequence', default none
+        Also return, as int32, the number of the clip's first frame ('scalar' or True), or of
+        each frame ('sequence'). Padding has -1.
+    enable_timestamps : bool, default False
+        Also return each frame's time, in float64 seconds from the video's first. Padding has
+        -1.
+    file_list : str
+        A text file whose lines have a name, a label, and perhaps a start and an end, which
+        count from the video's end if negative. Names are taken from the list's folder or, if
+        the first is not there, from the working folder.
+    file_list_frame_num : bool, default False
+        The starts and ends in `file_list` count frames, not seconds.
+    file_list_include_preceding_frame : bool, default False
+        Round a range in seconds outwards to whole frames, not inwards.
+    file_root : str
+        A folder with a folder of videos for each class.
+    filenames : str or list of str
+        The videos.
+    frame_rate : float
+        First bring each video to this many frames a second, by dropping or repeating frames.
+        DALI lacks this argument.
+    image_type : DALIImageType, default DALIImageType.RGB
+        RGB, or YCbCr in the video's own range and matrix.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    labels : int or list of int
+        A label for each of `filenames`. An empty list numbers them from 0.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    normalized : bool, default False
+        With FLOAT, make white 1 instead of 255.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pad_sequences : bool, default False
+        Also give the clips that run past the end, filled up with zeros.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_vfr_check : bool, default False
+        Has no effect. A variable frame rate is always accepted.
+    step : int, default -1
+        The distance between the starts of clips; unless positive, `sequence_length * stride`.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
+def video_reader_resize(
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    additional_decode_surfaces: int | None = ...,
+    antialias: builtins.bool | int | None = ...,
+    audio_channels: int | None = ...,
+    audio_sample_rate: int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    channels: int | None = ...,
+    clip_sampler: Literal["all", "random", "center", "segments", "random_segments"] | None = ...,
+    dont_use_mmap: builtins.bool | int | None = ...,
+    dtype: DALIDataType | None = ...,
+    enable_audio: builtins.bool | int | None = ...,
+    enable_frame_num: Any = ...,
+    enable_timestamps: builtins.bool | int | None = ...,
+    file_list: str | os.PathLike[str] | None = ...,
+    file_list_frame_num: builtins.bool | int | None = ...,
+    file_list_include_preceding_frame: builtins.bool | int | None = ...,
+    file_root: str | os.PathLike[str] | None = ...,
+    filenames: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    frame_rate: float | None = ...,
+    image_type: DALIImageType | None = ...,
+    initial_fill: int | None = ...,
+    interp_type: DALIInterpType | DataNode | None = ...,
+    labels: int | abc.Sequence[int] | Any | None = ...,
+    lazy_init: builtins.bool | int | None = ...,
+    like: Literal["pillow", "opencv"] | None = ...,
+    mag_filter: DALIInterpType | DataNode | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
+    min_filter: DALIInterpType | DataNode | None = ...,
+    minibatch_size: int | None = ...,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
+    normalized: builtins.bool | int | None = ...,
+    num_shards: int | None = ...,
+    pad_last_batch: builtins.bool | int | None = ...,
+    pad_sequences: builtins.bool | int | None = ...,
+    prefetch_queue_depth: int | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    random_shuffle: builtins.bool | int | None = ...,
+    read_ahead: builtins.bool | int | None = ...,
+    resize_longer: float | DataNode | None = ...,
+    resize_shorter: float | DataNode | None = ...,
+    resize_x: float | DataNode | None = ...,
+    resize_y: float | DataNode | None = ...,
+    resize_z: float | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    roi_relative: builtins.bool | int | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    sampler: Any = ...,
+    seed: int | None = ...,
+    sequence_length: int | None,
+    shard_id: int | None = ...,
+    shuffle_after_epoch: builtins.bool | int | None = ...,
+    shuffle_after_epoch_seed: int | None = ...,
+    shuffle_block: int | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    skip_cached_images: builtins.bool | int | None = ...,
+    skip_vfr_check: builtins.bool | int | None = ...,
+    step: int | None = ...,
+    stick_to_shard: builtins.bool | int | None = ...,
+    stride: int | None = ...,
+    subpixel_scale: builtins.bool | int | None = ...,
+    temp_buffer_hint: int | None = ...,
+    tensor_init_bytes: int | None = ...,
+) -> Any:
+    """`readers.video`, and then `resize`.
+
+    Parameters
+    ----------
+    additional_decode_surfaces : int, default 2
+        Has no effect. It tunes DALI's internals.
+    antialias : bool, default True
+        Widen the filter when shrinking. Nearest never widens.
+    audio_channels : int, default 1
+        1 gives the mean of the channels, as (samples,); 2 gives (samples, 2).
+    audio_sample_rate : int, default 16000
+        The rate of that sound.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    channels : int, default 3
+        The output's channels, of which there must be 3.
+    clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
+        'all' gives every clip. The others give one for each video: 'random' or 'center' places
+        it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
+        `sequence_length` equal parts. DALI lacks this argument.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type: UINT8 or FLOAT.
+    enable_audio : bool, default False
+        Also return, last, the sound that plays during the clip, as float32. DALI lacks this
+        argument.
+    enable_frame_num : bool or 'none' or 'scalar' or 'sequence', default none
+        Also return, as int32, the number of the clip's first frame ('scalar' or True), or of
+        each frame ('sequence'). Padding has -1.
+    enable_timestamps : bool, default False
+        Also return each frame's time, in float64 seconds from the video's first. Padding has
+        -1.
+    file_list : str
+        A text file whose lines have a name, a label, and perhaps a start and an end, which
+        count from the video's end if negative. Names are taken from the list's folder or, if
+        the first is not there, from the working folder.
+    file_list_frame_num : bool, default False
+        The starts and ends in `file_list` count frames, not seconds.
+    file_list_include_preceding_frame : bool, default False
+        Round a range in seconds outwards to whole frames, not inwards.
+    file_root : str
+        A folder with a folder of videos for each class.
+    filenames : str or list of str
+        The videos.
+    frame_rate : float
+        First bring each video to this many frames a second, by dropping or repeating frames.
+        DALI lacks this argument.
+    image_type : DALIImageType, default DALIImageType.RGB
+        RGB, or YCbCr in the video's own range and matrix.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    labels : int or list of int
+        A label for each of `filenames`. An empty list numbers them from 0.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    like : 'pillow' or 'opencv'
+        Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
+        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
+        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    max_size : float or list of float
+        A limit on the output: one for all axes, or one each.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    mode : 'default' or 'stretch' or 'not_larger' or 'not_smaller', default default
+        'default' scales an axis without a size by the mean factor of the others, and 'stretch'
+        leaves it alone. The other two keep the proportions, and treat the sizes as bounds.
+    normalized : bool, default False
+        With FLOAT, make white 1 instead of 255.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pad_sequences : bool, default False
+        Also give the clips that run past the end, filled up with zeros.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    resize_longer : float, constant or per sample, default 0.0
+        The longest side; the proportions are kept.
+    resize_shorter : float, constant or per sample, default 0.0
+        The shortest side; the proportions are kept.
+    resize_x : float, constant or per sample, default 0.0
+        The width.
+    resize_y : float, constant or per sample, default 0.0
+        The height.
+    resize_z : float, constant or per sample, default 0.0
+        The depth.
+    roi_end : float or list of float, constant or per sample
+        Where it ends. An end before the start flips.
+    roi_relative : bool, default False
+        The region is in fractions of the size, not pixels.
+    roi_start : float or list of float, constant or per sample
+        Where the region begins, on each axis that is resized.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    size : float or list of float, constant or per sample
+        The size of each spatial axis, in the layout's order.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_vfr_check : bool, default False
+        Has no effect. A variable frame rate is always accepted.
+    step : int, default -1
+        The distance between the starts of clips; unless positive, `sequence_length * stride`.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    subpixel_scale : bool, default True
+        When a size is rounded, keep the exact factor and adjust the region around its centre.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+
 def warp_affine(
     input: Any,
     matrix_input: Any = ...,
@@ -3767,14 +5375,14 @@ def warp_affine(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     fill_value: float | None = ...,
     interp_type: DALIInterpType | None = ...,
     inverse_map: builtins.bool | int | None = ...,
     matrix: Any = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Applies an affine transform to images, frames or volumes.
 
@@ -3814,7 +5422,7 @@ def water(
     name: Any = ...,
     ampl_x: float | None = ...,
     ampl_y: float | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     fill_value: float | None = ...,
     freq_x: float | None = ...,
     freq_y: float | None = ...,
@@ -3858,11 +5466,11 @@ def zeros(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Gives zeros; by default, a scalar.
 
@@ -3886,7 +5494,7 @@ def zeros_like(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:

@@ -2,11 +2,58 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIDataType, DALIImageType
 from stoker._graph.nodes import DataNode
+
+def audio(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    downmix: builtins.bool | int | None = ...,
+    dtype: DALIDataType | None = ...,
+    duration: float | DataNode | None = ...,
+    max_samples: int | None = ...,
+    offset: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    sample_rate: float | DataNode | None = ...,
+) -> Any:
+    """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.
+
+    Returns signals of shape (time, channels), and their rates.
+
+    Parameters
+    ----------
+    input : input
+        The bytes of a file for each sample.
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    downmix : bool, default False
+        Average the channels, and give (time,) instead.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        INT16, INT32, or FLOAT from -1 to 1.
+    duration : float, constant or per sample, default 0.0
+        The most seconds to decode; zero means all.
+    max_samples : int, default 1073741824
+        Refuse a file with more, in all its channels.
+    offset : float, constant or per sample, default 0.0
+        The seconds to leave out at the start.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    sample_rate : float, constant or per sample, default 0.0
+        The rate to resample to; zero keeps the file's.
+    """
 
 def image(
     input: Any,
@@ -16,7 +63,7 @@ def image(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     cache_batch_copy: builtins.bool | int | None = ...,
     cache_debug: builtins.bool | int | None = ...,
     cache_size: int | None = ...,
@@ -103,8 +150,8 @@ def image_crop(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    crop: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
     crop_d: float | DataNode | None = ...,
     crop_h: float | DataNode | None = ...,
     crop_pos_x: float | DataNode | None = ...,
@@ -196,7 +243,7 @@ def image_random_crop(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: DALIDataType | None = ...,
@@ -211,8 +258,8 @@ def image_random_crop(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    random_area: float | Sequence[float] | None = ...,
-    random_aspect_ratio: float | Sequence[float] | None = ...,
+    random_area: float | abc.Sequence[float] | None = ...,
+    random_aspect_ratio: float | abc.Sequence[float] | None = ...,
     seed: int | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
 ) -> Any:
@@ -280,13 +327,13 @@ def image_slice(
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | DataNode | None = ...,
+    axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: DALIDataType | None = ...,
-    end: int | Sequence[int] | Any | DataNode | None = ...,
+    end: int | abc.Sequence[int] | Any | DataNode | None = ...,
     host_memory_padding: int | None = ...,
     host_memory_padding_jpeg2k: int | None = ...,
     hw_decoder_load: float | None = ...,
@@ -299,11 +346,11 @@ def image_slice(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
-    rel_end: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-    rel_start: float | Sequence[float] | Any | DataNode | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    start: int | Sequence[int] | Any | DataNode | None = ...,
+    rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    start: int | abc.Sequence[int] | Any | DataNode | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
 ) -> Any:
     """Decodes a window of each image, given by its corners. W comes before H by default.
@@ -386,15 +433,15 @@ def inflate(
     device: Any = ...,
     name: Any = ...,
     algorithm: Literal["LZ4", "lz4"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     check_output_size: builtins.bool | int | None = ...,
-    chunk_offsets: int | Sequence[int] | Any | DataNode | None = ...,
-    chunk_sizes: int | Sequence[int] | Any | DataNode | None = ...,
+    chunk_offsets: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    chunk_sizes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
     sequence_axis_name: str | os.PathLike[str] | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None,
+    shape: int | abc.Sequence[int] | Any | DataNode | None,
 ) -> Any:
     """Decompresses an LZ4 block, or a sequence of them, for each sample.
 
@@ -432,7 +479,7 @@ def numpy(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
@@ -448,4 +495,59 @@ def numpy(
         The output's type. Without it, the files must agree.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    """
+
+def video(
+    encoded: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    affine: builtins.bool | int | None = ...,
+    build_index: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    end_frame: int | DataNode | None = ...,
+    fill_value: int | abc.Sequence[int] | Any | None = ...,
+    frames: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    pad_mode: Literal[
+        "none", "constant", "edge", "repeat", "reflect", "reflect_101", "symmetric", "reflect_1001"
+    ]
+    | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    sequence_length: int | DataNode | None = ...,
+    start_frame: int | DataNode | None = ...,
+    stride: int | DataNode | None = ...,
+) -> Any:
+    """Decodes videos to upright RGB frames, as uint8 FHWC: all frames, a range, or a list.
+
+    Parameters
+    ----------
+    encoded : input
+        Video files, each a vector of bytes.
+    affine : bool, default True
+        Has no effect. Threads are never pinned to cores.
+    build_index : bool, default True
+        Has no effect. The frames are always indexed.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    end_frame : int, constant or per sample
+        The frame before which the range ends.
+    fill_value : int or list of int, default 0
+        The colour of padding: one level, or one for each channel.
+    frames : int or list of int, constant or per sample
+        The frames' numbers, in any order, in place of a range.
+    pad_mode : 'none' or 'constant' or 'edge' or 'repeat' or 'reflect' or 'reflect_101' or
+        'symmetric' or 'reflect_1001', default constant
+        For frames outside the video. 'none' shortens a range, and refuses `frames`. 'constant'
+        gives frames of `fill_value`, and 'edge' or 'repeat' the last frame. 'reflect' or
+        'reflect_101' goes back from the last frame; 'symmetric' or 'reflect_1001' repeats it
+        first.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sequence_length : int, constant or per sample
+        The number of frames, in place of `end_frame`.
+    start_frame : int, constant or per sample
+        The first frame of the range; by default 0.
+    stride : int, constant or per sample
+        The distance between the range's frames; by default 1.
     """

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._graph.nodes import DataNode
@@ -12,7 +12,7 @@ def gaussian(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     mean: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
@@ -42,7 +42,7 @@ def salt_and_pepper(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     pepper_val: float | DataNode | None = ...,
     per_channel: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -82,7 +82,7 @@ def shot(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     factor: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,

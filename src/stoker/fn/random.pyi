@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._core.enums import DALIDataType
@@ -15,11 +15,11 @@ def beta(
     name: Any = ...,
     alpha: float | DataNode | None = ...,
     beta: float | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws from the beta distribution, between 0 and 1.
 
@@ -50,11 +50,11 @@ def choice(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    p: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    p: float | abc.Sequence[float] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws, with replacement, from a tensor's first axis, or from the numbers below a scalar.
 
@@ -82,12 +82,12 @@ def coin_flip(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
     probability: float | DataNode | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws ones and zeros.
 
@@ -115,12 +115,12 @@ def normal(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     mean: float | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     stddev: float | DataNode | None = ...,
 ) -> Any:
     """Draws from a normal distribution.
@@ -151,13 +151,13 @@ def uniform(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     preserve: builtins.bool | int | None = ...,
-    range: float | Sequence[float] | Any | DataNode | None = ...,
+    range: float | abc.Sequence[float] | Any | DataNode | None = ...,
     seed: int | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None = ...,
-    values: float | Sequence[float] | Any | DataNode | None = ...,
+    shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    values: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Draws evenly from a range, or from a list of values.
 

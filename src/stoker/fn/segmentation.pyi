@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._graph.nodes import DataNode
@@ -12,7 +12,7 @@ def random_mask_pixel(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     foreground: builtins.bool | int | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
@@ -46,10 +46,10 @@ def random_object_bbox(
     device: Any = ...,
     name: Any = ...,
     background: int | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     cache_objects: builtins.bool | int | None = ...,
-    class_weights: float | Sequence[float] | Any | DataNode | None = ...,
-    classes: int | Sequence[int] | Any | DataNode | None = ...,
+    class_weights: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    classes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     foreground_prob: float | DataNode | None = ...,
     format: Literal["anchor_shape", "start_end", "box"] | None = ...,
     ignore_class: builtins.bool | int | None = ...,
@@ -57,7 +57,7 @@ def random_object_bbox(
     output_class: builtins.bool | int | None = ...,
     preserve: builtins.bool | int | None = ...,
     seed: int | None = ...,
-    threshold: int | Sequence[int] | Any | DataNode | None = ...,
+    threshold: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Returns the box around a random object in a mask, as INT32, outermost axis first.
 
@@ -106,7 +106,7 @@ def select_masks(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     reindex_masks: builtins.bool | int | None = ...,
 ) -> Any:

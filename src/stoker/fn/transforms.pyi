@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._graph.nodes import DataNode
@@ -12,7 +12,7 @@ def combine(
     *others: Any,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
 ) -> Any:
@@ -39,13 +39,13 @@ def crop(
     device: Any = ...,
     name: Any = ...,
     absolute: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    from_end: float | Sequence[float] | Any | DataNode | None = ...,
-    from_start: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    from_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    from_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
-    to_end: float | Sequence[float] | Any | DataNode | None = ...,
-    to_start: float | Sequence[float] | Any | DataNode | None = ...,
+    to_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    to_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Makes the affine transform that maps one box onto another.
 
@@ -78,9 +78,9 @@ def rotation(
     device: Any = ...,
     name: Any = ...,
     angle: float | DataNode | None,
-    axis: float | Sequence[float] | Any | DataNode | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | DataNode | None = ...,
+    axis: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
 ) -> Any:
@@ -110,12 +110,12 @@ def scale(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ndim: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
-    scale: float | Sequence[float] | Any | DataNode | None,
+    scale: float | abc.Sequence[float] | Any | DataNode | None,
 ) -> Any:
     """Makes the affine transform that stretches each axis.
 
@@ -144,8 +144,8 @@ def shear(
     device: Any = ...,
     name: Any = ...,
     angles: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    center: float | Sequence[float] | Any | DataNode | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    center: float | abc.Sequence[float] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
     shear: Any = ...,
@@ -176,8 +176,8 @@ def translation(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    offset: float | Sequence[float] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    offset: float | abc.Sequence[float] | Any | DataNode | None,
     preserve: builtins.bool | int | None = ...,
     reverse_order: builtins.bool | int | None = ...,
 ) -> Any:

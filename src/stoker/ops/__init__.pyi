@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
@@ -18,6 +18,95 @@ from stoker.ops import segmentation as segmentation
 from stoker.ops import transforms as transforms
 from stoker.ops._classes import FunctionObject, OperatorObject, SourceObject
 from stoker.ops._compose import Compose as Compose
+
+class AudioDecoder(OperatorObject):
+    """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.
+
+    Returns signals of shape (time, channels), and their rates.
+
+    Parameters
+    ----------
+    input : input
+        The bytes of a file for each sample.
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    downmix : bool, default False
+        Average the channels, and give (time,) instead.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        INT16, INT32, or FLOAT from -1 to 1.
+    duration : float, constant or per sample, default 0.0
+        The most seconds to decode; zero means all.
+    max_samples : int, default 1073741824
+        Refuse a file with more, in all its channels.
+    offset : float, constant or per sample, default 0.0
+        The seconds to leave out at the start.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    sample_rate : float, constant or per sample, default 0.0
+        The rate to resample to; zero keeps the file's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        downmix: builtins.bool | int | None = ...,
+        dtype: DALIDataType | None = ...,
+        duration: float | DataNode | None = ...,
+        max_samples: int | None = ...,
+        offset: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        quality: float | None = ...,
+        sample_rate: float | DataNode | None = ...,
+    ) -> None: ...
+
+class AudioResample(OperatorObject):
+    """Resamples with a windowed sinc. The signal is zero beyond its ends.
+
+    Parameters
+    ----------
+    input : input
+        Signals of shape (time,) or (time, channels).
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type, over whose range the input's is stretched. Reals run from -1 to 1.
+    in_rate : float, constant or per sample
+        The input's rate, in any unit; goes with `out_rate`.
+    out_length : int, constant or per sample
+        The output's length.
+    out_rate : float, constant or per sample
+        The output's rate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    scale : float, constant or per sample
+        The output's rate over the input's.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        in_rate: float | DataNode | None = ...,
+        out_length: int | DataNode | None = ...,
+        out_rate: float | DataNode | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        quality: float | None = ...,
+        scale: float | DataNode | None = ...,
+    ) -> None: ...
 
 class BBoxPaste(OperatorObject):
     """Moves boxes onto a larger canvas, as `paste` moves their image.
@@ -44,7 +133,7 @@ class BBoxPaste(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         ltrb: builtins.bool | int | None = ...,
         paste_x: float | DataNode | None = ...,
         paste_y: float | DataNode | None = ...,
@@ -92,14 +181,14 @@ class BBoxRotate(OperatorObject):
         angle: float | DataNode | None,
         bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
         bbox_normalized: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        input_shape: int | Sequence[int] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        input_shape: int | abc.Sequence[int] | Any | DataNode | None,
         keep_size: builtins.bool | int | None = ...,
         mode: Literal["expand", "fixed", "halfway"] | None = ...,
         preserve: builtins.bool | int | None = ...,
         remove_threshold: float | None = ...,
         shape_layout: str | os.PathLike[str] | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class BatchPermutation(OperatorObject):
@@ -124,7 +213,7 @@ class BatchPermutation(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         allow_repetitions: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         no_fixed_points: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
@@ -153,7 +242,7 @@ class BbFlip(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         horizontal: builtins.bool | int | DataNode | None = ...,
         ltrb: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -197,13 +286,13 @@ class BoxEncoder(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         anchors: Any,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         criteria: float | None = ...,
-        means: float | Sequence[float] | Any | None = ...,
+        means: float | abc.Sequence[float] | Any | None = ...,
         offset: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         scale: float | None = ...,
-        stds: float | Sequence[float] | Any | None = ...,
+        stds: float | abc.Sequence[float] | Any | None = ...,
     ) -> None: ...
 
 class Brightness(OperatorObject):
@@ -233,7 +322,7 @@ class Brightness(OperatorObject):
         name: Any = ...,
         brightness: float | DataNode | None = ...,
         brightness_shift: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -268,11 +357,339 @@ class BrightnessContrast(OperatorObject):
         name: Any = ...,
         brightness: float | DataNode | None = ...,
         brightness_shift: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         contrast: float | DataNode | None = ...,
         contrast_center: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class COCOReader(OperatorObject):
+    """Reads images with annotations in COCO's format, in the order of the images' ids.
+
+    The outputs are the image file's bytes, its objects' boxes as float32 of shape (objects, 4),
+    and
+    their labels as int32 of shape (objects,). Then come whichever are asked for of masks, key
+    points and the image's id.
+
+    Parameters
+    ----------
+    annotations_file : str
+        The JSON file.
+    avoid_class_remapping : bool, default False
+        Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
+    file_root : str
+        The folder of the images. By default, that of the annotations.
+    image_ids : bool, default False
+        Output the image's id, as one int32; int64 if any id needs that.
+    images : str or list of str
+        Read these images, named as in the annotations, in this order.
+    include_iscrowd : bool, default True
+        Keep the objects that are marked as crowds.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    keypoints : bool, default False
+        Output key points, as float32 of shape (objects, points, 3): x, y and visibility. Those
+        that an object lacks are zeros.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    ltrb : bool, default False
+        Give boxes as left, top, right, bottom, not x, y, width, height.
+    masks : bool, default False
+        The older `polygon_masks`, whose rows count coordinates, not vertices.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pixelwise_masks : bool, default False
+        Output each pixel's label, as int32 HWC, from polygons and run-length masks. The
+        background is 0, and where objects overlap the highest label wins.
+    polygon_masks : bool, default False
+        Output polygons, as int32 rows of object, first vertex and end; and the vertices, as
+        float32 rows of x and y. Objects with run-length masks have none.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preprocessed_annotations : str
+        Instead of `annotations_file`, a folder that stoker or DALI saved. The images, objects,
+        labels and coordinates are as they were chosen then.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    ratio : bool, default False
+        Give coordinates as shares of the image's width and height.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    save_preprocessed_annotations : bool, default False
+        Save the annotations as they are output, in a form that loads quickly.
+    save_preprocessed_annotations_dir : str
+        The local folder to save them in.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    size_threshold : float, default 0.1
+        Leave out objects whose box is narrower or lower than this many pixels.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_empty : bool, default False
+        Leave out images that are left with no object.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        annotations_file: str | os.PathLike[str] | None = ...,
+        avoid_class_remapping: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        file_names: builtins.bool | int | None = ...,
+        file_root: str | os.PathLike[str] | None = ...,
+        image_ids: builtins.bool | int | None = ...,
+        images: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        include_iscrowd: builtins.bool | int | None = ...,
+        initial_fill: int | None = ...,
+        keypoints: builtins.bool | int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        ltrb: builtins.bool | int | None = ...,
+        masks: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        pixelwise_masks: builtins.bool | int | None = ...,
+        polygon_masks: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preprocessed_annotations: str | os.PathLike[str] | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        ratio: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        record_indices: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        save_preprocessed_annotations: builtins.bool | int | None = ...,
+        save_preprocessed_annotations_dir: str | os.PathLike[str] | None = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        size_threshold: float | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        skip_empty: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
+class Caffe2Reader(OperatorObject):
+    """Reads `TensorProtos` records from LMDB.
+
+    Returns those that are asked for of the image, the label, the additional inputs and the box,
+    in
+    that order. The image is an encoded file, or pixels in HWC. The others are vectors.
+
+    Parameters
+    ----------
+    additional_inputs : int, default 0
+        How many tensors follow the label.
+    bbox : bool, default False
+        Whether the last tensor is a box of four numbers.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    image_available : bool, default True
+        Whether there is an image to return.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    label_type : int, default 0
+        0: one label. 1: the indices of a sample's classes, which give `num_labels` zeros and
+        ones. 2: a vector. 3: indices and then weights, which replace the ones. 4: none.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_labels : int, default 1
+        The number of classes, for label types 1 and 3.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The databases' folders, or their `.mdb` files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        additional_inputs: int | None = ...,
+        bbox: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        image_available: builtins.bool | int | None = ...,
+        initial_fill: int | None = ...,
+        label_type: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_labels: int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
+class CaffeReader(OperatorObject):
+    """Reads `Datum` records from LMDB. Returns their bytes, and labels as int32 of shape (1,).
+
+    What a record lacks is an empty vector.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    image_available : bool, default True
+        Whether there is an image to return.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    label_available : bool, default True
+        Whether there is a label to return.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The databases' folders, or their `.mdb` files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        image_available: builtins.bool | int | None = ...,
+        initial_fill: int | None = ...,
+        label_available: builtins.bool | int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
 class Cast(OperatorObject):
@@ -294,7 +711,7 @@ class Cast(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -318,7 +735,7 @@ class CastLike(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -345,7 +762,7 @@ class Cat(OperatorObject):
         name: Any = ...,
         axis: int | None = ...,
         axis_name: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -377,7 +794,7 @@ class Clahe(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         bins: int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         clip_limit: float | None,
         luma_only: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -410,12 +827,12 @@ class CoinFlip(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
         probability: float | DataNode | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class ColorSpaceConversion(OperatorObject):
@@ -439,7 +856,7 @@ class ColorSpaceConversion(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         image_type: DALIImageType | None,
         output_type: DALIImageType | None,
         preserve: builtins.bool | int | None = ...,
@@ -475,7 +892,7 @@ class ColorTwist(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         brightness: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         contrast: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
         hue: float | DataNode | None = ...,
@@ -509,13 +926,13 @@ class Constant(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
-        fdata: float | Sequence[float] | Any | None = ...,
-        idata: int | Sequence[int] | Any | None = ...,
+        fdata: float | abc.Sequence[float] | Any | None = ...,
+        idata: int | abc.Sequence[int] | Any | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: int | Sequence[int] | Any | None = ...,
+        shape: int | abc.Sequence[int] | Any | None = ...,
     ) -> None: ...
 
 class Contrast(OperatorObject):
@@ -542,7 +959,7 @@ class Contrast(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         contrast: float | DataNode | None = ...,
         contrast_center: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
@@ -580,7 +997,7 @@ class CoordFlip(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         center_x: float | DataNode | None = ...,
         center_y: float | DataNode | None = ...,
         center_z: float | DataNode | None = ...,
@@ -619,7 +1036,7 @@ class CoordTransform(OperatorObject):
         M: Any = ...,
         MT: Any = ...,
         T: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -641,7 +1058,7 @@ class Copy(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -687,8 +1104,8 @@ class Crop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
         crop_pos_x: float | DataNode | None = ...,
@@ -696,7 +1113,7 @@ class Crop(OperatorObject):
         crop_pos_z: float | DataNode | None = ...,
         crop_w: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
-        fill_values: float | Sequence[float] | Any | None = ...,
+        fill_values: float | abc.Sequence[float] | Any | None = ...,
         out_of_bounds_policy: Literal[
             "error",
             "pad",
@@ -772,8 +1189,8 @@ class CropMirrorNormalize(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
         crop_pos_x: float | DataNode | None = ...,
@@ -781,8 +1198,8 @@ class CropMirrorNormalize(OperatorObject):
         crop_pos_z: float | DataNode | None = ...,
         crop_w: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
-        fill_values: float | Sequence[float] | Any | None = ...,
-        mean: float | Sequence[float] | Any | DataNode | None = ...,
+        fill_values: float | abc.Sequence[float] | Any | None = ...,
+        mean: float | abc.Sequence[float] | Any | DataNode | None = ...,
         mirror: builtins.bool | int | DataNode | None = ...,
         out_of_bounds_policy: Literal[
             "error",
@@ -803,7 +1220,7 @@ class CropMirrorNormalize(OperatorObject):
         rounding: Literal["round", "truncate", "half_even"] | None = ...,
         scale: float | None = ...,
         shift: float | None = ...,
-        std: float | Sequence[float] | Any | DataNode | None = ...,
+        std: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Cutmix(OperatorObject):
@@ -838,7 +1255,7 @@ class Cutmix(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         alpha: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         label_smoothing: float | None = ...,
         num_classes: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -884,7 +1301,7 @@ class DLTensorPythonFunction(OperatorObject):
         batch_processing: builtins.bool | int | None = ...,
         *,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         output_layouts: Any = ...,
         parallel: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -916,8 +1333,8 @@ class Debayer(OperatorObject):
         name: Any = ...,
         algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
         | None = ...,
-        blue_position: int | Sequence[int] | Any | DataNode | None,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        blue_position: int | abc.Sequence[int] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -944,7 +1361,7 @@ class DumpImage(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         input_layout: Literal["HWC", "CHW"] | None = ...,
         preserve: builtins.bool | int | None = ...,
         suffix: str | os.PathLike[str] | None = ...,
@@ -969,8 +1386,8 @@ class ElementExtract(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        element_map: int | Sequence[int] | Any | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        element_map: int | abc.Sequence[int] | Any | None,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -991,7 +1408,7 @@ class Equalize(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -1032,17 +1449,17 @@ class Erase(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        anchor: float | Sequence[float] | Any | DataNode | None = ...,
-        axes: int | Sequence[int] | Any | None = ...,
+        anchor: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        axes: int | abc.Sequence[int] | Any | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         centered_anchor: builtins.bool | int | None = ...,
-        fill_value: float | Sequence[float] | Any | DataNode | None = ...,
+        fill_value: float | abc.Sequence[float] | Any | DataNode | None = ...,
         normalized: builtins.bool | int | None = ...,
         normalized_anchor: builtins.bool | int | None = ...,
         normalized_shape: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class ExpandDims(OperatorObject):
@@ -1066,8 +1483,8 @@ class ExpandDims(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        axes: int | Sequence[int] | Any | None,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        axes: int | abc.Sequence[int] | Any | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         new_axis_names: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -1136,7 +1553,7 @@ class ExternalSource(SourceObject):
         batch: builtins.bool | int | None = ...,
         batch_info: builtins.bool | int | None = ...,
         blocking: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         cuda_stream: Any = ...,
         cycle: Any = ...,
         dtype: Any = ...,
@@ -1229,8 +1646,8 @@ class FastResizeCropMirror(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         antialias: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
         crop_pos_x: float | DataNode | None = ...,
@@ -1241,7 +1658,7 @@ class FastResizeCropMirror(OperatorObject):
         interp_type: DALIInterpType | DataNode | None = ...,
         like: Literal["pillow", "opencv"] | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
-        max_size: float | Sequence[float] | Any | None = ...,
+        max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
         minibatch_size: int | None = ...,
         mirror: int | DataNode | None = ...,
@@ -1252,17 +1669,17 @@ class FastResizeCropMirror(OperatorObject):
         resize_x: float | DataNode | None = ...,
         resize_y: float | DataNode | None = ...,
         resize_z: float | DataNode | None = ...,
-        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
         roi_relative: builtins.bool | int | None = ...,
-        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
         rounding: Literal["round", "truncate", "half_even"] | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
         subpixel_scale: builtins.bool | int | None = ...,
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
 
 class FileReader(OperatorObject):
-    """Reads whole files. Returns their bytes, and their labels as int32 of shape (1,).
+    """Reads whole files. Returns their bytes and their labels, by default int32 of shape (1,).
 
     The files come from `files`, from `file_list`, or else from the folders in `file_root`. Each
     of
@@ -1270,6 +1687,7 @@ class FileReader(OperatorObject):
     there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left
     out.
+    The root, the list and the names may be URLs.
 
     Parameters
     ----------
@@ -1277,6 +1695,9 @@ class FileReader(OperatorObject):
         Has no effect. It tunes DALI's internals.
     case_sensitive_filter : bool, default False
         Make the filters tell `A` from `a`.
+    class_names : str or list of str
+        The classes in the order of their labels, for class folders or for labels that are text.
+        By default, those that occur, sorted. `Pipeline.class_names` gives them.
     dir_filters : str or list of str
         When `file_root` is listed, keep the class folders that match one of these patterns.
     dont_use_mmap : bool, default False
@@ -1289,6 +1710,8 @@ class FileReader(OperatorObject):
     file_list : str
         A text file with a name and a label on each line, parted by spaces, a tab, a comma or a
         semicolon. Without `file_root`, names are taken from the folder that it is in.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
     file_root : str
         The folder to list, or in which to find the names that are given.
     files : str or list of str
@@ -1296,10 +1719,20 @@ class FileReader(OperatorObject):
     initial_fill : int, default 1024
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
-    labels : int or list of int
-        A label for each of `files`; by default, its place in that list.
+    label_columns : str, or list of str and lists of str
+        Read `file_list` as CSV with a header, or as JSON Lines, and give an output for each of
+        these titles. A list within the list joins its columns into one vector.
+    label_types : DALIDataType or list of DALIDataType
+        The type of each output of labels; STRING gives text as bytes. By default, whole numbers
+        and classes are int32 and others float32, but an array of more than one whole number for
+        each file, or of fractions, keeps its type.
+    labels : list or array
+        For each of `files` a number, a class's name, or an array or list of either, whose first
+        axis may vary. By default, the file's place in that list.
     lazy_init : bool, default False
         List the records when they are first needed, instead of in `build`.
+    name_column : str
+        The title of the file names. By default the one that is like 'file_name' or 'path'.
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     pad_last_batch : bool, default False
@@ -1314,6 +1747,8 @@ class FileReader(OperatorObject):
         are in the shard does not.
     read_ahead : bool, default False
         Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
     sampler : a sampler, or a function of the epoch
         Gives each epoch's records for all shards, instead of shuffling: one of
         `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
@@ -1341,23 +1776,41 @@ class FileReader(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         case_sensitive_filter: builtins.bool | int | None = ...,
-        dir_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+        class_names: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
+        dir_filters: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
-        file_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+        file_filters: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         file_list: str | os.PathLike[str] | None = ...,
+        file_names: builtins.bool | int | None = ...,
         file_root: str | os.PathLike[str] | None = ...,
-        files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Any | None = ...,
+        files: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
         initial_fill: int | None = ...,
-        labels: int | Sequence[int] | Any | None = ...,
+        label_columns: Any = ...,
+        label_types: DALIDataType | abc.Sequence[DALIDataType] | Any | None = ...,
+        labels: Any = ...,
         lazy_init: builtins.bool | int | None = ...,
+        name_column: str | os.PathLike[str] | None = ...,
         num_shards: int | None = ...,
         pad_last_batch: builtins.bool | int | None = ...,
         prefetch_queue_depth: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         random_shuffle: builtins.bool | int | None = ...,
         read_ahead: builtins.bool | int | None = ...,
+        record_indices: builtins.bool | int | None = ...,
         sampler: Any = ...,
         seed: int | None = ...,
         shard_id: int | None = ...,
@@ -1400,7 +1853,7 @@ class Filter(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        anchor: int | Sequence[int] | Any | DataNode | None = ...,
+        anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
         border: Literal[
             "reflect_101",
             "reflect101",
@@ -1414,7 +1867,7 @@ class Filter(OperatorObject):
             "wrap",
         ]
         | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         mode: Literal["same", "valid"] | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -1443,7 +1896,7 @@ class Flip(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         depthwise: builtins.bool | int | DataNode | None = ...,
         horizontal: builtins.bool | int | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -1471,10 +1924,10 @@ class Full(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class FullLike(OperatorObject):
@@ -1496,7 +1949,7 @@ class FullLike(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -1525,11 +1978,11 @@ class GaussianBlur(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
-        sigma: float | Sequence[float] | Any | DataNode | None = ...,
-        window_size: int | Sequence[int] | Any | DataNode | None = ...,
+        sigma: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        window_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class GetProperty(OperatorObject):
@@ -1551,7 +2004,7 @@ class GetProperty(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         key: Literal["source_info", "layout"] | None,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -1584,7 +2037,7 @@ class GridMask(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         angle: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         ratio: float | DataNode | None = ...,
         shift_x: float | DataNode | None = ...,
@@ -1617,7 +2070,7 @@ class Hsv(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         hue: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -1648,7 +2101,7 @@ class Hue(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         hue: float | DataNode | None = ...,
         image_type: DALIImageType | None = ...,
@@ -1720,7 +2173,7 @@ class ImageDecoder(OperatorObject):
         name: Any = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         cache_batch_copy: builtins.bool | int | None = ...,
         cache_debug: builtins.bool | int | None = ...,
         cache_size: int | None = ...,
@@ -1810,8 +2263,8 @@ class ImageDecoderCrop(OperatorObject):
         name: Any = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
         crop_pos_x: float | DataNode | None = ...,
@@ -1896,7 +2349,7 @@ class ImageDecoderRandomCrop(OperatorObject):
         name: Any = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ...,
         dtype: DALIDataType | None = ...,
@@ -1911,8 +2364,8 @@ class ImageDecoderRandomCrop(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        random_area: float | Sequence[float] | None = ...,
-        random_aspect_ratio: float | Sequence[float] | None = ...,
+        random_area: float | abc.Sequence[float] | None = ...,
+        random_aspect_ratio: float | abc.Sequence[float] | None = ...,
         seed: int | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -1997,13 +2450,13 @@ class ImageDecoderSlice(OperatorObject):
         name: Any = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
-        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ...,
         dtype: DALIDataType | None = ...,
-        end: int | Sequence[int] | Any | DataNode | None = ...,
+        end: int | abc.Sequence[int] | Any | DataNode | None = ...,
         host_memory_padding: int | None = ...,
         host_memory_padding_jpeg2k: int | None = ...,
         hw_decoder_load: float | None = ...,
@@ -2016,11 +2469,11 @@ class ImageDecoderSlice(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rel_end: float | Sequence[float] | Any | DataNode | None = ...,
-        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-        rel_start: float | Sequence[float] | Any | DataNode | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        start: int | Sequence[int] | Any | DataNode | None = ...,
+        rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        start: int | abc.Sequence[int] | Any | DataNode | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -2051,7 +2504,7 @@ class Jitter(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         fill_value: float | None = ...,
         interp_type: DALIInterpType | None = ...,
         mask: builtins.bool | int | DataNode | None = ...,
@@ -2079,7 +2532,7 @@ class JpegCompressionDistortion(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         quality: int | DataNode | None = ...,
     ) -> None: ...
@@ -2113,13 +2566,13 @@ class Laplacian(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         normalized_kernel: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        scale: float | Sequence[float] | Any | DataNode | None = ...,
-        smoothing_size: int | Sequence[int] | Any | DataNode | None = ...,
-        window_size: int | Sequence[int] | Any | DataNode | None = ...,
+        scale: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        smoothing_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        window_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class LookupTable(OperatorObject):
@@ -2147,12 +2600,174 @@ class LookupTable(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         default_value: float | None = ...,
         dtype: DALIDataType | None = ...,
-        keys: int | Sequence[int] | Any | None = ...,
+        keys: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
-        values: float | Sequence[float] | Any | None = ...,
+        values: float | abc.Sequence[float] | Any | None = ...,
+    ) -> None: ...
+
+class MFCC(OperatorObject):
+    """Gives the first coefficients of a cosine transform, usually of a mel spectrum in decibels.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default 0
+        The axis to transform; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dct_type : int, default 2
+        From 1 to 4. Unnormalised, each is half of SciPy's.
+    lifter : float, default 0.0
+        Unless zero, L scales coefficient i by `1 + L/2 * sin(pi * (i+1) / L)`.
+    n_mfcc : int, default 20
+        How many, if the axis has that many elements.
+    normalize : bool, default False
+        Make the transform orthonormal; not for type 1.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axis: int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dct_type: int | None = ...,
+        lifter: float | None = ...,
+        n_mfcc: int | None = ...,
+        normalize: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class MXNetReader(OperatorObject):
+    """Reads RecordIO files. Returns each record's bytes, and its labels as a vector of float32.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    index_path : str or list of str
+        One index, whose offsets run on through all the files, or one for each file. Without
+        any, the files are scanned, once.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        index_path: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
+        initial_fill: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
+class MelFilterBank(OperatorObject):
+    """Sums a spectrum's frequencies with triangular filters that are evenly spaced in mels.
+
+    Parameters
+    ----------
+    input : input
+        Spectra, whose axis is f or, without a layout, the last but one.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    freq_high : float, default 0.0
+        Where the last one ends. Zero means half the rate.
+    freq_low : float, default 0.0
+        Where the first filter starts.
+    mel_formula : 'slaney' or 'htk', default slaney
+        Which mel scale.
+    nfilter : int, default 128
+        The number of filters.
+    normalize : bool, default True
+        Give each filter an area of one, not a peak of one.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    sample_rate : float, default 44100.0
+        The signal's rate, in hertz.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        freq_high: float | None = ...,
+        freq_low: float | None = ...,
+        mel_formula: Literal["slaney", "htk"] | None = ...,
+        nfilter: int | None = ...,
+        normalize: builtins.bool | int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        sample_rate: float | None = ...,
     ) -> None: ...
 
 class Mixup(OperatorObject):
@@ -2185,7 +2800,7 @@ class Mixup(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         alpha: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         label_smoothing: float | None = ...,
         num_classes: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2241,8 +2856,8 @@ class Mosaic(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         antialias: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        center_range: float | Sequence[float] | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        center_range: float | abc.Sequence[float] | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
@@ -2251,7 +2866,7 @@ class Mosaic(OperatorObject):
         minibatch_size: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        size: int | Sequence[int] | Any | None,
+        size: int | abc.Sequence[int] | Any | None,
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
 
@@ -2294,17 +2909,175 @@ class MultiPaste(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         in_anchors: Any = ...,
         in_anchors_rel: Any = ...,
-        in_ids: int | Sequence[int] | Any | DataNode | None = ...,
+        in_ids: int | abc.Sequence[int] | Any | DataNode | None = ...,
         out_anchors: Any = ...,
         out_anchors_rel: Any = ...,
-        output_size: int | Sequence[int] | Any | DataNode | None = ...,
+        output_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         shapes: Any = ...,
         shapes_rel: Any = ...,
+    ) -> None: ...
+
+class NemoAsrReader(OperatorObject):
+    """Reads and decodes the utterances in NeMo's manifests.
+
+    Each entry has `audio_filepath`, and may have `text`, and `offset` and `duration` in
+    seconds.
+    Returns the signals, and then what the `read_` arguments ask for.
+
+    Parameters
+    ----------
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    downmix : bool, default True
+        Average the channels. Otherwise, give (time, channels).
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        INT16, INT32, or FLOAT from -1 to 1.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    manifest_filepaths : str or list of str, required
+        The manifests: paths or URLs.
+    max_duration : float, default 0.0
+        If positive, leave out entries that are longer.
+    max_samples : int, default 1073741824
+        Refuse a file with more, in all its channels.
+    min_duration : float, default 0.0
+        Leave out entries whose `duration` is shorter.
+    normalize_text : bool, default False
+        Has no effect. DALI has stopped using it too.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    read_idxs : bool, default False
+        Return each entry's number among those kept of its manifest.
+    read_sample_rate : bool, default True
+        Return each file's rate, before any resampling.
+    read_text : bool, default True
+        Return each transcript, as UTF-8.
+    sample_rate : float, default -1.0
+        If positive, the rate to resample to.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        downmix: builtins.bool | int | None = ...,
+        dtype: DALIDataType | None = ...,
+        initial_fill: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        manifest_filepaths: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None,
+        max_duration: float | None = ...,
+        max_samples: int | None = ...,
+        min_duration: float | None = ...,
+        normalize_text: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        quality: float | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        read_idxs: builtins.bool | int | None = ...,
+        read_sample_rate: builtins.bool | int | None = ...,
+        read_text: builtins.bool | int | None = ...,
+        sample_rate: float | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
+class NonsilentRegion(OperatorObject):
+    """Returns the start and the length of what lies between the leading and the trailing silence.
+
+    Power is the mean square over a trailing window. If all is silent, both are zero.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one axis.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -60.0
+        Silence is below this, relative to the reference.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference_power : float
+        By default, each signal's greatest power.
+    reset_interval : int, default 8192
+        Has no effect. The running sum has 64 bits, and needs no reset.
+    window_length : int, default 2048
+        The window, in samples.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cutoff_db: float | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reference_power: float | None = ...,
+        reset_interval: int | None = ...,
+        window_length: int | None = ...,
     ) -> None: ...
 
 class NormalDistribution(OperatorObject):
@@ -2334,12 +3107,12 @@ class NormalDistribution(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         mean: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
         stddev: float | DataNode | None = ...,
     ) -> None: ...
 
@@ -2384,10 +3157,10 @@ class Normalize(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        axes: int | Sequence[int] | Any | None = ...,
+        axes: int | abc.Sequence[int] | Any | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
         batch: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         ddof: int | None = ...,
         dtype: DALIDataType | None = ...,
         epsilon: float | None = ...,
@@ -2396,6 +3169,148 @@ class Normalize(OperatorObject):
         scale: float | None = ...,
         shift: float | None = ...,
         stddev: Any = ...,
+    ) -> None: ...
+
+class NumpyReader(OperatorObject):
+    """Reads an array from each .npy file, or several from each .npz file.
+
+    Only the bytes of the region are read, and the same holds for a crop or slice that follows.
+    The
+    arrays of a batch must have one type and rank. On a GPU, a sample that is one range of a
+    file
+    goes straight to the device if kvikio is installed and GPUDirect Storage is available.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cache_header_information : bool, default False
+        Read each file's header only once. The files must then not change.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_filter : str, default *.npy
+        When `file_root` is listed, keep the files whose names match this shell pattern.
+    file_list : str
+        A text file with a name on each line. Without `file_root`, names are taken from the
+        folder that it is in.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
+    file_root : str
+        The folder in which to find the names that are given. Without any, it is listed to any
+        depth in sorted order, less hidden files and folders.
+    files : str or list of str
+        The names of the files.
+    fill_value : float, default 0.0
+        What 'pad' fills with.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    keys : str or list of str
+        The arrays to read from .npz files, an output for each, all with the same region. It
+        makes the default filter '*.npz'.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    out_of_bounds_policy : 'error' or 'pad' or 'trim_to_shape', default error
+        What becomes of a region that reaches outside the array.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
+    register_buffers : bool, default True
+        Has no effect. It tunes DALI's internals.
+    rel_roi_end : float or list of float, constant or per sample
+        `roi_end`, as a share of the axis.
+    rel_roi_shape : float or list of float, constant or per sample
+        `roi_shape`, as a share of the axis.
+    rel_roi_start : float or list of float, constant or per sample
+        `roi_start`, as a share of the axis.
+    roi_axes : int or list of int, default []
+        The axes that the region is given for; -1 is the last. By default, all.
+    roi_end : int or list of int, constant or per sample
+        The index just past the region on each axis.
+    roi_shape : int or list of int, constant or per sample
+        The region's extent on each axis.
+    roi_start : int or list of int, constant or per sample
+        The region's first index on each axis.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    use_o_direct : bool, default False
+        Read past the system's cache, where the file system allows it.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cache_header_information: builtins.bool | int | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        file_filter: str | os.PathLike[str] | None = ...,
+        file_list: str | os.PathLike[str] | None = ...,
+        file_names: builtins.bool | int | None = ...,
+        file_root: str | os.PathLike[str] | None = ...,
+        files: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        fill_value: float | None = ...,
+        initial_fill: int | None = ...,
+        keys: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        record_indices: builtins.bool | int | None = ...,
+        register_buffers: builtins.bool | int | None = ...,
+        rel_roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_roi_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        roi_axes: int | abc.Sequence[int] | Any | None = ...,
+        roi_end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        roi_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        roi_start: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+        use_o_direct: builtins.bool | int | None = ...,
     ) -> None: ...
 
 class OneHot(OperatorObject):
@@ -2432,7 +3347,7 @@ class OneHot(OperatorObject):
         name: Any = ...,
         axis: int | None = ...,
         axis_name: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         num_classes: int | None = ...,
         off_value: float | None = ...,
@@ -2461,11 +3376,11 @@ class Ones(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class OnesLike(OperatorObject):
@@ -2487,9 +3402,55 @@ class OnesLike(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class OpticalFlow(OperatorObject):
+    """The motion from each frame to the next, as float32 (x, y) in pixels of the input.
+
+    The output has the shape (F - 1, H / output_grid, W / output_grid, 2), rounded up. It is
+    found
+    on the host by OpenCV's DIS, a different algorithm from that of DALI, which uses NVIDIA's
+    hardware; the vectors are alike in meaning and not in value.
+
+    Parameters
+    ----------
+    frames : input (FHWC)
+        Clips of uint8, with at least two frames.
+    hints : input (FHWC)
+        A guess at the output, with a vector for each cell of `hint_grid`.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    enable_external_hints : bool, default False
+        Start the search from the second input.
+    enable_temporal_hints : bool, default False
+        Without external hints, start from the motion of the frame before.
+    hint_grid : int, default 4
+        The side of a cell in the hints: 1, 2, 4 or 8.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The input's: RGB, BGR or GRAY.
+    output_grid : int, default 4
+        A vector is the mean of a square of 1, 2 or 4 pixels a side.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    preset : float, default 0.0
+        0 is the most exact, 0.5 faster, and 1 the fastest.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        enable_external_hints: builtins.bool | int | None = ...,
+        enable_temporal_hints: builtins.bool | int | None = ...,
+        hint_grid: int | None = ...,
+        image_type: DALIImageType | None = ...,
+        output_grid: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        preset: float | None = ...,
     ) -> None: ...
 
 class Pad(OperatorObject):
@@ -2519,13 +3480,13 @@ class Pad(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        align: int | Sequence[int] | Any | DataNode | None = ...,
-        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        align: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         fill_value: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Paste(OperatorObject):
@@ -2557,8 +3518,8 @@ class Paste(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        fill_value: int | Sequence[int] | Any | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        fill_value: int | abc.Sequence[int] | Any | None,
         min_canvas_size: float | DataNode | None = ...,
         n_channels: int | None = ...,
         paste_x: float | DataNode | None = ...,
@@ -2591,7 +3552,7 @@ class PeekImageShape(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         adjust_orientation: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         image_type: DALIImageType | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2616,7 +3577,7 @@ class PerFrame(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         replace: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -2640,8 +3601,68 @@ class PermuteBatch(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        indices: int | Sequence[int] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        indices: int | abc.Sequence[int] | Any | DataNode | None,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class PowerSpectrum(OperatorObject):
+    """Gives the spectrum along a whole axis: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    axis : int, default -1
+        The axis; -1 is the last.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    nfft : int
+        The axis is cut, or padded with zeros, to this size.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        axis: int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        nfft: int | None = ...,
+        power: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class PreemphasisFilter(OperatorObject):
+    """Subtracts from each element a share of the one before it in memory.
+
+    Parameters
+    ----------
+    input : input
+        Signals with one channel.
+    border : 'zero' or 'clamp' or 'reflect', default clamp
+        What comes before the first element: zero, the first, or the second.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.FLOAT
+        The output's type; see `cast`.
+    preemph_coeff : float, constant or per sample, default 0.97
+        That share.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        border: Literal["zero", "clamp", "reflect"] | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preemph_coeff: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -2680,7 +3701,7 @@ class PythonFunction(FunctionObject):
         batch_processing: builtins.bool | int | None = ...,
         *,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         output_layouts: Any = ...,
         parallel: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2718,13 +3739,13 @@ class ROIRandomCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop_shape: int | Sequence[int] | Any | DataNode | None,
-        in_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop_shape: int | abc.Sequence[int] | Any | DataNode | None,
+        in_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
-        roi_end: int | Sequence[int] | Any | DataNode | None = ...,
-        roi_shape: int | Sequence[int] | Any | DataNode | None = ...,
-        roi_start: int | Sequence[int] | Any | DataNode | None,
+        roi_end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        roi_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        roi_start: int | abc.Sequence[int] | Any | DataNode | None,
         seed: int | None = ...,
     ) -> None: ...
 
@@ -2797,25 +3818,25 @@ class RandomAffine(OperatorObject):
         name: Any = ...,
         bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
         boxes: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        fill_value: float | Sequence[float] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        fill_value: float | abc.Sequence[float] | Any | None = ...,
         fit: Literal["contain", "cover", "stretch", "none"] | None = ...,
         flip_pairs: Any = ...,
         horizontal_flip: float | None = ...,
         interp_type: DALIInterpType | None = ...,
         keypoints: Any = ...,
-        labels: int | Sequence[int] | Any | DataNode | None = ...,
+        labels: int | abc.Sequence[int] | Any | DataNode | None = ...,
         mask_fill_value: float | None = ...,
         normalized: builtins.bool | int | None = ...,
         output_matrix: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         remove_threshold: float | None = ...,
-        rotation: float | Sequence[float] | None = ...,
-        scale: float | Sequence[float] | None = ...,
+        rotation: float | abc.Sequence[float] | None = ...,
+        scale: float | abc.Sequence[float] | None = ...,
         seed: int | None = ...,
-        shear: float | Sequence[float] | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
-        translation: float | Sequence[float] | None = ...,
+        shear: float | abc.Sequence[float] | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        translation: float | abc.Sequence[float] | None = ...,
         vertical_flip: float | None = ...,
     ) -> None: ...
 
@@ -2883,22 +3904,22 @@ class RandomBBoxCrop(OperatorObject):
         name: Any = ...,
         all_boxes_above_threshold: builtins.bool | int | None = ...,
         allow_no_crop: builtins.bool | int | None = ...,
-        aspect_ratio: float | Sequence[float] | Any | None = ...,
+        aspect_ratio: float | abc.Sequence[float] | Any | None = ...,
         bbox_layout: str | os.PathLike[str] | None = ...,
         bbox_prune_threshold: float | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop_shape: int | Sequence[int] | Any | DataNode | None = ...,
-        input_shape: int | Sequence[int] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        input_shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
         ltrb: builtins.bool | int | None = ...,
         num_attempts: int | None = ...,
         output_bbox_indices: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         quiet: builtins.bool | int | None = ...,
-        scaling: float | Sequence[float] | None = ...,
+        scaling: float | abc.Sequence[float] | None = ...,
         seed: int | None = ...,
         shape_layout: str | os.PathLike[str] | None = ...,
         threshold_type: Literal["iou", "overlap"] | None = ...,
-        thresholds: float | Sequence[float] | Any | None = ...,
+        thresholds: float | abc.Sequence[float] | Any | None = ...,
         total_num_attempts: int | None = ...,
     ) -> None: ...
 
@@ -2928,11 +3949,11 @@ class RandomCropGenerator(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         num_attempts: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        random_area: float | Sequence[float] | None = ...,
-        random_aspect_ratio: float | Sequence[float] | None = ...,
+        random_area: float | abc.Sequence[float] | None = ...,
+        random_aspect_ratio: float | abc.Sequence[float] | None = ...,
         seed: int | None = ...,
     ) -> None: ...
 
@@ -2979,7 +4000,7 @@ class RandomResizedCrop(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         antialias: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
@@ -2987,10 +4008,10 @@ class RandomResizedCrop(OperatorObject):
         minibatch_size: int | None = ...,
         num_attempts: int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        random_area: float | Sequence[float] | None = ...,
-        random_aspect_ratio: float | Sequence[float] | None = ...,
+        random_area: float | abc.Sequence[float] | None = ...,
+        random_aspect_ratio: float | abc.Sequence[float] | None = ...,
         seed: int | None = ...,
-        size: int | Sequence[int] | Any | None,
+        size: int | abc.Sequence[int] | Any | None,
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
 
@@ -3023,13 +4044,13 @@ class Reinterpret(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+        rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        src_dims: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Reshape(OperatorObject):
@@ -3059,12 +4080,12 @@ class Reshape(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        src_dims: int | Sequence[int] | Any | DataNode | None = ...,
+        rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        src_dims: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Resize(OperatorObject):
@@ -3133,12 +4154,12 @@ class Resize(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         antialias: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
         like: Literal["pillow", "opencv"] | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
-        max_size: float | Sequence[float] | Any | None = ...,
+        max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
         minibatch_size: int | None = ...,
         mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
@@ -3148,11 +4169,11 @@ class Resize(OperatorObject):
         resize_x: float | DataNode | None = ...,
         resize_y: float | DataNode | None = ...,
         resize_z: float | DataNode | None = ...,
-        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
         roi_relative: builtins.bool | int | None = ...,
-        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
         save_attrs: builtins.bool | int | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
         subpixel_scale: builtins.bool | int | None = ...,
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
@@ -3239,8 +4260,8 @@ class ResizeCropMirror(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         antialias: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        crop: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
         crop_pos_x: float | DataNode | None = ...,
@@ -3251,7 +4272,7 @@ class ResizeCropMirror(OperatorObject):
         interp_type: DALIInterpType | DataNode | None = ...,
         like: Literal["pillow", "opencv"] | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
-        max_size: float | Sequence[float] | Any | None = ...,
+        max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
         minibatch_size: int | None = ...,
         mirror: int | DataNode | None = ...,
@@ -3262,11 +4283,11 @@ class ResizeCropMirror(OperatorObject):
         resize_x: float | DataNode | None = ...,
         resize_y: float | DataNode | None = ...,
         resize_z: float | DataNode | None = ...,
-        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
         roi_relative: builtins.bool | int | None = ...,
-        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
         rounding: Literal["round", "truncate", "half_even"] | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
         subpixel_scale: builtins.bool | int | None = ...,
         temp_buffer_hint: int | None = ...,
     ) -> None: ...
@@ -3305,14 +4326,14 @@ class Rotate(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         angle: float | DataNode | None,
-        axis: float | Sequence[float] | Any | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        axis: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         fill_value: float | None = ...,
         interp_type: DALIInterpType | None = ...,
         keep_size: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class SSDRandomCrop(OperatorObject):
@@ -3342,7 +4363,7 @@ class SSDRandomCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         num_attempts: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
@@ -3371,11 +4392,102 @@ class Saturation(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         image_type: DALIImageType | None = ...,
         preserve: builtins.bool | int | None = ...,
         saturation: float | DataNode | None = ...,
+    ) -> None: ...
+
+class SequenceReader(OperatorObject):
+    """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_root : str, required
+        Has a folder for each video, whose frames sort by their names.
+    image_type : DALIImageType, default DALIImageType.RGB
+        The output's colour space.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    step : int, default 1
+        The distance between the starts of clips.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        file_root: str | os.PathLike[str] | None,
+        image_type: DALIImageType | None = ...,
+        initial_fill: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        sequence_length: int | None,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        step: int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        stride: int | None = ...,
+        tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
 class SequenceRearrange(OperatorObject):
@@ -3397,8 +4509,8 @@ class SequenceRearrange(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        new_order: int | Sequence[int] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        new_order: int | abc.Sequence[int] | Any | DataNode | None,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -3421,7 +4533,7 @@ class Shapes(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -3476,12 +4588,12 @@ class Slice(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
-        end: int | Sequence[int] | Any | DataNode | None = ...,
-        fill_values: float | Sequence[float] | Any | None = ...,
+        end: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        fill_values: float | abc.Sequence[float] | Any | None = ...,
         normalized_anchor: builtins.bool | int | None = ...,
         normalized_shape: builtins.bool | int | None = ...,
         out_of_bounds_policy: Literal[
@@ -3498,11 +4610,56 @@ class Slice(OperatorObject):
         ]
         | None = ...,
         preserve: builtins.bool | int | None = ...,
-        rel_end: float | Sequence[float] | Any | DataNode | None = ...,
-        rel_shape: float | Sequence[float] | Any | DataNode | None = ...,
-        rel_start: float | Sequence[float] | Any | DataNode | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        start: int | Sequence[int] | Any | DataNode | None = ...,
+        rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        start: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class Spectrogram(OperatorObject):
+    """Gives the spectrum of each window of a signal: `nfft // 2 + 1` frequencies.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT signals with one channel.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    center_windows : bool, default True
+        Centre windows on multiples of the step. Otherwise they all lie inside.
+    layout : 'ft' or 'tf', default ft
+        The order of frequency and time.
+    nfft : int
+        The transform's size; by default, `window_length`.
+    power : int, default 2
+        1 gives magnitudes, and 2 their squares.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reflect_padding : bool, default True
+        Mirror the signal beyond its ends, not zeros.
+    window_fn : float or list of float
+        The window's weights; by default Hann's, offset by half a sample.
+    window_length : int, default 512
+        The samples in a window.
+    window_step : int, default 256
+        The samples from one window to the next.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        center_windows: builtins.bool | int | None = ...,
+        layout: Literal["ft", "tf"] | None = ...,
+        nfft: int | None = ...,
+        power: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reflect_padding: builtins.bool | int | None = ...,
+        window_fn: float | abc.Sequence[float] | Any | None = ...,
+        window_length: int | None = ...,
+        window_step: int | None = ...,
     ) -> None: ...
 
 class Sphere(OperatorObject):
@@ -3528,7 +4685,7 @@ class Sphere(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         fill_value: float | None = ...,
         interp_type: DALIInterpType | None = ...,
         mask: builtins.bool | int | DataNode | None = ...,
@@ -3556,9 +4713,9 @@ class Squeeze(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        axes: int | Sequence[int] | Any | DataNode | None = ...,
+        axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -3585,8 +4742,102 @@ class Stack(OperatorObject):
         name: Any = ...,
         axis: int | None = ...,
         axis_name: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
+class TFRecordReader(OperatorObject):
+    """Reads `tf.train.Example` records. Returns a dict with an output for each of `features`.
+
+    Every record's checksums are verified. Files may be compressed with gzip or zlib.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    features : dict of str to Feature, required
+        By name, a `FixedLenFeature` or `VarLenFeature` from `stoker.tfrecord`.
+    index_path : str or list of str
+        An index for each file. Without them the files are scanned, once.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    path : str or list of str, required
+        The files, as paths or URLs.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    use_o_direct : bool, default False
+        Has no effect. Files are always read through the system's cache.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        features: Any,
+        index_path: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
+        initial_fill: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        path: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+        use_o_direct: builtins.bool | int | None = ...,
     ) -> None: ...
 
 class TensorResize(OperatorObject):
@@ -3645,27 +4896,57 @@ class TensorResize(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        alignment: float | Sequence[float] | Any | DataNode | None = ...,
+        alignment: float | abc.Sequence[float] | Any | DataNode | None = ...,
         antialias: builtins.bool | int | None = ...,
-        axes: int | Sequence[int] | Any | None = ...,
+        axes: int | abc.Sequence[int] | Any | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
-        max_size: float | Sequence[float] | Any | None = ...,
+        max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
         minibatch_size: int | None = ...,
         mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
         roi_relative: builtins.bool | int | None = ...,
-        roi_start: float | Sequence[float] | Any | DataNode | None = ...,
-        scales: float | Sequence[float] | Any | DataNode | None = ...,
+        roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        scales: float | abc.Sequence[float] | Any | DataNode | None = ...,
         size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
-        sizes: float | Sequence[float] | Any | DataNode | None = ...,
+        sizes: float | abc.Sequence[float] | Any | DataNode | None = ...,
         subpixel_scale: builtins.bool | int | None = ...,
         temp_buffer_hint: int | None = ...,
+    ) -> None: ...
+
+class ToDecibels(OperatorObject):
+    """Computes `multiplier * log10(input / reference)`, but no less than `cutoff_db`.
+
+    Parameters
+    ----------
+    input : input
+        FLOAT tensors.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    cutoff_db : float, default -200.0
+        The least result.
+    multiplier : float, default 10.0
+        10 for powers, and 20 for magnitudes.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    reference : float
+        By default, each sample's greatest element.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cutoff_db: float | None = ...,
+        multiplier: float | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        reference: float | None = ...,
     ) -> None: ...
 
 class TransformTranslation(OperatorObject):
@@ -3689,8 +4970,8 @@ class TransformTranslation(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        offset: float | Sequence[float] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        offset: float | abc.Sequence[float] | Any | DataNode | None,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -3718,9 +4999,9 @@ class Transpose(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         output_layout: str | os.PathLike[str] | None = ...,
-        perm: int | Sequence[int] | Any | None = ...,
+        perm: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         transpose_layout: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -3753,13 +5034,385 @@ class Uniform(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
-        range: float | Sequence[float] | Any | DataNode | None = ...,
+        range: float | abc.Sequence[float] | Any | DataNode | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        values: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        values: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    ) -> None: ...
+
+class VideoReader(OperatorObject):
+    """Reads clips of videos, as upright FHWC frames.
+
+    Labels follow, as int32 of shape (1,), unless `filenames` is given without `labels`. Then
+    come
+    frame numbers, timestamps and sound, each if it is asked for.
+
+    Parameters
+    ----------
+    additional_decode_surfaces : int, default 2
+        Has no effect. It tunes DALI's internals.
+    audio_channels : int, default 1
+        1 gives the mean of the channels, as (samples,); 2 gives (samples, 2).
+    audio_sample_rate : int, default 16000
+        The rate of that sound.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    channels : int, default 3
+        The output's channels, of which there must be 3.
+    clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
+        'all' gives every clip. The others give one for each video: 'random' or 'center' places
+        it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
+        `sequence_length` equal parts. DALI lacks this argument.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type: UINT8 or FLOAT.
+    enable_audio : bool, default False
+        Also return, last, the sound that plays during the clip, as float32. DALI lacks this
+        argument.
+    enable_frame_num : bool or 'none' or 'scalar' or 'sequence', default none
+        Also return, as int32, the number of the clip's first frame ('scalar' or True), or of
+        each frame ('sequence'). Padding has -1.
+    enable_timestamps : bool, default False
+        Also return each frame's time, in float64 seconds from the video's first. Padding has
+        -1.
+    file_list : str
+        A text file whose lines have a name, a label, and perhaps a start and an end, which
+        count from the video's end if negative. Names are taken from the list's folder or, if
+        the first is not there, from the working folder.
+    file_list_frame_num : bool, default False
+        The starts and ends in `file_list` count frames, not seconds.
+    file_list_include_preceding_frame : bool, default False
+        Round a range in seconds outwards to whole frames, not inwards.
+    file_root : str
+        A folder with a folder of videos for each class.
+    filenames : str or list of str
+        The videos.
+    frame_rate : float
+        First bring each video to this many frames a second, by dropping or repeating frames.
+        DALI lacks this argument.
+    image_type : DALIImageType, default DALIImageType.RGB
+        RGB, or YCbCr in the video's own range and matrix.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    labels : int or list of int
+        A label for each of `filenames`. An empty list numbers them from 0.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    normalized : bool, default False
+        With FLOAT, make white 1 instead of 255.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pad_sequences : bool, default False
+        Also give the clips that run past the end, filled up with zeros.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_vfr_check : bool, default False
+        Has no effect. A variable frame rate is always accepted.
+    step : int, default -1
+        The distance between the starts of clips; unless positive, `sequence_length * stride`.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        additional_decode_surfaces: int | None = ...,
+        audio_channels: int | None = ...,
+        audio_sample_rate: int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        channels: int | None = ...,
+        clip_sampler: Literal["all", "random", "center", "segments", "random_segments"]
+        | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        dtype: DALIDataType | None = ...,
+        enable_audio: builtins.bool | int | None = ...,
+        enable_frame_num: Any = ...,
+        enable_timestamps: builtins.bool | int | None = ...,
+        file_list: str | os.PathLike[str] | None = ...,
+        file_list_frame_num: builtins.bool | int | None = ...,
+        file_list_include_preceding_frame: builtins.bool | int | None = ...,
+        file_root: str | os.PathLike[str] | None = ...,
+        filenames: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        frame_rate: float | None = ...,
+        image_type: DALIImageType | None = ...,
+        initial_fill: int | None = ...,
+        labels: int | abc.Sequence[int] | Any | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        normalized: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        pad_sequences: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        sequence_length: int | None,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        skip_vfr_check: builtins.bool | int | None = ...,
+        step: int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        stride: int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
+class VideoReaderResize(OperatorObject):
+    """`readers.video`, and then `resize`.
+
+    Parameters
+    ----------
+    additional_decode_surfaces : int, default 2
+        Has no effect. It tunes DALI's internals.
+    antialias : bool, default True
+        Widen the filter when shrinking. Nearest never widens.
+    audio_channels : int, default 1
+        1 gives the mean of the channels, as (samples,); 2 gives (samples, 2).
+    audio_sample_rate : int, default 16000
+        The rate of that sound.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    channels : int, default 3
+        The output's channels, of which there must be 3.
+    clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
+        'all' gives every clip. The others give one for each video: 'random' or 'center' places
+        it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
+        `sequence_length` equal parts. DALI lacks this argument.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    dtype : DALIDataType, default DALIDataType.UINT8
+        The output's type: UINT8 or FLOAT.
+    enable_audio : bool, default False
+        Also return, last, the sound that plays during the clip, as float32. DALI lacks this
+        argument.
+    enable_frame_num : bool or 'none' or 'scalar' or 'sequence', default none
+        Also return, as int32, the number of the clip's first frame ('scalar' or True), or of
+        each frame ('sequence'). Padding has -1.
+    enable_timestamps : bool, default False
+        Also return each frame's time, in float64 seconds from the video's first. Padding has
+        -1.
+    file_list : str
+        A text file whose lines have a name, a label, and perhaps a start and an end, which
+        count from the video's end if negative. Names are taken from the list's folder or, if
+        the first is not there, from the working folder.
+    file_list_frame_num : bool, default False
+        The starts and ends in `file_list` count frames, not seconds.
+    file_list_include_preceding_frame : bool, default False
+        Round a range in seconds outwards to whole frames, not inwards.
+    file_root : str
+        A folder with a folder of videos for each class.
+    filenames : str or list of str
+        The videos.
+    frame_rate : float
+        First bring each video to this many frames a second, by dropping or repeating frames.
+        DALI lacks this argument.
+    image_type : DALIImageType, default DALIImageType.RGB
+        RGB, or YCbCr in the video's own range and matrix.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
+        The filter.
+    labels : int or list of int
+        A label for each of `filenames`. An empty list numbers them from 0.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    like : 'pillow' or 'opencv'
+        Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
+        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
+        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+    mag_filter : DALIInterpType, constant or per sample
+        The filter for axes that do not shrink.
+    max_size : float or list of float
+        A limit on the output: one for all axes, or one each.
+    min_filter : DALIInterpType, constant or per sample
+        The filter for axes that shrink.
+    minibatch_size : int, default 32
+        Has no effect. It tunes DALI's internals.
+    mode : 'default' or 'stretch' or 'not_larger' or 'not_smaller', default default
+        'default' scales an axis without a size by the mean factor of the others, and 'stretch'
+        leaves it alone. The other two keep the proportions, and treat the sizes as bounds.
+    normalized : bool, default False
+        With FLOAT, make white 1 instead of 255.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    pad_sequences : bool, default False
+        Also give the clips that run past the end, filled up with zeros.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    resize_longer : float, constant or per sample, default 0.0
+        The longest side; the proportions are kept.
+    resize_shorter : float, constant or per sample, default 0.0
+        The shortest side; the proportions are kept.
+    resize_x : float, constant or per sample, default 0.0
+        The width.
+    resize_y : float, constant or per sample, default 0.0
+        The height.
+    resize_z : float, constant or per sample, default 0.0
+        The depth.
+    roi_end : float or list of float, constant or per sample
+        Where it ends. An end before the start flips.
+    roi_relative : bool, default False
+        The region is in fractions of the size, not pixels.
+    roi_start : float or list of float, constant or per sample
+        Where the region begins, on each axis that is resized.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    sequence_length : int, required
+        The frames in a clip.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    size : float or list of float, constant or per sample
+        The size of each spatial axis, in the layout's order.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    skip_vfr_check : bool, default False
+        Has no effect. A variable frame rate is always accepted.
+    step : int, default -1
+        The distance between the starts of clips; unless positive, `sequence_length * stride`.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    stride : int, default 1
+        The distance between a clip's frames.
+    subpixel_scale : bool, default True
+        When a size is rounded, keep the exact factor and adjust the region around its centre.
+    temp_buffer_hint : int, default 0
+        Has no effect. It tunes DALI's internals.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        additional_decode_surfaces: int | None = ...,
+        antialias: builtins.bool | int | None = ...,
+        audio_channels: int | None = ...,
+        audio_sample_rate: int | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        channels: int | None = ...,
+        clip_sampler: Literal["all", "random", "center", "segments", "random_segments"]
+        | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        dtype: DALIDataType | None = ...,
+        enable_audio: builtins.bool | int | None = ...,
+        enable_frame_num: Any = ...,
+        enable_timestamps: builtins.bool | int | None = ...,
+        file_list: str | os.PathLike[str] | None = ...,
+        file_list_frame_num: builtins.bool | int | None = ...,
+        file_list_include_preceding_frame: builtins.bool | int | None = ...,
+        file_root: str | os.PathLike[str] | None = ...,
+        filenames: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        frame_rate: float | None = ...,
+        image_type: DALIImageType | None = ...,
+        initial_fill: int | None = ...,
+        interp_type: DALIInterpType | DataNode | None = ...,
+        labels: int | abc.Sequence[int] | Any | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        like: Literal["pillow", "opencv"] | None = ...,
+        mag_filter: DALIInterpType | DataNode | None = ...,
+        max_size: float | abc.Sequence[float] | Any | None = ...,
+        min_filter: DALIInterpType | DataNode | None = ...,
+        minibatch_size: int | None = ...,
+        mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
+        normalized: builtins.bool | int | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        pad_sequences: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        resize_longer: float | DataNode | None = ...,
+        resize_shorter: float | DataNode | None = ...,
+        resize_x: float | DataNode | None = ...,
+        resize_y: float | DataNode | None = ...,
+        resize_z: float | DataNode | None = ...,
+        roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        roi_relative: builtins.bool | int | None = ...,
+        roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        sequence_length: int | None,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        skip_vfr_check: builtins.bool | int | None = ...,
+        step: int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        stride: int | None = ...,
+        subpixel_scale: builtins.bool | int | None = ...,
+        temp_buffer_hint: int | None = ...,
+        tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
 class WarpAffine(OperatorObject):
@@ -3797,14 +5450,14 @@ class WarpAffine(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         fill_value: float | None = ...,
         interp_type: DALIInterpType | None = ...,
         inverse_map: builtins.bool | int | None = ...,
         matrix: Any = ...,
         preserve: builtins.bool | int | None = ...,
-        size: float | Sequence[float] | Any | DataNode | None = ...,
+        size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Water(OperatorObject):
@@ -3844,7 +5497,7 @@ class Water(OperatorObject):
         name: Any = ...,
         ampl_x: float | None = ...,
         ampl_y: float | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         fill_value: float | None = ...,
         freq_x: float | None = ...,
         freq_y: float | None = ...,
@@ -3876,11 +5529,11 @@ class Zeros(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         layout: str | os.PathLike[str] | None = ...,
         preserve: builtins.bool | int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class ZerosLike(OperatorObject):
@@ -3902,7 +5555,7 @@ class ZerosLike(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...

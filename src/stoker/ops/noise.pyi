@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._graph.nodes import DataNode
@@ -30,7 +30,7 @@ class Gaussian(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         mean: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
@@ -67,7 +67,7 @@ class SaltAndPepper(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         pepper_val: float | DataNode | None = ...,
         per_channel: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -98,7 +98,7 @@ class Shot(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         factor: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._core.enums import DALIDataType
@@ -37,11 +37,11 @@ class Beta(OperatorObject):
         name: Any = ...,
         alpha: float | DataNode | None = ...,
         beta: float | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Choice(OperatorObject):
@@ -69,11 +69,11 @@ class Choice(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        p: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        p: float | abc.Sequence[float] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class CoinFlip(OperatorObject):
@@ -101,12 +101,12 @@ class CoinFlip(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
         probability: float | DataNode | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Normal(OperatorObject):
@@ -136,12 +136,12 @@ class Normal(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         mean: float | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
         stddev: float | DataNode | None = ...,
     ) -> None: ...
 
@@ -173,11 +173,11 @@ class Uniform(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         preserve: builtins.bool | int | None = ...,
-        range: float | Sequence[float] | Any | DataNode | None = ...,
+        range: float | abc.Sequence[float] | Any | DataNode | None = ...,
         seed: int | None = ...,
-        shape: int | Sequence[int] | Any | DataNode | None = ...,
-        values: float | Sequence[float] | Any | DataNode | None = ...,
+        shape: int | abc.Sequence[int] | Any | DataNode | None = ...,
+        values: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._graph.nodes import DataNode
@@ -32,7 +32,7 @@ class RandomMaskPixel(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         foreground: builtins.bool | int | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
@@ -85,10 +85,10 @@ class RandomObjectBBox(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         background: int | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         cache_objects: builtins.bool | int | None = ...,
-        class_weights: float | Sequence[float] | Any | DataNode | None = ...,
-        classes: int | Sequence[int] | Any | DataNode | None = ...,
+        class_weights: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        classes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         foreground_prob: float | DataNode | None = ...,
         format: Literal["anchor_shape", "start_end", "box"] | None = ...,
         ignore_class: builtins.bool | int | None = ...,
@@ -96,7 +96,7 @@ class RandomObjectBBox(OperatorObject):
         output_class: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         seed: int | None = ...,
-        threshold: int | Sequence[int] | Any | DataNode | None = ...,
+        threshold: int | abc.Sequence[int] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class SelectMasks(OperatorObject):
@@ -122,7 +122,7 @@ class SelectMasks(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         reindex_masks: builtins.bool | int | None = ...,
     ) -> None: ...

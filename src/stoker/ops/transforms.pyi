@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker._graph.nodes import DataNode
@@ -28,7 +28,7 @@ class Combine(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -63,13 +63,13 @@ class Crop(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         absolute: builtins.bool | int | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        from_end: float | Sequence[float] | Any | DataNode | None = ...,
-        from_start: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        from_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        from_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
-        to_end: float | Sequence[float] | Any | DataNode | None = ...,
-        to_start: float | Sequence[float] | Any | DataNode | None = ...,
+        to_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        to_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     ) -> None: ...
 
 class Rotation(OperatorObject):
@@ -98,9 +98,9 @@ class Rotation(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         angle: float | DataNode | None,
-        axis: float | Sequence[float] | Any | DataNode | None = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        center: float | Sequence[float] | Any | DataNode | None = ...,
+        axis: float | abc.Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        center: float | abc.Sequence[float] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -130,12 +130,12 @@ class Scale(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        center: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        center: float | abc.Sequence[float] | Any | DataNode | None = ...,
         ndim: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
-        scale: float | Sequence[float] | Any | DataNode | None,
+        scale: float | abc.Sequence[float] | Any | DataNode | None,
     ) -> None: ...
 
 class Shear(OperatorObject):
@@ -164,8 +164,8 @@ class Shear(OperatorObject):
         device: Any = ...,
         name: Any = ...,
         angles: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        center: float | Sequence[float] | Any | DataNode | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        center: float | abc.Sequence[float] | Any | DataNode | None = ...,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
         shear: Any = ...,
@@ -192,8 +192,8 @@ class Translation(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-        offset: float | Sequence[float] | Any | DataNode | None,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        offset: float | abc.Sequence[float] | Any | DataNode | None,
         preserve: builtins.bool | int | None = ...,
         reverse_order: builtins.bool | int | None = ...,
     ) -> None: ...

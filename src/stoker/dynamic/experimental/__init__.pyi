@@ -2,12 +2,60 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIImageType, DALIInterpType
 from stoker.dynamic._data import Batch, Tensor
 from stoker.dynamic.experimental import decoders as decoders
+from stoker.dynamic.experimental import readers as readers
+
+def audio_resample(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    in_rate: float | Batch | Tensor | None = ...,
+    out_length: int | Batch | Tensor | None = ...,
+    out_rate: float | Batch | Tensor | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    scale: float | Batch | Tensor | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Resamples with a windowed sinc. The signal is zero beyond its ends.
+
+    Parameters
+    ----------
+    input : input
+        Signals of shape (time,) or (time, channels).
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type, over whose range the input's is stretched. Reals run from -1 to 1.
+    in_rate : float, constant or per sample
+        The input's rate, in any unit; goes with `out_rate`.
+    out_length : int, constant or per sample
+        The output's length.
+    out_rate : float, constant or per sample
+        The output's rate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    scale : float, constant or per sample
+        The output's rate over the input's.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
 
 def debayer(
     input: Any,
@@ -16,8 +64,8 @@ def debayer(
     device: Any = ...,
     algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
     | None = ...,
-    blue_position: int | Sequence[int] | Any | Batch | Tensor | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    blue_position: int | abc.Sequence[int] | Any | Batch | Tensor | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -50,11 +98,11 @@ def dilate(
     /,
     *,
     device: Any = ...,
-    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     iterations: int | None = ...,
-    mask_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    mask_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -90,7 +138,7 @@ def equalize(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -116,11 +164,11 @@ def erode(
     /,
     *,
     device: Any = ...,
-    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     iterations: int | None = ...,
-    mask_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    mask_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
@@ -158,7 +206,7 @@ def filter(
     /,
     *,
     device: Any = ...,
-    anchor: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border: Literal[
         "reflect_101",
         "reflect101",
@@ -172,7 +220,7 @@ def filter(
         "wrap",
     ]
     | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     mode: Literal["same", "valid"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -215,15 +263,15 @@ def inflate(
     *,
     device: Any = ...,
     algorithm: Literal["LZ4", "lz4"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     check_output_size: builtins.bool | int | None = ...,
-    chunk_offsets: int | Sequence[int] | Any | Batch | Tensor | None = ...,
-    chunk_sizes: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    chunk_offsets: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
+    chunk_sizes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     dtype: Any = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
     sequence_axis_name: str | os.PathLike[str] | None = ...,
-    shape: int | Sequence[int] | Any | Batch | Tensor | None,
+    shape: int | abc.Sequence[int] | Any | Batch | Tensor | None,
     batch_size: int | None = ...,
 ) -> Any:
     """Decompresses an LZ4 block, or a sequence of them, for each sample.
@@ -266,9 +314,9 @@ def median_blur(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
-    window_size: int | Sequence[int] | Any | Batch | Tensor | None = ...,
+    window_size: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Gives each channel of each pixel the median of a box around it, repeating the edges.
@@ -294,16 +342,16 @@ def numba_function(
     *input: Any,
     device: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    blocks: int | Sequence[int] | Any | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    blocks: int | abc.Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     in_types: Any,
-    ins_ndim: int | Sequence[int] | Any | None,
+    ins_ndim: int | abc.Sequence[int] | Any | None,
     out_types: Any,
-    outs_ndim: int | Sequence[int] | Any | None,
+    outs_ndim: int | abc.Sequence[int] | Any | None,
     preserve: builtins.bool | int | None = ...,
     run_fn: Any,
     setup_fn: Any = ...,
-    threads_per_block: int | Sequence[int] | Any | None = ...,
+    threads_per_block: int | abc.Sequence[int] | Any | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Runs a function that Numba compiles: on the pool without the GIL, or as a CUDA kernel.
@@ -352,7 +400,7 @@ def peek_image_shape(
     *,
     device: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -389,7 +437,7 @@ def remap(
     /,
     *,
     device: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     interp: DALIInterpType | None = ...,
     pixel_origin: Literal["corner", "center"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -426,12 +474,12 @@ def resize(
     *,
     device: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
@@ -441,11 +489,11 @@ def resize(
     resize_x: float | Batch | Tensor | None = ...,
     resize_y: float | Batch | Tensor | None = ...,
     resize_z: float | Batch | Tensor | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     save_attrs: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -521,25 +569,25 @@ def tensor_resize(
     /,
     *,
     device: Any = ...,
-    alignment: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    alignment: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     antialias: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | Batch | Tensor | None = ...,
-    scales: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
+    scales: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
-    sizes: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    sizes: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
     batch_size: int | None = ...,
@@ -607,14 +655,14 @@ def warp_perspective(
     *,
     device: Any = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: float | Sequence[float] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | None = ...,
     interp_type: DALIInterpType | None = ...,
     inverse_map: builtins.bool | int | None = ...,
     matrix: Any = ...,
     pixel_origin: Literal["corner", "center"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | Batch | Tensor | None = ...,
+    size: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     batch_size: int | None = ...,
 ) -> Any:
     """Applies a perspective transform, a 3 by 3 matrix for (x, y, 1), to images or frames.

@@ -2,12 +2,56 @@
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections import abc
 from typing import Any, Literal
 
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
 from stoker._graph.nodes import DataNode
 from stoker.fn.experimental import decoders as decoders
+from stoker.fn.experimental import inputs as inputs
+from stoker.fn.experimental import readers as readers
+
+def audio_resample(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: DALIDataType | None = ...,
+    in_rate: float | DataNode | None = ...,
+    out_length: int | DataNode | None = ...,
+    out_rate: float | DataNode | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    quality: float | None = ...,
+    scale: float | DataNode | None = ...,
+) -> Any:
+    """Resamples with a windowed sinc. The signal is zero beyond its ends.
+
+    Parameters
+    ----------
+    input : input
+        Signals of shape (time,) or (time, channels).
+    antialias : bool, default False
+        When the rate falls, first remove what it cannot hold. DALI never does.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType
+        The output's type, over whose range the input's is stretched. Reals run from -1 to 1.
+    in_rate : float, constant or per sample
+        The input's rate, in any unit; goes with `out_rate`.
+    out_length : int, constant or per sample
+        The output's length.
+    out_rate : float, constant or per sample
+        The output's rate.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    quality : float, default 50.0
+        From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100.
+    scale : float, constant or per sample
+        The output's rate over the input's.
+    """
 
 def debayer(
     input: Any,
@@ -17,8 +61,8 @@ def debayer(
     name: Any = ...,
     algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp"]
     | None = ...,
-    blue_position: int | Sequence[int] | Any | DataNode | None,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    blue_position: int | abc.Sequence[int] | Any | DataNode | None,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Estimates the colours that each site of a Bayer sensor lacks. The output is HWC or FHWC.
@@ -46,11 +90,11 @@ def dilate(
     *,
     device: Any = ...,
     name: Any = ...,
-    anchor: int | Sequence[int] | Any | DataNode | None = ...,
+    anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     iterations: int | None = ...,
-    mask_size: int | Sequence[int] | Any | DataNode | None = ...,
+    mask_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Gives each channel of each pixel the greatest value in a box around it.
@@ -81,7 +125,7 @@ def equalize(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Spreads the levels of each channel of each frame evenly, as OpenCV's `equalizeHist` does.
@@ -102,11 +146,11 @@ def erode(
     *,
     device: Any = ...,
     name: Any = ...,
-    anchor: int | Sequence[int] | Any | DataNode | None = ...,
+    anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     iterations: int | None = ...,
-    mask_size: int | Sequence[int] | Any | DataNode | None = ...,
+    mask_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """Gives each channel of each pixel the least value in a box around it.
@@ -139,7 +183,7 @@ def filter(
     *,
     device: Any = ...,
     name: Any = ...,
-    anchor: int | Sequence[int] | Any | DataNode | None = ...,
+    anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
     border: Literal[
         "reflect_101",
         "reflect101",
@@ -153,7 +197,7 @@ def filter(
         "wrap",
     ]
     | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     mode: Literal["same", "valid"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -191,15 +235,15 @@ def inflate(
     device: Any = ...,
     name: Any = ...,
     algorithm: Literal["LZ4", "lz4"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     check_output_size: builtins.bool | int | None = ...,
-    chunk_offsets: int | Sequence[int] | Any | DataNode | None = ...,
-    chunk_sizes: int | Sequence[int] | Any | DataNode | None = ...,
+    chunk_offsets: int | abc.Sequence[int] | Any | DataNode | None = ...,
+    chunk_sizes: int | abc.Sequence[int] | Any | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
     layout: str | os.PathLike[str] | None = ...,
     preserve: builtins.bool | int | None = ...,
     sequence_axis_name: str | os.PathLike[str] | None = ...,
-    shape: int | Sequence[int] | Any | DataNode | None,
+    shape: int | abc.Sequence[int] | Any | DataNode | None,
 ) -> Any:
     """Decompresses an LZ4 block, or a sequence of them, for each sample.
 
@@ -237,9 +281,9 @@ def median_blur(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     preserve: builtins.bool | int | None = ...,
-    window_size: int | Sequence[int] | Any | DataNode | None = ...,
+    window_size: int | abc.Sequence[int] | Any | DataNode | None = ...,
 ) -> Any:
     """Gives each channel of each pixel the median of a box around it, repeating the edges.
 
@@ -260,16 +304,16 @@ def numba_function(
     device: Any = ...,
     name: Any = ...,
     batch_processing: builtins.bool | int | None = ...,
-    blocks: int | Sequence[int] | Any | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    in_types: DALIDataType | Sequence[DALIDataType] | Any | None,
-    ins_ndim: int | Sequence[int] | Any | None,
-    out_types: DALIDataType | Sequence[DALIDataType] | Any | None,
-    outs_ndim: int | Sequence[int] | Any | None,
+    blocks: int | abc.Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    in_types: DALIDataType | abc.Sequence[DALIDataType] | Any | None,
+    ins_ndim: int | abc.Sequence[int] | Any | None,
+    out_types: DALIDataType | abc.Sequence[DALIDataType] | Any | None,
+    outs_ndim: int | abc.Sequence[int] | Any | None,
     preserve: builtins.bool | int | None = ...,
     run_fn: Any,
     setup_fn: Any = ...,
-    threads_per_block: int | Sequence[int] | Any | None = ...,
+    threads_per_block: int | abc.Sequence[int] | Any | None = ...,
 ) -> Any:
     """Runs a function that Numba compiles: on the pool without the GIL, or as a CUDA kernel.
 
@@ -313,7 +357,7 @@ def peek_image_shape(
     device: Any = ...,
     name: Any = ...,
     adjust_orientation: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     image_type: DALIImageType | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -344,7 +388,7 @@ def remap(
     *,
     device: Any = ...,
     name: Any = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     interp: DALIInterpType | None = ...,
     pixel_origin: Literal["corner", "center"] | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -376,12 +420,12 @@ def resize(
     device: Any = ...,
     name: Any = ...,
     antialias: builtins.bool | int | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     like: Literal["pillow", "opencv"] | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
@@ -391,11 +435,11 @@ def resize(
     resize_x: float | DataNode | None = ...,
     resize_y: float | DataNode | None = ...,
     resize_z: float | DataNode | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
     save_attrs: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -465,25 +509,25 @@ def tensor_resize(
     *,
     device: Any = ...,
     name: Any = ...,
-    alignment: float | Sequence[float] | Any | DataNode | None = ...,
+    alignment: float | abc.Sequence[float] | Any | DataNode | None = ...,
     antialias: builtins.bool | int | None = ...,
-    axes: int | Sequence[int] | Any | None = ...,
+    axes: int | abc.Sequence[int] | Any | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
-    max_size: float | Sequence[float] | Any | None = ...,
+    max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
     minibatch_size: int | None = ...,
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    roi_end: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
     roi_relative: builtins.bool | int | None = ...,
-    roi_start: float | Sequence[float] | Any | DataNode | None = ...,
-    scales: float | Sequence[float] | Any | DataNode | None = ...,
+    roi_start: float | abc.Sequence[float] | Any | DataNode | None = ...,
+    scales: float | abc.Sequence[float] | Any | DataNode | None = ...,
     size_rounding: Literal["round", "truncate", "ceil"] | None = ...,
-    sizes: float | Sequence[float] | Any | DataNode | None = ...,
+    sizes: float | abc.Sequence[float] | Any | DataNode | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
     temp_buffer_hint: int | None = ...,
 ) -> Any:
@@ -546,14 +590,14 @@ def warp_perspective(
     device: Any = ...,
     name: Any = ...,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] | None = ...,
-    bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
-    fill_value: float | Sequence[float] | Any | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    fill_value: float | abc.Sequence[float] | Any | None = ...,
     interp_type: DALIInterpType | None = ...,
     inverse_map: builtins.bool | int | None = ...,
     matrix: Any = ...,
     pixel_origin: Literal["corner", "center"] | None = ...,
     preserve: builtins.bool | int | None = ...,
-    size: float | Sequence[float] | Any | DataNode | None = ...,
+    size: float | abc.Sequence[float] | Any | DataNode | None = ...,
 ) -> Any:
     """Applies a perspective transform, a 3 by 3 matrix for (x, y, 1), to images or frames.
 

@@ -1,7 +1,7 @@
 # Made by `make stubs`. Do not edit.
 
 import builtins
-from collections.abc import Sequence
+from collections import abc
 from typing import Any
 
 from stoker.ops._classes import OperatorObject
@@ -12,7 +12,7 @@ class Read(OperatorObject):
     Parameters
     ----------
     filepaths : input
-        Each a path, as a vector of bytes.
+        Each a path or a URL, as a vector of bytes.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dont_use_mmap : bool, default False
@@ -27,7 +27,7 @@ class Read(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
-        bytes_per_sample_hint: int | Sequence[int] | Any | None = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
         preserve: builtins.bool | int | None = ...,
         use_o_direct: builtins.bool | int | None = ...,
