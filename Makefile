@@ -27,7 +27,7 @@ reference: $(VENV)/.installed
 	$(BIN)/python tools/make_reference.py
 	$(BIN)/python tools/make_gallery.py
 
-test-integration: $(VENV)/.peers
+test-integration: $(VENV)/.peers $(VENV)/triton/.installed
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)
 
 benchmark: $(VENV)/.peers
@@ -49,4 +49,9 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.peers: $(VENV)/.installed tests/integration/requirements.txt
 	$(BIN)/pip install --quiet --requirement tests/integration/requirements.txt
+	touch $@
+
+# This package bundles a real Triton server, and its pins would clash with the others.
+$(VENV)/triton/.installed: $(VENV)/.installed
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) nvidia-pytriton==0.7.0
 	touch $@

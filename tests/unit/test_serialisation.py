@@ -90,7 +90,7 @@ def test_a_callback_cannot_be_saved():
 
 def test_damage_is_refused_with_advice(tmp_path):
     saved = stored_graph().serialize()
-    for text in (b"", b"\x08\x01", saved[:-5], b"[]", saved.replace(b'"seed": 9', b'"seed": 8')):
+    for text in (b"", b"\x00\x01", saved[:-5], b"[]", saved.replace(b'"seed": 9', b'"seed": 8')):
         (tmp_path / "graph").write_bytes(text)
         with pytest.raises(RuntimeError, match=r"graph: .*damaged.*serialise the pipeline again"):
             Pipeline.deserialize(filename=tmp_path / "graph")

@@ -6,10 +6,18 @@ import sys
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import _demo, _index, _info, _run
+from stoker.cli import _check, _demo, _index, _info, _run, _triton
+from stoker.cli._terminal import printable
 
 # Each has `add_arguments(parser)` and `run(arguments)`, and a docstring that is its help.
-_COMMANDS = {"demo": _demo, "index": _index, "info": _info, "run": _run}
+_COMMANDS = {
+    "check": _check,
+    "demo": _demo,
+    "index": _index,
+    "info": _info,
+    "run": _run,
+    "triton": _triton,
+}
 _INTERRUPTED = 130  # as shells report a process that SIGINT ended
 
 
@@ -41,4 +49,4 @@ def _parser() -> argparse.ArgumentParser:
 def _one_line(error: Exception) -> str:
     # The graph is the command's own, so the line that created an operator helps nobody.
     message = re.sub(r" \(created at .*?:\d+\)", "", str(error), count=1)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)
+    return printable(message)

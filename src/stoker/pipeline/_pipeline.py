@@ -375,7 +375,10 @@ class Pipeline(Saving):
         filename: FilePath | None = None,
         **kwargs: Any,
     ) -> "Pipeline":
-        """A built pipeline. Keywords are `Pipeline`'s, and replace the settings that were saved."""
+        """A built pipeline, from what stoker's or DALI's `serialize` gave.
+
+        Keywords are `Pipeline`'s, and replace the settings that were saved.
+        """
         if (serialized_pipeline is None) == (filename is None):
             raise ValueError("give exactly one of `serialized_pipeline` and `filename`")
         graph = load_graph(serialized_pipeline, filename)

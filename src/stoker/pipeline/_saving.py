@@ -14,6 +14,8 @@ from stoker.pipeline._outputs import listed
 
 FilePath = str | os.PathLike[str]
 
+_DALI_STARTS = (b"\x08", b"\x10")  # the number of threads or, without that, the batch size
+
 
 class Saving(Defining):
     def build(self) -> None:
@@ -68,8 +70,19 @@ class Saving(Defining):
 
 def load_graph(text: bytes | str | None, filename: FilePath | None) -> serialisation.Graph:
     if filename is None:
-        return serialisation.loads(text or b"")
+        return _graph_of(text or b"")
     try:
-        return serialisation.loads(Path(filename).read_bytes())
+        return _graph_of(Path(filename).read_bytes())
     except RuntimeError as error:
         raise RuntimeError(f"{os.fspath(filename)}: {error}") from None
+
+
+def _graph_of(text: bytes | str) -> serialisation.Graph:
+    if isinstance(text, str) or text[:1] not in _DALI_STARTS:
+        return serialisation.loads(text)
+    from stoker.pipeline._from_dali import graph_of
+
+    try:
+        return graph_of(bytes(text))
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise RuntimeError(f"DALI's serialised pipeline cannot be loaded: {error}") from None

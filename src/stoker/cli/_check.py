@@ -1,0 +1,84 @@
+"""Read and decode a whole data set, and list each bad sample with its cause."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Iterator
+
+import stoker
+from stoker.cli._parts import Part, parts_of
+from stoker.cli._terminal import printable
+
+_BATCH_SIZE = 16  # small, since a batch is computed again for each stage in which a sample fails
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        help="a folder, an archive, a database, a Parquet file, a file list, a manifest or COCO's "
+        "annotations; it may be a URL",
+    )
+    parser.add_argument("--root", help="the folder that a list's or annotations' names are in")
+    parser.add_argument(
+        "--field",
+        help="the TFRecord feature or Parquet column that holds the image (default: "
+        "image/encoded, or image)",
+    )
+    parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    logger = logging.getLogger("stoker")
+    was_disabled, logger.disabled = logger.disabled, True
+    samples, bad = 0, set()
+    try:
+        for part in parts_of(arguments.path, arguments.root, arguments.field):
+            for count, found in _checked(part, arguments.threads):
+                samples += count
+                for source, cause in found:
+                    if source not in bad:
+                        bad.add(source)
+                        print(f"{printable(source)}\t{printable(cause)}", flush=True)
+    finally:
+        logger.disabled = was_disabled
+    if bad:
+        raise ValueError(f"{len(bad):,} bad, with {samples:,} samples checked")
+    print(f"all {samples:,} samples are good", file=sys.stderr)
+
+
+def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """Bit by bit: a number of samples, and the sources and causes of those that are bad."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    pipeline = stoker.Pipeline(
+        part.batch_size or _BATCH_SIZE, threads, on_error="drop", error_limit=1
+    )
+    with pipeline:
+        pipeline.add_sink(part.graph())
+        pipeline.set_outputs(0)
+    try:
+        pipeline.build()
+    except stoker.PipelineError as error:
+        if not isinstance(error.__cause__, ValueError | OSError):
+            raise
+        yield 0, [(part.name, str(error.__cause__))]
+        return
+    [total] = [facts["epoch_size"] for facts in pipeline.reader_meta().values()]
+    listed = pipeline._recovery.listed
+    console, starts = Console(stderr=True), range(0, total, pipeline.max_batch_size)
+    title = escape(printable(os.path.basename(part.name)))
+    for done in track(
+        starts, title, console=console, transient=True, disable=not console.is_terminal
+    ):
+        try:
+            pipeline.run()
+        except stoker.PipelineError as error:
+            if not error.bad_samples:  # otherwise all were bad, and are listed
+                raise
+        yield min(starts.step, total - done), [(sample.source, sample.cause) for sample in listed]
+        listed.clear()
+    pipeline.close()

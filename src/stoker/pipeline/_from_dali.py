@@ -1,0 +1,180 @@
+"""Makes a graph of what DALI serialised, by calling our operators as its program called DALI's."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stoker import tfrecord
+from stoker._core.enums import DALIDataType
+from stoker._core.operands import SCALAR_ARGUMENTS
+from stoker._core.operator import REGISTRY
+from stoker._formats import dali_pipeline
+from stoker._formats.dali_pipeline import Call, Edge
+from stoker._graph.namespaces import public_names
+from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, call
+from stoker._graph.serialisation import Graph
+from stoker._operators import all_operators
+
+_SYMBOLS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "fdiv": "/",
+    "div": "//",
+    "mod": "%",
+    "minus": "neg",
+    "eq": "==",
+    "neq": "!=",
+    "lt": "<",
+    "leq": "<=",
+    "gt": ">",
+    "geq": ">=",
+    "bitand": "&",
+    "bitor": "|",
+    "bitxor": "^",
+}
+_TYPE_ARGUMENTS = ("dtype", "dtypes", "output_dtype", "type")
+_FEATURE_TYPES = tfrecord.int64, tfrecord.string, tfrecord.float32
+_MOST_SUBSCRIPTS = 32
+
+
+def graph_of(data: bytes) -> Graph:
+    saved, preserved = dali_pipeline.parse(data), list[Node]()
+    builder = _Builder(Definition(preserved))
+    token = DEFINITION.set(builder.definition)
+    try:
+        for item in saved.calls:
+            builder.add(item)
+        outputs = [builder.at(output.edge, None) for output in saved.outputs]
+    finally:
+        DEFINITION.reset(token)
+    settings = {
+        "batch_size": saved.batch_size,
+        "num_threads": saved.threads,
+        "seed": saved.seed,
+        "prefetch_queue_depth": saved.depth,
+        "output_dtype": [None if o.dtype < 0 else DALIDataType(o.dtype) for o in saved.outputs],
+        "output_ndim": [None if o.ndim < 0 else o.ndim for o in saved.outputs],
+    }
+    return Graph(outputs, preserved, settings)
+
+
+def _plain(name: str) -> str:
+    """The same for "readers___TFRecord" and "readers.tfrecord"."""
+    return name.replace("__", ".").replace("_", "").lower()
+
+
+class _Builder:
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self._operators = {_plain(name): op for name, op in public_names(all_operators()).items()}
+        self._operators["shape"] = REGISTRY["shapes"]
+        self._tensors: dict[str, DataNode] = {}
+        self._sides: dict[str, list[DataNode]] = {}  # by the tensor that is the condition
+
+    def at(self, edge: Edge, branch: DataNode | None) -> DataNode:
+        """DALI has no node for a move between devices; an edge names the device that it wants."""
+        self.definition.branch, value = branch, self._tensors[edge.tensor]
+        return value.gpu() if edge.device == "gpu" else value.cpu()
+
+    def add(self, item: Call) -> None:
+        # Whatever a branch uses has been split, so a call is in the branch of its inputs.
+        branches = [self._tensors[edge.tensor]._node.branch for edge in item.inputs]
+        is_merge = item.schema == "_conditional__Merge"
+        branch = branches[-1] if branches else None
+        values = [
+            self.at(edge, own if is_merge else branch)
+            for edge, own in zip(item.inputs, branches, strict=True)
+        ]
+        self.definition.branch = branch
+        inputs = [v for v, edge in zip(values, item.inputs, strict=True) if not edge.argument]
+        keywords = {key: value for key, value in item.arguments.items() if key[0] != "_"}
+        keywords |= {e.argument: v for v, e in zip(values, item.inputs, strict=True) if e.argument}
+        is_named = keywords.pop("preserve_name", False) or item.schema == "ExternalSource"
+        if item.schema.startswith("_conditional__") and "predicate" in keywords:
+            outputs = self._condition(item.inputs[-1].tensor, keywords["predicate"], inputs)
+        elif item.schema in _INTERNAL:
+            outputs = [_INTERNAL[item.schema](inputs, keywords)]
+        elif _plain(item.schema) in self._operators:
+            keywords = _public(keywords) | {"name": item.name if is_named else None}
+            outputs = call(self._operators[_plain(item.schema)], inputs, keywords)
+        else:
+            raise ValueError(f"it uses {item.schema}, which stoker has no operator for")
+        self._tensors |= zip((edge.tensor for edge in item.outputs), outputs, strict=True)
+
+    def _condition(self, name: str, test: DataNode, inputs: list[DataNode]) -> list[DataNode]:
+        """A split has one input, and a merge two."""
+        definition = self.definition
+        if name not in self._sides:
+            self._sides[name] = call(REGISTRY["_branch"], [test], {}, "the condition")
+        sides = self._sides[name]
+        if len(inputs) == 1:
+            return [definition.within(side, inputs[0]) for side in sides]
+        values = [definition.within(*pair) for pair in zip(sides, inputs, strict=True)]
+        made = sides[0]._node
+        return [definition.join("_merge", (*values, *sides), made.branch, made.origin)]
+
+
+def _public(keywords: dict[str, Any]) -> dict[str, Any]:
+    for name in keywords.keys() & _TYPE_ARGUMENTS:
+        codes = keywords[name]
+        keywords[name] = list(map(DALIDataType, codes)) if name == "dtypes" else DALIDataType(codes)
+    if "feature_names" in keywords:
+        features = map(_feature, keywords["features"])
+        keywords["features"] = dict(zip(keywords.pop("feature_names"), features, strict=True))
+    return keywords
+
+
+def _feature(fields: dict[str, Any]) -> Any:
+    rest = _FEATURE_TYPES[fields["type"]], fields["default_value"]
+    if fields["has_shape"]:
+        return tfrecord.FixedLenFeature(np.ravel(fields["shape"]).astype(int).tolist(), *rest)
+    if "partial_shape" in fields:
+        return tfrecord.VarLenFeature(np.ravel(fields["partial_shape"]).astype(int).tolist(), *rest)
+    return tfrecord.VarLenFeature(*rest)
+
+
+def _arithmetic(inputs: list[DataNode], keywords: dict[str, Any]) -> DataNode:
+    """From a description such as "clamp(&0 $0:int32 &1)"."""
+    found = re.fullmatch(r"(\w+)\(([&$\w: ]+)\)", keywords["expression_desc"])
+    if found is None:
+        raise ValueError(f"the expression {keywords['expression_desc']!r} is not understood")
+    tensors, arguments = [], {"operation": _SYMBOLS.get(found[1], found[1])}
+    for name, operand in zip(SCALAR_ARGUMENTS, found[2].split(), strict=False):
+        place, _, dtype = operand[1:].partition(":")
+        if operand[0] == "&":
+            tensors.append(inputs[int(place)])
+        else:
+            constants = keywords["real_constants" if "float" in dtype else "integer_constants"]
+            arguments[name] = np.array(constants[int(place)]).astype(dtype)  # type: ignore[assignment]
+    return (
+        tensors[0] if found[1] == "plus" else call(REGISTRY["_arithmetic"], tensors, arguments)[0]
+    )
+
+
+def _subscript(inputs: list[DataNode], keywords: dict[str, Any]) -> DataNode:
+    index = [
+        keywords.get(
+            f"at_{n}", slice(*(keywords.get(f"{key}_{n}") for key in ("lo", "hi", "step")))
+        )
+        for n in range(min(keywords["num_subscripts"], _MOST_SUBSCRIPTS))
+    ]
+    return inputs[0][tuple(index)]
+
+
+def _truth(negate: bool) -> Callable[[list[DataNode], dict[str, Any]], DataNode]:
+    return lambda inputs, _: call(REGISTRY["_truth"], inputs, {"negate": negate})[0]
+
+
+_INTERNAL = {
+    "_ArithmeticGenericOp": _arithmetic,
+    "ArithmeticGenericOp": _arithmetic,
+    "_TensorSubscript": _subscript,
+    "TensorSubscript": _subscript,
+    "_SubscriptDimCheck": _subscript,
+    "SubscriptDimCheck": _subscript,
+    "_conditional__Not_": _truth(negate=True),
+    "_conditional__ValidateLogical": lambda inputs, _: inputs[0],
+}

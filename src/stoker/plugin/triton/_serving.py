@@ -1,0 +1,98 @@
+"""The model that Triton's Python back end runs."""
+
+import importlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._engine.invocation import on_host
+from stoker._plans.views import take_samples
+from stoker.pipeline import Pipeline, PipelineError
+
+Inputs = dict[str, Array]  # of one request, with the samples along the first axis
+
+
+class TritonPythonModel:
+    """Runs the requests that arrive together as one batch. A bad one fails alone."""
+
+    def initialize(self, args: dict[str, str]) -> None:
+        self._triton = importlib.import_module("triton_python_backend_utils")
+        config = json.loads(args["model_config"])
+        folder = Path(args["model_repository"], args["model_version"])
+        is_on_gpu = args["model_instance_kind"] == "GPU"
+        self._pipeline = Pipeline.deserialize(
+            filename=folder / "pipeline.json",
+            batch_size=config["max_batch_size"],
+            device_id=int(args["model_instance_device_id"]) if is_on_gpu else None,
+            prefetch_queue_depth=1,
+            on_error="raise",
+        )
+        parameters = {key: v["string_value"] for key, v in config["parameters"].items()}
+        self._scalars = json.loads(parameters["scalar_inputs"])
+        self._inputs = [item["name"] for item in config["input"]]
+        self._outputs = [item["name"] for item in config["output"]]
+
+    def execute(self, requests: list[Any]) -> list[Any]:
+        given = {number: self._read(request) for number, request in enumerate(requests)}
+        results = self._results(given)
+        return [self._response(results[number]) for number in given]
+
+    def finalize(self) -> None:
+        self._pipeline.close()
+
+    def _read(self, request: Any) -> Inputs:
+        # By DLPack, since with NumPy 2 the back end's own conversions lose the data.
+        find = self._triton.get_input_tensor_by_name
+        arrays = {name: np.from_dlpack(find(request, name)) for name in self._inputs}
+        return {name: a[:, 0] if name in self._scalars else a for name, a in arrays.items()}
+
+    def _results(self, requests: dict[int, Inputs]) -> dict[int, list[Array] | Exception]:
+        """Each request's outputs, or why it has none."""
+        if not requests:
+            return {}
+        counts = [len(next(iter(inputs.values()))) for inputs in requests.values()]
+        owners = np.repeat(list(requests), counts)
+        try:
+            batches = self._run(list(requests.values()))
+        except (PipelineError, ValueError, TypeError) as error:
+            if len(requests) == 1:
+                return dict.fromkeys(requests, error)
+            # Alone, a request gets an error that counts its own samples and tells of no other's.
+            suspects = {int(owners[n]) for n in getattr(error, "bad_samples", ())} or set(requests)
+            results = self._results({n: it for n, it in requests.items() if n not in suspects})
+            for number in suspects:
+                results |= self._results({number: requests[number]})
+            return results
+        return {
+            number: self._stacked(batches, np.flatnonzero(owners == number)) for number in requests
+        }
+
+    def _run(self, requests: list[Inputs]) -> list[Batch]:
+        pipeline, fed = self._pipeline, []
+        for name in self._inputs:  # all are checked before any is queued
+            samples = [
+                inputs[name][n, ...] for inputs in requests for n in range(len(inputs[name]))
+            ]
+            fed.append((source := pipeline._source(name), source.accept(samples, None)))
+        for source, batch in fed:
+            source.feed(batch)
+        return list(map(on_host, pipeline._take()))
+
+    def _stacked(self, batches: list[Batch], rows: Array) -> list[Array] | Exception:
+        arrays = []
+        for name, batch in zip(self._outputs, batches, strict=True):
+            try:
+                array = on_host(take_samples([batch], rows)).array()
+            except ValueError as error:
+                return ValueError(f"output {name!r} cannot be one tensor: {error}")
+            arrays.append(array if array.ndim > 1 else array[:, None])
+        return arrays
+
+    def _response(self, result: list[Array] | Exception) -> Any:
+        triton = self._triton
+        if isinstance(result, Exception):
+            return triton.InferenceResponse(error=triton.TritonError(str(result)))
+        return triton.InferenceResponse(list(map(triton.Tensor.from_dlpack, self._outputs, result)))
