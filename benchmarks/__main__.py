@@ -19,7 +19,7 @@ CHOICES = [*WORKLOADS, *DYNAMIC, "calls", "costs"]
 
 
 def print_races(names: list[str], data: Path, rounds: int, batches: int) -> None:
-    print("| workload | peer | stoker, images/s | peer, images/s | ratio | range |")
+    print("| workload | peer | stoker, samples/s | peer, samples/s | ratio | range |")
     print("|---|---|--:|--:|--:|--:|")
     pipeline, dali = race.pipeline_of("stoker"), race.pipeline_of("nvidia.dali")
     entries = [(name, pipeline, "nvidia.dali", dali) for name in names if name in WORKLOADS]
@@ -28,7 +28,9 @@ def print_races(names: list[str], data: Path, rounds: int, batches: int) -> None
     entries += [(name, DYNAMIC[name], "stoker", pipeline) for name in names if name in DYNAMIC]
     for name, own, module, peer in entries:
         workload = WORKLOADS["train" if name in DYNAMIC else name]
-        if race.is_installed(module):
+        if not workload.has_data(data):
+            figures = "no data | | |"
+        elif race.is_installed(module):
             result = race.race(own, peer, workload, data, rounds, batches)
             ratios = result.ratios
             figures = (
@@ -66,7 +68,8 @@ def main() -> None:
         "folder",
         nargs="?",
         type=Path,
-        help="class folders of images, or `small` and `large` with them; default: generated images",
+        help="class folders of images; or `small` and `large` with them, beside any of `speech` "
+        "(FLAC), `volumes` (.npy) and `boxes.json` (COCO, for `small`); default: generated images",
     )
     parser.add_argument("--only", nargs="+", choices=CHOICES, default=CHOICES)
     parser.add_argument("--rounds", type=int, default=3)

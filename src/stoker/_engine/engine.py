@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
@@ -32,6 +32,15 @@ class _Prefetched:
 class Itinerary(Protocol):
     def request(self, position: Position) -> tuple[Request, Position]:
         """What to compute at a position, without what sources give, and the position after it."""
+
+
+class Elsewhere(Protocol):
+    """Computes batches in place of this process's threads, as an `Executor` would."""
+
+    def submit(self, request: Request) -> Any: ...
+    def stop(self) -> None: ...
+    @property
+    def close(self) -> Callable[[], object]: ...
 
 
 class Engine:
@@ -64,7 +73,8 @@ class Engine:
         self._fetched: dict[Node, tuple[Stored, ...]] = {}
         self._has_ended = False
         self._is_closed = False
-        self._executor: Executor | None = None
+        self._executor: Executor | Elsewhere | None = None
+        self._elsewhere: Elsewhere | None = None
         self._process = os.getpid()
         self._consumer = threading.RLock()
 
@@ -76,6 +86,10 @@ class Engine:
     def is_exhausted(self) -> bool:
         """Whether the sources have ended the epoch, and its last batch has been taken."""
         return self._has_ended and not self._queue
+
+    def delegate_to(self, elsewhere: Elsewhere, depth: int) -> None:
+        self.suspend()
+        self._elsewhere, self.depth = elsewhere, depth if self.allows_prefetch else 1
 
     def prefetch(self) -> None:
         self._check_usable()
@@ -225,6 +239,8 @@ class Engine:
         self._queue.clear()
         for delegate in self._delegates:
             delegate.close()
+        if self._elsewhere is not None:
+            self._elsewhere.close()
         if self.program.gpu is not None:
             self.program.gpu.close()
 
@@ -245,7 +261,7 @@ class Engine:
             if prefetched.promise is None and isinstance(prefetched.request, Request):
                 if self._executor is None:
                     self._check_usable()
-                    self._executor = Executor(
+                    self._executor = self._elsewhere or Executor(
                         self.program, self._threads, self.depth, self._rewrites
                     )
                 prefetched.promise = self._executor.submit(prefetched.request)

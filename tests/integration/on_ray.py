@@ -1,0 +1,85 @@
+"""Run by test_ray.py."""
+
+import os
+import runpy
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import assert_same, class_folders
+
+import stoker
+from benchmarks import local_ray
+from stoker import fn
+from stoker.plugin.ray import distribute
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    with local_ray.cluster(cpus=8):
+        yield
+
+
+@pytest.fixture
+def factory(tmp_path):
+    class_folders(tmp_path, 22)
+
+    @stoker.pipeline_def(batch_size=4, num_threads=1, seed=3, enable_checkpointing=True)
+    def ragged_crops(counted=False):
+        files, labels = fn.readers.file(file_root=str(tmp_path), random_shuffle=True)
+        if counted:
+            labels += fn.external_source(lambda info: np.int32(info.idx_in_epoch), batch=False)
+        return fn.noise.gaussian(fn.decoders.image_random_crop(files), stddev=5), labels
+
+    return ragged_crops
+
+
+def test_batches_are_the_local_ones_through_a_kill_and_a_checkpoint(factory):
+    import ray
+
+    local, remote = factory(True), distribute(partial(factory, True), 2)
+    for step in range(20):
+        if step == 7:
+            os.kill(
+                ray.get(remote.actors[0].__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL
+            )
+        assert_same(remote.run(), local.run())
+    assert len(remote._engine._queue) <= 4
+    restored = distribute(partial(factory, True, checkpoint=remote.checkpoint()), 1)
+    for _ in range(3):
+        assert_same(restored.run(), local.run())
+
+
+def test_a_seed_that_was_not_given_is_the_trainers(factory):
+    remote = distribute(partial(factory, seed=-1), 1)
+    assert_same(remote.run(), factory(seed=remote._engine.program.seed).run())
+
+
+def test_epochs_with_a_bad_file(factory, tmp_path):
+    (tmp_path / "class1" / "009.jpg").write_bytes(b"no image")
+    mending = partial(factory, on_error="replace", error_limit=0.5)
+    local, remote = (
+        stoker.Loader(pipe, ragged={0: "list"}) for pipe in (mending(), distribute(mending, 2))
+    )
+    for _ in range(2):
+        np.testing.assert_equal(list(remote), list(local))
+    with pytest.raises(stoker.PipelineError, match=r"decoders\.image_random_crop.*009\.jpg"):
+        list(stoker.Loader(distribute(factory, 1), ragged={0: "list"}))
+
+
+def test_an_actor_with_other_data_is_refused(factory, tmp_path):
+    remote = distribute(factory, 1)
+    (tmp_path / "class1" / "009.jpg").unlink()
+    with pytest.raises(stoker.PipelineError, match="not the trainer's"):
+        remote.run()
+
+
+def test_the_example(factory, tmp_path, monkeypatch, capsys):
+    example = str(Path(__file__).parents[2] / "examples" / "ray_preprocessing.py")
+    options = ["--actors=1", "--threads=1", "--batch-size=8"]
+    monkeypatch.setattr(sys, "argv", [example, str(tmp_path), *options])
+    runpy.run_path(example, run_name="__main__")
+    assert "epoch 0: 22 images\nepoch 1: 22 images\n" in capsys.readouterr().out
