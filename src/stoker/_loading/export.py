@@ -2,22 +2,19 @@
 
 import importlib
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, aligned_empty
+from stoker._core.batch import ALIGNMENT, Array, Batch, Stored, address_of, aligned_empty
 from stoker.tensors import TensorGPU, TensorListGPU
 
 # Both offer DLPack. For a GPU tensor that is also how the framework's stream comes to wait for it.
 Exported = Array | TensorGPU
 
-# The module to import, the package that has it, and the function in it that takes DLPack.
-_FRAMEWORKS = {
-    "torch": ("torch", "torch", "from_dlpack"),
-    "jax": ("jax.numpy", "jax", "from_dlpack"),
-    "cupy": ("cupy", "cupy-cuda13x", "asarray"),
-}
+# What to install for each module.
+_PACKAGES = {"cupy": "cupy-cuda13x", "paddle": "paddlepaddle setuptools"}
 
 
 def as_one(batch: Stored, size: int | None = None) -> Exported:
@@ -46,20 +43,88 @@ def as_padded(batch: Stored, value: float) -> Exported:
     return padded
 
 
+def on_host(array: Exported) -> Array:
+    return array if isinstance(array, np.ndarray) else np.asarray(array.as_cpu())
+
+
+def to_jax(array: Exported, device: Any = None) -> Any:
+    """Without a `device`, an array on the host goes to JAX's default one."""
+    import jax
+
+    if isinstance(array, TensorGPU) and jax.default_backend() == "gpu":
+        return jax.device_put(jax.numpy.from_dlpack(array), device)
+    array = on_host(array)
+    narrowed = jax.dtypes.canonicalize_dtype(array.dtype)
+    if narrowed != array.dtype and narrowed.kind in "iu":
+        wide, array = array, array.astype(narrowed)
+        if (lost := wide[wide != array]).size:
+            raise ValueError(
+                f"JAX would make {wide.dtype} into {narrowed}, which cannot hold {lost[0]}; set "
+                "`jax_enable_x64`"
+            )
+    return jax.device_put(array, device, may_alias=True)
+
+
+def to_tensorflow(array: Exported) -> Any:
+    import tensorflow as tf
+
+    if isinstance(array, TensorGPU) and tf.config.list_logical_devices("GPU"):
+        # TensorFlow names no stream, and lets go of a buffer while its kernels are still queued.
+        aligned = array._batch.copy() if array.data_ptr() % ALIGNMENT else array._batch
+        aligned.synchronize()
+        lent = tf.experimental.dlpack.from_dlpack(TensorGPU._of_batch(aligned).__dlpack__())
+        with tf.device(lent.device):
+            owned = tf.raw_ops.DeepCopy(x=lent)
+        tf.test.experimental.sync_devices()
+        return owned
+    return tf.experimental.dlpack.from_dlpack(_shareable(on_host(array)).__dlpack__())
+
+
+def to_paddle(array: Exported) -> Any:
+    import paddle
+
+    if isinstance(array, TensorGPU) and paddle.is_compiled_with_cuda():
+        return paddle.from_dlpack(array)
+    return paddle.from_dlpack(_shareable(on_host(array)))
+
+
+def _shareable(array: Array) -> Array:
+    """TensorFlow aborts the process on memory that is not aligned, as a batch's samples are not."""
+    if array.flags.c_contiguous and array.flags.writeable and address_of(array) % ALIGNMENT == 0:
+        return array
+    copy = np.ndarray(array.shape, array.dtype, aligned_empty(array.nbytes))
+    copy[...] = array
+    return copy
+
+
+# By the module that each needs: a function, or the name of one in that module.
+_CONVERTERS: dict[str, str | Callable[[Exported], Any]] = {
+    "numpy": on_host,
+    "torch": "from_dlpack",
+    "jax": to_jax,
+    "tensorflow": to_tensorflow,
+    "paddle": to_paddle,
+    "cupy": "asarray",
+}
+
+
 def converter(framework: str | Callable[[Any], Any]) -> Callable[[Exported], Any]:
     if callable(framework):
         return framework
-    if framework == "numpy":
-        return lambda array: array if isinstance(array, np.ndarray) else np.asarray(array.as_cpu())
-    if framework not in _FRAMEWORKS:
-        names = ", ".join(map(repr, ["numpy", *_FRAMEWORKS]))
+    if framework not in _CONVERTERS:
+        names = ", ".join(map(repr, _CONVERTERS))
         raise ValueError(f"`framework` must be a function or one of {names}, got {framework!r}")
-    module, package, function = _FRAMEWORKS[framework]
+    module, convert = require(framework), _CONVERTERS[framework]
+    return getattr(module, convert) if isinstance(convert, str) else convert
+
+
+def require(module: str) -> ModuleType:
     try:
-        return getattr(importlib.import_module(module), function)
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        if error.name != framework:
+        if error.name != module:
             raise
+        package = _PACKAGES.get(module, module)
         raise ModuleNotFoundError(
-            f"{framework} is not installed; install it with `pip install {package}`", name=framework
+            f"{module} is not installed; install it with `pip install {package}`", name=module
         ) from None
