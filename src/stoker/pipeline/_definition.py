@@ -74,6 +74,7 @@ def factory_of(
             options = pipeline_kwargs | {key: kwargs.pop(key) for key in for_pipeline}
             return make(functools.partial(define, *args, **kwargs), **options)
 
+        vars(create)["_is_pipeline_def"] = True
         return create
 
     return decorate if fn is None else decorate(fn)
