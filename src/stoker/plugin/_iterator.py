@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
+from stoker._core.batch import Stored
 from stoker._loading.export import Exported, as_one
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
@@ -41,6 +42,10 @@ class BaseIterator(Generic[Step]):
         self._stepper = Stepper(self._pipes, schedule)
         if prepare_first_batch:
             self._prepare_first_batch()
+
+    def _export(self, name: str, batch: Stored, size: int | None) -> Any:
+        """The first `size` samples of an output, as `_hand_over` gets them."""
+        return as_one(batch, size)
 
     def _hand_over(self, batches: list[dict[str, Exported]]) -> Step:
         """Gives the framework each pipeline's outputs, which nothing else will write to."""
@@ -118,7 +123,7 @@ class BaseIterator(Generic[Step]):
                     "vary in size, give neither `size` nor `reader_name`"
                 )
             try:
-                arrays[name] = as_one(batch, size)
+                arrays[name] = self._export(name, batch, size)
             except ValueError as error:
                 raise RuntimeError(f"output {name!r} cannot be one tensor: {error}") from None
         return arrays

@@ -1,14 +1,24 @@
-"""Iterators that hand a pipeline's batches to PyTorch."""
+"""Hands a pipeline's batches to PyTorch, and runs PyTorch's code in a pipeline."""
 
-try:
-    from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator
-except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "stoker.plugin.pytorch needs PyTorch; install it with `pip install torch`", name="torch"
-    ) from None
-
+from stoker._core.frameworks import needing as _needing
 from stoker.plugin.base_iterator import LastBatchPolicy
 
-__all__ = ["DALIClassificationIterator", "DALIGenericIterator", "LastBatchPolicy"]
+with _needing(__name__, "torch"):
+    from stoker.plugin.pytorch import experimental, fn, loader_evaluator
+    from stoker.plugin.pytorch._function import TorchPythonFunction
+    from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator
+    from stoker.plugin.pytorch._ragged import DALIRaggedIterator
+    from stoker.plugin.pytorch._tensors import feed_ndarray, to_torch_type
+
+__all__ = [
+    "DALIClassificationIterator",
+    "DALIGenericIterator",
+    "DALIRaggedIterator",
+    "LastBatchPolicy",
+    "TorchPythonFunction",
+    "experimental",
+    "feed_ndarray",
+    "fn",
+    "loader_evaluator",
+    "to_torch_type",
+]
