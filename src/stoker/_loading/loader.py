@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array
+from stoker._core.operator import Position
 from stoker._engine.executor import Request
 from stoker._loading import ranks
 from stoker._loading.collation import Collation
@@ -26,7 +27,7 @@ class Loader:
 
     Over all ranks, an epoch has every sample once, and every rank takes `len(loader)` steps. The
     loader takes the pipeline over. Without a reader, an epoch lasts until an external source ends
-    it, and there is no length, sharding or state.
+    it, there is no length or sharding, and a state resumes only between epochs.
 
     Parameters
     ----------
@@ -42,8 +43,9 @@ class Loader:
     seed
         Of the orders, and the same on all ranks. By default the reader's with one rank, else 0.
     rank, world_size
-        By default, from torch.distributed or JAX if one has been initialised. All ranks must then
-        start their first epoch together, since they check that their data and settings agree.
+        By default, from torch.distributed or JAX if one is initialised, now or later. All ranks of
+        such a job must start their first epoch together, since they check that their data and
+        settings agree.
     last_batch
         "partial" shares the last samples evenly among the ranks. "pad" fills the batch with
         samples that are not "valid". "drop" leaves out what does not fill all ranks' batches.
@@ -57,6 +59,8 @@ class Loader:
         The reader whose records are an epoch; by default, the first. Readers with as many records
         and the same sharding, shuffling and seed stay paired with it.
     """
+
+    batch_sampler = None  # Lightning reads this of anything that has a `sampler`
 
     def __init__(
         self,
@@ -86,25 +90,44 @@ class Loader:
         self._loop = 0
         self._unchecked: ranks.Job | None = None
         self._route: Route | None = None
+        self._may_join = rank is None  # a job that is initialised after this, as Lightning's is
+        self._has_source_ended = False
+        self._following: int | None = None  # an epoch that was chosen during a loop
         if (reader := pipeline._leading_reader(reader_name)) is None:
             given = shuffle, seed, rank, world_size, "index" in extras or None
             if any(value is not None for value in given) or last_batch != "partial":
                 raise ValueError("without a reader, nothing can be shuffled, sharded or indexed")
             return
         assert isinstance(reader, IndexedReader)
-        self._reader, job = reader, _job(reader, rank, world_size)
+        self._reader, self._shuffle, self._seed = reader, shuffle, seed
+        self._loaded_seed: int | None = None
+        self._last_batch = _LAST_BATCH.parse(last_batch)
+        self._join(_job(reader, rank, world_size))
+
+    def _join(self, job: ranks.Job) -> None:
+        reader, seed = self._reader, self._seed
         seed = seed if seed is not None or job.ranks == 1 else reader.shuffle_after_epoch_seed or 0
-        order, key = reader.whole_order(shuffle, seed), reader.pairing_key()
-        self._route = Route(order, key, *job[:2], self.batch_size, _LAST_BATCH.parse(last_batch))
-        self._unchecked = job
-        if len(self) == 0:
+        order, key = reader.whole_order(self._shuffle, seed), reader.pairing_key()
+        if self._loaded_seed is not None:
+            order = replace(order, seed=self._loaded_seed)
+        route = Route(order, key, job.rank, job.ranks, self.batch_size, self._last_batch)
+        if route.steps() == 0:
             raise ValueError(f"{order.records} samples fill no batch on each of {job.ranks} ranks")
+        self._route, self._unchecked = route, job
+        self._may_join &= job.gather is None
+
+    def _current_route(self) -> Route | None:
+        if self._may_join and self._route is not None:
+            job = _job(self._reader, None, None)
+            if job.gather is not None:
+                self._join(job)
+        return self._route
 
     def __len__(self) -> int:
         """The steps in a whole epoch."""
-        if self._route is None:
+        if (route := self._current_route()) is None:
             raise TypeError("a loader whose pipeline has no reader has no length")
-        return self._route.steps()
+        return route.steps()
 
     @property
     def epoch(self) -> int:
@@ -119,23 +142,29 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch for the next `for`. That of a state just loaded carries on from it."""
         epoch = kinds.at_least(0).parse(epoch)
+        if self._route is None and self._has_begun and not self._has_source_ended:
+            # Lightning takes a step from a loader without a length before it names the epoch.
+            self._following = epoch
+            return
         if self._has_begun or epoch != self._epoch:
             self._epoch, self._done = epoch, 0
-        self._has_begun, self._is_epoch_chosen = False, True
+        self._has_begun, self._is_epoch_chosen, self._has_source_ended = False, True, False
         self._loop += 1
 
     def __iter__(self) -> Iterator[Any]:
         """Nothing happens before the first step, so an unused iterator costs no epoch."""
-        route, engine = self._route, self.pipeline._engine
+        route, engine = self._current_route(), self.pipeline._engine
         is_over = (
             route is not None and self._done > 0 and self._resumed(route).steps(self._epoch) < 1
         )
         if self._has_begun or (is_over and not self._is_epoch_chosen):
-            self._epoch, self._done = self._epoch + 1, 0
-        self._has_begun, self._is_epoch_chosen = True, False
+            following = self._epoch + 1 if self._following is None else self._following
+            self._epoch, self._done = following, 0
+        self._has_begun, self._is_epoch_chosen, self._following = True, False, None
         loop = self._loop = self._loop + 1
         epoch = self._epoch
         if route is None:
+            self._done, self._has_source_ended = 0, False
             engine.begin_epoch(epoch)
         else:
             if (job := self._unchecked) is not None:
@@ -149,13 +178,16 @@ class Loader:
                 raise RuntimeError("the loader has moved on since this loop over it began")
             self.pipeline.schedule_run()
             if route is None and engine.is_exhausted:
+                self._has_source_ended = True
                 return
             try:
                 batches = self.pipeline._take()
             except StopIteration:
                 raise RuntimeError("an external source ended before the reader's epoch") from None
             finally:
-                if route is not None and engine.position != route.position(epoch, step):
+                if route is None:
+                    self._done = engine.position.index
+                elif engine.position != route.position(epoch, step):
                     self._done = route.done_before(epoch, step + 1)
             if engine.allows_prefetch:
                 self.pipeline.schedule_run()
@@ -187,42 +219,50 @@ class Loader:
         }
 
     def _data(self) -> str:
+        if self._route is None:
+            return "from external sources"
         index = self._reader.records()
         return f"{len(index)} records ({index.digest()})"
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last step, as plain data. Any rank's serves all of a resumed job."""
-        route, program = self._sharded(), self.pipeline._engine.program
+        route, has_ended = self._current_route(), self._has_source_ended
         return {
             "format": _FORMAT,
             "version": _VERSION,
-            "epoch": self._epoch,
-            "done": self._done,
-            "order_seed": route.order.seed,
-            "pipeline_seed": program.seed,
+            "epoch": self._epoch + has_ended,
+            "done": 0 if has_ended else self._done,
+            "order_seed": 0 if route is None else route.order.seed,
+            "pipeline_seed": self.pipeline._engine.program.seed,
             "data": self._data(),
-            "order": str(route.order),
+            "order": "" if route is None else str(route.order),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next `for` carry on from there, with any batch size and number of ranks."""
-        route, engine = self._sharded(), self.pipeline._engine
+        route, engine = self._current_route(), self.pipeline._engine
         epoch, done, order_seed, pipeline_seed = _numbers(state)
-        order = replace(route.order, seed=order_seed)
-        for name, now in (("data", self._data()), ("order", str(order))):
-            if state.get(name) != now:
-                raise RuntimeError(f"the state's {name} was {state.get(name)}, and is now {now}")
-        if done > order.records:
-            raise RuntimeError("the state is damaged: it has done more samples than there are")
-        engine.reseed(pipeline_seed, route.position(epoch))
-        self._route = replace(route, order=order, key=self._reader.pairing_key())
+        _require_unchanged(state, "data", self._data())
+        if route is None:
+            if done:
+                raise RuntimeError("a loader whose pipeline has no reader cannot resume mid-epoch")
+            engine.reseed(pipeline_seed, Position(epoch))
+        else:
+            order = replace(route.order, seed=order_seed)
+            _require_unchanged(state, "order", str(order))
+            if done > order.records:
+                raise RuntimeError("the state is damaged: it has done more samples than there are")
+            engine.reseed(pipeline_seed, route.position(epoch))
+            self._route = replace(route, order=order, key=self._reader.pairing_key())
+            self._loaded_seed = order_seed
         self._epoch, self._done, self._has_begun, self._is_epoch_chosen = epoch, done, False, False
+        self._has_source_ended = False
         self._loop += 1
 
-    def _sharded(self) -> Route:
-        if self._route is None:
-            raise TypeError("a loader whose pipeline has no reader has no state")
-        return self._route
+
+def _require_unchanged(state: Mapping[str, Any], name: str, now: str) -> None:
+    if state.get(name) != now:
+        raise RuntimeError(f"the state's {name} was {state.get(name)}, and is now {now}")
 
 
 def _job(reader: IndexedReader[Any], rank: int | None, world_size: int | None) -> ranks.Job:
@@ -232,7 +272,8 @@ def _job(reader: IndexedReader[Any], rank: int | None, world_size: int | None) -
         return ranks.Job(reader.shard_id, reader.num_shards) if is_told else job
     if rank is None or world_size is None or not 0 <= rank < world_size:
         raise ValueError(f"`rank` must be below `world_size`, got {rank} and {world_size}")
-    return ranks.Job(rank, world_size)
+    job = ranks.current_job()
+    return job if job[:2] == (rank, world_size) else ranks.Job(rank, world_size)
 
 
 def _numbers(state: Mapping[str, Any]) -> list[int]:
