@@ -1,0 +1,150 @@
+"""A pipeline as a `tf.data.Dataset`."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import tensorflow as tf
+
+from stoker._core.batch import Stored
+from stoker._core.operator import Reader, Source
+from stoker._graph.nodes import Node, in_order
+from stoker.pipeline import Pipeline
+from stoker.plugin.tf import _running
+
+# Runs a pipeline, given the specs of its outputs, and yields those outputs.
+Driver = Callable[[Pipeline, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
+
+
+class DALIDataset(tf.data.Dataset):
+    """A pipeline's batches, as tensors on the host. It ends only if an external source does.
+
+    Each iterator runs its own copy of the pipeline, from the start or from the `checkpoint` that
+    the pipeline was given. Batches on the host are handed over without a copy.
+
+    Parameters
+    ----------
+    pipeline
+        It is not itself built or run.
+    output_dtypes
+        A tuple with each output's type; an element is then a tuple. Or the only output's type.
+    output_shapes
+        Likewise, the shapes of whole batches, with None for what is unknown. A declared shape may
+        add or leave out axes of extent 1.
+    batch_size, num_threads, device_id, prefetch_queue_depth
+        If given, they replace the pipeline's.
+    exec_separated, cpu_prefetch_queue_depth
+        If the first is true, the second is the depth of the queue.
+    fail_on_device_mismatch, exec_dynamic, gpu_prefetch_queue_depth
+        Have no effect.
+    dtypes, shapes
+        Deprecated names of `output_dtypes` and `output_shapes`.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        output_dtypes: Any = None,
+        output_shapes: Any = None,
+        fail_on_device_mismatch: bool = True,
+        *,
+        batch_size: int | None = None,
+        num_threads: int | None = None,
+        device_id: int | None = None,
+        exec_separated: bool = False,
+        exec_dynamic: bool | None = None,
+        prefetch_queue_depth: int | None = None,
+        cpu_prefetch_queue_depth: int | None = None,
+        gpu_prefetch_queue_depth: int | None = None,
+        dtypes: Any = None,
+        shapes: Any = None,
+    ) -> None:
+        pipeline = _running.defined(pipeline)
+        dtypes = _renamed("dtypes", dtypes, output_dtypes)
+        shapes = _renamed("shapes", shapes, output_shapes)
+        if dtypes is None:
+            raise TypeError("`output_dtypes` must give the type of each output")
+        if is_single := not isinstance(dtypes, tuple | list):
+            dtypes, shapes = [dtypes], [shapes]
+        specs = _running.specs_of(
+            pipeline, dtypes, [None] * len(dtypes) if shapes is None else shapes
+        )
+        settings = _running.given(
+            batch_size=batch_size,
+            num_threads=num_threads,
+            device_id=device_id,
+            prefetch_queue_depth=cpu_prefetch_queue_depth
+            if exec_separated
+            else prefetch_queue_depth,
+        )
+        nodes = in_order([*(out._node for out in pipeline._graph_outputs), *pipeline._preserved])
+        start = partial(_running.fresh_copy, pipeline, settings)
+        drive = self._driver({node.label: node for node in nodes if _is_fed(node)})
+
+        def elements() -> Iterator[Any]:
+            try:
+                with closing(start()) as running:
+                    for batches in drive(running, specs):
+                        tensors = tuple(map(_running.dense, range(len(specs)), batches, specs))
+                        yield tensors[0] if is_single else tensors
+            except RuntimeError:
+                # At exit, pipelines are closed while TensorFlow's threads are still prefetching.
+                if threading.main_thread().is_alive():
+                    raise
+
+        options = tf.data.Options()
+        if any(map(_is_sharded_reader, nodes)):  # or each worker would drop most of its own shard
+            options.experimental_distribute.auto_shard_policy = (
+                tf.data.experimental.AutoShardPolicy.OFF
+            )
+        with tf.device("/cpu:0"):
+            signature = specs[0] if is_single else tuple(specs)
+            generated = tf.data.Dataset.from_generator(elements, output_signature=signature)
+            self._generated = generated.with_options(options)
+        super().__init__(self._generated._variant_tensor)
+
+    @property
+    def element_spec(self) -> Any:
+        return self._generated.element_spec
+
+    def _inputs(self) -> list[tf.data.Dataset]:
+        return [self._generated]
+
+    def _driver(self, fed: dict[str, Node]) -> Driver:
+        if fed:
+            raise ValueError(
+                f"nothing feeds the external sources {list(fed)}; give each a `source`, or use "
+                "`experimental.DALIDatasetWithInputs`"
+            )
+        return run_to_the_end
+
+
+def run_to_the_end(pipeline: Pipeline, specs: Sequence[tf.TensorSpec]) -> Iterator[list[Stored]]:
+    while True:
+        try:
+            batches = pipeline._take()
+        except StopIteration:
+            return
+        if pipeline._engine.allows_prefetch:
+            pipeline.schedule_run()
+        yield batches
+
+
+def _is_fed(node: Node) -> bool:
+    return isinstance(node.operator, Source) and node.operator.is_fed
+
+
+def _is_sharded_reader(node: Node) -> bool:
+    return isinstance(node.operator, Reader) and getattr(node.operator, "num_shards", 1) > 1
+
+
+def _renamed(name: str, old: Any, new: Any) -> Any:
+    if old is None:
+        return new
+    if new is not None:
+        raise ValueError(f"`{name}` is the old name of `output_{name}`; give only that")
+    warnings.warn(f"`{name}` is deprecated; use `output_{name}`", DeprecationWarning, 3)
+    return old
