@@ -83,6 +83,8 @@ def to_tensorflow(array: Exported) -> Any:
 def to_paddle(array: Exported) -> Any:
     import paddle
 
+    if (array._batch if isinstance(array, TensorGPU) else array).dtype == np.uint16:
+        array = on_host(array).astype(np.int32)  # Paddle would read the bits as bfloat16
     if isinstance(array, TensorGPU) and paddle.is_compiled_with_cuda():
         return paddle.from_dlpack(array)
     return paddle.from_dlpack(_shareable(on_host(array)))
