@@ -94,7 +94,8 @@ def _copy(head: Record, target: Span, source: Span, first: int, loops: Span, mem
     is_exact_as_real = code in (UINT8, UINT16, INT16, FLOAT32)
     via_line = head.is_scaled != 0 or (is_exact_as_real and code != head.target_type)
     sink, sink_code = (line, FLOAT32) if via_line else (target, head.target_type)
-    longest = 1 if long.is_channel else _LONGEST_RUN
+    is_one_pass = not via_line and short.extent == 1  # so nothing needs to stay in cache
+    longest = 1 if long.is_channel else long.extent if is_one_pass else _LONGEST_RUN
 
     rows = quotient(target.size, type_sizes()[head.target_type] * long.extent * short.extent)
     for row in range(rows):
@@ -162,7 +163,10 @@ def _scale(
     # Multiplying by one and adding minus zero changes no value, not even a zero's sign.
     scale = channel.scale if head.is_scaled else np.float32(1)
     shift = channel.shift if head.is_scaled else np.float32(-0.0)
-    for index in range(count):
+    whole = count & -8 if step == 1 else 0
+    for index in range(0, whole, 8):
+        simd.store(line, at + index, simd.load(run, index, 8) * scale + shift)
+    for index in range(whole, count):
         line[at + index * step] = run[index] * scale + shift
 
 
@@ -192,6 +196,8 @@ def _move(
         copy_bytes(part(target, at * size, length), part(source, start * size, length), length)
     elif code == target_code and size == 1:
         _move_as(target, at, step, source, start, stride, count)
+    elif code == target_code and size == 4 and step == -stride == 1:  # constants, for vectors
+        _move_as(view(target, np.uint32), at, 1, view(source, np.uint32), start, -1, count)
     elif code == target_code and size == 4:
         _move_as(view(target, np.uint32), at, step, view(source, np.uint32), start, stride, count)
     else:

@@ -13,6 +13,7 @@ NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
 
 # An output that is this large is not read again before it would leave the cache anyway.
 _STREAMED_FROM = 256 << 10
+_STREAMED_UNALIGNED = 1024  # elements; in a shorter line the two ends cost more than is gained
 
 
 @inline
@@ -75,6 +76,20 @@ def store_vector(target: Span, index: int, values: simd.Vector, code: int) -> No
         simd.store(view(target, np.float32), index, values)
 
 
+@inline
+def _stream_line(reals: Span, start: int, line: Span, count: int) -> int:
+    """Streams whole cache lines only, since a part of one is slow."""
+    first = (-(address_of(reals) + 4 * start) & 63) >> 2
+    end = first + ((count - first) & -16)
+    for index in range(first):
+        reals[start + index] = line[index]
+    for index in range(first, end, 8):
+        simd.stream(reals, start + index, simd.load(line, index, 8))
+    for index in range(end, count):
+        reals[start + index] = line[index]
+    return count
+
+
 @routine
 def store_line(target: Span, start: int, stride: int, line: Span, count: int, code: int) -> None:
     """Writes the start of `line` to elements that are `stride` apart.
@@ -84,9 +99,9 @@ def store_line(target: Span, start: int, stride: int, line: Span, count: int, co
     whole = count & -8 if stride == 1 else 0
     if code == FLOAT32:
         reals = view(target, np.float32)
-        if target.size >= _STREAMED_FROM and (address_of(reals) + 4 * start | 4 * count) & 63 == 0:
-            for index in range(0, whole, 8):
-                simd.stream(reals, start + index, simd.load(line, index, 8))
+        misalignment = (address_of(reals) + 4 * start | 4 * count) & 63
+        if target.size >= _STREAMED_FROM and whole >= (_STREAMED_UNALIGNED if misalignment else 1):
+            whole = _stream_line(reals, start, line, count)
         else:
             for index in range(0, whole, 8):
                 simd.store(reals, start + index, simd.load(line, index, 8))

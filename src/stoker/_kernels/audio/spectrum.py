@@ -86,6 +86,26 @@ def _combined(
 
 
 @inline
+def _twiddled(turns: Span, points: Span, point: int, turn: int, like: Lanes, width: int) -> Lanes:
+    x, y = fetch(points, 2 * width * point, like), fetch(points, (2 * point + 1) * width, like)
+    return _turned(typed_like(0, like), typed_like(0, like), x, y, turns, turn)
+
+
+@inline
+def _butterfly(
+    turns: Span, points: Span, first: int, spacing: int, turn: int, like: Lanes, width: int
+) -> tuple[Lanes, ...]:
+    """The four sums of a radix of four, which differ only by quarter turns of their terms."""
+    ax, ay = fetch(points, 2 * width * first, like), fetch(points, (2 * first + 1) * width, like)
+    bx, by = _twiddled(turns, points, first + spacing, turn, like, width)
+    cx, cy = _twiddled(turns, points, first + 2 * spacing, 2 * turn, like, width)
+    dx, dy = _twiddled(turns, points, first + 3 * spacing, 3 * turn, like, width)
+    ax, ay, cx, cy = ax + cx, ay + cy, ax - cx, ay - cy
+    bx, by, dx, dy = bx + dx, by + dy, bx - dx, by - dy
+    return (ax + bx, ay + by), (cx + dy, cy - dx), (ax - bx, ay - by), (cx - dy, cy + dx)
+
+
+@inline
 def _magnitude(head: Record, points: Span, number: int, like: Lanes, width: int) -> Lanes:
     count, half = head.points, np.float32(0.5)
     own, mirrored = number if number < count else 0, count - number if number > 0 else 0
@@ -115,7 +135,11 @@ def transform_by_phase(row: int, operands: int, first: int, stride: int) -> None
         for point in range(first, target.size >> 1, stride):
             frame, group = quotient(point, count), quotient(point % count, done * radix)
             start, turn = frame * count + group * done + point % done, point % (done * radix) * unit
-            x, y = _combined(_turns(head), source, start, spacing, radix, turn, one, 1)
+            if radix == 4:
+                sums = _butterfly(_turns(head), source, start, spacing, point % done * unit, one, 1)
+                x, y = sums[quotient(point, done) & 3]
+            else:
+                x, y = _combined(_turns(head), source, start, spacing, radix, turn, one, 1)
             target[2 * point], target[2 * point + 1] = x, y
     else:
         bins = (head.size >> 1) + 1
@@ -141,8 +165,8 @@ def transform_frames(row: int, operands: int, workspace: int) -> int:
         done = 1
         while done < head.points:
             radix = _radix_for(quotient(head.points, done))
-            if radix == 4:  # as a constant, so that its loop is unrolled
-                _pass(head, points, spare, done, 4)
+            if radix == 4:
+                _pass_of_four(head, points, spare, done)
             else:
                 _pass(head, points, spare, done, radix)
             points, spare, done = spare, points, done * radix
@@ -173,6 +197,19 @@ def _frame_eight(head: Record, signal: Span, first: int, points: Span) -> None:
             points[8 * number + lane] = _framed(head, signal, first + lane, number)
     for index in range(8 * end, points.size):
         points[index] = 0
+
+
+@inline
+def _pass_of_four(head: Record, points: Span, results: Span, done: int) -> None:
+    spacing, unit = head.points >> 2, quotient(head.size, 4 * done)
+    turns, like = _turns(head), simd.splat(0, np.float32, 8)
+    for group in range(0, spacing, done):
+        for offset in range(done):
+            sums = _butterfly(turns, points, group + offset, spacing, offset * unit, like, 8)
+            for branch in range(4):
+                at = 16 * (4 * group + branch * done + offset)
+                simd.store(results, at, sums[branch][0])
+                simd.store(results, at + 8, sums[branch][1])
 
 
 @inline

@@ -1,11 +1,13 @@
 """Standardising by statistics that are given or measured."""
 
+from typing import Any
+
 import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
 from stoker._core.enums import DALIDataType
-from stoker._core.errors import require
+from stoker._core.errors import of_sample, require
 from stoker._core.schema import Input, option, ragged
 from stoker._kernels.tensors.tables import SUM, SUM_OF_SQUARES
 from stoker._operators.tensors.axes import FixedAxes
@@ -52,6 +54,11 @@ class Normalize(FixedAxes, name="normalize"):
         mean, stddev = (self._given(name, tensors) for name in ("mean", "stddev"))
         if (scaling := self._as_scaling(tensors, mean, stddev)) is not None:
             return Copy(tensors, scaling=scaling, dtype=self.dtype)
+        rows = np.arange(len(tensors))
+        mean, stddev = (
+            None if value is None else converted(take_samples([value], rows % len(value)), _FLOAT32)
+            for value in (mean, stddev)
+        )
         axes = self._axes(tensors, [value for value in (mean, stddev) if value is not None])
         counts = element_counts(tensors, axes)
         if mean is None:
@@ -87,26 +94,29 @@ class Normalize(FixedAxes, name="normalize"):
             channel = tensors.layout.find("C") - tensors.ndim + value.ndim
             if any(size != 1 and axis != channel for axis, size in enumerate(value.shapes[0])):
                 return None
-            rows.append(value.array().reshape(len(value), -1).astype(np.float64))
+            reals = value.array().reshape(len(value), -1).astype(np.float32)
+            rows.append(reals.astype(np.float64))
         if not rows[1].all():
             return None
         deviation = np.sqrt(rows[1] ** 2 + self.epsilon) if self.epsilon else rows[1]
         factor = self.scale / deviation
         return Scaling(factor.astype(_FLOAT32), (self.shift - rows[0] * factor).astype(_FLOAT32))
 
-    def _given(self, name: str, tensors: Value) -> Value | None:
+    def _given(self, name: str, tensors: Value) -> Any:
         if (value := getattr(self, name)) is None:
             return None
-        value = take_samples([value], np.arange(len(tensors)) % len(value))
         shapes = value.shapes
         fits = np.zeros(1, bool)
         if value.ndim <= tensors.ndim:
             fits = (shapes == 1) | (shapes == tensors.shapes[:, tensors.ndim - value.ndim :])
         require(
             fits,
-            lambda i: f"`{name}` of shape {shapes[i]} does not broadcast to {tensors.shapes[i]}",
+            lambda i: (
+                f"`{name}` of shape {of_sample(shapes, i)} does not broadcast to "
+                f"{tensors.shapes[i].tolist()}"
+            ),
         )
-        return converted(relabelled(value, ""), _FLOAT32)
+        return relabelled(value, "")
 
     def _axes(self, tensors: Value, given: list[Value]) -> list[int]:
         shaped = [value.shapes for value in given if (value.shapes != 1).any()]
