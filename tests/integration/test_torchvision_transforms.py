@@ -149,6 +149,12 @@ def test_pillows_lanczos_and_alpha():
     check(*(t.ColorJitter(contrast=(2, 2))(image) for t in (ours, v2)), CLOSE)
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int64, torch.float16, torch.float64], ids=str)
+def test_resizing_masks_of_any_type(dtype):
+    mask = (PLANES // 100).to(dtype)
+    check(F.resize(mask, [9, 21], 0), v2.functional.resize(mask, [9, 21], 0), exact)
+
+
 def test_normalising():
     statistics, floats = ([0.4, 0.5, 0.6], [0.2, 0.3, 0.4]), INPUTS["floats"].clone()
     expected = v2.functional.normalize(floats, *statistics)

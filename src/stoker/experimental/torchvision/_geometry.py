@@ -104,6 +104,8 @@ def resize(images: Images, size: tuple[int, int], interpolation: Any, antialias:
         raise ValueError("LANCZOS needs `antialias=True`")
 
     def resized(pixels: Any) -> Any:
+        if (dtype := pixels.dtype) not in (dynamic.uint8, dynamic.float32):
+            return dynamic.cast(resized(dynamic.cast(pixels, dtype=dynamic.float32)), dtype=dtype)
         return dynamic.resize(pixels, size=size, interp_type=_FILTERS[mode], like=like)
 
     if not (images.is_pil and images.channels == 4) or is_nearest:
