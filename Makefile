@@ -48,7 +48,7 @@ $(VENV)/.installed: pyproject.toml
 	touch $@
 
 $(VENV)/.peers: $(VENV)/.installed tests/integration/requirements.txt
-	$(BIN)/pip install --quiet --requirement tests/integration/requirements.txt
+	$(BIN)/pip install --quiet --no-compile --requirement tests/integration/requirements.txt
 	touch $@
 
 # This package bundles a real Triton server, and its pins would clash with the others.
