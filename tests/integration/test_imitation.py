@@ -38,6 +38,18 @@ def test_torchvision(photos, name, limit, operator):
         (exact if name == "INTERP_NN" else within_levels(1, 0.05))(result, expected)
 
 
+@pytest.mark.parametrize("size", [(90, 380), (90, 100), (400, 90)])
+def test_the_order_of_pillows_passes(photos, size):
+    """The noisy image shows it, since each pass clamps what the filter overshoots."""
+    for like in ("pillow", "pillow-12"):
+        arguments = {"size": size, "like": like, "interp_type": types.INTERP_CUBIC}
+        ours = run(lambda lib, x, given=arguments: lib.fn.resize(x, **given), photos[5:])
+        for result, image in zip(ours, map(Image.fromarray, photos[5:]), strict=True):
+            if like == "pillow-12":
+                image = image.resize((size[1], image.height), Image.BICUBIC)
+            within_levels(1, 0.05)(result, np.asarray(image.resize(size[::-1], Image.BICUBIC)))
+
+
 @pytest.mark.parametrize("size", [(224, 224), (97, 700)])
 @pytest.mark.parametrize("name", FILTERS)
 def test_opencv(photos, name, size):

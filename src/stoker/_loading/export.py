@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import ALIGNMENT, Array, Batch, Stored, address_of, aligned_empty
+from stoker._core.frameworks import needing
 from stoker.tensors import TensorGPU, TensorListGPU
 
 # Both offer DLPack. For a GPU tensor that is also how the framework's stream comes to wait for it.
@@ -121,12 +122,5 @@ def converter(framework: str | Callable[[Any], Any]) -> Callable[[Exported], Any
 
 
 def require(module: str) -> ModuleType:
-    try:
+    with needing("this integration", module, requirements=_PACKAGES.get(module, "")):
         return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-        package = _PACKAGES.get(module, module)
-        raise ModuleNotFoundError(
-            f"{module} is not installed; install it with `pip install {package}`", name=module
-        ) from None

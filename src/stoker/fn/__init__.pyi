@@ -1570,7 +1570,7 @@ def fast_resize_crop_mirror(
     crop_w: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
@@ -1619,10 +1619,11 @@ def fast_resize_crop_mirror(
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -4021,7 +4022,7 @@ def resize(
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
@@ -4058,10 +4059,11 @@ def resize(
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -4118,7 +4120,7 @@ def resize_crop_mirror(
     crop_w: float | DataNode | None = ...,
     dtype: DALIDataType | None = ...,
     interp_type: DALIInterpType | DataNode | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
@@ -4170,10 +4172,11 @@ def resize_crop_mirror(
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -5184,7 +5187,7 @@ def video_reader_resize(
     interp_type: DALIInterpType | DataNode | None = ...,
     labels: int | abc.Sequence[int] | Any | None = ...,
     lazy_init: builtins.bool | int | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
@@ -5282,10 +5285,11 @@ def video_reader_resize(
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False
         List the records when they are first needed, instead of in `build`.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float

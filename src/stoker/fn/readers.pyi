@@ -1448,7 +1448,7 @@ def video_resize(
     interp_type: DALIInterpType | DataNode | None = ...,
     labels: int | abc.Sequence[int] | Any | None = ...,
     lazy_init: builtins.bool | int | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | DataNode | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | DataNode | None = ...,
@@ -1546,10 +1546,11 @@ def video_resize(
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False
         List the records when they are first needed, instead of in `build`.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float

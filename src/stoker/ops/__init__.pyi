@@ -1596,10 +1596,11 @@ class FastResizeCropMirror(OperatorObject):
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -1656,7 +1657,7 @@ class FastResizeCropMirror(OperatorObject):
         crop_w: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
-        like: Literal["pillow", "opencv"] | None = ...,
+        like: Any = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
         max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
@@ -4106,10 +4107,11 @@ class Resize(OperatorObject):
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -4157,7 +4159,7 @@ class Resize(OperatorObject):
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
-        like: Literal["pillow", "opencv"] | None = ...,
+        like: Any = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
         max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
@@ -4210,10 +4212,11 @@ class ResizeCropMirror(OperatorObject):
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -4270,7 +4273,7 @@ class ResizeCropMirror(OperatorObject):
         crop_w: float | DataNode | None = ...,
         dtype: DALIDataType | None = ...,
         interp_type: DALIInterpType | DataNode | None = ...,
-        like: Literal["pillow", "opencv"] | None = ...,
+        like: Any = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
         max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,
@@ -5261,10 +5264,11 @@ class VideoReaderResize(OperatorObject):
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False
         List the records when they are first needed, instead of in `build`.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -5375,7 +5379,7 @@ class VideoReaderResize(OperatorObject):
         interp_type: DALIInterpType | DataNode | None = ...,
         labels: int | abc.Sequence[int] | Any | None = ...,
         lazy_init: builtins.bool | int | None = ...,
-        like: Literal["pillow", "opencv"] | None = ...,
+        like: Any = ...,
         mag_filter: DALIInterpType | DataNode | None = ...,
         max_size: float | abc.Sequence[float] | Any | None = ...,
         min_filter: DALIInterpType | DataNode | None = ...,

@@ -24,12 +24,14 @@ _FILTERS = {
         tables.LANCZOS: (tables.LANCZOS_4, 4.0),
     },
 }
+_FILTERS["pillow-12"] = _FILTERS["pillow"]
+PILLOWS = ("pillow", "pillow-12")
 
 
 def check_filter(library: str, code: int, antialias: bool) -> None:
     if code != tables.NEAREST and code not in _FILTERS[library]:
         raise ValueError(f"{library} has no filter like {DALIInterpType(code).name}")
-    if library == "pillow" and not antialias and code != tables.NEAREST:
+    if library in PILLOWS and not antialias and code != tables.NEAREST:
         raise ValueError("Pillow always antialiases; for resizing without, use `like='opencv'`")
     if library == "opencv" and antialias and code != tables.LINEAR:
         raise ValueError("OpenCV antialiases only as INTER_AREA, which is INTERP_LINEAR here")
@@ -61,12 +63,16 @@ def resized_like(library: str, images: Value, output: Array, code: int, antialia
         radii = (step + 1) / 2 if antialias else np.full((1, 1), radius)
         return Resample(images, output, Sampling(origin, step, kinds, radii, True), images.dtype)
     # Pillow rounds and clamps between its passes, which shows wherever a filter overshoots.
-    for is_moved in np.array([[False, True], [True, False]]):
+    # Since version 13 it takes the height first, if that loses over twice as many pixels.
+    lost = sizes - output
+    is_height_first = (lost[:, :1] > 2 * lost[:, 1:].clip(0)) & (library == "pillow")
+    first = is_height_first == np.array([True, False])
+    for is_moved in (first, ~first):
         sizes = np.where(is_moved, output, sizes)
         sampling = Sampling(
             origin,
             np.where(is_moved, step, 1),
-            np.where(is_moved, kind, tables.LINEAR)[None],
+            np.where(is_moved, kind, tables.LINEAR),
             np.where(is_moved, radius * np.maximum(step, 1), 1),
             True,
         )

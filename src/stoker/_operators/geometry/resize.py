@@ -37,11 +37,12 @@ class Resizing(Sizing):
     resize_shorter = per_sample(kinds.FLOAT, 0.0, "The shortest side; the proportions are kept.")
     resize_longer = per_sample(kinds.FLOAT, 0.0, "The longest side; the proportions are kept.")
     like = option(
-        kinds.one_of("pillow", "opencv"),
+        kinds.one_of(*imitation.PILLOWS, "opencv"),
         None,
-        "Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds "
-        "sizes as torchvision does. 'opencv' antialiases only if that is asked for, as INTER_AREA, "
-        "and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.",
+        "Reproduce that library's images to within one level, instead of DALI's. "
+        "'pillow' rounds sizes as torchvision does, and 'pillow-12' is the same for versions "
+        "before 13, which resize the width first. 'opencv' antialiases only if that is asked for, "
+        "as INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.",
     )
 
     def validate(self) -> None:
@@ -55,7 +56,7 @@ class Resizing(Sizing):
             self.forbid_together("like", "roi_start min_filter mag_filter subpixel_scale")
             if not self.is_constant("interp_type"):
                 raise TypeError("with `like`, `interp_type` must be a constant")
-            self.antialias = self.antialias if "antialias" in self.given else self.like == "pillow"
+            self.antialias = self.antialias if "antialias" in self.given else self.like != "opencv"
             imitation.check_filter(self.like, int(self.interp_type[0]), self.antialias)
         self._fixed_size = None
         if self.given.isdisjoint(("mode", "max_size", "roi_start")) and self.is_constant("size"):
@@ -80,7 +81,7 @@ class Resizing(Sizing):
         dtype, wanted = self.output_type(images), self._wanted(2)
         require(wanted >= 0, lambda i: f"with `like`, a size cannot be {of_sample(wanted, i)}")
         output = self.mapping(*self.region(sizes.astype(np.float32)), wanted, self._mode)[2]
-        if library == "pillow" and "resize_shorter" in self.given:
+        if library in imitation.PILLOWS and "resize_shorter" in self.given:
             limit = None if self.max_size is None else min(self.max_size)
             output = imitation.shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
         output = np.broadcast_to(output, sizes.shape).astype(np.int64)
@@ -130,7 +131,7 @@ class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
     mirror = per_sample(kinds.INT, 0, "The axes to reverse, added up: W is 1, H is 2 and D is 4.")
 
     def validate(self) -> None:
-        if self.like == "pillow" and "rounding" not in self.given:
+        if self.like in imitation.PILLOWS and "rounding" not in self.given:
             self.rounding = "half_even"
         super().validate()
 

@@ -477,7 +477,7 @@ def resize(
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     interp_type: DALIInterpType | Batch | Tensor | None = ...,
-    like: Literal["pillow", "opencv"] | None = ...,
+    like: Any = ...,
     mag_filter: DALIInterpType | Batch | Tensor | None = ...,
     max_size: float | abc.Sequence[float] | Any | None = ...,
     min_filter: DALIInterpType | Batch | Tensor | None = ...,
@@ -516,10 +516,11 @@ def resize(
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
         The filter.
-    like : 'pillow' or 'opencv'
+    like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
-        sizes as torchvision does. 'opencv' antialiases only if that is asked for, as
-        INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
+        sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
+        resize the width first. 'opencv' antialiases only if that is asked for, as INTER_AREA,
+        and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import PIL
+
 from stoker import dynamic, types
 from stoker.experimental.torchvision._images import Images
 
@@ -99,7 +101,9 @@ def resize(images: Images, size: tuple[int, int], interpolation: Any, antialias:
     is_nearest = _FILTERS[mode] == types.INTERP_NN
     # Where PyTorch departs from Pillow, it does as OpenCV does.
     is_opencv = mode is InterpolationMode.NEAREST if is_nearest else not antialias
-    like: Literal["opencv", "pillow"] = "opencv" if is_opencv and not images.is_pil else "pillow"
+    like: Literal["opencv", "pillow", "pillow-12"] = "opencv" if is_opencv else "pillow-12"
+    if images.is_pil:
+        like = "pillow" if int(PIL.__version__.partition(".")[0]) >= 13 else "pillow-12"
     if like == "opencv" and mode is InterpolationMode.LANCZOS:
         raise ValueError("LANCZOS needs `antialias=True`")
 
