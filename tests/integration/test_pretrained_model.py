@@ -1,21 +1,26 @@
 """A pretrained model cannot tell stoker's preprocessing from torchvision's."""
 
 import pytest
-from support import build
+from support import build, python
 
 import stoker
 from stoker import fn
 
 torch = pytest.importorskip("torch")
 torchvision = pytest.importorskip("torchvision")
-hub = pytest.importorskip("huggingface_hub")
+pytest.importorskip("huggingface_hub")
 safetensors = pytest.importorskip("safetensors.torch")
 
 
 def test_resnet_18_predicts_the_same(real_data):
     model = torchvision.models.resnet18().eval()
-    weights = hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    model.load_state_dict(safetensors.load_file(weights))
+    # The hub's client reads its settings once for a process, and other tests set it offline.
+    download = python("""
+        from huggingface_hub import hf_hub_download
+        print(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    """)
+    assert download.returncode == 0, download.stderr
+    model.load_state_dict(safetensors.load_file(download.stdout.splitlines()[-1]))
     preset = torchvision.models.ResNet18_Weights.IMAGENET1K_V1.transforms()
 
     def graph(lib):
