@@ -205,3 +205,15 @@ def test_a_damaged_utterance_follows_on_error(tmp_path):
 def test_mistakes_are_explained(name, options, message):
     with pytest.raises((ValueError, PipelineError), match=message):
         run(lambda lib, x: getattr(lib.fn, name)(x, **options), [voice(99)])
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+def test_decoders_antialias_and_take_a_file_that_just_fits(antialias, tmp_path):
+    tone = np.sin(2 * np.pi * 15000 * np.arange(9600) / RATE) / 2
+    (tmp_path / "a.wav").write_bytes(file := sound_file(tone, RATE))
+    (tmp_path / "m.json").write_text(json.dumps({"audio_filepath": "a.wav"}))
+    options = {"sample_rate": 16000, "antialias": antialias, "max_samples": len(tone)}
+    reading = options | {"manifest_filepaths": tmp_path / "m.json"}
+    read = run(lambda lib: lib.fn.readers.nemo_asr(**reading), batch_size=1)[0]
+    for signal in (decoded(file, **options)[0], read):
+        np.testing.assert_allclose(signal[99:-99], tone[::3][99:-99] * (not antialias), atol=3e-3)
