@@ -56,10 +56,12 @@ class Engine:
         delegates: Sequence[Delegate] = (),
         set_up: Callable[[], None] | None = None,
         recovery: Recovery | None = None,
+        is_async: bool = True,
     ) -> None:
         """`set_up` is called before each batch, to feed it or to end the epoch as a source does."""
         self._set_up, self._is_set_up = set_up, False
         self._recovery = recovery
+        self._is_async = is_async or depth > 1 or program.gpu is not None
         self._itinerary: Itinerary | None = None
         self.taken: Request | None = None  # the last batch's, without what was fetched
         self.program = program
@@ -262,7 +264,7 @@ class Engine:
                 if self._executor is None:
                     self._check_usable()
                     self._executor = self._elsewhere or Executor(
-                        self.program, self._threads, self.depth, self._rewrites
+                        self.program, self._threads, self.depth, self._rewrites, self._is_async
                     )
                 prefetched.promise = self._executor.submit(prefetched.request)
 

@@ -1,5 +1,6 @@
 """The threads of a running pipeline: the planner, the workers and, with a GPU, the launcher."""
 
+import contextvars
 import itertools
 import threading
 import time
@@ -107,19 +108,27 @@ def _join(threads: Sequence[threading.Thread], deadline: float) -> None:
 
 
 class Executor:
-    """Plans a program's batches in order, on a thread of its own."""
+    """Plans a program's batches in order, on a thread of its own or else in `submit`."""
 
-    def __init__(self, program: Program, threads: int, depth: int, rewrites: bool) -> None:
+    def __init__(
+        self, program: Program, threads: int, depth: int, rewrites: bool, is_async: bool = True
+    ) -> None:
         self._program = program
         self._runner = Runner(threads, depth, rewrites, program.gpu)
-        self._planner = _Lane("stoker-planner", self._runner.workers.check_running)
+        check_running = self._runner.workers.check_running
+        self._planner = _Lane("stoker-planner", check_running) if is_async else None
 
     def submit(self, request: Request) -> Promise[PlannedBatch]:
         promise: Promise[PlannedBatch] = Promise()
-        self._planner.tasks.put(partial(self._plan, request, promise))
+        if self._planner is None:  # apart from the caller's settings, such as NumPy's for errors
+            contextvars.Context().run(self._plan, request, promise)
+        else:
+            self._planner.tasks.put(partial(self._plan, request, promise))
         return promise
 
     def stop(self) -> None:
+        if self._planner is None:
+            return self._runner.stop()
         self._planner.tasks.put(None)
         self._runner.stop(self._planner.thread)
 

@@ -13,7 +13,7 @@ NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
 
 # An output that is this large is not read again before it would leave the cache anyway.
 _STREAMED_FROM = 256 << 10
-_STREAMED_UNALIGNED = 1024  # elements; in a shorter line the two ends cost more than is gained
+_STREAMED_UNALIGNED = 256  # elements; in a shorter line the two ends cost more than is gained
 
 
 @inline

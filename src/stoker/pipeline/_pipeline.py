@@ -56,6 +56,8 @@ class Pipeline(Saving):
         Batches under way at once. Of a dict, `cpu_size` counts.
     exec_pipelined
         False means a depth of 1. Nothing then runs between calls of `run`.
+    exec_async
+        False, at a depth of 1 and without a GPU, plans on the caller's thread, which is quicker.
     enable_checkpointing
         Has no effect: `checkpoint()` always works.
     checkpoint
@@ -253,6 +255,7 @@ class Pipeline(Saving):
             delegates,
             set_up,
             recovery,
+            self.exec_async,
         )
         weakref.finalize(self, self._running.close)
 

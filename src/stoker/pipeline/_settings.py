@@ -1,4 +1,4 @@
-"""The settings that choose and tune DALI's executors. They can be read back, and change nothing."""
+"""The settings that choose and tune DALI's executors. They can be read back; most do nothing."""
 
 import enum
 from collections.abc import Mapping
@@ -34,11 +34,14 @@ class Settings:
     concurrency = _as_given("concurrency")
     default_cuda_stream_priority = _as_given("default_cuda_stream_priority")
     enable_memory_stats = _as_given("enable_memory_stats")
-    exec_async = _as_given("exec_async")
     exec_dynamic = _as_given("exec_dynamic")
     max_streams = _as_given("max_streams")
     set_affinity = _as_given("set_affinity")
     stream_policy = _as_given("stream_policy")
+
+    @property
+    def exec_async(self) -> bool:
+        return self._settings["exec_async"]
 
     @property
     def exec_pipelined(self) -> bool:
