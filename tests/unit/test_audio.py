@@ -215,5 +215,5 @@ def test_decoders_antialias_and_take_a_file_that_just_fits(antialias, tmp_path):
     options = {"sample_rate": 16000, "antialias": antialias, "max_samples": len(tone)}
     reading = options | {"manifest_filepaths": tmp_path / "m.json"}
     read = run(lambda lib: lib.fn.readers.nemo_asr(**reading), batch_size=1)[0]
-    for signal in (decoded(file, **options)[0], read):
+    for signal in (decoded(file, **options)[0][:, 0], read):
         np.testing.assert_allclose(signal[99:-99], tone[::3][99:-99] * (not antialias), atol=3e-3)
