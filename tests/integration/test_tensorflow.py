@@ -228,3 +228,23 @@ def test_a_distribution_strategy(files):
         "[[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13, 0, 1]]",
     ]
     assert "Traceback" not in run.stderr
+
+
+def test_python_ends_while_tensorflow_is_prefetching():
+    script = """
+        import time
+        import numpy as np
+        import tensorflow as tf
+        import stoker
+        from stoker.plugin.tf import DALIDataset
+
+        def slowly():
+            time.sleep(0.05)
+            return np.zeros((1, 2), np.int32)
+
+        define = stoker.pipeline_def(lambda: stoker.fn.external_source(slowly), batch_size=1)
+        iterator = iter(DALIDataset(define(), tf.int32).prefetch(20))
+        next(iterator)
+    """
+    run = python(script, timeout=40)
+    assert run.returncode == 0, run.stderr

@@ -13,7 +13,7 @@ from stoker._core.batch import Stored
 from stoker._core.operator import Reader, Source
 from stoker._graph.nodes import Node, in_order
 from stoker.pipeline import Pipeline
-from stoker.plugin.tf import _running
+from stoker.plugin.tf import _exiting, _running
 
 # Runs a pipeline, given the specs of its outputs, and yields those outputs.
 Driver = Callable[[Pipeline, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
@@ -102,7 +102,9 @@ class DALIDataset(tf.data.Dataset):
             )
         with tf.device("/cpu:0"):
             signature = specs[0] if is_single else tuple(specs)
-            generated = tf.data.Dataset.from_generator(elements, output_signature=signature)
+            generated = tf.data.Dataset.from_generator(
+                lambda: _exiting.watched(elements()), output_signature=signature
+            )
             self._generated = generated.with_options(options)
         super().__init__(self._generated._variant_tensor)
 
