@@ -232,19 +232,18 @@ def test_a_distribution_strategy(files):
 
 def test_python_ends_while_tensorflow_is_prefetching():
     script = """
-        import time
         import numpy as np
         import tensorflow as tf
         import stoker
         from stoker.plugin.tf import DALIDataset
 
-        def slowly():
-            time.sleep(0.05)
-            return np.zeros((1, 2), np.int32)
+        def graph():
+            return stoker.fn.external_source(lambda: np.zeros((4, 2), np.int32))
 
-        define = stoker.pipeline_def(lambda: stoker.fn.external_source(slowly), batch_size=1)
-        iterator = iter(DALIDataset(define(), tf.int32).prefetch(20))
-        next(iterator)
+        dataset = DALIDataset(stoker.pipeline_def(graph, batch_size=4)(), tf.int32)
+        iterators = [iter(dataset.prefetch(300)) for _ in range(3)]
+        for iterator in iterators:
+            next(iterator)
     """
-    run = python(script, timeout=40)
+    run = python(script, timeout=90)
     assert run.returncode == 0, run.stderr
