@@ -319,6 +319,7 @@ class _Driver:
         return array
 
     def launch_python(self, function, arguments, grid, block, stream):
+        from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
         from numba.cuda.simulator.kernel import FakeCUDAKernel
 
         def on_host(argument):
@@ -333,9 +334,13 @@ class _Driver:
 
         arrays = on_host(tuple(arguments))
         self._device.launched.append(function.__name__)
-        self._device.enqueue(
-            stream, lambda: FakeCUDAKernel(function, False)[grid, block](*arrays())
-        )
+
+        def run():
+            # Without numba-cuda, the simulator would send a plain array to a real GPU.
+            given = [FakeCUDAArray(one) if isinstance(one, np.ndarray) else one for one in arrays()]
+            FakeCUDAKernel(function, False)[grid, block](*given)
+
+        self._device.enqueue(stream, run)
 
     def wait(self, stream, event):
         self._device.enqueue(stream, event.reach)
