@@ -20,6 +20,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.caches import make_private, private_folder
+from stoker._core.locks import turn
 from stoker._formats import storage
 from stoker._formats.saving import write_atomically
 from stoker._kernels.library import CHECKPOINT
@@ -30,7 +31,6 @@ Report = Callable[[float], None]
 
 _FORMAT, _VERSION = "stoker-index", 1
 _ALIGNMENT = 8
-_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _stored(entry: Entry) -> Arrays | None:
 
 def _built(entry: Entry, report: Report, waits: bool) -> Arrays | None:
     path = entry.path()
-    with _turn(path, waits) as is_ours:
+    with turn(path, CHECKPOINT.get(), waits) as is_ours:
         if not is_ours:
             return None
         if (arrays := _stored(entry)) is None:
@@ -134,37 +134,6 @@ def compact(numbers: Sequence[int] | Array) -> Array:
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-
-
-@contextmanager
-def _turn(path: Path | None, waits: bool) -> Iterator[bool]:
-    """Whether this process is to build the entry now. Where locks do not work, all do."""
-    try:
-        import fcntl
-
-        descriptor = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR, 0o600) if path else None
-    except (ImportError, OSError):
-        descriptor = None
-    if descriptor is None:
-        yield True
-        return
-
-    def is_free() -> bool:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError)
-        return True
-
-    try:
-        while not (is_ours := is_free()) and waits:
-            CHECKPOINT.get()()
-            time.sleep(_POLL_SECONDS)
-        yield is_ours
-    finally:
-        with suppress(OSError):  # closing is not enough if the process has forked meanwhile
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
 
 
 @contextmanager
