@@ -22,6 +22,7 @@ from PIL import Image
 from stoker._core.batch import address_of, aligned_empty, view_memory
 from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
 from stoker._kernels import tables
+from stoker._kernels.library import ReleasingGil
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
 _POISON = 0xCD
@@ -157,7 +158,8 @@ class EmulatedGpu:
             buffer[0] = address_of(self.bytes_at(*buffer.tolist())) if buffer[1] else 0
         launch["table"] = address_of(self.bytes_at(table, samples * row_size))
         launch["operands"] = address_of(buffers)
-        if runner.ctypes(address_of(launch), grid[0] << 32 | grid[1], block) != tables.DONE:
+        run = ReleasingGil(runner.address)
+        if run(address_of(launch), grid[0] << 32 | grid[1], block) != tables.DONE:
             raise DeviceFault("a kernel went out of bounds")
 
     # What tests use in place of another library. `RealGpu` offers the same.

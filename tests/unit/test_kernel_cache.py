@@ -32,7 +32,7 @@ def test_importing_loads_neither_numba_nor_anything_optional():
 def test_eight_processes_compile_once_and_a_damaged_entry_is_replaced(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(compiles, [tmp_path] * 8)) == 1
-    [entry] = tmp_path.rglob("*.nbc")
+    [entry] = tmp_path.rglob("draw_windows")
     entry.write_bytes(entry.read_bytes()[:100])
     assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
 

@@ -1,83 +1,71 @@
-"""Compiles a kernel once for each machine, and keeps it on disk.
+"""Compiles a kernel once for each machine, and keeps its machine code on disk.
 
-Numba's cache does not notice a change to a helper in another file, and its index is not safe
-against processes that compile for different processors at once. So each combination of sources,
-versions and processor gets a folder of its own, and within it there is nothing to confuse.
+Numba's own cache does not notice a change to a helper in another file, must be writable, and serves
+only the very processor that filled it. So the code is kept here, in a folder for each combination
+of sources, versions and processor.
 """
 
 import hashlib
-import os
-import shutil
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+import llvmlite
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from stoker._core.caches import private_folder
-from stoker._kernels.compiling import CHECKS_BOUNDS, COMPILER_OPTIONS, processor
+from stoker._core.locks import turn
+from stoker._kernels import precompiled
+from stoker._kernels.compiling import CHECKS_BOUNDS, processor
+from stoker._kernels.linking import Linked, link, object_code
 
-_SIGNATURE = "int64(int64, int64, int64)"
-_POLL_SECONDS = 0.05
-
-
-def load(function: Callable[..., int], checkpoint: Callable[[], None]) -> Any:
-    """The function as a Numba C callback."""
-    with compiling(function.__name__, checkpoint) as folder:
-        if folder is not None:
-            for _ in range(2):
-                try:
-                    return _compile_cached(function, folder)
-                except Exception:
-                    # The entry may be damaged or the disk full. A real fault is raised below.
-                    checkpoint()
-                    shutil.rmtree(folder, ignore_errors=True)
-        return numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
+Checkpoint = Callable[[], None]  # called often; it may raise, to give up
 
 
-@contextmanager
-def compiling(name: str, checkpoint: Callable[[], None]) -> Iterator[Path | None]:
-    """Gives the caller the compiler, and the path for the named kernel if there is a cache."""
-    root = cache_folder()
-    folder = None if root is None else root / (name + "-checked" * CHECKS_BOUNDS.get())
-    with (
-        _exclusive(folder, checkpoint),
-        global_compiler_lock,
-        event.install_listener("numba:run_pass", _Progress(checkpoint)),
-    ):
-        yield folder
+def load(function: Callable[..., int], checkpoint: Checkpoint) -> Linked:
+    """A function that has the kernels' C signature, as machine code."""
+    return link(stored(function.__name__, lambda: object_code(function), checkpoint))
 
 
-def stored(path: Path | None, make: Callable[[], bytes]) -> bytes:
-    """The bytes kept at `path`, which are made anew if they are missing or damaged."""
-    if path is None:
-        return make()
+def stored(name: str, make: Callable[[], bytes], checkpoint: Checkpoint) -> bytes:
+    """The code of that name, which is made anew if it is missing or damaged."""
+    name, folder = file_name(name), cache_folder()
+    own = [] if folder is None else [folder / name]
+    for path in *own, *(other / name for other in precompiled_folders()):
+        if (code := read(path)) is not None:
+            return code
+    if folder is None:
+        with _compiler(checkpoint):
+            return make()
+    with turn(folder / name, checkpoint):
+        if (code := read(folder / name)) is None:
+            with _compiler(checkpoint):
+                code = make()
+            with suppress(OSError):
+                (folder / name).write_bytes(sealed(code))
+        return code
+
+
+def file_name(name: str) -> str:
+    return name + "-checked" * CHECKS_BOUNDS.get()
+
+
+def sealed(code: bytes) -> bytes:
+    """With a checksum, since what is cut short or half written must never be run."""
+    return hashlib.sha256(code).hexdigest().encode() + b"\n" + code
+
+
+def read(path: Path) -> bytes | None:
     with suppress(OSError):
-        digest, _, contents = path.read_bytes().partition(b"\n")
-        if digest == hashlib.sha256(contents).hexdigest().encode():
-            return contents
-    contents = make()
-    with suppress(OSError):
-        path.write_bytes(hashlib.sha256(contents).hexdigest().encode() + b"\n" + contents)
-    return contents
-
-
-def _compile_cached(function: Callable[..., int], folder: Path) -> Any:
-    folder.mkdir(exist_ok=True)  # if Numba cannot write here, it falls back to an unkeyed folder
-    if not os.access(folder, os.W_OK):
-        raise PermissionError(folder)
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return numba.cfunc(_SIGNATURE, cache=True, **COMPILER_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = previous
+        contents = path.read_bytes()
+        if sealed(code := contents.partition(b"\n")[2]) == contents:
+            return code
+    return None
 
 
 @cache
@@ -86,43 +74,32 @@ def cache_folder() -> Path | None:
 
     What it holds is run as code, hence the care over who owns it.
     """
-    return private_folder(_key())
+    return private_folder(_digest(repr((edition(), processor())).encode()))
 
 
-def _key() -> str:
-    digest = hashlib.sha256(repr((sys.version, numba.__version__, processor())).encode())
+@cache
+def precompiled_folders() -> list[Path]:
+    return precompiled.usable_folders(edition(), processor()[2])
+
+
+@cache
+def edition() -> str:
+    """Stands for all that decides a kernel's code, except the processor's model."""
+    facts = repr((sys.version_info[:2], numba.__version__, llvmlite.__version__, processor()[0]))
     kernels = Path(__file__).parent
     # Kernels take constants from `_core`.
-    for source in sorted([*kernels.rglob("*.py"), *kernels.with_name("_core").glob("*.py")]):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:20]
+    sources = sorted([*kernels.rglob("*.py"), *kernels.with_name("_core").glob("*.py")])
+    return _digest(b"".join([facts.encode(), *map(Path.read_bytes, sources)]))
+
+
+def _digest(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:20]
 
 
 @contextmanager
-def _exclusive(folder: Path | None, checkpoint: Callable[[], None]) -> Iterator[None]:
-    """Lets one process compile while the others wait for its result. This only saves time."""
-    try:
-        import fcntl
-
-        descriptor = os.open(f"{folder}.lock", os.O_CREAT | os.O_RDWR, 0o600) if folder else None
-    except (ImportError, OSError):
-        descriptor = None
-    if descriptor is None:
+def _compiler(checkpoint: Checkpoint) -> Iterator[None]:
+    with global_compiler_lock, event.install_listener("numba:run_pass", _Progress(checkpoint)):
         yield
-        return
-    try:
-        with suppress(OSError):  # a file system without locks
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                checkpoint()
-                time.sleep(_POLL_SECONDS)
-        yield
-    finally:
-        with suppress(OSError):  # closing is not enough if the process has forked meanwhile
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
 
 
 class _Progress(event.Listener):
@@ -130,7 +107,7 @@ class _Progress(event.Listener):
 
     has_announced = False
 
-    def __init__(self, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._thread = threading.current_thread()
 

@@ -1,4 +1,4 @@
-"""Teaches Numba the functions that kernels call. This is the one module that reaches inside it."""
+"""Teaches Numba the functions that kernels call. This and `linking` reach inside it."""
 
 import os
 from collections.abc import Callable

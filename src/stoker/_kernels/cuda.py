@@ -1,14 +1,12 @@
 """Compiles kernels for a GPU with numba-cuda. None of this needs a driver."""
 
 import re
-from collections.abc import Callable
 
 import numba_cuda
 import numpy as np
 from cuda.bindings import nvjitlink
 from numba import cuda, types
 
-from stoker._kernels.cache import compiling, stored
 from stoker._kernels.grid import thread_of
 
 Capability = tuple[int, int]
@@ -49,8 +47,7 @@ def assemble(ptx: str, capability: Capability) -> bytes:
     return bytes(cubin)
 
 
-def machine_code(name: str, capability: Capability, checkpoint: Callable[[], None]) -> bytes:
-    """From the cache, if it is there."""
+def code_name(name: str, capability: Capability) -> str:
+    """Tells a kernel's machine code from that of other GPUs and compilers."""
     version = ".".join(map(str, (numba_cuda.__version__, *nvjitlink.version())))
-    with compiling("{}-sm_{}{}-{}".format(name, *capability, version), checkpoint) as path:
-        return stored(path, lambda: assemble(compile_ptx(name, capability), capability))
+    return "{}-sm_{}{}-{}".format(name, *capability, version)

@@ -15,6 +15,9 @@ _HoldingGil = ctypes.PYFUNCTYPE(*_PROTOTYPE)
 # A compilation calls this often. A thread may set it to a function that raises, to give up.
 CHECKPOINT: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 
+# Kernels read files with POSIX calls. Where there are none, Python reads instead.
+CAN_READ_FILES = os.name == "posix"
+
 _MODULES = {
     "control": "driver",
     "call_foreign": "foreign",
@@ -165,10 +168,10 @@ def _load(name: str) -> Any:
         )
     _loading.append(process)
     try:
-        from stoker._kernels.cache import load
+        from stoker._kernels.cache import stored
+        from stoker._kernels.linking import link
 
-        module = importlib.import_module(f"stoker._kernels.{_MODULES[name]}")
-        return load(getattr(module, name), CHECKPOINT.get())
+        return link(stored(*recipe(name), CHECKPOINT.get()))
     finally:
         _loading.remove(process)
 
@@ -176,6 +179,26 @@ def _load(name: str) -> Any:
 @cache
 def gpu_code(name: str, capability: tuple[int, int]) -> bytes:
     """A module for GPUs of that compute capability, with one kernel, called `name`."""
-    from stoker._kernels.cuda import machine_code
+    from stoker._kernels.cache import stored
 
-    return machine_code(name, capability, CHECKPOINT.get())
+    return stored(*recipe(name, capability), CHECKPOINT.get())
+
+
+def kernel_names() -> list[str]:
+    """Those that pipelines use. The plain twins of vectorised kernels are only for tests."""
+    lacking = () if CAN_READ_FILES else ("read_file", "read_range", "read_start", "read_region")
+    return [name for name in _MODULES if not name.endswith("_plainly") and name not in lacking]
+
+
+def recipe(name: str, capability: tuple[int, int] | None = None) -> tuple[str, Callable[[], bytes]]:
+    """What a kernel's code is kept under and what compiles it, for the CPU or for such GPUs."""
+    if capability is not None:
+        from stoker._kernels.cuda import assemble, code_name, compile_ptx
+
+        return code_name(name, capability), lambda: assemble(
+            compile_ptx(name, capability), capability
+        )
+    from stoker._kernels.linking import object_code
+
+    module = f"stoker._kernels.{_MODULES[name]}"
+    return name, lambda: object_code(getattr(importlib.import_module(module), name))

@@ -12,6 +12,7 @@ from stoker._core.operator import Iteration
 from stoker._device.driver import FileReader, ReadRequest
 from stoker._formats import array_files, storage
 from stoker._formats.array_files import StoredArray
+from stoker._kernels import library
 from stoker._kernels import region_tables as tables
 from stoker._kernels.tables import word_count
 from stoker._plans.calls import call_on_pool, sample_error
@@ -57,7 +58,7 @@ def find_arrays(
     """Each sample's arrays, given those that are known. Plain .npy files are read natively."""
     found = list(known)
     is_unknown = np.array([arrays is None for arrays in found])
-    if keys is None and is_local and os.name == "posix" and is_unknown.any():
+    if keys is None and is_local and library.CAN_READ_FILES and is_unknown.any():
         starts = iteration.compute(_ReadStarts(files, is_unknown)).array()
         sizes = starts.view(np.int64)[:, 0].tolist()
         for sample in np.flatnonzero(is_unknown).tolist():
@@ -130,7 +131,7 @@ class ReadArrays(_FromFiles):
         if not self._is_local:
             boxes = storage.map_concurrently(self._fetch, range(len(self)))
             return Step(None, fallback=partial(_deliver, boxes))
-        if os.name != "posix":
+        if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
         head = word_count(tables.REGION)
         table = np.empty((len(self), head + 2 * self.ndim), np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch, address_of
 from stoker._formats import storage
+from stoker._kernels import library
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 _FIRST_GUESS = 1 << 20
@@ -59,7 +60,7 @@ class ReadFiles(Plan):
         return 1
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        if os.name != "posix":
+        if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
         memory = allocate(self.estimate.per_file * len(self))
         root = np.frombuffer(os.fsencode(self.files.root) + b"/\0", np.uint8)

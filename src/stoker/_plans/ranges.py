@@ -1,6 +1,5 @@
 """Reading a range of a file for each sample."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from stoker._core.batch import Array, DType, Sources, address_of
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
+from stoker._kernels import library
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 _BYTES = np.dtype(np.uint8)
@@ -84,7 +84,7 @@ class ReadRanges(Plan):
         self.shapes = (self.sizes // dtype.itemsize)[:, None]
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        if os.name != "posix":
+        if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
         table = self._files.rows[self._ranges.files]
         table[:, 2] = self._ranges.starts

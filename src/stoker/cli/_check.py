@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import stoker
 from stoker.cli._parts import Part, parts_of
-from stoker.cli._terminal import printable
+from stoker.cli._terminal import count, printable, tracked
 
 _BATCH_SIZE = 16  # small, since a batch is computed again for each stage in which a sample fails
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the TFRecord feature or Parquet column that holds the image (default: "
         "image/encoded, or image)",
     )
-    parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+    parser.add_argument("--threads", type=count, metavar="N", help="default: one for each core")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     samples, bad = 0, set()
     try:
         for part in parts_of(arguments.path, arguments.root, arguments.field):
-            for count, found in _checked(part, arguments.threads):
-                samples += count
+            for checked, found in _checked(part, arguments.threads):
+                samples += checked
                 for source, cause in found:
                     if source not in bad:
                         bad.add(source)
@@ -50,10 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[str, str]]]]:
     """Bit by bit: a number of samples, and the sources and causes of those that are bad."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import track
-
     pipeline = stoker.Pipeline(
         part.batch_size or _BATCH_SIZE, threads, on_error="drop", error_limit=1
     )
@@ -69,11 +65,8 @@ def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[
         return
     [total] = [facts["epoch_size"] for facts in pipeline.reader_meta().values()]
     listed = pipeline._recovery.listed
-    console, starts = Console(stderr=True), range(0, total, pipeline.max_batch_size)
-    title = escape(printable(os.path.basename(part.name)))
-    for done in track(
-        starts, title, console=console, transient=True, disable=not console.is_terminal
-    ):
+    starts = range(0, total, pipeline.max_batch_size)
+    for done in tracked(starts, os.path.basename(part.name), len(starts)):
         try:
             pipeline.run()
         except stoker.PipelineError as error:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker import Pipeline, fn, pipeline_def
 from stoker._core.batch import Array
+from stoker.cli._terminal import count
 from stoker.pipeline import DataNode
 
 _MEAN = np.array([0.485, 0.456, 0.406]) * 255
@@ -33,20 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where to save the contact sheet (default: %(default)s)",
     )
     parser.add_argument(
-        "--batches", type=_count, default=50, metavar="N", help="batches to time (default: 50)"
+        "--batches", type=count, default=50, metavar="N", help="batches to time (default: 50)"
     )
     parser.add_argument(
-        "--batch-size", type=_count, default=64, metavar="N", help="images in each (default: 64)"
+        "--batch-size", type=count, default=64, metavar="N", help="images in each (default: 64)"
     )
     parser.add_argument(
-        "--threads", type=_count, metavar="N", help="worker threads (default: one for each core)"
+        "--threads", type=count, metavar="N", help="worker threads (default: one for each core)"
     )
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"must be a whole number above 0, got {text!r}")
-    return int(text)
 
 
 def run(arguments: argparse.Namespace) -> None:

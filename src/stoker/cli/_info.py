@@ -5,6 +5,7 @@ import importlib.metadata
 import itertools
 import platform
 from collections.abc import Iterator
+from pathlib import Path
 
 import stoker
 from stoker._device import driver
@@ -12,7 +13,14 @@ from stoker._device.driver import DecoderOptions, NoGpuError
 
 _REQUIRED = "numpy", "numba", "pillow"
 _EXTRAS = {
+    "audio": ("soundfile",),
+    "fits": ("astropy",),
+    "flow": ("opencv-python-headless",),
     "imagecodecs": ("imagecodecs",),
+    "parquet": ("pyarrow",),
+    "ray": ("ray",),
+    "remote": ("obstore",),
+    "video": ("av",),
     "cuda12": ("cupy-cuda12x", "numba-cuda", "nvidia-nvimgcodec-cu12"),
     "cuda13": ("cupy-cuda13x", "numba-cuda", "nvidia-nvimgcodec-cu13"),
 }
@@ -73,10 +81,15 @@ def _gpus() -> Iterator[tuple[str, str]]:
 
 
 def _cache() -> Iterator[tuple[str, str]]:
-    from stoker._kernels.cache import cache_folder
+    from stoker._kernels.cache import cache_folder, precompiled_folders
 
     if (folder := cache_folder()) is None:
         yield "kernel cache", "none is writable; set STOKER_CACHE_DIR"
     else:
-        count = sum(entry.suffix != ".lock" for entry in folder.iterdir())
-        yield "kernel cache", f"{folder} ({count} kernels)"
+        yield "kernel cache", _described(folder)
+    for folder in precompiled_folders():
+        yield "precompiled", _described(folder)
+
+
+def _described(folder: Path) -> str:
+    return f"{folder} ({sum(entry.suffix != '.lock' for entry in folder.iterdir())} kernels)"

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import _check, _demo, _index, _info, _run, _triton
+from stoker.cli import _check, _demo, _index, _info, _run, _triton, _warmup
 from stoker.cli._terminal import printable
 
 # Each has `add_arguments(parser)` and `run(arguments)`, and a docstring that is its help.
@@ -17,6 +17,7 @@ _COMMANDS = {
     "info": _info,
     "run": _run,
     "triton": _triton,
+    "warmup": _warmup,
 }
 _INTERRUPTED = 130  # as shells report a process that SIGINT ended
 
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("stoker: interrupted", file=sys.stderr)
         return _INTERRUPTED
-    except (stoker.PipelineError, OSError, ValueError) as error:
+    except (stoker.PipelineError, ModuleNotFoundError, OSError, ValueError) as error:
         print(f"stoker: error: {_one_line(error)}", file=sys.stderr)
         return 1
     return 0
