@@ -117,3 +117,10 @@ def test_feeding_in_debug_mode(seven):
     pipe = graph()
     pipe.feed_input("in", [seven])
     assert next_clips(pipe) == [[0, 1, 2, 3], [4, 5, 6]]
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(seven):
+    tagged = np.frombuffer(seven.tobytes().replace(b"Lavf", b"\xff\xfe\xe9!"), np.uint8)
+    assert not np.array_equal(tagged, seven)
+    clean, odd = run(lambda lib, files: lib.fn.decoders.video(files), [seven, tagged])
+    np.testing.assert_array_equal(odd, clean)

@@ -15,3 +15,8 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
             f'{purpose} needs {package}; run `pip install ".[{extra}]"` in a clone of stoker',
             name=package,
         ) from None
+
+
+def lenient_tags(av: Any) -> dict[str, str]:
+    """Arguments with which `av.open` accepts tags that are not UTF-8, as it does from 19 on."""
+    return {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}

@@ -110,7 +110,7 @@ class Definition:
         # With conditionals, makes the user's function able to branch on nodes.
         self.convert: Callable[[Any], Any] = lambda function: function
         self._serial = next(_serial_numbers) if serial is None else serial
-        self._draws = itertools.count()
+        self._draws = 0
         self._splits: dict[tuple[Node, int, Node, int], DataNode] = {}
 
     def adopt(self, value: Any) -> Any:
@@ -124,7 +124,8 @@ class Definition:
         node.arguments = {key: self.within(branch, v) for key, v in node.arguments.items()}
         node.serial = next(_serial_numbers)  # after those of the splits just made
         if isinstance(node.operator, Seeded) and node.draw is None:
-            node.draw = self._serial, next(self._draws)
+            node.draw = self._serial, self._draws
+            self._draws += 1
         if node.operator.preserve:
             self.preserved.append(node)
         return [DataNode(node, output) for output in range(node.operator.output_count)]

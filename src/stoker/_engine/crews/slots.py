@@ -4,6 +4,7 @@ A slot is a file without a name. So it needs no room in /dev/shm, and it is gone
 process that has it ends, however that happens. It begins with the order that workers are to fill.
 """
 
+import ctypes
 import mmap
 import os
 import pickle
@@ -17,13 +18,16 @@ import numpy as np
 from stoker._core.batch import Array
 
 _DATA_START = 1 << 26  # what an order leaves unused takes no memory
+_CLOSE_ON_EXEC = 1
 _LENGTH = struct.Struct("q")
 _CANCELLED_AT, _LENGTH_AT, _ORDER_AT = 0, 8, 16
 
 
 def nameless_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("stoker")
+    # From the C library, since conda's Python is built without `os.memfd_create`.
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    if create is not None and (descriptor := create(b"stoker", _CLOSE_ON_EXEC)) >= 0:
+        return descriptor
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 

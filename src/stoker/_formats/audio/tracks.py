@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats.extras import import_extra
+from stoker._formats.extras import import_extra, lenient_tags
 
 # No playlists or other formats that name further files, and no way to open one.
 _CONFINED = {
@@ -28,7 +28,7 @@ def decode_track(
     start = file.read(1 << 20)
     file.seek(0)
     try:
-        with av.open(file, "r", container_options=_CONFINED, metadata_errors="ignore") as container:
+        with av.open(file, "r", container_options=_CONFINED, **lenient_tags(av)) as container:
             if not container.streams.audio:
                 raise ValueError("it has no sound track")
             stream = container.streams.audio[0]

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from stoker._core.batch import Array
 from stoker._formats import storage
-from stoker._formats.extras import import_extra
+from stoker._formats.extras import import_extra, lenient_tags
 
 MOST_PIXELS = 1 << 26  # in a frame; twice those of 8K
 
@@ -103,8 +103,8 @@ def opened(media: Media) -> Iterator[Any]:
                 "r",
                 options={"max_pixels": str(MOST_PIXELS), "threads": "1"},
                 container_options=_OPTIONS,
-                metadata_errors="replace",
                 buffer_size=_BUFFER_SIZE,
+                **lenient_tags(av),
             )
         except av.FFmpegError as error:
             raise ValueError(f"it is damaged, or of no known format: {error.strerror}") from None
