@@ -34,6 +34,7 @@ if _typing.TYPE_CHECKING:
     from stoker import ops as ops
     from stoker import pickling as pickling
     from stoker import plugin_manager as plugin_manager
+    from stoker import profiling as profiling
     from stoker import samplers as samplers
     from stoker import storage as storage
     from stoker import tfrecord as tfrecord
@@ -48,6 +49,7 @@ else:
         "ops",
         "pickling",
         "plugin_manager",
+        "profiling",
         "samplers",
         "storage",
         "tfrecord",

@@ -1,6 +1,7 @@
 """Debug mode gives what the ordinary pipeline gives, and lets the definition look and interfere."""
 
 import numpy as np
+import pytest
 from support import assert_same, class_folders, samples
 
 from stoker import fn
@@ -51,3 +52,27 @@ def test_debug_mode_on_a_gpu(gpu, tmp_path):
     debugged, ordinary = definition(debug=True), definition()
     for _ in range(4):
         assert_same(debugged.run(), ordinary.run())
+
+
+def test_checkpoints_pass_between_the_modes(tmp_path):
+    class_folders(tmp_path)
+
+    @pipeline_def(batch_size=5, num_threads=1, enable_conditionals=True)
+    def definition(random_shuffle=True):
+        _, labels = fn.readers.file(file_root=tmp_path, random_shuffle=random_shuffle)
+        if fn.random.coin_flip():
+            labels = labels + 7
+        return labels, fn.random.uniform()
+
+    pipeline = definition()
+    for debug in (True, False, True):
+        pipeline.run()
+        resumed = definition(debug=debug, checkpoint=pipeline.checkpoint())
+        assert_same(resumed.run(), pipeline.run())
+        pipeline = resumed
+    with pytest.raises(RuntimeError, match="does not fit"):
+        definition(False, debug=True, checkpoint=pipeline.checkpoint()).run()
+    with pytest.raises(RuntimeError, match="only after a batch"):
+        definition(debug=True).checkpoint()
+    with pytest.raises(ValueError, match="leave out `on_error`"):
+        definition(debug=True, on_error="drop")

@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -64,10 +65,14 @@ class Origin:
         assert frame is not None
         while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
             frame = frame.f_back
-        return cls(operator, frame.f_code.co_filename, frame.f_lineno)
+        return _origin(operator, frame.f_code.co_filename, frame.f_lineno)
 
     def __str__(self) -> str:
         return f"{self.operator} (created at {self.file}:{self.line})"
+
+    @property
+    def brief(self) -> str:
+        return f"{self.operator} ({os.path.basename(self.file)}:{self.line})"
 
     def place_of(self, sample: int) -> int:
         """The number that the user knows one of the operator's samples by."""
@@ -90,6 +95,9 @@ class Origin:
         error.__cause__, error.operator = cause, self.operator
         error.bad_samples = {self.place_of(n): (name, _said(why)) for n, name, why in culprits}
         return error
+
+
+_origin = lru_cache(4096)(Origin)  # dynamic mode asks on every call
 
 
 def _said(error: BaseException) -> str:

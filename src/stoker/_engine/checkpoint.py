@@ -2,13 +2,23 @@
 
 import json
 from dataclasses import asdict, astuple, dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from stoker._core.operator import Position
-from stoker._engine.program import Program
+from stoker._core.operator import Position, Reader, Source
+from stoker._graph.nodes import Node
 
 _FORMAT = "stoker-checkpoint"
 _VERSION = 1
+
+
+class Resumable(Protocol):
+    """What a checkpoint is taken from and checked against, such as a `Program`."""
+
+    seed: int
+    readers: dict[Node, Reader]
+    sources: dict[Node, Source]
+
+    def fingerprint(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,7 @@ class Checkpoint:
 
     @classmethod
     def of(
-        cls, program: Program, position: Position, iterator: dict[str, Any] | None
+        cls, program: Resumable, position: Position, iterator: dict[str, Any] | None
     ) -> "Checkpoint":
         readers = [reader.fingerprint() for reader in program.readers.values()]
         return cls(program.seed, position, program.fingerprint(), readers, iterator)
@@ -57,7 +67,7 @@ class Checkpoint:
             and isinstance(self.iterator, dict | None)
         )
 
-    def check_applies_to(self, program: Program) -> None:
+    def check_applies_to(self, program: Resumable) -> None:
         if self.graph != program.fingerprint() or len(self.readers) != len(program.readers):
             raise RuntimeError("the checkpoint was made by a pipeline with a different graph")
         for saved, (node, reader) in zip(self.readers, program.readers.items(), strict=True):

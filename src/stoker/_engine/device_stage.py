@@ -127,6 +127,11 @@ class DeviceStage:
     def _wait_for_host(self) -> dict[Plan, Batch]:
         return {} if self._host is None else self._host.wait()
 
+    @property
+    def is_done(self) -> bool:
+        """Whether the host has done its part."""
+        return self._launched.is_settled
+
     def finish(self) -> None:
         """Gives each target its result."""
         for target, batch in self.wait().items():

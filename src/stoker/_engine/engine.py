@@ -5,14 +5,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from time import perf_counter_ns
 from typing import Any, Protocol
 
 from stoker._core.batch import Stored
-from stoker._core.errors import PipelineError
+from stoker._core.errors import Origin, PipelineError
 from stoker._core.operator import Position, Source
+from stoker._core.stopwatch import switch
 from stoker._engine.crews.delegate import Delegate
 from stoker._engine.executor import Executor, Request
 from stoker._engine.planner import PlannedBatch
+from stoker._engine.profile import timeline
+from stoker._engine.profile.meter import Meter
+from stoker._engine.profile.sizes import OutputSizes
 from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.recovery import Recovery
@@ -79,6 +84,8 @@ class Engine:
         self._elsewhere: Elsewhere | None = None
         self._process = os.getpid()
         self._consumer = threading.RLock()
+        self.meter = Meter(Origin.of_caller("pipeline").brief, threads, self.depth)
+        self.output_sizes = OutputSizes()
 
     @property
     def is_empty(self) -> bool:
@@ -92,13 +99,21 @@ class Engine:
     def delegate_to(self, elsewhere: Elsewhere, depth: int) -> None:
         self.suspend()
         self._elsewhere, self.depth = elsewhere, depth if self.allows_prefetch else 1
+        self.meter.depth = self.depth
 
     def prefetch(self) -> None:
         self._check_usable()
         with self._consumer:
+            began = perf_counter_ns()
+            try:
+                self._prefetch()
+            finally:
+                self.meter.waited += perf_counter_ns() - began
+
+    def _prefetch(self) -> None:
+        self._submit()
+        while self._has_room() and self._request_next():
             self._submit()
-            while self._has_room() and self._request_next():
-                self._submit()
 
     def _has_room(self) -> bool:
         queue = self._queue
@@ -110,24 +125,43 @@ class Engine:
         """The next batch. If it fails, the one after it is next."""
         self._check_usable()
         with self._consumer:
+            meter, began = self.meter, perf_counter_ns()
+            outer = switch(meter.waiting)
             try:
-                return self._take()
+                self._note_queue()
+                batches = self._take()
             except KeyboardInterrupt:
                 self.suspend()
                 raise
             except Stopped:
                 raise RuntimeError("the pipeline was closed while it was running") from None
+            finally:
+                switch(outer)
+                meter.waited += perf_counter_ns() - began
+            meter.note_batch(len(batches[0]))
+            return batches
+
+    def _note_queue(self) -> None:
+        if self._elsewhere is None and self._queue:
+            ready = 0
+            for prefetched in list(self._queue):
+                planned = None if prefetched.promise is None else prefetched.promise.peek()
+                ready += planned is not None and planned.is_done
+            self.meter.ready[ready] += 1
+            if (recording := timeline.current) is not None:
+                recording.note_queue(self.meter, ready)
 
     def _take(self) -> list[Stored]:
         if not self._queue:
-            self.prefetch()
+            self._prefetch()
         while not self._queue:
             if self._has_ended:
                 raise StopIteration
             for node, source in self._unfed():
                 if not source.wait_until_fed(POLL_SECONDS):
                     raise unfed_error(node)
-            self.prefetch()
+            self._check_usable()
+            self._prefetch()
         self._submit()
         head = self._queue[0]
         try:
@@ -145,7 +179,7 @@ class Engine:
             while not isinstance(head.request, Exception):
                 assert head.promise is not None
                 try:
-                    batches = head.promise.result().finish()
+                    batches = self._collect(head.promise.result())
                 except PipelineError as error:
                     recovery, has_readers = self._recovery, bool(self.program.readers)
                     if recovery is None:
@@ -163,6 +197,12 @@ class Engine:
             raise head.request
         finally:
             del head
+
+    def _collect(self, planned: PlannedBatch) -> list[Stored]:
+        batches = planned.finish()
+        if self._elsewhere is None and planned.values is not None:
+            self.output_sizes.note(planned.values)
+        return batches
 
     def peek(self) -> Request:
         """What the next batch is a function of."""
@@ -264,7 +304,12 @@ class Engine:
                 if self._executor is None:
                     self._check_usable()
                     self._executor = self._elsewhere or Executor(
-                        self.program, self._threads, self.depth, self._rewrites, self._is_async
+                        self.program,
+                        self._threads,
+                        self.depth,
+                        self._rewrites,
+                        self._is_async,
+                        self.meter,
                     )
                 prefetched.promise = self._executor.submit(prefetched.request)
 
@@ -303,11 +348,14 @@ class Engine:
         for node, source in self._sources:
             if source.is_fed and errors and all(isinstance(e, StopIteration) for e in errors):
                 break
+            outer = switch(self.meter.fetching[node.origin])
             try:
                 fetched[node] = fetched.get(node) or source.fetch(position)
             except Exception as error:
                 error.__notes__ = [f"in {node.origin}", *getattr(error, "__notes__", ())]
                 errors.append(error)
+            finally:
+                switch(outer)
         self._fetched = {}
         if errors:
             try:

@@ -12,14 +12,16 @@ from typing import NamedTuple
 from stoker._core.batch import Stored
 from stoker._core.lineup import Lineup
 from stoker._core.operator import Position
+from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.memory import MemoryPool
-from stoker._engine.planner import PlannedBatch, Planner
+from stoker._engine.planner import Launch, PlannedBatch, Planner
+from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Workers
+from stoker._engine.workers import URGENT, Workers
 from stoker._graph.nodes import Node
 from stoker._kernels.library import CHECKPOINT
 from stoker._plans import rewrite
@@ -62,21 +64,36 @@ class Runner:
         depth: int,
         rewrites: bool,
         gpu: Gpu | None,
-        runs_tiny_jobs: bool = False,
+        meter: Meter,
+        callers_work: bool = False,
     ) -> None:
         """At most `depth` stages, and two urgent ones, may be unfinished at a time."""
         self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
         self.gpu = gpu
-        self.workers = Workers(threads, depth + 3, runs_tiny_jobs)  # the launcher may add a job
+        self.workers = Workers(threads, depth + 3, meter, callers_work)  # the launcher may add one
         self.memory = MemoryPool()
         self._ranks = itertools.count(1)
         self._launcher = _Lane("stoker-launcher", self.workers.check_running) if gpu else None
+        self._meter = meter
+        meter.buffers.add(self)
+        meter.uses_gpu |= gpu is not None
+
+    def footprint(self) -> tuple[int, int]:
+        scratch = self.workers.scratch_bytes()
+        return self.memory.held_bytes + scratch, self.memory.most_bytes + scratch
 
     def launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage | DeviceStage:
         self.workers.check_running()
+        outer = switch(self._meter.scheduling)
+        try:
+            return self._launch(targets, is_urgent)
+        finally:
+            switch(outer)
+
+    def _launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage | DeviceStage:
         # A stage that planning waits for goes first, so that the next batch is planned while the
         # workers still have the previous one to do.
-        rank = 0 if is_urgent else next(self._ranks)
+        rank = URGENT if is_urgent else next(self._ranks)
         schedule, allocate = self._schedule(targets), self.memory.allocate
         if self.gpu is None or all(target.device == "cpu" for target in targets):
             return Stage(self.workers, rank, allocate, schedule, dict.fromkeys(targets, allocate))
@@ -88,6 +105,8 @@ class Runner:
 
     def stop(self, *callers: threading.Thread) -> None:
         """Also waits a moment for `callers`: threads that launch stages, and are ending."""
+        self._meter.footprint()
+        self._meter.buffers.discard(self)
         self.workers.stop()
         deadline = time.monotonic() + _JOIN_SECONDS
         launcher = [] if self._launcher is None else [self._launcher.thread]
@@ -111,11 +130,22 @@ class Executor:
     """Plans a program's batches in order, on a thread of its own or else in `submit`."""
 
     def __init__(
-        self, program: Program, threads: int, depth: int, rewrites: bool, is_async: bool = True
+        self,
+        program: Program,
+        threads: int,
+        depth: int,
+        rewrites: bool,
+        is_async: bool = True,
+        meter: Meter | None = None,
     ) -> None:
-        self._program = program
-        self._runner = Runner(threads, depth, rewrites, program.gpu)
-        check_running = self._runner.workers.check_running
+        self._program, self._meter = program, meter or Meter()
+        runner = self._runner = Runner(
+            threads, depth, rewrites, program.gpu, self._meter, not is_async
+        )
+        self._launch: Launch = runner.launch
+        if not is_async:  # the last stage is waited for next, as the others are
+            self._launch = lambda targets, _: runner.launch(targets, True)
+        check_running = runner.workers.check_running
         self._planner = _Lane("stoker-planner", check_running) if is_async else None
 
     def submit(self, request: Request) -> Promise[PlannedBatch]:
@@ -136,7 +166,7 @@ class Executor:
         try:
             self._runner.workers.check_running()
             self._runner.memory.next_batch()
-            promise.keep(Planner(self._program, self._runner.launch).plan(*request))
+            promise.keep(Planner(self._program, self._launch, self._meter).plan(*request))
         except BaseException as error:
             promise.fail(error)
             del promise  # or an error that nobody collects would form a cycle through this frame

@@ -1,20 +1,21 @@
 """Says what a batch comes to after rewriting. The rules depend on shapes, so this runs one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from stoker._core.batch import Value
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.executor import Request, Runner
 from stoker._engine.planner import Planner
+from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
-from stoker._engine.stage import Stage
+from stoker._engine.stage import Stage, merged_origins
 from stoker._plans import rewrite
 from stoker._plans.plan import Plan
 from stoker._plans.rewrite import Scheduled
 
 
 def explain(program: Program, request: Request, threads: int, rewrites: bool) -> str:
-    runner = Runner(threads, 1, rewrites, program.gpu)
+    meter = Meter()
+    runner = Runner(threads, 1, rewrites, program.gpu, meter)
     lines: list[str] = []
     unseen = {(node.origin.operator, node.origin.line): None for node in program.nodes}
 
@@ -23,30 +24,20 @@ def explain(program: Program, request: Request, threads: int, rewrites: bool) ->
         number = 1 + sum(line.startswith("stage") for line in lines)
         lines.append(f"stage {number}, {len(targets[0])} samples")
         for step in stage:
-            origins = [plan.origin for plan in _merged(step.value, {item.value for item in stage})]
-            operators = dict.fromkeys((at.operator, at.line) for at in origins if at is not None)
+            origins = merged_origins(step.value, stage)
+            operators = dict.fromkeys((at.operator, at.line) for at in origins)
             lines.append(f"  {_describe(step)}: {_listed(operators)}")
             for operator in operators:
                 unseen.pop(operator, None)
         return runner.launch(targets, is_urgent)
 
     try:
-        Planner(program, launch).plan(*request).finish()
+        Planner(program, launch, meter).plan(*request).finish()
     finally:
         runner.stop()
     if unseen:
         lines.append(f"without a kernel: {_listed(unseen)}")
     return "\n".join(lines)
-
-
-def _merged(value: Plan, scheduled: set[Plan], seen: set[Value] | None = None) -> Iterator[Plan]:
-    """The plans that were merged into the one that computes `value`, in order."""
-    seen = set() if seen is None else seen
-    for source in value.inputs:
-        if isinstance(source, Plan) and source.result is None and source not in scheduled | seen:
-            seen.add(source)
-            yield from _merged(source, scheduled, seen)
-    yield value
 
 
 def _describe(step: Scheduled) -> str:

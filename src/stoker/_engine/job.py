@@ -1,5 +1,6 @@
 """A stage's work in the form that the driver reads."""
 
+import math
 from array import array
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array, address_of, view_memory
+from stoker._engine.profile.meter import KernelAccount
 from stoker._kernels import tables
 from stoker._kernels.library import kernel
-from stoker._plans.plan import Step
+from stoker._plans.plan import Plan, Step
 
 TINY_BYTES = 64 << 10
 _STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
@@ -26,6 +28,15 @@ class Column(NamedTuple):
     sizes: Array
 
 
+class Task(NamedTuple):
+    """One step of a job."""
+
+    plan: Plan
+    step: Step
+    operands: list[int]  # its columns, the output first
+    account: KernelAccount
+
+
 class Failure(NamedTuple):
     sample: int
     step: int
@@ -33,19 +44,15 @@ class Failure(NamedTuple):
 
 
 class Job:
-    """Steps to run on each sample. `operands` lists each step's columns, its output first."""
+    """Steps to run on each sample."""
 
-    def __init__(
-        self,
-        steps: Sequence[Step],
-        operands: Sequence[list[int]],
-        columns: Sequence[Column],
-        owners: object,
-    ) -> None:
-        self.steps = steps
+    is_shared = False  # with the thread that waits for it
+    events: Array | None = None
+
+    def __init__(self, tasks: Sequence[Task], columns: Sequence[Column], owners: object) -> None:
+        self.tasks = tasks
         self.columns = columns
         self.returned: list[Array] = []  # buffers that fallbacks made
-        self._operands = operands
         self._owners = owners
         self._errors: dict[int, BaseException] = {}
         samples = len(columns[0].sizes)
@@ -53,10 +60,12 @@ class Job:
 
         # Plain arrays of words, since NumPy is slow to build small ones.
         self._places, self._steps, self._columns = array("q"), array("q"), array("q")
-        for step, places in zip(steps, operands, strict=True):
+        for _, step, places, account in tasks:
             code = kernel(step.kernel).address if step.kernel else 0
             rows = (0, 0) if step.table is None else (address_of(step.table), step.table.strides[0])
-            self._steps.extend((code, *rows, step.fallback is not None, len(places)))
+            self._steps.extend(
+                (code, *rows, step.fallback is not None, len(places), account.address)
+            )
             self._places.extend(places)
         for addresses, sizes in columns:
             self._columns.append(0 if addresses is None else address_of(addresses))
@@ -65,30 +74,31 @@ class Job:
         self.fields = (
             samples,
             self._steps.buffer_info()[0],
-            len(steps),
+            len(tasks),
             self._places.buffer_info()[0],
             self._columns.buffer_info()[0],
             len(columns),
             address_of(self._outcomes),
         )
 
-    def is_tiny(self) -> bool:
-        """Whether it is sure to be quick: few bytes, and no file or library to wait for."""
-        for step in self.steps:
-            if step.fallback is not None:
-                return False
-        return sum([sum(column.sizes.tolist()) for column in self.columns]) <= TINY_BYTES
+    def cost(self) -> float:
+        """Its bytes; or infinity, if there may be a file or a library to wait for."""
+        for task in self.tasks:
+            if task.step.fallback is not None:
+                return math.inf
+        return sum([sum(column.sizes.tolist()) for column in self.columns])
 
     def run_fallback(self, sample: int, operands_address: int) -> int:
         try:
-            step = self._outcomes[sample]["step"]
-            buffers = view_memory(operands_address, (len(self._operands[step]), 2), np.int64, None)
+            plan, step, operands, account = self.tasks[self._outcomes[sample]["step"]]
+            buffers = view_memory(operands_address, (len(operands), 2), np.int64, None)
             arrays = [view_memory(at, (size,), np.uint8, None) for at, size in buffers.tolist()]
-            fallback = self.steps[step].fallback
-            assert fallback is not None
-            if (output := fallback(sample, arrays)) is not None:
+            assert step.fallback is not None
+            if (output := step.fallback(sample, arrays)) is not None:
                 self.returned.append(output)
                 buffers[0] = address_of(output), output.nbytes
+            if step.kernel and (reason := plan.why_declined(sample, arrays)):
+                account.note_declined(reason, plan.source_of(sample))
         except BaseException as error:
             # The traceback's frames hold views of memory that is about to be reused.
             self._errors[sample] = _without_frames(error)

@@ -27,6 +27,11 @@ class MemoryPool:
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
         self._batch = 0
+        self.most_bytes = 0
+
+    @property
+    def held_bytes(self) -> int:
+        return sum(len(block.pages) for block in self._blocks)
 
     def allocate(self, size: int) -> Array:
         if size < _SMALLEST_POOLED:
@@ -41,6 +46,7 @@ class MemoryPool:
         pages = _map(size)
         memory = np.frombuffer(pages, np.uint8, size)
         blocks.append(_Block(pages, weakref.ref(memory), self._batch))
+        self.most_bytes = max(self.most_bytes, self.held_bytes)
         return memory
 
     def next_batch(self) -> None:

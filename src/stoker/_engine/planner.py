@@ -11,11 +11,13 @@ from stoker._core.batch import Array, Batch, Stored, Value
 from stoker._core.errors import Origin
 from stoker._core.lineup import Lineup
 from stoker._core.operator import Iteration, Position
+from stoker._core.stopwatch import switch
 from stoker._device.batch import DeviceBatch
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place, sharing_work_with
 from stoker._engine.job import TINY_BYTES
+from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
@@ -33,6 +35,11 @@ class PlannedBatch:
 
     outputs: list[Value]
     stage: Stage | DeviceStage | None
+    values: Mapping[Port, Value] | None = None  # all of them, if their sizes are to be noted
+
+    @property
+    def is_done(self) -> bool:
+        return self.stage is None or self.stage.is_done
 
     def finish(self) -> list[Stored]:
         if self.stage is not None:
@@ -49,8 +56,9 @@ class PlannedBatch:
 
 
 class Planner:
-    def __init__(self, program: Program, launch: Launch) -> None:
+    def __init__(self, program: Program, launch: Launch, meter: Meter) -> None:
         self._program = program
+        self._meter = meter
         self._launch = launch
         self._values: dict[Port, Value] = {}
         self._branches: dict[Port, Iteration] = {}
@@ -71,9 +79,11 @@ class Planner:
                 node: tuple(_lined_up(batch, lineup.shown) for batch in batches)
                 for node, batches in fetched.items()
             }
+        outer = switch(None)
         try:
             return self._plan(iteration, fetched)
         finally:
+            switch(outer)
             # These point back here, and a cycle would hold the batch until the next collection.
             self._branches.clear()
 
@@ -81,8 +91,9 @@ class Planner:
         self, iteration: Iteration, fetched: Mapping[Node, tuple[Stored, ...]]
     ) -> PlannedBatch:
         program, size = self._program, iteration.size
-        values = self._values
+        values, accounts = self._values, self._meter.planning
         for self._place, node in enumerate(program.nodes):
+            switch(accounts[node.origin])
             operator = program.operators[node]
             if node in fetched:
                 given = program.sources[node].outputs_for(fetched[node])
@@ -97,20 +108,29 @@ class Planner:
                     outputs = invoke_in_branch(node, operator, inputs, arguments, inner)
             for index, value in enumerate(outputs):
                 values[node, index] = value
+        switch(self._meter.scheduling)
         kept = [values[output] for output in program.preserved]
         if program.has_branches:
             # A stage has one number of samples, so what branches preserve cannot wait for the last.
             self._store([value for value in kept if len(value) != size])
         wanted = list(map(self._packed, program.outputs))
         targets = pending([*wanted, *kept])
-        return PlannedBatch(wanted, self._launch(targets, False) if targets else None)
+        stage = self._launch(targets, False) if targets else None
+        return PlannedBatch(wanted, stage, values if program.notes_sizes else None)
 
     def _compute(self, value: Value) -> Batch:
         if isinstance(value, Plan) and value.result is None:
             attribute(value, self._origin())
             live = self._live().values()
-            self._launch([value, *sharing_work_with(value, live)], True).finish()
+            self._finish([self._launch([value, *sharing_work_with(value, live)], True)])
         return on_host(value)
+
+    def _finish(self, stages: Sequence[Stage | DeviceStage]) -> None:
+        outer = switch(self._meter.waiting)
+        try:
+            _finish_all(stages)
+        finally:
+            switch(outer)
 
     def _origin(self) -> Origin:
         """That of the operator being planned."""
@@ -142,7 +162,7 @@ class Planner:
                 stages[len(target)] += sharing_work_with(target, live.values())
             waiting = list(stages.values())
             while waiting:
-                finish_all([self._launch(pending(plans), True) for plans in waiting[:2]])
+                self._finish([self._launch(pending(plans), True) for plans in waiting[:2]])
                 del waiting[:2]
         return [cast(Stored, settled(value)) for value in values]
 
@@ -175,13 +195,13 @@ def _lined_up(batch: Stored, rows: Array) -> Stored:
     return batch if np.array_equal(rows, range(len(batch))) else take_samples([batch], rows)
 
 
-def finish_all(stages: Sequence[Stage | DeviceStage]) -> None:
+def _finish_all(stages: Sequence[Stage | DeviceStage]) -> None:
     """Even after a failure, since a stage holds its place among the workers until then."""
     if stages:
         try:
             stages[0].finish()
         except Exception:
             with suppress(Exception):
-                finish_all(stages[1:])
+                _finish_all(stages[1:])
             raise
-        finish_all(stages[1:])
+        _finish_all(stages[1:])

@@ -20,6 +20,8 @@ def port(value: DataNode) -> Port:
 class Program:
     """One pipeline's own copy of each operator, since nodes may be shared between pipelines."""
 
+    notes_sizes = False  # of every operator's outputs, for `executor_statistics`
+
     def __init__(
         self,
         outputs: Sequence[DataNode],
@@ -77,13 +79,17 @@ class Program:
                 seeder.seed(node, operator)
 
     def fingerprint(self) -> str:
-        """Identifies the operators and their connections. Arguments may change on resuming."""
-        places = {node: place for place, node in enumerate(self.nodes)}
-        shape = [
-            (node.operator.name, [(places[v._node], v._output) for v in node.dependencies])
-            for node in self.nodes
-        ]
-        return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
+        return fingerprint_of(self.nodes)
+
+
+def fingerprint_of(nodes: Sequence[Node]) -> str:
+    """Identifies the operators and their connections. Arguments may change on resuming."""
+    places = {node: place for place, node in enumerate(nodes)}
+    shape = [
+        (node.operator.name, [(places[v._node], v._output) for v in node.dependencies])
+        for node in nodes
+    ]
+    return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
 
 
 def prepared(

@@ -15,21 +15,25 @@ class Promise(Generic[T]):
 
     def __init__(self) -> None:
         self._error: BaseException | None = None
-        self._is_settled = False
+        self.is_settled = False
         self._pending = threading.Lock()
         self._pending.acquire()
 
     def keep(self, value: T) -> None:
-        self._value, self._is_settled = value, True
+        self._value, self.is_settled = value, True
         self._pending.release()
 
     def fail(self, error: BaseException) -> None:
         # Nobody collects the result of a stopped pipeline, and a traceback would hold its buffers.
-        self._error, self._is_settled = Stopped() if isinstance(error, Stopped) else error, True
+        self._error, self.is_settled = Stopped() if isinstance(error, Stopped) else error, True
         self._pending.release()
 
+    def peek(self) -> T | None:
+        """The value, if there is one yet."""
+        return self._value if self.is_settled and self._error is None else None
+
     def result(self) -> T:
-        while not self._is_settled:
+        while not self.is_settled:
             self._pending.acquire(timeout=_POLL_SECONDS)
         if self._error is None:
             return self._value

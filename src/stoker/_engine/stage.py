@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stoker._core.batch import Batch, Value
-from stoker._core.errors import PipelineError, SampleTooLarge
-from stoker._engine.job import Column, Job
+from stoker._core.errors import Origin, PipelineError, SampleTooLarge
+from stoker._engine.job import Column, Job, Task
+from stoker._engine.profile.meter import KernelAccount
 from stoker._engine.workers import Workers
-from stoker._plans.plan import Allocate, Plan, Step, Window, settled
+from stoker._plans.plan import Allocate, Plan, Window, settled
 from stoker._plans.rewrite import Scheduled
 
 
@@ -29,23 +30,29 @@ class Stage:
         places: dict[Value, int] = {}
         windows: dict[Value, Window | None] = {}
         columns: list[Column] = []
-        steps: list[Step] = []
-        self._operands: list[list[int]] = []
+        tasks: list[Task] = []
+        accounts = workers.meter.kernels
         for value, plan, window in schedule:
-            operands = []
+            operands = [0]
             for source in map(settled, plan.inputs):
                 if isinstance(source, Batch) and source not in places:
                     places[source] = len(columns)
                     columns.append(Column(source.addresses, source.sizes))
                 operands.append(places[source])
-            places[value], windows[value] = len(columns), window
-            self._operands.append([len(columns), *operands])
+            operands[0] = places[value] = len(columns)
+            windows[value] = window
             try:
-                steps.append(plan.step(list(map(windows.get, plan.inputs)), allocate))
+                step = plan.step(list(map(windows.get, plan.inputs)), allocate)
                 columns.append(self._output(value, plan, targets.get(value)))
             except MemoryError as error:
                 raise blame(plan, error) from error
-        self._job = Job(steps, self._operands, columns, (places, self.results))
+            # The first and the last of the operators that were merged stand for all of them.
+            key = step.kernel, plan.origin, value.origin
+            if (account := accounts.get(key)) is None:
+                account = KernelAccount(step.kernel or "Python", merged_origins(value, schedule))
+                accounts[key] = account
+            tasks.append(Task(plan, step, operands, account))
+        self._job = Job(tasks, columns, (places, self.results))
         self._slot = workers.submit(self._job, rank)
 
     def _output(self, value: Plan, plan: Plan, allocate: Allocate | None) -> Column:
@@ -56,6 +63,11 @@ class Stage:
             return Column(None, plan.sizes)
         result = self.results[value] = Batch.packed(plan, allocate)
         return Column(result.addresses, result.sizes)
+
+    @property
+    def is_done(self) -> bool:
+        """Asked only before it is waited for."""
+        return self._workers.is_done(self._slot)
 
     def finish(self) -> None:
         """Waits for the job, and gives each target its result."""
@@ -69,12 +81,24 @@ class Stage:
             alike = [failure for failure in failures if failure.step == failures[0].step]
             raise plan.origin.failure_on([(n, plan.source_of(n), why) for n, _, why in alike])
         job = self._job
-        for index, (value, plan, _) in enumerate(self._schedule):
+        for (value, plan, _), task in zip(self._schedule, job.tasks, strict=True):
             if not plan.is_sized:
-                addresses, sizes = job.columns[self._operands[index][0]]
+                addresses, sizes = job.columns[task.operands[0]]
                 assert addresses is not None
-                self.results[value] = plan.collect(job.steps[index], addresses, sizes, job.returned)
+                self.results[value] = plan.collect(task.step, addresses, sizes, job.returned)
         return self.results
+
+
+def merged_origins(value: Plan, schedule: Sequence[Scheduled]) -> list[Origin]:
+    """The operators whose plans were merged into the one that computes `value`, in order."""
+    merged, seen = [value], {item.value for item in schedule}
+    for plan in merged:  # which grows on the way
+        for source in plan.inputs[::-1]:
+            if isinstance(source, Plan) and source.result is None and source not in seen:
+                seen.add(source)
+                merged.append(source)
+    origins = (plan.origin for plan in merged[::-1] if plan.origin is not None)
+    return list(dict.fromkeys(Origin(at.operator, at.file, at.line) for at in origins))
 
 
 def blame(plan: Plan, cause: BaseException) -> PipelineError:

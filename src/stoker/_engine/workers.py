@@ -1,7 +1,6 @@
 """The worker threads. `_kernels.driver` is their native half."""
 
 import ctypes
-import os
 import struct
 import threading
 import weakref
@@ -9,11 +8,17 @@ import weakref
 import numpy as np
 
 from stoker._core.batch import Array, address_of
-from stoker._engine.job import Failure, Job
+from stoker._engine.job import TINY_BYTES, Failure, Job
+from stoker._engine.profile import timeline
+from stoker._engine.profile.meter import Meter
 from stoker._kernels import tables
 from stoker._kernels.library import Kernel, ReleasingGil, kernel
 
-_RANK_AT, _JOB_FIELDS = 24, struct.Struct("8q")  # `tables.JOB`, from `rank` to `outcomes`
+_RANK_AT, _JOB_FIELDS = 24, struct.Struct("9q")  # `tables.JOB`, from `rank` to `events`
+# Beyond this, hand-overs cost next to nothing, and a sample could keep Ctrl-C waiting.
+_MOST_SHARED_BYTES = 96 << 20
+
+URGENT = 0  # the rank of a job that is waited for at once
 
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", ctypes.pythonapi))
 _free_lock = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(("PyThread_free_lock", ctypes.pythonapi))
@@ -26,10 +31,6 @@ class Stopped(BaseException):
     """Unwinds the planning thread when its pipeline is told to stop."""
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def is_worker_thread() -> bool:
     return threading.current_thread().name.startswith("stoker-worker-")
 
@@ -37,10 +38,12 @@ def is_worker_thread() -> bool:
 class Workers:
     """A pool that holds up to `capacity` jobs at once. Its threads start with the first job."""
 
-    def __init__(self, count: int, capacity: int, runs_tiny_jobs: bool = False) -> None:
-        """With `runs_tiny_jobs`, a job that is not worth waking a thread is done in `submit`."""
+    def __init__(self, count: int, capacity: int, meter: Meter, callers_work: bool) -> None:
+        """With `callers_work`, `submit` does a tiny job, and `wait` takes part in an urgent one."""
+        self.meter = meter
         self._count = count
-        self._runs_tiny_jobs = runs_tiny_jobs
+        self._callers_work = callers_work
+        self._scratch = np.zeros((2, count + 1), tables.SCRATCH)
         self._running: list[Job | None] = [None] * capacity
         self._lock = threading.RLock()
         self._is_stopping = False
@@ -59,22 +62,40 @@ class Workers:
                 self._start(driver)
             slot = self._running.index(None)
             self._running[slot] = job
-            _JOB_FIELDS.pack_into(
-                self._jobs, slot * tables.JOB.itemsize + _RANK_AT, rank, *job.fields
-            )
-            is_tiny = self._runs_tiny_jobs and job.is_tiny()
-            self._command(tables.RUN_HERE if is_tiny else tables.PUBLISH, self._address, slot)
+            events = 0
+            if (recording := timeline.current) is not None:
+                accounts = [task.account for task in job.tasks]
+                job.events = recording.events_for(job.fields[0], accounts, self.threads)
+                events = address_of(job.events)
+            place = slot * tables.JOB.itemsize + _RANK_AT
+            _JOB_FIELDS.pack_into(self._jobs, place, rank, *job.fields, events)
+            command = tables.PUBLISH
+            if self._callers_work:
+                if (cost := job.cost()) <= TINY_BYTES:
+                    command = tables.RUN_HERE
+                elif rank == URGENT and cost <= _MOST_SHARED_BYTES:
+                    command, job.is_shared = tables.SHARE, True
+            self._command(command, self._address, slot)
         return slot
+
+    def is_done(self, slot: int) -> bool:
+        return self._command(tables.POLL, self._address, slot) != tables.UNFINISHED
+
+    def scratch_bytes(self) -> int:
+        return int(self._scratch["capacity"].sum())
 
     def wait(self, slot: int) -> list[Failure] | None:
         """Waits for a job, frees its slot, and reports the samples that failed."""
+        job = self._running[slot]
+        assert job is not None
         # Giving up the GIL only to find the job done could cost 5 ms.
         failures = self._command(tables.POLL, self._address, slot)
+        if failures == tables.UNFINISHED and job.is_shared:
+            failures = self._blocking(tables.HELP, self._address, slot)
         while failures == tables.UNFINISHED:
             failures = self._blocking(tables.AWAIT, self._address, slot)
         self.check_running()
-        job, self._running[slot] = self._running[slot], None
-        assert job is not None
+        self._running[slot] = None
         return job.failures() if failures else None
 
     def stop(self) -> None:
@@ -95,7 +116,7 @@ class Workers:
         signals = np.zeros(count + capacity, tables.SIGNAL)
         signals["lock"] = locks = [_locked_lock() for _ in signals]
         weakref.finalize(self, _free_locks, locks).atexit = False
-        scratch = np.zeros((2, count), tables.SCRATCH)
+        scratch = self._scratch
         operands = np.zeros((count, tables.MAX_OPERANDS), tables.BUFFER)
 
         workers = np.zeros(count, tables.WORKER)
@@ -106,13 +127,13 @@ class Workers:
         # `ctypes.cast` would make a cycle, and unfinished batches would outlive their pipeline.
         entry = ctypes.c_void_p.from_address(ctypes.addressof(fallback)).value
         pool = np.array(
-            (0, address_of(jobs), capacity, address_of(workers), count, entry), tables.POOL
+            (0, 0, address_of(jobs), capacity, address_of(workers), count, entry), tables.POOL
         )
 
-        self._owners = fallback, signals, scratch, operands, workers, pool
+        self._owners = fallback, signals, operands, workers, pool
         self._jobs = jobs.view(np.uint8).data
         self._address = address_of(pool)
-        for index in range(self._count):  # the last worker is the one for `RUN_HERE`
+        for index in range(self._count):  # the last worker is the one that callers borrow
             # Each thread holds the pool, and with it every buffer that native code may touch.
             thread = threading.Thread(
                 target=self._serve, args=(index,), name=f"stoker-worker-{index}", daemon=True

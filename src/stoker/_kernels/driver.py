@@ -7,13 +7,20 @@ Jobs live in slots that last as long as the pool. A worker claims a sample by de
 claim on it is open. So a worker that saw a slot before it was refilled just claims a sample of the
 new job, and no lock is needed.
 
-The pool's last worker has no thread. It lends its scratch memory to whoever runs a job in place.
+Working while waiting
+---------------------
+Waking a thread takes as long as a small job does. So the pool's last worker has no thread, and
+lends its scratch memory to one caller at a time. That caller does a tiny job alone (RUN_HERE), or
+leaves one worker asleep (SHARE) and takes its place (HELP).
 """
 
+import sys
+
 import numpy as np
+from numba import types
 
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.native import Record, address_of, record, span
+from stoker._kernels.native import Record, address_of, record, span, stack_bytes, view
 from stoker._kernels.system import (
     acquire_lock,
     atomic_add,
@@ -32,24 +39,41 @@ from stoker._kernels.tables import (
     COLUMN,
     DECLINED,
     DONE,
+    EVENT,
+    HELP,
     JOB,
     MAX_OPERANDS,
     OUT_OF_MEMORY,
     OUTCOME,
     POLL,
     POOL,
-    PUBLISH,
     RUN_HERE,
     SERVE,
+    SHARE,
     SIGNAL,
     STEP,
+    STOP,
+    TALLY,
     UNFINISHED,
     WORKER,
 )
 
-_BUFFER_SIZE = BUFFER.itemsize
+_BUFFER_SIZE, _WORKER_SIZE = BUFFER.itemsize, WORKER.itemsize
 _FOREVER = -1
 _PATIENCE = 200_000  # microseconds; then Python gets a chance to handle signals
+_SPIN = 200  # microseconds, for the last samples of a job; sleeping and waking would take as long
+
+# The clock of `time.perf_counter_ns`, which CPython has everywhere and reads without the GIL.
+if sys.version_info >= (3, 13):
+    _read_clock = types.ExternalFunction("PyTime_PerfCounterRaw", types.intc(types.int64))
+
+    @inline
+    def _now() -> int:
+        result = view(stack_bytes(8), np.int64)
+        _read_clock(address_of(result))
+        return result[0]
+else:
+    _now = types.ExternalFunction("_PyTime_GetPerfCounter", types.int64())
 
 
 def control(command: int, pool_address: int, index: int) -> int:
@@ -68,23 +92,59 @@ def control(command: int, pool_address: int, index: int) -> int:
         atomic_swap(signal, "waiting", 1)
         _wait(signal, _PATIENCE if atomic_load(job, "unfinished") > 0 else 0)
         return _failures(job)
-    spare = workers[workers.size - 1]
-    if command == RUN_HERE:
+    if command == HELP:
+        _help(pool, jobs[index], index)
+        return _failures(jobs[index])
+    if command == STOP:
+        atomic_swap(pool, "stopping", 1)
+        _retire_spare(pool)
+    else:
         job = jobs[index]
         job.failures = 0
-        for sample in range(job.samples):
-            _complete(pool, spare, job, index, sample, 0)
-        return 0
-    if command == PUBLISH:
-        jobs[index].unfinished, jobs[index].failures = jobs[index].samples, 0
-        atomic_swap(jobs[index], "unclaimed", jobs[index].samples)
-    else:
-        if atomic_swap(pool, "stopping", 1) == 0:
-            discard(spare.intermediates)
-            discard(spare.workspace)
-    for worker in range(workers.size):
-        _notify(record(workers[worker].signal, SIGNAL))
+        if command == RUN_HERE and atomic_swap(pool, "lent", 1) == 0:
+            for sample in range(job.samples):
+                _complete(pool, _spare(pool), job, index, sample, 0)
+            atomic_swap(pool, "lent", 0)
+            return 0
+        job.unfinished = job.samples
+        atomic_swap(job, "unclaimed", job.samples)
+    _wake(pool, 1 if command == SHARE else 0)
     return 0
+
+
+@inline
+def _spare(pool: Record) -> Record:
+    return span(pool.workers, pool.worker_count, WORKER)[pool.worker_count - 1]
+
+
+@inline
+def _retire_spare(pool: Record) -> None:
+    """If it is lent, its borrower does this afterwards."""
+    if atomic_load(pool, "stopping") and atomic_swap(pool, "lent", 1) == 0:
+        discard(_spare(pool).intermediates)
+        discard(_spare(pool).workspace)
+
+
+@routine
+def _wake(pool: Record, first: int) -> None:
+    workers = span(pool.workers, pool.worker_count, WORKER)
+    for worker in range(first, workers.size):
+        _notify(record(workers[worker].signal, SIGNAL))
+
+
+@inline
+def _help(pool: Record, job: Record, slot: int) -> None:
+    if atomic_swap(pool, "lent", 1) == 0:
+        deadline = _now() + 1000 * _PATIENCE
+        while _now() < deadline and _work(pool, _spare(pool), job, slot):
+            pass
+        atomic_swap(pool, "lent", 0)
+        _retire_spare(pool)
+    if atomic_load(job, "unclaimed") > 0:
+        _wake(pool, 0)
+    deadline = _now() + 1000 * _SPIN
+    while atomic_load(job, "unfinished") and _now() < deadline:
+        pass
 
 
 @inline
@@ -131,15 +191,21 @@ def _serve(pool: Record, worker: Record) -> None:
             is_idle = _most_urgent(pool) < 0 and not atomic_load(pool, "stopping")
             _wait(signal, _FOREVER if is_idle else 0)
             continue
-        job = span(pool.jobs, pool.job_count, JOB)[slot]
-        left = atomic_add(job, "unclaimed", -1)
-        if left <= 0:
-            continue
-        _complete(pool, worker, job, slot, job.samples - left, is_stopping)
-        if atomic_add(job, "unfinished", -1) == 1:
-            _notify(record(job.signal, SIGNAL))
+        _work(pool, worker, span(pool.jobs, pool.job_count, JOB)[slot], slot)
     discard(worker.intermediates)
     discard(worker.workspace)
+
+
+@routine
+def _work(pool: Record, worker: Record, job: Record, slot: int) -> bool:
+    """Does one sample, if there is one left to claim."""
+    left = atomic_add(job, "unclaimed", -1)
+    if left <= 0:
+        return False
+    _complete(pool, worker, job, slot, job.samples - left, atomic_load(pool, "stopping"))
+    if atomic_add(job, "unfinished", -1) == 1:
+        _notify(record(job.signal, SIGNAL))
+    return True
 
 
 @routine
@@ -175,6 +241,7 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
             free += round_up(buffer.size, 64)
 
     operands, next_places = span(worker.operands, MAX_OPERANDS, BUFFER), job.operands
+    start = _now()
     for index in range(job.step_count):
         outcome.step = index
         step = span(job.steps, job.step_count, STEP)[index]
@@ -183,12 +250,15 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
         for number in range(places.size):
             operands[number].address = buffers[places[number]].address
             operands[number].size = buffers[places[number]].size
-        status = DECLINED
+        status, tally = DECLINED, record(step.tally, TALLY)
         if step.kernel:
             row = step.table + sample * step.row_size
             status = call_address(step.kernel, row, worker.operands, worker.workspace)
         if status == DECLINED and step.has_fallback:
+            declined = _now()
             status = call_address(pool.fallback, slot, sample, worker.operands)
+            atomic_add(tally, "fallback_nanoseconds", _now() - declined)
+        start = _count(pool, worker, job, sample * job.step_count + index, tally, start)
         if status != DONE:
             return status
         output, column = buffers[places[0]], columns[places[0]]
@@ -197,3 +267,16 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
             span(column.addresses, job.samples, np.int64)[sample] = output.address
             span(column.sizes, job.samples, np.int64)[sample] = output.size
     return DONE
+
+
+@inline
+def _count(pool: Record, worker: Record, job: Record, place: int, tally: Record, start: int) -> int:
+    """Accounts for a step that has ended. Returns the time."""
+    end = _now()
+    atomic_add(tally, "samples", 1)
+    atomic_add(tally, "nanoseconds", end - start)
+    if job.events:
+        event = span(job.events, job.samples * job.step_count, EVENT)[place]
+        event.worker = (address_of(worker) - pool.workers) // _WORKER_SIZE
+        event.start, event.end = start, end
+    return end

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
+from stoker._core.stopwatch import COMPILING, switch
+
 _PROTOTYPE = (ctypes.c_int64,) * 4
 ReleasingGil = ctypes.CFUNCTYPE(*_PROTOTYPE)
 _HoldingGil = ctypes.PYFUNCTYPE(*_PROTOTYPE)
@@ -167,6 +169,7 @@ def _load(name: str) -> Any:
             "`run` or after it, or start processes with 'spawn'"
         )
     _loading.append(process)
+    outer = switch(COMPILING)
     try:
         from stoker._kernels.cache import stored
         from stoker._kernels.linking import link
@@ -174,6 +177,7 @@ def _load(name: str) -> Any:
         return link(stored(*recipe(name), CHECKPOINT.get()))
     finally:
         _loading.remove(process)
+        switch(outer)
 
 
 @cache

@@ -34,15 +34,17 @@ TYPE_CODES = {dtype: dali_type.value for dtype, dali_type in DALI_TYPES.items()}
 
 # The driver
 
-SERVE, PUBLISH, POLL, AWAIT, STOP, RUN_HERE = range(6)
+SERVE, PUBLISH, POLL, AWAIT, STOP, RUN_HERE, SHARE, HELP = range(8)
 
 MAX_OPERANDS = 32
-UNFINISHED = -1  # from POLL and AWAIT, which otherwise return how many samples failed
+UNFINISHED = -1  # from POLL, AWAIT and HELP, which otherwise return how many samples failed
 
 BUFFER = record_type("address", "size")
 SCRATCH = record_type("address", "capacity")
 SIGNAL = record_type("lock", "waiting")
-STEP = record_type("kernel", "table", "row_size", "has_fallback", "operand_count")
+STEP = record_type("kernel", "table", "row_size", "has_fallback", "operand_count", "tally")
+TALLY = record_type("samples", "nanoseconds", "fallback_nanoseconds")
+EVENT = record_type("worker", "start", "end")
 COLUMN = record_type("addresses", "sizes")  # without addresses, workers place it in their scratch
 OUTCOME = record_type("status", "step")
 JOB = record_type(
@@ -57,10 +59,11 @@ JOB = record_type(
     "columns",
     "column_count",
     "outcomes",
+    "events",  # for each sample and step; zero unless a timeline is being recorded
     "signal",
 )
 WORKER = record_type("signal", "intermediates", "workspace", "operands")
-POOL = record_type("stopping", "jobs", "job_count", "workers", "worker_count", "fallback")
+POOL = record_type("stopping", "lent", "jobs", "job_count", "workers", "worker_count", "fallback")
 
 FOREIGN_CALL = record_type("function", "argument", "result")
 

@@ -16,6 +16,7 @@ from stoker._loading.collation import Collation
 from stoker._loading.route import Route
 from stoker._operators.readers.indexed import IndexedReader
 from stoker.pipeline import Pipeline
+from stoker.profiling import Stats
 
 _FORMAT = "stoker-loader"
 _VERSION = 1
@@ -192,6 +193,10 @@ class Loader:
             if engine.allows_prefetch:
                 self.pipeline.schedule_run()
             yield self._collation.collate(batches, *self._facts(route, engine.taken))
+
+    def stats(self, reset: bool = False) -> Stats:
+        """The pipeline's: where its time has gone, and whether it holds the loop up."""
+        return self.pipeline.stats(reset)
 
     def _resumed(self, route: Route) -> Route:
         resumed = (self._epoch, self._done) if self._done else (0, 0)

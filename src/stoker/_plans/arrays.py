@@ -151,6 +151,11 @@ class ReadArrays(_FromFiles):
         start = self._start[sample].tolist()
         array_files.read_box(self.path(sample), self._arrays[sample], start, output)
 
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        if self._is_plain[sample]:
+            return "the system refused a direct read"
+        return "the array is compressed, or has another byte order or type"
+
     def _fetch(self, sample: int) -> Array | str:
         """The bytes of the box, or else what went wrong."""
         box = np.empty(self.sizes[sample], np.uint8)

@@ -77,6 +77,9 @@ class ReadFiles(Plan):
         with open(path, "rb") as file:
             return np.frombuffer(bytearray(file.read()), np.uint8)
 
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return "the file is empty, or far larger than those before it"
+
     def collect(self, step: Step, addresses: Array, sizes: Array, returned: object) -> Batch:
         self.estimate.observe(sum(sizes.tolist()), len(self))
         batch = Batch(

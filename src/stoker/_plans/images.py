@@ -105,6 +105,9 @@ class Decode(Plan):
             raise ValueError("the decoded image does not have the shape that its header states")
         target.view(self.dtype).reshape(region.shape)[...] = region
 
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return f"the file is {images.kind_of(operands[1])}"
+
     def _warn(self, sample: int, damage: str) -> None:
         # Without the sample's place in the batch, Python shows it once for each file.
         source = self.sources[sample] if self.sources is not None else ""

@@ -67,6 +67,10 @@ class Plan(Value):
         """Builds the table, given the part of each input that will be in memory."""
         raise NotImplementedError
 
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str | None:
+        """For the profiler, of a sample that the step's fallback did in place of its kernel."""
+        return None
+
     def collect(self, step: Step, addresses: Array, sizes: Array, returned: object) -> Batch:
         """The result of a plan that is not sized, from the buffers that its step produced."""
         raise NotImplementedError

@@ -43,6 +43,9 @@ class WithAxes(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         return self.inner.step(stored, allocate)
 
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str | None:
+        return self.inner.why_declined(sample, operands)
+
 
 class Reshaped(WithAxes):
     """The bytes that `inner` writes, with another shape or type."""

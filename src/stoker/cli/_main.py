@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import _check, _demo, _index, _info, _run, _triton, _warmup
+from stoker.cli import _check, _demo, _index, _info, _profile, _run, _triton, _warmup
 from stoker.cli._terminal import printable
 
 # Each has `add_arguments(parser)` and `run(arguments)`, and a docstring that is its help.
@@ -15,6 +15,7 @@ _COMMANDS = {
     "demo": _demo,
     "index": _index,
     "info": _info,
+    "profile": _profile,
     "run": _run,
     "triton": _triton,
     "warmup": _warmup,

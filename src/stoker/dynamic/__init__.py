@@ -17,7 +17,7 @@ from stoker.dynamic._streams import (
     set_default_stream,
     stream,
 )
-from stoker.dynamic._threads import ThreadPool, get_num_threads, set_num_threads
+from stoker.dynamic._threads import ThreadPool, get_num_threads, set_num_threads, stats
 from stoker.dynamic._types import DType, dtype, type_id
 
 bool = dtype(_np.bool_)
@@ -54,6 +54,7 @@ __all__ = [
     "set_current_stream",
     "set_default_stream",
     "set_num_threads",
+    "stats",
     "stream",
     "tensor",
     "type_id",

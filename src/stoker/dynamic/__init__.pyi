@@ -38,6 +38,7 @@ from stoker.dynamic._streams import stream as stream
 from stoker.dynamic._threads import ThreadPool as ThreadPool
 from stoker.dynamic._threads import get_num_threads as get_num_threads
 from stoker.dynamic._threads import set_num_threads as set_num_threads
+from stoker.dynamic._threads import stats as stats
 from stoker.dynamic._types import DType as DType
 from stoker.dynamic._types import dtype as dtype
 from stoker.dynamic._types import type_id as type_id

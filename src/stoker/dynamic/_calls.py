@@ -10,6 +10,7 @@ from stoker._core.batch import Batch, Stored, Value
 from stoker._core.binder import bind
 from stoker._core.errors import Origin
 from stoker._core.operator import Iteration, Operator, Position
+from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import attribute, invoke, on_host
 from stoker._plans.copy import Copy
@@ -18,6 +19,7 @@ from stoker.dynamic import _replay, _samples
 from stoker.dynamic._cells import Cell, borrowed
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._devices import placer
+from stoker.dynamic._threads import METER
 from stoker.dynamic._types import DType, type_id
 
 _LONGEST_CHAIN = 32  # of pending calls; a longer one would only hold memory and deepen recursion
@@ -109,6 +111,14 @@ def _frozen(value: Any) -> object:
 
 
 def run(call: Call, context: EvalContext) -> list[Cell]:
+    outer = switch(METER.planning[call.origin])
+    try:
+        return _run(call, context)
+    finally:
+        switch(outer)
+
+
+def _run(call: Call, context: EvalContext) -> list[Cell]:
     template, operands, names, size, gpu, origin, seed, position = call
     if seed is not None:
         template = object.__new__(type(template))

@@ -9,18 +9,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from stoker._core.errors import PipelineError
+from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
+from stoker._engine.cores import default_threads, usable_cores
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.executor import Runner
 from stoker._engine.invocation import pending
+from stoker._engine.profile.meter import Meter
+from stoker._engine.profile.stats import Stats, read
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Stopped, is_worker_thread, usable_cores
+from stoker._engine.workers import Stopped, is_worker_thread
 from stoker._plans.plan import Plan
 from stoker.dynamic._devices import current_gpu_id
 
 # Threads may share plans, and a plan must not get its result while a stage is being built from it.
 # Nobody waits for a stage while holding this.
 PLANS_LOCK = threading.RLock()
+
+METER = Meter("dynamic mode")
 
 _MOST_TASKS = 8
 _MOST_THREADS_FOR_A_CPU = 100
@@ -44,6 +50,7 @@ class Task:
         if self._stage is None:
             return
         with self._waiting:
+            outer = switch(METER.waiting)
             try:
                 results = {} if self._stage is None else self._stage.wait()
                 with PLANS_LOCK:
@@ -59,6 +66,7 @@ class Task:
                 raise
             finally:
                 self._stage = None
+                switch(outer)
 
     def finish_quietly(self) -> None:
         """Whoever wants a result that failed computes it again, and so gets the error."""
@@ -109,8 +117,8 @@ class ThreadPool:
         if not targets:  # another thread has computed them meanwhile
             return None
         if (runner := self._runners.get(gpu)) is None:
-            runner = Runner(self._count, _MOST_TASKS, True, gpu, runs_tiny_jobs=True)
-            self._runners[gpu] = runner
+            runner = Runner(self._count, _MOST_TASKS, True, gpu, METER, callers_work=True)
+            self._runners[gpu], METER.threads = runner, self._count
         if (now := time.monotonic()) > self._last_tick + _TICK_SECONDS:
             self._last_tick = now
             runner.memory.next_batch()
@@ -171,11 +179,11 @@ def default_pool() -> ThreadPool:
 
 
 def get_num_threads() -> int:
-    """The default pool's size: as set; or else DALI_NUM_THREADS; or else the usable CPUs."""
+    """The default pool's size: as set; or else DALI_NUM_THREADS; or else as for a pipeline."""
     if _chosen_count is not None:
         return _chosen_count
     if not (text := os.environ.get("DALI_NUM_THREADS", "").strip()):
-        return usable_cores()
+        return default_threads()
     if not text.isdecimal():
         raise ValueError(f"DALI_NUM_THREADS must be a positive whole number, got {text!r}")
     return _checked(int(text))
@@ -186,6 +194,11 @@ def set_num_threads(n: int | None) -> None:
     global _chosen_count, _default_pool
     _chosen_count = None if n is None else _checked(n)
     _default_pool = None
+
+
+def stats(reset: bool = False) -> Stats:
+    """Where the time of all calls has gone, since the first or since a call with `reset`."""
+    return read(METER, reset)
 
 
 def _checked(count: int) -> int:

@@ -3,6 +3,7 @@
 import secrets
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -12,11 +13,14 @@ from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import Origin
 from stoker._core.foreign import read_batch
 from stoker._core.operator import Iteration, Operator, Position, Reader, Source
+from stoker._device.gpu import Gpu
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
+from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import POLL_SECONDS, Engine, unfed_error
 from stoker._engine.executor import Runner
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place
-from stoker._engine.program import prepared
+from stoker._engine.profile.meter import Meter
+from stoker._engine.program import fingerprint_of, prepared
 from stoker._engine.seeds import Seeder
 from stoker._graph.nodes import DataNode, Definition, Node, as_node, in_order
 from stoker._plans.plan import settled
@@ -24,7 +28,7 @@ from stoker.pipeline._outputs import Outputs, hand_out, listed
 from stoker.pipeline._pipeline import Pipeline
 from stoker.tensors import TensorListCPU, TensorListGPU
 
-_UNSUPPORTED = "debug mode offers only `run`, `feed_input` and `reset`"
+_UNSUPPORTED = "debug mode offers only `run`, `feed_input`, `reset` and `checkpoint`"
 
 
 class DataNodeDebug(DataNode):
@@ -53,6 +57,19 @@ class _Given(Operator):
         return self.batch
 
 
+@dataclass
+class _Outline:
+    """Of one iteration's graph, for checkpoints."""
+
+    seed: int
+    graph: str
+    readers: dict[Node, Reader]
+    sources: dict[Node, Source]
+
+    def fingerprint(self) -> str:
+        return self.graph
+
+
 class _Trace(Definition):
     """One call of the definition. Splits and merges wait until they are used, as in a graph."""
 
@@ -63,6 +80,7 @@ class _Trace(Definition):
         self._pipeline = pipeline
         self._seeder = Seeder(pipeline._base_seed)
         self._values: dict[Node, list[Stored]] = {}
+        self._operators: dict[Node, Operator] = {}
         self._stateful_calls = 0
         self._is_size_fixed = False
         self.whole = Iteration(
@@ -108,13 +126,20 @@ class _Trace(Definition):
             self._evaluate(value._node)
         return self._values[value._node][value._output]
 
+    def outline(self, outputs: Sequence[DataNode]) -> _Outline:
+        nodes = in_order([*(value._node for value in outputs), *self.preserved])
+        operators = [(node, self._operators.get(node)) for node in nodes]
+        readers = {node: op for node, op in operators if isinstance(op, Reader)}
+        sources = {node: op for node, op in operators if isinstance(op, Source)}
+        return _Outline(self._pipeline._base_seed, fingerprint_of(nodes), readers, sources)
+
     def _evaluate(self, last: Node) -> None:
         for node in in_order([last]):
             if node not in self._values:
                 self._values[node] = self._store(self._run(node))
 
     def _run(self, node: Node) -> list[Value]:
-        operator = self._operator(node)
+        operator = self._operators[node] = self._operator(node)
         if isinstance(operator, Source):
             if operator not in self._fetched:
                 self._pipeline._deliver(node, operator)
@@ -172,29 +197,31 @@ class _Trace(Definition):
 
 
 class DebugPipeline(Pipeline):
-    """Offers `run`, `feed_input` and `reset`. Nothing is prefetched."""
+    """Offers `run`, `feed_input`, `reset` and `checkpoint`. Nothing is prefetched."""
 
     def __init__(self, define: Callable[[], Any], **options: Any) -> None:
         super().__init__(**options)
-        if self._restored is not None:
-            raise NotImplementedError("debug mode cannot resume from a checkpoint")
         if self._recovery.policy != "raise":
             raise ValueError("debug mode raises every error; leave out `on_error`")
         self._trace_definition = define
         self._base_seed = secrets.randbits(63) if self._seed is None else self._seed
         self._position, self._has_ended = Position(), False
+        if self._restored is not None:
+            self._base_seed, self._position = self._restored.seed, self._restored.position
+        self._outline: _Outline | None = None
         self._stateful: list[Operator] = []
         self._named_sources: dict[str, Source] = {}
         self._early_feeds: dict[str, list[tuple[Batch, str | None]]] = {}
-        self._start(Runner(self.num_threads, 1, False, None))
+        self._start(None)
 
-    def _start(self, runner: Runner) -> None:
+    def _start(self, gpu: Gpu | None) -> None:
+        runner = Runner(self.num_threads, 1, False, gpu, Meter())
         self._runner, self._stop = runner, weakref.finalize(self, runner.stop)
 
     def _use_gpu(self, asking: Origin) -> None:
         if (gpu := self._placer.find_gpu(asking)) is not None:
             self._stop()
-            self._start(Runner(self.num_threads, 1, False, gpu))
+            self._start(gpu)
 
     def build(self) -> None:
         """There is nothing to build."""
@@ -222,19 +249,32 @@ class DebugPipeline(Pipeline):
             with self:
                 nodes = [as_node(v, "each output") for v in listed(self._trace_definition())]
                 batches = [trace.value(trace.within(None, node)).copy() for node in nodes]
+            if self._outline is None:
+                self._outline = self._checked(trace.outline(nodes))
             size = trace.whole.size
         except StopIteration:
             self._has_ended, size = True, 0
             raise
         except KeyboardInterrupt:
             self._stop()
-            self._start(Runner(self.num_threads, 1, False, self._runner.gpu))
+            self._start(self._runner.gpu)
             raise
         finally:
             self._definition = Definition([])
             self._position = self._position.after(size)
         self._declared.check_count(len(batches))
         return tuple(hand_out(batch, None) for batch in self._declared.apply(batches))
+
+    def _checked(self, outline: _Outline) -> _Outline:
+        """The graph is known only once the definition has run."""
+        if self._restored is not None:
+            self._restored.check_applies_to(outline)
+        return outline
+
+    def _checkpoint(self) -> Checkpoint:
+        if self._outline is None:
+            raise RuntimeError("in debug mode, a checkpoint can be taken only after a batch")
+        return Checkpoint.of(self._outline, self._position, None)
 
     def reset(self) -> None:
         if self._has_ended:

@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from time import perf_counter_ns
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,14 @@ from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
 from stoker._engine.checkpoint import Checkpoint
+from stoker._engine.cores import default_threads
 from stoker._engine.engine import Engine
 from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
+from stoker._engine.profile import stats
+from stoker._engine.profile.stats import Stats
 from stoker._engine.program import Program
 from stoker._engine.recovery import POLICIES, BadSample, Recovery
-from stoker._engine.workers import usable_cores
 from stoker._formats.saving import write_atomically
 from stoker._graph.nodes import DataNode, Definition, Node, in_order
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
@@ -47,7 +50,7 @@ class Pipeline(Saving):
     batch_size
         Samples in a batch. External sources may supply fewer.
     num_threads
-        Worker threads; by default, one for each core that the process may use.
+        Worker threads; by default, the process's usable cores, shared among the ranks on the host.
     device_id
         The GPU for operators that ask for one; by default, the current one at `build`.
     seed
@@ -57,7 +60,10 @@ class Pipeline(Saving):
     exec_pipelined
         False means a depth of 1. Nothing then runs between calls of `run`.
     exec_async
-        False, at a depth of 1 and without a GPU, plans on the caller's thread, which is quicker.
+        False, at a depth of 1 and without a GPU, has the caller's thread plan, and take one
+        worker's place while it waits, which is quicker.
+    enable_memory_stats
+        Keep the figures for `executor_statistics`.
     enable_checkpointing
         Has no effect: `checkpoint()` always works.
     checkpoint
@@ -119,7 +125,9 @@ class Pipeline(Saving):
     ) -> None:
         self._max_batch_size = _whole("batch_size", batch_size, 1)
         self._num_threads = (
-            usable_cores() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
+            default_threads()
+            if num_threads in (None, -1)
+            else _whole("num_threads", num_threads, 1)
         )
         has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
         self._device_id = _whole("device_id", device_id, -1) if has_device else None
@@ -239,6 +247,7 @@ class Pipeline(Saving):
         program = Program(
             self._graph_outputs, self._preserved, seed, self._max_batch_size, self._placer
         )
+        program.notes_sizes = self.enable_memory_stats
         if restored is not None:
             restored.check_applies_to(program)
         position = Position() if restored is None else restored.position
@@ -284,7 +293,11 @@ class Pipeline(Saving):
         the GPU, and they are complete for later work on that stream.
         """
         stream = None if cuda_stream is None else stream_handle(cuda_stream)
-        return tuple([hand_out(batch, stream) for batch in self._take()])
+        batches, began = self._take(), perf_counter_ns()
+        outputs = tuple([hand_out(batch, stream) for batch in batches])
+        if (engine := self._running) is not None and engine.program.gpu is not None:
+            engine.meter.note_wait_for_gpu(began)
+        return outputs
 
     def _take(self) -> list[Stored]:
         return self._declared.apply(self._engine.take())
@@ -398,6 +411,19 @@ class Pipeline(Saving):
         engine = self._engine
         return explain(engine.program, engine.peek(), self._num_threads, self._rewrite)
 
+    # Profiling
+
+    def stats(self, reset: bool = False) -> Stats:
+        """Where the time has gone since the first batch, or since a call with `reset`."""
+        return stats.read(self._engine.meter, reset)
+
+    def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
+        """With `enable_memory_stats`: by operator, the most bytes that each output has had.
+
+        That is for a batch and, under "max_", for a sample. A rewrite may never store the output.
+        """
+        return self._engine.output_sizes.by_operator()
+
     # Readers and checkpoints
 
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
@@ -427,10 +453,13 @@ class Pipeline(Saving):
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
-        saved = Checkpoint.of(self._engine.program, self._engine.position, None).dumps()
+        saved = self._checkpoint().dumps()
         if filename is not None:
             write_atomically(Path(filename), saved)
         return saved
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint.of(self._engine.program, self._engine.position, None)
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:

@@ -33,11 +33,14 @@ class Settings:
 
     concurrency = _as_given("concurrency")
     default_cuda_stream_priority = _as_given("default_cuda_stream_priority")
-    enable_memory_stats = _as_given("enable_memory_stats")
     exec_dynamic = _as_given("exec_dynamic")
     max_streams = _as_given("max_streams")
     set_affinity = _as_given("set_affinity")
     stream_policy = _as_given("stream_policy")
+
+    @property
+    def enable_memory_stats(self) -> bool:
+        return self._settings["enable_memory_stats"]
 
     @property
     def exec_async(self) -> bool:
@@ -66,9 +69,3 @@ class Settings:
 
     def enable_api_check(self, enable: bool) -> None:
         """Has no effect: `run`, `schedule_run` and the iterators can be mixed freely."""
-
-    def executor_statistics(self) -> dict[str, Any]:
-        """Empty, as with DALI's default executor: operators own no buffers to report on."""
-        if self.enable_memory_stats and self.exec_dynamic is False:
-            raise NotImplementedError("memory statistics for each operator are not implemented")
-        return {}

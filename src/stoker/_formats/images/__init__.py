@@ -6,6 +6,14 @@ file's structure itself, since libraries let cut files pass, and leaves the pixe
 
 from stoker._formats.images.colour import OUTPUT_TYPES, output_channels
 from stoker._formats.images.model import Header, Region
-from stoker._formats.images.reading import decode, read_header
+from stoker._formats.images.reading import decode, kind_of, read_header
 
-__all__ = ["OUTPUT_TYPES", "Header", "Region", "decode", "output_channels", "read_header"]
+__all__ = [
+    "OUTPUT_TYPES",
+    "Header",
+    "Region",
+    "decode",
+    "kind_of",
+    "output_channels",
+    "read_header",
+]

@@ -9,6 +9,7 @@ from typing import Protocol
 from stoker._core.batch import Array, DType
 from stoker._core.enums import DALIImageType
 from stoker._formats.images import avif, bmp, colour, gif, jpeg, jpeg2000, png, pnm, tiff, webp
+from stoker._formats.images.jpeg_markers import read_preamble
 from stoker._formats.images.model import CutShortError, Header, Raster, Region, Request
 
 _LARGEST_EXTENT = 2**31 - 1
@@ -57,6 +58,21 @@ def decode(
     top, left, height, width = region
     samples = _turned(raster.samples, orientation)[top : top + height, left : left + width]
     return colour.convert(raster._replace(samples=samples), colours, dtype)
+
+
+def kind_of(encoded: Array) -> str:
+    """In a few words, of a file that decodes, but not natively."""
+    if (name := _format_name(encoded[:256].tobytes())) != "JPEG":
+        return f"{name}, not JPEG"
+    frame = read_preamble(encoded.tobytes()).frame
+    traits = {
+        "lossless": frame.is_lossless,
+        "arithmetic-coded": frame.is_arithmetic,
+        f"{frame.bits}-bit": frame.bits != 8,
+        "CMYK": frame.components == 4,
+        "progressive": frame.is_progressive,
+    }
+    return f"{next(filter(traits.get, traits), 'unusual or damaged')} JPEG"
 
 
 @contextmanager

@@ -1,0 +1,72 @@
+"""How many processor cores this process has, and how many of them are its fair share."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    return min([_affinity(0), *_quotas()])
+
+
+def default_threads() -> int:
+    """The usable cores, shared evenly with the job's other ranks on this host.
+
+    A rank that is pinned has its share already. So it is the cores of all ranks that are divided.
+    """
+    if ranks := _number("LOCAL_WORLD_SIZE"):  # torchrun, whose ranks run where it may
+        shared = max(_affinity(0), _affinity(os.getppid()))
+    else:
+        ranks = _number("OMPI_COMM_WORLD_LOCAL_SIZE") or _number("MPI_LOCALNRANKS")
+        ranks = ranks or _slurm_tasks() or 1
+        shared = _number("SLURM_CPUS_ON_NODE") or os.cpu_count() or 1
+    return max(1, min(_affinity(0), min([shared, *_quotas()]) // ranks))
+
+
+def _affinity(process: int) -> int:
+    with suppress(AttributeError, OSError):
+        return len(os.sched_getaffinity(process))
+    return os.cpu_count() or 1
+
+
+def _number(variable: str) -> int:
+    """Zero if it is not set to one."""
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() else 0
+
+
+def _slurm_tasks() -> int:
+    """On this node, from a list such as "4(x2),3". Only `srun` sets it."""
+    node, listed = _number("SLURM_NODEID"), os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")
+    for tasks, nodes in re.findall(r"(\d+)(?:\(x(\d+)\))?", listed):
+        if (node := node - int(nodes or 1)) < 0:
+            return int(tasks)
+    return 0
+
+
+def _quotas() -> Iterator[int]:
+    """In cores, of the process's control group and of each one above it."""
+    try:
+        groups = re.findall(r"(?m)^\d+:([^:]*):/(.*)$", os.fsdecode(_MEMBERSHIP.read_bytes()))
+    except OSError:
+        return
+    for controllers, group in groups:
+        if not controllers:  # version 2
+            root, files = _CGROUPS, ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            root, files = _CGROUPS / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        # A container may see its own group as the root, and none of the folders on the way.
+        for folder in (Path(group), *Path(group).parents):
+            with suppress(OSError, ValueError):  # no limit is written as "max", or as -1
+                text = " ".join((root / folder / file).read_text() for file in files)
+                quota, period = map(int, text.split())
+                if quota > 0 and period > 0:
+                    yield math.ceil(quota / period)

@@ -1,0 +1,97 @@
+"""A meter's reading, as plain data."""
+
+import sys
+from dataclasses import dataclass
+from time import perf_counter_ns
+
+from stoker._core.errors import Origin
+from stoker._core.stopwatch import COMPILING
+from stoker._engine.profile import report, verdict
+from stoker._engine.profile.figures import Fallback, Figures, KernelTime, OperatorTime
+from stoker._engine.profile.meter import KernelAccount, Meter
+
+
+@dataclass(frozen=True, repr=False)
+class Stats(Figures):
+    """Where the time went. Print it for a report."""
+
+    @property
+    def is_bottleneck(self) -> bool | None:
+        """Whether loading holds the program up; None if too little has run to tell."""
+        return verdict.is_bottleneck(self)
+
+    @property
+    def verdict(self) -> str:
+        """The same in words, with what to change."""
+        return "\n".join(verdict.sentences(self))
+
+    def __repr__(self) -> str:
+        return report.text(self, verdict.sentences(self))
+
+
+def read(meter: Meter, reset: bool = False) -> Stats:
+    operators = _operators(meter)
+    compiling = COMPILING.nanoseconds - meter.compiled_before
+    if meter.depth:
+        elapsed, waited = meter.ended - meter.began, meter.waited
+    else:  # all that dynamic mode does in Python, it does on the program's threads
+        began = meter.began or meter.planning.first_use
+        elapsed = max(perf_counter_ns() - began - compiling, 0) if began else 0
+        accounts = *meter.planning.values(), meter.scheduling, meter.waiting
+        waited = sum(account.nanoseconds for account in accounts)
+    accounts_of_kernels = [*meter.kernels.values()]
+    buffer_bytes, peak_buffer_bytes = meter.footprint()
+    stats = Stats(
+        title=meter.title,
+        num_threads=meter.threads,
+        uses_gpu=meter.uses_gpu,
+        batches=meter.batches,
+        samples=meter.samples,
+        elapsed=elapsed / 1e9,
+        waited=min(waited, elapsed) / 1e9,
+        first_batch=None if meter.first_batch is None else meter.first_batch / 1e9,
+        compiling=compiling / 1e9,
+        scheduling=meter.scheduling.nanoseconds / 1e9,
+        queue=tuple(meter.ready[count] for count in range(meter.depth + 1) if meter.depth),
+        operators=operators,
+        kernels=tuple(sorted(map(_kernel, accounts_of_kernels), key=lambda k: -k.seconds)),
+        fallbacks=tuple(found for account in accounts_of_kernels for found in _fallbacks(account)),
+        buffer_bytes=buffer_bytes,
+        peak_buffer_bytes=peak_buffer_bytes,
+        peak_process_bytes=_peak_of_process(),
+    )
+    if reset:
+        meter.restart()
+    return stats
+
+
+def _operators(meter: Meter) -> tuple[OperatorTime, ...]:
+    planning, fetching = dict(meter.planning), dict(meter.fetching)
+
+    def time_of(origin: Origin) -> OperatorTime:
+        seconds = (
+            it[origin].nanoseconds / 1e9 if origin in it else 0 for it in (planning, fetching)
+        )
+        return OperatorTime(origin.operator, origin.file, origin.line, *seconds)
+
+    times = map(time_of, planning | fetching)
+    return tuple(sorted(times, key=lambda time: -time.planning - time.fetching))
+
+
+def _kernel(account: KernelAccount) -> KernelTime:
+    samples, nanoseconds, in_python = account.tally
+    operators = tuple(origin.brief for origin in account.origins)
+    return KernelTime(account.kernel, operators, samples, nanoseconds / 1e9, in_python / 1e9)
+
+
+def _fallbacks(account: KernelAccount) -> list[Fallback]:
+    kernel, examples = _kernel(account), dict(account.examples)
+    return [Fallback(kernel, why, account.declined[why], examples[why]) for why in examples]
+
+
+def _peak_of_process() -> int | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (sys.platform != "darwin") * 10

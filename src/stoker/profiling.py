@@ -1,0 +1,7 @@
+"""What `Pipeline.stats` returns, and timelines for Perfetto."""
+
+from stoker._engine.profile.figures import Fallback, KernelTime, OperatorTime
+from stoker._engine.profile.stats import Stats
+from stoker._engine.profile.timeline import trace
+
+__all__ = ["Fallback", "KernelTime", "OperatorTime", "Stats", "trace"]
