@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from stoker._engine.workers import usable_cores
+from stoker._engine.cores import usable_cores
 from stoker._formats.extras import import_extra
 from stoker._formats.saving import write_atomically
 from stoker._kernels import library, precompiled
