@@ -22,6 +22,7 @@ def originals():
         options = {
             "subsampling": seed % 3,
             "optimize": seed < 3,
+            "progressive": seed in (0, 2, 5),
             "restart_marker_blocks": seed % 2 * 2,
         }
         yield encode(
@@ -69,7 +70,9 @@ def decode(file, rng):
             header[3],
             colours,
             tables.UINT8,
+            0,
             False,
+            0,
         ]
     )
     return call("decode_jpeg", row, np.empty(extent.prod() * channels, np.uint8), file)

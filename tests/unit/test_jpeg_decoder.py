@@ -52,7 +52,7 @@ sides = st.integers(1, 20) | st.integers(1, 150)
 seeds = st.integers(0, 2**16)
 
 
-@settings(max_examples=300)
+@settings(max_examples=400)
 @given(
     sides,
     sides,
@@ -62,10 +62,11 @@ seeds = st.integers(0, 2**16)
     st.sampled_from([0, 0, 1, 2, 7, 40]),
     st.booleans(),
     st.booleans(),
+    st.booleans(),
     seeds,
 )
 def test_files_that_libjpeg_wrote(
-    height, width, channels, quality, subsampling, restarts, optimize, is_noise, seed
+    height, width, channels, quality, subsampling, restarts, optimize, progressive, is_noise, seed
 ):
     pixels = picture(height, width, channels, seed)
     if is_noise:
@@ -75,6 +76,7 @@ def test_files_that_libjpeg_wrote(
         quality=quality,
         subsampling=subsampling,
         optimize=optimize,
+        progressive=progressive,
         restart_marker_blocks=restarts,
     )
     check_windows(file, seed)
@@ -102,11 +104,12 @@ def test_any_sampling_with_random_huffman_tables(sampling, height, width, restar
     check_windows(file, seed, "L", output_type=types.GRAY)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_orientation(orientation):
+def test_orientation(orientation, progressive):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    check_windows(encode(picture(45, 71), exif=exif, subsampling=2))
+    check_windows(encode(picture(45, 71), exif=exif, subsampling=2, progressive=progressive))
 
 
 def test_bgr():

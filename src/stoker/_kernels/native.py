@@ -260,6 +260,23 @@ def quotient(emit: Emitter, dividend: Any, divisor: Any) -> Any:
     return emit.builder.udiv(emit.cast(dividend, 0), emit.cast(divisor, 1))
 
 
+@inline
+def ceiling(dividend: int, divisor: int) -> int:
+    """The quotient, rounded up."""
+    return quotient(dividend + divisor - 1, divisor)
+
+
+@primitive(lambda bits: types.int64)
+def count_ones(emit: Emitter, bits: Any) -> Any:
+    return emit.builder.ctpop(emit.cast(bits, 0))
+
+
+@primitive(lambda bits: types.int64)
+def lowest_one(emit: Emitter, bits: Any) -> Any:
+    """Its place; 64 if there is none."""
+    return emit.builder.cttz(emit.cast(bits, 0), ir.IntType(1)(0))
+
+
 @primitive(lambda condition: types.boolean)
 def rarely(emit: Emitter, condition: Any) -> Any:
     """The condition, with a hint to keep its branch out of the way."""

@@ -19,11 +19,11 @@ from stoker._kernels.native import I64, Emitter, element_type, implement, primit
 Vector = Any
 
 _I32 = ir.IntType(32)
-_FEATURES = processor()[2].split(",")
+FEATURES = processor()[2].split(",")
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 # Without the instruction, LLVM would call a helper that the process may not have.
-HAS_HALF_FLOATS = "+f16c" in _FEATURES or platform.machine().lower() in ("aarch64", "arm64")
+HAS_HALF_FLOATS = "+f16c" in FEATURES or platform.machine().lower() in ("aarch64", "arm64")
 
 
 class VectorType(types.Type):
@@ -194,11 +194,30 @@ def find(emit: Emitter, vector: Any, value: Any) -> Any:
 # Rearranging
 
 
+@primitive(lambda vector, index: types.int64)
+def lane(emit: Emitter, vector: Any, index: Any) -> Any:
+    """Of 64-bit integers."""
+    return emit.builder.extract_element(vector, index)
+
+
+@primitive(lambda first, second: VectorType(first.element, 2 * first.lanes))
+def join(emit: Emitter, first: Any, second: Any) -> Any:
+    return _shuffle(emit, first, second, list(range(emit.result.lanes)))
+
+
+@primitive(lambda vector: types.UniTuple(VectorType(vector.element, vector.lanes // 2), 2))
+def halves(emit: Emitter, vector: Any) -> Any:
+    lanes = list(range(vector.type.count))
+    middle = len(lanes) // 2
+    both = [_shuffle(emit, vector, vector, half) for half in (lanes[:middle], lanes[middle:])]
+    return emit.context.make_tuple(emit.builder, emit.result, both)
+
+
 @primitive(lambda *vectors: VectorType(vectors[0].element, len(vectors) * vectors[0].lanes))
 def interleave(emit: Emitter, *vectors: Any) -> Any:
     """Lane 0 of each of two or three vectors, then lane 1 of each, and so on."""
     lanes = vectors[0].type.count
-    order = [source * lanes + lane for lane in range(lanes) for source in range(len(vectors))]
+    order = [source * lanes + place for place in range(lanes) for source in range(len(vectors))]
     if len(vectors) == 2:
         return _shuffle(emit, *vectors, order)
     both = list(range(2 * lanes))
@@ -229,7 +248,7 @@ def transpose(emit: Emitter, rows: Any) -> Any:
         for index in (index for index in range(8) if not index & distance):
             pair = vectors[index], vectors[index + distance]
             vectors[index] = _shuffle(emit, *pair, low)
-            vectors[index + distance] = _shuffle(emit, *pair, [lane + offset for lane in low])
+            vectors[index + distance] = _shuffle(emit, *pair, [place + offset for place in low])
     ordered = [vectors[index] for index in (0, 2, 1, 3, 4, 6, 5, 7)]
     return emit.context.make_tuple(emit.builder, emit.result, ordered)
 

@@ -81,12 +81,17 @@ FILE_BATCH = record_type("root", "arena", "capacity", "used")
 RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
 
 # A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.
-OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000 = range(3)
+OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG = range(4)
 
 HEADER = record_type("height", "width", "channels", "orientation", "kind")  # before any turning
 DECODE = record_type(
-    "top", "left", "height", "width", "channels", "orientation", "colours", "type", "is_skipped"
+    *("top", "left", "height", "width", "channels", "orientation", "colours", "type"),
+    "marks",  # a MARK_CACHE, or zero
+    "is_skipped",
+    "halvings",  # of the image's size, rounding up, before the window is cut from it
 )
+MARK_CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
+MARK_SLOT = record_type("claims", "first_key", "second_key", "count", "end")
 
 RANDOM_WINDOWS = record_type(
     "samples",

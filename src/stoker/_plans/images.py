@@ -84,9 +84,9 @@ class Decode(Plan):
         table[:, 0:2] = self.start[:, :2]
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations
-        table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], False
+        table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], 0, False, 0
         if self.skipped is not None:
-            table[:, 8] = self.skipped
+            table[:, 9] = self.skipped
         return Step("decode_jpeg", table, self._decode_with_library)
 
     def _decode_with_library(self, sample: int, operands: Sequence[Array]) -> None:

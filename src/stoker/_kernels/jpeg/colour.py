@@ -8,25 +8,18 @@ import numpy as np
 from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import highest_values, store_real
+from stoker._kernels.jpeg.planes import MARGIN
 from stoker._kernels.native import Record, Span, constant_table, part, quotient, span
 from stoker._kernels.simd import Vector
 from stoker._kernels.tables import FLOAT32, UINT8
-
-MARGIN = 64  # bytes before and after a plane or a row
-
-# The decoded part of a component. Coordinates count its own samples, of which the image has
-# `width` by `height`; one of them covers `wide` by `tall` pixels.
-PLANE = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("address", "size", "stride", "left", "top", "width", "height", "wide", "tall")
-    ],
-    align=True,
-)
+from stoker._kernels.words import narrowed, scaled, weighed
 
 RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
     round(factor * 65536) for factor in (1.402, -0.34414, -0.71414, 1.772)
 )
+
+# The fractions of those factors, in 15 bits. For every level they round as the originals do.
+_RED_FRACTION, _BLUE_FRACTION = 13173, -7471
 
 # ITU-R BT.601, in its limited range.
 _to_ycbcr = constant_table(
@@ -92,26 +85,29 @@ def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums:
 
 
 @inline
-def _chroma(samples: Span, index: int) -> Vector:
-    return simd.convert(simd.load(samples, index, 16), np.int32) - 128
+def _colours(y: Span, cb: Span, cr: Span, x: int) -> tuple[Vector, Vector, Vector]:
+    luma, blueness, redness = _words(y, x), _words(cb, x) - 128, _words(cr, x) - 128
+    green = (weighed(blueness, GREEN_CB, redness, GREEN_CR + 65536) + 32768) >> 16
+    return (
+        luma + redness + scaled(redness, _RED_FRACTION),
+        luma - redness + narrowed(green),
+        luma + blueness + blueness + scaled(blueness, _BLUE_FRACTION),
+    )
 
 
 @inline
-def _level(luma: Vector, offset: Vector) -> Vector:
-    return simd.convert(simd.clamp(luma + ((offset + 32768) >> 16), 0, 255), np.uint8)
+def _levels(first: Vector, second: Vector) -> Vector:
+    return simd.convert(simd.clamp(simd.join(first, second), 0, 255), np.uint8)
 
 
 @routine
 def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bool) -> None:
-    for x in range(0, width, 16):
-        luma = simd.convert(simd.load(y, x, 16), np.int32)
-        blueness, redness = _chroma(cb, x), _chroma(cr, x)
-        red = _level(luma, redness * RED_CR)
-        green = _level(luma, blueness * GREEN_CB + redness * GREEN_CR)
-        blue = _level(luma, blueness * BLUE_CB)
+    for x in range(0, width, 32):
+        left, right = _colours(y, cb, cr, x), _colours(y, cb, cr, x + 16)
+        red, blue = _levels(left[0], right[0]), _levels(left[2], right[2])
         if is_bgr:
             red, blue = blue, red
-        simd.store(pixels, 3 * x, simd.interleave(red, green, blue))
+        simd.store(pixels, 3 * x, simd.interleave(red, _levels(left[1], right[1]), blue))
 
 
 @inline

@@ -1,26 +1,34 @@
-"""Decodes a window of a baseline JPEG.
+"""Decodes a window of a JPEG.
 
 MCUs below the window are never read, those above and beside it are only passed over, and only
-those within it are transformed. Restart markers let the reader jump.
+those within it are transformed. Restart markers let a sequential scan's reader jump.
 """
 
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.jpeg import colour, entropy
-from stoker._kernels.jpeg.colour import MARGIN, PLANE
-from stoker._kernels.jpeg.entropy import BLOCK, END_OF_IMAGE, NO_MARKER, PADDING, READER, zigzag
-from stoker._kernels.jpeg.header import FRAME, FRAME_BYTES, MOST_BLOCKS_IN_MCU, components_of, parse
-from stoker._kernels.jpeg.huffman import TABLE_SIZE, build_table
-from stoker._kernels.jpeg.idct import inverse_dct
+from stoker._kernels.jpeg import colour, progressive, sequential
+from stoker._kernels.jpeg.bits import NO_MARKER, PADDING, unstuff
+from stoker._kernels.jpeg.header import (
+    END_OF_IMAGE,
+    FRAME,
+    FRAME_BYTES,
+    PROGRESSIVE,
+    UNSUPPORTED,
+    components_of,
+    parse,
+)
+from stoker._kernels.jpeg.idct import transform_row
+from stoker._kernels.jpeg.marks import marks_of
+from stoker._kernels.jpeg.planes import MARGIN, PLANE, Box, covering_mcus, lay_out, zigzag
+from stoker._kernels.jpeg.sequential import READER_BYTES
 from stoker._kernels.native import (
     Record,
     Span,
     address_of,
+    ceiling,
     part,
-    quotient,
     record,
-    span,
     split,
     stack_bytes,
     view,
@@ -37,12 +45,7 @@ from stoker._kernels.tables import (
     YCBCR,
 )
 
-Box = tuple[int, int, int, int]  # top, left, height, width
-
-_READER_BYTES = READER.itemsize + 3 * 8 + MOST_BLOCKS_IN_MCU * BLOCK.itemsize
-_READER_SIZE, _PLANES_BYTES = READER.itemsize, 3 * PLANE.itemsize
-_TABLES_BYTES = 6 * 4 * TABLE_SIZE
-_STEPS_BYTES = 3 * 64 * 2
+_PLANES_BYTES = 3 * PLANE.itemsize
 
 
 def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
@@ -51,72 +54,85 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
         return DONE
     target, data = operand_bytes(operands, 0), operand_bytes(operands, 1)
     frame = record(address_of(stack_bytes(FRAME_BYTES)), FRAME)
-    if not parse(data, frame) or not frame.is_baseline:
+    if not parse(data, frame) or frame.coding == UNSUPPORTED or not 0 <= row.halvings <= 3:
         return DECLINED
-    window = _stored_window(row, frame)
+    whole = ceiling(frame.height, 1 << row.halvings), ceiling(frame.width, 1 << row.halvings)
+    window = _stored_window(row, whole)
     top, left, height, width = window
-    if min(top, left) < 0 or top + height > frame.height or left + width > frame.width:
+    if min(top, left) < 0 or top + height > whole[0] or left + width > whole[1]:
         return DECLINED
-    mcus = _covering_mcus(window, frame)
-    components, block_count = components_of(frame), 0
-    for index in range(components.size):
-        block_count += components[index].across * components[index].down
-    mcus_across = _ceiling(frame.width, 8 * frame.across)
-    mcu_count = mcus_across * _ceiling(frame.height, 8 * frame.down)
+    mcus, is_progressive = covering_mcus(window, frame, row.halvings), frame.coding == PROGRESSIVE
+    planes = part(view(stack_bytes(_PLANES_BYTES), PLANE), 0, frame.component_count)
+    block_count, sample_count = lay_out(
+        planes, frame, mcus, mcus[2] if is_progressive else 1, row.halvings
+    )
+    mcus_across = ceiling(frame.width, 8 * frame.across)
+    mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
     interval = frame.restart_interval or mcu_count
-    segment_count = _ceiling(mcu_count, interval)
+    segment_count, mask_count = ceiling(mcu_count, interval), 0
+    if is_progressive:  # where any scan may have a restart marker after each block
+        segment_count = min(mcu_count * frame.across * frame.down, data.size)
+        mask_count = mcus_across * (mcus[0] + mcus[2]) * frame.across * frame.down * planes.size
 
     sizes = (
-        round_up(data.size - frame.scan + PADDING, 64),
+        round_up(data.size - frame.position + PADDING, 64),
         round_up(8 * (segment_count + 1), 64),
-        128 * (block_count * max(mcus[3], 1) + 1),
-        64 * block_count * mcus[2] * mcus[3] + 6 * MARGIN,
+        round_up(128 * block_count + 8 * mask_count, 64),
+        round_up(sample_count, 64),
         8 * round_up(width + MARGIN, 64),
     )
-    memory = reserve(workspace, _TABLES_BYTES + _STEPS_BYTES + sum(sizes))
+    memory = reserve(workspace, sum(sizes) + READER_BYTES)
     if memory.size == 0:
         return OUT_OF_MEMORY
-    tables, memory = split(memory, _TABLES_BYTES)
-    steps, memory = split(memory, _STEPS_BYTES)
     stream, memory = split(memory, sizes[0])
-    segments, memory = split(memory, sizes[1])
-    coefficients, memory = split(memory, sizes[2])
-    samples, rows = split(memory, sizes[3])
+    starts, memory = split(memory, sizes[1])
+    zeroed, memory = split(memory, sizes[2])
+    samples, memory = split(memory, sizes[3])
+    rows, memory = split(memory, sizes[4])
+    _clear(zeroed)
+    for index in range(planes.size):
+        own, samples = split(samples, planes[index].size)
+        planes[index].address = address_of(own)
+    segments = part(view(starts, np.int64), 0, segment_count + 1)
+    blocks, masks = view(part(zeroed, 0, 128 * block_count), np.int16), view(zeroed, np.int64)
 
-    starts = part(view(segments, np.int64), 0, segment_count + 1)
-    found, marker = entropy.unstuff(stream, starts, data, frame.scan)
-    failure = CUT_SHORT if marker == NO_MARKER else DECLINED
-    if found != segment_count or marker not in (END_OF_IMAGE, NO_MARKER):
-        return failure
-    reader = record(address_of(stack_bytes(_READER_BYTES)), READER)
-    reader.stream, reader.stream_size = address_of(stream), stream.size
-    reader.segments, reader.segment_count = address_of(starts), segment_count
-    reader.interval, reader.block_count = interval, block_count
-    if not _prepare_tables(reader, view(tables, np.uint32), view(steps, np.int16), data, frame):
-        return DECLINED
-    planes = view(stack_bytes(_PLANES_BYTES), PLANE)
-    planes = part(planes, 0, min(components.size, row.channels))
-    _lay_out_planes(planes, samples, frame, mcus)
+    marker, marks = END_OF_IMAGE, marks_of(0 if is_progressive else row.marks, data, mcu_count)
+    reader = sequential.new_reader(memory, stream, segments, interval, marks)
+    if is_progressive:
+        buffers = stream, segments, blocks, part(masks, 16 * block_count, mask_count)
+        if not progressive.read_scans(data, frame, planes, mcus, buffers):
+            return DECLINED
+    else:
+        found, marker, _ = unstuff(stream, segments, data, frame.position)
+        if found != segment_count or marker not in (END_OF_IMAGE, NO_MARKER):
+            return _failure(marker)
+        skips = mcus[0] > 0 or mcus[3] < mcus_across or marker == NO_MARKER
+        if not sequential.prepare(reader, data, frame, planes, skips):
+            return DECLINED
 
-    blocks = view(coefficients, np.int16)
+    steps = view(stack_bytes(3 * 64 * 2), np.int16)
+    _read_steps(steps, data, frame)
+    planes, written = part(planes, 0, min(planes.size, row.channels)), 0
     for mcu_row in range(mcus[2]):
-        _clear(blocks)
-        if not entropy.read(reader, (mcus[0] + mcu_row) * mcus_across + mcus[1], mcus[3], blocks):
-            return failure
-        _transform_row(planes, mcu_row, mcus[3], blocks, view(steps, np.int16), frame, block_count)
-    if marker == NO_MARKER:
-        # Only the last MCU can show whether the file is whole: it must end where the data does.
-        is_read = reader.mcu == mcu_count or entropy.read(reader, mcu_count - 1, 1, blocks)
-        if not is_read or reader.end_bit - reader.bit >= 8:
-            return CUT_SHORT
-    if target.size:
-        _write_rows(target, row, planes, window, rows)
-    return DONE
+        first = (mcus[0] + mcu_row) * mcus_across + mcus[1]
+        if not is_progressive and not sequential.read(reader, first, mcus[3], blocks):
+            return _failure(marker)
+        _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
+        # Rows are finished while they are in the cache. The last one needs the next row of MCUs.
+        ready = ((mcus[0] + mcu_row + 1) * frame.down << 3 - row.halvings) - 1 - top
+        ready = height if mcu_row == mcus[2] - 1 else min(max(ready, 0), height)
+        _write_rows(target, row, planes, window, written, ready, rows)
+        written = ready
+    if marker == END_OF_IMAGE:
+        return DONE
+    # Only the last MCU can show whether the file is whole: it must end where the data does.
+    is_read = sequential.read(reader, mcu_count - 1, 1, blocks)
+    return DONE if is_read and reader.end_bit - reader.bit < 8 else CUT_SHORT
 
 
 @inline
-def _ceiling(dividend: int, divisor: int) -> int:
-    return quotient(dividend + divisor - 1, divisor)
+def _failure(marker: int) -> int:
+    return CUT_SHORT if marker == NO_MARKER else DECLINED
 
 
 @inline
@@ -126,112 +142,50 @@ def _turn(orientation: int) -> tuple[bool, bool, bool]:
 
 
 @inline
-def _stored_window(row: Record, frame: Record) -> Box:
+def _stored_window(row: Record, whole: tuple[int, int]) -> Box:
     flips_y, flips_x, swaps = _turn(row.orientation)
     top, left, height, width = row.top, row.left, row.height, row.width
     if swaps:
         top, left, height, width = left, top, width, height
-    top = frame.height - top - height if flips_y else top
-    left = frame.width - left - width if flips_x else left
+    top = whole[0] - top - height if flips_y else top
+    left = whole[1] - left - width if flips_x else left
     return top, left, height, width
 
 
 @inline
-def _covering_mcus(window: Box, frame: Record) -> Box:
-    top, left, height, width = window
-    if height == 0 or width == 0:
-        return 0, 0, 0, 0
-    first_row, rows = _covering(top, height, frame.height, frame.down)
-    first_column, columns = _covering(left, width, frame.width, frame.across)
-    return first_row, first_column, rows, columns
+def _clear(memory: Span) -> None:
+    for index in range(memory.size):
+        memory[index] = 0
 
 
 @inline
-def _covering(start: int, extent: int, limit: int, blocks: int) -> tuple[int, int]:
-    reach = 1 if blocks > 1 else 0  # upsampling reads the neighbouring sample
-    first = quotient(max(start - reach, 0), 8 * blocks)
-    return first, _ceiling(min(start + extent + reach, limit), 8 * blocks) - first
-
-
-@inline
-def _prepare_tables(reader: Record, tables: Span, steps: Span, data: Span, frame: Record) -> bool:
-    reader.tables, reader.table_count = address_of(tables), 6
-    reader.predictions = address_of(reader) + _READER_SIZE
-    reader.blocks = reader.predictions + 3 * 8
-    reader.mcu = reader.segment_end = 0
-    blocks, components = span(reader.blocks, reader.block_count, BLOCK), components_of(frame)
-    number = dc = 0
+def _read_steps(steps: Span, data: Span, frame: Record) -> None:
+    components = components_of(frame)
     for index in range(components.size):
-        component, previous = components[index], components[max(index - 1, 0)]
-        if index == 0 or component.dc != previous.dc or component.ac != previous.ac:
-            dc = 2 * index
-            for table, start in ((dc, component.dc), (dc + 1, component.ac)):
-                if not build_table(part(tables, table * TABLE_SIZE, TABLE_SIZE), data, start):
-                    return False
-        for _ in range(component.across * component.down):
-            blocks[number].component, blocks[number].dc, blocks[number].ac = index, dc, dc + 1
-            number += 1
-        first, is_wide = component.quantisation + 1, data[component.quantisation] >> 4
+        start = components[index].quantisation
+        is_wide = data[start] >> 4
         for place in range(64):
-            at = first + (place << is_wide)
-            steps[64 * index + zigzag()[place]] = (
-                data[at] << 8 | data[at + 1] if is_wide else data[at]
-            )
-    return True
+            at = start + 1 + (place << is_wide)
+            step = data[at] << 8 | data[at + 1] if is_wide else data[at]
+            steps[64 * index + zigzag()[place]] = step
 
 
 @inline
-def _lay_out_planes(planes: Span, samples: Span, frame: Record, mcus: Box) -> None:
-    address = address_of(samples)
+def _transform(
+    planes: Span, frame: Record, mcu_row: int, stored_row: int, blocks: Span, steps: Span
+) -> None:
     for index in range(planes.size):
-        plane, component = planes[index], components_of(frame)[index]
-        plane.wide = quotient(frame.across, component.across)
-        plane.tall = quotient(frame.down, component.down)
-        plane.width, plane.height = (
-            _ceiling(frame.width, plane.wide),
-            _ceiling(frame.height, plane.tall),
-        )
-        plane.top, plane.left = 8 * component.down * mcus[0], 8 * component.across * mcus[1]
-        plane.stride = 8 * component.across * mcus[3]
-        plane.address, plane.size = (
-            address,
-            plane.stride * 8 * component.down * mcus[2] + 2 * MARGIN,
-        )
-        address += plane.size
-
-
-@inline
-def _clear(blocks: Span) -> None:
-    for index in range(blocks.size):
-        blocks[index] = 0
+        plane, down = planes[index], components_of(frame)[index].down
+        for y in range(down):
+            first = plane.first_block + (stored_row * down + y) * plane.columns
+            own = part(blocks, 64 * first, 64 * plane.columns)
+            transform_row(plane, mcu_row * down + y, own, part(steps, 64 * index, 64))
 
 
 @routine
-def _transform_row(
-    planes: Span,
-    mcu_row: int,
-    count: int,
-    blocks: Span,
-    steps: Span,
-    frame: Record,
-    block_count: int,
+def _write_rows(
+    target: Span, row: Record, planes: Span, window: Box, begin: int, end: int, memory: Span
 ) -> None:
-    number = 0
-    for index in range(planes.size):
-        plane, component = planes[index], components_of(frame)[index]
-        samples, stride = span(plane.address, plane.size, np.uint8), plane.stride
-        table, across = part(steps, 64 * index, 64), component.across
-        for y in range(component.down):
-            for x in range(across):
-                start = MARGIN + 8 * ((mcu_row * component.down + y) * stride + x)
-                for mcu in range(count):
-                    block = part(blocks, 64 * (mcu * block_count + number), 64)
-                    inverse_dct(samples, start + 8 * across * mcu, stride, block, table)
-                number += 1
-
-
-@inline
-def _write_rows(target: Span, row: Record, planes: Span, window: Box, memory: Span) -> None:
     top, left, height, width = window
     channels, padded = row.channels, memory.size >> 3
     upsampled, memory = split(memory, 3 * padded)
@@ -245,10 +199,10 @@ def _write_rows(target: Span, row: Record, planes: Span, window: Box, memory: Sp
     is_ycbcr = row.colours == YCBCR
     is_plain = row.orientation == 1 and row.type == UINT8 and not is_ycbcr
 
-    for y in range(height):
+    for y in range(begin, end):
         start = first + y * step_y
         # What spills past a row is overwritten by the next, so most rows are written in place.
-        is_direct = is_plain and start + round_up(width, 16) * channels <= target.size
+        is_direct = is_plain and start + round_up(width, 32) * channels <= target.size
         output = part(target, start, target.size - start) if is_direct else pixels
         luma = colour.upsampled_row(
             planes[0], top + y, left, width, part(upsampled, 0, padded), sums

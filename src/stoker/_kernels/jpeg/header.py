@@ -1,22 +1,24 @@
-"""Parses a JPEG file up to its scan. Anything unusual is left to the library."""
+"""Parses the markers of a JPEG file. Anything unusual is left to the library."""
 
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.native import Record, Span, address_of, part, record, span, stack_bytes
 from stoker._kernels.system import operand, operand_bytes
-from stoker._kernels.tables import DECLINED, DONE, HEADER, OTHER_FILE, PLAIN_JPEG
+from stoker._kernels.tables import DECLINED, DONE, HEADER, PLAIN_JPEG, UNENDED_JPEG, record_type
 
-
-def _integers(names: str) -> np.dtype[np.void]:
-    return np.dtype([(name, np.int64) for name in names.split()], align=True)
-
+UNSUPPORTED, SEQUENTIAL, PROGRESSIVE = range(3)
 
 # `across` and `down` count blocks in an MCU. Tables are given by their offsets in the file.
-FRAME = _integers(
-    "height width component_count across down restart_interval scan orientation is_baseline"
+FRAME = record_type(
+    *("height", "width", "component_count", "across", "down", "restart_interval", "orientation"),
+    "coding",
+    "position",  # of the current scan's data, or of the marker after it
+    # The current scan: its components, its band of coefficients, and the low bits that it and the
+    # scan before it leave out.
+    *("scanned_count", "first", "last", "shift", "earlier_shift"),
 )
-COMPONENT = _integers("id across down quantisation dc ac")
+COMPONENT = record_type("id", "across", "down", "quantisation", "is_scanned", "dc", "ac")
 
 # A FRAME is followed by its COMPONENTs, then by the offsets of the tables defined so far.
 _QUANTISATION, _DC, _AC, _TABLE_COUNT = 0, 4, 8, 12
@@ -28,7 +30,7 @@ MOST_BLOCKS_IN_MCU = 10
 _LARGEST_SIDE = 65500  # libjpeg's limit
 
 _SOF_BASELINE, _SOF_EXTENDED, _SOF_PROGRESSIVE, _DHT = 0xC0, 0xC1, 0xC2, 0xC4
-_SOI, _EOI, _SOS, _DQT, _DRI, _COM = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xFE
+_SOI, END_OF_IMAGE, _SOS, _DQT, _DRI, _COM = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xFE
 _APP0, _APP1, _APP14, _APP15 = 0xE0, 0xE1, 0xEE, 0xEF
 _JFIF, _EXIF, _ADOBE = (int.from_bytes(tag) for tag in (b"JFIF\0", b"Exif\0\0", b"Adobe"))
 _INTEL, _MOTOROLA, _RGB = (int.from_bytes(tag) for tag in (b"II*\0", b"MM\0*", b"RGB"))
@@ -43,8 +45,8 @@ def read_jpeg_header(row: int, operands: int, workspace: int) -> int:
     header = record(operand(operands, 0).address, HEADER)
     header.height, header.width = frame.height, frame.width
     header.channels, header.orientation = frame.component_count, frame.orientation
-    is_ended = _number(data, data.size - 2, 2, True) == 0xFF00 | _EOI
-    header.kind = PLAIN_JPEG if is_ended else OTHER_FILE
+    is_ended = _number(data, data.size - 2, 2, True) == 0xFF00 | END_OF_IMAGE
+    header.kind = PLAIN_JPEG if is_ended else UNENDED_JPEG
     return DONE
 
 
@@ -64,49 +66,76 @@ def _number(data: Span, start: int, size: int, is_big_endian: bool) -> int:
     return value
 
 
+@inline
+def _tables_of(frame: Record) -> Span:
+    return span(address_of(frame) + _TABLES_AT, _TABLE_COUNT, np.int64)
+
+
+@inline
+def _next_segment(data: Span, frame: Record) -> tuple[int, Span]:
+    """The marker at the frame's position, or -1, and its body. The position moves past both."""
+    at = frame.position
+    while at + 4 <= data.size and data[at] == 0xFF and data[at + 1] == 0xFF:  # padding
+        at += 1
+    length = _number(data, at + 2, 2, True) - 2
+    if length < 0 or data[at] != 0xFF or at + 4 + length > data.size:
+        return -1, part(data, 0, 0)
+    frame.position = at + 4 + length
+    return data[at + 1], part(data, at + 4, length)
+
+
 @routine
 def parse(data: Span, frame: Record) -> bool:
-    """Whether this is a grey or YCbCr JPEG of 8 bits. If so, fills in the frame."""
-    tables = span(address_of(frame) + _TABLES_AT, _TABLE_COUNT, np.int64)
+    """Whether this is a grey or YCbCr JPEG of 8 bits. If so, reads up to its first scan's data."""
+    tables = _tables_of(frame)
     for index in range(_TABLE_COUNT):
         tables[index] = 0
     frame.component_count = frame.restart_interval = frame.orientation = 0
-    has_jfif, adobe_transform = False, -1
-    if _number(data, 0, 2, True) != 0xFF00 | _SOI:
-        return False
-    at = 2
-    while at + 4 <= data.size and data[at] == 0xFF:
-        marker = data[at + 1]
-        if marker == 0xFF:  # padding
-            at += 1
-            continue
-        length = _number(data, at + 2, 2, True) - 2
-        start, at = at + 4, at + 4 + length
-        if length < 0 or at > data.size:
-            return False
-        body, is_valid = part(data, start, length), True
+    frame.position, has_jfif, adobe_transform = 2, False, -1
+    is_valid = _number(data, 0, 2, True) == 0xFF00 | _SOI
+    while is_valid:
+        marker, body = _next_segment(data, frame)
         if marker in (_SOF_BASELINE, _SOF_EXTENDED, _SOF_PROGRESSIVE):
             is_valid = frame.component_count == 0 and _parse_frame(body, frame)
-            frame.is_baseline = marker != _SOF_PROGRESSIVE
-        elif marker in (_DQT, _DHT):
-            is_valid = _note_tables(body, start, tables, marker == _DHT)
-        elif marker == _DRI:
-            frame.restart_interval, is_valid = _number(body, 0, 2, True), length == 2
-        elif marker == _APP0 and length >= 14 and _number(body, 0, 5, True) == _JFIF:
+            frame.coding = PROGRESSIVE if marker == _SOF_PROGRESSIVE else SEQUENTIAL
+        elif marker == _DQT:
+            is_valid = _note_tables(body, frame, False)
+        elif marker == _APP0 and body.size >= 14 and _number(body, 0, 5, True) == _JFIF:
             has_jfif = True
         elif marker == _APP1 and frame.orientation == 0 and _number(body, 0, 6, True) == _EXIF:
-            frame.orientation = _orientation(part(body, 6, length - 6))
-        elif marker == _APP14 and length >= 12 and _number(body, 0, 5, True) == _ADOBE:
+            frame.orientation = _orientation(part(body, 6, body.size - 6))
+        elif marker == _APP14 and body.size >= 12 and _number(body, 0, 5, True) == _ADOBE:
             adobe_transform = body[11]
         elif marker == _SOS and frame.component_count > 0:
-            frame.scan, frame.orientation = at, max(frame.orientation, 1)
-            frame.is_baseline &= _parse_scan(body, frame, tables)
+            frame.orientation = max(frame.orientation, 1)
+            if not (_parse_scan(body, frame) and _is_supported(frame)):
+                frame.coding = UNSUPPORTED
             return frame.component_count == 1 or has_jfif or _is_ycbcr(frame, adobe_transform)
         else:
-            is_valid = _APP0 <= marker <= _APP15 or marker == _COM
-        if not is_valid:
-            return False
+            is_valid = _parse_other(marker, body, frame)
     return False
+
+
+@routine
+def next_scan(data: Span, frame: Record) -> bool:
+    """Reads from the marker that ended a scan up to the next one's data."""
+    while True:
+        marker, body = _next_segment(data, frame)
+        if marker == _SOS:
+            return _parse_scan(body, frame)
+        if not _parse_other(marker, body, frame):
+            return False
+
+
+@routine
+def _parse_other(marker: int, body: Span, frame: Record) -> bool:
+    """What may stand before any scan."""
+    if marker == _DHT:
+        return _note_tables(body, frame, True)
+    if marker == _DRI:
+        frame.restart_interval = _number(body, 0, 2, True)
+        return body.size == 2
+    return _APP0 <= marker <= _APP15 or marker == _COM
 
 
 @inline
@@ -138,9 +167,9 @@ def _parse_frame(body: Span, frame: Record) -> bool:
     return 0 < frame.height <= _LARGEST_SIDE and 0 < frame.width <= _LARGEST_SIDE
 
 
-@inline
-def _note_tables(body: Span, start: int, tables: Span, is_huffman: bool) -> bool:
-    at = 0
+@routine
+def _note_tables(body: Span, frame: Record, is_huffman: bool) -> bool:
+    tables, start, at = _tables_of(frame), frame.position - body.size, 0
     while at + 17 <= body.size:
         kind, number = body[at] >> 4, body[at] & 15
         size = 64 << kind
@@ -155,30 +184,45 @@ def _note_tables(body: Span, start: int, tables: Span, is_huffman: bool) -> bool
     return at == body.size
 
 
-@inline
-def _parse_scan(body: Span, frame: Record, tables: Span) -> bool:
-    """Whether one sequential scan holds all components, with tables and sampling that we handle."""
-    components = components_of(frame)
-    count, blocks = components.size, 0
-    if (
-        body.size != 4 + 2 * count
-        or body[0] != count
-        or _number(body, 1 + 2 * count, 3, True) != 63 << 8
-    ):
+@routine
+def _parse_scan(body: Span, frame: Record) -> bool:
+    """Whether the scan names components of the frame, in their order."""
+    components, tables = components_of(frame), _tables_of(frame)
+    if body.size < 6 or body.size != 4 + 2 * body[0]:
         return False
-    for index in range(count):
-        component, selectors = components[index], body[2 + 2 * index]
-        is_repeated = count > 1 and component.id == components[(index + 1) % count].id
-        if body[1 + 2 * index] != component.id or is_repeated or selectors & 0xCC:
+    count = 0
+    for index in range(components.size):
+        component = components[index]
+        component.is_scanned = count < body[0] and body[1 + 2 * count] == component.id
+        if component.is_scanned:
+            selectors, count = body[2 + 2 * count], count + 1
+            if selectors & 0xCC:
+                return False
+            component.dc = tables[_DC + (selectors >> 4)]
+            component.ac = tables[_AC + (selectors & 3)]
+    band = part(body, body.size - 3, 3)
+    frame.scanned_count, frame.first, frame.last = count, band[0], band[1]
+    frame.earlier_shift, frame.shift = band[2] >> 4, band[2] & 15
+    return count == body[0]
+
+
+@inline
+def _is_supported(frame: Record) -> bool:
+    """Checks the tables and the sampling, and that a sequential file has a single scan."""
+    components, blocks = components_of(frame), 0
+    is_sequential = frame.coding == SEQUENTIAL
+    for index in range(components.size):
+        component, following = components[index], components[(index + 1) % components.size]
+        component.quantisation = _tables_of(frame)[_QUANTISATION + component.quantisation]
+        if component.quantisation == 0 or (components.size > 1 and component.id == following.id):
             return False
-        component.quantisation = tables[_QUANTISATION + component.quantisation]
-        component.dc, component.ac = tables[_DC + (selectors >> 4)], tables[_AC + (selectors & 3)]
-        if min(component.quantisation, component.dc, component.ac) == 0:
+        if is_sequential and not (component.is_scanned and component.dc and component.ac):
             return False
         if frame.across % component.across or frame.down % component.down:
             return False
         blocks += component.across * component.down
-    return blocks <= MOST_BLOCKS_IN_MCU
+    is_whole = (frame.first, frame.last, frame.earlier_shift, frame.shift) == (0, 63, 0, 0)
+    return blocks <= MOST_BLOCKS_IN_MCU and (is_whole or not is_sequential)
 
 
 @inline

@@ -1,38 +1,35 @@
-"""Builds the look-up tables that entropy decoding uses.
+"""Decoding one Huffman symbol at a time.
 
-A table has an entry for each value of the stream's next `FAST_BITS` bits. An entry is four bytes:
-
-    0  the bits to consume: the code's and the coefficient's
-    1  the code's bits
-    2  63 less the coefficient's bits
-    3  how far the position in the block moves
-
-Zero marks the start of a longer code; those are found by searching, length by length.
-
-For passing over coefficients, a second table takes all the symbols whose codes lie within those
-bits at once. There, byte 1 is how far the position moves before the last of them.
+A symbol holds a run of zeros in its upper half, and in its lower half the size of the value whose
+bits follow the code. Short codes are looked up, and the others are found by their length.
 """
 
+import numpy as np
+
+from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.native import Span, shift_right_unsigned
+from stoker._kernels.jpeg.bits import Bits, consumed
+from stoker._kernels.native import Span, part, rarely, shift_left, shift_right_unsigned, view
 
-FAST_BITS = 11
+_SHORT_BITS = 9
 
-# A position is at most 62 before it moves. So only a fault leaves it with the bit `BROKEN` set.
-END_OF_BLOCK, BROKEN = 128, 64
+# A table's parts, by their offsets in bytes.
+_SHORT = 0  # the entry for each value of the next `_SHORT_BITS` bits, or zero
+_LIMITS = _SHORT + 2 * (
+    1 << _SHORT_BITS
+)  # by length: one past its last code, in the top of 16 bits
+_BASES = _LIMITS + 4 * 16  # by length: what to add to a code to get its index, modulo 256
+_SYMBOLS = _BASES + 64
+TABLE_SIZE = _SYMBOLS + 256
 
-LEAPS = 1 << FAST_BITS  # where the second table begins
-_LIMITS = 2 * LEAPS  # by length: one past its last code, in the top of 16 bits
-_BASES = _LIMITS + 18  # by length: what to add to a code to get its index in _ENTRIES, modulo 256
-_ENTRIES = _BASES + 18
-TABLE_SIZE = _ENTRIES + 256 + 12  # in int32s; a multiple of a cache line
-
-_NO_SUCH_CODE = 1 | 1 << 8 | 63 << 16 | BROKEN << 24
+# An entry holds the bits of code and value together, the symbol, and perhaps this flag.
+NO_SUCH_CODE = 1 << 16
 
 
 @routine
 def build_table(table: Span, data: Span, start: int) -> bool:
     """From the table that is defined at `start`. False if libjpeg would refuse it."""
+    short, limits = view(part(table, _SHORT, _LIMITS), np.uint16), _limits(table)
     is_ac = data[start] >> 4
     code = index = filled = 0
     for length in range(1, 17):
@@ -41,50 +38,62 @@ def build_table(table: Span, data: Span, start: int) -> bool:
             return False
         table[_BASES + length] = index - code
         for _ in range(count):
-            symbol = data[start + 17 + index]
-            run, size = symbol >> 4, symbol & 15
-            if run and not is_ac:
+            symbol = table[_SYMBOLS + index] = data[start + 17 + index]
+            if symbol > 15 and not is_ac:
                 return False
-            move = END_OF_BLOCK if size == 0 and run != 15 else run + 1
-            entry = length + size | length << 8 | 63 - size << 16 | (move if is_ac else 0) << 24
-            table[_ENTRIES + index] = entry
-            if length <= FAST_BITS:
-                copies = 1 << FAST_BITS - length
-                _fill(table, filled, filled + copies, entry)
-                filled += copies
+            for _ in range(1 << _SHORT_BITS >> length):
+                short[filled] = _entry(length, symbol)
+                filled += 1
             index += 1
         code += count
-        table[_LIMITS + length] = code << 16 - length
+        limits[length - 1] = code << 16 - length
         code <<= 1
-    _fill(table, filled, 1 << FAST_BITS, 0)
-    if is_ac:
-        _build_leaps(table)
+    for unused in range(filled, short.size):
+        short[unused] = 0
     return True
 
 
 @inline
-def _build_leaps(table: Span) -> None:
-    for bits in range(1 << FAST_BITS):
-        used, moved, before = table[bits] & 0xFF, table[bits] >> 24, 0
-        while 0 < used < FAST_BITS and moved < 63:
-            entry = table[bits << used & (1 << FAST_BITS) - 1]
-            if not 0 < entry >> 8 & 0xFF <= FAST_BITS - used:
-                break
-            used, moved, before = used + (entry & 0xFF), moved + (entry >> 24), moved
-        table[LEAPS + bits] = used | before << 8 | moved << 24
+def _limits(table: Span) -> Span:
+    return view(part(table, _LIMITS, 4 * 16), np.int32)
 
 
 @inline
-def _fill(table: Span, start: int, end: int, entry: int) -> None:
-    for index in range(start, end):
-        table[index] = entry
+def _entry(length: int, symbol: int) -> int:
+    return length + (symbol & 15) | symbol << 8
 
 
 @inline
-def long_entry(table: Span, bits: int) -> int:
-    """The entry for a code of more than `FAST_BITS` bits at the top of `bits`."""
-    top = shift_right_unsigned(bits, 48)
-    for length in range(FAST_BITS + 1, 17):
-        if top < table[_LIMITS + length]:
-            return table[_ENTRIES + ((top >> 16 - length) + table[_BASES + length] & 0xFF)]
-    return _NO_SUCH_CODE
+def next_entry(table: Span, seen: int, bits: int) -> int:
+    """For the code at the top of `bits`. `seen` is the same, as it was before it was topped up."""
+    short = view(part(table, _SHORT, _LIMITS), np.uint16)
+    entry = short[shift_right_unsigned(seen, 64 - _SHORT_BITS)]
+    if rarely(entry == 0):
+        top = shift_right_unsigned(bits, 48)
+        length = 1 + simd.find((simd.load(_limits(table), 0, 16) - (top + 1)) >> 31, 0)
+        if length > 16:
+            return NO_SUCH_CODE | 1
+        index = (top >> 16 - length) + table[_BASES + length] & 0xFF
+        return _entry(length, table[_SYMBOLS + index])
+    return entry
+
+
+@inline
+def run_and_size(entry: int) -> tuple[int, int]:
+    return entry >> 12 & 15, entry >> 8 & 15
+
+
+@inline
+def taken(state: Bits, entry: int) -> tuple[Bits, int]:
+    """The state after a symbol, and the symbol's value."""
+    count, size = entry & 0xFF, entry >> 8 & 15
+    return consumed(state, count), value_after(state[0], count - size, size)
+
+
+@inline
+def value_after(bits: int, length: int, size: int) -> int:
+    """The value that follows a code. A leading zero marks a negative one, with inverted bits."""
+    bits = shift_left(bits, length)
+    sign = ~bits >> 63
+    magnitude = shift_right_unsigned(shift_right_unsigned(bits ^ sign, 1), 63 - size)
+    return (magnitude ^ sign) - sign

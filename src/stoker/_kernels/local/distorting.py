@@ -4,8 +4,9 @@ import numpy as np
 
 from stoker._kernels import lanes, simd
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.jpeg import colour, idct
-from stoker._kernels.jpeg.colour import PLANE
+from stoker._kernels.jpeg import colour, dct
+from stoker._kernels.jpeg.dct import FIRST_SHIFT, SECOND_SHIFT
+from stoker._kernels.jpeg.planes import PLANE
 from stoker._kernels.local.distortion import component, plane_of, quantised, steps_of
 from stoker._kernels.local.tables import DISTORTION, PLANE_MARGIN
 from stoker._kernels.native import (
@@ -88,17 +89,23 @@ def _separate(head: Record, planes: Span, frame: int, pixels: Span, lines: Span)
 
 @routine
 def _round_trip(plane: Span, start: int, stride: int, steps: Span) -> None:
-    work, block = view(stack_bytes(256), np.int32), view(stack_bytes(128), np.int16)
-    like = simd.splat(0, np.int32, 8)
+    work, like = view(stack_bytes(256), np.int32), simd.splat(0, np.int32, 8)
     for line in range(8):
         simd.store(work, 8 * line, lanes.fetch(plane, start + line * stride, like) - 128)
     tile = simd.transpose(simd.load_tile(work, 0, 8))
-    tile = simd.transpose(idct.forward(tile, 1 << idct.FIRST_SHIFT - 1, idct.FIRST_SHIFT))
-    simd.store_tile(work, 0, 8, idct.forward(tile, 1 << idct.SECOND_SHIFT - 1, idct.SECOND_SHIFT))
+    tile = simd.transpose(dct.forward(tile, 1 << FIRST_SHIFT - 1, FIRST_SHIFT))
+    simd.store_tile(work, 0, 8, dct.forward(tile, 1 << SECOND_SHIFT - 1, SECOND_SHIFT))
     for at in range(0, 64, 8):
-        counts = quantised(simd.load(work, at, 8), lanes.fetch(steps, at, like))
-        simd.store(block, at, simd.convert(counts, np.int16))
-    idct.inverse_dct(plane, start, stride, block, steps)
+        step = lanes.fetch(steps, at, like)
+        simd.store(work, at, quantised(simd.load(work, at, 8), step) * step)
+    tile = simd.transpose(
+        dct.inverse(simd.load_tile(work, 0, 8), 1 << FIRST_SHIFT - 1, FIRST_SHIFT)
+    )
+    tile = simd.transpose(dct.inverse(tile, 257 << SECOND_SHIFT + 2, SECOND_SHIFT + 3))
+    simd.store_tile(work, 0, 8, tile)
+    for line in range(8):
+        levels = simd.clamp(simd.load(work, 8 * line, 8), 0, 255)
+        simd.store(plane, start + line * stride, simd.convert(levels, np.uint8))
 
 
 def expand(row: int, operands: int, workspace: int) -> int:
@@ -122,6 +129,6 @@ def expand(row: int, operands: int, workspace: int) -> int:
             start = plane_of(head, frame, 0)[0] + y * head.padded_width
             cb = colour.upsampled_row(chroma[0], y, 0, width, blues, sums)
             cr = colour.upsampled_row(chroma[1], y, 0, width, reds, sums)
-            colour.colour_row(line, part(planes, start, head.padded_width), cb, cr, width, False)
+            colour.colour_row(line, part(planes, start, planes.size - start), cb, cr, width, False)
             copy_bytes(part(target, 3 * (frame * height + y) * width, 3 * width), line, 3 * width)
     return DONE

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker._kernels import lanes
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.jpeg import idct
+from stoker._kernels.jpeg import dct
 from stoker._kernels.jpeg.colour import BLUE_CB, GREEN_CB, GREEN_CR, RED_CR
 from stoker._kernels.lanes import Lanes
 from stoker._kernels.local.tables import DISTORTION, PLANE_MARGIN
@@ -83,9 +83,9 @@ def _transform(block: Span, step: int, is_forward: bool, offset: int, shift: int
         at = line * (9 - step)
         values: Any = _four(block, at, step) + _four(block, at + 4 * step, step)
         if is_forward:
-            values = idct.forward(values, offset, shift)
+            values = dct.forward(values, offset, shift)
         else:
-            values = idct.inverse(values, offset, shift)
+            values = dct.inverse(values, offset, shift)
         for index in range(8):
             block[at + index * step] = values[index]
 
@@ -105,12 +105,12 @@ def compress_blocks(row: int, operands: int, first: int, stride: int) -> None:
         for index in range(64):
             y, x = 8 * down + (index >> 3), 8 * across + (index & 7)
             block[index] = _sample(head, pixels, number, y, x) - 128
-        _transform(block, 1, True, 1 << idct.FIRST_SHIFT - 1, idct.FIRST_SHIFT)
-        _transform(block, 8, True, 1 << idct.SECOND_SHIFT - 1, idct.SECOND_SHIFT)
+        _transform(block, 1, True, 1 << dct.FIRST_SHIFT - 1, dct.FIRST_SHIFT)
+        _transform(block, 8, True, 1 << dct.SECOND_SHIFT - 1, dct.SECOND_SHIFT)
         for index in range(64):
             block[index] = quantised(block[index], steps[index]) * steps[index]
-        _transform(block, 8, False, 1 << idct.FIRST_SHIFT - 1, idct.FIRST_SHIFT)
-        _transform(block, 1, False, 257 << idct.SECOND_SHIFT + 2, idct.SECOND_SHIFT + 3)
+        _transform(block, 8, False, 1 << dct.FIRST_SHIFT - 1, dct.FIRST_SHIFT)
+        _transform(block, 1, False, 257 << dct.SECOND_SHIFT + 2, dct.SECOND_SHIFT + 3)
         for index in range(64):
             y, x = 8 * down + (index >> 3), 8 * across + (index & 7)
             target[start + y * width + x] = min(max(block[index], 0), 255)
