@@ -103,8 +103,6 @@ def test_values_cross_in_both_directions_and_arguments_may_come_from_the_gpu(gpu
 def test_a_cpu_operator_refuses_a_gpu_input_where_it_is_written():
     with pytest.raises(ValueError, match=r"add `\.cpu\(\)`"):
         fn.flip(fn.external_source(name="x").gpu(), device="cpu")
-    with pytest.raises(NotImplementedError, match="cache"):
-        fn.decoders.image(fn.external_source(name="x"), device="mixed", cache_size=9)
 
 
 def test_a_batch_is_one_launch_and_only_the_crop_is_decoded_and_uploaded(emulated):

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value, repeated
+from stoker._core.batch import Array, DType, Value, address_of, repeated
 from stoker._core.enums import DALIImageType
 from stoker._device.driver import DecoderOptions
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
+
+# By EXIF's orientation: whether the upright image's H and W run against the stored ones.
+_REVERSED_AXES = np.array([[turn in (3, 4, 7, 8), turn in (2, 3, 6, 7)] for turn in range(9)])
 
 
 class ReadHeaders(Plan):
@@ -44,6 +47,24 @@ def _read_header(sample: int, operands: Sequence[Array]) -> None:
     )
 
 
+class MarkCache:
+    """The memory of `_kernels/jpeg/marks.py`. The system provides its pages as they are used."""
+
+    _BYTES_FOR_A_SLOT = 1024  # a file like ImageNet's takes about one and a half times that
+
+    def __init__(self, size: int) -> None:
+        self._slots = np.zeros(size // self._BYTES_FOR_A_SLOT, tables.MARK_SLOT)
+        self._words = np.zeros((size - self._slots.nbytes) // 8, np.int64)
+        head = address_of(self._slots), len(self._slots), address_of(self._words), len(self._words)
+        self._head = np.array((*head, 0), tables.MARK_CACHE)
+        self.address = address_of(self._head)
+
+    @property
+    def bytes_used(self) -> int:
+        words = min(int(self._head["used"]), len(self._words))
+        return 8 * words + self._slots.itemsize * int(np.count_nonzero(self._slots["end"]))
+
+
 class GpuShare(NamedTuple):
     offered: Array  # for each sample, whether the GPU's decoders get to try it
     options: DecoderOptions
@@ -52,12 +73,15 @@ class GpuShare(NamedTuple):
 class Decode(Plan):
     """A window of each image, in HWC. The window has all channels and lies within the image.
 
-    Its coordinates are those of the image after it is turned by `orientations`, EXIF's 1 to 8.
+    Its coordinates are those of the image after it is turned by `orientations`, EXIF's 1 to 8,
+    and after its size is halved as often as `halvings` says.
     """
 
     layout = "HWC"
     gpu_share: GpuShare | None = None  # takes effect only right before an upload
     skipped: Array | None = None  # samples that are left to another decoder
+    halvings: Array | None = None
+    marks: MarkCache | None = None
 
     def __init__(
         self,
@@ -85,9 +109,13 @@ class Decode(Plan):
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations
         table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], 0, False, 0
+        if self.marks is not None:
+            table[:, 8] = self.marks.address
+        if self.halvings is not None:
+            table[:, 10] = self.halvings
         if self.skipped is not None:
             table[:, 9] = self.skipped
-        return Step("decode_jpeg", table, self._decode_with_library)
+        return Step("decode_jpeg", table, self._decode_with_library, self.marks)
 
     def _decode_with_library(self, sample: int, operands: Sequence[Array]) -> None:
         target, encoded = operands
@@ -100,6 +128,7 @@ class Decode(Plan):
             self.colours,
             self.dtype,
             partial(self._warn, sample),
+            0 if self.halvings is None else int(self.halvings[sample]),
         )
         if region.shape != (height, width, channels):
             raise ValueError("the decoded image does not have the shape that its header states")
@@ -112,3 +141,17 @@ class Decode(Plan):
         # Without the sample's place in the batch, Python shows it once for each file.
         source = self.sources[sample] if self.sources is not None else ""
         warnings.warn(f"{source or self.describe(sample)}: {damage}", RuntimeWarning, stacklevel=1)
+
+
+def reduced(
+    window: Window, sizes: Array, orientations: Array, least: Sequence[int], may_reduce: Array
+) -> tuple[Window, Array]:
+    """The same window of (H, W) in images that are halved while it stays at least `least`."""
+    spare = (window.extent // least).min(axis=1)
+    halvings = np.searchsorted([2, 4, 8], spare, "right") * may_reduce
+    shift = halvings[:, None]
+    # The blocks begin at the stored image's corner, so a turn can put a part of one first.
+    is_reversed = _REVERSED_AXES[orientations]
+    start = window.start + (-sizes % (1 << shift)) * is_reversed + (1 << shift >> 1)
+    first, end = start >> shift, (start + window.extent) >> shift
+    return Window(first, end - first), halvings

@@ -1739,6 +1739,7 @@ def imread(
     preallocate_height_hint: Any = ...,
     preallocate_width_hint: Any = ...,
     preserve: Any = ...,
+    reduce_to: Any = ...,
     use_fast_idct: Any = ...,
     memory_stats: Any = ...,
     split_stages: Any = ...,

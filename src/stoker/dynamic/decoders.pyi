@@ -86,6 +86,7 @@ def image(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
+    reduce_to: int | abc.Sequence[int] | Any | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
     memory_stats: Any = ...,
@@ -108,15 +109,16 @@ def image(
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     cache_batch_copy : bool, default True
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_debug : bool, default False
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
-        Only 0 is accepted with device='mixed'. There is no cache of decoded images.
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
     cache_threshold : int, default 0
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -146,6 +148,10 @@ def image(
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
     batch_size : int
@@ -163,6 +169,11 @@ def image_crop(
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cache_batch_copy: builtins.bool | int | None = ...,
+    cache_debug: builtins.bool | int | None = ...,
+    cache_size: int | None = ...,
+    cache_threshold: int | None = ...,
+    cache_type: str | os.PathLike[str] | None = ...,
     crop: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     crop_d: float | Batch | Tensor | None = ...,
     crop_h: float | Batch | Tensor | None = ...,
@@ -183,6 +194,7 @@ def image_crop(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
+    reduce_to: int | abc.Sequence[int] | Any | None = ...,
     rounding: Literal["round", "truncate", "half_even"] | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
@@ -202,6 +214,17 @@ def image_crop(
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     crop : float or list of float, constant or per sample
         The window's (H, W) or (D, H, W). Zero keeps an axis whole.
     crop_d : float, constant or per sample, default 0.0
@@ -245,6 +268,10 @@ def image_crop(
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     rounding : 'round' or 'truncate' or 'half_even', default round
         How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     use_fast_idct : bool, default False
@@ -264,6 +291,11 @@ def image_random_crop(
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cache_batch_copy: builtins.bool | int | None = ...,
+    cache_debug: builtins.bool | int | None = ...,
+    cache_size: int | None = ...,
+    cache_threshold: int | None = ...,
+    cache_type: str | os.PathLike[str] | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: Any = ...,
@@ -280,6 +312,7 @@ def image_random_crop(
     preserve: builtins.bool | int | None = ...,
     random_area: float | abc.Sequence[float] | None = ...,
     random_aspect_ratio: float | abc.Sequence[float] | None = ...,
+    reduce_to: int | abc.Sequence[int] | Any | None = ...,
     use_fast_idct: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
     memory_stats: Any = ...,
@@ -299,6 +332,17 @@ def image_random_crop(
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -335,6 +379,10 @@ def image_random_crop(
         The window's share of the area, from and to.
     random_aspect_ratio : float or pair of float, default [0.75, 1.3333333333333333]
         The window's width over its height, from and to.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     seed : int, default -1
         Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
     use_fast_idct : bool, default False
@@ -360,6 +408,11 @@ def image_slice(
     axes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     axis_names: str | os.PathLike[str] | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    cache_batch_copy: builtins.bool | int | None = ...,
+    cache_debug: builtins.bool | int | None = ...,
+    cache_size: int | None = ...,
+    cache_threshold: int | None = ...,
+    cache_type: str | os.PathLike[str] | None = ...,
     device_memory_padding: int | None = ...,
     device_memory_padding_jpeg2k: int | None = ...,
     dtype: Any = ...,
@@ -376,6 +429,7 @@ def image_slice(
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
+    reduce_to: int | abc.Sequence[int] | Any | None = ...,
     rel_end: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     rel_shape: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
     rel_start: float | abc.Sequence[float] | Any | Batch | Tensor | None = ...,
@@ -411,6 +465,17 @@ def image_slice(
         The axes that the coordinates are for, by letter.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -446,6 +511,10 @@ def image_slice(
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     rel_end : float or list of float, constant or per sample
         `end`, as a share of the axis.
     rel_shape : float or list of float, constant or per sample

@@ -73,15 +73,16 @@ class Image(OperatorObject):
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     cache_batch_copy : bool, default True
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_debug : bool, default False
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
-        Only 0 is accepted with device='mixed'. There is no cache of decoded images.
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
     cache_threshold : int, default 0
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
-        Has no effect. There is no cache of decoded images.
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -111,6 +112,10 @@ class Image(OperatorObject):
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     use_fast_idct : bool, default False
         Has no effect. The exact transform is always used.
     """
@@ -140,6 +145,7 @@ class Image(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
+        reduce_to: int | abc.Sequence[int] | Any | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -156,6 +162,17 @@ class ImageCrop(OperatorObject):
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     crop : float or list of float, constant or per sample
         The window's (H, W) or (D, H, W). Zero keeps an axis whole.
     crop_d : float, constant or per sample, default 0.0
@@ -199,6 +216,10 @@ class ImageCrop(OperatorObject):
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     rounding : 'round' or 'truncate' or 'half_even', default round
         How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.
     use_fast_idct : bool, default False
@@ -212,6 +233,11 @@ class ImageCrop(OperatorObject):
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cache_batch_copy: builtins.bool | int | None = ...,
+        cache_debug: builtins.bool | int | None = ...,
+        cache_size: int | None = ...,
+        cache_threshold: int | None = ...,
+        cache_type: str | os.PathLike[str] | None = ...,
         crop: float | abc.Sequence[float] | Any | DataNode | None = ...,
         crop_d: float | DataNode | None = ...,
         crop_h: float | DataNode | None = ...,
@@ -232,6 +258,7 @@ class ImageCrop(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
+        reduce_to: int | abc.Sequence[int] | Any | None = ...,
         rounding: Literal["round", "truncate", "half_even"] | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -249,6 +276,17 @@ class ImageRandomCrop(OperatorObject):
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -285,6 +323,10 @@ class ImageRandomCrop(OperatorObject):
         The window's share of the area, from and to.
     random_aspect_ratio : float or pair of float, default [0.75, 1.3333333333333333]
         The window's width over its height, from and to.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     seed : int, default -1
         Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
     use_fast_idct : bool, default False
@@ -298,6 +340,11 @@ class ImageRandomCrop(OperatorObject):
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cache_batch_copy: builtins.bool | int | None = ...,
+        cache_debug: builtins.bool | int | None = ...,
+        cache_size: int | None = ...,
+        cache_threshold: int | None = ...,
+        cache_type: str | os.PathLike[str] | None = ...,
         device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ...,
         dtype: DALIDataType | None = ...,
@@ -314,6 +361,7 @@ class ImageRandomCrop(OperatorObject):
         preserve: builtins.bool | int | None = ...,
         random_area: float | abc.Sequence[float] | None = ...,
         random_aspect_ratio: float | abc.Sequence[float] | None = ...,
+        reduce_to: int | abc.Sequence[int] | Any | None = ...,
         seed: int | None = ...,
         use_fast_idct: builtins.bool | int | None = ...,
     ) -> None: ...
@@ -343,6 +391,17 @@ class ImageSlice(OperatorObject):
         The axes that the coordinates are for, by letter.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    cache_batch_copy : bool, default True
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_debug : bool, default False
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_size : int, default 0
+        Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
+        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+    cache_threshold : int, default 0
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
+    cache_type : str, default
+        Has no effect. It tunes DALI's cache of decoded images, which works differently.
     device_memory_padding : int, default 16777216
         Has no effect. It tunes DALI's internals.
     device_memory_padding_jpeg2k : int, default 0
@@ -378,6 +437,10 @@ class ImageSlice(OperatorObject):
         Has no effect. It tunes DALI's internals.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
+    reduce_to : int or list of int
+        A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or
+        an eighth of its size if the result is still at least that large. This is faster, and
+        lossy. DALI lacks this argument.
     rel_end : float or list of float, constant or per sample
         `end`, as a share of the axis.
     rel_shape : float or list of float, constant or per sample
@@ -401,6 +464,11 @@ class ImageSlice(OperatorObject):
         axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        cache_batch_copy: builtins.bool | int | None = ...,
+        cache_debug: builtins.bool | int | None = ...,
+        cache_size: int | None = ...,
+        cache_threshold: int | None = ...,
+        cache_type: str | os.PathLike[str] | None = ...,
         device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ...,
         dtype: DALIDataType | None = ...,
@@ -417,6 +485,7 @@ class ImageSlice(OperatorObject):
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
+        reduce_to: int | abc.Sequence[int] | Any | None = ...,
         rel_end: float | abc.Sequence[float] | Any | DataNode | None = ...,
         rel_shape: float | abc.Sequence[float] | Any | DataNode | None = ...,
         rel_start: float | abc.Sequence[float] | Any | DataNode | None = ...,

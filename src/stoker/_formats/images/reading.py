@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+import numpy as np
+
 from stoker._core.batch import Array, DType
 from stoker._core.enums import DALIImageType
 from stoker._formats.images import avif, bmp, colour, gif, jpeg, jpeg2000, png, pnm, tiff, webp
@@ -50,13 +52,15 @@ def decode(
     colours: DALIImageType,
     dtype: DType,
     warn: Callable[[str], None],
+    halvings: int = 0,
 ) -> Array:
-    """A region of the image after it is turned by `orientation`, in HWC."""
+    """A region of the image after it is halved and then turned by `orientation`, in HWC."""
     request = Request(colours is DALIImageType.GRAY, dtype.itemsize > 1, warn)
     with _recognised(encoded) as (format, file):
         raster = format.decode(file, request)
     top, left, height, width = region
-    samples = _turned(raster.samples, orientation)[top : top + height, left : left + width]
+    whole = _shrunk(raster.samples, 1 << halvings) if halvings else raster.samples
+    samples = _turned(whole, orientation)[top : top + height, left : left + width]
     return colour.convert(raster._replace(samples=samples), colours, dtype)
 
 
@@ -98,6 +102,14 @@ def _format_name(file: bytes) -> str:
         f"the file is not an image in a known format ({', '.join(_FORMATS)}); "
         f"it begins with {file[:16]!r}"
     )
+
+
+def _shrunk(samples: Array, factor: int) -> Array:
+    """The means of squares, as a JPEG's smaller transforms give them."""
+    height, width, channels = samples.shape
+    padded = np.pad(samples, [(0, -height % factor), (0, -width % factor), (0, 0)], "edge")
+    squares = padded.reshape(len(padded) // factor, factor, -1, factor, channels)
+    return np.rint(squares.mean(axis=(1, 3))).astype(samples.dtype)
 
 
 def _turned(samples: Array, orientation: int) -> Array:

@@ -15,10 +15,10 @@ from stoker._core.schema import Input, Needs, no_effect, option
 from stoker._device.driver import DecoderOptions
 from stoker._device.gpu import Gpu
 from stoker._formats import images
-from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000
+from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
-from stoker._plans.images import Decode, GpuShare, ReadHeaders
+from stoker._plans.images import Decode, GpuShare, MarkCache, ReadHeaders, reduced
 from stoker._plans.plan import Window
 from stoker._plans.transfer import Upload
 
@@ -26,7 +26,8 @@ _ENCODED = Input("input", "Encoded files, each a vector of bytes.", needs=Needs.
 _SHAPE_TYPES = tuple(
     map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64))
 )
-_NO_CACHE = "There is no cache of decoded images."
+_OF_DALIS_CACHE = "It tunes DALI's cache of decoded images, which works differently."
+_JPEGS = PLAIN_JPEG, UNENDED_JPEG
 _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
 
 _LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
@@ -85,6 +86,24 @@ class _Decoder(_ImageReader):
         f"is the environment variable {_LIMIT_VARIABLE}, or else 2**28. DALI lacks this argument.",
     )
 
+    reduce_to = option(
+        kinds.list_of(kinds.at_least(1)),
+        None,
+        "A height and width, or one number for both. Each JPEG is decoded at a half, a quarter or "
+        "an eighth of its size if the result is still at least that large. This is faster, and "
+        "lossy. DALI lacks this argument.",
+    )
+    cache_size = option(
+        kinds.at_least(0),
+        0,
+        "Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to the "
+        "crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.",
+    )
+
+    cache_type = no_effect(kinds.TEXT, "", _OF_DALIS_CACHE)
+    cache_threshold = no_effect(kinds.INT, 0, _OF_DALIS_CACHE)
+    cache_batch_copy = no_effect(kinds.BOOL, True, _OF_DALIS_CACHE)
+    cache_debug = no_effect(kinds.BOOL, False, _OF_DALIS_CACHE)
     use_fast_idct = no_effect(kinds.BOOL, False, "The exact transform is always used.")
     affine = no_effect(kinds.BOOL, True, "Threads are never pinned to cores.")
     hw_decoder_load = option(
@@ -113,9 +132,12 @@ class _Decoder(_ImageReader):
         _require_type(self.dtype, images.OUTPUT_TYPES)
         if not 0 <= self.hw_decoder_load <= 1:
             raise ValueError(f"`hw_decoder_load` must be from 0 to 1, got {self.hw_decoder_load}")
+        if self.reduce_to is not None and len(self.reduce_to) not in (1, 2):
+            raise ValueError(f"`reduce_to` must have one or two numbers, got {self.reduce_to}")
         self._limit = min(self.max_pixels or _limit_from_environment(), _HIGHEST_LIMIT)
 
     def prepare(self, max_batch_size: int) -> None:
+        self._marks = MarkCache(self.cache_size << 20) if self.cache_size else None
         self._options: DecoderOptions | None = None
         is_possible = self.dtype == np.uint8 and self.output_type in _GPU_COLOURS
         if self.gpu is not None and is_possible and self.hw_decoder_load > 0:
@@ -126,16 +148,24 @@ class _Decoder(_ImageReader):
 
     def plan(self, encoded: Value, *window_inputs: Batch) -> Value:
         shapes, orientations, file_kinds = self.read_headers(encoded, self.output_type)
-        start, extent = Window.whole(shapes)
-        if region := self.region(shapes[:, :2], *window_inputs):
+        (start, extent), sizes = Window.whole(shapes), shapes[:, :2].copy()
+        if region := self.region(sizes, *window_inputs):
+            start[:, :2], extent[:, :2] = region
+        halvings = None
+        if self.reduce_to is not None:
+            region, is_jpeg = Window(start[:, :2], extent[:, :2]), np.isin(file_kinds, _JPEGS)
+            region, halvings = reduced(region, sizes, orientations, self.reduce_to, is_jpeg)
             start[:, :2], extent[:, :2] = region
         plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
+        plan.halvings, plan.marks = halvings, self._marks
         if self.device == "cpu":
             return plan
-        plan.gpu_share = self._gpu_share(file_kinds, orientations)
+        plan.gpu_share = self._gpu_share(file_kinds, orientations, halvings)
         return Upload(plan)
 
-    def _gpu_share(self, file_kinds: Array, orientations: Array) -> GpuShare | None:
+    def _gpu_share(
+        self, file_kinds: Array, orientations: Array, halvings: Array | None
+    ) -> GpuShare | None:
         """The GPU is offered what it can take of the first samples, whatever its speed."""
         if self._options is None:
             return None
@@ -143,6 +173,8 @@ class _Decoder(_ImageReader):
         if self.output_type is not DALIImageType.GRAY:
             offered |= file_kinds == PLAIN_JPEG_2000
         offered[round(self.hw_decoder_load * len(offered)) :] = False
+        if halvings is not None:
+            offered &= halvings == 0
         return GpuShare(offered & (orientations == 1), self._options)
 
     def region(self, sizes: Array, *window_inputs: Batch) -> Window | None:
@@ -172,19 +204,6 @@ class Image(_Decoder, name="decoders.image"):
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
     AVIF. Of a file with several pages or frames, the first is taken.
     """
-
-    cache_size = option(kinds.INT, 0, f"Only 0 is accepted with device='mixed'. {_NO_CACHE}")
-    cache_type = no_effect(kinds.TEXT, "", _NO_CACHE)
-    cache_threshold = no_effect(kinds.INT, 0, _NO_CACHE)
-    cache_batch_copy = no_effect(kinds.BOOL, True, _NO_CACHE)
-    cache_debug = no_effect(kinds.BOOL, False, _NO_CACHE)
-
-    def validate(self) -> None:
-        super().validate()
-        if self.cache_size > 0 and self.device == "mixed":
-            raise NotImplementedError(
-                "the decoder cache is not implemented; leave `cache_size` at 0"
-            )
 
 
 class ImageCrop(_Decoder, FixedWindow, name="decoders.image_crop"):
