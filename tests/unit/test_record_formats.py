@@ -164,6 +164,14 @@ def test_recordio(tmp_path):
         read()
 
 
+def test_a_record_in_several_parts_keeps_every_byte(tmp_path):
+    """The parts are moved over themselves as they are joined."""
+    rng = np.random.default_rng(0)
+    payloads = [MAGIC.join(rng.bytes(size) for _ in range(4)) for size in (4, 8, 12, 400, 70_000)]
+    (tmp_path / "a").write_bytes(b"".join(recordio_bytes(it, [1]) for it in payloads))
+    assert [it.tobytes() for it in read_all("mxnet", path=tmp_path / "a")[0]] == payloads
+
+
 def database(folder, *values):
     (folder / "data.mdb").write_bytes(lmdb_bytes(values))
     return folder

@@ -67,7 +67,7 @@ def discard(scratch_address: int) -> None:
 @inline
 def copy_bytes(target: Span, source: Span, size: int) -> None:
     if size > 0:
-        target[size - 1] = source[size - 1]  # for the bounds check
+        _ = target[size - 1], source[size - 1]  # for the bounds check; the two may overlap
         _move(address_of(target), address_of(source), size)
 
 
