@@ -1,5 +1,7 @@
 """Parquet's columns, and what shuffling costs."""
 
+import itertools
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -120,6 +122,37 @@ def test_a_shuffled_epoch_reads_each_group_about_once(sorted_rows, monkeypatch, 
         pipeline.close()
     assert sorted(records) == list(range(4000))
     assert len(held) < 200 * (1 + 0.25 * shards) and max(held) <= sorted_rows["buffer_size"]
+
+
+def rank_of(rows, rank, ranks, size=25, shuffle=True):
+    pipeline = pipeline_of(PARQUET, size, options={"prefetch_queue_depth": 1}, **rows)
+    return stoker.Loader(pipeline, shuffle=shuffle, rank=rank, world_size=ranks)
+
+
+def places_in(steps):
+    return [place for step in steps for place in step[2].ravel().tolist()]
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_each_rank_of_a_loader_reads_its_own_groups(sorted_rows, monkeypatch, shuffle):
+    loads, load = [], ParquetFiles.load
+    monkeypatch.setattr(ParquetFiles, "load", lambda *given: loads.append(1) or load(*given))
+    ranks = [list(rank_of(sorted_rows, rank, 3, shuffle=shuffle)) for rank in range(3)]
+    assert sorted(places_in(step for steps in ranks for step in steps)) == list(range(4000))
+    assert len(loads) < 330  # of 200 groups; prefetching has begun the next epoch
+    assert not shuffle or all(len(np.unique(steps[0][1])) >= 5 for steps in ranks)
+
+
+def test_a_loader_resumes_its_groups_on_other_ranks(sorted_rows):
+    before = [rank_of(sorted_rows, rank, 3) for rank in range(3)]
+    seen = places_in(step for loader in before for step in itertools.islice(loader, 40))
+    for rank in range(2):
+        resumed = rank_of(sorted_rows, rank, 2, size=30)
+        resumed.load_state_dict(before[0].state_dict())
+        seen += places_in(resumed)
+    assert sorted(seen) == list(range(4000))
+    next(iter(resumed))
+    assert resumed.state_dict()["deal"] == [2, 30]
 
 
 def test_the_loader_and_samplers(sorted_rows):

@@ -14,6 +14,7 @@ from stoker._engine.executor import Request
 from stoker._loading import ranks
 from stoker._loading.collation import Collation
 from stoker._loading.route import Route
+from stoker._operators.readers.groups import UNDEALT, Deal
 from stoker._operators.readers.indexed import IndexedReader
 from stoker.pipeline import Pipeline
 from stoker.profiling import Stats
@@ -101,7 +102,7 @@ class Loader:
             return
         assert isinstance(reader, IndexedReader)
         self._reader, self._shuffle, self._seed = reader, shuffle, seed
-        self._loaded_seed: int | None = None
+        self._loaded: dict[str, Any] = {}  # the fields of the order that a state has set
         self._last_batch = _LAST_BATCH.parse(last_batch)
         self._join(_job(reader, rank, world_size))
 
@@ -109,8 +110,7 @@ class Loader:
         reader, seed = self._reader, self._seed
         seed = seed if seed is not None or job.ranks == 1 else reader.shuffle_after_epoch_seed or 0
         order, key = reader.whole_order(self._shuffle, seed), reader.pairing_key()
-        if self._loaded_seed is not None:
-            order = replace(order, seed=self._loaded_seed)
+        order = replace(order, deal=Deal(job.ranks, self.batch_size), **self._loaded)
         route = Route(order, key, job.rank, job.ranks, self.batch_size, self._last_batch)
         if route.steps() == 0:
             raise ValueError(f"{order.records} samples fill no batch on each of {job.ranks} ranks")
@@ -241,6 +241,7 @@ class Loader:
             "pipeline_seed": self.pipeline._engine.program.seed,
             "data": self._data(),
             "order": "" if route is None else str(route.order),
+            "deal": list(UNDEALT if route is None else route.order.deal_of(self._epoch)),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -253,13 +254,15 @@ class Loader:
                 raise RuntimeError("a loader whose pipeline has no reader cannot resume mid-epoch")
             engine.reseed(pipeline_seed, Position(epoch))
         else:
-            order = replace(route.order, seed=order_seed)
+            loaded: dict[str, Any] = {"seed": order_seed}
+            loaded["resumed_deal"] = epoch if done else -1, _deal(state)
+            order = replace(route.order, **loaded)
             _require_unchanged(state, "order", str(order))
             if done > order.records:
                 raise RuntimeError("the state is damaged: it has done more samples than there are")
             engine.reseed(pipeline_seed, route.position(epoch))
             self._route = replace(route, order=order, key=self._reader.pairing_key())
-            self._loaded_seed = order_seed
+            self._loaded = loaded
         self._epoch, self._done, self._has_begun, self._is_epoch_chosen = epoch, done, False, False
         self._has_source_ended = False
         self._loop += 1
@@ -289,6 +292,16 @@ def _numbers(state: Mapping[str, Any]) -> list[int]:
                 f"reads only up to {_VERSION}"
             )
         numbers = [state.get(key, -1) for key in ("epoch", "done", "order_seed", "pipeline_seed")]
-        if all(type(number) is int for number in numbers) and 0 <= min(numbers[:2]) < 1 << 40:
+        if (
+            all(type(number) is int for number in numbers)
+            and 0 <= min(numbers[:2]) <= max(numbers[:2]) < 1 << 40
+        ):
             return numbers
     raise RuntimeError("the state is damaged, or is not that of a stoker Loader")
+
+
+def _deal(state: Mapping[str, Any]) -> Deal:
+    match state.get("deal", UNDEALT):
+        case [int(ranks), int(run)] if 0 < ranks < 1 << 20 and 0 < run < 1 << 40:
+            return Deal(ranks, run)
+    raise RuntimeError("the state is damaged: its `deal` is not two counts")

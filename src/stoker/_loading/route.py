@@ -2,7 +2,8 @@
 
 An epoch is an order of records that does not depend on the number of ranks. Each step takes the
 next stretch of it and deals that out evenly. So the state of a whole job is an epoch and a count of
-samples, and any number of ranks can carry on from there.
+samples, and any number of ranks can carry on from there. Only records that are read in groups are
+arranged for the ranks, and the state then says for how many.
 """
 
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from stoker._core.batch import Array
 from stoker._core.lazy import lazy
 from stoker._core.random import derive_seed, permutation
 from stoker._core.sharding import divide_up, shard_range
-from stoker._operators.readers.groups import Groups
+from stoker._operators.readers.groups import UNDEALT, Deal, Groups
 from stoker._operators.readers.orders import EpochOrder
 
 
@@ -38,6 +38,8 @@ class Sampler:
     groups: Groups | None = None  # instead of blocks
     given: EpochOrder | None = None  # replaces shuffling; `records` is then an epoch's length
     given_as: str = ""
+    deal: Deal = UNDEALT
+    resumed_deal: tuple[int, Deal] = (-1, UNDEALT)  # an epoch that another job has begun
     _orders: dict[int, Array] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def take(self, offset: int, count: int) -> Array:
@@ -56,7 +58,7 @@ class Sampler:
 
     def at(self, epoch: int, places: Array) -> Array:
         """The records at these places of an epoch's shard."""
-        if self.shuffle is Shuffle.NONE and self.given is None:
+        if self.shuffle is Shuffle.NONE and self.given is None and self.deal_of(epoch).ranks == 1:
             return places + self._shard(epoch).start
         return self._order(epoch)[places]
 
@@ -66,6 +68,12 @@ class Sampler:
         size = len(self._shard(epoch))
         place = min(index, size - 1) + 1 + derive_seed("spare", offset, attempt) % max(size - 1, 1)
         return int(self.at(epoch, np.array([place % size]))[0])
+
+    def deal_of(self, epoch: int) -> Deal:
+        """What the epoch's order is arranged for. That matters only if groups outgrow memory."""
+        if self.groups is None or self.records <= self.groups.reach or self.given is not None:
+            return UNDEALT
+        return self.resumed_deal[1] if self.resumed_deal[0] == epoch else self.deal
 
     def __str__(self) -> str:
         """All that the order depends on, besides the number of records."""
@@ -118,9 +126,12 @@ class Sampler:
         shard = self._shard(epoch)
         if self.given is not None:
             return self.given(epoch)[shard.start : shard.stop]
+        seed = derive_seed("epoch", self.seed, epoch)
+        if self.groups is not None and (deal := self.deal_of(epoch)).ranks > 1:
+            seeds = {Shuffle.NONE: None, Shuffle.ONCE: derive_seed("shards")}
+            return self.groups.dealt(seeds.get(self.shuffle, seed), deal)
         if self.shuffle is Shuffle.ONCE:
             return self._mixed[shard.start : shard.stop]
-        seed = derive_seed("epoch", self.seed, epoch)
         # With one shard the two kinds are the same, and mixing first would be wasted.
         if self.shuffle is Shuffle.ACROSS_SHARDS or self.shards == 1:
             return self._permuted(seed)[shard.start : shard.stop].copy()
