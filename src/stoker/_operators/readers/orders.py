@@ -13,6 +13,7 @@ from stoker._core.batch import Array
 from stoker._core.random import Streams, derive_seed, permutation
 
 EpochOrder = Callable[[int], Array]  # an epoch's records, for all ranks together
+_CYCLE = 1 << 20  # epochs, after which the classes' laps begin again
 
 
 class Order:
@@ -101,11 +102,17 @@ class ClassBalanced(Order):
 
         def quotas(epoch: int) -> Array:
             """Of each class. The rounding moves on evenly, so shares are exact in the long run."""
-            fraction = (epoch * 0.6180339887498949) % 1
+            fraction = _fractions(epoch)
             return np.diff(np.floor(bounds / bounds[-1] * length + fraction)).astype(np.int64)
 
+        def taken_before(epoch: int) -> Array:
+            """The sum of the earlier epochs' quotas."""
+            ends, fractions = bounds / bounds[-1] * length, np.sort(_fractions(np.arange(epoch)))
+            rounded_up = epoch - fractions.searchsorted(1 - ends % 1)
+            return np.diff(epoch * ends.astype(np.int64) + rounded_up)
+
         def order(epoch: int) -> Array:
-            firsts = sum(map(quotas, range(epoch)), np.zeros(len(sizes), np.int64))
+            firsts = taken_before(epoch % _CYCLE)
             parts = [
                 _cycled(group, first, count, derive_seed("class", self.seed, number))
                 for number, (group, first, count) in enumerate(
@@ -126,6 +133,10 @@ class ClassBalanced(Order):
         if labels.size != records:
             raise ValueError(f"there are {labels.size} labels for {records} records")
         return labels.ravel()
+
+
+def _fractions(epochs: Any) -> Any:
+    return epochs * 0.6180339887498949 % 1
 
 
 def _cycled(members: Array, first: int, count: int, seed: int) -> Array:
