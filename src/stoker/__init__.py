@@ -31,6 +31,7 @@ if _typing.TYPE_CHECKING:
     from stoker import custom as custom
     from stoker import dynamic as dynamic
     from stoker import experimental as experimental
+    from stoker import limits as limits
     from stoker import ops as ops
     from stoker import pickling as pickling
     from stoker import plugin_manager as plugin_manager
@@ -46,6 +47,7 @@ else:
         "custom",
         "dynamic",
         "experimental",
+        "limits",
         "ops",
         "pickling",
         "plugin_manager",

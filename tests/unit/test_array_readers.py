@@ -164,7 +164,7 @@ def claims_too_much(path):
         (lambda path: path.write_bytes(path.read_bytes()[:40]), "header is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-1]), "cut short"),
         (lambda path: path.write_bytes(b"PK\3\4"), ".npz file is cut short"),
-        (claims_too_much, "cut short"),
+        (claims_too_much, "claims the shape"),
         (lambda path: path.unlink(), "No such file"),
         (lambda path: np.save(path, np.array([{}])), "must be integers"),
         (lambda path: np.save(path, np.zeros(2, "f4")), "holds float32 with 1 axes"),
@@ -292,3 +292,15 @@ def test_a_missing_extra_names_the_command(sky, monkeypatch):
     monkeypatch.setitem(sys.modules, "astropy.io.fits", None)
     with pytest.raises(stoker.PipelineError, match=r'pip install "\.\[fits\]"'):
         read_all(FITS, files=[sky])
+
+
+@pytest.mark.parametrize("region", [{}, {"roi_shape": [1, 1]}], ids=str)
+def test_the_checksum_of_an_uncompressed_npz_file(tmp_path, region):
+    np.savez(path := tmp_path / "a.npz", x=np.full((200, 200), 7, np.uint8))
+    with serving(tmp_path) as server:
+        names = [path] if region else [path, f"{server.url}/a.npz"]
+        assert all((it == 7).all() for it in read_all("readers.numpy", files=names, **region)[0])
+        path.write_bytes(path.read_bytes().replace(b"\7PK", b"\6PK") + b"\0")
+        for name in names:
+            with pytest.raises(stoker.PipelineError, match=r"a\.npz\).*(CRC|checksum)"):
+                read_all("readers.numpy", files=[name], **region)

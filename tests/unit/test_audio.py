@@ -171,7 +171,7 @@ def test_manifests_as_people_save_them(tmp_path, text):
         (CLEAN.encode() + b'{"text": ""}', "line 3: .*audio_filepath"),
         (CLEAN.replace(": 1", ": -1").encode(), "line 2: `duration`"),
         (CLEAN.replace("\u2028", "").encode("cp1252"), "line 1: `text` is not UTF-8"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * 100_000, "nested 100,000 levels deep"),
         (b"", "no entries"),
     ],
     ids=range(6),

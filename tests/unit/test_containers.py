@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import importlib
 import lzma
 import os
 import re
@@ -10,7 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from container_files import WRITERS, pair_arguments, pairs_of, pipeline_of, some_pairs
+from container_files import WRITERS, pair_arguments, pairs_of, pipeline_of, some_pairs, tar_bytes
 from file_server import serving
 from support import samples
 
@@ -89,12 +90,20 @@ def test_the_index_is_kept_until_the_data_changes(name, paths, make, monkeypatch
         make(pipeline={"checkpoint": checkpoint}).run()
 
 
+def zstandard(data):
+    """As `pzstd` writes it: frames, each after one that is to be skipped."""
+    zstd, skipped = importlib.import_module(compression._ZSTANDARD_MODULE), b"P*M\x18\1\0\0\0x"
+    options = {zstd.CompressionParameter.checksum_flag: 1}
+    return b"".join(skipped + zstd.compress(it, options=options) for it in (data[:99], data[99:]))
+
+
 def in_two_streams(data):
     return gzip.compress(data[:99]) + gzip.compress(data[99:]) + bytes(300)
 
 
 @pytest.mark.parametrize(
-    "compress", [gzip.compress, zlib.compress, bz2.compress, lzma.compress, in_two_streams]
+    "compress",
+    [gzip.compress, zlib.compress, bz2.compress, lzma.compress, in_two_streams, zstandard],
 )
 def test_compressed_archives(paths, make, compress, monkeypatch):
     monkeypatch.setattr(compression, "_CHUNK", 100)
@@ -132,6 +141,35 @@ def test_an_archive_that_goes_in_mid_epoch_fails_only_its_batches(paths, make, f
         with pytest.raises(stoker.PipelineError, match=r"sample 0 \(.*shard1\.mdb"):
             pipe.run()
     assert pairs_of(pipe.run()) == PAIRS[:1]
+
+
+@pytest.mark.parametrize("how", ["in place", "replaced"])
+def test_a_rewrite_at_the_same_size_is_noticed_and_a_new_mode_is_not(paths, make, how):
+    os.utime(paths[0], ns=(0, 10**18))  # the clock is coarse
+    pipe, data = make(7, pipeline={"exec_pipelined": False}, paths=paths[:1]), paths[0].read_bytes()
+    assert pairs_of(pipe.run()) == SHARDS[0]
+    paths[0].chmod(0o600)
+    assert pairs_of(pipe.run()) == SHARDS[0]
+    if how == "replaced":
+        paths[0].unlink()
+    paths[0].write_bytes(data.replace(SHARDS[0][0][0], SHARDS[0][0][0][::-1]))
+    with pytest.raises(stoker.PipelineError, match=r"shard0\.mdb has changed since it was opened"):
+        pipe.run()
+
+
+def test_an_unchanged_archive_is_read_without_python(make, monkeypatch):
+    monkeypatch.setattr(ranges.ReadRanges, "_read", None)
+    assert pairs_of(make().run()) == PAIRS
+
+
+def test_the_first_shuffled_batch_of_a_sorted_archive_has_all_classes(name, tmp_path):
+    paths = [tmp_path / f"{label}.mdb" for label in range(20) for _ in range(2)]
+    for label, path in enumerate(paths[::2]):
+        pairs = [(b"x", label)] * 100
+        members = [(f"{n}.{kind}", bytes([label])) for n in range(100) for kind in ("jpg", "cls")]
+        path.write_bytes(tar_bytes(members) if name == "webdataset" else WRITERS[name](pairs))
+    pipe = pipeline_of(name, 256, **pair_arguments(name, paths), random_shuffle=True)
+    assert {label for _, label in pairs_of(pipe.run())} == set(range(20))
 
 
 def test_bad_records_are_replaced_with_their_labels(paths, make):

@@ -159,6 +159,7 @@ def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path):
     saved = training(tmp_path).checkpoint()
     fields = json.loads(saved)
     changes = {"seed": "1"}, {"position": {}}, {"position": fields["position"] | {"offset": -1}}
+    changes += {"seed": fields["seed"] + 1}, {"position": fields["position"] | {"offset": 4}}
     for text in (b"", saved[:-9], b"[]", *(json.dumps(fields | change) for change in changes)):
         with pytest.raises(RuntimeError, match="damaged"):
             training(tmp_path, checkpoint=text)

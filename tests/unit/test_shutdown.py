@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import assert_same, class_folders, encode, picture, python
@@ -190,3 +191,51 @@ def test_no_batch_waits_for_the_garbage_collector(tmp_path, gpu, device):
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+
+
+def test_threads_that_share_a_pipeline_get_each_batch_once(tmp_path):
+    class_folders(tmp_path)
+    shared, twin = loading(tmp_path), loading(tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda _: shared.run()[0].as_array().tobytes(), range(60))
+    assert sorted(found) == sorted(twin.run()[0].as_array().tobytes() for _ in range(60))
+
+
+def test_threads_define_run_and_drop_pipelines_side_by_side(tmp_path, new_threads):
+    class_folders(tmp_path)
+
+    def first_batches(seed):
+        pipeline = loading(tmp_path, seed=seed)
+        return [pipeline.run()[0].as_array().tobytes() for _ in range(2)]
+
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(first_batches, [1, 2, 3] * 40))
+    assert found == list(map(first_batches, [1, 2, 3])) * 40 and not new_threads()
+
+
+def test_forking_again_and_again_while_another_thread_runs_a_pipeline(tmp_path):
+    class_folders(tmp_path)
+    script = """
+import contextlib, signal
+
+def busy(pipeline):
+    with contextlib.suppress(RuntimeError):  # Python's exit closes it
+        while True:
+            pipeline.run()
+
+pipeline = loading()
+pipeline.run()
+threading.Thread(target=busy, args=[pipeline], daemon=True).start()
+for _ in range(20):
+    if os.fork() == 0:
+        signal.alarm(60)
+        loading().run()
+        try:
+            pipeline.run()
+        except RuntimeError as error:
+            assert "fork" in str(error)
+        os._exit(0)
+    assert os.wait()[1] == 0
+"""
+    result = python(PRELUDE + script, tmp_path, PYTHONWARNINGS="ignore")
+    assert (result.returncode, result.stderr) == (0, "")  # with the thread still at it

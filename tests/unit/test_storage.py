@@ -1,9 +1,12 @@
 """Object storage, against a server on the loopback address."""
 
 import os
+import re
+import subprocess
 import sys
 import threading
 import time
+import zlib
 
 import numpy as np
 import pytest
@@ -178,23 +181,54 @@ def test_idle_threads_end(big):
             assert not thread.is_alive()
 
 
-def test_a_forked_child_works_or_is_told_why_not(big):
+def test_forked_children_read_too(server, big):
     script = """
-        import os, sys
+        import os, signal, sys, zlib
+        from reading import reader
         from stoker._formats import storage
+        from stoker._formats.storage import relay
 
-        for _ in range(2):
+        def in_child(action):
             if os.fork() == 0:
-                try:
-                    print(storage.status(sys.argv[1]).size, flush=True)
-                except RuntimeError as error:
-                    print(error, flush=True)
+                print(action(), flush=True)
                 os._exit(0)
             os.wait()
-            storage.status(sys.argv[1])
+
+        def batch():
+            return zlib.crc32(pipeline.run()[0].at(0))
+
+        def after_troubles():
+            assert not storage.is_file(sys.argv[1] + "-missing")
+            in_child(batch)
+            os.kill(relay._helper.process.pid, signal.SIGKILL)
+            return batch(), batch(), batch(), relay._helper.process.pid
+
+        in_child(lambda: storage.status(sys.argv[1]).size)
+        pipeline = reader(1, files=sys.argv[1:] * 2)
+        print(batch(), flush=True)
+        in_child(after_troubles)
     """
-    before, after = python(script, big, timeout=60).stdout.splitlines()
-    assert before == "5000000" and "'spawn'" in after
+    server.delay = 0.02  # so that requests are under way at the fork
+    result = python(script, big, timeout=120)
+    size, *sums, helper = map(int, re.findall(r"\d+", result.stdout))
+    assert (size, sums) == (len(DATA), [zlib.crc32(DATA)] * 5), result.stderr
+    for _ in range(1000):  # it ends with the child
+        if not is_running(helper):
+            return
+        time.sleep(0.01)
+    raise AssertionError("the helper lives on")
+
+
+def is_running(process):
+    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(process)], capture_output=True)
+    return listed.stdout.strip()[:1] not in (b"", b"Z")
+
+
+def test_an_object_over_the_limit_is_a_bad_sample(big, monkeypatch):
+    monkeypatch.setenv("STOKER_MAX_RECORD_BYTES", "1000")
+    with pytest.raises(stoker.PipelineError, match=r"sample 0 .*5,000,000 bytes, which is over"):
+        reader(1, files=[big]).run()
+    assert storage.read(big) == DATA  # as annotations are read
 
 
 def test_a_stalled_server_holds_up_neither_ctrl_c_nor_the_exit(server, big):

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from support import build, run, samples
+from support import build, picture, run, samples
 from videos import clips, epoch, numbers, write
 
 from stoker import fn
@@ -25,6 +25,14 @@ def good(tmp_path):
 def cut(path, **settings):
     contents = Path(write(path, 24, **settings)).read_bytes()
     path.write_bytes(contents[: len(contents) * 3 // 4])
+
+
+def cut_in_a_frame(path, codec="libx264"):
+    """Between two of MPEG-TS's packets, so that only the decoder can tell."""
+    frames = [picture(64, 128, seed=number) for number in range(12)]
+    with av.open(write(path, frames, codec, 25)) as container:
+        place, size = [(p.pos, p.size) for p in container.demux() if p.is_keyframe][1]
+    os.truncate(path, (place + size // 2) // 188 * 188)
 
 
 def enormous(path):
@@ -49,6 +57,14 @@ FAULTS = {
     "indexed.mp4": (lambda path: cut(path, muxing={"movflags": "faststart"}), "cut short"),
     "cut.mkv": (cut, "cut short"),
     "cut.avi": (cut, "cut short"),
+    "cut.ts": (cut_in_a_frame, "cut short"),
+    "cut.m2ts": (cut_in_a_frame, "cut short"),
+    "cut.h264": (cut_in_a_frame, "cut short"),
+    "cut.hevc": (lambda path: cut_in_a_frame(path, "libx265"), "cut short"),
+    "cut.hevc.ts": (lambda path: cut_in_a_frame(path, "libx265"), "cut short"),
+    "cut.ogv": (lambda path: cut(path, codec="libvpx"), "cut short"),
+    "cut.wmv": (lambda path: cut(path, codec="wmv2"), "cut short"),
+    "cut.ivf": (lambda path: cut(path, codec="libvpx"), "cut short"),
     "enormous.avi": (enormous, "damaged|limit"),
     "sound.mp4": (sound_only, "no video stream"),
     "missing.mp4": (lambda path: None, "No such file"),
@@ -123,7 +139,9 @@ def test_mutated_files_decode_or_are_refused(name, tmp_path):
     assert refused > 0
 
 
-@pytest.mark.parametrize("change", [os.unlink, lambda path: os.truncate(path, 900)])
+@pytest.mark.parametrize(
+    "change", [os.unlink, lambda path: os.truncate(path, 900), lambda path: os.utime(path, (1, 1))]
+)
 def test_a_file_that_changes_in_mid_epoch(change, good, tmp_path):
     other = shutil.copy(good, tmp_path / "other.mp4")
     pipe = build(lambda _: read(filenames=[other, good], sequence_length=8), batch_size=1)
@@ -142,6 +160,27 @@ def test_probes_are_cached_until_a_file_changes(good, tmp_path, monkeypatch):
     assert len(probed) == 1
     write(Path(good), 12)
     assert len(clips(read, filenames=[good, good], sequence_length=4)) == 6
+
+
+def test_progress_counts_videos(good, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    names = [shutil.copy(good, tmp_path / f"{index}.mp4") for index in range(3)]
+    clips(read, filenames=names, sequence_length=8)
+    assert "indexing 3 files" in capsys.readouterr().err
+
+
+def test_a_fed_video_refuses_to_resume(good):
+    def fed(**options):
+        return build(
+            lambda _: fn.experimental.inputs.video(name="in", sequence_length=1), **options
+        )
+
+    pipe = fed()
+    pipe.feed_input("in", [np.fromfile(good, np.uint8)])
+    pipe.run()
+    with pytest.raises(RuntimeError, match=r"inputs\.video.*does not hold its place in the video"):
+        fed(checkpoint=pipe.checkpoint()).build()
 
 
 def test_a_checkpoint_refuses_other_clips(good):

@@ -1,6 +1,8 @@
 """Tar archives as people have them."""
 
+import lzma
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,15 +78,28 @@ def test_every_dialect_gives_the_same_samples(read, tmp_path, dialect):
         (tar_bytes(PLAIN)[:2561], "cut short in b.jpg"),
         (tar_bytes(PLAIN).replace(b"b.jpg", b"c.jpg"), "header at byte 2048 is damaged"),
         (with_field(tar_bytes(PLAIN), 124, b"\x80" + b"\x7f" * 11), "cut short in a.jpg"),
-        (with_field(tar_bytes(PLAIN), 156, b"S"), "a.jpg is stored sparse"),
+        (with_field(tar_bytes(PLAIN), 156, b"S"), "the holes of a.jpg are described wrongly"),
         (DIALECTS["pax long names"].replace(b" path=", b"0path="), "extended header"),
-        (b"\x28\xb5\x2f\xfd" + bytes(99), "Zstandard"),
+        (b"\x28\xb5\x2f\xfd" + bytes(3), "compressed data is"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_broken_archives(read, data, complaint):
     with pytest.raises(stoker.PipelineError, match=f"a.tar: .*{complaint}"):
         read(data)
+
+
+HOLED = b"".join(bytes([n]) * 4096 + bytes(8192) for n in range(1, 31))
+
+
+@pytest.mark.parametrize("name", ["gnu", "0.0", "0.1", "1.0"])
+def test_sparse_members(read, tmp_path, name, capsys):
+    """GNU's tar has made these of a.jpg, which is HOLED, a link to it as b.jpg, and a.cls."""
+    packed = (Path(__file__).parents[1] / "stored" / f"sparse-{name}.tar.xz").read_bytes()
+    for data in (packed, lzma.decompress(packed)):
+        assert read(data) == [[HOLED, HOLED], [b"1", b""]]
+    assert main(["index", str(tmp_path / "a.tar")]) == 1
+    assert "a.jpg is stored sparse" in capsys.readouterr().err
 
 
 def test_choosing_components(read):

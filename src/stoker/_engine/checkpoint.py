@@ -1,10 +1,12 @@
 """The checkpoint format: a JSON object with a seed, a position, and what they apply to."""
 
 import json
+import zlib
 from dataclasses import asdict, astuple, dataclass
 from typing import Any, Protocol
 
 from stoker._core.operator import Position, Reader, Source
+from stoker._formats import json_text
 from stoker._graph.nodes import Node
 
 _FORMAT = "stoker-checkpoint"
@@ -37,12 +39,17 @@ class Checkpoint:
         return cls(program.seed, position, program.fingerprint(), readers, iterator)
 
     def dumps(self) -> bytes:
-        return json.dumps({"format": _FORMAT, "version": _VERSION, **asdict(self)}).encode()
+        fields = {"format": _FORMAT, "version": _VERSION, **asdict(self), "crc32": self._checksum()}
+        return json.dumps(fields).encode()
+
+    def _checksum(self) -> int:
+        """A changed digit would otherwise resume the run in another place."""
+        return zlib.crc32(json.dumps(asdict(self), sort_keys=True).encode())
 
     @classmethod
     def loads(cls, text: bytes | str) -> "Checkpoint":
         try:
-            fields = json.loads(text)
+            fields = json_text.loads(text)
             is_ours, version = fields.pop("format") == _FORMAT, fields.pop("version")
             if is_ours and version != _VERSION:
                 raise RuntimeError(
@@ -50,8 +57,13 @@ class Checkpoint:
                     f"reads only up to {_VERSION}"
                 )
             position = Position(*(fields["position"][name] for name in asdict(Position())))
+            checksum = fields.pop("crc32", None)
             checkpoint = cls(**fields | {"position": position})
-            if is_ours and checkpoint._is_well_formed():
+            if (
+                is_ours
+                and checkpoint._is_well_formed()
+                and checksum in (None, checkpoint._checksum())
+            ):
                 return checkpoint
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             pass

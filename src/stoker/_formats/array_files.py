@@ -1,21 +1,25 @@
 """Finds arrays in .npy and .npz files, and reads boxes out of them."""
 
+import lzma
 import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import suggestion
-from stoker._formats import npy, storage
+from stoker._formats import limits, npy, storage
 
 _SLAB = 4 << 20  # the most that is held at once, unless one step of the slowest axis is more
 _LEAST_REQUEST = 16 << 10
 _LOCAL_HEADER = struct.Struct("<26xHH")  # the lengths of a zip member's name and extra field
+# RuntimeError is for a password, or a method of compression that is unknown.
+_ZIP_ERRORS = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, struct.error, RuntimeError
 _BEST_COMPRESSION = 1100  # deflate's limit, rounded up
 
 
@@ -24,6 +28,7 @@ class StoredArray(NamedTuple):
     file_size: int
     member: str | None = None  # of a .npz, if it is compressed
     status: storage.Status | None = None  # known unless the header was read natively
+    checksums: tuple[int, int] | None = None  # still to be checked: up to the elements, and in all
 
     @property
     def is_plain(self) -> bool:
@@ -71,24 +76,48 @@ def _find_arrays(
                 if key not in members:
                     hint = suggestion(key, members)
                     raise ValueError(f"it has no array {key!r}, only {list(members)}.{hint}")
-            return [_in_member(file, size, archive, members[key]) for key in keys or members]
+            infos = [members[key] for key in keys or members]
+            arrays = [_in_member(file, size, archive, info) for info in infos]
+        if storage.is_url(path):  # only what is fetched anyway is checked
+            return arrays
+        for info, array in zip(infos, arrays, strict=True):
+            if array.member is None:
+                _check_once(path, status, info.filename)
+        return [array._replace(checksums=None) for array in arrays]
+
+
+@lru_cache(maxsize=1 << 16)
+def _check_once(path: str, status: storage.Status, name: str) -> None:
+    """Takes a whole pass over the member, whatever part of it is wanted."""
+    with zipfile.ZipFile(path) as archive, archive.open(name) as member:
+        _read_to_checksum(member)
+
+
+def _read_to_checksum(member: IO[bytes]) -> None:
+    while member.read(_SLAB):
+        pass
 
 
 def _in_member(
     file: IO[bytes], size: int, archive: zipfile.ZipFile, info: zipfile.ZipInfo
 ) -> StoredArray:
     with archive.open(info) as member:
-        header = in_npy(member.read(npy.LONGEST_HEADER), info.file_size).header
+        start = member.read(npy.LONGEST_HEADER)
+    header = in_npy(start, info.file_size).header
     if info.compress_type != zipfile.ZIP_STORED:
         if info.compress_type == zipfile.ZIP_DEFLATED and header.end > size * _BEST_COMPRESSION:
             raise ValueError(f"{info.filename} claims the shape {header.shape}")
+        limits.RECORD_BYTES.check(info.file_size, f"{info.filename} unpacks to {{}}")
         return StoredArray(header, size, info.filename)
+    checksums = (
+        (zlib.crc32(start[: header.offset]), info.CRC) if header.end == info.file_size else None
+    )
     file.seek(info.header_offset)
     skipped = _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size)))
     header = header._replace(offset=info.header_offset + skipped + header.offset)
     if size < header.end:
         raise ValueError(f"the file is cut short: it has {size} of {header.end} bytes")
-    return StoredArray(header, size)
+    return StoredArray(header, size, checksums=checksums)
 
 
 def read_box(path: str, stored: StoredArray, start: Sequence[int], output: Array) -> None:
@@ -107,13 +136,14 @@ def read_box(path: str, stored: StoredArray, start: Sequence[int], output: Array
             return
         with zipfile.ZipFile(file) as archive, archive.open(stored.member) as member:
             _read_slabs(member, stored, start, output)
-            while member.read(_SLAB):  # the checksum is checked at the end
-                pass
+            _read_to_checksum(member)
 
 
 def _read_slabs(file: IO[bytes], stored: StoredArray, start: Sequence[int], output: Array) -> None:
     strides, dtype = stored.strides, stored.header.stored_type
     first = stored.header.offset + sum(map(int.__mul__, start, strides))
+    checksums = stored.checksums if output.shape == stored.header.shape else None
+    checksum = checksums[0] if checksums else 0
     if output.ndim == 0:
         output, strides = output[None], [dtype.itemsize]
     if stored.header.is_fortran:
@@ -126,11 +156,14 @@ def _read_slabs(file: IO[bytes], stored: StoredArray, start: Sequence[int], outp
         if len(contents := file.read(size)) < size:
             raise ValueError("the file is cut short")
         slab[...] = np.ndarray(slab.shape, dtype, contents, strides=strides)
+        checksum = zlib.crc32(contents, checksum) if checksums else 0
+    if checksums and checksum != checksums[1]:
+        raise zipfile.BadZipFile("its checksum is wrong")
 
 
 @contextmanager
 def _explaining_zip() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, struct.error) as error:
+    except _ZIP_ERRORS as error:
         raise ValueError(f"the .npz file is cut short or damaged: {error}") from None

@@ -11,8 +11,9 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
         package = module.partition(".")[0]
         if (error.name or "").partition(".")[0] != package:
             raise
+        name = module if package == "backports" else package
         raise ModuleNotFoundError(
-            f'{purpose} needs {package}; run `pip install ".[{extra}]"` in a clone of stoker',
+            f'{purpose} needs {name}; run `pip install ".[{extra}]"` in a clone of stoker',
             name=package,
         ) from None
 

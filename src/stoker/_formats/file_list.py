@@ -4,13 +4,10 @@ Besides DALI's `name label`, it takes what Windows and spreadsheets make of that
 be read in two ways, the files on disk decide, and failing that it is an error.
 """
 
-import codecs
 import csv
-import io
 import os
 import re
 import reprlib
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,8 +16,8 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
+from stoker._formats.text import as_bytes, as_file_name, blocks_of_lines
 
-_BLOCK_SIZE = 1 << 17
 _DELIMITERS = ",;|\t"
 _FILLER = _DELIMITERS + " \xa0"
 _LABELS = np.iinfo(np.int32)
@@ -51,31 +48,10 @@ def read_file_list(path: str, root: str) -> tuple[PathTable, Array]:
             labels.append(numbers)
             yield names
 
-    paths = PathTable(name_blocks())
+    paths = PathTable(name_blocks(), path)
     if len(paths) == 0:
         raise ValueError(f"{path} has no line with a file name and a label")
     return paths, np.concatenate(labels)
-
-
-def blocks_of_lines(path: str) -> Iterator[str]:
-    with storage.open_file(path) as file:
-        encoding = _encoding(file.peek(4))
-        try:
-            # Names need not be valid text, any more than they need be on disk.
-            with io.TextIOWrapper(file, encoding, "surrogateescape") as lines:
-                while text := lines.read(_BLOCK_SIZE) + lines.readline():
-                    # Lists that were joined together have byte-order marks in the middle too.
-                    yield text.replace("\ufeff", "").removesuffix("\n") + "\n"
-        except UnicodeError as error:
-            raise ValueError(f"{path} is cut short or damaged: {error}") from None
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8" if start.startswith(codecs.BOM_UTF8) else sys.getfilesystemencoding()
 
 
 class _Columns(NamedTuple):
@@ -122,7 +98,7 @@ class _Parser:
 
     def parse(self, text: str) -> tuple[bytes, Array]:
         """The NUL-terminated names and the labels in the next block of whole lines."""
-        plain = _parse_plain(os.fsencode(text)) if self._columns is None else None
+        plain = _parse_plain(as_bytes(text)) if self._columns is None else None
         if plain is None:
             names, labels = self._parse_lines(text)
         else:
@@ -144,7 +120,7 @@ class _Parser:
                 self._has_records = True
                 names.append(record[0])
                 labels.append(record[1])
-        return os.fsencode("\0".join([*names, ""])), np.array(labels, np.int32)
+        return as_bytes("\0".join([*names, ""])), np.array(labels, np.int32)
 
     def _parse_line(self, line: str) -> tuple[str, int] | None:
         if "\0" in line:
@@ -196,8 +172,7 @@ class _Parser:
             raise ValueError(f"{doubt}: there is no file {_show.repr(name)} in {self._root}")
 
     def _exists(self, name: str) -> bool:
-        spellings = {name, name.replace("\\", "/")}
-        return any(storage.is_file(storage.join(self._root, each)) for each in spellings)
+        return names_a_file(self._root, name)
 
     def _with_slashes(self, names: bytes) -> bytes:
         """A backslash parts folders, unless the first name with one exists as it is written."""
@@ -208,6 +183,11 @@ class _Parser:
             path = storage.join(self._root, os.fsdecode(first))
             self._backslash_separates = not (os.path.lexists(path) or storage.is_file(path))
         return names.replace(b"\\", b"/") if self._backslash_separates else names
+
+
+def names_a_file(root: str, text: str) -> bool:
+    spellings = {text, text.replace("\\", "/")}
+    return any(storage.is_file(storage.join(root, as_file_name(each))) for each in spellings)
 
 
 def _is_comment(line: str) -> bool:

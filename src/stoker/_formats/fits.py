@@ -2,13 +2,15 @@
 
 import gzip
 import io
+import math
+import zlib
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats import storage
+from stoker._formats import limits, storage
 from stoker._formats.extras import import_extra
 
 
@@ -22,7 +24,7 @@ def read_images(path: str, numbers: Sequence[int]) -> list[Array]:
         try:
             with library().open(file, memmap=False, lazy_load_hdus=False) as units:
                 return [_image(units, number) for number in numbers]
-        except (OSError, EOFError, TypeError, KeyError, IndexError) as error:
+        except (OSError, EOFError, TypeError, KeyError, IndexError, zlib.error) as error:
             raise ValueError(f"it is cut short, damaged, or not a FITS file: {error}") from None
 
 
@@ -30,8 +32,11 @@ def _opened(path: str) -> IO[bytes]:
     if not storage.is_url(path):
         storage.status(path)  # refuses a named pipe, which would wait for a writer
         return open(path, "rb")
-    contents = storage.read(path)  # astropy unpacks only what is on disk
-    return io.BytesIO(gzip.decompress(contents) if contents[:2] == b"\x1f\x8b" else contents)
+    status = storage.status(path)
+    limits.RECORD_BYTES.check(status.size, "it has {}")
+    file = io.BytesIO(storage.read_range(path, 0, status.size, status).data)
+    # Of its own accord, astropy unpacks only what is on disk.
+    return cast(IO[bytes], gzip.open(file)) if bytes(file.getbuffer()[:2]) == b"\x1f\x8b" else file
 
 
 def _image(units: Any, number: int) -> Array:
@@ -41,6 +46,8 @@ def _image(units: Any, number: int) -> Array:
     if not unit.is_image or not unit.shape:
         images = [place + 1 for place, each in enumerate(units) if each.is_image and each.shape]
         raise ValueError(f"HDU {number} has no image; those that have are {images}")
+    size = math.prod(unit.shape) * abs(unit.header["BITPIX"]) // 8
+    limits.RECORD_BYTES.check(size, f"HDU {number} states {{}}")
     try:
         data = unit.data
     except (ValueError, MemoryError) as error:

@@ -8,11 +8,10 @@ import hashlib
 import json
 import math
 import os
-import sys
-import time
+import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,13 +20,12 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.caches import make_private, private_folder
 from stoker._core.locks import turn
-from stoker._formats import storage
+from stoker._formats import json_text, storage
+from stoker._formats.progress import Report, progress
 from stoker._formats.saving import write_atomically
 from stoker._kernels.library import CHECKPOINT
 
 Arrays = dict[str, Array]  # of integers, reals or booleans
-# Takes the share of an entry that is built, from 0 to 1. Raises if the caller has given up.
-Report = Callable[[float], None]
 
 _FORMAT, _VERSION = "stoker-index", 1
 _ALIGNMENT = 8
@@ -40,6 +38,7 @@ class Entry:
     kind: str  # with any option that changes the arrays, and a number to raise when `build` does
     files: dict[str, storage.Status]  # by absolute location
     build: Callable[[Report], Arrays]
+    count: int = 1  # of the files that the user thinks of it as
 
     def path(self) -> Path | None:
         folder = cache_folder()
@@ -61,7 +60,7 @@ def load(entries: Sequence[Entry]) -> list[Arrays]:
     missing = [place for place, arrays in enumerate(found) if arrays is None]
     if missing:
         is_remote = any(map(storage.is_url, entries[missing[0]].files))
-        with progress(len(missing), "done once") as reports:
+        with progress([entries[place].count for place in missing], "done once") as reports:
             report_of = dict(zip(missing, reports, strict=True))
             # First those that no other process is building, and then the rest.
             for waits in (False, True):
@@ -111,14 +110,15 @@ def encode(arrays: Arrays, stamp: str) -> bytes:
 def decode(contents: bytes, stamp: str) -> Arrays | None:
     if zlib.crc32(memoryview(contents)[:-4]).to_bytes(4, "little") != contents[-4:]:
         return None
-    with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError):
         at = contents.index(b"\n") + 1
-        head = json.loads(contents[:at])
+        head = json_text.loads(contents[:at])
         if (head["format"], head["version"], head["stamp"]) == (_FORMAT, _VERSION, stamp):
             arrays = {}
             for name, (dtype, shape) in head["arrays"].items():
                 at += -at % _ALIGNMENT
-                # NumPy refuses to make objects from a buffer.
+                if not re.fullmatch(r"[<|][biuf][1248]", dtype):
+                    return None
                 arrays[name] = np.frombuffer(contents, dtype, math.prod(shape), at).reshape(shape)
                 at += arrays[name].nbytes
             return arrays
@@ -134,33 +134,3 @@ def compact(numbers: Sequence[int] | Array) -> Array:
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-
-
-@contextmanager
-def progress(count: int, note: str) -> Iterator[list[Report]]:
-    """A bar on a terminal. A log gets one line, and only if the wait is long."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console, shares = Console(stderr=True), [0.0] * count
-    title = f"stoker: indexing {count} file{'s' * (count > 1)} ({note})"
-    announce_at = math.inf if console.is_terminal else time.monotonic() + 1
-    bar = Progress(
-        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    )
-    task = bar.add_task(title, total=count)
-
-    def report_of(place: int) -> Report:
-        def report(share: float) -> None:
-            nonlocal announce_at
-            CHECKPOINT.get()()
-            bar.advance(task, share - shares[place])
-            shares[place] = share
-            if time.monotonic() > announce_at:
-                announce_at = math.inf
-                print(title, file=sys.stderr)
-
-        return report
-
-    with bar:
-        yield list(map(report_of, range(count)))

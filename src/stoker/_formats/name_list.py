@@ -1,11 +1,11 @@
 """Reads a text file with a file name on each line, as any program or spreadsheet saves it."""
 
-import os
 import re
 
 from stoker._formats import storage
-from stoker._formats.file_list import blocks_of_lines
+from stoker._formats.file_list import names_a_file
 from stoker._formats.path_table import PathTable
+from stoker._formats.text import as_file_name, lines_of
 
 _FILLER = ",;|\t \xa0\x1a"
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{1,7}\b")
@@ -16,8 +16,7 @@ def read_name_list(path: str, root: str) -> PathTable:
     """Where a line raises doubt, the files in `root` decide, and failing that it is an error."""
     names: list[str] = []
     has_bare_names = False
-    lines = (line for block in blocks_of_lines(path) for line in block[:-1].split("\n"))
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines_of(path), 1):
         name = line.strip(_FILLER)
         if len(name) > 1 and name[0] == name[-1] == '"':
             name = name[1:-1].replace('""', '"').strip(_FILLER)
@@ -28,7 +27,7 @@ def read_name_list(path: str, root: str) -> PathTable:
         is_bare = re.fullmatch(r"[\w/\\.-]+", name)
         if _PLAIN.fullmatch(name) or (has_bare_names and is_bare):
             names.append(name)
-        elif name and _exists(root, name):
+        elif name and names_a_file(root, name):
             names.append(name)
             has_bare_names |= bool(is_bare)
         elif name and name[0] != "#" and (names or _EXTENSION.search(name)):  # not a heading
@@ -38,17 +37,17 @@ def read_name_list(path: str, root: str) -> PathTable:
             )
     if not names:
         raise ValueError(f"{path} has no line with the name of a file in {root}")
-    return path_table(names, root)
+    return path_table(names, root, path)
 
 
-def path_table(names: list[str], root: str) -> PathTable:
+def path_table(texts: list[str], root: str, origin: str) -> PathTable:
+    return PathTable.of_names(file_names(texts, root), origin)
+
+
+def file_names(texts: list[str], root: str) -> list[str]:
     """A backslash parts folders, unless the first name with one exists as it is written."""
+    names = list(map(as_file_name, texts))
     first = next((name for name in names if "\\" in name), None)
     if first is not None and not storage.is_file(storage.join(root, first)):
-        names = [name.replace("\\", "/") for name in names]
-    return PathTable.of_names(names)
-
-
-def _exists(root: str, name: str) -> bool:
-    spellings = {name, name.replace("\\", os.sep)}
-    return any(storage.is_file(storage.join(root, each)) for each in spellings)
+        return [name.replace("\\", "/") for name in names]
+    return names

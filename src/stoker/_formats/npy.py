@@ -47,8 +47,8 @@ def read_header(start: bytes) -> Header:
 
 @lru_cache(maxsize=256)  # most data sets have few different headers
 def _parsed(header: bytes) -> Header:
-    if header[6] not in (1, 2, 3):
-        raise ValueError(f"version {header[6]} of the .npy format is unknown")
+    if header[6] not in (1, 2, 3) or header[7] != 0:
+        raise ValueError(f"version {header[6]}.{header[7]} of the .npy format is unknown")
     read = npy_format.read_array_header_1_0 if header[6] == 1 else npy_format.read_array_header_2_0
     try:
         shape, is_fortran, dtype = read(io.BytesIO(header[8:]))
@@ -56,6 +56,6 @@ def _parsed(header: bytes) -> Header:
         raise ValueError(f"the .npy header is damaged: {error}") from None
     if dtype.newbyteorder("=") not in DALI_TYPES:
         raise ValueError(f"the elements are {dtype}; they must be integers, reals or booleans")
-    if min(shape, default=0) < 0 or max(shape, default=0) >= 2**62:
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 2**59:
         raise ValueError(f"the .npy header claims the shape {shape}")
     return Header(shape, is_fortran, dtype, len(header))

@@ -16,7 +16,8 @@ _LONGEST_NAME = 1 << 15  # no system takes a longer path
 class PathTable:
     """File names, from blocks of bytes in which each name ends with a NUL."""
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
+    def __init__(self, blocks: Iterable[bytes], origin: str = "") -> None:
+        """`origin` is the file that has listed them, for a message."""
         text, starts, width = bytearray(), [np.empty(0, np.uint8)], 1
         for block in blocks:
             ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 0) + 1
@@ -26,15 +27,18 @@ class PathTable:
             starts.append((ends - lengths + len(text)).astype(offset_type))
             text += block
         if width > _LONGEST_NAME:
-            raise ValueError(f"has a name of {width - 1} bytes, which no file can have")
+            complaint = f"has a name of {width - 1} bytes, which no file can have"
+            raise ValueError(f"{origin} {complaint}".lstrip())
         self._starts = np.concatenate(starts)
         self._text = text
         self._address = address_of(np.frombuffer(text, np.uint8))
 
     @classmethod
-    def of_names(cls, names: Sequence[str | bytes | os.PathLike[str]]) -> "PathTable":
+    def of_names(
+        cls, names: Sequence[str | bytes | os.PathLike[str]], origin: str = ""
+    ) -> "PathTable":
         firsts = range(0, len(names), _NAMES_PER_BLOCK)
-        return cls(_block(names[first : first + _NAMES_PER_BLOCK]) for first in firsts)
+        return cls((_block(names[first : first + _NAMES_PER_BLOCK]) for first in firsts), origin)
 
     def __len__(self) -> int:
         return len(self._starts)

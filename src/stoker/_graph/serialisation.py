@@ -13,6 +13,7 @@ from stoker._core.binder import bind
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY, Source
+from stoker._formats import json_text
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 
@@ -117,7 +118,7 @@ def _decoded(value: Any) -> Any:
 
 def loads(text: bytes | str) -> Graph:
     try:
-        fields = json.loads(text)
+        fields = json_text.loads(text)
         is_ours, version = fields["format"] == _FORMAT, fields["version"]
         is_whole = version != _VERSION or fields["sha256"] == _digest(fields["graph"])
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -131,7 +132,14 @@ def loads(text: bytes | str) -> Graph:
         )
     try:
         return _graph(fields["graph"])
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise RuntimeError(
             f"the serialised pipeline cannot be loaded: {error}; {_ADVICE}"
         ) from None

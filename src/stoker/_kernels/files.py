@@ -39,7 +39,12 @@ def open_file(root: int, name: int, flags: int) -> int:
     path = stack_bytes(_LONGEST_PATH)
     is_absolute = span(name, 1, np.uint8)[0] == _SLASH
     length = _append(path, 0 if is_absolute else _append(path, 0, root), name)
-    return _open(address_of(path), _FLAGS | flags) if length < path.size else -1
+    return open_path(address_of(path), flags) if length < path.size else -1
+
+
+@inline
+def open_path(path: int, flags: int) -> int:
+    return _open(path, _FLAGS | flags)
 
 
 @inline
@@ -61,7 +66,7 @@ def _append(path: Span, length: int, text_address: int) -> int:
 @inline
 def _read_all(descriptor: int, batch: Record, target: Record) -> int:
     size = size_of_file(descriptor)
-    if not 0 < size <= batch.capacity:
+    if not 0 < size <= min(batch.capacity, batch.largest):
         return DECLINED
     start = atomic_add(batch, "used", round_up(size, 64))
     if start + size > batch.capacity:

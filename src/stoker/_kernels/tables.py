@@ -74,7 +74,7 @@ LAUNCH = record_type("samples", "table", "row_size", "operands", "operands_size"
 # Reading files. The batch shares one arena, and files take their room from it as they come.
 
 READ_FILE = record_type("name", "batch")
-FILE_BATCH = record_type("root", "arena", "capacity", "used")
+FILE_BATCH = record_type("root", "arena", "capacity", "used", "largest")
 
 # Images
 

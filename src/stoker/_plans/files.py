@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from stoker._core.batch import Array, Batch, address_of
-from stoker._formats import storage
+from stoker._formats import limits, storage
 from stoker._kernels import library
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
@@ -23,7 +23,7 @@ class SizeEstimate:
     """
 
     def __init__(self) -> None:
-        self.per_file = _FIRST_GUESS
+        self.per_file, self.largest = _FIRST_GUESS, limits.RECORD_BYTES.value()
 
     def observe(self, total: int, files: int) -> None:
         wanted = max(2 * total // max(files, 1), _FIRST_GUESS)
@@ -65,15 +65,17 @@ class ReadFiles(Plan):
         memory = allocate(self.estimate.per_file * len(self))
         root = np.frombuffer(os.fsencode(self.files.root) + b"/\0", np.uint8)
         # Rows of `tables.FILE_BATCH` and `tables.READ_FILE`.
-        shared = np.array([address_of(root), address_of(memory), len(memory), 0], np.int64)
+        fields = address_of(root), address_of(memory), len(memory), 0, self.estimate.largest
+        shared = np.array(fields, np.int64)
         table = np.empty((len(self), 2), np.int64)
         table[:, 0], table[:, 1] = self.files.addresses, address_of(shared)
         return Step("read_file", table, self._read, (memory, shared, root))
 
     def _read(self, sample: int, operands: Sequence[Array]) -> Array:
         path = os.path.join(self.files.root, self.files[sample])
-        if not stat.S_ISREG(os.stat(path).st_mode):
+        if not stat.S_ISREG((facts := os.stat(path)).st_mode):
             raise OSError("it is not a regular file")
+        limits.RECORD_BYTES.check(facts.st_size, "it has {}")
         with open(path, "rb") as file:
             return np.frombuffer(bytearray(file.read()), np.uint8)
 

@@ -1,6 +1,10 @@
 """Reading a range of a file for each sample."""
 
+import ctypes
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +13,8 @@ from stoker._core.batch import Array, DType, Sources, address_of
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 from stoker._kernels import library
+from stoker._kernels.containers.tables import READ_RANGE, STAT_BYTES
+from stoker._kernels.tables import word_count
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 _BYTES = np.dtype(np.uint8)
@@ -23,6 +29,26 @@ class Ranges(NamedTuple):
     sizes: Array
 
 
+@cache
+def _native_stat() -> tuple[int, int]:
+    """The address of `fstat`, and the word of its result with the time of the last write.
+
+    That differs between systems, so it is found by trying. Older versions of glibc export no
+    `fstat`, but CPython has a function that calls it. Zeros leave only the size to be checked.
+    """
+    words = np.zeros(STAT_BYTES // 8, np.int64)
+    for name in ("fstat", "_Py_fstat_noraise") if library.CAN_READ_FILES else ():
+        with suppress(AttributeError, OSError), open(__file__, "rb") as file:
+            function, facts = ctypes.pythonapi[name], os.fstat(file.fileno())
+            function(file.fileno(), ctypes.c_void_p(address_of(words)))
+            times = (words[:-1] * 10**9 + words[1:]).tolist()
+            expected = [facts.st_atime_ns, facts.st_mtime_ns, facts.st_ctime_ns]
+            for word in range(2, len(times)):
+                if times[word - 2 : word + 3 : 2] == expected:
+                    return ctypes.cast(function, ctypes.c_void_p).value or 0, word
+    return 0, 0
+
+
 class FileSet:
     """The files that one reader takes ranges of, by absolute path or URL, as they were indexed."""
 
@@ -32,10 +58,9 @@ class FileSet:
         self.is_remote = bool(self._are_remote.any())
         self._names = PathTable.of_names(locations)
         names = self._names.select(np.arange(len(locations)), "").addresses
-        # The beginning of each file's `READ_RANGE`.
-        self.rows = np.zeros((len(locations), 4), np.int64)
+        self.rows = np.zeros((len(locations), word_count(READ_RANGE)), np.int64)
         self.rows[:, 0] = np.where(self._are_remote, 0, names)
-        self.rows[:, 1] = [status.size for status in statuses]
+        self.rows[:, 1:5] = [(it.size, it.modified, *_native_stat()) for it in statuses]
         self._fetcher = storage.Fetcher()
 
     def fetch(
@@ -87,10 +112,10 @@ class ReadRanges(Plan):
         if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
         table = self._files.rows[self._ranges.files]
-        table[:, 2] = self._ranges.starts
+        table[:, 5] = self._ranges.starts
         if self._fetched:
             arrived = map(self._fetched.get, self._files.pieces(np.transpose(self._ranges)))
-            table[:, 3] = [address_of(it) if isinstance(it, np.ndarray) else 0 for it in arrived]
+            table[:, 6] = [address_of(it) if isinstance(it, np.ndarray) else 0 for it in arrived]
         return Step("read_range", table, self._read, (self._files, self._fetched))
 
     def _read(self, sample: int, operands: Sequence[Array]) -> None:

@@ -4,8 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from stoker._formats import index_cache, storage
+from stoker._formats import storage
 from stoker._formats.containers import archives, recordio, tfrecord, webdataset
+from stoker._formats.progress import progress
 from stoker._formats.saving import write_atomically
 
 _WRITERS = {module.FORMAT: module.index_lines for module in (tfrecord, recordio, webdataset)}
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     if index.exists() and not storage.is_url(location) and index.samefile(location):
         raise ValueError(f"the index would replace the archive, {location}")
     with (
-        index_cache.progress(1, f"into {index.name}") as (report,),
+        progress([1], f"into {index.name}") as (report,),
         archives.opened(list(_WRITERS), location, status, report) as (form, file, size),
     ):
         text = "".join(f"{line}\n" for line in _WRITERS[form](file, size, report))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stoker._formats import json_text
 from stoker._formats.saving import write_atomically
 
 _FORMAT = "stoker-dynamic-checkpoint"
@@ -157,7 +158,7 @@ def _listed(names: Iterable[str]) -> str:
 
 def _parse(text: str) -> dict[str, _Entry]:
     try:
-        fields = json.loads(text)
+        fields = json_text.loads(text)
         if fields["format"] == _FORMAT:
             if fields["version"] == _VERSION:
                 return {name: _Entry(**entry) for name, entry in fields["states"].items()}

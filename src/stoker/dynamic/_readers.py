@@ -13,6 +13,7 @@ from stoker._core import operator
 from stoker._core.errors import Origin, PipelineError
 from stoker._core.operator import Position
 from stoker._core.sharding import divide_up, shard_range
+from stoker._formats import json_text
 from stoker.dynamic import _calls, _devices
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, start
@@ -204,7 +205,7 @@ def _at_least_one(batch_size: int | None) -> int | None:
 
 def _parse(text: str) -> _State:
     try:
-        fields = json.loads(text)
+        fields = json_text.loads(text)
         if fields.pop("format") == _FORMAT:
             if (version := fields.pop("version")) != _VERSION:
                 raise RuntimeError(

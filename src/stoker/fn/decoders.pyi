@@ -43,8 +43,9 @@ def audio(
         INT16, INT32, or FLOAT from -1 to 1.
     duration : float, constant or per sample, default 0.0
         The most seconds to decode; zero means all.
-    max_samples : int, default 1073741824
-        Refuse a file with more, in all its channels.
+    max_samples : int
+        Refuse a file with more, in all its channels. The default is the environment variable
+        STOKER_MAX_AUDIO_SAMPLES, or else 2**30.
     offset : float, constant or per sample, default 0.0
         The seconds to leave out at the start.
     preserve : bool, default False

@@ -783,8 +783,9 @@ class NemoAsr(OperatorObject):
         The manifests: paths or URLs.
     max_duration : float, default 0.0
         If positive, leave out entries that are longer.
-    max_samples : int, default 1073741824
-        Refuse a file with more, in all its channels.
+    max_samples : int
+        Refuse a file with more, in all its channels. The default is the environment variable
+        STOKER_MAX_AUDIO_SAMPLES, or else 2**30.
     min_duration : float, default 0.0
         Leave out entries whose `duration` is shorter.
     normalize_text : bool, default False
@@ -1693,7 +1694,7 @@ class Webdataset(OperatorObject):
 
     Returns a vector for each item of `ext`. Hidden files, and those without an extension, are
     left
-    out. Archives may be compressed with gzip, bzip2 or xz.
+    out. Archives may be compressed with gzip, bzip2, xz or Zstandard.
 
     Parameters
     ----------

@@ -11,12 +11,12 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array, DType
+from stoker._formats import ogg
 from stoker._formats.audio.tracks import decode_track
 from stoker._formats.extras import import_extra
 
 _FLOAT32 = np.dtype(np.float32)
 _SNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"NIST", b".snd")
-_LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs write that cannot go back to their header
 _UNKNOWN_FRAMES = 2**62
 
@@ -43,9 +43,9 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
     size = file.seek(0, io.SEEK_END)
     if size == 0:
         raise ValueError("the file is empty")
-    if start.startswith(b"OggS"):
-        _check_ogg(file, size)
-    elif start.startswith((b"RIFF", b"RIFX", b"FORM")):
+    if start.startswith(b"OggS") and not ogg.has_last_page(file, size):
+        raise ValueError("the file is cut short: it has no last page")
+    if start.startswith((b"RIFF", b"RIFX", b"FORM")):
         _check_chunks(file, size, "<" if start.startswith(b"RIFF") else ">")
     file.seek(0)
     if start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
@@ -100,15 +100,3 @@ def _check_chunks(file: IO[bytes], size: int, order: str) -> None:
                 )
             return
         place += 8 + length + length % 2
-
-
-def _check_ogg(file: IO[bytes], size: int) -> None:
-    file.seek(max(size - 2 * _LONGEST_OGG_PAGE, 0))
-    tail = file.read()
-    place = len(tail)
-    while (place := tail.rfind(b"OggS\0", 0, place)) >= 0:
-        page = tail[place:]
-        is_last = len(page) > 27 and page[5] & 4
-        if is_last and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]]):
-            return
-    raise ValueError("the file is cut short: it has no last page")

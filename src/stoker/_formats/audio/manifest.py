@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from stoker._formats import storage
-from stoker._formats.file_list import blocks_of_lines
+from stoker._formats import json_text, storage
+from stoker._formats.text import as_file_name, blocks_of_lines, is_file_name
 
 
 class Entry(NamedTuple):
@@ -43,6 +43,10 @@ def read_manifest(location: str, working_folder: str) -> list[Entry]:
 def _objects(location: str) -> Iterator[tuple[int, Any]]:
     """With their lines. As in DALI, an object may also spread over several."""
     text, decoder = "".join(blocks_of_lines(location)), json.JSONDecoder()
+    try:
+        json_text.check_nesting(text)
+    except ValueError as error:
+        raise ValueError(f"{location}: {error}") from None
     place, line = 0, 1
     while (start := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
         line += text.count("\n", place, start)
@@ -60,7 +64,7 @@ def _objects(location: str) -> Iterator[tuple[int, Any]]:
 def _entry(fields: Any, location: str, line: int) -> Entry:
     where = f"{location}, line {line}"
     path = fields.get("audio_filepath") if isinstance(fields, dict) else None
-    if not isinstance(path, str) or not path or "\0" in path:
+    if not isinstance(path, str) or not is_file_name(path):
         raise ValueError(f"{where}: an entry must be an object with an `audio_filepath`")
     text = "" if fields.get("text") is None else fields["text"]
     if not isinstance(text, str):
@@ -70,7 +74,7 @@ def _entry(fields: Any, location: str, line: int) -> Entry:
     offset, duration = (
         _seconds(fields.get(key), f"{where}: `{key}`") for key in ("offset", "duration")
     )
-    return Entry(path, offset, duration, text, line)
+    return Entry(as_file_name(path), offset, duration, text, line)
 
 
 def _seconds(value: Any, subject: str) -> float:

@@ -15,6 +15,7 @@ from stoker._formats.coco.document import Section, finite, parse, whole
 from stoker._formats.coco.model import MOST_PIXELS, Annotations
 from stoker._formats.name_list import path_table
 from stoker._formats.ragged import Ragged
+from stoker._formats.text import is_file_name
 
 _MOST_NAMED_CLASSES = 1 << 20
 
@@ -81,7 +82,7 @@ def read_annotations(path: str, root: str, parts: Parts, choices: Choices) -> An
         more["image_ids"] = _image_ids(images, chosen)
     labels, class_names = _labels(notes, categories, objects.items, choices.keeps_class_ids)
     return Annotations(
-        path_table([names[place] for place in chosen.tolist()], root),
+        path_table([names[place] for place in chosen.tolist()], root, path),
         scaled(Ragged(boxes, objects.bounds), 4),
         Ragged(labels, objects.bounds),
         class_names=class_names,
@@ -95,7 +96,7 @@ def _names(images: Section) -> list[str]:
             entry["file_name"] = "/".join(entry["coco_url"].split("/")[-2:])
 
     def name(value: Any) -> str:
-        if not isinstance(value, str) or not value or "\0" in value:
+        if not is_file_name(value):
             raise TypeError
         return value
 

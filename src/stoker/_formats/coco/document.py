@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._formats import json_text
 
 T = TypeVar("T")
 
@@ -37,12 +38,12 @@ def _without_collections() -> Iterator[None]:
 def parse(contents: bytes, path: str, with_polygons: bool) -> dict[str, Any]:
     try:
         if with_polygons:
-            document = json.loads(contents, object_hook=_with_packed_polygons)
+            document = json_text.loads(contents, object_hook=_with_packed_polygons)
         else:
             try:
-                document = json.loads(_POLYGONS.sub(b'"segmentation":0', contents))
-            except ValueError:
-                document = json.loads(contents)  # for the true line and column
+                document = json_text.loads(_POLYGONS.sub(b'"segmentation":0', contents))
+            except (json.JSONDecodeError, UnicodeError):
+                document = json_text.loads(contents)  # for the true line and column
     except json.JSONDecodeError as error:
         is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
         cause = "the file is cut short" if is_cut else f"it is not valid JSON: {error.msg}"
@@ -50,8 +51,8 @@ def parse(contents: bytes, path: str, with_polygons: bool) -> dict[str, Any]:
     except UnicodeError as error:
         line = contents.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise ValueError(f"{path}, line {line}: it is not text in UTF-8; save it so") from None
-    except RecursionError:
-        raise ValueError(f"{path} is nested too deeply to be COCO's annotations") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
     if not isinstance(document, dict) or not isinstance(document.get("images"), list):
         raise ValueError(f'{path} must be a JSON object with a list of "images"')
     return document

@@ -5,19 +5,21 @@ two more files, of which DALI takes no notice.
 """
 
 import json
+import math
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats import storage
+from stoker._formats import json_text, storage
 from stoker._formats.coco.annotations import Parts
 from stoker._formats.coco.model import MOST_PIXELS, Annotations
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
-from stoker._formats.saving import write_atomically
+from stoker._formats.saving import replacing, settle
 
 _VERSION = 1  # of what DALI does not have
 _OURS, _NAMES = "stoker.json", "filenames.dat"
@@ -64,12 +66,16 @@ def save(notes: Annotations, folder: Path, is_relative: bool) -> None:
     files[_OURS] = json.dumps(ours).encode()
     files[_NAMES] = b"\n".join([*names, b""])
 
-    # The names go first and come last, so that a save which is cut short cannot be read.
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (_NAMES, *(name for name in _OPTIONAL if name not in files)):
-        (folder / name).unlink(missing_ok=True)
-    for name, contents in files.items():
-        write_atomically(folder / name, contents)
+    # All are written before any is replaced. The names then go first and come last, so that a mix
+    # of two saves cannot be read.
+    with ExitStack() as replacements:
+        for name, contents in reversed(files.items()):
+            file = replacements.enter_context(replacing(folder / name))
+            file.write(contents)
+            settle(file)
+        for name in (_NAMES, *(name for name in _OPTIONAL if name not in files)):
+            (folder / name).unlink(missing_ok=True)
 
 
 def _counted(items: Array) -> bytes:
@@ -136,7 +142,7 @@ class _Files:
         self.saved_with = "save_preprocessed_annotations"
         names = self._contents(_NAMES)
         self.check(_NAMES, names.endswith(b"\n") and b"\0" not in names)
-        self.names = PathTable([names.replace(b"\n", b"\0")])
+        self.names = PathTable([names.replace(b"\n", b"\0")], storage.join(folder, _NAMES))
 
     def check(self, name: str, is_right: Any) -> None:
         if not np.all(is_right):
@@ -155,7 +161,7 @@ class _Files:
 
     def ours(self) -> dict[str, Any]:
         try:
-            facts = json.loads(self._contents(_OURS))
+            facts = json_text.loads(self._contents(_OURS))
         except FileNotFoundError:
             return {}
         except ValueError:
@@ -166,6 +172,9 @@ class _Files:
                 f"{self._folder} has format version {facts.get('version')}, and this version of "
                 f"stoker reads only up to {_VERSION}"
             )
+        names, points = facts.get("class_names") or [], facts.get("keypoints", 0)
+        self.check(_OURS, isinstance(names, list) and all(type(name) is str for name in names))
+        self.check(_OURS, type(points) is int and 0 <= points < 1 << 20)
         return facts
 
     def array(
@@ -173,7 +182,7 @@ class _Files:
     ) -> Array:
         contents = self._contents(name)
         stated = int.from_bytes(contents[:4], "little")
-        size = stated * np.dtype((dtype, shape)).itemsize
+        size = stated * math.prod(shape) * np.dtype(dtype).itemsize
         # DALI leaves a file empty when it has no items.
         self.check(name, len(contents) in (4 + size, 0) and count in (None, stated))
         return np.frombuffer(contents[4:], dtype).reshape(stated, *shape)

@@ -9,11 +9,17 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from stoker._formats import index_cache, storage
-from stoker._formats.containers import compression
-from stoker._formats.index_cache import Arrays, Report
+from stoker._formats.containers import compression, copies
+from stoker._formats.index_cache import Arrays
+from stoker._formats.progress import Report
+from stoker._kernels.library import CHECKPOINT
 
 _HEAD_SIZE = 512
 _PROBING_BUFFER = 4096
+
+
+class Scattered(ValueError):
+    """A record's bytes do not lie in one piece."""
 
 
 class Format(NamedTuple):
@@ -23,6 +29,7 @@ class Format(NamedTuple):
     title: str
     recognises: Callable[[bytes], bool]  # by an archive's first bytes
     scan: Callable[[BinaryIO, int, Report], Arrays]
+    gather: copies.Unpack | None = None  # mends an archive for which `scan` raises Scattered
 
 
 class IndexFile(NamedTuple):
@@ -32,7 +39,7 @@ class IndexFile(NamedTuple):
 
 
 class Archive(NamedTuple):
-    """`location` is where to read the records. For a compressed archive that is a local copy."""
+    """`location` is where to read the records. For a compressed or sparse one, a local copy."""
 
     location: str
     status: storage.Status
@@ -64,20 +71,44 @@ def open_archives(
         )
     archives = []
     for location, arrays in zip(locations, index_cache.load(entries), strict=True):
-        status = known[location]
-        if arrays["is_compressed"]:
-            location = compression.unpacked(location, status, lambda share: None)
-            status = storage.status(location)
-        archives.append(Archive(location, status, arrays))
+        file = location, known[location]
+        with _naming(location):
+            if arrays["is_compressed"]:
+                file = copies.plain_copy(*file, compression.decompressed, _unreported)
+            if "is_gathered" in arrays and form.gather is not None:
+                file = copies.plain_copy(*file, form.gather, _unreported)
+        archives.append(Archive(*file, arrays))
     return archives
+
+
+def _unreported(share: float) -> None:
+    CHECKPOINT.get()()
 
 
 def _build(
     form: Format, location: str, status: storage.Status, index: IndexFile | None, report: Report
 ) -> Arrays:
     with opened([form], location, status, report, is_probed=index is not None) as (_, file, size):
-        arrays = index.read(file, size, index.location) if index else form.scan(file, size, report)
-        return arrays | {"is_compressed": np.array(file.name != location)}
+        facts = {"is_compressed": np.array(file.name != location)}
+        if index is not None:
+            return index.read(file, size, index.location) | facts
+        try:
+            return form.scan(file, size, report) | facts
+        except Scattered:
+            assert form.gather is not None
+            path, plain = copies.plain_copy(
+                file.name, storage.status(file.name), form.gather, report
+            )
+        with storage.open_file(path) as copy:
+            return form.scan(copy, plain.size, report) | facts | {"is_gathered": np.array(True)}
+
+
+@contextmanager
+def _naming(location: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{location}: {error}") from None
 
 
 @contextmanager
@@ -94,11 +125,10 @@ def opened(
         head = storage.read_range(plain, 0, min(_HEAD_SIZE, status.size), status).tobytes()
         return head, next((form for form in forms if form.recognises(head)), None)
 
-    try:
+    with _naming(location):
         plain, (head, form) = location, examined(location, status)
         if form is None and compression.is_compressed(head):
-            plain = compression.unpacked(location, status, report)
-            status = storage.status(plain)
+            plain, status = copies.plain_copy(location, status, compression.decompressed, report)
             head, form = examined(plain, status)
         if form is None:
             titles = " or ".join(form.title for form in forms)
@@ -106,8 +136,6 @@ def opened(
         options = {"buffer_size": _PROBING_BUFFER} if is_probed else {}
         with storage.open_file(plain, status, **options) as file:
             yield form, file, status.size
-    except ValueError as error:
-        raise ValueError(f"{location}: {error}") from None
 
 
 def read_at(file: BinaryIO, start: int, size: int) -> bytes:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats.file_list import blocks_of_lines
+from stoker._formats.text import as_file_name, lines_of
 
 
 def numbered_lines(location: str) -> Iterator[tuple[int, str]]:
     """Those that are not blank."""
-    lines = (line for text in blocks_of_lines(location) for line in text[:-1].split("\n"))
-    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    lines = enumerate(lines_of(location), 1)
+    return ((number, as_file_name(line)) for number, line in lines if line.strip())
 
 
 def bad_line(location: str, number: int, complaint: str) -> ValueError:

@@ -12,7 +12,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from stoker._formats.containers.archives import Format, read_at
-from stoker._formats.index_cache import Arrays, Report, compact
+from stoker._formats.index_cache import Arrays, compact
+from stoker._formats.progress import Report
 
 _MAGIC = (0xBEEFC0DE).to_bytes(4, "little")
 _PAGE_HEADS = {1: 16, 3: 24}  # by the version that the file states

@@ -8,7 +8,8 @@ import numpy as np
 
 from stoker._formats.containers import index_files
 from stoker._formats.containers.archives import Format, read_at, reporting
-from stoker._formats.index_cache import Arrays, Report, compact
+from stoker._formats.index_cache import Arrays, compact
+from stoker._formats.progress import Report
 from stoker._kernels.containers.tables import RECORDIO_MAGIC
 
 _MAGIC = RECORDIO_MAGIC.to_bytes(4, "little")

@@ -4,26 +4,29 @@ Python's `tarfile` takes many times as long, and takes a damaged header for the 
 """
 
 import os
+import tarfile
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
-from stoker._formats.containers.archives import read_at, reporting
-from stoker._formats.index_cache import Report
+from stoker._formats.containers.archives import Scattered, read_at, reporting
+from stoker._formats.progress import Report
 
 BLOCK = 512
 _ZEROS = bytes(BLOCK)
 _LONGEST_EXTENSION = 16 << 20
-_FILES, _HARD_LINK, _SPARSE = b"0\x007", ord("1"), ord("S")
+_FILES, _HARD_LINK, _SPARSE = b"0\x007S", ord("1"), ord("S")
 _WITHOUT_DATA = b"123456"  # links, devices, folders and pipes, whatever size they state
 _GNU_FIELDS = {ord("L"): b"path", ord("K"): b"linkpath"}
 _PAX = b"xX"
+_CHUNK = 1 << 20
 
 
 class Member(NamedTuple):
     name: str
     start: int
     size: int
+    sparse_header: int = -1  # if it is stored without its holes: where its first header is
 
 
 def _number(field: bytes) -> int:
@@ -63,9 +66,48 @@ def is_long_name(file: BinaryIO, start: int) -> bool:
 
 def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Member]:
     """Regular files, and hard links to them. Archives that were joined are read through."""
+    for member in _stored_members(file, archive_size, report):
+        if member.sparse_header >= 0:
+            raise Scattered(f"{member.name} is stored sparse, which an index file cannot describe")
+        yield member
+
+
+def without_holes(file: BinaryIO, archive_size: int, report: Report) -> Iterator[bytes]:
+    """An archive of the same members, each in one piece."""
+    for name, start, size, sparse_header in _stored_members(file, archive_size, report):
+        header, source = tarfile.TarInfo(name), file
+        try:
+            file.seek(start if sparse_header < 0 else sparse_header)
+            if sparse_header >= 0:  # GNU has four ways to describe holes, and `tarfile` knows all
+                archive = tarfile.TarFile(fileobj=file)
+                stored = cast(tarfile.TarInfo, archive.next())
+                _check_pieces(stored, start + size)
+                source, size = cast(BinaryIO, archive.extractfile(stored)), stored.size
+            header.size = size
+            yield header.tobuf(tarfile.GNU_FORMAT)
+            for done in range(0, size, _CHUNK):
+                yield source.read(min(size - done, _CHUNK))
+                report(start / archive_size)
+        except (tarfile.TarError, ValueError, LookupError, OverflowError) as error:
+            raise ValueError(f"the holes of {name} are described wrongly: {error}") from None
+        yield bytes(-size % BLOCK)
+    yield _ZEROS
+
+
+def _check_pieces(stored: tarfile.TarInfo, end: int) -> None:
+    """`tarfile` would read on into the next member."""
+    pieces = [piece for piece in cast(Any, stored.sparse) or () if piece[1]]
+    edges = [0, *(edge for at, size in pieces for edge in (at, at + size)), stored.size]
+    stated_end = stored.offset_data + sum(size for _, size in pieces)
+    if stored.sparse is None or not stored.isreg() or edges != sorted(edges) or stated_end != end:
+        raise ValueError("its pieces do not fit")
+
+
+def _stored_members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Member]:
     note, at, is_ended = reporting(report, archive_size), 0, False
     extended: dict[bytes, bytes] = {}
-    ranges: dict[bytes, tuple[int, int]] = {}
+    places: dict[bytes, tuple[int, int, int]] = {}
+    first_header = 0
     while at < archive_size:
         note(at)
         header, start = read_at(file, at, BLOCK), at + BLOCK
@@ -77,10 +119,14 @@ def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Membe
                 break
             fault = "cut short" if len(header) < BLOCK else "damaged"
             raise ValueError(f"the header at byte {at} is {fault}")
-        kind, name, is_ended = header[156], extended.get(b"path") or _name(header), False
+        kind, is_ended, first_header = header[156], False, first_header if extended else at
+        name = extended.get(b"GNU.sparse.name") or extended.get(b"path") or _name(header)
         size = 0 if kind in _WITHOUT_DATA else _number(header[124:136])
         if kind in _FILES and b"size" in extended:
             size = int(extended[b"size"])
+        has_more_holes = kind == _SPARSE and header[482] != 0
+        while has_more_holes:
+            has_more_holes, start = any(file.read(BLOCK)[504:505]), start + BLOCK
         if not 0 <= size <= archive_size - start:
             raise ValueError(f"it is cut short in {os.fsdecode(name)}, at byte {start}")
         at = start + size + -size % BLOCK
@@ -88,15 +134,15 @@ def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Membe
             text = file.read(min(size, _LONGEST_EXTENSION))
             extended |= _pax(text, start) if kind in _PAX else {_GNU_FIELDS[kind]: _text(text)}
             continue
-        if kind == _SPARSE or any(key.startswith(b"GNU.sparse") for key in extended):
-            raise ValueError(f"{os.fsdecode(name)} is stored sparse; pack it without --sparse")
+        place = None
         if kind in _FILES and not name.endswith(b"/"):
-            ranges[name] = start, size
-            yield Member(os.fsdecode(name), start, size)
+            is_sparse = kind == _SPARSE or any(key.startswith(b"GNU.sparse") for key in extended)
+            place = start, size, first_header if is_sparse else -1
         elif kind == _HARD_LINK:
-            target = extended.get(b"linkpath") or _text(header[157:257])
-            if target in ranges:
-                yield Member(os.fsdecode(name), *ranges[target])
+            place = places.get(extended.get(b"linkpath") or _text(header[157:257]))
+        if place is not None:
+            places[name] = place
+            yield Member(os.fsdecode(name), *place)
         extended = {}
     if not is_ended:
         raise ValueError(f"it is cut short: there is no end marker at byte {at}")

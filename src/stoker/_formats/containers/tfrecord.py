@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from stoker._formats.containers import index_files
 from stoker._formats.containers.archives import Format, read_at, reporting
-from stoker._formats.index_cache import Arrays, Report, compact
+from stoker._formats.index_cache import Arrays, compact
+from stoker._formats.progress import Report
 from stoker._kernels.containers.tables import CRC32C_POLYNOMIAL, CRC_MASK
 
 _HEAD, _FRAME = 12, 16

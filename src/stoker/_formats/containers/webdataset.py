@@ -18,7 +18,8 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._formats.containers import index_files, tar
 from stoker._formats.containers.archives import Format
-from stoker._formats.index_cache import Arrays, Report, compact
+from stoker._formats.index_cache import Arrays, compact
+from stoker._formats.progress import Report
 
 _STEMS_IN_A_BLOCK = 256
 _LONGEST_PLAIN_NAME = 100
@@ -54,7 +55,7 @@ def _samples(members: Iterable[tar.Member], as_listed: bool = False) -> Iterator
     """An index file lists a file without an extension too, with its name for one."""
     components = (
         _Component(leaf.split(".", 1)[-1], start, size, name)
-        for name, start, size in members
+        for name, start, size, _ in members
         if (dot := (leaf := name.rpartition("/")[2]).find(".")) > 0 or (as_listed and dot < 0)
     )
     groups = itertools.groupby(components, lambda item: item.key)
@@ -187,4 +188,4 @@ def _is_tar(head: bytes) -> bool:
     return tar.is_header(head) or head == bytes(tar.BLOCK)
 
 
-FORMAT = Format("webdataset 1", "a tar archive", _is_tar, _scan)
+FORMAT = Format("webdataset 1", "a tar archive", _is_tar, _scan, tar.without_holes)

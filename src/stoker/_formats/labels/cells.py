@@ -1,10 +1,10 @@
 """Reads what the cells of a table spell: numbers, flags, lists, or the names of classes."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._formats import json_text
 from stoker._formats.labels.columns import Locate
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
@@ -54,8 +54,8 @@ def _list(cell: Any, record: int, locate: Locate) -> Any:
     if not (isinstance(cell, str) and cell[0] == "[" and cell[-1] == "]"):
         return cell
     try:
-        return json.loads(cell if '"' in cell else cell.replace("'", '"'))
-    except (ValueError, RecursionError):
+        return json_text.loads(cell if '"' in cell else cell.replace("'", '"'))
+    except ValueError:
         raise ValueError(f"{locate(record)} is {cell[:80]!r}, which is not a JSON list") from None
 
 

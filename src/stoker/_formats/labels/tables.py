@@ -1,7 +1,6 @@
 """Reads the columns of a CSV or JSON Lines file."""
 
 import csv
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +9,9 @@ from itertools import chain, islice
 from typing import Any
 
 from stoker._core.errors import suggestion
-from stoker._formats.file_list import NAME_TITLE, blocks_of_lines
+from stoker._formats import json_text
+from stoker._formats.file_list import NAME_TITLE
+from stoker._formats.text import is_file_name, lines_of
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH = 100  # lines
@@ -38,7 +39,7 @@ def is_json_lines(path: str) -> bool:
 
 def read_table(path: str, name_title: str | None, titles: Sequence[str]) -> Table:
     """Without `name_title`, the file names are in the one column with a title like that."""
-    lines = (line + "\n" for block in blocks_of_lines(path) for line in block[:-1].split("\n"))
+    lines = (line + "\n" for line in lines_of(path))
     first = list(islice(lines, _HEADER_SEARCH))
     is_json = is_json_lines(path) or "".join(first).lstrip().startswith("{")
     delimiter = None
@@ -50,7 +51,7 @@ def read_table(path: str, name_title: str | None, titles: Sequence[str]) -> Tabl
         rows = _csv_rows(path, rest, start, delimiter, header, name_title, titles)
     table = Table(path, [], [], {title: [] for title in titles}, delimiter)
     for line, (name, *cells) in rows:
-        if not isinstance(name, str) or not name or "\0" in name:
+        if not is_file_name(name):
             raise ValueError(f"{path}, line {line}: {name!r} is not the name of a file")
         table.lines.append(line)
         table.names.append(name)
@@ -98,8 +99,8 @@ def _json_rows(
             continue
         where = f"{path}, line {number}"
         try:
-            entry = json.loads(line.strip())
-        except (ValueError, RecursionError) as error:
+            entry = json_text.loads(line.strip())
+        except ValueError as error:
             cause = getattr(error, "msg", error)
             raise ValueError(f"{where} is cut short or is not JSON: {cause}") from None
         if not isinstance(entry, dict):

@@ -1,6 +1,5 @@
 """A data set in Parquet files. The least that can be read is a column of a row group."""
 
-import json
 import os
 import threading
 from collections import OrderedDict
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats import storage
+from stoker._formats import json_text, limits, storage
 from stoker._formats.extras import import_extra
 from stoker._formats.parquet.cells import Cells, Column, arrow
 
@@ -83,7 +82,9 @@ class RowGroup:
         path = os.fsdecode(name.tobytes())
         if storage.is_url(path) or storage.is_url(self._folder):
             raise ValueError(f"it has no bytes, only the path {path!r}, which is not local")
-        return np.frombuffer(bytearray(storage.read(os.path.join(self._folder, path))), np.uint8)
+        status = storage.status(path := os.path.join(self._folder, path))
+        limits.RECORD_BYTES.check(status.size, f"{path} has {{}}")
+        return storage.read_range(path, 0, status.size, status)
 
 
 def _whole(chunks: Any) -> Any:
@@ -143,8 +144,8 @@ class ParquetFiles:
 
     def read(self, group: int, columns: Sequence[Column]) -> RowGroup:
         path, status, footer, _ = self._files[self.file_of[group]]
-        if not storage.is_url(path) and storage.status(path).size != status.size:
-            raise ValueError(f"{path} has changed since it was listed")
+        storage.require_unchanged(path, status)
+        limits.RECORD_BYTES.check(int(self.sizes[group]), "its row group has {}")
         with _opened(path, status, footer) as file:
             tops = list(dict.fromkeys(column.top for column in columns))
             table = file.read_row_group(self._place[group], tops, use_threads=False)
@@ -164,7 +165,7 @@ def _classes(
     """The names of the first column that Hugging Face calls a ClassLabel, and that column."""
     for column in columns:
         with suppress(KeyError, TypeError, ValueError, AttributeError):
-            feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+            feature = json_text.loads(schema.metadata[b"huggingface"])["info"]["features"]
             for name in (column.top, *column.fields):
                 feature = _item_of(feature[name])
             return tuple(map(str, feature["names"])), column

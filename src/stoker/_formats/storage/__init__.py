@@ -4,7 +4,15 @@ Whatever goes wrong is an OSError that names the location, or a ValueError for a
 """
 
 from stoker._formats.storage.fetching import Fetcher, Piece
-from stoker._formats.storage.files import is_file, list_files, open_file, read, read_range, status
+from stoker._formats.storage.files import (
+    is_file,
+    list_files,
+    open_file,
+    read,
+    read_range,
+    require_unchanged,
+    status,
+)
 from stoker._formats.storage.locations import Status, check_scheme, is_url, join, parent
 from stoker._formats.storage.threads import map_concurrently
 
@@ -22,5 +30,6 @@ __all__ = [
     "parent",
     "read",
     "read_range",
+    "require_unchanged",
     "status",
 ]

@@ -30,7 +30,7 @@ class DiskCache:
         self._folder = make_private(folder / f"blocks-{getattr(os, 'getuid', str)()}")
         self._size = size
         self._allowance = 0  # the bytes that may be added before the next sweep
-        self._lock = threading.Lock()
+        self._lock, self._process = threading.Lock(), os.getpid()
 
     def read(
         self, url: str, status: Status, start: int, size: int, fetch: Callable[[int, int], Array]
@@ -57,6 +57,8 @@ class DiskCache:
 
     def _save(self, name: str, block: Array) -> None:
         room = max(len(block), _PAGE)
+        if self._process != os.getpid():  # one of the parent's threads may have held it
+            self._lock, self._process = threading.Lock(), os.getpid()
         with suppress(OSError):  # a full disk must not end a run
             with self._lock:
                 if room > self._allowance:

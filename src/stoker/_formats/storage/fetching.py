@@ -1,5 +1,6 @@
 """Fetches what a batch needs, and what the coming batches will, in few concurrent requests."""
 
+import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -7,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from stoker._core.batch import Array
+from stoker._formats.limits import LimitError
 from stoker._formats.storage import remote, threads
 from stoker._formats.storage.locations import Status
 
@@ -34,10 +36,14 @@ class Fetcher:
     """The requests that one reader has under way. One thread at a time may use it."""
 
     def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._process = os.getpid()
         self._requests: _Requests = {}
         self._record_size = float(_BYTES_AHEAD)  # until one has been seen
         self._until_refill = 0  # in records
-        weakref.finalize(self, _cancel, self._requests, {})
+        weakref.finalize(self, _abandon, self._requests, self._process)
 
     def fetch(
         self, pieces: Sequence[Piece], records: int, upcoming: Callable[[int], Sequence[Piece]]
@@ -46,7 +52,8 @@ class Fetcher:
 
         `upcoming` gives the pieces of a number of the records that follow the batch.
         """
-        remote.check_process()
+        if self._process != os.getpid():  # the requests are with the parent's threads
+            self._start()
         self._forget_failures(pieces)
         self._until_refill -= records
         if self._until_refill < 0:
@@ -78,7 +85,7 @@ class Fetcher:
             url, start, _, status = group[0]
             size = max(piece.start + piece.size for piece in group) - start
             if status is None:
-                future = threads.submit(partial(remote.read, url))
+                future = threads.submit(partial(remote.read, url, is_record=True))
             else:
                 future = threads.submit(partial(remote.read_range, url, start, size, status))
             self._requests.update(dict.fromkeys(group, (future, start)))
@@ -99,7 +106,7 @@ def _reply(future: "Future[Array]") -> Array | Exception:
     threads.wait(future)
     error = future.exception()
     # A copy, since raising the future's own would make it hold the batch's frames.
-    return type(error)(str(error)) if isinstance(error, OSError) else future.result()
+    return type(error)(str(error)) if isinstance(error, OSError | LimitError) else future.result()
 
 
 def _merged(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
@@ -118,6 +125,11 @@ def _merged(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
         end = max(end, piece.start + piece.size)
     if group:
         yield group
+
+
+def _abandon(requests: _Requests, process: int) -> None:
+    if process == os.getpid():  # after a fork, a future's lock may be held for ever
+        _cancel(requests, {})
 
 
 def _cancel(requests: _Requests, kept: _Requests) -> None:

@@ -21,7 +21,19 @@ def status(location: str) -> Status:
     if not stat.S_ISREG(facts.st_mode):
         raise OSError(f"{location} is not a regular file")
     # Copying tools keep the time of the last change to the contents, but cannot keep the other.
-    return Status(facts.st_size, f"{facts.st_mtime_ns} {facts.st_ctime_ns}")
+    return Status(facts.st_size, f"{facts.st_mtime_ns} {facts.st_ctime_ns}", facts.st_mtime_ns)
+
+
+def require_unchanged(location: str, expected: Status) -> None:
+    """A new owner, mode or link is no change. Each read of a remote object checks for itself."""
+    if is_url(location):
+        return
+    if (now := status(location)).size != expected.size:
+        raise OSError(
+            f"{location} had {expected.size} bytes when it was opened, and now has {now.size}"
+        )
+    if now.modified != expected.modified:
+        raise remote.ChangedError.of(location)
 
 
 def is_file(location: str) -> bool:
@@ -62,13 +74,13 @@ def read_range(location: str, start: int, size: int, expected: Status) -> Array:
         raise OSError(f"{location} is cut short: it ends at byte {expected.size} of {start + size}")
     if is_url(location):
         return remote.read_range(location, start, size, expected)
-    if (now := status(location).size) != expected.size:
-        raise OSError(f"{location} had {expected.size} bytes when it was opened, and now has {now}")
+    require_unchanged(location, expected)
     contents = np.empty(size, np.uint8)
     with open(location, "rb") as file:
         file.seek(start)
         if file.readinto(contents.data) != size:
             raise remote.ChangedError.of(location)
+    require_unchanged(location, expected)
     return contents
 
 

@@ -14,6 +14,7 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://([^/]*)/?(.*)", re.DOTALL)
 class Status(NamedTuple):
     size: int
     version: str  # changes whenever the contents do
+    modified: int = 0  # of a local file, in nanoseconds
 
 
 class Url(NamedTuple):

@@ -7,6 +7,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache, partial
 from types import ModuleType
@@ -16,6 +17,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._formats import limits
+from stoker._formats.storage import relay
 from stoker._formats.storage.locations import WEB_SCHEMES, Status, Url
 from stoker._formats.storage.settings import Settings, settings_for
 from stoker._formats.storage.threads import interruptibly
@@ -36,6 +39,7 @@ _LASTING_ERRORS: dict[str, type[OSError]] = {
     "NotImplementedError": OSError,
     "NotSupportedError": OSError,
     "ValueError": OSError,
+    "LimitError": OSError,
 }
 
 _opening = threading.Lock()
@@ -47,6 +51,10 @@ class ChangedError(OSError):
     @classmethod
     def of(cls, location: str) -> "ChangedError":
         return cls(f"{location} has changed since it was opened")
+
+
+class _Failure(Exception):
+    """The name of an attempt's error, and its summary. Unlike obstore's own, it can be pickled."""
 
 
 def status(url: str) -> Status:
@@ -71,10 +79,13 @@ def list_files(url: str) -> list[str]:
         raise
 
 
-def read(url: str) -> Array:
+def read(url: str, is_record: bool = False) -> Array:
+    """A record, unlike a list or annotations, is subject to a limit."""
     if settings_for(url).cache is None:
-        return _request(url, partial(_get, None, None))
+        return _request(url, partial(_get, None, None, is_record=is_record))
     current = status(url)
+    if is_record:
+        limits.RECORD_BYTES.check(current.size, "it has {}")
     return read_range(url, 0, current.size, current)
 
 
@@ -90,11 +101,19 @@ def read_range(url: str, start: int, size: int, expected: Status) -> Array:
     return fetch(start, size) if cache is None else cache.read(url, expected, start, size, fetch)
 
 
-def _get(ends: tuple[int, int] | None, expected: Status | None, store: Any, key: str) -> Array:
+def _get(
+    ends: tuple[int, int] | None,
+    expected: Status | None,
+    store: Any,
+    key: str,
+    is_record: bool = False,
+) -> Array:
     reply = store.get(key, options=ends and {"range": ends})
     found = _status(reply.meta)
     if expected not in (None, found):
         raise ChangedError
+    if is_record:
+        limits.RECORD_BYTES.check(found.size, "it has {}")
     contents = np.frombuffer(reply.bytes(), np.uint8)
     wanted = found.size if ends is None else ends[1] - ends[0]
     if len(contents) != wanted:
@@ -107,24 +126,23 @@ def _status(facts: dict[str, Any]) -> Status:
 
 
 def _request(url: str, send: Callable[[Any, str], T]) -> T:
-    check_process()
     return interruptibly(partial(_with_retries, url, send))
 
 
 def _with_retries(url: str, send: Callable[[Any, str], T]) -> T:
     """obstore's own retries would cover neither a short reply nor a caller who has given up."""
-    settings, parts = settings_for(url), Url.parse(url)
-    with _opening:
-        store = _store(parts._replace(path=""), settings)
-    key = unquote(parts.path) if parts.scheme in WEB_SCHEMES else parts.path
+    settings = settings_for(url)
+    task = partial(_attempt, Url.parse(url), replace(settings, cache=None), send)
     for attempt in itertools.count(1):
         CHECKPOINT.get()()
         try:
-            return send(store, key)
+            return task() if _owner in (None, os.getpid()) else relay.call(task)
         except ChangedError:
             raise ChangedError.of(url) from None
-        except Exception as error:
-            kind, cause = _LASTING_ERRORS.get(type(error).__name__), _summary(error)
+        except _Failure as failure:
+            kind, cause = _LASTING_ERRORS.get(failure.args[0]), failure.args[1]
+        except ConnectionError as error:  # of the relay
+            kind, cause = None, error
         if kind is FileNotFoundError:
             raise FileNotFoundError(f"{url} does not exist")
         if kind is not None:
@@ -134,6 +152,17 @@ def _with_retries(url: str, send: Callable[[Any, str], T]) -> T:
         pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 16), _LONGEST_PAUSE)
         time.sleep(pause * _jitter.uniform(0.5, 1))
     raise OSError(f"{url} cannot be read; attempt {attempt} was the last: {cause}")
+
+
+def _attempt(url: Url, settings: Settings, send: Callable[[Any, str], T]) -> T:
+    with _opening:
+        store = _store(url._replace(path=""), settings)
+    try:
+        return send(store, unquote(url.path) if url.scheme in WEB_SCHEMES else url.path)
+    except ChangedError:
+        raise
+    except Exception as error:
+        raise _Failure(type(error).__name__, _summary(error)) from None
 
 
 def _summary(error: Exception) -> str:
@@ -171,10 +200,10 @@ def _obstore(root: Url) -> ModuleType:
         ) from None
 
 
-def check_process() -> None:
-    """A forked child has none of obstore's threads, and would wait for them for ever."""
-    if _owner not in (None, os.getpid()):
-        raise RuntimeError(
-            "this process was forked from one that had read from object storage, and so cannot "
-            "read from it; fork before the first pipeline is built, or start processes with 'spawn'"
-        )
+def _after_fork() -> None:
+    global _opening
+    _opening = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,16 @@ from stoker._formats.storage.disk_cache import DiskCache
 from stoker._formats.storage.locations import check_scheme, is_url
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Settings:
+    """Copies are equal, in any process, if they come from one call of `configure`."""
+
     retries: int
     timeout: float
-    cache: DiskCache | None
-    client_options: Mapping[str, Any]
-    store_options: Mapping[str, Any]
+    cache: DiskCache | None = field(compare=False)
+    client_options: Mapping[str, Any] = field(compare=False)
+    store_options: Mapping[str, Any] = field(compare=False)
+    identity: bytes = field(default_factory=lambda: os.urandom(16))
 
 
 _by_prefix: dict[str, Settings] = {}

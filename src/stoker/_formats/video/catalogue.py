@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._formats import index_cache, storage
+from stoker._formats.progress import Report
 from stoker._formats.video.container import File, Media, pyav
 from stoker._formats.video.probe import probe
 from stoker._formats.video.timeline import Timeline, unpacked
 
 # Files that share an entry of the cache: a change to one costs the probing of these again.
 _GROUP = 256
-_KIND = "video timelines 1"
+_KIND = "video timelines 2"
 
 
 class Video(NamedTuple):
@@ -43,13 +44,14 @@ def catalogue(locations: Sequence[str]) -> dict[str, Probed]:
     probed, statuses = {}, []
     for location, status in zip(unique, found, strict=True):
         if isinstance(status, str):
-            probed[location] = Probed(File(location, 0), fault=status)
+            probed[location] = Probed(File(location, storage.Status(0, "")), fault=status)
         else:
             statuses.append((location, status))
     groups = [statuses[first : first + _GROUP] for first in range(0, len(statuses), _GROUP)]
-    files = [[File(location, status.size) for location, status in group] for group in groups]
+    files = [[File(location, status) for location, status in group] for group in groups]
+    kind = f"{_KIND}, FFmpeg {version}"
     entries = [
-        index_cache.Entry(f"{_KIND}, FFmpeg {version}", dict(group), partial(_arrays, members))
+        index_cache.Entry(kind, dict(group), partial(_arrays, members), len(members))
         for group, members in zip(groups, files, strict=True)
     ]
     for members, arrays in zip(files, index_cache.load(entries), strict=True):
@@ -66,7 +68,7 @@ def _status(location: str) -> storage.Status | str:
         return error.strerror or str(error)
 
 
-def _probe_all(files: Sequence[File], report: index_cache.Report) -> list[Probed]:
+def _probe_all(files: Sequence[File], report: Report) -> list[Probed]:
     waiting, probed = list(reversed(files)), dict[File, Probed]()
 
     def work(_: int) -> None:
@@ -91,7 +93,7 @@ def _probed(file: File) -> Probed:
     return Probed(file, len(timeline), float(timeline.times[-1]), timeline.packed())
 
 
-def _arrays(files: Sequence[File], report: index_cache.Report) -> index_cache.Arrays:
+def _arrays(files: Sequence[File], report: Report) -> index_cache.Arrays:
     probed = _probe_all(files, report)
     return {
         "frames": np.array([item.frames for item in probed], np.int64),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._formats.file_list import blocks_of_lines
+from stoker._formats.text import lines_of
 
 _NUMBER = r"[+-]?(?:[0-9]{1,18}\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 _GAP = r"(?:\s*[,;]\s*|\s+)"
@@ -26,7 +26,7 @@ class Listed(NamedTuple):
 
 
 def read_clip_list(path: str) -> list[Listed]:
-    lines = "".join(blocks_of_lines(path)).split("\n")
+    lines = lines_of(path)
     rows = [(n, text) for n, line in enumerate(lines, 1) if (text := line.strip())[:1] not in "#"]
     if len(rows) > 1 and not re.search(r"[0-9.]", rows[0][1]):
         del rows[0]  # a spreadsheet's header

@@ -12,15 +12,13 @@ from functools import cache
 from typing import IO, Any, NamedTuple
 
 from stoker._core.batch import Array
-from stoker._formats import storage
+from stoker._formats import limits, storage
 from stoker._formats.extras import import_extra, lenient_tags
-
-MOST_PIXELS = 1 << 26  # in a frame; twice those of 8K
+from stoker._formats.video.lengths import least_size
 
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,mp3,aac,wav,flac"
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _DEMUXERS}
 _BUFFER_SIZE, _REMOTE_BUFFER_SIZE = 1 << 16, 1 << 20
-_MOST_BOXES = 100_000
 
 
 @cache
@@ -28,14 +26,21 @@ def pyav() -> Any:
     return import_extra("av", "video", "decoding video")
 
 
+def codec_options() -> dict[str, str]:
+    return {"max_pixels": str(min(limits.FRAME_PIXELS.value(), 2**31 - 1)), "threads": "1"}
+
+
 class File(NamedTuple):
     location: str
-    size: int  # when it was listed
+    status: storage.Status  # when it was listed
+
+    @property
+    def size(self) -> int:
+        return self.status.size
 
     def open(self) -> IO[bytes]:
-        if (status := storage.status(self.location)).size != self.size:
-            raise OSError(f"it had {self.size} bytes when it was listed, and now has {status.size}")
-        return storage.open_file(self.location, status, _REMOTE_BUFFER_SIZE)
+        storage.require_unchanged(self.location, self.status)
+        return storage.open_file(self.location, self.status, _REMOTE_BUFFER_SIZE)
 
 
 class Contents:
@@ -94,14 +99,16 @@ def opened(media: Media) -> Iterator[Any]:
         file = stack.enter_context(media.open())
         if media.size == 0:
             raise ValueError("the file is empty")
-        if (declared := _declared_size(file, media.size)) > media.size:
-            raise ValueError(f"the file is cut short: it has {media.size} of {declared} bytes")
+        if (least := least_size(file, media.size)) > media.size:
+            raise ValueError(
+                f"the file is cut short: it has {media.size} of at least {least} bytes"
+            )
         file.seek(0)
         try:
             container = av.open(
                 _Nameless(file, media.size),
                 "r",
-                options={"max_pixels": str(MOST_PIXELS), "threads": "1"},
+                options=codec_options(),
                 container_options=_OPTIONS,
                 buffer_size=_BUFFER_SIZE,
                 **lenient_tags(av),
@@ -122,40 +129,3 @@ def packets_of(container: Any, stream: Any) -> Iterator[Any]:
             raise ValueError("the file is cut short or damaged")
         if packet.size:
             yield packet
-
-
-def _declared_size(file: IO[bytes], size: int) -> int:
-    """By the container's outermost headers. FFmpeg would take a cut file for a shorter one."""
-    head = file.read(256)
-    if head[:4] == b"RIFF" and head[8:12] == b"AVI ":
-        length = int.from_bytes(head[4:8], "little")
-        return 0 if length == 0xFFFFFFFF else 8 + length
-    if head[:4] == b"\x1a\x45\xdf\xa3":
-        segment = _matroska_end(head, 4)
-        is_segment = head[segment : segment + 4] == b"\x18\x53\x80\x67"
-        return _matroska_end(head, segment + 4) if is_segment else 0
-    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
-        return _end_of_boxes(file, size)
-    return 0
-
-
-def _matroska_end(head: bytes, at: int) -> int:
-    """Of the element whose length is written at `at`; zero if that is left open."""
-    width = 9 - int.from_bytes(head[at : at + 1]).bit_length()
-    unknown = (1 << 7 * width) - 1
-    length = int.from_bytes(head[at : at + width]) & unknown
-    return 0 if length == unknown else at + width + length
-
-
-def _end_of_boxes(file: IO[bytes], size: int) -> int:
-    start = 0
-    for _ in range(_MOST_BOXES):
-        file.seek(start)
-        head = file.read(16)
-        length = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
-        if len(head) < 8 or length < 8:
-            break
-        if start + length > size:  # phones append data of their own, which is no box
-            return start + length if head[4:8] in (b"mdat", b"moov", b"moof") else 0
-        start += length
-    return 0

@@ -3,12 +3,14 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats.video.container import MOST_PIXELS, Media, opened, packets_of, pyav
+from stoker._formats import limits
+from stoker._formats.video.container import Media, codec_options, opened, packets_of, pyav
 from stoker._formats.video.timeline import HIDDEN, SLACK, Form, Timeline
 from stoker._kernels.library import CHECKPOINT
 
@@ -17,6 +19,8 @@ _LARGEST_PLACEHOLDER = 8  # bytes, of an MPEG-4 frame that is marked as not code
 _USUAL_RATE = 25
 # PyAV does not tell where a frame's chroma is sited, so each codec's default is taken.
 _SITED_LEFT = ("h264", "hevc", "mpeg4", "mpeg2video")
+_WITHOUT_LENGTHS = ("mpegts", "mpeg", "h264", "hevc", "m4v")  # of the file, or of its last packet
+_CONTINUATION = bytes(range(37, 256, 5))
 
 
 class _Packets(NamedTuple):
@@ -39,12 +43,8 @@ def video_stream(container: Any) -> Any:
         raise ValueError("the file has no video stream")
     if (codec := stream.codec_context) is None:
         raise ValueError("FFmpeg has no decoder for its video stream")
-    if codec.width * codec.height > MOST_PIXELS:
-        raise ValueError(
-            f"its header states {codec.width} × {codec.height} pixels, which is over the limit "
-            f"of {MOST_PIXELS}"
-        )
-    codec.thread_count, codec.options = 1, {"max_pixels": str(MOST_PIXELS)}
+    limits.FRAME_PIXELS.check(codec.width * codec.height, "its header states {} in a frame")
+    codec.thread_count, codec.options = 1, codec_options()
     return stream
 
 
@@ -61,6 +61,9 @@ def probe(media: Media) -> Timeline:
         form, tick = _form_of(first, stream.codec_context.name), float(stream.time_base)
         period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
         order = _order_by_stamps(packets, stream.codec_context, first)
+        is_bare, codec = container.format.name in _WITHOUT_LENGTHS, stream.codec_context.name
+    if is_bare and not _ends_whole(media, packets, codec):
+        raise ValueError("the file is cut short: its last frame is not whole")
     if order is None:
         order = _order_by_decoding(media, len(packets.size))
     numbers = np.full(len(packets.size), HIDDEN)
@@ -114,6 +117,40 @@ def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
     if not (frames := frames or (codec.decode(None) if has_begun else [])):
         raise ValueError("it has no frame that can be decoded")
     return _Packets(*np.array(rows, np.int64).T), frames[0]
+
+
+def _ends_whole(media: Media, packets: _Packets, codec: str) -> bool:
+    """HEVC's decoder makes up for missing data. There, whole is what more bytes do not change."""
+    keys, last = np.flatnonzero(packets.is_key).tolist(), len(packets.size) - 1
+    frame = _last_frame(media, key := keys[-1], last, b"")
+    if codec != "hevc":
+        return frame is not None
+    if frame == b"" and len(keys) > 1:  # it may depend on frames before its key
+        frame = _last_frame(media, key := keys[-2], last, b"")
+    return bool(frame) and frame == _last_frame(media, key, last, _CONTINUATION)
+
+
+def _last_frame(media: Media, key: int, last: int, continuation: bytes) -> bytes | None:
+    """The luma of that packet's frame, decoded from `key` on; None if it is damaged."""
+    av, check_wanted, frames = pyav(), CHECKPOINT.get(), []
+    with opened(media) as container:
+        codec = (stream := video_stream(container)).codec_context
+        for ordinal, packet in islice(enumerate(packets_of(container, stream)), key, None):
+            check_wanted()
+            if ordinal < last:
+                with suppress(av.FFmpegError):  # that spoils only the clips which need it
+                    decoded(codec, packet, ordinal)
+                continue
+            try:
+                frames = decoded(codec, av.Packet(bytes(packet) + continuation), ordinal)
+                frames += codec.decode(None)
+            except av.FFmpegError:
+                return None
+    for frame in frames:
+        if frame.pts == last:
+            rows = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)
+            return None if frame.is_corrupt else rows[:, : frame.width].tobytes()
+    return b""  # it shows no frame
 
 
 def _order_by_stamps(packets: _Packets, codec: Any, first: Any) -> Array | None:

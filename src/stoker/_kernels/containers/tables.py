@@ -3,7 +3,11 @@
 from stoker._kernels.tables import record_type
 
 # `name` is the address of an absolute path. If it is zero, the bytes are at `memory` already.
-READ_RANGE = record_type("name", "file_size", "offset", "memory")
+# `describe` is that of `fstat` or zero, and `time_word` is where its result has `modified`.
+READ_RANGE = record_type(
+    "name", "file_size", "modified", "describe", "time_word", "offset", "memory"
+)
+STAT_BYTES = 512  # more than that result has on any system
 
 # How a protobuf's values are written: its wire types.
 VARINT, FIXED_64, DELIMITED, FIXED_32 = 0, 1, 2, 5

@@ -11,6 +11,7 @@ from stoker._core.batch import Array, Batch, Sources, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import SampleError
 from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._formats import limits
 from stoker._formats.audio.decoding import Excerpt, decode
 from stoker._operators.audio.resample import RateChanging, in_units_of
 from stoker._operators.checks import require_rule
@@ -25,7 +26,12 @@ Opened = tuple[IO[bytes], Excerpt]
 class SoundDecoding(RateChanging):
     downmix = option(kinds.BOOL, False, "Average the channels, and give (time,) instead.")
     dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "INT16, INT32, or FLOAT from -1 to 1.")
-    max_samples = option(kinds.at_least(1), 2**30, "Refuse a file with more, in all its channels.")
+    max_samples = option(
+        kinds.at_least(1),
+        None,
+        "Refuse a file with more, in all its channels. The default is the environment variable "
+        f"{limits.AUDIO_SAMPLES.variable}, or else 2**30.",
+    )
 
     def validate(self) -> None:
         super().validate()
@@ -36,7 +42,11 @@ class SoundDecoding(RateChanging):
         self, open_sample: Callable[[int], Opened], wanted: Array, sources: Sources | None
     ) -> tuple[Value, Array]:
         """The signals at the `wanted` rates, where those are above zero, and the files' own."""
-        dtype, downmixes, limit = self.dtype, self.downmix, self.max_samples
+        dtype, downmixes, limit = (
+            self.dtype,
+            self.downmix,
+            limits.AUDIO_SAMPLES.value(self.max_samples),
+        )
         count, integers = self.iteration.size, None if dtype == FLOAT32 else dtype
 
         def decode_one(sample: int) -> tuple[Array, float]:

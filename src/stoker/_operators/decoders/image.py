@@ -1,7 +1,6 @@
 """The image decoders."""
 
 import math
-import os
 from typing import ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, no_effect, option
 from stoker._device.driver import DecoderOptions
 from stoker._device.gpu import Gpu
-from stoker._formats import images
+from stoker._formats import images, limits
 from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
@@ -30,9 +29,7 @@ _OF_DALIS_CACHE = "It tunes DALI's cache of decoded images, which works differen
 _JPEGS = PLAIN_JPEG, UNENDED_JPEG
 _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
 
-_LIMIT_VARIABLE = "STOKER_MAX_IMAGE_PIXELS"
-_DEFAULT_LIMIT = 2**28
-_HIGHEST_LIMIT = 2**56  # so that no count of bytes overflows
+_LIMIT_VARIABLE = limits.IMAGE_PIXELS.variable
 _CHANNELS_IN_A_PIXEL = 4
 _FIRST_SIDEWAYS = 5  # of EXIF's orientations
 
@@ -134,7 +131,7 @@ class _Decoder(_ImageReader):
             raise ValueError(f"`hw_decoder_load` must be from 0 to 1, got {self.hw_decoder_load}")
         if self.reduce_to is not None and len(self.reduce_to) not in (1, 2):
             raise ValueError(f"`reduce_to` must have one or two numbers, got {self.reduce_to}")
-        self._limit = min(self.max_pixels or _limit_from_environment(), _HIGHEST_LIMIT)
+        self._limit = limits.IMAGE_PIXELS.value(self.max_pixels)
 
     def prepare(self, max_batch_size: int) -> None:
         self._marks = MarkCache(self.cache_size << 20) if self.cache_size else None
@@ -258,10 +255,3 @@ def _require_type(dtype: DType, allowed: tuple[DType, ...]) -> None:
     if dtype not in allowed:
         names = ", ".join(DALI_TYPES[other].name for other in allowed)
         raise ValueError(f"`dtype` must be one of {names}, got {DALI_TYPES[dtype].name}")
-
-
-def _limit_from_environment() -> int:
-    text = os.environ.get(_LIMIT_VARIABLE, "").strip() or str(_DEFAULT_LIMIT)
-    if not text.isdecimal() or int(text) == 0:
-        raise ValueError(f"{_LIMIT_VARIABLE} must be a positive whole number, got {text!r}")
-    return int(text)

@@ -3,16 +3,16 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Sources
-from stoker._core.errors import SampleError
-from stoker._formats import storage
+from stoker._core.batch import Array, Batch
+from stoker._formats import limits, storage
 from stoker._formats.containers.archives import Archive
+from stoker._operators.readers.checks import require_within
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._plans.ranges import Fetched, FileSet, Ranges, ReadRanges
 from stoker._plans.records import Find, Part, Search
@@ -46,6 +46,8 @@ class Records:
         self.starts, self.sizes = (
             joined(archives, name).reshape(len(self), -1) for name in ("starts", "sizes")
         )
+
+        self.has_oversized = self.sizes.max() > limits.RECORD_BYTES.value()
 
     def __len__(self) -> int:
         return int(self._firsts[-1])
@@ -123,22 +125,25 @@ class ArchiveReader(IndexedReader[RecordsT]):
     def absolute(self, names: Sequence[str] | None) -> list[str]:
         return [storage.join(self._working_folder, name) for name in names or ()]
 
-    def fetch(self, index: RecordsT, wanted: Sequence[Ranges]) -> Fetched:
-        return index.files.fetch(wanted, lambda count: index.ranges(self.upcoming(count)))
+    def fetch(self, index: RecordsT, records: Array) -> tuple[list[Ranges], Fetched]:
+        """The records' ranges for each output, and those of them that are remote."""
+        if index.has_oversized:
+            sizes, sources = index.sizes[records].max(axis=1), RecordSources(index, records)
+            require_within(limits.RECORD_BYTES, sizes, sources, "it has {}")
+
+        def upcoming(count: int) -> list[Ranges]:
+            coming = self.upcoming(count)
+            return index.ranges(
+                coming[index.sizes[coming].max(axis=1) <= limits.RECORD_BYTES.value()]
+            )
+
+        wanted = index.ranges(records)
+        return wanted, index.files.fetch(wanted, upcoming)
 
     def parse(self, index: RecordsT, records: Array, search: Search) -> list[Part]:
         """Reads the records, and finds their parts. This ends a stage."""
-        (ranges,) = wanted = index.ranges(records)
-        plan = ReadRanges(
-            index.files, ranges, self.fetch(index, wanted), RecordSources(index, records)
-        )
+        (ranges,), fetched = self.fetch(index, records)
+        plan = ReadRanges(index.files, ranges, fetched, RecordSources(index, records))
         contents, found = self.iteration.store([plan, Find(plan, search)])
         assert isinstance(contents, Batch) and isinstance(found, Batch)
         return [Part(contents, *columns) for columns in found.array().transpose(1, 2, 0)]
-
-
-def require_records(valid: Array, sources: Sources | None, complaint: Callable[[int], str]) -> None:
-    """As `require`, for an operator that has no input to name the sample by."""
-    if not valid.all():
-        sample = int(valid.argmin())
-        raise SampleError(sample, complaint(sample), sources[sample] if sources else "")

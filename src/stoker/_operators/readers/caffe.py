@@ -21,8 +21,8 @@ from stoker._operators.readers.archives import (
     ArchiveReader,
     Records,
     joined,
-    require_records,
 )
+from stoker._operators.readers.checks import require_records
 from stoker._plans.records import Part, Search
 
 _INT32, _INT64, _FLOAT32 = map(np.dtype, (np.int32, np.int64, np.float32))

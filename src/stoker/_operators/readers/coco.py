@@ -8,11 +8,12 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
 from stoker._core.schema import option
-from stoker._formats import storage
+from stoker._formats import limits, storage
 from stoker._formats.coco import preprocessed
 from stoker._formats.coco.annotations import Choices, Parts, read_annotations
 from stoker._formats.coco.model import Annotations
-from stoker._operators.readers.listed import ListedFiles, WholeFiles, check_location
+from stoker._operators.readers.checks import check_location, require_within
+from stoker._operators.readers.listed import ListedFiles, WholeFiles
 from stoker._operators.readers.traced import TracedReader, as_batch
 from stoker._plans.painting import Painted
 
@@ -152,7 +153,11 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
         contents = self._contents.read(ListedFiles(self._root, index.names), records, self.upcoming)
         files = contents.files
         lists = [index.boxes.take(records), index.labels.take(records)]
-        masks = [Painted(index, records, files)] if self.pixelwise_masks else []
+        masks = []
+        if self.pixelwise_masks and index.sizes is not None:
+            pixels = index.sizes[records].prod(axis=1)
+            require_within(limits.IMAGE_PIXELS, pixels, files, "its annotations state {}")
+            masks.append(Painted(index, records, files))
         if self._parts.polygons and index.polygons is not None and index.vertices is not None:
             lists += [index.polygons.take(records), index.vertices.take(records)]
             lists[2].items[:, 1:] *= 1 + self.masks

@@ -18,8 +18,10 @@ from stoker._formats.labels.columns import Labels
 from stoker._formats.labels.tables import is_json_lines
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
+from stoker._formats.text import of_file_name
 from stoker._operators.readers import labelling
-from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles, check_location
+from stoker._operators.readers.checks import check_location
+from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles
 from stoker._operators.readers.traced import TracedReader, as_batch
 
 _EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif flac ogg wav"
@@ -170,6 +172,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         files = NameFilter(self.file_filters, is_exact)
         classes = NameFilter(self.dir_filters, is_exact) if self.dir_filters else None
         names, numbers, folders = list_classes(root, files, classes)
+        folders = folders and list(map(of_file_name, folders))
         if self.class_names is None:
             return names, numbers, folders
         if folders is None:

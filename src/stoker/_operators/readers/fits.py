@@ -6,11 +6,11 @@ from stoker._core.convert import saturate
 from stoker._core.errors import SampleError
 from stoker._core.schema import option
 from stoker._formats import fits
+from stoker._operators.readers.checks import require_one_form
 from stoker._operators.readers.listed import (
     ListedFiles,
     ListingReader,
     file_filter,
-    require_one_form,
 )
 from stoker._plans.calls import call_on_pool
 from stoker._plans.copy import Copy

@@ -72,7 +72,7 @@ def from_table(
         parts = [_values(table, title, wanted, names) for title in group]
         values = parts[0] if isinstance(column, str) else list(zip(*parts, strict=True))
         outputs.append(labels_of(values, wanted, names, partial(table.locate, ", ".join(group))))
-    return path_table(table.names, root), outputs
+    return path_table(table.names, root, path), outputs
 
 
 def _named_column(

@@ -1,20 +1,19 @@
 """What the readers with a file for each record share."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Sources
-from stoker._core.errors import SampleError
+from stoker._core.batch import Array
 from stoker._core.lazy import lazy
 from stoker._core.schema import option
 from stoker._formats import storage
 from stoker._formats.folders import NameFilter, list_files
 from stoker._formats.name_list import read_name_list
 from stoker._formats.path_table import PathTable, SelectedPaths
+from stoker._operators.readers.checks import check_location
 from stoker._operators.readers.indexed import IndexT
 from stoker._operators.readers.traced import TracedReader
 from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
@@ -54,12 +53,6 @@ class ListedFiles:
 
     def path(self, record: int) -> str:
         return storage.join(self.root, self.names[record])
-
-
-def check_location(name: str, location: str | None) -> None:
-    if "\0" in (location or ""):
-        raise ValueError(f"`{name}` has a NUL character in it: {location!r}")
-    storage.check_scheme(location or "")
 
 
 class WholeFiles:
@@ -121,17 +114,3 @@ class ListingReader(TracedReader[IndexT]):
         if self._list:
             return ListedFiles(self._root, read_name_list(self._list, self._root))
         return ListedFiles(self._root, list_files(self._root, NameFilter([pattern], True)))
-
-
-def require_one_form(forms: Sequence[tuple[Hashable, int]], sources: Sources) -> None:
-    """Takes each sample's type and rank, and blames the first that is unlike most."""
-    if len(counts := Counter(forms)) > 1:
-        usual = counts.most_common(1)[0][0]
-        odd = next(sample for sample, form in enumerate(forms) if form != usual)
-        raise SampleError(
-            odd,
-            f"it holds {forms[odd][0]} with {forms[odd][1]} axes, but "
-            f"{sources[forms.index(usual)]} holds {usual[0]} with {usual[1]}; a batch must have "
-            "one type and rank",
-            sources[odd],
-        )

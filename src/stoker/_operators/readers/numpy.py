@@ -14,11 +14,11 @@ from stoker._device.gpu import Gpu
 from stoker._formats.array_files import StoredArray
 from stoker._operators.geometry.slices import named_corners, window_on
 from stoker._operators.geometry.windows import require_inside
+from stoker._operators.readers.checks import require_one_form
 from stoker._operators.readers.listed import (
     ListedFiles,
     ListingReader,
     file_filter,
-    require_one_form,
 )
 from stoker._operators.tensors.axes import counted_from_zero
 from stoker._plans.arrays import ReadArrays, find_arrays

@@ -17,9 +17,9 @@ from stoker._operators.readers.archives import (
     LOCATIONS,
     ArchiveReader,
     Records,
-    require_records,
     warn_of_unlisted,
 )
+from stoker._operators.readers.checks import require_records
 from stoker._plans.records import Part, Search
 
 _KINDS = {

@@ -17,8 +17,8 @@ from stoker._operators.readers.archives import (
     Records,
     RecordSources,
     joined,
-    require_records,
 )
+from stoker._operators.readers.checks import require_records
 from stoker._plans.ranges import ReadRanges
 
 _BEHAVIOURS = kinds.one_of("empty", "skip", "error")
@@ -88,7 +88,7 @@ class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
     """Reads tar archives, in which neighbouring files with the same stem form a sample.
 
     Returns a vector for each item of `ext`. Hidden files, and those without an extension, are left
-    out. Archives may be compressed with gzip, bzip2 or xz.
+    out. Archives may be compressed with gzip, bzip2, xz or Zstandard.
     """
 
     paths = option(LOCATIONS, REQUIRED, "The archives, as paths or URLs.")
@@ -145,8 +145,7 @@ class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
         return samples
 
     def read(self, index: _Samples, records: Array) -> tuple[Value, ...]:
-        wanted = index.ranges(records)
-        fetched = self.fetch(index, wanted)
+        wanted, fetched = self.fetch(index, records)
         outputs = tuple(
             ReadRanges(index.files, ranges, fetched, RecordSources(index, records, output), dtype)
             for output, (ranges, dtype) in enumerate(zip(wanted, self._types, strict=True))

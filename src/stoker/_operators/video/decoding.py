@@ -9,8 +9,10 @@ from stoker._core import kinds
 from stoker._core.batch import Array, Sources, Value
 from stoker._core.operator import Operator
 from stoker._device.gpu import Gpu
+from stoker._formats import limits
 from stoker._formats.video.catalogue import Video
 from stoker._formats.video.container import pyav
+from stoker._operators.readers.checks import require_within
 from stoker._plans.transfer import Upload
 from stoker._plans.video import PADDING, DecodeClips, Decoding, Hardware
 
@@ -74,5 +76,7 @@ class DecodesVideo(Operator):
     def clips(
         self, videos: Sequence[Video], numbers: Sequence[Array], sources: Sources | None
     ) -> Value:
+        lengths = np.array(list(map(len, numbers)))
+        require_within(limits.CLIP_FRAMES, lengths, sources, "the clip has {}")
         plan = DecodeClips(videos, numbers, self._decoding, sources)
         return plan if self.gpu is None else Upload(plan)

@@ -11,12 +11,15 @@ from stoker._core.batch import Array, Batch, Value
 from stoker._core.enums import DALIImageType
 from stoker._core.errors import SampleError
 from stoker._core.schema import REQUIRED, option
-from stoker._formats import storage
+from stoker._formats import limits, storage
+from stoker._formats.file_list import names_a_file
 from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.name_list import file_names
 from stoker._formats.video.catalogue import Video
 from stoker._formats.video.clip_list import Listed, read_clip_list
 from stoker._formats.video.clips import Cursors
 from stoker._formats.video.sound import sound_at
+from stoker._operators.readers.checks import check_location, require_within
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo, between
 from stoker._operators.video.sampling import SAMPLERS, ClipSampler
@@ -136,10 +139,10 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         # DALI's defaults are empty, and programs pass them.
         if sum(map(bool, (self.filenames, self.file_root, self.file_list))) != 1:
             raise ValueError("exactly one of `filenames`, `file_root` and `file_list` is required")
-        for location in (*(self.filenames or ()), self.file_root or "", self.file_list or ""):
-            if "\0" in location:
-                raise ValueError(f"a name has a NUL character in it: {location!r}")
-            storage.check_scheme(location)
+        for location in self.filenames or ():
+            check_location("filenames", location)
+        for name in ("file_root", "file_list"):
+            check_location(name, getattr(self, name))
         if self.labels and len(self.labels) != len(self.filenames or ()):
             names = len(self.filenames or ())
             raise ValueError(f"got {len(self.labels)} `labels` for {names} `filenames`")
@@ -174,8 +177,10 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
             listed = list(map(Listed, self.filenames, labels))
         elif self.file_list:
             listed = read_clip_list(path := storage.join(root, self.file_list))
-            if storage.is_file(storage.join(storage.parent(path), listed[0].name)):
+            if names_a_file(storage.parent(path), listed[0].name):
                 root = storage.parent(path)
+            spelt = file_names([item.name for item in listed], root)
+            listed = [item._replace(name=name) for item, name in zip(listed, spelt, strict=True)]
         else:
             root = storage.join(root, self.file_root or "")
             patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
@@ -222,6 +227,9 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
             starts.append(float(timeline.stamps[start] * timeline.tick))
             lengths.append(round(min(left if is_short else seconds, 2**40 / rate) * rate))
             heard.append(min(lengths[-1], round(left * rate)))  # padding is silent
+
+        samples = np.array(lengths) * channels
+        require_within(limits.AUDIO_SAMPLES, samples, sources, "the clip's sound has {}")
 
         def fill(sample: int, target: Array) -> None:
             media, count = clips[sample].video.media, heard[sample]

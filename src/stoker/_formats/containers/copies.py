@@ -1,0 +1,68 @@
+"""An archive whose records cannot be read where they lie is unpacked once, into the cache."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from stoker._core.locks import turn
+from stoker._formats import index_cache, limits, storage
+from stoker._formats.progress import Report
+from stoker._formats.saving import replacing
+from stoker._kernels.library import CHECKPOINT
+
+# Gives the plain contents of an open archive of that size, in chunks.
+Unpack = Callable[[BinaryIO, int, Report], Iterator[bytes]]
+
+_HARMLESS = 256 << 20  # bytes; up to here, neither the ratio nor the disk's room is minded
+_SPARED_ROOM = 1 << 30
+_ABANDONED_SECONDS = 600
+
+
+def plain_copy(
+    location: str, status: storage.Status, unpack: Unpack, report: Report
+) -> tuple[str, storage.Status]:
+    """Its path and status. Copies of the archive's earlier versions are removed."""
+    folder = index_cache.cache_folder()
+    if folder is None:
+        raise OSError(f"{location} must be unpacked; set STOKER_INDEX_DIR to a folder for that")
+    name, version = (hashlib.sha256(repr(x).encode()).hexdigest()[:24] for x in (location, status))
+    path = folder / f"{name}.{version}.data"
+    with turn(folder / name, CHECKPOINT.get()):
+        if not path.exists():
+            _remove_leftovers(path, name)
+            with storage.open_file(location, status) as source, replacing(path) as target:
+                try:
+                    _write(unpack(source, status.size, report), target, status.size, folder)
+                except OSError as error:
+                    raise OSError(f"{location} cannot be unpacked in {folder}: {error}") from None
+                # Where locks do not work another process replaces it, which must be no change.
+                os.utime(target.name, ns=(time.time_ns(), status.modified))
+    return str(path), storage.status(str(path))
+
+
+def _write(chunks: Iterator[bytes], target: BinaryIO, packed_size: int, folder: Path) -> None:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        limits.UNPACKED_BYTES.check(size, "it unpacks to at least {}")
+        if size > _HARMLESS:
+            limits.UNPACKED_RATIO.check(size // packed_size, "it unpacks to at least {}")
+            if shutil.disk_usage(folder).free < _SPARED_ROOM:  # checkpoints may need it
+                raise OSError("the disk is nearly full; set STOKER_INDEX_DIR to another")
+        target.write(chunk)
+    target.flush()
+
+
+def _remove_leftovers(copy: Path, name: str) -> None:
+    """Older copies, and the halves that processes have left when they were killed."""
+    for path in set(copy.parent.glob(f"{name}.*.data")) - {copy}:
+        path.unlink(missing_ok=True)
+    for path in copy.parent.glob(".*.data.*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_ctime > _ABANDONED_SECONDS:
+                path.unlink()

@@ -1,0 +1,56 @@
+"""What a container says of its own length. FFmpeg would take a cut file for a shorter one."""
+
+from typing import IO
+
+from stoker._formats import ogg
+
+_MOST_BOXES = 100_000
+_ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+# MPEG-TS is a series of packets of one size, each with a mark at this place.
+_TRANSPORT_PACKETS, _TRANSPORT_MARK = ((188, 0), (192, 4), (204, 0)), b"G"
+
+
+def least_size(file: IO[bytes], size: int) -> int:
+    """The bytes that a file of this size must have, going by its framing; zero if it has none."""
+    head = file.read(1024)
+    if head[:4] == b"RIFF" and head[8:12] == b"AVI ":
+        length = int.from_bytes(head[4:8], "little")
+        return 0 if length == 0xFFFFFFFF else 8 + length
+    if head[:4] == b"\x1a\x45\xdf\xa3":
+        segment = _matroska_end(head, 4)
+        is_segment = head[segment : segment + 4] == b"\x18\x53\x80\x67"
+        return _matroska_end(head, segment + 4) if is_segment else 0
+    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+        return _end_of_boxes(file, size)
+    if head.startswith(_ASF) and (at := head.find(_ASF_PROPERTIES)) >= 0:
+        is_broadcast = any(byte & 1 for byte in head[at + 88 : at + 89])
+        return 0 if is_broadcast else int.from_bytes(head[at + 40 : at + 48], "little")
+    if head.startswith(b"OggS"):
+        return 0 if ogg.has_last_page(file, size) else size + 1
+    for packet, first in _TRANSPORT_PACKETS:
+        if head[first::packet][:4] == _TRANSPORT_MARK * 4:
+            return size + -size % packet
+    return 0
+
+
+def _matroska_end(head: bytes, at: int) -> int:
+    """Of the element whose length is written at `at`; zero if that is left open."""
+    width = 9 - int.from_bytes(head[at : at + 1]).bit_length()
+    unknown = (1 << 7 * width) - 1
+    length = int.from_bytes(head[at : at + width]) & unknown
+    return 0 if length == unknown else at + width + length
+
+
+def _end_of_boxes(file: IO[bytes], size: int) -> int:
+    start = 0
+    for _ in range(_MOST_BOXES):
+        file.seek(start)
+        head = file.read(16)
+        length = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
+        if len(head) < 8 or length < 8:
+            break
+        if start + length > size:  # phones append data of their own, which is no box
+            return start + length if head[4:8] in (b"mdat", b"moov", b"moof") else 0
+        start += length
+    return 0
