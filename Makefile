@@ -4,13 +4,17 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
 
-.PHONY: demo test lint stubs reference test-integration test-gpu benchmark benchmark-gpu
+.PHONY: demo test fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
 
 test: $(VENV)/.installed
 	$(BIN)/pytest tests/unit $(PYTEST_FLAGS)
+
+# For example: make fuzz TARGETS="jpeg tar" MINUTES=2
+fuzz: $(VENV)/.installed
+	PYTHONPATH=tests $(BIN)/python -m fuzzing $(TARGETS) --minutes $(or $(MINUTES),10) $(FUZZ_FLAGS)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check

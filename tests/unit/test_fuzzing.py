@@ -1,0 +1,62 @@
+"""A few cases of each fuzzer, and what the fuzzers have found."""
+
+import json
+import zlib
+
+import pytest
+from data_sets import pipeline_of, random_coco, write_coco
+from fuzzing import TARGETS
+from support import python
+
+import stoker
+from stoker._formats import index_cache, npy
+
+RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
+
+
+def test_a_short_run_finds_nothing():
+    result = python(RUN, *(name for name in TARGETS if name != "operators"), "--cases", 60)
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-1000:]
+    assert result.stdout.count("accepted") == len(TARGETS) - 1
+
+
+@pytest.mark.parametrize(
+    ("reader", "argument", "text"),
+    [
+        ("file", "file_list", "a" * 40_000 + ".jpg 0"),
+        ("numpy", "file_list", "a" * 40_000 + ".npy"),
+        ("nemo_asr", "manifest_filepaths", '{"audio_filepath": "\\ud800"}'),
+        ("coco", "annotations_file", '{"images": [{"id": 1, "file_name": "\\ud800"}]}'),
+        ("coco", "annotations_file", '{"images": [{"id": ' + "9" * 5000 + "}]}"),
+    ],
+    ids=range(5),
+)
+def test_an_impossible_value_is_blamed_on_its_list(tmp_path, reader, argument, text):
+    (tmp_path / "odd").write_text(text)
+    with pytest.raises(stoker.PipelineError, match=r"failed: .*odd"):
+        pipeline_of(f"readers.{reader}", 1, **{argument: tmp_path / "odd"}).build()
+
+
+@pytest.mark.parametrize("change", [{"keypoints": -1}, {"keypoints": "2"}, {"class_names": 3}])
+def test_damage_to_our_part_of_preprocessed_annotations(tmp_path, change):
+    saving = {"save_preprocessed_annotations": True, "save_preprocessed_annotations_dir": tmp_path}
+    arguments = write_coco(tmp_path, random_coco(list("abc")))
+    pipeline_of("readers.coco", 1, **arguments, **saving, keypoints=True).build()
+    ours = tmp_path / "stoker.json"
+    ours.write_text(json.dumps(json.loads(ours.read_text()) | change))
+    with pytest.raises(stoker.PipelineError, match=r"stoker\.json in .* damaged"):
+        pipeline_of("readers.coco", 1, preprocessed_annotations=tmp_path, keypoints=True).build()
+
+
+@pytest.mark.parametrize("form", [["(,)u1,", [0]], ["|u1", [10**30]], ["<U1", [0]]], ids=str)
+def test_a_cached_index_with_the_right_checksum_and_a_wrong_form(form):
+    head = {"format": "stoker-index", "version": 1, "stamp": "s", "arrays": {"a": form}}
+    contents = json.dumps(head).encode() + b"\n" + bytes(8)
+    assert index_cache.decode(contents + zlib.crc32(contents).to_bytes(4, "little"), "s") is None
+
+
+@pytest.mark.parametrize(("version", "shape"), [(b"\1\1", (1,)), (b"\1\0", (0, 2**40, 2**40))])
+def test_impossible_npy_headers(version, shape):
+    text = repr({"descr": "|u1", "fortran_order": False, "shape": shape}).encode()
+    with pytest.raises(ValueError, match=r"version 1\.1|claims the shape"):
+        npy.read_header(b"\x93NUMPY" + version + len(text).to_bytes(2, "little") + text)
