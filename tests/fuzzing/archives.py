@@ -181,8 +181,8 @@ def indexes(rng, folder):
         (folder / "a.idx").write_bytes(mutations.of_text(rng, "\n".join(lines).encode()))
         argument = "index_paths" if reader == "webdataset" else "index_path"
         records = _read(reader, path, contents, **{argument: folder / "a.idx"})
-        for data, _ in filter(None, records):
-            assert data.tobytes() in {b"", *(it for pair in _PAIRS for it in _members(*pair))}
+        for data, _ in filter(None, records):  # a tar's members have no frame to be checked by
+            assert data.tobytes() in (contents if reader == "webdataset" else dict(_PAIRS))
         return
     expected = _read(reader, path, contents)
     (entry,) = folder.glob("*/*.index")
@@ -196,7 +196,3 @@ def indexes(rng, folder):
     assert not any(it.dtype.hasobject for found in outcomes for it in (found or {}).values())
     if not any(outcomes):
         raise Refused
-
-
-def _members(data, label):
-    return data, bytes([label])

@@ -1,5 +1,7 @@
 """Labels of any type and shape."""
 
+import warnings
+
 import numpy as np
 import pytest
 from data_sets import listed, pipeline_of, read_all
@@ -158,3 +160,12 @@ def test_classes_from_a_table_can_be_balanced_and_bind_a_checkpoint(root):
     (root / "labels.csv").write_text(rows.replace("0.5", "0.7"))
     with pytest.raises(Exception, match="checkpoint"):
         pipeline_of(FILE, 200, options={"checkpoint": pipeline.checkpoint()}, **data).run()
+
+
+@pytest.mark.parametrize("slip", ["Café", "café.", " café", "cafe\u0301"])
+def test_a_slip_that_makes_a_new_class_is_pointed_out(slip):
+    arguments = {"files": list("abc"), "labels": ["café", slip, "café"]}
+    with pytest.warns(UserWarning, match=r"`labels\[1\]` is .* another class than"):
+        pipeline_of("readers.file", 1, **arguments)
+    with warnings.catch_warnings(action="error"):
+        pipeline_of("readers.file", 1, **arguments, class_names=["café", slip])

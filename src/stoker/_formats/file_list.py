@@ -22,16 +22,16 @@ _DELIMITERS = ",;|\t"
 _FILLER = _DELIMITERS + " \xa0"
 _LABELS = np.iinfo(np.int32)
 
-_LABEL = re.compile(r"([+-]?[0-9]{1,20})(?:\.00?)?")  # "1.000" could be a thousand
+LABEL = re.compile(r"([+-]?[0-9]{1,20})(?:\.00?)?")  # "1.000" could be a thousand
 # Matched against a reversed line, since only its end tells a separator from a part of the name.
 _LAST_FIELD = re.compile(r'("?) *([0-9.+-]+) *\1(\s*[,;|]\s*|\s+)')
-_EXTENSION = re.compile(r"\.[A-Za-z]\w{1,4}\b")
+EXTENSION = re.compile(r"\.[A-Za-z]\w{1,4}\b")
 _ENDS_IN_EXTENSION = re.compile(r"\.[A-Za-z]\w*$")
 # A plain line starts with no comment mark and no space; a no-break space begins with byte C2.
 _PLAIN_LINES = re.compile(rb"(?:[^\s#\xc2][^\n]*\.[A-Za-z]\w*+[ ,;|\t][0-9]{1,9}\n)++")
 
 NAME_TITLE = re.compile(r"((file|image|img)[ _]?)?(path|name)s?|(file|image)s?", re.IGNORECASE)
-_LABEL_TITLE = re.compile(r"(label|class|target)s?([ _]?(id|idx|index))?", re.IGNORECASE)
+LABEL_TITLE = re.compile(r"(label|class|target)s?([ _]?(id|idx|index))?", re.IGNORECASE)
 
 _show = reprlib.Repr()
 _show.maxstring = 200
@@ -68,7 +68,7 @@ class _Columns(NamedTuple):
         for delimiter in _DELIMITERS:
             titles = [title.strip(' "') for title in line.split(delimiter)]
             names = [at for at, title in enumerate(titles) if NAME_TITLE.fullmatch(title)]
-            labels = [at for at, title in enumerate(titles) if _LABEL_TITLE.fullmatch(title)]
+            labels = [at for at, title in enumerate(titles) if LABEL_TITLE.fullmatch(title)]
             if len(names) == len(labels) == 1 and (len(titles), names) != (2, [0]):
                 return cls(delimiter, len(titles), names[0], labels[0])
         return None
@@ -78,7 +78,7 @@ class _Columns(NamedTuple):
         cells = [cell.strip() for cell in next(rows)]
         if len(cells) != self.width:
             raise ValueError(f"has {len(cells)} columns, but the header has {self.width}")
-        label = _LABEL.fullmatch(cells[self.label])
+        label = LABEL.fullmatch(cells[self.label])
         if label is None or not cells[self.name]:
             raise ValueError(
                 f"must have a file name in column {self.name + 1}, and a whole number in column "
@@ -141,7 +141,7 @@ class _Parser:
     def _parse_pair(self, line: str) -> tuple[str, int] | None:
         """A name and its label; None for a comment, or for a heading above the records."""
         last = _LAST_FIELD.match(line[::-1])
-        label = last and _LABEL.fullmatch(last[2][::-1])
+        label = last and LABEL.fullmatch(last[2][::-1])
         if not (last and label):
             if _is_comment(line) or self._is_heading(line):
                 return None
@@ -162,7 +162,7 @@ class _Parser:
 
     def _is_heading(self, line: str) -> bool:
         """A first record with a bad label must not pass for one."""
-        if self._has_records or _EXTENSION.search(line):
+        if self._has_records or EXTENSION.search(line):
             return False
         ends = [found.start() for found in re.finditer(r"[\s,;|]|$", line)]
         return not any(self._exists(line[:end].strip('"')) for end in ends)

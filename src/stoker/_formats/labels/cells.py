@@ -10,7 +10,7 @@ from stoker._formats.labels.columns import Locate
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
 _REAL = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|nan)", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(e[+-]?[0-9]+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 # Numbers dressed up for people to read, which must not pass for the names of classes.
 _FORMATTED = re.compile(r"[-+\u2212($€£¥\s]*[0-9][0-9.,'\u2019\s]*[-%)$€£¥\s]*")
 _FLAGS = {"true": 1, "false": 0}
@@ -67,7 +67,7 @@ def _has_decimal_commas(
     points = {text for text in texts if "." in text and _REAL.fullmatch(text)}
     # Where semicolons part the columns, the point is the usual mark for thousands.
     marked = commas or (points if delimiter == ";" else set())
-    if marked and ((commas and points) or all(map(_THOUSANDS.fullmatch, marked))):
+    if marked and ((commas and points) or all(map(THOUSANDS.fullmatch, marked))):
         record = next(
             at for at, cell in enumerate(cells) if isinstance(cell, str) and cell in marked
         )

@@ -2,6 +2,8 @@
 
 import math
 import reprlib
+import unicodedata
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -116,13 +118,30 @@ def _numbered(
         if not (isinstance(item, str) or (is_number and not has_text)):
             rule = "a class's name, as others are" if has_text else "a number or a class's name"
             raise ValueError(f"{locate(place)} must be {rule}; got {reprlib.repr(item)}")
-    names = tuple(sorted(set(flat))) if names is None else names
+    if names is None:
+        names = tuple(sorted(set(flat)))
+        _warn_of_twins(names if has_text else (), flat, locate)
     numbers = {name: number for number, name in enumerate(names)}
     for place, item in enumerate(flat):
         if item not in numbers:
             hint = suggestion(item, names)
             raise ValueError(f"{locate(place)} is {item!r}, which is not in `class_names`.{hint}")
     return np.array([numbers[item] for item in flat], np.int32).reshape(items.shape), names
+
+
+def _warn_of_twins(names: Sequence[str], flat: list[Any], locate: Locate) -> None:
+    """A slip in one cell makes a new class, and shifts the labels of the others."""
+    seen: dict[str, str] = {}
+    for name in names:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" .\0"), name)
+        if twin != name:
+            rare, usual = sorted((name, twin), key=flat.count)
+            warnings.warn(
+                f"{locate(flat.index(rare))} is {rare!a}, which makes another class than "
+                f"{usual!a}; if that is meant, give `class_names`",
+                stacklevel=1,
+            )
+            return
 
 
 def _usual_type(numbers: Array, keeps_type: bool) -> DType:

@@ -1,0 +1,52 @@
+"""Lists of clips, as people save them."""
+
+import pytest
+
+from stoker._formats.video.clip_list import read_clip_list
+
+EXPECTED = [("a 1.mp4", 0, 0.5, 2.25), ("b,c.mp4", 12, 3, None)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "list").write_text(text, "utf-8")
+        return [item[:4] for item in read_clip_list(str(tmp_path / "list"))]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# clips\na 1.mp4 0 0.5 2.25\n\nb,c.mp4  12\t3\n",
+        '"a 1.mp4","0","0.5","2.25"\n,,,\n"b,c.mp4",12.0,3,\n',
+        'a 1.mp4, 0, .5, 2.25\n"b,c.mp4", 12, 3\n',
+        "sep=;\nMy clips;;;\nwhat;which;from;to\na 1.mp4;0;0,5;2,25\nb,c.mp4;12;3;\n",
+        "a 1.mp4\t0\t0,5\t2,25\nb,c.mp4\t12\t3\t\n",
+        'id,video,time_start,time_end,label\n7,a 1.mp4,0.5,2.25,0\n8,"b,c.mp4",3,,12\n',
+    ],
+)
+def test_ordinary_forms(read, text):
+    assert read(text) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.mp4;0;1.250",
+        "a.mp4;0;1\xa0250",
+        'a.mp4,0,"1,250"',
+        "a.mp4,0,,2",
+        "a.mp4,0,1,5,2",
+        "a.mp4",
+    ],
+)
+def test_a_doubtful_line_is_named(read, line):
+    with pytest.raises(ValueError, match="line 2: expected a name"):
+        read(f"b.mp4 1\n{line}\n")
+
+
+def test_a_header_with_the_label_elsewhere_is_not_passed_over(read):
+    with pytest.raises(ValueError, match="line 1: expected a name"):
+        read("youtube_id,start,end,label\na.mp4,1,2,3\n")
