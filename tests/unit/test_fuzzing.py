@@ -3,12 +3,14 @@
 import json
 import zlib
 
+import numpy as np
 import pytest
 from data_sets import pipeline_of, random_coco, write_coco
 from fuzzing import TARGETS
-from support import python
+from support import python, run
 
 import stoker
+from stoker import fn
 from stoker._formats import index_cache, npy
 
 RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
@@ -60,3 +62,10 @@ def test_impossible_npy_headers(version, shape):
     text = repr({"descr": "|u1", "fortran_order": False, "shape": shape}).encode()
     with pytest.raises(ValueError, match=r"version 1\.1|claims the shape"):
         npy.read_header(b"\x93NUMPY" + version + len(text).to_bytes(2, "little") + text)
+
+
+@pytest.mark.parametrize("size", [1e-45, -1e-30, 1e-9])
+def test_a_minute_size_does_not_widen_the_filter_without_end(size):
+    image = np.full((4, 4, 1), 9, np.uint8)
+    (result,) = run(lambda _, x: fn.resize(x, size=[size, 2]), [image], layout="HWC")
+    assert result.tolist() == [[[9], [9]]]

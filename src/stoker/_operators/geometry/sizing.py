@@ -13,6 +13,7 @@ from stoker._operators.geometry.resampling import Resampling
 LARGEST_SIZE = 2**24  # float32 positions cannot tell pixels apart beyond this
 _FARTHEST_REGION = 1000  # in sizes of the input; filters grow with the region
 _ORIGIN = np.zeros((1, 1), np.float32)
+_SMALLEST_SIZE = np.float32(1 / _FARTHEST_REGION)  # rounding it up to a pixel widens the region
 _SMALLEST_REGION = np.float32(1e-3)
 
 
@@ -88,7 +89,8 @@ class Sizing(Resampling):
             start = np.where(is_flipped, start + span, start)
             span = np.where(is_flipped, -span, span)
         if self.subpixel_scale:
-            adjusted = span * (whole / np.where(exact > 0, exact, whole).astype(np.float64))
+            unrounded = np.where(exact > 0, np.maximum(exact, _SMALLEST_SIZE), whole)
+            adjusted = span * (whole / unrounded.astype(np.float64))
             start = (start + (span - adjusted) * alignment).astype(np.float32)
             span = adjusted.astype(np.float32)
         return start, span, whole
