@@ -152,6 +152,16 @@ def test_a_file_that_changes_in_mid_epoch(change, good, tmp_path):
     assert numbers(samples(pipe.run()[0])[0]) == list(range(8))
 
 
+def test_a_change_to_a_video_that_is_still_open(good):
+    pipe = build(
+        lambda _: read(filenames=good, sequence_length=4), batch_size=1, exec_pipelined=False
+    )
+    pipe.run()
+    os.utime(good, (1, 1))
+    with pytest.raises(RuntimeError, match=r"good\.mp4 has changed"):
+        pipe.run()
+
+
 def test_probes_are_cached_until_a_file_changes(good, tmp_path, monkeypatch):
     probed, probe = [], catalogue.probe
     monkeypatch.setattr(catalogue, "probe", lambda file: probed.append(file) or probe(file))

@@ -28,6 +28,9 @@ _CLUTTER = frozenset(
     }
 )
 
+_IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
+IMAGE_PATTERNS = [f"*.{extension}" for extension in _IMAGE_EXTENSIONS.split()]
+
 # Gives the files and the folders in a folder, as `_scan` does.
 _Scan = Callable[[str, tuple[str, ...]], tuple[list[str], list[str]]]
 

@@ -3254,11 +3254,11 @@ def numpy_reader(
 ) -> Any:
     """Reads an array from each .npy file, or several from each .npz file.
 
-    Only the bytes of the region are read, and the same holds for a crop or slice that follows.
-    The
-    arrays of a batch must have one type and rank. On a GPU, a sample that is one range of a
-    file
-    goes straight to the device if kvikio is installed and GPUDirect Storage is available.
+    Only the bytes of the region are read, and the same holds for a crop or slice that follows;
+    but
+    a local .npz member is first read once in full, for its checksum. The arrays of a batch must
+    have one type and rank. On a GPU, a sample that is one range of a file goes straight to the
+    device if kvikio is installed and GPUDirect Storage is available.
 
     Parameters
     ----------
@@ -4894,7 +4894,7 @@ def tfrecord_reader(
 ) -> Any:
     """Reads `tf.train.Example` records. Returns a dict with an output for each of `features`.
 
-    Every record's checksums are verified. Files may be compressed with gzip or zlib.
+    Every record's checksums are verified. Files may be compressed with gzip, zlib or Zstandard.
 
     Parameters
     ----------
@@ -5161,7 +5161,7 @@ def video_reader(
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
         count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder.
+        the first is not there, from the working folder. A header may give another order.
     file_list_frame_num : bool, default False
         The starts and ends in `file_list` count frames, not seconds.
     file_list_include_preceding_frame : bool, default False
@@ -5333,7 +5333,7 @@ def video_reader_resize(
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
         count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder.
+        the first is not there, from the working folder. A header may give another order.
     file_list_frame_num : bool, default False
         The starts and ends in `file_list` count frames, not seconds.
     file_list_include_preceding_frame : bool, default False

@@ -37,6 +37,7 @@ class Cursors:
             for number in numbers[:-1]:
                 yield cursor.frame(number, wanted)
             last = cursor.frame(numbers[-1], wanted)
+            video.media.require_unchanged()  # the cursor may have been open for long
         except BaseException:
             cursor.close()
             raise

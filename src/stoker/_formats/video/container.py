@@ -38,8 +38,11 @@ class File(NamedTuple):
     def size(self) -> int:
         return self.status.size
 
-    def open(self) -> IO[bytes]:
+    def require_unchanged(self) -> None:
         storage.require_unchanged(self.location, self.status)
+
+    def open(self) -> IO[bytes]:
+        self.require_unchanged()
         return storage.open_file(self.location, self.status, _REMOTE_BUFFER_SIZE)
 
 
@@ -48,6 +51,9 @@ class Contents:
 
     def __init__(self, data: Array) -> None:
         self._data, self.size = data, len(data)
+
+    def require_unchanged(self) -> None:
+        pass
 
     def open(self) -> IO[bytes]:
         return io.BufferedReader(_Memory(self._data))

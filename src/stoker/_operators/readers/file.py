@@ -13,18 +13,15 @@ from stoker._core.errors import suggestion
 from stoker._core.schema import option
 from stoker._formats import storage
 from stoker._formats.file_list import read_file_list
-from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
 from stoker._formats.labels.columns import Labels
 from stoker._formats.labels.tables import is_json_lines
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
 from stoker._formats.text import of_file_name
 from stoker._operators.readers import labelling
-from stoker._operators.readers.checks import check_location
-from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles
+from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles, check_listing
 from stoker._operators.readers.traced import TracedReader, as_batch
-
-_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif flac ogg wav"
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     )
     file_filters = option(
         kinds.TEXTS,
-        [f"*.{extension}" for extension in _EXTENSIONS.split()],
+        [*IMAGE_PATTERNS, "*.flac", "*.ogg", "*.wav"],
         "When `file_root` is listed, keep the files whose names match one of these shell patterns.",
     )
     dir_filters = option(
@@ -114,14 +111,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
 
     def validate(self) -> None:
         super().validate()
-        self.forbid_together("files", "file_list")
-        if not (self.file_root or self.given & {"files", "file_list"}):
-            raise ValueError("one of `file_root`, `file_list` and `files` is required")
-        for name in ("files", "file_list", "file_filters", "dir_filters", "label_columns"):
-            if name in self.given and len(getattr(self, name)) == 0:
-                raise ValueError(f"`{name}` is empty")
-        for name in ("file_root", "file_list"):
-            check_location(name, getattr(self, name))
+        check_listing(self, "file_filters", "dir_filters", "label_columns")
         if self.labels is not None:
             if self.files is None:
                 raise ValueError("`labels` can be given only with `files`")

@@ -75,6 +75,18 @@ def file_filter(default: str) -> Any:
     return option(kinds.TEXT, default, doc)
 
 
+def check_listing(reader: Any, *filters: str) -> None:
+    """The arguments that say where the files are. Those named as `filters` must not be empty."""
+    reader.forbid_together("files", "file_list")
+    if not (reader.file_root or reader.given & {"files", "file_list"}):
+        raise ValueError("one of `file_root`, `file_list` and `files` is required")
+    for name in ("files", "file_list", *filters):
+        if name in reader.given and len(getattr(reader, name)) == 0:
+            raise ValueError(f"`{name}` is empty")
+    for name in ("file_root", "file_list"):
+        check_location(name, getattr(reader, name))
+
+
 class ListingReader(TracedReader[IndexT]):
     file_root = option(
         kinds.TEXT,
@@ -92,14 +104,7 @@ class ListingReader(TracedReader[IndexT]):
 
     def validate(self) -> None:
         super().validate()
-        self.forbid_together("files", "file_list")
-        if not (self.file_root or self.given & {"files", "file_list"}):
-            raise ValueError("one of `file_root`, `file_list` and `files` is required")
-        for name in ("files", "file_list", "file_filter"):
-            if name in self.given and len(getattr(self, name)) == 0:
-                raise ValueError(f"`{name}` is empty")
-        for name in ("file_root", "file_list"):
-            check_location(name, getattr(self, name))
+        check_listing(self, "file_filter")
 
     def prepare(self, max_batch_size: int) -> None:
         # The program may move to another folder while it reads.

@@ -37,9 +37,10 @@ class _ArrayFiles(ListedFiles):
 class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
     """Reads an array from each .npy file, or several from each .npz file.
 
-    Only the bytes of the region are read, and the same holds for a crop or slice that follows. The
-    arrays of a batch must have one type and rank. On a GPU, a sample that is one range of a file
-    goes straight to the device if kvikio is installed and GPUDirect Storage is available.
+    Only the bytes of the region are read, and the same holds for a crop or slice that follows; but
+    a local .npz member is first read once in full, for its checksum. The arrays of a batch must
+    have one type and rank. On a GPU, a sample that is one range of a file goes straight to the
+    device if kvikio is installed and GPUDirect Storage is available.
     """
 
     devices = ("cpu", "gpu")

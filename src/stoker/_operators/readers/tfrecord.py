@@ -41,7 +41,7 @@ def _features(value: Any) -> dict[str, Feature]:
 class TFRecord(ArchiveReader[Records], name="readers.tfrecord"):
     """Reads `tf.train.Example` records. Returns a dict with an output for each of `features`.
 
-    Every record's checksums are verified. Files may be compressed with gzip or zlib.
+    Every record's checksums are verified. Files may be compressed with gzip, zlib or Zstandard.
     """
 
     path = option(LOCATIONS, REQUIRED, "The files, as paths or URLs.")

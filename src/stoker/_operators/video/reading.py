@@ -60,7 +60,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         None,
         "A text file whose lines have a name, a label, and perhaps a start and an end, which "
         "count from the video's end if negative. Names are taken from the list's folder or, if "
-        "the first is not there, from the working folder.",
+        "the first is not there, from the working folder. A header may give another order.",
     )
     sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
     stride = option(between(1, LAST_FRAME), 1, "The distance between a clip's frames.")

@@ -13,15 +13,13 @@ from stoker._core.enums import DALIImageType
 from stoker._core.errors import Origin, PipelineError, SampleError
 from stoker._core.schema import REQUIRED, option
 from stoker._formats import storage
-from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
 from stoker._formats.path_table import PathTable
 from stoker._operators.decoders.image import Image
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, between
 from stoker._plans.files import ReadFiles, SizeEstimate
 from stoker._plans.frames import Frames
-
-_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,7 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Starts:
-        patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
-        names, _, _ = list_classes(self._root, patterns, None)
+        names, _, _ = list_classes(self._root, NameFilter(IMAGE_PATTERNS, False), None)
         folders = [os.path.dirname(names[row]) for row in range(len(names))]
         firsts = [row for row, name in enumerate(folders) if row == 0 or name != folders[row - 1]]
         reach = (self.sequence_length - 1) * self.stride

@@ -31,7 +31,8 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
     """Cuts each video that is given to `Pipeline.feed_input` into consecutive clips, as FHWC.
 
     Feed a batch of one file, as a vector of bytes. It is decoded a batch at a time, over as many
-    runs as that takes. A video's last batch may have fewer clips.
+    runs as that takes. A video's last batch may have fewer clips. A checkpoint that was taken
+    after the first run is refused, since it holds no place in a video.
     """
 
     devices = ("cpu", "mixed")

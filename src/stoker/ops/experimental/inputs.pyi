@@ -11,7 +11,8 @@ class Video(OperatorObject):
 
     Feed a batch of one file, as a vector of bytes. It is decoded a batch at a time, over as
     many
-    runs as that takes. A video's last batch may have fewer clips.
+    runs as that takes. A video's last batch may have fewer clips. A checkpoint that was taken
+    after the first run is refused, since it holds no place in a video.
 
     Parameters
     ----------

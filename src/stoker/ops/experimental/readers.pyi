@@ -145,7 +145,7 @@ class Video(OperatorObject):
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
         count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder.
+        the first is not there, from the working folder. A header may give another order.
     file_list_format : 'timestamps' or 'frames', default timestamps
         Whether the starts and ends in `file_list` count seconds or frames.
     file_list_include_end : bool, default True
