@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from file_server import serving
 from support import assert_same, class_folders
 
 import stoker
@@ -75,6 +76,24 @@ def test_an_actor_with_other_data_is_refused(factory, tmp_path):
     (tmp_path / "class1" / "009.jpg").unlink()
     with pytest.raises(stoker.PipelineError, match="not the trainer's"):
         remote.run()
+
+
+@pytest.mark.parametrize("loads", [False, True], ids=["pipeline", "loader"])
+def test_actors_fetch_ahead_only_their_own_batches(tmp_path, loads):
+    names = [f"{number}.jpg" for number in range(300)]
+    (tmp_path / "0.jpg").write_bytes(bytes(4 << 20))  # so large that 32 files are fetched ahead
+    for name in names[1:]:
+        (tmp_path / name).hardlink_to(tmp_path / "0.jpg")
+    with serving(tmp_path) as server:
+        urls = [f"{server.url}/{name}" for name in names]
+        labels = stoker.pipeline_def(lambda: fn.readers.file(files=urls)[1], num_threads=1)
+        pipeline = distribute(partial(labels, batch_size=2), 2)
+        steps = iter(stoker.Loader(pipeline)) if loads else iter(pipeline.run, None)
+        for _ in range(10):
+            next(steps)
+        fetched = [path for command, path, _ in server.requests if command == "GET"]
+        pipeline.close()
+    assert len(set(fetched)) == len(fetched) > 2 * (10 + 4)
 
 
 def test_the_example(factory, tmp_path, monkeypatch, capsys):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Generic, Protocol, TypeVar
 
+import numpy as np
+
 from stoker._core import kinds
 from stoker._core.batch import Array, Value
 from stoker._core.lineup import Stream
@@ -84,6 +86,8 @@ class IndexedReader(Generic[IndexT], Reader):
     skip_cached_images = no_effect(kinds.BOOL, False, "There is no cache of decoded images.")
     tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
 
+    turns: int | None = None  # if copies of the pipeline share its batches in turn, their number
+
     def list_records(self) -> IndexT:
         raise NotImplementedError
 
@@ -98,7 +102,11 @@ class IndexedReader(Generic[IndexT], Reader):
     def upcoming(self, count: int) -> Array:
         """For `read`: the records that follow this batch, to be fetched ahead of time."""
         lineup, offset = self.iteration.lineup, self.iteration.position.offset
-        return self._stream().take(offset + (lineup.size if lineup else self.iteration.size), count)
+        stream, size = self._stream(), lineup.size if lineup else self.iteration.size
+        if self.turns is None or count == 0:
+            return stream.take(offset + size, count)
+        starts = offset + self.turns * size * np.arange(1, divide_up(count, size) + 1)
+        return np.concatenate([stream.take(start, size) for start in starts.tolist()])[:count]
 
     def validate(self) -> None:
         if self.sampler is not None and (self.random_shuffle or self.shuffle_after_epoch):
@@ -183,7 +191,7 @@ class IndexedReader(Generic[IndexT], Reader):
     def _sampler(self, index: IndexT) -> Sampler:
         records, given, given_as = len(index), None, ""
         if (order := self.order(index)) is not None:
-            records, given, given_as = order.bound(records, getattr(index, "labels", None))
+            records, given, given_as = order._bound(records, getattr(index, "labels", None))
         is_remote = self.is_beside_remote or self.reads_remote_ranges
         if records < self.num_shards:
             raise ValueError(

@@ -17,11 +17,11 @@ _CYCLE = 1 << 20  # epochs, after which the classes' laps begin again
 
 
 class Order:
-    def bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
+    def _bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
         """For a reader: an epoch's length, its records, and all that those depend on."""
         raise NotImplementedError
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         """The constructor's arguments. A TypeError if they are not plain data."""
         return {key: value for key, value in vars(self).items() if key[0] != "_"}
 
@@ -56,7 +56,7 @@ class Weighted(Order):
         self.weights, self.num_samples = _shares("weights", weights), _length(num_samples)
         self.replacement, self.seed = replacement, seed
 
-    def bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
+    def _bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
         weights, length = self.weights, self.num_samples or records
         if len(weights) != records:
             raise ValueError(f"there are {len(weights)} weights for {records} records")
@@ -90,7 +90,7 @@ class ClassBalanced(Order):
         self.num_samples, self.seed = _length(num_samples), seed
         self._borrowed: Array | None = None
 
-    def bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
+    def _bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
         labels = self._checked_labels(records, labels)
         classes = np.unique(labels, return_inverse=True)[1]
         sizes = np.bincount(classes)
@@ -155,10 +155,10 @@ class _Supplied(Order):
     def __init__(self, source: Any) -> None:
         self._source = source
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         raise TypeError
 
-    def bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
+    def _bound(self, records: int, labels: Array | None) -> tuple[int, EpochOrder, str]:
         first = self._indices(0, records)
         if not np.array_equal(first, self._indices(0, records)):
             raise ValueError(
@@ -211,5 +211,5 @@ def _order(value: Any) -> Order:
 ORDER = kinds.Kind(
     "a sampler, or a function of the epoch",
     _order,
-    unparse=lambda order: {"class": type(order).__name__, "settings": order.settings()},
+    unparse=lambda order: {"class": type(order).__name__, "settings": order._settings()},
 )

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from stoker._core.errors import PipelineError
 from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.executor import Executor
+from stoker._operators.readers.indexed import IndexedReader
 from stoker.pipeline import Pipeline
 from stoker.plugin.ray._parcels import Order, Parcel
 
 
 class Actor:
-    def __init__(self, factory: Callable[[], Pipeline], depth: int) -> None:
-        self._factory, self._depth = factory, depth
+    def __init__(self, factory: Callable[[], Pipeline], depth: int, actors: int) -> None:
+        self._factory, self._depth, self._actors = factory, depth, actors
         self._lock = threading.Lock()
         self._executor: Executor | None = None
 
@@ -41,4 +42,7 @@ class Actor:
                 f"an actor's graph or data is not the trainer's: its readers have {found.readers}, "
                 f"and the trainer's {expected.readers}"
             )
+        for reader in program.readers.values():
+            if isinstance(reader, IndexedReader):
+                reader.turns = self._actors  # or it would fetch ahead what the others are to read
         return Executor(program, pipeline.num_threads, self._depth, pipeline._rewrite)

@@ -13,6 +13,8 @@ from stoker._engine.invocation import on_host
 from stoker._engine.program import Program
 from stoker._plans.plan import Allocate
 
+_BATCHES_AHEAD = 16
+
 
 class Parcel(NamedTuple):
     """A batch's samples, back to back."""
@@ -42,19 +44,22 @@ class Parcel(NamedTuple):
 
 @dataclass(frozen=True)
 class _Excerpt:
-    """What one batch needs of a stream, which may be far too large to send."""
+    """What an actor needs of a stream, which may be far too large to send."""
 
     records: Array
+    upcoming: dict[int, Array]  # by offset: those of its next batches, to be fetched ahead
     substitutes: dict[tuple[int, int], int]
 
     @classmethod
-    def of(cls, stream: Stream, lineup: Lineup, offset: int) -> "_Excerpt":
+    def of(cls, stream: Stream, lineup: Lineup, offset: int, actors: int) -> "_Excerpt":
         tries = zip((offset + lineup.slots).tolist(), lineup.attempts.tolist(), strict=True)
         substitutes = {(at, n): stream.substitute(at, n) for at, n in tries if n}
-        return cls(stream.take(offset, lineup.size), substitutes)
+        records, stride = stream.take(offset, lineup.size), actors * lineup.size
+        starts = range(offset + stride, offset + (1 + _BATCHES_AHEAD) * stride, stride)
+        return cls(records, {at: stream.take(at, lineup.size) for at in starts}, substitutes)
 
     def take(self, offset: int, count: int) -> Array:
-        return np.resize(self.records, count)
+        return np.resize(self.upcoming.get(offset, self.records), count)
 
     def substitute(self, offset: int, attempt: int) -> int:
         return self.substitutes[offset, attempt]
@@ -70,11 +75,12 @@ class Order(NamedTuple):
     lineup: Lineup | None
 
     @classmethod
-    def of(cls, request: Request, program: Program) -> "Order":
+    def of(cls, request: Request, program: Program, actors: int) -> "Order":
         position, size, fetched, lineup = request
         if lineup is not None:
             streams = [
-                (key, _Excerpt.of(it, lineup, position.offset)) for key, it in lineup.streams
+                (key, _Excerpt.of(it, lineup, position.offset, actors))
+                for key, it in lineup.streams
             ]
             lineup = replace(lineup, streams=tuple(streams))
         parcels = {program.nodes.index(n): list(map(Parcel.of, it)) for n, it in fetched.items()}

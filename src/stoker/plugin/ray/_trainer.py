@@ -38,7 +38,7 @@ def distribute(
     engine = pipeline._engine
     options = {"num_cpus": pipeline.num_threads, "max_restarts": -1, "max_task_retries": _RETRIES}
     remote: Any = ray.remote(Actor).options(**options | actor_options, max_concurrency=prefetch)
-    crew = _Crew(engine.program, [remote.remote(factory, prefetch) for _ in range(count)])
+    crew = _Crew(engine.program, [remote.remote(factory, prefetch, count) for _ in range(count)])
     engine.delegate_to(crew, count * prefetch)
     pipeline.actors = crew.actors  # type: ignore[attr-defined]
     return pipeline
@@ -53,7 +53,7 @@ class _Crew:
         self.close.atexit = False
 
     def submit(self, request: Request) -> "_Delivery":
-        order = Order.of(request, self._program)
+        order = Order.of(request, self._program, len(self.actors))
         return _Delivery(next(self._turns).compute.remote(self._expected, order), self._memory)
 
     def stop(self) -> None:
