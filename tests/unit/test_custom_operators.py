@@ -84,6 +84,25 @@ def test_a_batch_cannot_be_made_of_several_types():
         custom.Batch.of_samples([np.zeros(9), np.zeros(9, np.uint8)])
 
 
+def test_an_operator_sees_its_inputs_but_cannot_change_them():
+    check("""
+        class Reverse(custom.Operator, name="acme.reverse"):
+            inputs = (custom.Input("images", "Images."),)
+
+            def plan(self, images):
+                assert images.shapes.tolist() == [list(image.shape) for image in IMAGES]
+                assert not any(x.flags.writeable for x in [images.shapes, *images.samples()])
+                return custom.Batch.of_samples([x[::-1] for x in images.samples()], images.layout)
+
+        class Derived(Reverse, name="acme.derived"):
+            def plan(self, images):
+                return super().plan(images).samples()
+
+        outputs = run(lambda lib, x: fn.acme.derived(fn.flip(x)), IMAGES)
+        np.testing.assert_equal(outputs, [image[::-1, ::-1] for image in IMAGES])
+    """)
+
+
 def test_packages_register_through_entry_points(tmp_path):
     (info := tmp_path / "acme-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: acme\nVersion: 1\n")

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from stoker._core import operator
-from stoker._core.batch import Batch, Value
+from stoker._core.batch import Value
 from stoker._core.enums import DALI_TYPES
 from stoker._core.foreign import batch_of, check_layout, read_batch, read_sample
 from stoker._core.operator import REGISTRY
 from stoker._graph.aliases import ALIASES
 from stoker._graph.namespaces import announce
+from stoker._operators.custom.batches import Batch
 from stoker._plans.calls import call_on_pool
 
 
@@ -34,21 +35,23 @@ class Operator(operator.Operator):
         if name is not None:
             announce(cls)
 
-    def map_samples(self, function: Callable[..., Any], *inputs: Value, layout: str = "") -> Batch:
+    def map_samples(self, function: Callable[..., Any], *inputs: Batch, layout: str = "") -> Batch:
         """Calls `function(index, *arrays)` for each sample, on the pool's threads.
 
         The arrays are read-only, and it returns a new one.
         """
-        batches = [self.iteration.compute(value) for value in inputs]
+        batches = [given.samples() for given in inputs]
 
         def call(sample: int) -> Any:
-            arrays = [batch.sample(sample) for batch in batches]
-            for array in arrays:
-                array.flags.writeable = False
-            return read_sample(function(sample, *arrays))
+            return read_sample(function(sample, *(samples[sample] for samples in batches)))
 
         result = batch_of(call_on_pool(call, self.iteration.size, self.iteration))
-        return result.changed(layout=layout, sources=inputs[0].sources if inputs else None)
+        sources = inputs[0]._value.sources if inputs else None
+        return Batch(result.changed(layout=layout, sources=sources))
+
+    def _shown(self, value: Value) -> Any:
+        """An input as `plan` gets it."""
+        return Batch(value, self.iteration.compute)
 
 
 class Seeded(Operator, operator.Seeded):
@@ -73,11 +76,13 @@ def _checking(plan: Callable[..., Any]) -> Any:
 
     @functools.wraps(plan)
     def checked(self: Operator, *inputs: Any) -> Any:
-        returned = plan(self, *inputs)
+        if not all(isinstance(given, Value) for given in inputs):  # from a subclass's `plan`
+            return plan(self, *inputs)
+        returned = plan(self, *map(self._shown, inputs))
         items = returned if isinstance(returned, tuple) else (returned,)
         if len(items) != self.output_count:
             raise ValueError(f"`plan` must return {self.output_count} outputs, got {len(items)}")
-        outputs = [item if isinstance(item, Value) else read_batch(item) for item in items]
+        outputs = list(map(_value_of, items))
         for index, batch in enumerate(outputs):
             if len(batch) != self.iteration.size:
                 raise ValueError(
@@ -89,3 +94,9 @@ def _checking(plan: Callable[..., Any]) -> Any:
         return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
 
     return checked
+
+
+def _value_of(returned: Any) -> Value:
+    if isinstance(returned, Batch):
+        return returned._value
+    return returned if isinstance(returned, Value) else read_batch(returned)

@@ -85,6 +85,9 @@ class NativeOperator(Operator):
         if self.gpu is None and not self.described.run_cpu:
             raise RuntimeError("it has code only for a GPU, and is not on one")
 
+    def _shown(self, value: Value) -> Value:
+        return value
+
     def plan(self, *inputs: Value) -> tuple[Value, ...]:
         if self.iteration.size == 0:
             raise ValueError("a batch needs at least one sample to tell the outputs' types")
