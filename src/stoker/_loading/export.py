@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -117,10 +116,8 @@ def converter(framework: str | Callable[[Any], Any]) -> Callable[[Exported], Any
     if framework not in _CONVERTERS:
         names = ", ".join(map(repr, _CONVERTERS))
         raise ValueError(f"`framework` must be a function or one of {names}, got {framework!r}")
-    module, convert = require(framework), _CONVERTERS[framework]
+    with needing(
+        f"`framework={framework!r}`", framework, requirements=_PACKAGES.get(framework, "")
+    ):
+        module, convert = importlib.import_module(framework), _CONVERTERS[framework]
     return getattr(module, convert) if isinstance(convert, str) else convert
-
-
-def require(module: str) -> ModuleType:
-    with needing("this integration", module, requirements=_PACKAGES.get(module, "")):
-        return importlib.import_module(module)

@@ -12,6 +12,7 @@ from stoker._core.batch import Array
 from stoker._core.operator import Position
 from stoker._engine.executor import Request
 from stoker._loading import ranks
+from stoker._loading.checks import checked_pipeline
 from stoker._loading.collation import Collation
 from stoker._loading.route import Route
 from stoker._operators.readers.groups import UNDEALT, Deal
@@ -79,10 +80,7 @@ class Loader:
         extras: Sequence[str] = (),
         reader_name: str | None = None,
     ) -> None:
-        if not isinstance(pipeline, Pipeline):
-            advice = "; call the function to get its pipeline" if callable(pipeline) else ""
-            raise TypeError(f"`pipeline` must be a stoker pipeline, got {pipeline!r}{advice}")
-        if pipeline._restored is not None:
+        if checked_pipeline(pipeline)._restored is not None:
             raise ValueError("a loader resumes by `load_state_dict`, not the pipeline's checkpoint")
         self.pipeline, self.batch_size = pipeline, pipeline.max_batch_size
         self._collation = Collation(pipeline.num_outputs, output_map, framework, ragged, extras)

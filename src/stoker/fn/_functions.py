@@ -14,12 +14,12 @@ from stoker._operators import all_operators
 
 def install(root: str) -> None:
     def offer(name: str, declaration: type[Operator]) -> None:
-        publish(f"{root}.{name}", partial(_function, declaration, root, name))
+        publish(f"{root}.{name}", partial(function_of, declaration, root, name))
 
     follow_registry(all_operators(), offer)
 
 
-def _function(declaration: type[Operator], root: str, name: str) -> Callable[..., Any]:
+def function_of(declaration: type[Operator], root: str, name: str) -> Callable[..., Any]:
     def function(*inputs: Any, **keywords: Any) -> Any:
         if name != declaration.name:
             warn_of_old_name(f"fn.{name}", f"fn.{declaration.name}")

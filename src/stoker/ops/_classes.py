@@ -88,12 +88,12 @@ def class_path(name: str) -> str:
 def install(root: str) -> None:
     def offer(name: str, declaration: type[Operator]) -> None:
         path = class_path(name)
-        publish(f"{root}.{path}", partial(_class, declaration, root, path))
+        publish(f"{root}.{path}", partial(class_of, declaration, root, path))
 
     follow_registry(all_operators(), offer)
 
 
-def _class(declaration: type[Operator], root: str, path: str) -> type:
+def class_of(declaration: type[Operator], root: str, path: str) -> type:
     module, _, leaf = f"{root}.{path}".rpartition(".")
     members = {
         "_declaration": declaration,

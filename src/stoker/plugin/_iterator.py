@@ -1,10 +1,10 @@
 """The iterator that each framework's plugin completes with a conversion to its own tensors."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
 from stoker._core.batch import Stored
+from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import Exported, as_one
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
@@ -129,24 +129,9 @@ class BaseIterator(Generic[Step]):
         return arrays
 
 
-def resolve_deprecated(
-    policy: LastBatchPolicy, fill_last_batch: bool | None, dynamic_shape: bool | None
-) -> LastBatchPolicy:
-    """Warns the caller's caller of old arguments, and returns the policy that they stand for."""
-    if dynamic_shape:
-        warnings.warn("`dynamic_shape` is deprecated; it has no effect", DeprecationWarning, 3)
-    if fill_last_batch is None:
-        return policy
-    warnings.warn("`fill_last_batch` is deprecated; use `last_batch_policy`", DeprecationWarning, 3)
-    return LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
-
-
 def _pipeline_list(pipelines: Any) -> list[Pipeline]:
-    found = list(pipelines) if isinstance(pipelines, list | tuple) else [pipelines]
-    for pipeline in found:
-        if not isinstance(pipeline, Pipeline):
-            advice = "; call the function to get its pipeline" if callable(pipeline) else ""
-            raise TypeError(f"`pipelines` takes stoker pipelines, got {pipeline!r}{advice}")
+    given = pipelines if isinstance(pipelines, list | tuple) else [pipelines]
+    found = [checked_pipeline(item, "each of `pipelines`") for item in given]
     if not found:
         raise ValueError("`pipelines` is empty")
     if len(set(map(id, found))) < len(found):

@@ -242,7 +242,7 @@ class TensorListGPU(_OnGpu, TensorList[TensorGPU]):
         whole = batch.changed(
             shapes=np.array([shape], np.int64),
             addresses=batch.addresses[:1],
-            layout=layout if batch.layout and len(layout) == len(shape) else "",
+            layout=layout if len(layout) == len(shape) else "",
             sources=None,
         )
         return TensorGPU._of_batch(whole)

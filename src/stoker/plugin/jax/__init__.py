@@ -1,12 +1,11 @@
 """Iterators that hand a pipeline's batches to JAX, and JAX functions as operators."""
 
-from stoker._loading.export import require as _require
+from stoker._core.frameworks import needing as _needing
 
-_require("jax")
-
-from stoker.plugin.base_iterator import LastBatchPolicy  # noqa: E402
-from stoker.plugin.jax import fn  # noqa: E402
-from stoker.plugin.jax._decorator import data_iterator  # noqa: E402
-from stoker.plugin.jax._iterator import DALIGenericIterator  # noqa: E402
+with _needing(__name__, "jax"):
+    from stoker.plugin.base_iterator import LastBatchPolicy
+    from stoker.plugin.jax import fn
+    from stoker.plugin.jax._decorator import data_iterator
+    from stoker.plugin.jax._iterator import DALIGenericIterator
 
 __all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator", "fn"]

@@ -10,15 +10,14 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from stoker._loading.export import require
+from stoker._core.frameworks import needing
 from stoker.pipeline import Pipeline
 from stoker.plugin._schedules import LastBatchPolicy
 from stoker.plugin.jax._decorator import decorator
 from stoker.plugin.jax._iterator import DALIGenericIterator
 
-require("clu")
-
-from clu.data.dataset_iterator import ArraySpec  # noqa: E402
+with needing(__name__, "clu"):
+    from clu.data.dataset_iterator import ArraySpec
 
 __all__ = ["DALIGenericPeekableIterator", "peekable_data_iterator"]
 

@@ -1,14 +1,13 @@
 """Iterators that hand a pipeline's batches to PaddlePaddle."""
 
-from stoker._loading.export import require as _require
+from stoker._core.frameworks import needing as _needing
 
-_require("paddle")
-
-from stoker.plugin.base_iterator import LastBatchPolicy  # noqa: E402
-from stoker.plugin.paddle._iterators import (  # noqa: E402
-    DALIClassificationIterator,
-    DALIGenericIterator,
-    feed_ndarray,
-)
+with _needing(__name__, "paddle", requirements="paddlepaddle setuptools"):
+    from stoker.plugin.base_iterator import LastBatchPolicy
+    from stoker.plugin.paddle._iterators import (
+        DALIClassificationIterator,
+        DALIGenericIterator,
+        feed_ndarray,
+    )
 
 __all__ = ["DALIClassificationIterator", "DALIGenericIterator", "LastBatchPolicy", "feed_ndarray"]

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 
-from stoker._core import binder
 from stoker._core.batch import Batch, Stored
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._operators.custom.python_function import FunctionOperator
-from stoker.ops._classes import OperatorObject
+from stoker.ops._classes import class_of
 
 
 class TorchFunction(FunctionOperator):
@@ -46,10 +45,4 @@ def _detached(output: Any) -> Any:
     return output.detach() if isinstance(output, torch.Tensor) else output
 
 
-class TorchPythonFunction(OperatorObject):
-    __doc__ = binder.documentation(TorchFunction)
-    __module__ = "stoker.plugin.pytorch"
-    __signature__ = binder.signature(TorchFunction, with_inputs=False)
-
-    _declaration = TorchFunction
-    _label = "ops.TorchPythonFunction"
+TorchPythonFunction = class_of(TorchFunction, "stoker.plugin.pytorch", "TorchPythonFunction")

@@ -8,11 +8,11 @@ import torch
 from stoker._core.batch import Stored
 from stoker._loading.export import as_list
 from stoker.pipeline import Pipeline
-from stoker.plugin._iterator import BaseIterator, resolve_deprecated
+from stoker.plugin._lists import ListIterator, resolve_deprecated
 from stoker.plugin._schedules import LastBatchPolicy
 
 
-class DALIRaggedIterator(BaseIterator[list[dict[str, Any]]]):
+class DALIRaggedIterator(ListIterator[Any]):
     """A `DALIGenericIterator` whose outputs may have samples that differ in shape.
 
     `output_types` has a tag for each output. DENSE_TAG, the default, gives one tensor.
@@ -52,9 +52,9 @@ class DALIRaggedIterator(BaseIterator[list[dict[str, Any]]]):
             size,
             reader_name,
             auto_reset,
-            last_batch_padded,
-            resolve_deprecated(last_batch_policy, fill_last_batch, dynamic_shape),
-            prepare_first_batch,
+            last_batch_padded=last_batch_padded,
+            last_batch_policy=resolve_deprecated(last_batch_policy, fill_last_batch, dynamic_shape),
+            prepare_first_batch=prepare_first_batch,
         )
 
     def _export(self, name: str, batch: Stored, size: int | None) -> Any:
@@ -64,9 +64,6 @@ class DALIRaggedIterator(BaseIterator[list[dict[str, Any]]]):
         if self._tags[name] == self.SPARSE_LIST_TAG:
             return samples[:size]
         return _sparse(samples, len(samples) if size is None else size)
-
-    def _hand_over(self, batches: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return batches
 
 
 def _sparse(samples: list[torch.Tensor], count: int) -> torch.Tensor:

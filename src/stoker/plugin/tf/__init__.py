@@ -1,11 +1,10 @@
 """A pipeline as a `tf.data.Dataset`, or as an operation in a TensorFlow graph."""
 
-from stoker._loading.export import require as _require
+from stoker._core.frameworks import needing as _needing
 
-_require("tensorflow")
-
-from stoker.plugin.tf import experimental  # noqa: E402
-from stoker.plugin.tf._dataset import DALIDataset  # noqa: E402
-from stoker.plugin.tf._operation import DALIIterator  # noqa: E402
+with _needing(__name__, "tensorflow"):
+    from stoker.plugin.tf import experimental
+    from stoker.plugin.tf._dataset import DALIDataset
+    from stoker.plugin.tf._operation import DALIIterator
 
 __all__ = ["DALIDataset", "DALIIterator", "experimental"]

@@ -8,15 +8,13 @@ import tensorflow as tf
 
 from stoker._core.batch import Array, Stored
 from stoker._graph.serialisation import Graph
+from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import as_one, on_host, to_tensorflow
 from stoker.pipeline import Pipeline
 
 
 def defined(pipeline: Any) -> Pipeline:
-    if not isinstance(pipeline, Pipeline):
-        advice = "; call the function to get its pipeline" if callable(pipeline) else ""
-        raise TypeError(f"`pipeline` must be a stoker pipeline, got {pipeline!r}{advice}")
-    pipeline._define()
+    checked_pipeline(pipeline)._define()
     return pipeline
 
 

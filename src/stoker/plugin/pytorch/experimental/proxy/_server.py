@@ -11,6 +11,7 @@ import torch
 
 from stoker._core.batch import Stored
 from stoker._core.lazy import lazy
+from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import as_list, as_one
 from stoker.pipeline import Pipeline
 from stoker.plugin.pytorch.experimental.proxy._references import Call, Proxy, Reference, replaced
@@ -40,9 +41,7 @@ class DALIServer:
     """
 
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
-        if not isinstance(pipeline, Pipeline):
-            raise TypeError(f"`pipeline` must be a stoker pipeline, got {pipeline!r}")
-        if pipeline._recovery.policy != "raise":
+        if checked_pipeline(pipeline)._recovery.policy != "raise":
             raise ValueError(
                 "a server's pipeline must have `on_error='raise'`: dropping or replacing a sample "
                 "would part it from the label that the data set gave it"
