@@ -10,56 +10,60 @@ from stoker.pipeline import OperatorConcurrency, Pipeline, PipelineError, Stream
 
 __version__ = "0.1.0"
 __all__ = [
+    "Loader",
     "OperatorConcurrency",
     "Pipeline",
     "PipelineError",
     "StreamPolicy",
+    "auto_aug",
     "backend",
+    "custom",
     "data_node",
+    "dynamic",
+    "experimental",
     "fn",
+    "limits",
     "math",
     "newaxis",
+    "ops",
+    "pickling",
     "pipeline",
     "pipeline_def",
+    "plugin_manager",
+    "profiling",
     "replace_dali",
+    "samplers",
+    "storage",
     "tensors",
+    "tfrecord",
     "types",
 ]
 
 if _typing.TYPE_CHECKING:
-    from stoker import auto_aug as auto_aug
-    from stoker import custom as custom
-    from stoker import dynamic as dynamic
-    from stoker import experimental as experimental
-    from stoker import limits as limits
-    from stoker import ops as ops
-    from stoker import pickling as pickling
-    from stoker import plugin_manager as plugin_manager
-    from stoker import profiling as profiling
-    from stoker import samplers as samplers
-    from stoker import storage as storage
-    from stoker import tfrecord as tfrecord
-    from stoker._loading.loader import Loader as Loader
+    from stoker import (
+        auto_aug,
+        custom,
+        dynamic,
+        experimental,
+        limits,
+        ops,
+        pickling,
+        plugin_manager,
+        profiling,
+        samplers,
+        storage,
+        tfrecord,
+    )
+    from stoker._loading.loader import Loader
 else:
     # To keep this import quick.
-    _LOADED_LATE = (
-        "auto_aug",
-        "custom",
-        "dynamic",
-        "experimental",
-        "limits",
-        "ops",
-        "pickling",
-        "plugin_manager",
-        "profiling",
-        "samplers",
-        "storage",
-        "tfrecord",
-    )
 
     def __getattr__(name: str) -> object:
         if name == "Loader":
             return _importlib.import_module(f"{__name__}._loading.loader").Loader
-        if name in _LOADED_LATE:
+        if name in __all__:
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

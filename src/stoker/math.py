@@ -8,6 +8,38 @@ from typing import Any
 
 from stoker._core.operands import apply as _apply
 
+__all__ = [
+    "abs",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "ceil",
+    "clamp",
+    "cos",
+    "cosh",
+    "exp",
+    "fabs",
+    "floor",
+    "fpow",
+    "log",
+    "log2",
+    "log10",
+    "max",
+    "min",
+    "pow",
+    "rsqrt",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+]
+
 
 def abs(input: Any) -> Any:
     """The magnitude, in the input's type."""

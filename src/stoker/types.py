@@ -8,14 +8,64 @@ import numpy as np
 
 from stoker._core import enums as _enums
 from stoker._core import scalars as _scalars
-from stoker._core.enums import DALIDataType as DALIDataType
-from stoker._core.enums import DALIImageType as DALIImageType
-from stoker._core.enums import DALIInterpType as DALIInterpType
-from stoker._core.indices import BatchInfo as BatchInfo
-from stoker._core.indices import SampleInfo as SampleInfo
+from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.indices import BatchInfo, SampleInfo
 from stoker._core.operator import REGISTRY as _REGISTRY
-from stoker._core.scalars import ScalarConstant as ScalarConstant
+from stoker._core.scalars import ScalarConstant
 from stoker._graph import nodes as _nodes
+
+__all__ = [
+    "ANY_DATA",
+    "BGR",
+    "BOOL",
+    "CPU_ONLY_DEVICE_ID",
+    "DATA_TYPE",
+    "FEATURE",
+    "FLOAT",
+    "FLOAT16",
+    "FLOAT64",
+    "GRAY",
+    "IMAGE_TYPE",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "INTERP_CUBIC",
+    "INTERP_GAUSSIAN",
+    "INTERP_LANCZOS3",
+    "INTERP_LINEAR",
+    "INTERP_NN",
+    "INTERP_TRIANGULAR",
+    "INTERP_TYPE",
+    "NCHW",
+    "NFCHW",
+    "NFHWC",
+    "NHWC",
+    "NO_TYPE",
+    "PYTHON_OBJECT",
+    "RGB",
+    "SAME",
+    "STRING",
+    "TENSOR_LAYOUT",
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "BatchInfo",
+    "CUDAStream",
+    "Constant",
+    "ConstantNode",
+    "DALIDataType",
+    "DALIImageType",
+    "DALIInterpType",
+    "PipelineAPIType",
+    "SampleInfo",
+    "ScalarConstant",
+    "TensorLayout",
+    "YCbCr",
+    "to_dali_type",
+    "to_numpy_type",
+]
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8

@@ -9,6 +9,34 @@ from stoker._core.batch import Array
 from stoker._graph.nodes import DataNode
 from stoker.auto_aug.core import augmentation
 
+__all__ = [
+    "auto_contrast",
+    "brightness",
+    "color",
+    "contrast",
+    "equalize",
+    "identity",
+    "invert",
+    "poster_mask_uint8",
+    "posterize",
+    "rotate",
+    "sharpness",
+    "sharpness_kernel",
+    "sharpness_kernel_shifted",
+    "shear_x",
+    "shear_y",
+    "shift_enhance_range",
+    "solarize",
+    "solarize_add",
+    "solarize_add_shift",
+    "translate_x",
+    "translate_x_no_shape",
+    "translate_y",
+    "translate_y_no_shape",
+    "warp_x_param",
+    "warp_y_param",
+]
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WHITE = np.uint8(255)
 

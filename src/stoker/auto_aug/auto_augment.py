@@ -14,6 +14,16 @@ from stoker.auto_aug.core import Policy, select, signed_bin
 from stoker.auto_aug.core._augmentation import table_row
 from stoker.auto_aug.core._select import check_used, seed_for
 
+__all__ = [
+    "apply_auto_augment",
+    "auto_augment",
+    "auto_augment_image_net",
+    "get_image_net_policy",
+    "get_reduced_cifar10_policy",
+    "get_reduced_image_net_policy",
+    "get_svhn_policy",
+]
+
 
 def auto_augment(
     data: DataNode,

@@ -11,6 +11,13 @@ from stoker.auto_aug._suites import Limit
 from stoker.auto_aug.core import Augmentation, select, signed_bin
 from stoker.auto_aug.core._select import check_used, seed_for
 
+__all__ = [
+    "apply_rand_augment",
+    "get_rand_augment_non_monotonic_suite",
+    "get_rand_augment_suite",
+    "rand_augment",
+]
+
 
 def rand_augment(
     data: DataNode,

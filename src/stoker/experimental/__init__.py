@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+__all__ = ["dynamic"]  # `torchvision` needs PyTorch, and so stays out of `import *`
+
 
 def __getattr__(name: str) -> Any:
     if name in ("dynamic", "torchvision"):

@@ -1,1 +1,3 @@
 """Dynamic mode with PyTorch."""
+
+__all__: list[str] = []
