@@ -165,7 +165,7 @@ def claims_too_much(path):
         (lambda path: path.write_bytes(path.read_bytes()[:-1]), "cut short"),
         (lambda path: path.write_bytes(b"PK\3\4"), ".npz file is cut short"),
         (claims_too_much, "claims the shape"),
-        (lambda path: path.unlink(), "No such file"),
+        (lambda path: path.unlink(), "(No such file|WinError [23])"),
         (lambda path: np.save(path, np.array([{}])), "must be integers"),
         (lambda path: np.save(path, np.zeros(2, "f4")), "holds float32 with 1 axes"),
     ],

@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import av
 import numpy as np
@@ -185,7 +186,7 @@ def test_a_damaged_utterance_follows_on_error(tmp_path):
     pipeline = utterances(tmp_path, CLEAN.encode(), on_error="drop")
     (tmp_path / "clips/a.wav").write_text("no sound")
     assert samples(pipeline.run()[1]) == [8000]
-    assert [sample.source for sample in pipeline.bad_samples()] == [f"{tmp_path}/clips/a.wav"]
+    assert [Path(sample.source) for sample in pipeline.bad_samples()] == [tmp_path / "clips/a.wav"]
 
 
 @pytest.mark.parametrize(

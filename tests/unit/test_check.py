@@ -1,6 +1,7 @@
 """`stoker check`."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -41,6 +42,7 @@ def test_every_bad_file_is_listed_once_with_its_cause(check, tmp_path):
     for path in others:
         path.write_bytes(b"text" * 200)
     found, summary = check(tmp_path)
+    found = {os.path.normpath(name): cause for name, cause in found.items()}
     assert set(found) == set(map(str, [*paths[16:33], paths[-1], tmp_path / "bad.npy", *others]))
     assert found[str(paths[-1])] != found[str(paths[16])]
     assert "22 bad, with 45 samples checked" in summary

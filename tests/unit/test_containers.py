@@ -7,7 +7,6 @@ import lzma
 import os
 import re
 import zlib
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -215,7 +214,7 @@ def test_remote_archives(paths, make, scheme):
 
 
 def test_without_posix_calls(make, monkeypatch):
-    monkeypatch.setattr(ranges, "os", SimpleNamespace(name="nt"))
+    monkeypatch.setattr(ranges.library, "CAN_READ_FILES", False)
     assert pairs_of(make().run()) == PAIRS
 
 

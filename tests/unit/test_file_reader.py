@@ -121,8 +121,8 @@ def test_wrong_arguments_fail_where_they_are_written(arguments, complaint):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ({"file_root": "missing"}, "No such file.*missing"),
-        ({"file_list": "missing.txt"}, "No such file.*missing.txt"),
+        ({"file_root": "missing"}, "(No such file|WinError [23]).*missing"),
+        ({"file_list": "missing.txt"}, "(No such file|WinError [23]).*missing.txt"),
         ({"file_root": ".", "file_filters": "*.npy"}, r"no files that match \*.npy"),
         ({"file_root": ".", "dir_filters": "fox"}, "in folders that match fox"),
         ({"file_root": ".", "num_shards": 5}, "only 4 records"),
@@ -139,7 +139,7 @@ def test_a_file_deleted_in_mid_epoch_fails_its_batch_alone(tmp_path):
     assert labels(pipe, 1) == [0, 1]
     (tmp_path / "7.jpg").unlink()
     assert labels(pipe, 2) == [2, 3, 4, 5]
-    with pytest.raises(PipelineError, match=r"readers.file.*7\.jpg.*No such file"):
+    with pytest.raises(PipelineError, match=r"readers.file.*7\.jpg.*(No such file|WinError [23])"):
         pipe.run()
     assert labels(pipe, 2) == [8, 9, 10, 11]
 

@@ -67,8 +67,8 @@ FAULTS = {
     "cut.ivf": (lambda path: cut(path, codec="libvpx"), "cut short"),
     "enormous.avi": (enormous, "damaged|limit"),
     "sound.mp4": (sound_only, "no video stream"),
-    "missing.mp4": (lambda path: None, "No such file"),
-    "pipe.mp4": (os.mkfifo, "not a regular file"),
+    "missing.mp4": (lambda path: None, "(No such file|WinError [23])"),
+    "pipe.mp4": (lambda path: os.mkfifo(path), "not a regular file"),
     # FFmpeg would follow these to the good file beside them.
     "list.mp4": (lambda path: path.write_text("ffconcat version 1.0\nfile good.mp4\n"), "format"),
     "list.m3u8": (
@@ -101,7 +101,7 @@ def test_a_bad_file_is_named_and_follows_the_policy(name, good, tmp_path, monkey
 
 def test_a_name_is_never_a_protocol(good, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(RuntimeError, match="No such file"):
+    with pytest.raises(RuntimeError, match=r"(No such file|WinError [23])"):
         clips(read, filenames="concat:good.mp4", sequence_length=8)
     write(tmp_path / "concat:good.mp4", 3)
     assert clips(read, filenames="concat:good.mp4", sequence_length=3) == [[0, 1, 2]]

@@ -19,6 +19,8 @@ from stoker._engine.crews.work import (
 )
 from stoker._kernels.library import CHECKPOINT
 
+_HAS_PROCESSES = os.name == "posix"  # they inherit descriptors, which Windows does not offer
+
 
 class Delegate:
     """The workers start at once, and stop when this is closed or dropped."""
@@ -36,7 +38,7 @@ class Delegate:
     def _hire(self) -> Crew:
         # Imported here, since few programs need what they import.
         crew: Crew
-        if self._settings.start_method == "thread" or os.name != "posix":
+        if self._settings.start_method == "thread" or not _HAS_PROCESSES:
             from stoker._engine.crews.threads import ThreadCrew
 
             crew = ThreadCrew(self.work, self._settings.workers)
