@@ -3,8 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
+CPU_EXTRAS = audio fits flow imagecodecs parquet remote video
+IMAGE_PATH_TESTS = $(addprefix tests/unit/test_,jpeg_decoder.py geometry.py rewrites.py engine.py)
+EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
+.PHONY: docs api test-oldest test-newest test-extras test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -31,8 +35,36 @@ reference: $(VENV)/.installed
 	$(BIN)/python tools/make_reference.py
 	$(BIN)/python tools/make_gallery.py
 
+api: $(VENV)/.peers
+	$(BIN)/python tools/make_api.py
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
+
 test-integration: $(VENV)/.peers $(VENV)/triton/.installed
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)
+
+# docs/installing.md says what the next six have shown.
+test-oldest:
+	python3.11 -m venv --clear .venv-oldest
+	python3.11 tools/floors.py $(CPU_EXTRAS) >.venv-oldest/floors.txt
+	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/floors.txt --editable ".[dev]"
+	.venv-oldest/bin/pytest tests/unit $(PYTEST_FLAGS)
+
+test-newest:
+	$(MAKE) test PYTHON=$(or $(NEWEST_PYTHON),python3.15) VENV=.venv-newest
+
+test-extras: $(VENV)/.installed
+	$(BIN)/pytest --slow tests/integration/test_installing.py $(PYTEST_FLAGS)
+
+test-no-avx2: $(VENV)/.installed
+	NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES= $(BIN)/pytest $(IMAGE_PATH_TESTS) $(PYTEST_FLAGS)
+
+test-aarch64 test-windows: test-%: build/%/python
+	PYTHONPATH=src $< -m pytest $(IMAGE_PATH_TESTS) $(PYTEST_FLAGS)
+
+build/%/python: tools/foreign_python.sh
+	$< $* $(@D) $(EMULATED_PACKAGES)
 
 benchmark: $(VENV)/.peers
 	$(BIN)/python -m compileall -q src
@@ -49,6 +81,10 @@ benchmark-gpu:
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[docs]"
 	touch $@
 
 $(VENV)/.peers: $(VENV)/.installed tests/integration/requirements.txt

@@ -1,22 +1,12 @@
-"""The wheel, and the benchmark's command."""
+"""The benchmarks' commands."""
 
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 from support import class_folders
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_wheel_is_pure_and_whole(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True
-    )
-    [wheel] = tmp_path.glob("stoker-*-py3-none-any.whl")
-    sources = {str(path.relative_to(ROOT / "src")) for path in (ROOT / "src").rglob("*.py")}
-    assert sources | {"stoker/include/stoker.h"} <= set(zipfile.ZipFile(wheel).namelist())
 
 
 def test_the_benchmark_races_both_peers_on_a_folder(tmp_path):
