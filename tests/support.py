@@ -141,6 +141,6 @@ def run_examples(page, **names):
     parts = re.split(r"(?ms)(?<=^```python\n)(.*?)(?=^```$)", path.read_text("utf-8"))
     source = "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))
     assert source.strip()
-    script = Path(f"{page}_examples.py").resolve()
+    script = Path(f"{path.stem}_examples.py").resolve()
     script.write_text(source, "utf-8")
     return runpy.run_path(str(script), names)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from file_server import serving
-from support import assert_same, class_folders
+from support import assert_same, class_folders, run_examples
 
 import stoker
 from benchmarks import local_ray
@@ -102,3 +102,9 @@ def test_the_example(factory, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [example, str(tmp_path), *options])
     runpy.run_path(example, run_name="__main__")
     assert "epoch 0: 22 images\nepoch 1: 22 images\n" in capsys.readouterr().out
+
+
+def test_the_manual(tmp_path, monkeypatch):
+    class_folders(tmp_path / "photos")
+    monkeypatch.chdir(tmp_path)
+    run_examples("serving")

@@ -24,7 +24,7 @@ from container_files import (
 )
 from file_server import configure_buckets, isolated, serving
 from reading import listing
-from support import assert_same, encode, picture, python
+from support import assert_same, encode, picture, python, run_examples
 
 import stoker
 from stoker.cli import main
@@ -234,9 +234,7 @@ def test_the_manuals_examples_run(written, tmp_path, monkeypatch):
     (tmp_path / "pictures").symlink_to(written)
     monkeypatch.chdir(written)
     with serving(tmp_path) as server:
-        names = {"ENDPOINT": server.url, "KEY": "dummy", "SECRET": "dummy"}
-        for block in re.findall(r"```python\n(.*?)```", text, re.S):
-            exec(block, names)
+        names = run_examples("containers", ENDPOINT=server.url, KEY="dummy", SECRET="dummy")
         assert server.gets() > 0 and names["images"].as_array().shape == (4, 32, 32, 3)
     for command in re.findall(r"^stoker (index .*)", text, re.M):
         assert main(command.split()) == 0

@@ -16,11 +16,17 @@ ROOT = Path(__file__).parents[2]
 IMAGES = [picture(5 + n, 9 - n, seed=n) for n in range(4)]
 
 
-def test_the_manuals_examples_run():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/custom-code.md").read_text(), re.S)
-    result = python("\n".join([f"import os; os.chdir({str(ROOT)!r})", *blocks]))
+def test_the_manuals_examples_run(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = """
+        import os, sys
+        from support import run_examples
+
+        os.chdir(sys.argv[1])
+        run_examples("custom-code")
+    """
+    result = python(script, tmp_path)
     assert result.returncode == 0, result.stderr
-    assert len(blocks) == 10
 
 
 def by_sample(place):

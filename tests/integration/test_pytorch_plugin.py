@@ -189,3 +189,5 @@ def test_the_manual(tmp_path, monkeypatch):
     class_folders(tmp_path / "photos", 14)
     monkeypatch.chdir(tmp_path)
     run_examples("pytorch")
+    run_examples("from-dataloader")
+    assert run_examples("../README")["images"].shape == (64, 3, 224, 224)

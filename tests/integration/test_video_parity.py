@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, build, compare, encode, picture, run, within_levels
+from support import assert_same, build, compare, encode, picture, run, run_examples, within_levels
 from videos import write
 
 import stoker
@@ -164,9 +164,7 @@ def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("videos/jump/0.mp4", "videos/run/1.mp4"):
         write(tmp_path / name, 60, rate=30, sound=("aac", 8000, np.zeros((1, 16_000))))
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/video.md").read_text(), re.S)
-    assert len(blocks) >= 4
-    exec("\n".join(blocks), {})
+    run_examples("video")
 
 
 def test_the_action_example_learns(monkeypatch, capsys):

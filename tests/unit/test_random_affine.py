@@ -1,11 +1,8 @@
 """The joint transform: what is marked on an image must end up where its pixels do."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
-from support import build, exact, floating, picture, samples
+from support import build, exact, floating, picture, run_examples, samples
 
 import stoker.dynamic as ndd
 from stoker import fn, types
@@ -187,10 +184,7 @@ def test_mistakes_are_named(arguments, message):
 
 
 def test_the_examples_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs" / "detection.md").read_text()
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, names)
+    names = run_examples("detection")
     images, sizes = [picture(*size) for size in SIZES[:4]], SIZES[:4]
     masks = [(mask(size) % 9).astype(np.uint8) for size in sizes]
     boxes, labels = [BOXES / 50] * 4, [np.int32([1, 2, 3])] * 4
