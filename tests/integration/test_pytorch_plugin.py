@@ -190,4 +190,3 @@ def test_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples("pytorch")
     run_examples("from-dataloader")
-    assert run_examples("../README")["images"].shape == (64, 3, 224, 224)

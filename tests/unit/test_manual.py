@@ -73,14 +73,14 @@ def test_no_block_of_python_escapes():
 
 def test_commands_exist_and_take_those_arguments():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    targets = re.findall(r"(?m)^([a-z][\w-]*):", (ROOT / "Makefile").read_text("utf-8"))
+    targets = " ".join(re.findall(r"(?m)^\.PHONY:(.*)", (ROOT / "Makefile").read_text("utf-8")))
     for page, text in PAGES.items():
         for program, *arguments in commands(page):
             if program == "stoker":
                 _main._parser().parse_args(arguments)
         for listed in re.findall(r'"(?:\.|stoker)\[([\w,]+)\]', text):
             assert {*listed.split(",")} <= extras["optional-dependencies"].keys(), page
-        assert {*re.findall(r"(?m)(?:^|`)make ([a-z][\w-]*)", text)} <= {*targets}, page
+        assert {*re.findall(r"(?m)(?:^|`)make ([a-z][\w-]*)", text)} <= {*targets.split()}, page
 
 
 def test_getting_started_from_an_empty_folder(tmp_path, monkeypatch):
