@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
-CPU_EXTRAS = audio fits flow imagecodecs parquet remote video
+CPU_EXTRAS = audio fits flow imagecodecs parquet remote video zstd
 IMAGE_PATH_TESTS = $(addprefix tests/unit/test_,jpeg_decoder.py geometry.py rewrites.py engine.py)
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 

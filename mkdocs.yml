@@ -27,6 +27,7 @@ nav:
       - data-sets.md
       - audio.md
       - video.md
+      - reliability.md
   - dynamic-mode.md
   - custom-code.md
   - Frameworks and scaling:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 import venv
 import zipfile
@@ -39,6 +40,7 @@ USES = {
     "ray": "from stoker.plugin.ray import distribute",  # which starts nothing
     "remote": "run(lambda: fn.readers.file(files=[sys.argv[1] + '/a.flac'])[0])",
     "video": "run(lambda: fn.decoders.video(file('a.mp4')))",
+    "zstd": "run(lambda: fn.readers.webdataset(paths='a.tar.zst', ext='flac'))",
     "cuda12": COMPILE_FOR_A_GPU,
     "cuda13": COMPILE_FOR_A_GPU,
 }
@@ -92,6 +94,9 @@ def use(tmp_path_factory):
     fits.writeto(folder / "a.fits", np.ones((2, 2), np.float32))
     pyarrow.parquet.write_table(pyarrow.table({"n": [1]}), folder / "a.parquet")
     write(folder / "a.mp4", 2)
+    with tarfile.open(folder / "a.tar", "w") as archive:
+        archive.add(folder / "a.flac", "a.flac")
+    (folder / "a.tar.zst").write_bytes(imagecodecs.zstd_encode((folder / "a.tar").read_bytes()))
     with serving(folder) as server:
         yield lambda environment, extra: environment.run(
             "python", "-c", PRELUDE + USES[extra], server.url, inside=folder
@@ -132,7 +137,7 @@ def test_a_git_url_does_too(bare, tmp_path):
 def test_an_extra_works_alone_and_is_named_when_missing(extra, wheel, bare, use, tmp_path):
     if extra.startswith("cuda"):
         assert f'".[{extra}]"' in bare.run("stoker", "info", inside=tmp_path).stdout
-    else:
+    elif extra != "zstd" or sys.version_info < (3, 14):
         assert ("pip install ray" if extra == "ray" else f'".[{extra}]"') in use(bare, extra).stderr
     environment = Environment(tmp_path / "alone")
     environment.install(f"{wheel}[{extra}]")

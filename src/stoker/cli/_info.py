@@ -21,6 +21,7 @@ _EXTRAS = {
     "ray": ("ray",),
     "remote": ("obstore",),
     "video": ("av",),
+    "zstd": ("backports.zstd",),
     "cuda12": ("cupy-cuda12x", "numba-cuda", "nvidia-nvimgcodec-cu12"),
     "cuda13": ("cupy-cuda13x", "numba-cuda", "nvidia-nvimgcodec-cu13"),
 }
