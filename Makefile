@@ -48,7 +48,7 @@ test-integration: $(VENV)/.peers $(VENV)/triton/.installed
 test-oldest:
 	python3.11 -m venv --clear .venv-oldest
 	python3.11 tools/floors.py $(CPU_EXTRAS) >.venv-oldest/floors.txt
-	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/floors.txt --editable ".[dev]"
+	.venv-oldest/bin/pip install --quiet --no-compile -r .venv-oldest/floors.txt --editable ".[dev]"
 	.venv-oldest/bin/pytest tests/unit $(PYTEST_FLAGS)
 
 test-newest:

@@ -127,7 +127,7 @@ def test_a_git_url_does_too(bare, tmp_path):
     git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in ["init"], ["add", "."], ["commit", "--message=test"]:
         subprocess.run([*git, *step], check=True, capture_output=True)
-    bare.install("--force-reinstall", "--no-deps", f"stoker @ git+{clone.as_uri()}")
+    bare.install("--force-reinstall", "--no-deps", f"git+{clone.as_uri()}")
     shutil.rmtree(clone)
     demonstrate(bare, tmp_path)
 

@@ -5,7 +5,9 @@ import multiprocessing
 import os
 import platform
 import re
+import signal
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
@@ -85,13 +87,15 @@ def _compile_all(tasks: list[_Task], jobs: int, root: Path | None, family: str |
     try:
         results = pool.map(partial(_compile, root, family), tasks)
         [folder] = set(tracked(results, f"compiling for {family or 'this machine'}", len(tasks)))
+    except BrokenProcessPool:
+        raise OSError("a compiler was killed; if memory ran out, pass fewer `--jobs`") from None
     finally:
         pool.shutdown(cancel_futures=True)
     return folder
 
 
 def _start_compiler(family: str | None) -> None:
-    os.environ.pop(precompiled.VARIABLE, None)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # ends at once, and without a traceback
     if family is not None:
         features = ",".join(f"+{name}" for name in _FAMILIES[family])
         os.environ.update(NUMBA_CPU_NAME=family, NUMBA_CPU_FEATURES=features)
