@@ -11,7 +11,7 @@ from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import convert_element, store_real, type_sizes
 from stoker._kernels.gather import axes_of, channel_of, source_stride
 from stoker._kernels.lines import load_line, store_line
-from stoker._kernels.native import Record, Span, part, quotient, record, view
+from stoker._kernels.native import Real, Record, Span, part, quotient, record, split, view
 from stoker._kernels.system import copy_bytes, operand_bytes, reserve
 from stoker._kernels.tables import DONE, FLOAT32, GATHER, INT16, OUT_OF_MEMORY, UINT8, UINT16
 
@@ -29,7 +29,7 @@ def copy(row: int, operands: int, workspace: int) -> int:
     if target.size == 0:
         return DONE
     loop_bytes = (head.ndim + 2) * _LOOP_SIZE
-    line_bytes = 4 * _LONGEST_RUN * (1 + max(head.channel_count, _LONGEST_SHORT_AXIS))
+    line_bytes = 8 * (_LONGEST_RUN + 8) * max(head.channel_count, _LONGEST_SHORT_AXIS)
     memory = reserve(workspace, line_bytes + loop_bytes)
     if memory.size == 0:
         return OUT_OF_MEMORY
@@ -87,13 +87,12 @@ def _describe_loops(head: Record, loops: Span) -> tuple[int, int]:
 @inline
 def _copy(head: Record, target: Span, source: Span, first: int, loops: Span, memory: Span) -> None:
     long, short = loops[loops.size - 2], loops[loops.size - 1]
-    run = view(part(memory, 0, 4 * _LONGEST_RUN), np.float32)
-    line = part(memory, 4 * _LONGEST_RUN, memory.size - 4 * _LONGEST_RUN)
-    # Reals are gathered in `line` and then converted together; the rest goes straight out.
+    runs, line = split(memory, memory.size >> 1)
+    # Reals are gathered in `runs` and then converted together; the rest goes straight out.
     code = head.source_type
     is_exact_as_real = code in (UINT8, UINT16, INT16, FLOAT32)
     via_line = head.is_scaled != 0 or (is_exact_as_real and code != head.target_type)
-    sink, sink_code = (line, FLOAT32) if via_line else (target, head.target_type)
+    sink, sink_code = (runs, FLOAT32) if via_line else (target, head.target_type)
     is_one_pass = not via_line and short.extent == 1  # so nothing needs to stay in cache
     longest = 1 if long.is_channel else long.extent if is_one_pass else _LONGEST_RUN
 
@@ -111,18 +110,21 @@ def _copy(head: Record, target: Span, source: Span, first: int, loops: Span, mem
                 channel = channel_of(
                     head, lane if short.is_channel else begin if long.is_channel else row_channel
                 )
-                at, step = (0 if via_line else place) + lane, short.extent
-                _fill(sink, sink_code, at, step, low, channel.fill)
-                _fill(sink, sink_code, at + high * step, step, length - high, channel.fill)
+                at, step = (lane * length, 1) if via_line else (place + lane, short.extent)
+                if high - low < length:
+                    _fill(sink, sink_code, at, step, low, channel.fill)
+                    _fill(sink, sink_code, at + high * step, step, length - high, channel.fill)
                 at += low * step
                 start = row_start + (begin + low) * long.stride + lane * short.stride
                 if via_line:
-                    load_line(run, source, start, long.stride, high - low, code)
-                    _scale(view(line, np.float32), at, step, run, high - low, head, channel)
+                    run = part(view(runs, np.float32), at, high - low)
+                    load_line(run, source, start, long.stride, run.size, code)
+                    if head.is_scaled:
+                        _scale(run, channel.scale, channel.shift)
                 else:
                     _move(head, target, at, step, source, start, long.stride, high - low)
             if via_line:
-                reals = view(line, np.float32)
+                reals = _interleaved(view(line, np.float32), view(runs, np.float32), length, short)
                 store_line(target, place, 1, reals, length * short.extent, head.target_type)
 
 
@@ -157,17 +159,33 @@ def _fill(sink: Span, code: int, at: int, step: int, count: int, value: float) -
 
 
 @inline
-def _scale(
-    line: Span, at: int, step: int, run: Span, count: int, head: Record, channel: Record
-) -> None:
-    # Multiplying by one and adding minus zero changes no value, not even a zero's sign.
-    scale = channel.scale if head.is_scaled else np.float32(1)
-    shift = channel.shift if head.is_scaled else np.float32(-0.0)
-    whole = count & -8 if step == 1 else 0
-    for index in range(0, whole, 8):
-        simd.store(line, at + index, simd.load(run, index, 8) * scale + shift)
-    for index in range(whole, count):
-        line[at + index * step] = run[index] * scale + shift
+def _scale(run: Span, scale: Real, shift: Real) -> None:
+    for index in range(0, run.size & -8, 8):
+        simd.store(run, index, simd.load(run, index, 8) * scale + shift)
+    for index in range(run.size & -8, run.size):
+        run[index] = run[index] * scale + shift
+
+
+@inline
+def _interleaved(line: Span, runs: Span, length: int, short: Record) -> Span:
+    """The runs, which lie one after another, with their elements taking turns."""
+    count = short.extent
+    if count == 1:
+        return runs
+    if count not in (3, 4):
+        for lane in range(count):
+            for index in range(length):
+                line[index * count + lane] = runs[lane * length + index]
+        return line
+    for at in range(0, length, 8):
+        a, b = simd.load(runs, at, 8), simd.load(runs, length + at, 8)
+        c = simd.load(runs, 2 * length + at, 8)
+        if count == 3:
+            simd.store(line, 3 * at, simd.interleave(a, b, c))
+        else:
+            d = simd.load(runs, 3 * length + at, 8)
+            simd.store(line, 4 * at, simd.interleave(simd.interleave(a, c), simd.interleave(b, d)))
+    return line
 
 
 @inline

@@ -34,6 +34,30 @@ def gather(emit: Emitter, data: Any, start: Any, offsets: Any, element: Any) -> 
     return result
 
 
+@primitive(lambda memory, start, stride: VectorType(types.float32, 8))
+def spaced(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
+    """Eight bytes or float32 that are a constant `stride` apart, which is from -4 to 4.
+
+    Two loads cover them, and reach no further than they do.
+    """
+    builder, stride = emit.builder, emit.types[2].literal_value
+    width, reach = 16 if abs(stride) > 2 else 8, 7 * abs(stride) + 1
+    lowest = builder.add(emit.cast(start, 1), I64(min(7 * stride, 0)))
+    offsets = [0, reach - width][:: 1 if stride > 0 else -1]
+    vector = ir.VectorType(emit.llvm(emit.types[0].element), width)
+    pointers = [emit.pointer(memory, builder.add(lowest, I64(at)), width) for at in offsets]
+    first, second = (
+        builder.load(builder.bitcast(at, vector.as_pointer()), align=1) for at in pointers
+    )
+    places = [n * stride - min(7 * stride, 0) - offsets[n // 4] + n // 4 * width for n in range(8)]
+    if isinstance(emit.types[0].element, types.Float):
+        return _shuffle(emit, first, second, places)
+    joined = _shuffle(emit, first, second, list(range(2 * width)))
+    padded = [byte for place in places for byte in (place, *[2 * width] * 3)]
+    words = _shuffle(emit, joined, ir.Constant(joined.type, None), padded)
+    return builder.sitofp(builder.bitcast(words, ir.VectorType(_I32, 8)), emit.llvm(emit.result))
+
+
 @primitive(lambda memory, start, stride, vector: types.none)
 def scatter(emit: Emitter, memory: Any, start: Any, stride: Any, vector: Any) -> None:
     """Stores the lanes `stride` elements apart."""

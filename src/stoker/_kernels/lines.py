@@ -5,6 +5,7 @@ import numpy as np
 from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_real, store_real
+from stoker._kernels.gathers import spaced
 from stoker._kernels.native import Span, address_of, view
 from stoker._kernels.simd import HAS_HALF_FLOATS
 from stoker._kernels.tables import FLOAT16, FLOAT32, INT16, UINT8, UINT16
@@ -23,10 +24,27 @@ def _load_vectors(line: Span, source: Span, start: int, count: int) -> int:
     return count & -8
 
 
-@inline
-def _load_strided(line: Span, source: Span, start: int, stride: int, count: int) -> int:
-    for index in range(count):
-        line[index] = np.int32(source[start + index * stride])
+@routine
+def _load_spaced(line: Span, source: Span, start: int, stride: int, count: int) -> int:
+    """One channel of interleaved pixels, forwards or backwards."""
+    if stride not in (-4, -3, -1, 3, 4) or count < 8:
+        for index in range(count):
+            line[index] = source[start + index * stride]
+        return count
+    for step in range(0, count, 8):
+        index = min(step, count - 8)
+        at = start + index * stride
+        if stride == 3:
+            values = spaced(source, at, 3)
+        elif stride == -3:
+            values = spaced(source, at, -3)
+        elif stride == 4:
+            values = spaced(source, at, 4)
+        elif stride == -4:
+            values = spaced(source, at, -4)
+        else:
+            values = spaced(source, at, -1)
+        simd.store(line, index, values)
     return count
 
 
@@ -34,17 +52,14 @@ def _load_strided(line: Span, source: Span, start: int, stride: int, count: int)
 def load_line(line: Span, source: Span, start: int, stride: int, count: int, code: int) -> None:
     """Fills the start of `line` from elements that are `stride` apart."""
     done = 0
-    if code == UINT8:
-        if stride == 1:
-            done = _load_vectors(line, source, start, count)
-        else:
-            done = _load_strided(line, source, start, stride, count)
+    if code == UINT8 and stride == 1:
+        done = _load_vectors(line, source, start, count)
+    elif code == UINT8:
+        done = _load_spaced(line, source, start, stride, count)
     elif code == FLOAT32 and stride == 1:
         done = _load_vectors(line, view(source, np.float32), start, count)
     elif code == FLOAT32:
-        reals, done = view(source, np.float32), count
-        for index in range(count):
-            line[index] = reals[start + index * stride]
+        done = _load_spaced(line, view(source, np.float32), start, stride, count)
     elif code == UINT16 and stride == 1:
         done = _load_vectors(line, view(source, np.uint16), start, count)
     elif code == INT16 and stride == 1:
@@ -110,7 +125,9 @@ def store_line(target: Span, start: int, stride: int, line: Span, count: int, co
         for index in range(0, whole, 8):
             simd.store(halves, start + index, simd.to_half_bits(simd.load(line, index, 8)))
     elif code == UINT8:
-        for index in range(0, whole, 8):
+        for index in range(0, whole & -32, 32):
+            simd.store(target, start + index, as_bytes(simd.load(line, index, 32)))
+        for index in range(whole & -32, whole, 8):
             simd.store(target, start + index, as_bytes(simd.load(line, index, 8)))
     elif code == UINT16:
         words = view(target, np.uint16)

@@ -18,7 +18,8 @@ from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import highest_values, is_real, lowest_values
 from stoker._kernels.filters import coordinate, first_tap, stored_index, tap_count, tap_weight
 from stoker._kernels.gather import axes_of, channel_of, source_stride, target_stride
-from stoker._kernels.lines import load_line, rounded, store_line
+from stoker._kernels.gathers import floor
+from stoker._kernels.lines import NEARLY_HALF, load_line, rounded, store_line
 from stoker._kernels.native import Real, Record, Span, part, quotient, record, split, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.system import operand_bytes, reserve, round_up
@@ -180,9 +181,7 @@ def _resample_plane(
             _vertical_pass(columns, view(source, np.float32), start, length, taps)
         _horizontal_pass(results, steps, columns, taps_x, head, first_channel, width, channels)
         for index in range(0, row_size, 8):
-            simd.store_tile(
-                rows, index, row_size, simd.transpose(simd.load_tile(results, 8 * index, 8))
-            )
+            simd.store_tile(rows, index, row_size, simd.load_transposed(results, 8 * index))
         runs, count, stride = (
             (1, width * channels, 1) if is_interleaved else (channels, width, stride_x)
         )
@@ -236,8 +235,10 @@ def _scaling(head: Record, index: int) -> tuple[Real, Real]:
 
 @inline
 def _finish(total: Vector, limits: tuple[Real, Real], scaling: tuple[Real, Real]) -> Vector:
-    if limits[0] < limits[1]:
+    if limits[0] < 0:
         total = simd.convert(rounded(total, limits[0], limits[1]), np.float32)
+    elif limits[1] > 0:
+        total = floor(simd.clamp(total, limits[0], limits[1]) + NEARLY_HALF)
     return total * scaling[0] + scaling[1]
 
 
@@ -254,7 +255,7 @@ def _horizontal_pass(
 ) -> None:
     count, code = quotient(taps.size, width), head.rounded_type
     limits = np.float32(lowest_values()[code]), np.float32(highest_values()[code])
-    if is_real(code):
+    if is_real(code) or (code == head.target_type and not head.is_scaled):  # the write will round
         limits = np.float32(0), np.float32(0)
     pixel_step, channel_step = steps
     triples = channels - channels % 3

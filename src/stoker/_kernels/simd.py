@@ -235,15 +235,15 @@ def deinterleave(emit: Emitter, vector: Any) -> Any:
     return emit.context.make_tuple(emit.builder, emit.result, thirds)
 
 
-@primitive(lambda rows: rows)
-def transpose(emit: Emitter, rows: Any) -> Any:
-    """Of a tuple of eight vectors with eight lanes, in the three rounds that suit AVX and NEON."""
-    vectors = [emit.builder.extract_value(rows, index) for index in range(8)]
-    rounds = (
-        (1, [0, 8, 1, 9, 4, 12, 5, 13], 2),
-        (2, [0, 1, 8, 9, 4, 5, 12, 13], 2),
-        (4, [0, 1, 2, 3, 8, 9, 10, 11], 4),
-    )
+# Of transposing, as suits AVX and NEON: which vectors meet, and the lanes of their two results.
+_ROUNDS = (
+    (1, [0, 8, 1, 9, 4, 12, 5, 13], 2),
+    (2, [0, 1, 8, 9, 4, 5, 12, 13], 2),
+    (4, [0, 1, 2, 3, 8, 9, 10, 11], 4),
+)
+
+
+def _after_rounds(emit: Emitter, vectors: list[Any], rounds: Any) -> Any:
     for distance, low, offset in rounds:
         for index in (index for index in range(8) if not index & distance):
             pair = vectors[index], vectors[index + distance]
@@ -251,6 +251,12 @@ def transpose(emit: Emitter, rows: Any) -> Any:
             vectors[index + distance] = _shuffle(emit, *pair, [place + offset for place in low])
     ordered = [vectors[index] for index in (0, 2, 1, 3, 4, 6, 5, 7)]
     return emit.context.make_tuple(emit.builder, emit.result, ordered)
+
+
+@primitive(lambda rows: rows)
+def transpose(emit: Emitter, rows: Any) -> Any:
+    """Of a tuple of eight vectors with eight lanes."""
+    return _after_rounds(emit, [emit.builder.extract_value(rows, n) for n in range(8)], _ROUNDS)
 
 
 # Tiles: tuples of eight vectors, which stay in registers
@@ -268,6 +274,20 @@ def load_tile(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
     pointers = [emit.element(memory, row, 8) for row in _tile_rows(emit, start, stride)]
     rows = [emit.builder.load(emit.builder.bitcast(at, vector), align=1) for at in pointers]
     return emit.context.make_tuple(emit.builder, emit.result, rows)
+
+
+@primitive(lambda memory, start: types.UniTuple(VectorType(memory.element, 8), 8))
+def load_transposed(emit: Emitter, memory: Any, start: Any) -> Any:
+    """The same for 64 adjacent elements, transposed. Loading halves saves the slowest round."""
+    builder, half = emit.builder, ir.VectorType(emit.llvm(emit.types[0].element), 4)
+    halves = builder.bitcast(emit.element(memory, start, 64), half.as_pointer())
+    quads = [builder.load(builder.gep(halves, [I64(index)]), align=1) for index in range(16)]
+    vectors = [
+        _shuffle(emit, quads[2 * row + side], quads[2 * row + 8 + side], list(range(8)))
+        for side in range(2)
+        for row in range(4)
+    ]
+    return _after_rounds(emit, vectors, _ROUNDS[:2])
 
 
 @primitive(lambda memory, start, stride, rows: types.none)
