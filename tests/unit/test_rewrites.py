@@ -60,8 +60,7 @@ def jobs(monkeypatch):
     seen, submit = [], workers.Workers.submit
 
     def spy(self, job, rank):
-        sizes = [int(job.columns[places[0]].sizes[0]) for places in job._operands]
-        seen.append([(step.kernel, size) for step, size in zip(job.steps, sizes, strict=True)])
+        seen.append([(t.step.kernel, int(job.columns[t.operands[0]].sizes[0])) for t in job.tasks])
         return submit(self, job, rank)
 
     monkeypatch.setattr(workers.Workers, "submit", spy)
