@@ -1,5 +1,6 @@
 """Reading clips whose frames are image files."""
 
+import copy
 import hashlib
 import os
 from dataclasses import dataclass
@@ -55,6 +56,9 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._root, self._estimate = os.path.abspath(self.file_root), SizeEstimate()
+        arguments = {"output_type": self.image_type}
+        self._decoder, _ = bind(Image, 1, arguments, Origin.of_caller(self.name), Value, "cpu")
+        self._decoder.prepare(max_batch_size * self.sequence_length)
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Starts:
@@ -74,8 +78,7 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
         length, iteration = self.sequence_length, self.iteration
         rows = (index.starts[records][:, None] + self.stride * np.arange(length)).ravel()
         files = index.names.select(rows, index.root)
-        arguments = {"output_type": self.image_type}
-        decoder, _ = bind(Image, 1, arguments, Origin.of_caller(self.name), Value, "cpu")
+        decoder = copy.copy(self._decoder)
         decoder.iteration = iteration
         # These stages have frames for samples, so a fault must be traced back to its clip.
         try:
