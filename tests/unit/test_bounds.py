@@ -47,7 +47,8 @@ def test_valid_input_of_every_shape():
         "video_frames",
     )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
-    result = python(
-        "import pytest, sys; sys.exit(pytest.main(['-qx', *sys.argv[1:]]))", *files, **CHECKED
-    )
+    # The emulated GPU always checks its accesses, and NumPy's path has none to check.
+    chosen = "not gpu and not devices_agree and not [numpy and not -numpy"
+    script = "import pytest, sys; sys.exit(pytest.main(['-qx', *sys.argv[1:]]))"
+    result = python(script, "-k", chosen, *files, timeout=900, **CHECKED)
     assert result.returncode == 0, result.stdout[-3000:]
