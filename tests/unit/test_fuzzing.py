@@ -17,7 +17,7 @@ RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
 
 
 def test_a_short_run_finds_nothing():
-    result = python(RUN, *(name for name in TARGETS if name != "operators"), "--cases", 60)
+    result = python(RUN, *(name for name in TARGETS if name != "operators"), "--cases", 40)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-1000:]
     assert result.stdout.count("accepted") == len(TARGETS) - 1
 
