@@ -6,41 +6,53 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, costs, race
-from benchmarks.data import generate
+from benchmarks import calls, chart, costs, race
+from benchmarks.data import generate, make_progressive
+from benchmarks.peers import PEERS
 from benchmarks.workloads import WORKLOADS
 
-# These are raced against stoker's own `train`.
-DYNAMIC = {
-    "train_dynamic": race.dynamic_train(capture=False),
-    "train_captured": race.dynamic_train(capture=True),
-}
+DYNAMIC = ["train_dynamic", "train_captured"]
 CHOICES = [*WORKLOADS, *DYNAMIC, "calls", "costs"]
+_DALI = "nvidia.dali"
 
 
-def print_races(names: list[str], data: Path, rounds: int, batches: int) -> None:
+def entries(name: str) -> list[tuple[race.Loader, str, race.Loader]]:
+    """A workload's races: our loader, the module that the peer needs, and the peer."""
+    pipeline = race.pipeline_of("stoker")
+    if name == "train_captured":
+        return [(race.dynamic_train("stoker.dynamic", capture=True), "stoker", pipeline)]
+    if name == "train_dynamic":
+        own = race.dynamic_train("stoker.dynamic")
+        dali = race.dynamic_train(f"{_DALI}.experimental.dynamic")
+        return [(own, _DALI, dali), (own, "stoker", pipeline)]
+    peers = {_DALI: race.pipeline_of(_DALI)} | (PEERS if name == "train" else {})
+    return [(pipeline, module, peer) for module, peer in peers.items()]
+
+
+def print_races(
+    names: list[str], data: Path, scratch: Path, rounds: int, batches: int
+) -> dict[str, list[float]]:
+    """Returns the ratios to DALI."""
     print("| workload | peer | stoker, samples/s | peer, samples/s | ratio | range |")
     print("|---|---|--:|--:|--:|--:|")
-    pipeline, dali = race.pipeline_of("stoker"), race.pipeline_of("nvidia.dali")
-    entries = [(name, pipeline, "nvidia.dali", dali) for name in names if name in WORKLOADS]
-    if "train" in names:
-        entries.append(("train", pipeline, "torchvision", race.torchvision_train))
-    entries += [(name, DYNAMIC[name], "stoker", pipeline) for name in names if name in DYNAMIC]
-    for name, own, module, peer in entries:
-        workload = WORKLOADS["train" if name in DYNAMIC else name]
-        if not workload.has_data(data):
-            figures = "no data | | |"
-        elif race.is_installed(module):
-            result = race.race(own, peer, workload, data, rounds, batches)
-            ratios = result.ratios
-            figures = (
-                f"{result.ours:,.0f} | {result.theirs:,.0f} | {statistics.median(ratios):.2f}×"
-            )
-            figures += f" | {min(ratios):.2f}–{max(ratios):.2f}"
-        else:
-            ours = race.rate(own, workload, data, batches)
-            figures = f"{ours:,.0f} | not installed | |"
-        print(f"| `{name}` | {module.removeprefix('nvidia.')} | {figures} |", flush=True)
+    against_dali = {}
+    for name in names:
+        workload, source = WORKLOADS["train" if name in DYNAMIC else name], data
+        if name == "train_progressive":
+            workload, source = WORKLOADS["train"], scratch / "progressive"
+            make_progressive(workload.root(data), source)
+        for own, module, peer in entries(name):
+            if not workload.has_data(source):
+                figures = "no data | | |"
+            elif race.is_installed(module):
+                result = race.race(own, peer, workload, source, rounds, batches)
+                figures = f"{result.ours:,.0f} | {result.theirs:,.0f} | {result.summary}"
+                if module == _DALI:
+                    against_dali[name] = result.ratios
+            else:
+                figures = f"{race.rate(own, workload, source, batches):,.0f} | not installed | |"
+            print(f"| `{name}` | {module.removeprefix('nvidia.')} | {figures} |", flush=True)
+    return against_dali
 
 
 def print_costs(data: Path, rounds: int) -> None:
@@ -60,6 +72,8 @@ def print_costs(data: Path, rounds: int) -> None:
             costs.measure(name, data, with_empty_cache) for _ in range(rounds)
         )
         print(f"| {label} | {style.format(median)} |", flush=True)
+        if name == "gil_share":
+            print(f"| cores at which the GIL would be the limit | {1 / median:.0f} |")
 
 
 def main() -> None:
@@ -74,13 +88,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=CHOICES, default=CHOICES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batches", type=int, default=24, help="timed in each round")
+    parser.add_argument("--chart", type=Path, help="draw the ratios to DALI in this SVG file")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         data = (options.folder or Path(scratch)).resolve()
         if options.folder is None:
             generate(data)
-        if names := [name for name in options.only if name in WORKLOADS | DYNAMIC]:
-            print_races(names, data, options.rounds, options.batches)
+        if names := [name for name in options.only if name in (*WORKLOADS, *DYNAMIC)]:
+            ratios = print_races(names, data, Path(scratch), options.rounds, options.batches)
+            if options.chart:
+                options.chart.write_text(chart.bars(ratios), encoding="utf-8")
         if "calls" in options.only:
             calls.print_table()
         if "costs" in options.only:

@@ -46,15 +46,15 @@ def memory_ratio(data: Path) -> float:
     """Peak growth over the batches in flight: those prefetched, and the one that the loop holds."""
     stoker = importlib.import_module("stoker")
     dataclasses.replace(WORKLOADS["train"], batch_size=1).pipeline(stoker, data).run()
-    before = _resident_bytes("VmRSS")
+    before = resident_bytes("VmRSS")
     pipeline = WORKLOADS["train"].pipeline(stoker, data)
     for _ in range(60):
         images, _ = pipeline.run()
     in_flight = (pipeline.prefetch_queue_depth + 1) * len(images) * images.at(0).nbytes
-    return (_resident_bytes("VmHWM") - before) / in_flight
+    return (resident_bytes("VmHWM") - before) / in_flight
 
 
-def _resident_bytes(field: str) -> int:
+def resident_bytes(field: str) -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
 

@@ -1,9 +1,10 @@
-"""Generated photographs, for a run without a data set."""
+"""Generated photographs, for a run without a data set, and variants of a data set."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, JpegImagePlugin
 
 _SCENES, _CLASSES = 24, 8
 
@@ -35,3 +36,30 @@ def generate(data: Path) -> None:
         scene.resize((500, 333)).save(small, quality=96, subsampling=0 if index % 4 else 2)
         if index < 256:
             scene.save(large, quality=90, subsampling=2)
+
+
+def _rewritten(source: Path, target: Path, count: int) -> Iterator[tuple[Image.Image, Path]]:
+    files = sorted(source.glob("*/*"))
+    for file in files[:: max(len(files) // count, 1)]:
+        path = target / file.relative_to(source)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with Image.open(file) as image:
+            yield image, path
+
+
+def _like(image: Image.Image) -> dict[str, object]:
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return {"format": "JPEG"}
+    return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+
+
+def make_progressive(source: Path, target: Path) -> None:
+    for image, path in _rewritten(source, target, 512):
+        image.save(path, progressive=True, **_like(image))
+
+
+def make_tiled(source: Path, target: Path, across: int, down: int) -> None:
+    """Larger images with as much detail in each pixel, which enlarging would not give."""
+    for image, path in _rewritten(source, target, 128):
+        tiled = np.tile(np.asarray(image.convert("RGB")), (down, across, 1))
+        Image.fromarray(tiled).save(path, **_like(image))

@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import itertools
 import statistics
 import threading
 import time
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import MEAN, STD, Workload, train_dynamic
+from benchmarks.workloads import Workload, train_dynamic
 
 WARM_UP_BATCHES = 4
 
@@ -24,36 +23,13 @@ def pipeline_of(module: str) -> Loader:
     return lambda workload, data: workload.pipeline(importlib.import_module(module), data).run
 
 
-def dynamic_train(capture: bool) -> Loader:
+def dynamic_train(module: str, capture: bool = False) -> Loader:
     def start(workload: Workload, data: Path) -> Callable[[], object]:
-        ndd = importlib.import_module("stoker.dynamic")
+        ndd = importlib.import_module(module)
         ndd.set_num_threads(workload.threads)
         return train_dynamic(ndd, workload.root(data), workload.batch_size, capture).__next__
 
     return start
-
-
-def torchvision_train(workload: Workload, data: Path) -> Callable[[], object]:
-    import torch
-    from torchvision import datasets
-    from torchvision.transforms import v2
-
-    steps = [
-        v2.RandomResizedCrop(224),
-        v2.RandomHorizontalFlip(),
-        v2.ToImage(),
-        v2.ToDtype(torch.float32),
-        v2.Normalize(MEAN, STD),
-    ]
-    loader = torch.utils.data.DataLoader(
-        datasets.ImageFolder(workload.root(data), v2.Compose(steps)),
-        workload.batch_size,
-        shuffle=True,
-        drop_last=True,
-        num_workers=workload.threads,
-        persistent_workers=True,
-    )
-    return itertools.chain.from_iterable(itertools.repeat(loader)).__next__
 
 
 def is_installed(module: str) -> bool:
@@ -98,6 +74,12 @@ class Result:
     ours: float
     theirs: float
     ratios: list[float]
+
+    @property
+    def summary(self) -> str:
+        """Two cells of a table."""
+        ratios = self.ratios
+        return f"{statistics.median(ratios):.2f}× | {min(ratios):.2f}–{max(ratios):.2f}"
 
 
 def race(

@@ -32,8 +32,9 @@ def train(lib: Any, root: Path) -> tuple[Any, Any]:
 def train_dynamic(ndd: Any, root: Path, batch_size: int, capture: bool) -> Iterator[Any]:
     """`train` in dynamic mode, epoch after epoch."""
     reader = ndd.readers.File(file_root=str(root), random_shuffle=True)
+    capturing = {"capture": True} if capture else {}
     while True:
-        for jpegs, labels in reader.next_epoch(batch_size=batch_size, capture=capture):
+        for jpegs, labels in reader.next_epoch(batch_size=batch_size, **capturing):
             images = ndd.decoders.image_random_crop(
                 jpegs, random_area=[0.08, 1.0], num_attempts=100
             )
@@ -48,6 +49,11 @@ def validate(lib: Any, root: Path) -> tuple[Any, Any]:
     jpegs, labels = fn.readers.file(file_root=str(root))
     images = fn.resize(fn.decoders.image(jpegs), resize_shorter=256)
     return fn.crop_mirror_normalize(images, crop=(224, 224), mean=MEAN, std=STD), labels
+
+
+def decode(lib: Any, root: Path) -> tuple[Any, Any]:
+    jpegs, labels = lib.fn.readers.file(file_root=str(root))
+    return lib.fn.decoders.image(jpegs), labels
 
 
 def cubic_half(lib: Any, root: Path) -> tuple[Any, Any]:
@@ -179,6 +185,8 @@ WORKLOADS = {
     "validate": Workload(validate),
     "train_large": Workload(train, "large", 32),
     "train_busy": Workload(train, threads=1, beside_busy_thread=True),
+    "decode": Workload(decode),
+    "train_progressive": Workload(train),
     "cubic_half": Workload(cubic_half),
     "lanczos_bytes": Workload(lanczos_bytes),
     "four_channels": Workload(four_channels),
