@@ -1,6 +1,7 @@
 """stoker installs into an empty virtualenv, and works there without the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -117,6 +118,14 @@ def test_the_wheel_is_pure_and_whole(wheel):
 
 def test_the_wheel_runs_the_demo(bare, tmp_path):
     demonstrate(bare, tmp_path)
+
+
+def test_a_new_user_can_follow_the_first_pages(bare, tmp_path):
+    pages = [(ROOT / name).read_text("utf-8") for name in ("docs/getting-started.md", "README.md")]
+    script = "\n".join(re.findall(r"(?s)```python\n(.*?)```", "".join(pages)))
+    done = bare.run("python", "-W", "error", "-c", script, inside=tmp_path)
+    assert (done.stdout, done.returncode) == ("(16, 3, 224, 224)\n", 0), done.stderr
+    assert bare.run("stoker", "check", "photos", inside=tmp_path).returncode == 0
 
 
 def test_a_git_url_does_too(bare, tmp_path):
