@@ -1,6 +1,10 @@
 """Every frame is the right one, in FFmpeg's colours, whatever the codec and the container."""
 
+import time
 from array import array
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -257,3 +261,23 @@ def test_a_gpu_without_a_video_decoder(emulated, tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="done on the host"):
         ((clip,),) = epoch(read, filenames=path, sequence_length=4, device="gpu")
     assert numbers(clip) == [0, 1, 2, 3] and emulated.surfaces == 0
+
+
+def test_threads_that_share_a_frame_convert_it_in_turn():
+    real, inside, most = av.VideoFrame(64, 48, "yuv420p10le"), [], []
+
+    class Watched:
+        def __getattr__(self, name):
+            return getattr(real, name)
+
+        def reformat(self, *arguments, **options):
+            inside.append(self)
+            time.sleep(0.02)
+            most.append(len(inside))
+            inside.pop()
+            return real.reformat(*arguments, **options)
+
+    convert = partial(colour.planes_of, form=SimpleNamespace(height=48, width=64), wants_rgb=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(convert, [Watched()] * 4))
+    assert most == [1] * 4

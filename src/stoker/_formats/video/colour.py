@@ -1,5 +1,7 @@
 """A decoded frame as three planes of bytes, and the matrix that makes pixels of them."""
 
+import os
+import threading
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,6 +25,19 @@ _FULL_RANGE = 2
 
 Matrix = tuple[int, ...]  # as in `tables.CONVERSION`
 
+# Overlapping clips share frames. PyAV changes a frame's tags while it converts it, and some
+# versions keep their scaler in it, so threads take turns at a frame.
+_turns: list[threading.Lock] = []
+
+
+def _renew_turns() -> None:
+    _turns[:] = [threading.Lock() for _ in range(251)]
+
+
+_renew_turns()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_turns)
+
 
 class Planes(NamedTuple):
     """As a kernel takes them. They last as long as `owner`."""
@@ -35,7 +50,8 @@ class Planes(NamedTuple):
 
 def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
     """FFmpeg first converts a frame that is interlaced, or of an uncommon format or size."""
-    is_sized = (frame.height, frame.width) == form[:2]
+    height, width = form.height, form.width
+    is_sized = (frame.height, frame.width) == (height, width)
     name, planes = frame.format.name, frame.planes
     if name in _HALVINGS and is_sized and not frame.interlaced_frame and planes[0].line_size > 0:
         halvings, matrix = _HALVINGS[name], matrix_of(frame, wants_rgb)
@@ -43,7 +59,8 @@ def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
         filters = pyav().video.reformatter.Interpolation
         exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
         target = "gbrp" if wants_rgb else "yuv444p"
-        frame = frame.reformat(form.width, form.height, target, interpolation=exactly, threads=1)
+        with _turns[id(frame) % len(_turns)]:
+            frame = frame.reformat(width, height, target, interpolation=exactly, threads=1)
         planes, halvings, matrix = frame.planes, (0, 0), _IDENTITY
         planes = (planes[2], planes[0], planes[1]) if wants_rgb else planes
     luma, blue, red = planes
