@@ -1,18 +1,20 @@
-"""What is said when a framework that an adapter needs is not installed."""
+"""What is said when an optional library, or a framework that an adapter needs, is not installed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
-def needing(user: str, *packages: str, requirements: str = "") -> Iterator[None]:
+def needing(user: str, *packages: str, requirements: str = "", extra: str = "") -> Iterator[None]:
     """Around imports. If one of `packages` is missing, the error says how to install them."""
     try:
         yield
     except ModuleNotFoundError as error:
-        if (missing := (error.name or "").partition(".")[0]) not in packages:
+        by_root = {package.partition(".")[0]: package for package in packages}
+        if (missing := by_root.get((error.name or "").partition(".")[0])) is None:
             raise
-        command = f"pip install {requirements or ' '.join(packages)}"
-        raise ModuleNotFoundError(
-            f"{user} needs {missing}; install it with `{command}`", name=missing
-        ) from None
+        if extra:
+            advice = f'run `pip install ".[{extra}]"` in a clone of stoker'
+        else:
+            advice = f"install it with `pip install {requirements or ' '.join(packages)}`"
+        raise ModuleNotFoundError(f"{user} needs {missing}; {advice}", name=missing) from None

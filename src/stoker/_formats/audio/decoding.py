@@ -1,4 +1,4 @@
-"""Decodes sound: by libsndfile where it can, and otherwise by FFmpeg.
+"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg.
 
 Both libraries decode what there is of a file that is cut short, without a word. So each kind is
 checked against what it says of its own length.
@@ -12,11 +12,13 @@ import numpy as np
 
 from stoker._core.batch import Array, DType
 from stoker._formats import ogg
+from stoker._formats.audio.flac import decode_flac
 from stoker._formats.audio.tracks import decode_track
 from stoker._formats.extras import import_extra
 
 _FLOAT32 = np.dtype(np.float32)
 _SNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"NIST", b".snd")
+_LARGEST_QUICK_FLAC = 4 << 20
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs write that cannot go back to their header
 _UNKNOWN_FRAMES = 2**62
 
@@ -48,12 +50,24 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
     if start.startswith((b"RIFF", b"RIFX", b"FORM")):
         _check_chunks(file, size, "<" if start.startswith(b"RIFF") else ">")
     file.seek(0)
+    if start.startswith(b"fLaC") and not any(excerpt) and size <= _LARGEST_QUICK_FLAC:
+        if (found := decode_flac(file.read(), limit)) is not None:
+            return Sound(_stretched(found[0], _FLOAT32 if integers is None else integers), found[1])
+        file.seek(0)
     if start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
         sound = _by_libsndfile(file, excerpt, integers, limit)
         if sound is not None:
             return sound
         file.seek(0)
-    return Sound(*decode_track(file, excerpt.frames, limit))
+    return Sound(*decode_track(file, size, excerpt.frames, limit))
+
+
+def _stretched(samples: Array, dtype: DType) -> Array:
+    """Integers over another type's range, exactly as libsndfile converts them."""
+    if dtype == _FLOAT32:
+        return np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=_FLOAT32)
+    bits = 8 * (dtype.itemsize - samples.itemsize)
+    return samples.astype(dtype) << bits if bits > 0 else (samples >> -bits).astype(dtype)
 
 
 def _by_libsndfile(

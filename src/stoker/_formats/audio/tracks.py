@@ -7,18 +7,14 @@ from typing import IO, Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._formats.extras import import_extra, lenient_tags
+from stoker._formats.extras import import_extra
+from stoker._formats.ffmpeg import open_container
 
-# No playlists or other formats that name further files, and no way to open one.
-_CONFINED = {
-    "format_whitelist": "mov,matroska,avi,mp3,aac,ac3,flac,ogg,wav,mpegts,mpeg,asf,flv,caf,amr",
-    "protocol_whitelist": "none",
-}
 _SLACK = 0.1  # seconds; codecs pad, and containers round
 
 
 def decode_track(
-    file: IO[bytes], frames: Callable[[float], tuple[int, int | None]], limit: int
+    file: IO[bytes], size: int, frames: Callable[[float], tuple[int, int | None]], limit: int
 ) -> tuple[Array, float]:
     """The first sound track as float32 (time, channels), and its rate.
 
@@ -26,9 +22,8 @@ def decode_track(
     """
     av = import_extra("av", "video", "decoding anything but WAV, FLAC, Ogg and AIFF")
     start = file.read(1 << 20)
-    file.seek(0)
     try:
-        with av.open(file, "r", container_options=_CONFINED, **lenient_tags(av)) as container:
+        with open_container(av, file, size) as container:
             if not container.streams.audio:
                 raise ValueError("it has no sound track")
             stream = container.streams.audio[0]

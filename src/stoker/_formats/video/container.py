@@ -1,8 +1,4 @@
-"""Opens a media file with PyAV, in such a way that FFmpeg can read nothing else.
-
-FFmpeg never learns the file's name. It gets a Python file, no protocols, and only demuxers that
-hold their own data. So a name that looks like a protocol, or a playlist, leads nowhere.
-"""
+"""A video file, on storage or in memory, and PyAV's container for it."""
 
 import io
 import os
@@ -12,22 +8,17 @@ from functools import cache
 from typing import IO, Any, NamedTuple
 
 from stoker._core.batch import Array
-from stoker._formats import limits, storage
-from stoker._formats.extras import import_extra, lenient_tags
+from stoker._formats import storage
+from stoker._formats.extras import import_extra
+from stoker._formats.ffmpeg import open_container
 from stoker._formats.video.lengths import least_size
 
-_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,mp3,aac,wav,flac"
-_OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _DEMUXERS}
-_BUFFER_SIZE, _REMOTE_BUFFER_SIZE = 1 << 16, 1 << 20
+_REMOTE_BUFFER_SIZE = 1 << 20
 
 
 @cache
 def pyav() -> Any:
     return import_extra("av", "video", "decoding video")
-
-
-def codec_options() -> dict[str, str]:
-    return {"max_pixels": str(min(limits.FRAME_PIXELS.value(), 2**31 - 1)), "threads": "1"}
 
 
 class File(NamedTuple):
@@ -85,18 +76,6 @@ class _Memory(io.RawIOBase):
         return len(part)
 
 
-class _Nameless:
-    """All that PyAV sees of a file."""
-
-    def __init__(self, file: IO[bytes], size: int) -> None:
-        self.read, self.tell, self._file, self._size = file.read, file.tell, file, size
-
-    def seek(self, offset: int, whence: int) -> int:
-        place = offset + (0, self.tell(), self._size)[whence]
-        # A damaged file may ask for any place, and PyAV would print an exception.
-        return self._file.seek(place) if 0 <= place <= self._size else -1
-
-
 @contextmanager
 def opened(media: Media) -> Iterator[Any]:
     """PyAV's container. FFmpeg's errors in the block come out as ValueError."""
@@ -109,16 +88,8 @@ def opened(media: Media) -> Iterator[Any]:
             raise ValueError(
                 f"the file is cut short: it has {media.size} of at least {least} bytes"
             )
-        file.seek(0)
         try:
-            container = av.open(
-                _Nameless(file, media.size),
-                "r",
-                options=codec_options(),
-                container_options=_OPTIONS,
-                buffer_size=_BUFFER_SIZE,
-                **lenient_tags(av),
-            )
+            container = open_container(av, file, media.size)
         except av.FFmpegError as error:
             raise ValueError(f"it is damaged, or of no known format: {error.strerror}") from None
         stack.callback(container.close)

@@ -10,7 +10,8 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._formats import limits
-from stoker._formats.video.container import Media, codec_options, opened, packets_of, pyav
+from stoker._formats.ffmpeg import codec_options
+from stoker._formats.video.container import Media, opened, packets_of, pyav
 from stoker._formats.video.timeline import HIDDEN, SLACK, Form, Timeline
 from stoker._kernels.library import CHECKPOINT
 
