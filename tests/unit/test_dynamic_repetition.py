@@ -1,5 +1,7 @@
 """A loop's calls reuse plans, and small samples skip the workers. Neither may show."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support import picture
@@ -16,13 +18,16 @@ CALLS = {
 
 
 def inputs():
-    """Each differs from the one before in one respect."""
-    for seed in range(3):
-        yield picture(3, 3, seed=seed), "HWC"
-    yield picture(3, 3), "CHW"
-    yield picture(3, 3).astype(np.int16), "CHW"
-    yield picture(3, 9).astype(np.int16), "CHW"
-    yield picture(9, 3).astype(np.int16), "CHW"
+    """Each form comes until it is replayed, and differs from the one before in one respect."""
+    for shape, dtype, layout in [
+        ((3, 3), np.uint8, "HWC"),
+        ((3, 3), np.uint8, "CHW"),
+        ((3, 3), np.int16, "CHW"),
+        ((3, 9), np.int16, "CHW"),
+        ((9, 3), np.int16, "CHW"),
+    ]:
+        for seed in range(3):
+            yield picture(*shape, seed=seed).astype(dtype), layout
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -36,7 +41,7 @@ def test_samples_in_turn_equal_a_batch_of_each(name):
         np.testing.assert_array_equal(np.asarray(result), np.asarray(expected))
 
 
-def test_a_loop_plans_once(monkeypatch):
+def test_a_loop_stops_planning(monkeypatch):
     flip, planned = REGISTRY["flip"], []
     plan = flip.plan
     monkeypatch.setattr(flip, "plan", lambda *given: planned.append(1) or plan(*given))
@@ -44,7 +49,7 @@ def test_a_loop_plans_once(monkeypatch):
         image = picture(13, 17, seed=seed)
         flipped = ndd.flip(ndd.tensor(image, layout="HWC"))
         np.testing.assert_array_equal(np.asarray(flipped), image[:, ::-1])
-    assert len(planned) == 1
+    assert len(planned) == 2
 
 
 def test_random_and_per_sample_arguments_are_not_reused():
@@ -71,3 +76,21 @@ def test_a_small_sample_starts_no_worker():
         assert not pool._runners
         ndd.flip(picture(200, 200)).evaluate()
         assert pool._runners
+
+
+def test_empty_batches_of_different_ranks_share_no_plan():
+    for ndim in (1, 1, 1, 2):
+        assert ndd.copy(ndd.batch(np.zeros((0,) * (1 + ndim), np.uint8))).ndim == ndim
+
+
+def test_threads_take_turns_to_work_in_one_pool():
+    def flip(seed):
+        images = np.stack([picture(120, 160, seed=seed)] * 5)
+        with ndd.EvalContext(thread_pool=pool):
+            for _ in range(30):
+                flipped = ndd.flip(ndd.as_batch(images, layout="HWC"))
+                np.testing.assert_array_equal(np.asarray(flipped), images[:, :, ::-1])
+
+    pool = ndd.ThreadPool(1)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(flip, range(4)))

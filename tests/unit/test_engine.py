@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, class_folders, encode, picture, samples
+from support import assert_same, build, class_folders, encode, picture, samples
 
 import stoker
 from stoker import PipelineError, fn
@@ -185,3 +185,19 @@ def test_every_stored_version_resumes_with_the_batches_that_followed_it(tmp_path
     )
     found = [[tensors.as_array().ravel().tolist() for tensors in pipeline.run()] for _ in range(2)]
     assert found == json.loads((stored / f"checkpoint-{version}-batches.json").read_text())
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_caller_that_works_gets_the_same_batches(threads):
+    images = [picture(150 + n, 200, seed=n) for n in range(7)]
+    graph = lambda lib, x: lib.fn.flip(x, horizontal=lib.fn.random.coin_flip())  # noqa: E731
+    shared = build(graph, images, num_threads=threads, exec_async=False, exec_pipelined=False)
+    ordinary = build(graph, images)
+    for _ in range(20):
+        assert_same(shared.run(), ordinary.run())
+    shared.schedule_run()  # which leaves a worker asleep, and nobody to take its place
+    workers = shared._engine._executor._runner.workers.threads
+    shared.close()
+    for worker in workers:
+        worker.join(30)
+    assert not any(worker.is_alive() for worker in workers)

@@ -2,6 +2,9 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from itertools import chain
+from math import prod
+from operator import attrgetter
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -14,8 +17,22 @@ Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 ALIGNMENT = 64
-_OBJECT_HEADER, _pointer_at = object.__basicsize__, ctypes.c_void_p.from_address
+_OBJECT_HEADER, _word_at = object.__basicsize__, ctypes.c_size_t.from_address
+_FORM, _SHAPE, _BYTES = (
+    attrgetter("dtype", "ndim", "flags.num"),
+    attrgetter("shape"),
+    attrgetter("nbytes"),
+)
+_IN_ORDER = 0x101  # NumPy's flags for C order and alignment
+_ELEMENTS = frozenset({"dtype", "shapes", "addresses"})  # the attributes that define them
 _LARGEST_SAMPLE = 2.0**40
+_FEW_SAMPLES = 4  # for so few, a loop beats the fixed cost of NumPy's reductions
+
+# Keeps the GIL, which could take 5 ms to get back.
+_move_briefly = ctypes.PYFUNCTYPE(ctypes.c_void_p, *[ctypes.c_size_t] * 3)(
+    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
+)
+_BRIEF_BYTES = 64 << 10
 
 
 class Sources(Protocol):
@@ -43,6 +60,11 @@ class Value:
     @lazy
     def sizes(self) -> Array:
         """The bytes in each sample."""
+        if len(self.shapes) <= _FEW_SAMPLES:
+            itemsize = self.dtype.itemsize
+            exact = [prod(shape) * itemsize for shape in self.shapes.tolist()]
+            if max(exact, default=0) <= _LARGEST_SAMPLE:
+                return np.array(exact, np.int64)
         # As floats, which are exact up to the limit and cannot wrap round to a small size.
         sizes = np.multiply.reduce(self.shapes, 1, np.float64, initial=self.dtype.itemsize)
         if np.maximum.reduce(sizes, initial=0) > _LARGEST_SAMPLE:
@@ -76,7 +98,9 @@ class Stored(Value):
 
     @property
     def is_contiguous(self) -> bool:
-        return self.exclusive or bool((np.diff(self.addresses) == self.sizes[:-1]).all())
+        if self.exclusive:
+            return True
+        return (self.addresses + self.sizes)[:-1].tobytes() == self.addresses[1:].tobytes()
 
     def require_uniform(self) -> None:
         if not self.is_uniform:
@@ -91,7 +115,9 @@ class Stored(Value):
         """The same memory, described differently."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        vars(other).pop("sizes", None)
+        if not _ELEMENTS.isdisjoint(changes):
+            vars(other).pop("sizes", None)
+            vars(other).pop("_arrays", None)
         vars(other).update(changes)
         return other
 
@@ -105,6 +131,8 @@ class Stored(Value):
 
 class Batch(Stored):
     """Samples in host memory."""
+
+    _arrays: Sequence[Array] = ()  # the samples, if it was made from them
 
     def __init__(
         self,
@@ -146,12 +174,22 @@ class Batch(Stored):
         cls, samples: Sequence[Array], layout: str = "", sources: Sources | None = None
     ) -> "Batch":
         """Views one or more arrays of one type and rank; copies only those that are strided."""
-        samples = list(map(_in_order, samples))
-        if len(types := {sample.dtype for sample in samples}) > 1:
-            raise TypeError(f"the samples must have one type, got {sorted(map(str, types))}")
-        shapes = np.array([sample.shape for sample in samples], np.int64)
-        addresses = np.array([address_of(sample) for sample in samples], np.int64)
-        return cls(samples[0].dtype, shapes, addresses, samples, layout, sources)
+        arrays, forms = list(samples), set(map(_FORM, samples))
+        dtype, ndim, _ = _FORM(arrays[0])
+        for other_dtype, other_ndim, flags in forms:
+            if other_dtype != dtype:
+                types = sorted({str(form[0]) for form in forms})
+                raise TypeError(f"the samples must have one type, got {types}")
+            if other_ndim != ndim:
+                raise ValueError(f"the samples must have one rank, got {ndim} and {other_ndim}")
+            if flags & _IN_ORDER != _IN_ORDER:
+                arrays = list(map(_in_order, arrays))
+        count, extents = len(arrays), chain.from_iterable(map(_SHAPE, arrays))
+        shapes = np.fromiter(extents, np.int64, count * ndim).reshape(count, ndim)
+        addresses = np.fromiter(map(address_of, arrays), np.int64, count)
+        batch = cls(dtype, shapes, addresses, arrays, layout, sources)
+        batch.sizes, batch._arrays = np.fromiter(map(_BYTES, arrays), np.int64, count), arrays
+        return batch
 
     @property
     def first_address(self) -> int:
@@ -165,20 +203,29 @@ class Batch(Stored):
     def samples(self) -> list[Array]:
         return [self.sample(index) for index in range(len(self))]
 
+    def elements(self) -> Array:
+        """Those of all samples as one vector: a view if they are contiguous, otherwise a copy."""
+        if not self.is_contiguous:
+            if self._arrays:
+                return np.concatenate(self._arrays, axis=None)
+            return self.copy().owners.view(self.dtype)
+        count = sum(self.sizes.tolist()) // self.dtype.itemsize
+        return view_memory(self.first_address if count else 0, (count,), self.dtype, self.owners)
+
     def array(self) -> Array:
         """All samples as one array: a view if they are contiguous, otherwise a copy."""
         self.require_uniform()
         if len(self) == 0:
             return np.empty((0,) * (1 + self.ndim), self.dtype)
-        if not self.is_contiguous:
-            return np.stack(self.samples())
-        shape = (len(self), *self.shapes[0].tolist())
-        return view_memory(int(self.addresses[0]), shape, self.dtype, self.owners)
+        return self.elements().reshape(len(self), *self.shapes[0].tolist())
 
     def copy(self, allocate: Callable[[int], Array] | None = None) -> "Batch":
         batch = Batch.packed(self, allocate or aligned_empty)
-        for index in range(len(self)):
-            batch.sample(index)[...] = self.sample(index)
+        runs = np.array([batch.addresses, self.addresses, self.sizes]).T.tolist()
+        if len(runs) > 1 and self.is_contiguous:
+            runs = [(*runs[0][:2], sum(self.sizes.tolist()))]
+        for target, source, size in runs:
+            (_move_briefly if size <= _BRIEF_BYTES else ctypes.memmove)(target, source, size)
         return batch
 
 
@@ -205,10 +252,30 @@ class _DenseBatch(Batch):
         return repeated(np.array(self._array.shape[1:], np.int64), len(self))
 
     @lazy
+    def sizes(self) -> Array:
+        return np.array([self._array[:1].nbytes], np.int64).repeat(len(self))
+
+    @lazy
     def addresses(self) -> Array:
         return address_of(self._array) + np.arange(len(self), dtype=np.int64) * self.sizes
 
     @property
+    def is_uniform(self) -> bool:
+        return True
+
+    @property
+    def is_contiguous(self) -> bool:
+        return True
+
+    def changed(self, **changes: Any) -> Any:
+        if _ELEMENTS.isdisjoint(changes):
+            return super().changed(**changes)
+        plain = Batch(
+            self.dtype, self.shapes, self.addresses, self.owners, self.layout, self.sources
+        )
+        return plain.changed(**{"exclusive": self.exclusive} | changes)
+
+    @lazy
     def first_address(self) -> int:
         return address_of(self._array)
 
@@ -225,8 +292,7 @@ class _DenseBatch(Batch):
 
 
 def _in_order(array: Array) -> Array:
-    flags = array.flags
-    return array if flags.c_contiguous and flags.aligned else array.copy()
+    return array if array.flags.num & _IN_ORDER == _IN_ORDER else array.copy()
 
 
 class _Memory:
@@ -246,7 +312,7 @@ def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: o
 
 def address_of(array: Array) -> int:
     """`array.ctypes.data` without its cost. NumPy's ABI puts it right after the object header."""
-    return _pointer_at(id(array) + _OBJECT_HEADER).value or 0
+    return _word_at(id(array) + _OBJECT_HEADER).value
 
 
 def repeated(row: Array, count: int) -> Array:

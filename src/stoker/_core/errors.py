@@ -1,14 +1,12 @@
 """Errors, and the facts that let them name their cause."""
 
 import difflib
-import inspect
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,8 +49,7 @@ def of_sample(values: NDArray[Any], sample: int) -> Any:
     return values[sample if len(values) > 1 else 0].tolist()
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """An operator, and the place in the user's program that created it."""
 
     operator: str
@@ -60,12 +57,12 @@ class Origin:
     line: int
 
     @classmethod
-    def of_caller(cls, operator: str) -> "Origin":
-        frame = inspect.currentframe()
-        assert frame is not None
+    def of_caller(cls, operator: str, own_frames: int = 0) -> "Origin":
+        """`own_frames` are known to be the package's. Looking at each takes a microsecond."""
+        frame = sys._getframe(1 + own_frames)
         while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
             frame = frame.f_back
-        return _origin(operator, frame.f_code.co_filename, frame.f_lineno)
+        return cls(operator, frame.f_code.co_filename, frame.f_lineno)
 
     def __str__(self) -> str:
         return f"{self.operator} (created at {self.file}:{self.line})"
@@ -80,7 +77,9 @@ class Origin:
 
     def renumbered(self, places: NDArray[Any]) -> "Origin":
         """For a call whose samples are, or are parts of, these samples of this one's."""
-        return _Renumbered(self.operator, self.file, self.line, self, places)
+        renumbered = _Renumbered(*self)
+        renumbered.outer, renumbered.places = self, places
+        return renumbered
 
     def failure(self, cause: BaseException) -> PipelineError:
         error = PipelineError(f"{self} failed: {_said(cause)}")
@@ -97,17 +96,13 @@ class Origin:
         return error
 
 
-_origin = lru_cache(4096)(Origin)  # dynamic mode asks on every call
-
-
 def _said(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-@dataclass(frozen=True)
 class _Renumbered(Origin):
-    outer: Origin = field(compare=False, repr=False)
-    places: NDArray[Any] = field(compare=False, repr=False)
+    outer: Origin
+    places: NDArray[Any]
 
     def place_of(self, sample: int) -> int:
         return self.outer.place_of(int(self.places[sample]))

@@ -1,6 +1,7 @@
 """Reads the user's arrays, whichever library made them, as samples and batches."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from stoker._core.errors import SampleError
 
 _DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
 _PLAIN_TYPES = "".join(dtype.char for dtype in DALI_TYPES)
+_FORM = attrgetter("dtype", "ndim")
 
 
 class Sample(NamedTuple):
@@ -80,12 +82,22 @@ def read_batch(data: Any) -> Batch:
     """Views a tensor list, a list of samples, or an array whose first axis counts samples."""
     if isinstance(data, BatchHolder):
         return data._batch
-    if isinstance(data, list | tuple):
+    if isinstance(data, (list, tuple)):
+        if _are_plain_and_alike(data):
+            return Batch.of_samples(data)
         return batch_of([read_sample(item) for item in data])
     array = read_sample(data).array
     if array.ndim == 0:
         raise ValueError("a batch needs an axis that counts its samples, got a scalar")
     return Batch.of_array(array)
+
+
+def _are_plain_and_alike(items: Sequence[Any]) -> bool:
+    """Whether they are NumPy's arrays, and need nothing of `read_sample` or `batch_of`."""
+    if set(map(type, items)) != {np.ndarray}:
+        return False
+    forms = set(map(_FORM, items))
+    return len(forms) == 1 and read_array(items[0]) is items[0]
 
 
 def batch_of(samples: Sequence[Sample]) -> Batch:

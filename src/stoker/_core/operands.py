@@ -16,7 +16,7 @@ SCALAR_ARGUMENTS = ("first", "second", "third")
 # In the `index` of `_subscript`, this stands for the operator's next input.
 FROM_INPUT = "input"
 
-_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__cuda_array_interface__")
+ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__cuda_array_interface__")
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Operand:
 
 def _is_operand(value: object) -> bool:
     known = isinstance(value, Operand | int | float | list | tuple)
-    return known or any(hasattr(value, protocol) for protocol in _ARRAY_PROTOCOLS)
+    return known or any(hasattr(value, protocol) for protocol in ARRAY_PROTOCOLS)
 
 
 def apply(operation: str, *operands: Any) -> Any:

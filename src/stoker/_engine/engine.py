@@ -10,10 +10,11 @@ from typing import Any, Protocol
 
 from stoker._core.batch import Stored
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.operator import Position, Source
+from stoker._core.operator import Position
 from stoker._core.stopwatch import switch
 from stoker._engine.crews.delegate import Delegate
 from stoker._engine.executor import Executor, Request
+from stoker._engine.intake import POLL_SECONDS, Intake, unfed_error
 from stoker._engine.planner import PlannedBatch
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
@@ -22,9 +23,6 @@ from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.recovery import Recovery
 from stoker._engine.workers import Stopped
-from stoker._graph.nodes import Node
-
-POLL_SECONDS = 0.1
 
 
 @dataclass
@@ -74,10 +72,7 @@ class Engine:
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
         self.depth = depth if self.allows_prefetch else 1
         self._threads, self._rewrites, self._delegates = threads, rewrites, delegates
-        # Fed batches are taken last, since they must stay queued if another source ends the epoch.
-        self._sources = sorted(program.sources.items(), key=lambda item: item[1].is_fed)
         self._queue: deque[_Prefetched] = deque()
-        self._fetched: dict[Node, tuple[Stored, ...]] = {}
         self._has_ended = False
         self._is_closed = False
         self._executor: Executor | Elsewhere | None = None
@@ -85,6 +80,7 @@ class Engine:
         self._process = os.getpid()
         self._consumer = threading.RLock()
         self.meter = Meter(Origin.of_caller("pipeline").brief, threads, self.depth)
+        self._intake = Intake(program, self.meter)
         self.output_sizes = OutputSizes()
 
     @property
@@ -157,7 +153,7 @@ class Engine:
         while not self._queue:
             if self._has_ended:
                 raise StopIteration
-            for node, source in self._unfed():
+            for node, source in self._intake.unfed():
                 if not source.wait_until_fed(POLL_SECONDS):
                     raise unfed_error(node)
             self._check_usable()
@@ -190,7 +186,9 @@ class Engine:
                     head.request, head.promise = request, None
                     self._submit()
                     continue
-                self.taken = head.request._replace(fetched={}) if self._sources else head.request
+                self.taken = (
+                    head.request._replace(fetched={}) if head.request.fetched else head.request
+                )
                 if self._recovery is not None:
                     self._recovery.count(len(batches[0]))
                 return batches
@@ -208,7 +206,7 @@ class Engine:
         """What the next batch is a function of."""
         self.prefetch()
         if not self._queue:
-            for node, _ in () if self._has_ended else self._unfed():
+            for node, _ in () if self._has_ended else self._intake.unfed():
                 raise unfed_error(node)
             raise RuntimeError("the epoch has ended")
         if isinstance(request := self._queue[0].request, Exception):
@@ -265,7 +263,8 @@ class Engine:
     def _discard(self, position: Position) -> None:
         self.suspend()
         self._queue.clear()
-        self.position, self._fetched, self._has_ended = position, {}, False
+        self._intake.forget()
+        self.position, self._has_ended = position, False
 
     def suspend(self) -> None:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
@@ -323,9 +322,9 @@ class Engine:
             if self._set_up is not None and not self._is_set_up:
                 self._set_up()
                 self._is_set_up = True
-            if not all(source.is_ready() for source in self.program.sources.values()):
+            if self._intake.unfed():
                 return False
-            request = self._fetch(position)
+            request = self._intake.fetch(position)
             if planned is not None:
                 if request.size < planned.size:
                     raise PipelineError(f"a source gave {request.size} of {planned.size} samples")
@@ -340,37 +339,3 @@ class Engine:
             self._queue.append(_Prefetched(request, following))
         self._is_set_up = False
         return True
-
-    def _fetch(self, position: Position) -> Request:
-        # What was gathered before a Ctrl-C is kept, so that the next call completes the batch.
-        fetched, errors = self._fetched, list[Exception]()
-        # Every source is asked even if one fails, or images and labels would fall out of step.
-        for node, source in self._sources:
-            if source.is_fed and errors and all(isinstance(e, StopIteration) for e in errors):
-                break
-            outer = switch(self.meter.fetching[node.origin])
-            try:
-                fetched[node] = fetched.get(node) or source.fetch(position)
-            except Exception as error:
-                error.__notes__ = [f"in {node.origin}", *getattr(error, "__notes__", ())]
-                errors.append(error)
-            finally:
-                switch(outer)
-        self._fetched = {}
-        if errors:
-            try:
-                raise min(errors, key=lambda error: isinstance(error, StopIteration))
-            finally:
-                errors.clear()  # or a traceback would form a cycle that holds the pipeline
-        sizes = {len(batch): node for node, batches in fetched.items() for batch in batches}
-        if len(sizes) > 1:
-            found = " and ".join(f"{size} from {node.origin}" for size, node in sizes.items())
-            raise PipelineError(f"all inputs of a batch need the same number of samples: {found}")
-        return Request(position, next(iter(sizes), self.program.batch_size), fetched)
-
-    def _unfed(self) -> list[tuple[Node, Source]]:
-        return [(node, source) for node, source in self._sources if not source.is_ready()]
-
-
-def unfed_error(node: Node) -> PipelineError:
-    return node.origin.failure(ValueError("it has no data; call `feed_input` before `run`"))

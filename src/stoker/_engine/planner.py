@@ -184,7 +184,7 @@ class Planner:
         if (
             type(value) in (Batch, DeviceBatch)
             and not value.exclusive
-            and value.sizes.sum() > TINY_BYTES
+            and sum(value.sizes.tolist()) > TINY_BYTES
         ):
             value = Copy(value)
             attribute(value, output[0].origin)

@@ -13,6 +13,7 @@ from stoker._plans.gather import Gather
 from stoker._plans.plan import Plan, settled
 
 _WORKSPACE = np.zeros((), tables.SCRATCH)
+_WORKSPACE_ADDRESS = address_of(_WORKSPACE)
 
 
 def run_solo(plan: Plan) -> Batch | None:
@@ -32,7 +33,7 @@ def run_solo(plan: Plan) -> Batch | None:
     memory = aligned_empty(size)
     operands = array("q", (address_of(memory), size, source.first_address, source_size))
     status = kernel(step.kernel).call(
-        address_of(step.table), operands.buffer_info()[0], address_of(_WORKSPACE)
+        address_of(step.table), operands.buffer_info()[0], _WORKSPACE_ADDRESS
     )
     if status != tables.DONE:
         return None

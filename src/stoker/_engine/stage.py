@@ -98,7 +98,7 @@ def merged_origins(value: Plan, schedule: Sequence[Scheduled]) -> list[Origin]:
                 seen.add(source)
                 merged.append(source)
     origins = (plan.origin for plan in merged[::-1] if plan.origin is not None)
-    return list(dict.fromkeys(Origin(at.operator, at.file, at.line) for at in origins))
+    return list(dict.fromkeys(origins))
 
 
 def blame(plan: Plan, cause: BaseException) -> PipelineError:

@@ -69,14 +69,19 @@ class Workers:
                 events = address_of(job.events)
             place = slot * tables.JOB.itemsize + _RANK_AT
             _JOB_FIELDS.pack_into(self._jobs, place, rank, *job.fields, events)
-            command = tables.PUBLISH
-            if self._callers_work:
-                if (cost := job.cost()) <= TINY_BYTES:
-                    command = tables.RUN_HERE
-                elif rank == URGENT and cost <= _MOST_SHARED_BYTES:
-                    command, job.is_shared = tables.SHARE, True
+            command = self._way_to_start(job, rank) if self._callers_work else tables.PUBLISH
             self._command(command, self._address, slot)
         return slot
+
+    def _way_to_start(self, job: Job, rank: int) -> int:
+        if (cost := job.cost()) <= TINY_BYTES:
+            return tables.RUN_HERE
+        if rank == URGENT:
+            job.is_shared = cost <= _MOST_SHARED_BYTES
+            return tables.SHARE if job.is_shared else tables.PUBLISH
+        # Files are read ahead just before their caller plans a batch, so it keeps its core.
+        reads_ahead = not job.tasks[-1].plan.is_sized and self._count > 1
+        return tables.SHARE if reads_ahead else tables.PUBLISH
 
     def is_done(self, slot: int) -> bool:
         return self._command(tables.POLL, self._address, slot) != tables.UNFINISHED

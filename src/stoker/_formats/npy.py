@@ -29,20 +29,24 @@ class Header(NamedTuple):
     def end(self) -> int:
         return self.offset + math.prod(self.shape) * self.stored_type.itemsize
 
+    def check_fits(self, file_size: int) -> None:
+        if file_size < self.end:
+            raise ValueError(f"the file is cut short: it has {file_size} of {self.end} bytes")
+
     def array(self, file: Array) -> Array:
         """A view of the elements in the file's bytes."""
-        if len(file) < self.end:
-            raise ValueError(f"the file is cut short: it has {len(file)} of {self.end} bytes")
+        self.check_fits(len(file))
         order = "F" if self.is_fortran else "C"
         return np.ndarray(self.shape, self.stored_type, file, self.offset, order=order)  # type: ignore[arg-type]
 
 
-def read_header(start: bytes) -> Header:
+def read_header(start: bytes | memoryview) -> Header:
     """From a file's first `LONGEST_HEADER` bytes, or as many as it has."""
-    if not start.startswith(_MAGIC) or len(start) < 10:
+    lead = bytes(start[:12])
+    if not lead.startswith(_MAGIC) or len(lead) < 10:
         raise ValueError("it is not a .npy file")
-    length_end = 10 if start[6] == 1 else 12
-    return _parsed(start[: length_end + int.from_bytes(start[8:length_end], "little")])
+    length_end = 10 if lead[6] == 1 else 12
+    return _parsed(bytes(start[: length_end + int.from_bytes(lead[8:length_end], "little")]))
 
 
 @lru_cache(maxsize=256)  # most data sets have few different headers

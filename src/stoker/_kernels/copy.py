@@ -145,7 +145,10 @@ def _locate(loops: Span, first: int, row: int) -> tuple[int, bool, int]:
 
 @inline
 def _fill(sink: Span, code: int, at: int, step: int, count: int, value: float) -> None:
-    if code == FLOAT32:
+    if code == FLOAT32 and step == 1:  # a constant, for vectors
+        for index in range(count):
+            view(sink, np.float32)[at + index] = value
+    elif code == FLOAT32:
         for index in range(count):
             view(sink, np.float32)[at + index * step] = value
     elif type_sizes()[code] == 1 and count > 0:

@@ -11,7 +11,7 @@ Working while waiting
 ---------------------
 Waking a thread takes as long as a small job does. So the pool's last worker has no thread, and
 lends its scratch memory to one caller at a time. That caller does a tiny job alone (RUN_HERE), or
-leaves one worker asleep (SHARE) and takes its place (HELP).
+leaves one worker asleep (SHARE) and takes its place (HELP). Whoever sleeps (AWAIT) wakes all.
 """
 
 import sys
@@ -88,6 +88,8 @@ def control(command: int, pool_address: int, index: int) -> int:
         return _failures(jobs[index])
     if command == AWAIT:
         job = jobs[index]
+        if atomic_load(job, "unclaimed") > 0:
+            _wake(pool, 0)  # in case SHARE left one asleep
         signal = record(job.signal, SIGNAL)
         atomic_swap(signal, "waiting", 1)
         _wait(signal, _PATIENCE if atomic_load(job, "unfinished") > 0 else 0)
@@ -140,8 +142,6 @@ def _help(pool: Record, job: Record, slot: int) -> None:
             pass
         atomic_swap(pool, "lent", 0)
         _retire_spare(pool)
-    if atomic_load(job, "unclaimed") > 0:
-        _wake(pool, 0)
     deadline = _now() + 1000 * _SPIN
     while atomic_load(job, "unfinished") and _now() < deadline:
         pass

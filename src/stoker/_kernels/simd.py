@@ -230,9 +230,44 @@ def interleave(emit: Emitter, *vectors: Any) -> Any:
 @primitive(lambda vector: types.UniTuple(VectorType(vector.element, vector.lanes // 3), 3))
 def deinterleave(emit: Emitter, vector: Any) -> Any:
     """The three vectors that `interleave` would make this one from."""
+    return _thirds(emit, vector)
+
+
+def _thirds(emit: Emitter, vector: Any) -> Any:
     count = vector.type.count
     thirds = [_shuffle(emit, vector, vector, list(range(first, count, 3))) for first in range(3)]
     return emit.context.make_tuple(emit.builder, emit.result, thirds)
+
+
+@primitive(
+    lambda data, index, lanes: types.UniTuple(VectorType(types.float32, lanes.literal_value), 3)
+)
+def load_channels(emit: Emitter, data: Any, index: Any, lanes: Any) -> Any:
+    """The three channels of 8, 16 or 32 pixels of bytes or of float32, as float32.
+
+    Bytes are loaded four pixels at a time, so that none has to cross between 128-bit lanes.
+    """
+    builder, count = emit.builder, emit.result.dtype.lanes
+    first, sixteen = emit.element(data, index, 3 * count), ir.VectorType(ir.IntType(8), 16)
+    if emit.types[0].element == types.float32:
+        reals = ir.VectorType(ir.FloatType(), 3 * count).as_pointer()
+        return _thirds(emit, builder.load(builder.bitcast(first, reals), align=1))
+    starts = [12 * group - 4 * (group % 2) for group in range(count // 4)]  # none overruns
+    places = (
+        builder.bitcast(builder.gep(first, [_I32(at)]), sixteen.as_pointer()) for at in starts
+    )
+    parts = [builder.load(pointer, align=1) for pointer in places]
+    while len(parts) > 1:
+        both = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(emit, *pair, both) for pair in zip(parts[::2], parts[1::2], strict=True)]
+    zeros, channels = ir.Constant(parts[0].type, None), []
+    for channel in range(3):
+        order = [4 * count] * (4 * count)
+        order[::4] = [16 * (n // 4) + 3 * n + channel - starts[n // 4] for n in range(count)]
+        spread = _shuffle(emit, parts[0], zeros, order)
+        words = builder.bitcast(spread, ir.VectorType(_I32, count))
+        channels.append(builder.sitofp(words, emit.llvm(emit.result.dtype)))
+    return emit.context.make_tuple(builder, emit.result, channels)
 
 
 # Of transposing, as suits AVX and NEON: which vectors meet, and the lanes of their two results.

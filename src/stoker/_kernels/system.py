@@ -19,6 +19,7 @@ _KEPT_SCRATCH = 32 << 20
 _allocate = types.ExternalFunction("PyMem_RawMalloc", types.int64(types.int64))
 _free = types.ExternalFunction("PyMem_RawFree", types.void(types.int64))
 _move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, types.int64))
+_set = types.ExternalFunction("memset", types.int64(types.int64, types.intc, types.int64))
 acquire_lock = types.ExternalFunction(
     "PyThread_acquire_lock_timed", types.intc(types.int64, types.int64, types.intc)
 )
@@ -69,6 +70,12 @@ def copy_bytes(target: Span, source: Span, size: int) -> None:
     if size > 0:
         _ = target[size - 1], source[size - 1]  # for the bounds check; the two may overlap
         _move(address_of(target), address_of(source), size)
+
+
+@inline
+def fill_bytes(target: Span, byte: int) -> None:
+    if target.size > 0:
+        _set(address_of(target), byte, target.size)
 
 
 @primitive(lambda function, first, second, third: types.int64)

@@ -7,8 +7,16 @@ from stoker._core.errors import of_sample, require
 
 
 def require_type(value: Value, *names: str, subject: str = "the input") -> None:
-    if value.dtype.name not in names:
+    if value.dtype not in names:
         raise TypeError(f"{subject} must be {' or '.join(names)}, got {value.dtype}")
+
+
+def require_encoded(files: Value) -> None:
+    if files.dtype != np.uint8 or files.ndim != 1:
+        raise TypeError(
+            "each sample must be an encoded file, as a vector of uint8, "
+            f"got {files.ndim}-dimensional {files.dtype}"
+        )
 
 
 def require_channels(images: Value, *counts: int) -> None:

@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 
     source: Value
     box: Window
-    anchor: Array | int = 0  # where the box begins in `source`
+    anchor: Array | None = None  # where the box begins in `source`; by default, at its start
 
 
 class Compose(Plan):
@@ -35,15 +35,18 @@ class Compose(Plan):
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         count, ndim = self.shapes.shape
-        head = np.tile([ndim, len(self.pieces), self.dtype.itemsize], (count, 1))
-        columns = [head, self.shapes]
-        for source, box, anchor in self.pieces:
+        first_piece, width = 3 + ndim, 2 + 3 * ndim
+        table = np.empty((count, first_piece + width * len(self.pieces)), np.int64)
+        table[:, :3] = ndim, len(self.pieces), self.dtype.itemsize
+        table[:, 3:first_piece] = self.shapes
+        for number, (source, box, anchor) in enumerate(self.pieces):
+            at = first_piece + width * number
+            piece = table[:, at : at + width]
             strides = tiny.broadcast_strides(source.shapes, ndim)
-            place = np.full((count, 1), self.inputs.index(source))
-            first = (anchor * strides).sum(axis=1, keepdims=True)
-            axes = np.stack(np.broadcast_arrays(*box, strides), axis=2)
-            columns += place, first, axes.reshape(count, 3 * ndim)
-        return Step("compose", tiny.table_of(columns))
+            piece[:, 0] = self.inputs.index(source)
+            piece[:, 1] = 0 if anchor is None else np.vecdot(anchor, strides)
+            piece[:, 2::3], piece[:, 3::3], piece[:, 4::3] = *box, strides
+        return Step("compose", table)
 
 
 def composed(pieces: Sequence[Piece], shapes: Array, layout: str) -> Compose:
@@ -64,7 +67,7 @@ def composed(pieces: Sequence[Piece], shapes: Array, layout: str) -> Compose:
 
 def filled(values: Value, shapes: Array, layout: str) -> Value:
     """`values`, broadcast to the shapes."""
-    if tiny.is_tiny(values) and tiny.are_tiny(shapes):
+    if tiny.are_tiny(shapes) and tiny.is_tiny(values):
         strides = tiny.broadcast_strides(values.shapes, shapes.shape[1])
         return tiny.ragged(tiny.gather(values, shapes, 0, strides), shapes, layout, None)
     return Compose([Piece(values, Window.whole(shapes))], shapes, layout)
@@ -72,4 +75,4 @@ def filled(values: Value, shapes: Array, layout: str) -> Value:
 
 def for_all(values: Array, count: int) -> Batch:
     """A batch from an array with a row for each sample, or one row for all."""
-    return Batch.of_array(np.broadcast_to(values, (count, *values.shape[1:])).copy())
+    return Batch.of_array(values.repeat(count, 0) if len(values) == 1 else values.copy())

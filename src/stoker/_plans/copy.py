@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.batch import Array, DType, Stored, Value
 from stoker._plans.gather import Gather, Scaling, Write
 from stoker._plans.plan import Allocate, Step, Window
 
@@ -33,12 +33,15 @@ class Copy(Gather):
             self.layout, order = layout, tuple(source.layout.index(name) for name in layout)
         if flips is not None:
             reversed_axes = tuple(flips.get(name) for name in source.layout)
-        self.dtype = source.dtype if dtype is None else dtype
-        self.write = Write(self.dtype, order, reversed_axes, scaling)
+        if layout or flips or scaling or dtype is not None:
+            self.dtype = source.dtype if dtype is None else dtype
+            self.write = Write(self.dtype, order, reversed_axes, scaling)
         self.window = window
         self.fill = fill
         extent = source.shapes if window is None else window.extent
-        self.shapes = extent if self.write.is_in_order else extent[:, order]
+        self.shapes = extent if layout is None or self.write.is_in_order else extent.take(order, 1)
+        if window is None and dtype is None and isinstance(source, Stored):
+            self.sizes = source.sizes
 
     @classmethod
     def strided(cls, source: Value, window: Window, steps: Array) -> "Copy":

@@ -49,10 +49,13 @@ class Expression(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         columns = [repeated(_assembled(self.code, self.ndim), len(self)), self.shapes]
         for source, in_memory in zip(self.inputs, stored, strict=True):
-            start, extent = in_memory or Window.whole(source.shapes)
             read = self._footprint(source)
-            skipped = (0 if read is None else read.start) - start
-            first = (skipped * tiny.strides_of(extent)).sum(axis=1, keepdims=True)
+            if read is None and in_memory is None:
+                extent, first = source.shapes, np.zeros((len(self), 1), np.int64)
+            else:
+                start, extent = in_memory or Window.whole(source.shapes)
+                skipped = (0 if read is None else read.start) - start
+                first = np.vecdot(skipped, tiny.strides_of(extent))[:, None]
             columns += first, tiny.broadcast_strides(extent, self.ndim)
         return Step("evaluate", tiny.table_of(columns))
 
@@ -93,7 +96,7 @@ def _computed(plan: Expression, batches: Sequence[Batch]) -> Batch:
 
 
 def _broadcast_shapes(inputs: Sequence[Value]) -> Array:
-    if len(inputs) == 1:
+    if len(inputs) == 1 or len({(v.ndim, v.shapes.tobytes()) for v in inputs}) == 1:
         return inputs[0].shapes
     ndim = max(value.ndim for value in inputs)
     each = np.ones((len(inputs[0]), len(inputs), ndim), np.int64)

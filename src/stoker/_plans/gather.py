@@ -32,7 +32,7 @@ class Write(NamedTuple):
 
     @property
     def is_in_order(self) -> bool:
-        return self.order == tuple(range(len(self.order)))
+        return list(self.order) == sorted(self.order)
 
     @property
     def places(self) -> list[int]:
@@ -111,10 +111,11 @@ class Gather(Plan):
 
     def table(self, stored: Window | None, spatial: range = range(0)) -> Array:
         source, write = self.inputs[0], self.write
-        parameters = [*(write.scaling or ()), *(() if self.fill is None else (self.fill,))]
-        channel_count = max((values.shape[-1] for values in parameters), default=1)
+        channel_count = 1 if self.fill is None else self.fill.shape[-1]
+        if write.scaling is not None:
+            channel_count = max(channel_count, *(values.shape[-1] for values in write.scaling))
         head = (
-            source.ndim,
+            len(write.order),
             tables.TYPE_CODES[source.dtype],
             tables.TYPE_CODES[self.read_type],
             tables.TYPE_CODES[write.dtype],
@@ -125,7 +126,7 @@ class Gather(Plan):
             len(spatial),
         )
         table = repeated(_blank_row(head, write.order, channel_count), len(self))
-        axes, channels = table["axes"], table["channels"]
+        axes = table["axes"]
         if self.window is None:
             axes["extent"] = self.read_shapes
         else:
@@ -140,7 +141,8 @@ class Gather(Plan):
             if flip is not None:
                 axes["is_flipped"][:, axis] = flip
         if write.scaling is not None:
+            channels = table["channels"]
             channels["scale"], channels["shift"] = write.scaling
         if self.fill is not None:
-            channels["fill"] = self.fill
+            table["channels"]["fill"] = self.fill
         return table

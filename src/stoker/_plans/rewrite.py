@@ -62,6 +62,8 @@ def as_written(targets: Sequence[Plan]) -> list[Scheduled]:
 def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
     """The stage that computes `targets`, with all rules applied."""
     order = pending_in_order(targets)
+    if len(order) == 1:
+        return [Scheduled(order[0], order[0], None)]
     if Expression in map(type, order):
         return _narrow(_fuse(join_expressions(order, targets), targets), targets)
     for plan in order:

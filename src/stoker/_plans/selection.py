@@ -100,6 +100,17 @@ def select(source: Value, window: Window, steps: Array, axes: Axes, layout: str)
     return copy if list(axes) == list(range(source.ndim)) else WithAxes(copy, axes, layout)
 
 
+def frame_of(sequences: Value, index: int) -> Value:
+    """What each sample has at one place on its first axis, which must be within bounds."""
+    shapes, layout = sequences.shapes, sequences.layout[1:]
+    if isinstance(sequences, Stored) and not tiny.is_tiny(sequences):
+        first = sequences.sizes // shapes[:, 0] // sequences.dtype.itemsize * index
+        return _view(sequences, first, shapes[:, 1:].copy(), layout)
+    window = Window.whole(shapes.copy())
+    window.start[:, 0], window.extent[:, 0] = index, 1
+    return select(sequences, window, np.ones_like(shapes), range(1, sequences.ndim), layout)
+
+
 def _rearranged(shapes: Array, axes: Axes) -> Array:
     result = np.ones((len(shapes), len(axes)), np.int64)
     for place, axis in enumerate(axes):

@@ -8,7 +8,6 @@ from stoker._core.batch import Array, Value
 from stoker._core.errors import require
 from stoker._kernels.local.tables import CLAMP, REFLECT_101, REFLECT_1001, WRAP
 from stoker._kernels.tensors import tables
-from stoker._plans import tiny
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 BORDERS = {
@@ -35,22 +34,26 @@ class Take(Plan):
         self.dtype, self.layout = source.dtype, source.layout
         self.sources, self.device = source.sources, source.device
         self.rule, self.lists = BORDERS[border], lists or {}
-        require(
-            (source.sizes > 0) | (self.sizes == 0),
-            lambda i: f"a sample of shape {source.shapes[i].tolist()} has no elements to repeat",
-        )
+        if np.count_nonzero(whole := source.shapes) < whole.size:
+            require(
+                (source.sizes > 0) | (self.sizes == 0),
+                lambda i: f"a sample of shape {whole[i].tolist()} has no elements to repeat",
+            )
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         whole, count = self.inputs[0].shapes, len(self)
-        changed = np.flatnonzero(((self.start != 0) | (self.shapes != whole)).any(axis=0))
-        ndim = 1 + max([0, *changed.tolist(), *self.lists])
-        head = np.tile([ndim, self.dtype.itemsize, 0], (count, 1))
-        head[:, 2] = whole[:, ndim:].prod(axis=1)
-        rules = np.full_like(whole, self.rule)
-        axes = np.stack([self.shapes, whole, self.start, rules], axis=2)[:, :ndim]
-        place = head.shape[1] + 4 * ndim
+        is_changed = np.logical_or.reduce(self.start | (self.shapes ^ whole)).tolist()
+        ndim = 1 + max([0, *self.lists, *(axis for axis, it in enumerate(is_changed) if it)])
+        place = 3 + 4 * ndim
+        listed = sum(indices.shape[1] for indices in self.lists.values())
+        table = np.empty((count, place + listed), np.int64)
+        table[:, :2] = ndim, self.dtype.itemsize
+        table[:, 2] = np.multiply.reduce(whole[:, ndim:], 1)
+        axes = table[:, 3:place]
+        axes[:, 0::4], axes[:, 1::4] = self.shapes[:, :ndim], whole[:, :ndim]
+        axes[:, 2::4], axes[:, 3::4] = self.start[:, :ndim], self.rule
         for axis, indices in self.lists.items():
-            axes[:, axis, 2:] = place, tables.LISTED
+            axes[:, 4 * axis + 2 : 4 * axis + 4] = place, tables.LISTED
+            table[:, place : place + indices.shape[1]] = indices
             place += indices.shape[1]
-        lists = [np.broadcast_to(rows, (count, rows.shape[1])) for rows in self.lists.values()]
-        return Step("take", tiny.table_of([head, axes.reshape(count, 4 * ndim), *lists]))
+        return Step("take", table)

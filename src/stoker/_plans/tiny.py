@@ -6,7 +6,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Value, address_of, aligned_empty, view_memory
+from stoker._core.batch import Array, Batch, Sources, Value, aligned_empty
 from stoker._core.convert import saturate
 from stoker._kernels import tables
 from stoker._plans.formula import Instruction
@@ -17,6 +17,8 @@ _MOST_ELEMENTS = 256  # in a sample
 def are_tiny(shapes: Array) -> bool:
     if len(shapes) == 1:  # a reduction would be a tenth of a call in dynamic mode
         return bool(prod(shapes.tolist()[0]) <= _MOST_ELEMENTS)
+    if len(shapes) and prod(shapes[0].tolist()) > _MOST_ELEMENTS:
+        return False
     return bool(np.multiply.reduce(shapes, 1, np.float64).max(initial=0) <= _MOST_ELEMENTS)
 
 
@@ -27,15 +29,18 @@ def is_tiny(value: Value) -> TypeGuard[Batch]:
 
 def strides_of(shapes: Array) -> Array:
     """In elements, for samples in C order."""
-    strides = np.ones_like(shapes)
-    strides[:, :-1] = np.multiply.accumulate(shapes[:, :0:-1], 1)[:, ::-1]
+    strides = np.empty(shapes.shape, np.int64)
+    strides[:, -1:] = 1
+    if shapes.shape[1] > 1:
+        np.multiply.accumulate(shapes[:, :0:-1], 1, out=strides[:, -2::-1])
     return strides
 
 
 def broadcast_strides(shapes: Array, ndim: int) -> Array:
     """The same for samples that are repeated along axes of extent one, and along missing ones."""
     strides = np.zeros((len(shapes), ndim), np.int64)
-    strides[:, ndim - shapes.shape[1] :] = strides_of(shapes) * (shapes != 1)
+    if shapes.shape[1]:
+        np.copyto(strides[:, ndim - shapes.shape[1] :], strides_of(shapes), where=shapes != 1)
     return strides
 
 
@@ -47,9 +52,9 @@ def table_of(columns: Sequence[Array]) -> Array:
 
 def padded(batch: Batch) -> tuple[Array, Array]:
     """Each sample's elements as a row that is padded with zeros, and how many each has."""
-    counts = batch.shapes.prod(axis=1)
+    counts = batch.sizes // batch.dtype.itemsize
     if batch.is_uniform:
-        return batch.array().reshape(len(batch), counts.max(initial=0)), counts
+        return batch.array().reshape(len(batch), sum(counts[:1].tolist())), counts
     rows = np.zeros((len(batch), counts.max()), batch.dtype)
     rows[np.arange(rows.shape[1]) < counts[:, None]] = _flattened(batch)[0]
     return rows, counts
@@ -69,12 +74,7 @@ def _flattened(batch: Batch) -> tuple[Array, Array]:
     counts = batch.sizes // batch.dtype.itemsize
     if _is_constant(batch):
         return batch.sample(0).ravel(), np.zeros_like(counts)
-    if batch.is_contiguous:
-        first = int(batch.addresses[:1].sum())
-        elements = view_memory(first, (int(counts.sum()),), batch.dtype, batch.owners)
-    else:
-        elements = np.concatenate(batch.samples(), axis=None)
-    return elements, np.cumsum(counts) - counts
+    return batch.elements(), np.cumsum(counts) - counts
 
 
 def gather(batch: Batch, shapes: Array, first: Array | int, strides: Array) -> Array:
@@ -92,13 +92,13 @@ def gather(batch: Batch, shapes: Array, first: Array | int, strides: Array) -> A
 
 def ragged(elements: Array, shapes: Array, layout: str, sources: Sources | None) -> Batch:
     """A batch from a flat array of samples that lie back to back."""
-    if len(shapes) and (shapes == shapes[0]).all():
+    if len(shapes) and shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
         return Batch.of_array(elements.reshape(len(shapes), *shapes[0]), layout, sources)
-    memory = aligned_empty(elements.nbytes)
-    memory[:] = elements.view(np.uint8)
-    sizes = shapes.prod(axis=1) * elements.itemsize
-    addresses = address_of(memory) + np.cumsum(sizes) - sizes
-    return Batch(elements.dtype, shapes, addresses, memory, layout, sources, exclusive=True)
+    form = Value()
+    form.dtype, form.shapes, form.layout, form.sources = elements.dtype, shapes, layout, sources
+    batch = Batch.packed(form, aligned_empty)
+    batch.owners[:] = elements.view(np.uint8)
+    return batch
 
 
 def _minimum(left: Array, right: Array) -> Array:

@@ -16,9 +16,11 @@ def take_samples(batches: Sequence[Stored], rows: Array) -> Stored:
     arrays = [b.array() for b in batches if isinstance(b, Batch) and _is_minute(b)]
     if len(arrays) == len(batches) and len({array.shape[1:] for array in arrays}) == 1:
         return Batch.of_array(np.concatenate(arrays)[rows], first.layout, sources)
-    shapes = np.concatenate([batch.shapes for batch in batches])[rows]
-    addresses = np.concatenate([batch.addresses for batch in batches])[rows]
-    return view_of(batches, shapes, addresses, first.layout, sources)
+    shapes, addresses = first.shapes, first.addresses
+    if len(batches) > 1:
+        shapes = np.concatenate([batch.shapes for batch in batches])
+        addresses = np.concatenate([batch.addresses for batch in batches])
+    return view_of(batches, shapes.take(rows, 0), addresses.take(rows), first.layout, sources)
 
 
 def view_of(
@@ -38,7 +40,7 @@ def view_of(
 def _is_minute(batch: Stored) -> bool:
     """Such samples cost no more to move than their addresses, and plans want them as one array."""
     return (
-        len(batch) > 0 and batch.is_uniform and batch.sizes[0] <= ALIGNMENT and batch.is_contiguous
+        len(batch) > 0 and batch.sizes[0] <= ALIGNMENT and batch.is_uniform and batch.is_contiguous
     )
 
 

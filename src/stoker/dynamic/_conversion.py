@@ -9,6 +9,7 @@ from stoker._core.batch import Batch, DType, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
 from stoker._core.errors import Origin
 from stoker._core.foreign import check_layout
+from stoker._core.operands import ARRAY_PROTOCOLS
 from stoker._engine.invocation import attribute, on_host
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Window
@@ -18,8 +19,6 @@ from stoker.dynamic._context import THREAD
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import apply
 from stoker.dynamic._types import type_id
-
-_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__cuda_array_interface__")
 
 
 def numpy_type(dtype: Any) -> DType | None:
@@ -45,7 +44,7 @@ def as_samples(data: Any, dtype: DType | None) -> Cell | View:
         return data._cell
     if _foreign.is_tensor_list(data):
         return _foreign.read_tensor_list(data)
-    if any(hasattr(data, name) for name in _ARRAY_PROTOCOLS) or not isinstance(data, Iterable):
+    if any(hasattr(data, name) for name in ARRAY_PROTOCOLS) or not isinstance(data, Iterable):
         return View(as_sample(data, dtype), _samples.unstacked)
     items = list(data)
     if not items:

@@ -39,7 +39,7 @@ def dispatch(
     declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], name: str
 ) -> Outputs:
     """`name` is the one that errors give the call. `keywords` is used up."""
-    origin = Origin.of_caller(name)
+    origin = Origin.of_caller(name, own_frames=2)
     try:
         size = checked_batch_size(keywords.pop("batch_size", None))
         asked = keywords.pop("device", None)

@@ -5,7 +5,6 @@ layout and shapes alone. When those recur, so does the plan.
 """
 
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 from stoker._core.batch import Value
 from stoker._core.errors import Origin
@@ -13,23 +12,28 @@ from stoker._core.operator import Operator
 from stoker._plans.gather import Gather
 from stoker._plans.plan import Plan
 
-_latest: WeakKeyDictionary[Operator, tuple[object, Gather]] = WeakKeyDictionary()
+_LATEST = "_latest_plan"  # in a template: the form that it last saw, and perhaps the plan for that
 
 
 def form_of(source: Value) -> object:
     """Equal for inputs that differ only in their elements. None if it is not known yet."""
     if isinstance(source, Plan) and not source.is_sized:
         return None
-    return source.device, source.dtype, source.layout, source.shapes.tobytes()
+    shapes = source.shapes
+    return source.device, source.dtype, source.layout, shapes.shape, shapes.tobytes()
 
 
 def remember(template: Operator, form: object, source: Value, outputs: Sequence[Value]) -> None:
-    if len(outputs) == 1 and isinstance(plan := outputs[0], Gather) and plan.inputs[0] is source:
-        _latest[template] = form, plan.replace(inputs=(), sources=None)
+    """Only once a form has come twice, since most that change never recur."""
+    (latest_form, _), plan = vars(template).get(_LATEST, (None, None)), None
+    recurs = latest_form == form and len(outputs) == 1
+    if recurs and isinstance(output := outputs[0], Gather) and output.inputs[0] is source:
+        plan = output.replace(inputs=(), sources=None)
+    vars(template)[_LATEST] = form, plan
 
 
 def replayed(template: Operator, form: object, source: Value, origin: Origin) -> Plan | None:
-    latest = _latest.get(template)
-    if latest is None or latest[0] != form:
+    latest_form, plan = vars(template).get(_LATEST, (None, None))
+    if plan is None or latest_form != form:
         return None
-    return latest[1].replace(inputs=(source,), sources=source.sources, origin=origin)
+    return plan.replace(inputs=(source,), sources=source.sources, origin=origin)

@@ -8,14 +8,7 @@ from stoker._core.batch import Array, Batch, Sources, Stored
 from stoker._core.foreign import Sample, batch_of
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
-
-
-class _PickedSources:
-    def __init__(self, sources: Sources, indices: Array) -> None:
-        self._sources, self._indices = sources, indices
-
-    def __getitem__(self, sample: int, /) -> str:
-        return self._sources[int(self._indices[sample])]
+from stoker._plans.views import ChosenSources
 
 
 def _described(
@@ -29,7 +22,7 @@ def _described(
 
 
 def picked(value: Stored, indices: Array) -> Stored:
-    sources = None if value.sources is None else _PickedSources(value.sources, indices)
+    sources = None if value.sources is None else ChosenSources([value], indices)
     return _described(value, value.shapes[indices], value.addresses[indices], value.layout, sources)
 
 
@@ -43,7 +36,7 @@ def joined(samples: Sequence[Stored]) -> Stored:
         return exchange.joined(on_gpu)
     return batch_of(
         [
-            Sample(one.sample(0), one.layout, "" if one.sources is None else one.sources[0])
+            Sample(one.sample(0), one.layout, one.source_of(0))
             for one in samples
             if isinstance(one, Batch)
         ]

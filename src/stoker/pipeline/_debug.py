@@ -16,8 +16,9 @@ from stoker._core.operator import Iteration, Operator, Position, Reader, Source
 from stoker._device.gpu import Gpu
 from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.checkpoint import Checkpoint
-from stoker._engine.engine import POLL_SECONDS, Engine, unfed_error
+from stoker._engine.engine import Engine
 from stoker._engine.executor import Runner
+from stoker._engine.intake import POLL_SECONDS, unfed_error
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place
 from stoker._engine.profile.meter import Meter
 from stoker._engine.program import fingerprint_of, prepared

@@ -116,11 +116,9 @@ def _mix_run(target: Span, code: int, source: Span, reads: int, writes: int, set
     for step in range(0, count, _LANES):
         pixel = min(step, count - _LANES)
         if reads == 3:
-            red, green, blue = simd.deinterleave(simd.load(source, 3 * pixel, _THREE))
+            r, g, b = simd.load_channels(source, 3 * pixel, _LANES)
         else:
-            red = green = blue = simd.load(source, pixel, _LANES)
-        r, g = simd.convert(red, np.float32), simd.convert(green, np.float32)
-        b = simd.convert(blue, np.float32)
+            r = g = b = simd.convert(simd.load(source, pixel, _LANES), np.float32)
         if writes == 3:
             one, two = _mixed(r, g, b, first), _mixed(r, g, b, second)
             _store_three(target, code, pixel, one, two, _mixed(r, g, b, third))

@@ -5,7 +5,7 @@ import numpy as np
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_bits, store_bits
 from stoker._kernels.native import Record, Span, address_of, part, quotient, record, span, view
-from stoker._kernels.system import copy_bytes, operand_bytes, reserve
+from stoker._kernels.system import copy_bytes, fill_bytes, operand_bytes, reserve
 from stoker._kernels.tables import DONE, OUT_OF_MEMORY
 from stoker._kernels.tensors.tables import COMPOSE, PIECE_AXIS
 
@@ -103,6 +103,10 @@ def _paint(
     length = inner.extent * size
     if length * outer.extent == 0:
         return
+    if inner.step == 1 and inner.stride == outer.stride == 0 and _is_one_byte(source, start, size):
+        for row in range(outer.extent):
+            fill_bytes(part(target, (at + row * outer.step) * size, length), source[start * size])
+        return
     if outer.stride == 0 and inner.step == 1 and outer.step == inner.extent:
         _move(target, at, source, start, inner, inner.extent, size)
         _repeat(part(target, at * size, length * outer.extent), length)
@@ -122,6 +126,15 @@ def _paint(
             to = at + begin * outer.step + lane * inner.step
             origin = start + begin * outer.stride + lane * inner.stride
             _move(target, to, source, origin, outer, count, size)
+
+
+@inline
+def _is_one_byte(source: Span, element: int, size: int) -> bool:
+    """Whether all bytes of an element are alike, as those of a zero are."""
+    differences = 0
+    for index in range(1, size):
+        differences |= source[element * size + index] ^ source[element * size]
+    return differences == 0
 
 
 @inline

@@ -14,7 +14,7 @@ from stoker._core.schema import Input, Needs, option, per_sample
 from stoker._formats import limits
 from stoker._formats.audio.decoding import Excerpt, decode
 from stoker._operators.audio.resample import RateChanging, in_units_of
-from stoker._operators.checks import require_rule
+from stoker._operators.checks import require_encoded, require_rule
 from stoker._plans.audio import FLOAT32
 from stoker._plans.calls import call_on_pool
 from stoker._plans.tabled import converted
@@ -58,18 +58,17 @@ class SoundDecoding(RateChanging):
                 samples = samples / np.float32(np.iinfo(samples.dtype).max + 1)
             if downmixes:
                 samples = samples.mean(axis=1) if is_mixed else samples[:, 0]
-            return samples.astype(
-                FLOAT32, copy=False
-            ) if samples.dtype.kind == "f" else samples, rate
+            if samples.dtype.kind == "f":
+                samples = samples.astype(FLOAT32, copy=False)
+            return samples, rate
 
         wanted = np.broadcast_to(wanted, count)
         try:
             signals, found = zip(*call_on_pool(decode_one, count, self.iteration), strict=True)
         except SampleError as error:
             if not isinstance(cause := error.__cause__, ValueError | OSError):
-                raise (
-                    cause or error
-                ) from None  # such as a missing library, which is no file's fault
+                # Such as a missing library, which is no file's fault.
+                raise (cause or error) from None
             source = "" if sources is None else sources[error.sample]
             raise SampleError(error.sample, str(cause), source) from None
         rates = np.array(found, np.float32)
@@ -125,10 +124,7 @@ class Audio(SoundDecoding, name="decoders.audio"):
         return 2
 
     def plan(self, files: Batch) -> tuple[Value, Batch]:
-        if files.dtype != np.uint8 or files.ndim != 1:
-            raise ValueError(
-                f"files must be vectors of uint8, got {files.dtype}, {files.ndim} axes"
-            )
+        require_encoded(files)
         for name in ("sample_rate", "offset", "duration"):
             values = getattr(self, name)
             require_rule(name, values, (values >= 0) & (values < 1e12), "finite and at least 0")

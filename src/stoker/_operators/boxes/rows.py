@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Value, view_memory
+from stoker._core.batch import Array, Batch, Sources, Value
 from stoker._core.errors import SampleError, require
 from stoker._plans import tiny
 
@@ -24,16 +24,12 @@ class Rows(NamedTuple):
         counts, inner = batch.shapes[:, 0], batch.shapes[:, 1:]
         shape = inner[counts.argmax()]
         require(
-            (inner == shape).all(axis=1) | (counts == 0),
+            (inner == shape) | (counts == 0)[:, None],
             lambda i: (
                 f"each row of `{name}` must have shape {shape.tolist()}, got {inner[i].tolist()}"
             ),
         )
-        whole = (int(counts.sum()), *shape.tolist())
-        if batch.is_contiguous:
-            values = view_memory(batch.first_address, whole, batch.dtype, batch.owners)
-        else:
-            values = np.concatenate(batch.samples(), axis=None).reshape(whole)
+        values = batch.elements().reshape(sum(counts.tolist()), *shape.tolist())
         if samples is not None and len(batch) == 1 < samples:
             return cls(np.concatenate([values] * samples), counts.repeat(samples), batch.layout)
         return cls(values, counts, batch.layout, batch.sources)
@@ -46,7 +42,7 @@ class Rows(NamedTuple):
     @property
     def firsts(self) -> Array:
         """Each sample's first row."""
-        return np.cumsum(self.counts) - self.counts
+        return np.add.accumulate(self.counts) - self.counts
 
     def spread(self, values: Array) -> Array:
         """From an entry for each sample, or one for all, to what broadcasts with the rows."""
@@ -65,7 +61,7 @@ class Rows(NamedTuple):
 
     def only(self, is_kept: Array) -> "Rows":
         counts = np.bincount(self.owners[is_kept], minlength=len(self.counts))
-        return self._replace(values=self.values[is_kept], counts=counts)
+        return Rows(self.values.compress(is_kept, 0), counts, self.layout, self.sources)
 
     def batch(self) -> Batch:
         shapes = np.empty((len(self.counts), self.values.ndim), np.int64)

@@ -61,7 +61,7 @@ class CropSearch:
         )
         shape[...] = 1 if input_shape is None else input_shape
         extent[...] = 1 if crop_shape is None else crop_shape / shape
-        thresholds, ratios = np.array(self.thresholds, np.float64), np.resize(self.ratios, 6)
+        thresholds, ratios = np.array(self.thresholds, np.float64), np.array([*self.ratios] * 3)
         search = np.array(
             (
                 *(len(keys), ndim, len(thresholds)),

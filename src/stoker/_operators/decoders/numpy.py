@@ -1,5 +1,6 @@
 """Decoding .npy files."""
 
+import ctypes
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +12,12 @@ from stoker._core.errors import SampleError
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, option
 from stoker._formats import npy
+from stoker._operators.checks import require_encoded
 from stoker._plans.by_library import ByLibrary
 from stoker._plans.copy import Copy
+from stoker._plans.tabled import converted
+
+_Start = ctypes.c_char * npy.LONGEST_HEADER  # of a file; far quicker to make than an array
 
 
 class Numpy(Operator, name="decoders.numpy"):
@@ -24,17 +29,33 @@ class Numpy(Operator, name="decoders.numpy"):
     dtype = option(kinds.ELEMENT_TYPE, None, "The output's type. Without it, the files must agree.")
 
     def plan(self, files: Batch) -> Value:
-        if files.dtype != np.uint8 or files.ndim != 1:
-            raise ValueError(
-                f"files must be vectors of uint8, got {files.dtype}, {files.ndim} axes"
-            )
-        arrays = []
-        for sample, file in enumerate(files.samples()):
+        require_encoded(files)
+        headers: list[npy.Header] = []
+        for address, size in zip(files.addresses.tolist(), files.sizes.tolist(), strict=True):
             try:
-                arrays.append(npy.read_header(file[: npy.LONGEST_HEADER].tobytes()).array(file))
+                header = npy.read_header(memoryview(_Start.from_address(address))[:size])
+                header.check_fits(size)
             except ValueError as error:
-                raise SampleError(sample, str(error)) from None
+                raise SampleError(len(headers), str(error)) from None
+            headers.append(header)
+        if (view := _in_place(files, headers)) is not None:
+            return view if self.dtype is None else converted(view, self.dtype)
+        arrays = list(map(npy.Header.array, headers, files.samples()))
         return as_one_batch(arrays, self.dtype, files.sources)
+
+
+def _in_place(files: Batch, headers: Sequence[npy.Header]) -> Batch | None:
+    """The arrays where they lie in the files, if they are alike and fit for kernels to read."""
+    shapes, orders, dtypes, offsets = zip(*headers, strict=True)
+    dtype, addresses = dtypes[0], files.addresses + offsets
+    is_alike = len(set(dtypes)) == len(set(map(len, shapes))) == 1
+    if (
+        not (is_alike and dtype.isnative)
+        or any(orders)
+        or any((addresses % dtype.itemsize).tolist())
+    ):
+        return None
+    return Batch(dtype, np.array(shapes, np.int64), addresses, files.owners, "", files.sources)
 
 
 def as_one_batch(arrays: Sequence[Array], wanted: DType | None, sources: Sources | None) -> Value:

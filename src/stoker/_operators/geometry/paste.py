@@ -95,18 +95,21 @@ class MultiPaste(Operator, name="multi_paste"):
             raise ValueError("the inputs must have one type and layout")
         images, counts = self._images(batches)
         shapes, area = self._canvas(batches, images[0]), np.s_[:, -3:-1]
-        sizes = np.stack([image.shapes[area] for image in images], axis=1)
-        is_used = (np.arange(len(images)) < counts[:, None])[..., None]
-        anchors = self._pairs("in_anchors", sizes, counts, np.zeros_like(sizes))
-        extents = self._pairs("shapes", sizes, counts, sizes - anchors) * is_used
-        places = self._pairs("out_anchors", shapes[area][:, None], counts, np.zeros_like(sizes))
-        for what, start, limit in (("image", anchors, sizes), ("canvas", places, shapes[area])):
-            _require_inside(what, start, extents, limit.reshape(len(shapes), -1, 2))
+        sizes = np.empty((len(shapes), len(images), 2), np.int64)
+        for number, image in enumerate(images):
+            sizes[:, number] = image.shapes[area]
+        canvas_size, zeros = shapes[:, None, -3:-1], sizes - sizes
+        is_used = np.arange(len(images)) < counts[:, None]
+        anchors = self._pairs("in_anchors", sizes, counts, zeros)
+        extents = self._pairs("shapes", sizes, counts, sizes - anchors) * is_used[..., None]
+        places = self._pairs("out_anchors", canvas_size, counts, zeros)
+        _require_inside("image", anchors, extents, sizes)
+        _require_inside("canvas", places, extents, canvas_size)
 
-        zero = for_all(np.zeros(1, batches[0].dtype), len(shapes))
+        zero = Batch.of_array(np.zeros(len(shapes), batches[0].dtype))
         pieces = [Piece(zero, Window.whole(shapes))]
         for number, image in enumerate(images):
-            _require_alike(image, shapes, number < counts)
+            _require_alike(image, shapes, is_used[:, number])
             start, extent = Window.whole(shapes.copy())
             anchor = start.copy()
             start[area], extent[area] = places[:, number], extents[:, number]
@@ -120,7 +123,7 @@ class MultiPaste(Operator, name="multi_paste"):
         size = len(batches[0])
         if self.in_ids is None:
             return list(batches), np.full(size, len(batches))
-        ids, counts = (np.broadcast_to(v, (size, *v.shape[1:])) for v in tiny.padded(self.in_ids))
+        ids, counts = (v if len(v) == size else v.repeat(size, 0) for v in tiny.padded(self.in_ids))
         sequence_of = self.iteration.sequence_of
         firsts = np.arange(size) if sequence_of is None else np.unique(sequence_of, True)[1]
         require(
@@ -174,7 +177,7 @@ class MultiPaste(Operator, name="multi_paste"):
 
 def _require_inside(what: str, start: Array, extent: Array, limit: Array) -> None:
     require(
-        (start >= 0) & (extent >= 0) & (start + extent <= limit),
+        (start | extent | (limit - start - extent)) >= 0,
         lambda i: (
             f"regions at {start[i].tolist()} with sizes {extent[i].tolist()} must fit in the "
             f"{what}, whose size is {limit[i].tolist()}"
@@ -185,7 +188,7 @@ def _require_inside(what: str, start: Array, extent: Array, limit: Array) -> Non
 def _require_alike(image: Value, shapes: Array, is_used: Array) -> None:
     others = [*range(image.ndim - 3), -1]
     require(
-        (image.shapes == shapes)[:, others] | ~is_used[:, None],
+        (image.shapes == shapes).take(others, 1) >= is_used[:, None],
         lambda i: (
             "images that are pasted together must have the same channels and frames, got "
             f"{image.shapes[i].tolist()} for a canvas of {shapes[i].tolist()}"

@@ -14,6 +14,7 @@ _LINEAR = DALIInterpType.INTERP_LINEAR
 # In source pixels, by DALIInterpType. The Gaussian ends abruptly, so its last bit decides whether
 # a pixel right at its edge counts.
 _RADII = np.array([0.5, 1, 2, 3, 1, 1 - 2**-23], np.float32)
+_ONE = np.array(1, np.float32)
 _INPUT_TYPES = [np.dtype(name) for name in ("uint8", "int16", "uint16", "float32")]
 
 
@@ -32,7 +33,7 @@ class Resampling(Operator):
         if images.dtype not in _INPUT_TYPES:
             names = ", ".join(map(str, _INPUT_TYPES))
             raise ValueError(f"the input's type must be one of {names}, not {images.dtype}")
-        if dtype not in (images.dtype, np.float32):
+        if dtype not in (images.dtype, _ONE.dtype):
             raise ValueError(f"`dtype` must be FLOAT or the input's {images.dtype}, not {dtype}")
         shapes = images.shapes
         if np.count_nonzero(shapes) < shapes.size:
@@ -55,9 +56,9 @@ class Resampling(Operator):
             filters = np.where(
                 shrinkage > 1, self._filters("min_filter"), self._filters("mag_filter")
             )
-        radius = _RADII[filters]
+        radius = _RADII.take(filters)
         if self.antialias:
-            radius = radius * np.maximum(shrinkage, 1)
+            radius = radius * np.maximum(shrinkage, _ONE)
         return Resample(
             images, sizes, Sampling(start, step, filters, radius, is_whole_input), dtype
         )

@@ -15,10 +15,11 @@ from stoker._plans.plan import Window
 
 _LARGEST_EXTENT = 2.0**31
 _MOST_ATTEMPTS = 10_000
+_HALF = np.array(0.5)  # as an array, so that float32 is widened, and NumPy has nothing to convert
 
 
 def round_half_away(values: Array) -> Array:
-    return np.trunc(values.astype(np.float64) + np.copysign(0.5, values))
+    return np.trunc(values + np.copysign(_HALF, values))
 
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -75,13 +76,13 @@ class FixedWindow(Operator):
         """None if no size was given. The window may reach outside the sample."""
         if (wanted := self._by_axis(layout, len(shapes))) is None:
             return None
-        sizes, is_cut, positions = wanted
-        extent = np.where(is_cut, sizes, shapes)
+        sizes, is_whole, positions = wanted
+        extent = shapes * is_whole + sizes
         offset = positions * (shapes - extent)
         return Window(_ROUNDINGS[self.rounding](offset).astype(np.int64), extent)
 
     def _by_axis(self, layout: str, count: int) -> tuple[Array, Array, Array] | None:
-        """The window's sizes, where they apply, and its positions: a column for each axis."""
+        """The window's sizes, 1 where it has none, and its positions: a column for each axis."""
         if layout in self._constant_by_axis:
             return self._constant_by_axis[layout]
         if not (extents := self._extents()):
@@ -95,7 +96,7 @@ class FixedWindow(Operator):
         require(
             sizes < _LARGEST_EXTENT, lambda i: f"cannot crop {sizes[i].max():g} pixels on an axis"
         )
-        wanted = sizes.clip(0).astype(np.int64), sizes >= 1, positions
+        wanted = sizes.clip(0).astype(np.int64), (sizes < 1).astype(np.int64), positions
         if is_constant:
             self._constant_by_axis[layout] = wanted
         return wanted

@@ -73,3 +73,9 @@ class FixedAxes(Operator):
     def fixed_axes(self, layout: str, ndim: int) -> list[int]:
         axes = chosen_axes(self.axes, self.axis_names, layout, ndim)
         return list(range(ndim)) if axes is None else axes[0].tolist()
+
+
+def broadcasts(given: Array, shapes: Array) -> Array:
+    """For `require`: whether each sample can be repeated to fill a shape, by the last axes."""
+    missing = shapes.shape[1] - given.shape[1]
+    return np.zeros(1, bool) if missing < 0 else (given == 1) | (given == shapes[:, missing:])

@@ -9,8 +9,9 @@ from stoker._core.errors import of_sample, require
 from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._operators.tensors.axes import broadcasts
 from stoker._operators.tensors.cast import converted
-from stoker._plans.compose import filled, for_all
+from stoker._plans.compose import filled
 from stoker._plans.transfer import on_gpu
 
 _MODEL = Input("data_like", "Gives the output its shape, type and layout.", needs=Needs.FORM)
@@ -19,14 +20,14 @@ _FILL = Input("fill_value", "A scalar, or a tensor that broadcasts to the output
 
 class _Filling(Operator):
     def number(self, value: int, dtype: DType) -> Batch:
-        return for_all(np.array([value], dtype), self.iteration.size)
+        return Batch.of_array(np.array([value] * self.iteration.size, dtype))
 
     def fill(self, values: Value, shapes: Array, layout: str) -> Value:
-        given = values.shapes
-        fits = np.zeros(1, bool)
-        if values.ndim <= shapes.shape[1]:
-            fits = (given == 1) | (given == shapes[:, shapes.shape[1] - values.ndim :])
-        require(fits, lambda i: f"{given[i].tolist()} does not broadcast to {shapes[i].tolist()}")
+        if values.ndim:
+            require(
+                broadcasts(given := values.shapes, shapes),
+                lambda i: f"{given[i].tolist()} does not broadcast to {shapes[i].tolist()}",
+            )
         return filled(on_gpu(values) if self.device == "gpu" else values, shapes, layout)
 
 

@@ -10,7 +10,7 @@ from stoker._core.enums import DALIDataType
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import Input, option, ragged
 from stoker._kernels.tensors.tables import SUM, SUM_OF_SQUARES
-from stoker._operators.tensors.axes import FixedAxes
+from stoker._operators.tensors.axes import FixedAxes, broadcasts
 from stoker._operators.tensors.cast import converted
 from stoker._operators.tensors.reductions import element_counts
 from stoker._plans.compose import for_all
@@ -106,11 +106,8 @@ class Normalize(FixedAxes, name="normalize"):
         if (value := getattr(self, name)) is None:
             return None
         shapes = value.shapes
-        fits = np.zeros(1, bool)
-        if value.ndim <= tensors.ndim:
-            fits = (shapes == 1) | (shapes == tensors.shapes[:, tensors.ndim - value.ndim :])
         require(
-            fits,
+            broadcasts(shapes, tensors.shapes),
             lambda i: (
                 f"`{name}` of shape {of_sample(shapes, i)} does not broadcast to "
                 f"{tensors.shapes[i].tolist()}"

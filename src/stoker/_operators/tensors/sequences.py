@@ -9,7 +9,7 @@ from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, option, per_sample, ragged
 from stoker._plans import tiny
 from stoker._plans.plan import Window
-from stoker._plans.selection import select
+from stoker._plans.selection import frame_of
 from stoker._plans.take import Take
 from stoker._plans.views import take_samples
 
@@ -43,13 +43,7 @@ class ElementExtract(Operator, name="element_extract"):
         _check_sequences(sequences)
         lengths, last = sequences.shapes[:, 0], max(self.element_map)
         require(lengths > last, lambda i: f"there is no frame {last} among {lengths[i]}")
-        frames, steps = [], np.ones_like(sequences.shapes)
-        for index in self.element_map:
-            window = Window.whole(sequences.shapes.copy())
-            window.start[:, 0], window.extent[:, 0] = index, 1
-            axes = range(1, sequences.ndim)
-            frames.append(select(sequences, window, steps, axes, sequences.layout[1:]))
-        return tuple(frames)
+        return tuple(frame_of(sequences, index) for index in self.element_map)
 
 
 class SequenceRearrange(Operator, name="sequence_rearrange"):

@@ -10,6 +10,7 @@ from stoker._formats.video import catalogue
 from stoker._formats.video.clips import Cursors
 from stoker._formats.video.container import Contents
 from stoker._formats.video.probe import probe
+from stoker._operators.checks import require_encoded
 from stoker._operators.video.decoding import (
     COLOUR,
     LAST_FRAME,
@@ -21,14 +22,6 @@ from stoker._operators.video.decoding import (
 )
 from stoker._plans.calls import call_on_pool
 from stoker._plans.video import Decoding
-
-
-def check_encoded(encoded: Value) -> None:
-    if encoded.dtype != np.uint8 or encoded.ndim != 1:
-        raise TypeError(
-            "each sample must be an encoded file, as a vector of uint8, "
-            f"got {encoded.ndim}-dimensional {encoded.dtype}"
-        )
 
 
 def video_in(file: Array) -> catalogue.Video:
@@ -65,7 +58,7 @@ class Video(DecodesVideo, name="decoders.video"):
         self.open_decoders(Decoding(Cursors(most_idle=0), fill=self.fill_value))
 
     def plan(self, encoded: Batch) -> Value:
-        check_encoded(encoded)
+        require_encoded(encoded)
         self._check_ranges()
         videos = call_on_pool(lambda i: video_in(encoded.sample(i)), len(encoded), self.iteration)
         numbers = [self._numbers(i, len(video.timeline)) for i, video in enumerate(videos)]

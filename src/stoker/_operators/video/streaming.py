@@ -15,7 +15,8 @@ from stoker._core.operator import Position, Source
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats.video import catalogue
 from stoker._formats.video.clips import Cursors
-from stoker._operators.video.decoder import check_encoded, video_in
+from stoker._operators.checks import require_encoded
+from stoker._operators.video.decoder import video_in
 from stoker._operators.video.decoding import LONGEST_CLIP, DecodesVideo, between, padded
 from stoker._plans.video import Decoding
 
@@ -64,7 +65,7 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
 
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         """The video's clips, each as the video's ticket and a first frame."""
-        check_encoded(files := read_batch(data))
+        require_encoded(files := read_batch(data))
         if len(files) != 1:
             raise ValueError(f"videos must be fed one at a time, got a batch of {len(files)}")
         ticket = next(self._tickets)
