@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jpeg_writer import write_jpeg
 from PIL import Image
-from support import build, encode, picture, reference, run, samples
+from support import build, encode, exact, picture, reference, run, samples
 
 import stoker
 from stoker import types
@@ -102,6 +102,18 @@ def test_any_sampling_with_random_huffman_tables(sampling, height, width, restar
     file = write_jpeg(picture(height, width, len(sampling), seed), sampling, restarts, seed)
     check_windows(file, seed)
     check_windows(file, seed, "L", output_type=types.GRAY)
+
+
+@pytest.mark.parametrize("sampling", [*SAMPLINGS, [(1, 1)] * 3, [(2, 2), (1, 1), (1, 1)]], ids=str)
+@settings(max_examples=6)
+@given(st.integers(1, 60), st.integers(1, 60), st.sampled_from([0, 1, 3]), seeds)
+def test_any_progression_of_scans(sampling, height, width, restarts, seed):
+    pixels = picture(height, width, len(sampling), seed)
+    if seed % 3 == 0:  # so that most coefficients need a bit in each refinement
+        pixels = np.random.default_rng(seed).integers(0, 256, pixels.shape)
+    file = write_jpeg(pixels, sampling, restarts, seed, progressive=True)
+    exact(reference(file), reference(write_jpeg(pixels, sampling, 0, seed)))  # the writer is right
+    check_windows(file, seed)
 
 
 @pytest.mark.parametrize("progressive", [False, True])

@@ -38,22 +38,23 @@ _LARGEST_SIZE, _MOST_LEFT_OUT = 10, 5  # bits of an AC value; together they fit 
 
 # The reader, the blocks that the last end-of-band symbol still covers, and any faults.
 Progress = tuple[Bits, int, int]
+Window = tuple[Span, Box, Span]  # the planes, the MCUs that they hold, and their coefficients
+Segment = tuple[Span, int]  # the stream, and the bit where the current segment ends
 
 
 @routine
 def read_scans(
-    data: Span, frame: Record, planes: Span, mcus: Box, buffers: tuple[Span, Span, Span, Span]
+    data: Span, frame: Record, window: Window, masks: Span, stream: Span, segments: Span
 ) -> bool:
     """Fills zeroed coefficients and masks. False unless the file is valid, and has every bit."""
-    stream, segments, _, _ = buffers
     tables, precisions = stack_bytes(_TABLES_SIZE), stack_bytes(3 * 64)
     for index in range(precisions.size):
-        precisions[index] = _UNSEEN if index < 64 * planes.size else 0
+        precisions[index] = _UNSEEN if index < 64 * frame.component_count else 0
     while True:
         if not _follows_on(frame, precisions) or not _build_tables(tables, data, frame):
             return False
         found, marker, frame.position = unstuff(stream, segments, data, frame.position)
-        if not _read_scan(frame, planes, mcus, buffers, tables, found):
+        if not _read_scan(frame, window, masks, tables, stream, part(segments, 0, found + 1)):
             return False
         if marker == END_OF_IMAGE:
             break
@@ -92,102 +93,83 @@ def _build_tables(tables: Span, data: Span, frame: Record) -> bool:
         component = components[index]
         if component.is_scanned and (frame.first or not frame.earlier_shift):
             start = component.ac if frame.first else component.dc
-            if not (
-                start and build_table(part(tables, index * TABLE_SIZE, TABLE_SIZE), data, start)
-            ):
+            table = part(tables, index * TABLE_SIZE, TABLE_SIZE)
+            if not (start and build_table(table, data, start)):
                 return False
     return True
 
 
 @inline
 def _read_scan(
-    frame: Record,
-    planes: Span,
-    mcus: Box,
-    buffers: tuple[Span, Span, Span, Span],
-    tables: Span,
-    segment_count: int,
+    frame: Record, window: Window, masks: Span, tables: Span, stream: Span, segments: Span
 ) -> bool:
     """A scan's units are MCUs or, if it has one component, single blocks."""
-    stream, segments, coefficients, masks = buffers
-    components, is_alone = components_of(frame), frame.scanned_count == 1
+    components, mcus = components_of(frame), window[1]
     mcus_across, needed = ceiling(frame.width, 8 * frame.across), mcus[0] + mcus[2]
     columns, rows, wanted = mcus_across, ceiling(frame.height, 8 * frame.down), needed
-    low = first_mask = 0
-    if is_alone:
-        while not components[low].is_scanned:
-            first_mask += mcus_across * needed * components[low].across * components[low].down
-            low += 1
-        alone = components[low]
+    index = first_mask = 0
+    if frame.scanned_count == 1:
+        while not components[index].is_scanned:
+            first_mask += mcus_across * needed * components[index].across * components[index].down
+            index += 1
+        alone = components[index]
         columns = ceiling(frame.width * alone.across, 8 * frame.across)
         rows, wanted = ceiling(frame.height * alone.down, 8 * frame.down), needed * alone.down
     interval = frame.restart_interval or rows * columns
-    if segment_count != ceiling(rows * columns, interval):
+    if segments.size - 1 != ceiling(rows * columns, interval):
         return False
 
     predictions = view(stack_bytes(3 * 8), np.int64)
-    progress, segment, left, end_bit = (opened(stream, 0), 0, 0), 0, 0, 0
+    progress, segment, begun, left = (opened(stream, 0), 0, 0), (stream, 0), 0, 0
     for row in range(min(rows, wanted)):
-        column = 0
+        own_masks = part(masks, first_mask + row * columns, columns)
+        kept, column = _window_row(window, components[index], index, row), 0
         while column < columns:
             if left == 0:
-                progress, left = (opened(stream, 8 * segments[segment]), 0, 0), interval
-                segment, end_bit = segment + 1, 8 * segments[segment + 1]
+                progress, left = (opened(stream, 8 * segments[begun]), 0, 0), interval
+                segment, begun = (stream, 8 * segments[begun + 1]), begun + 1
                 predictions[0] = predictions[1] = predictions[2] = 0
-            end = min(columns, column + left)
+            run = column, min(columns, column + left)
             if frame.first:
-                progress = _read_bands(
-                    frame,
-                    part(tables, low * TABLE_SIZE, TABLE_SIZE),
-                    stream,
-                    end_bit,
-                    progress,
-                    part(masks, first_mask + row * columns, columns),
-                    (column, end),
-                    _window_row(coefficients, planes[low], components[low], mcus, row),
-                )
+                table = part(tables, index * TABLE_SIZE, TABLE_SIZE)
+                progress = _read_bands(frame, table, segment, progress, run, own_masks, kept)
             else:
-                progress = _read_dcs(
-                    frame, planes, mcus, buffers, tables, predictions, end_bit, progress[0],
-                    (row, column, end),
-                )  # fmt: skip
+                state = progress[0]
+                progress = _read_dcs(frame, tables, segment, state, run, row, predictions, window)
             if progress[2] & NO_SUCH_CODE:
                 return False
-            column, left = end, left - (end - column)
+            column, left = run[1], left - (run[1] - column)
     return True
 
 
 @inline
-def _window_row(
-    coefficients: Span, plane: Record, component: Record, mcus: Box, row: int
-) -> tuple[Span, int]:
-    """The window's part of a row of blocks, and the column where it begins."""
+def _window_row(window: Window, component: Record, index: int, row: int) -> tuple[Span, int]:
+    """The window's part of a row of a component's blocks, and the column where it begins."""
+    planes, mcus, coefficients = window
     row -= mcus[0] * component.down
     count = mcus[3] * component.across if row >= 0 else 0
-    first = plane.first_block + max(row, 0) * plane.columns
+    first = planes[index].first_block + max(row, 0) * planes[index].columns
     return part(coefficients, 64 * first, 64 * count), mcus[1] * component.across
 
 
 @routine
 def _read_dcs(
     frame: Record,
-    planes: Span,
-    mcus: Box,
-    buffers: tuple[Span, Span, Span, Span],
     tables: Span,
-    predictions: Span,
-    end_bit: int,
+    segment: Segment,
     state: Bits,
-    units: tuple[int, int, int],
+    columns: tuple[int, int],
+    row: int,
+    predictions: Span,
+    window: Window,
 ) -> Progress:
-    stream, _, coefficients, _ = buffers
-    (row, first, end), components, faults = units, components_of(frame), 0
-    for column in range(first, end):
+    (stream, end_bit), components, faults = segment, components_of(frame), 0
+    for column in range(columns[0], columns[1]):
         for index in range(components.size):
             component, table = components[index], part(tables, index * TABLE_SIZE, TABLE_SIZE)
             across, down = (component.across, component.down) if frame.scanned_count > 1 else (1, 1)
             for y in range(row * down, row * down + down * component.is_scanned):
-                blocks, left = _window_row(coefficients, planes[index], component, mcus, y)
+                blocks, left = _window_row(window, component, index, y)
                 for x in range(column * across - left, column * across + across - left):
                     state = refilled(stream, state)
                     if frame.earlier_shift:
@@ -208,14 +190,13 @@ def _read_dcs(
 def _read_bands(
     frame: Record,
     table: Span,
-    stream: Span,
-    end_bit: int,
+    segment: Segment,
     progress: Progress,
-    masks: Span,
     columns: tuple[int, int],
-    window: tuple[Span, int],
+    masks: Span,
+    kept: tuple[Span, int],
 ) -> Progress:
-    blocks, left = window
+    (stream, end_bit), (blocks, left) = segment, kept
     spare = view(stack_bytes(128), np.int16)
     first, last, shift, refines = frame.first, frame.last, frame.shift, frame.earlier_shift > 0
     for column in range(columns[0], columns[1]):
