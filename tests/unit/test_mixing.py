@@ -87,3 +87,11 @@ def test_a_mosaics_boxes_frame_their_objects(put, arguments):
                     box, [x.min(), y.min(), x.max() + 1, y.max() + 1], atol=0.51
                 )
     assert seen > COUNT
+
+
+def test_a_mosaic_refuses_boxes_in_pixels():
+    images, boxes = [np.zeros((60, 60, 3), np.uint8)] * COUNT, [np.float32([[0, 0, 1, 1]])] * COUNT
+    boxes[2] = np.float32([[10, 10, 40, 50]])
+    pipeline = build(lambda lib, *data: lib.fn.mosaic(*data, size=32), images, boxes, LABELS)
+    with pytest.raises(RuntimeError, match=r"sample 2.*far from 0 to 1"):
+        pipeline.run()

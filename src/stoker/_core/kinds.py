@@ -131,6 +131,15 @@ FLOATS = list_of(FLOAT)
 TEXTS = list_of(TEXT)
 
 
+def _share(value: Any) -> float:
+    if not 0 <= (share := FLOAT.parse(value)) <= 1:
+        raise ValueError(f"must be from 0 to 1, got {share}")
+    return share
+
+
+SHARE = Kind("float", _share)
+
+
 def _range(value: Any) -> tuple[float, float]:
     ends = FLOATS.parse(value)
     if len(ends) not in (1, 2) or not -np.inf < ends[0] <= ends[-1] < np.inf:

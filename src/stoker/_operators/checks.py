@@ -38,6 +38,11 @@ def require_finite(**arguments: Array) -> None:
         require_rule(name, values, np.isfinite(values), "finite")
 
 
+def require_shares(**arguments: Array) -> None:
+    for name, values in arguments.items():
+        require_rule(name, values, (values >= 0) & (values <= 1), "from 0 to 1")
+
+
 def by_axis(name: str, values: Array, count: int) -> Array:
     """A per-sample list, which may have one value for all axes, with a column for each."""
     if values.shape[1] not in (1, count):

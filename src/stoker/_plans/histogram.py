@@ -4,7 +4,8 @@ import numpy as np
 
 from stoker._core.batch import Array, Value
 from stoker._kernels.local.tables import LEVELS, TILES
-from stoker._plans.local import Whole, settings
+from stoker._plans.local import settings
+from stoker._plans.tabled import Tabled
 
 _STRIPS_ON_A_GPU = 64  # in a plane
 
@@ -34,9 +35,9 @@ def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
     )
 
 
-def level_maps(images: Value, tiles: Array) -> Whole:
+def level_maps(images: Value, tiles: Array) -> Tabled:
     """LEVELS bytes for each channel of each tile of each plane."""
     planes = images.shapes[:, : images.layout.index("H")].prod(axis=1)
     size = planes * tiles["rows"] * tiles["columns"] * tiles["channels"] * LEVELS
-    counts = Whole("count_levels", [images], tiles, (size * tiles["strips"])[:, None], np.uint32)
-    return Whole("map_levels", [counts], tiles, size[:, None])
+    counts = Tabled("count_levels", tiles, [images], np.uint32, (size * tiles["strips"])[:, None])
+    return Tabled("map_levels", tiles, [counts], np.uint8, size[:, None])

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from stoker._core.batch import Array, Batch, DType, Value, address_of, repeated
 from stoker._kernels.local.tables import CHANNELS, SLOTS, region_row
@@ -116,23 +115,3 @@ class Local(Plan):
             inner = self.ndim - self._has_channels
             slots[:, CHANNELS - 1] = shapes[:, :inner].prod(axis=1)
             slots[:, CHANNELS] = shapes[:, inner:].prod(axis=1)
-
-
-class Whole(Plan):
-    """Runs a kernel that computes whole samples, given its table."""
-
-    def __init__(
-        self,
-        kernel: str,
-        inputs: Sequence[Value],
-        table: Array,
-        shapes: Array,
-        dtype: DTypeLike = np.uint8,
-        layout: str = "",
-    ) -> None:
-        self.inputs, self.sources, self.device = tuple(inputs), inputs[0].sources, inputs[0].device
-        self.dtype, self.shapes, self.layout = np.dtype(dtype), shapes, layout
-        self._kernel, self._table = kernel, table
-
-    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        return Step(self._kernel, self._table)

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from stoker._core.batch import Array, DType, Value
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Allocate, Plan, Step, Window
@@ -15,13 +18,13 @@ class Tabled(Plan):
         kernel: str,
         table: Array,
         inputs: Sequence[Value],
-        dtype: DType,
+        dtype: DTypeLike,
         shapes: Array,
         layout: str = "",
     ) -> None:
         self._step = Step(kernel, table)
         self.inputs = tuple(inputs)
-        self.dtype, self.shapes, self.layout = dtype, shapes, layout
+        self.dtype, self.shapes, self.layout = np.dtype(dtype), shapes, layout
         self.sources, self.device = inputs[0].sources, inputs[0].device
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:

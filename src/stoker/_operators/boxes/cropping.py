@@ -10,7 +10,6 @@ from stoker._core.errors import of_sample, require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, Needs, option, per_sample
 from stoker._kernels.boxes.tables import CENTRE_INSIDE, NO_CROP
-from stoker._operators.boxes.moving import SHARE
 from stoker._operators.boxes.rows import BoxLayout, box_rows, label_rows
 from stoker._operators.boxes.search import MOST_ATTEMPTS, CropSearch
 from stoker._plans.copy import Copy
@@ -32,7 +31,7 @@ class RandomBBoxCrop(Seeded, name="random_bbox_crop"):
         Input("labels", "A row for each box.", needs=Needs.DATA, optional=True),
     )
 
-    thresholds = option(kinds.list_of(SHARE), [0.0], "The overlaps to draw from.")
+    thresholds = option(kinds.list_of(kinds.SHARE), [0.0], "The overlaps to draw from.")
     threshold_type = option(
         kinds.one_of("iou", "overlap"),
         "iou",
@@ -64,7 +63,7 @@ class RandomBBoxCrop(Seeded, name="random_bbox_crop"):
     )
     ltrb = option(kinds.BOOL, True, "The old form of `bbox_layout`: False stands for 'xyWH'.")
     bbox_prune_threshold = option(
-        SHARE, None, "Keep a box if this share of it is inside; by default, if its centre is."
+        kinds.SHARE, None, "Keep a box if this share of it is inside; by default, if its centre is."
     )
     num_attempts = option(kinds.at_least(1), 1, "Windows to try before drawing another threshold.")
     total_num_attempts = option(

@@ -10,7 +10,6 @@ from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, no_effect, option
 from stoker._kernels.boxes.tables import MATCHING
-from stoker._operators.boxes.moving import SHARE
 from stoker._operators.boxes.rows import count_boxes
 from stoker._plans.tabled import Tabled, converted
 from stoker._plans.transfer import on_gpu
@@ -49,7 +48,7 @@ class BoxEncoder(Operator, name="box_encoder"):
         REQUIRED,
         "Each anchor's left, top, right and bottom.",
     )
-    criteria = option(SHARE, 0.5, "The intersection over union that a match must exceed.")
+    criteria = option(kinds.SHARE, 0.5, "The intersection over union that a match must exceed.")
     offset = option(
         kinds.BOOL,
         False,

@@ -15,21 +15,13 @@ from stoker._operators.boxes.rows import (
     enclosing,
     label_rows,
 )
+from stoker._operators.checks import require_finite, require_rule, require_shares
 from stoker._operators.transforms import matrices
 from stoker._operators.transforms.points import transformed
 from stoker._operators.warps.affine import rotated_canvas
 from stoker._operators.warps.sampling import is_given, whole_sizes
 
 _ROUNDING = 1e-9
-
-
-def _share(value: object) -> float:
-    if not 0 <= (share := kinds.FLOAT.parse(value)) <= 1:
-        raise ValueError(f"must be from 0 to 1, got {share}")
-    return share
-
-
-SHARE = kinds.Kind("float", _share)
 
 
 class _OnRelativeBoxes(Operator):
@@ -78,18 +70,11 @@ class BBoxPaste(_OnRelativeBoxes, name="bbox_paste"):
     def plan(self, boxes: Value) -> Value:
         count_boxes(boxes)
         ratio = self.ratio
-        require(
-            (ratio >= 1) & (ratio < np.inf),
-            lambda i: f"`ratio` must be finite and at least 1, got {of_sample(ratio, i)}",
-        )
+        require_rule("ratio", ratio, (ratio >= 1) & (ratio < np.inf), "finite and at least 1")
+        require_shares(paste_x=self.paste_x, paste_y=self.paste_y)
         pastes = np.zeros((len(boxes), 4, 5))
         pastes[..., :4] = np.eye(4) / ratio[:, None, None]
-        for axis, name in enumerate(("paste_x", "paste_y")):
-            place = getattr(self, name)
-            require(
-                (place >= 0) & (place <= 1),
-                lambda i: f"`{name}` must be from 0 to 1, got {of_sample(place, i)}",  # noqa: B023
-            )
+        for axis, place in enumerate((self.paste_x, self.paste_y)):
             pastes[:, axis : 4 if self.ltrb else 2 : 2, 4] = (place * (ratio - 1) / ratio)[:, None]
         return transformed(boxes, pastes, boxes.shapes)
 
@@ -115,7 +100,9 @@ class BBoxRotate(Operator, name="bbox_rotate"):
         "expand",
         "A box grows to hold its turned corners, keeps its size, or takes the mean of the two.",
     )
-    remove_threshold = option(SHARE, 0.1, "Drop a box if a smaller share of it is on the canvas.")
+    remove_threshold = option(
+        kinds.SHARE, 0.1, "Drop a box if a smaller share of it is on the canvas."
+    )
 
     @property
     def output_count(self) -> int:
@@ -129,7 +116,7 @@ class BBoxRotate(Operator, name="bbox_rotate"):
 
     def plan(self, boxes: Batch, *labels: Batch) -> tuple[Value, ...]:
         rows, layout = box_rows(boxes, "bboxes"), BoxLayout(self.bbox_layout)
-        matrices.require_finite(self.angle, "angle")
+        require_finite(angle=self.angle)
         sizes, canvas = (pair[:, ::-1] for pair in self._sizes(len(boxes)))
         turn = matrices.rotation(matrices.radians(-self.angle))
         corners = layout.corners(rows.values.astype(np.float64))

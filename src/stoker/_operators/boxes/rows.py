@@ -9,6 +9,8 @@ from stoker._core.batch import Array, Batch, Sources, Value
 from stoker._core.errors import SampleError, require
 from stoker._plans import tiny
 
+_SURELY_PIXELS = 4
+
 
 class Rows(NamedTuple):
     values: Array  # (all rows, ...)
@@ -94,6 +96,14 @@ def label_rows(labels: Batch, boxes: Rows, name: str = "labels") -> Rows:
         lambda i: f"there are {boxes.counts[i]} boxes, but `{name}` has {rows.counts[i]} rows",
     )
     return rows
+
+
+def require_relative(rows: Rows, coordinates: Array, advice: str) -> None:
+    """Refuses what can only be pixels. A relative coordinate may lie a little outside the image."""
+    rows.require(
+        ~(np.abs(coordinates) > _SURELY_PIXELS),
+        lambda i: f"{rows.values[i].tolist()} is far from 0 to 1; {advice}",
+    )
 
 
 def count_boxes(boxes: Value) -> Array:

@@ -10,7 +10,8 @@ from stoker._core.schema import REQUIRED, Input, option, per_frame
 from stoker._kernels.local import tables
 from stoker._kernels.tables import TYPE_CODES
 from stoker._operators.checks import by_axis, require_channels, require_rule, require_type
-from stoker._plans.local import Whole, settings
+from stoker._plans.local import settings
+from stoker._plans.tabled import Tabled
 
 _ALGORITHMS = {
     "bilinear_ocv": tables.BILINEAR,
@@ -69,4 +70,4 @@ class Debayer(Operator, name="debayer"):
             blue_x=1 - blue[:, 1],
         )
         shapes = np.column_stack([shapes, channels])
-        return Whole("demosaic", [sensors], table, shapes, sensors.dtype, f"{layout}C")
+        return Tabled("demosaic", table, [sensors], sensors.dtype, shapes, f"{layout}C")

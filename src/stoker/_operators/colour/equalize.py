@@ -9,7 +9,8 @@ from stoker._core.schema import REQUIRED, Input, option
 from stoker._kernels.local.tables import LEVELS, LIGHTNESS, LOOKUP
 from stoker._operators.checks import require_channels, require_type
 from stoker._plans.histogram import level_maps, tiled
-from stoker._plans.local import Local, Whole, settings
+from stoker._plans.local import Local, settings
+from stoker._plans.tabled import Tabled
 
 _MOST_TILES = 256
 _BY_CHANNEL = settings(LOOKUP, entries=LEVELS, is_per_channel=True)
@@ -63,9 +64,9 @@ class Clahe(Operator, name="clahe"):
         shapes = images.shapes.copy()
         shapes[:, -1] = 1
         table, layout = settings(LIGHTNESS, channels=images.shapes[:, -1]), images.layout
-        lightness = Whole("measure_lightness", [images], table, shapes, layout=layout)
+        lightness = Tabled("measure_lightness", table, [images], np.uint8, shapes, layout)
         inputs = [images, self._equalised(lightness)]
-        return Whole("relight", inputs, table, images.shapes, layout=layout)
+        return Tabled("relight", table, inputs, np.uint8, images.shapes, layout)
 
     def _equalised(self, images: Value) -> Value:
         tiles, bins = tiled(images, self.tiles_y, self.tiles_x), min(self.bins, LEVELS)
@@ -73,4 +74,4 @@ class Clahe(Operator, name="clahe"):
         tiles["limit"] = np.maximum(share * tiles["tile_height"] * tiles["tile_width"], 1)
         tiles["is_adaptive"], tiles["bins"] = True, bins
         inputs = [images, level_maps(images, tiles)]
-        return Whole("blend_maps", inputs, tiles, images.shapes, layout=images.layout)
+        return Tabled("blend_maps", tiles, inputs, np.uint8, images.shapes, images.layout)

@@ -104,7 +104,7 @@ class _Decoder(_ImageReader):
     use_fast_idct = no_effect(kinds.BOOL, False, "The exact transform is always used.")
     affine = no_effect(kinds.BOOL, True, "Threads are never pinned to cores.")
     hw_decoder_load = option(
-        kinds.FLOAT,
+        kinds.SHARE,
         0.65,
         "With device='mixed', the share of each batch that is offered to the GPU's decoders. The "
         "rest is decoded on the host.",
@@ -127,8 +127,6 @@ class _Decoder(_ImageReader):
     def validate(self) -> None:
         super().validate()
         _require_type(self.dtype, images.OUTPUT_TYPES)
-        if not 0 <= self.hw_decoder_load <= 1:
-            raise ValueError(f"`hw_decoder_load` must be from 0 to 1, got {self.hw_decoder_load}")
         if self.reduce_to is not None and len(self.reduce_to) not in (1, 2):
             raise ValueError(f"`reduce_to` must have one or two numbers, got {self.reduce_to}")
         self._limit = limits.IMAGE_PIXELS.value(self.max_pixels)

@@ -7,6 +7,7 @@ from stoker._core.batch import Array, Batch, Value
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import REQUIRED, Input, Needs, option
+from stoker._operators.boxes.rows import box_rows, require_relative
 from stoker._operators.geometry.resampling import Resampling
 from stoker._plans import tiny
 from stoker._plans.compose import Piece, composed
@@ -34,7 +35,7 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
     center_range = option(
         kinds.RANGE, [0.25, 0.75], "Where the images may meet, in shares of each side."
     )
-    min_visibility = option(kinds.FLOAT, 0.1, "The least share of a box that must still show.")
+    min_visibility = option(kinds.SHARE, 0.1, "The least share of a box that must still show.")
 
     @property
     def output_count(self) -> int:
@@ -84,6 +85,8 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
         """`placing` has each image's size and origin, and its quarter's corners, from 0 to 1."""
         if boxes.ndim != 2 or (boxes.shapes[:, 1] != 4).any() or labels.ndim == 0:
             raise ValueError("`boxes` must have rows of 4 values, and `labels` a row for each")
+        rows = box_rows(boxes, "boxes")
+        require_relative(rows, rows.values, "divide pixels by the image's size")
         counts, inner = boxes.shapes[:, 0], labels.shapes[:, 1:]
         require(
             (labels.shapes[:, 0] == counts) & (inner == inner[:1]).all(axis=1),

@@ -4,9 +4,10 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Stored, Value
-from stoker._core.errors import of_sample, require
+from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._operators.checks import require_shares
 from stoker._operators.random.beta import draw_beta, require_concentration
 from stoker._operators.random.choice import partners
 from stoker._operators.tensors.cast import converted
@@ -25,15 +26,11 @@ class _Mixing(Seeded):
     alpha = per_sample(kinds.FLOAT, 1.0, "A sample's own share is drawn from Beta(alpha, alpha).")
     probability = per_sample(kinds.FLOAT, 1.0, "The chance that a sample is mixed at all.")
     num_classes = option(kinds.at_least(1), None, "Required if the labels are class numbers.")
-    label_smoothing = option(kinds.FLOAT, 0.0, "The share that is spread evenly over all classes.")
+    label_smoothing = option(kinds.SHARE, 0.0, "The share that is spread evenly over all classes.")
 
     @property
     def output_count(self) -> int:
         return 2
-
-    def validate(self) -> None:
-        if not 0 <= self.label_smoothing <= 1:
-            raise ValueError(f"`label_smoothing` must be from 0 to 1, got {self.label_smoothing}")
 
     def mix(self, own: Stored, other: Stored, shares: Array) -> tuple[Value, Array]:
         """The mixture, and the share that each sample really has in it."""
@@ -42,10 +39,7 @@ class _Mixing(Seeded):
     def plan(self, images: Value, labels: Batch) -> tuple[Value, Batch]:
         require_concentration("alpha", self.alpha)
         chance, streams = self.probability, self.streams()
-        require(
-            (chance >= 0) & (chance <= 1),
-            lambda i: f"`probability` must be from 0 to 1, got {of_sample(chance, i)}",
-        )
+        require_shares(probability=chance)
         vectors, others = self._vectors(labels), partners(streams.fork(_PAIRING))
         shares = draw_beta(streams.fork(_WEIGHTS), self.alpha, self.alpha, 1)[:, 0]
         shares = np.where(streams.uniform(1)[:, 0] < chance, shares, 1)

@@ -8,7 +8,7 @@ from stoker._core.operator import Operator
 from stoker._core.schema import Input, per_sample
 from stoker._kernels.local.tables import DISTORTION_ROW, PLANE_MARGIN
 from stoker._operators.checks import require_channels, require_type
-from stoker._plans.local import Whole
+from stoker._plans.tabled import Tabled
 
 # The example tables of ITU-T T.81, Annex K, which are those of quality 50.
 _STEPS = np.full((2, 8, 8), 99)
@@ -47,5 +47,5 @@ class JpegCompressionDistortion(Operator, name="jpeg_compression_distortion"):
         )
         head["frame_size"] = padded.prod(axis=0) * 3 // 2 + 2 * PLANE_MARGIN
         size = images.shapes[:, :-3].prod(axis=1) * head["frame_size"]
-        planes = Whole("compress", [images], table, size[:, None])
-        return Whole("expand", [planes], table, images.shapes, layout=images.layout)
+        planes = Tabled("compress", table, [images], np.uint8, size[:, None])
+        return Tabled("expand", table, [planes], np.uint8, images.shapes, images.layout)

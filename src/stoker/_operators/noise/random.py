@@ -10,7 +10,7 @@ from stoker._core.convert import saturate
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, option, per_sample
 from stoker._kernels.local import tables
-from stoker._operators.checks import require_finite, require_rule
+from stoker._operators.checks import require_finite, require_shares
 from stoker._plans.local import Local, settings, slots_of
 
 
@@ -61,8 +61,7 @@ class SaltAndPepper(_Noise, name="noise.salt_and_pepper"):
     )
 
     def plan(self, tensors: Value) -> Value:
-        for name, chance in (("prob", self.prob), ("salt_vs_pepper", self.salt_vs_pepper)):
-            require_rule(name, chance, (chance >= 0) & (chance <= 1), "from 0 to 1")
+        require_shares(prob=self.prob, salt_vs_pepper=self.salt_vs_pepper)
         axis = tensors.layout.find("C") if tensors.layout else tensors.ndim - 1
         is_shared = axis >= 0 and not self.per_channel
         is_last, slot = axis == tensors.ndim - 1, -1

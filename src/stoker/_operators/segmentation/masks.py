@@ -4,12 +4,13 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Array, Batch, Value
-from stoker._core.errors import of_sample, require
+from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, no_effect, option, per_sample, ragged
 from stoker._kernels.segmentation import tables
 from stoker._kernels.tables import TYPE_CODES
 from stoker._operators.boxes.rows import Rows
+from stoker._operators.checks import require_shares
 from stoker._plans import tiny
 from stoker._plans.tabled import Tabled, converted
 
@@ -122,10 +123,7 @@ class RandomObjectBBox(Seeded, name="segmentation.random_object_bbox"):
 
     def _table(self, masks: Value) -> Array:
         chance, streams = self.foreground_prob, self.streams()
-        require(
-            (chance >= 0) & (chance <= 1),
-            lambda i: f"`foreground_prob` must be from 0 to 1, got {of_sample(chance, i)}",
-        )
+        require_shares(foreground_prob=chance)
         require(masks.shapes <= _LABELS.max, lambda _: "a mask's axes must fit in 32 bits")
         background, labels, weights = self._classes(len(masks))
         most = 0 if labels is None else int(labels.counts.max())

@@ -41,10 +41,6 @@ def as_matrices(values: Array, rows: int, columns: int, name: str) -> Array:
     return values.reshape(-1, rows, columns).astype(np.float64)
 
 
-def require_finite(values: Array, name: str) -> None:
-    require(np.isfinite(values), lambda i: f"`{name}` must be finite, got {of_sample(values, i)}")
-
-
 def apply(linear: Array, points: Array) -> Array:
     """One point for each sample."""
     return (linear * points[:, None]).sum(axis=2)

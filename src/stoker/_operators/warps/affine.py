@@ -7,6 +7,7 @@ from stoker._core.batch import Array, Batch, Value
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, option, per_frame, per_sample
 from stoker._kernels.warp import tables
+from stoker._operators.checks import require_finite
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.sampling import (
     FILTERS,
@@ -56,7 +57,7 @@ class GivenMatrix(Operator):
     def given_matrices(self, as_input: Batch | None, rows: int, columns: int) -> Array:
         values = self.matrix if as_input is None else as_input.array()
         assert values is not None
-        matrices.require_finite(values, "matrix")
+        require_finite(matrix=values)
         return matrices.as_matrices(values, rows, columns, "matrix")
 
 
@@ -119,7 +120,7 @@ class Rotate(_Affine, name="rotate"):
         is_volume = sizes.shape[1] == 3
         if is_volume and self.axis is None:
             raise ValueError("`axis` is required for volumes")
-        matrices.require_finite(self.angle, "angle")
+        require_finite(angle=self.angle)
         axis = self.axis if is_volume else None
         if is_given(self.size):
             canvas = whole_sizes(self.size, sizes.shape[1])

@@ -11,8 +11,15 @@ from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, option, per_sample, ragged
 from stoker._kernels.warp import tables
-from stoker._operators.boxes.moving import SHARE
-from stoker._operators.boxes.rows import BoxLayout, Rows, box_rows, clipped, enclosing, label_rows
+from stoker._operators.boxes.rows import (
+    BoxLayout,
+    Rows,
+    box_rows,
+    clipped,
+    enclosing,
+    label_rows,
+    require_relative,
+)
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.sampling import (
     CUBIC,
@@ -26,7 +33,6 @@ from stoker._plans.warp import Mapping, Sampler, Warp
 
 _FILTERS = FILTERS | {CUBIC: tables.CUBIC}
 _ANNOTATIONS = ("boxes", "labels", "keypoints")
-_SURELY_PIXELS = 4  # a relative coordinate may lie outside the image, but not this far
 _ROUNDING = 1e-9
 
 
@@ -63,8 +69,8 @@ class RandomAffine(Seeded, name="random_affine"):
         ),
     )
 
-    horizontal_flip = option(SHARE, 0.0, "The chance of swapping left and right.")
-    vertical_flip = option(SHARE, 0.0, "The chance of swapping top and bottom.")
+    horizontal_flip = option(kinds.SHARE, 0.0, "The chance of swapping left and right.")
+    vertical_flip = option(kinds.SHARE, 0.0, "The chance of swapping top and bottom.")
     scale = option(kinds.RANGE, 1.0, "The magnification, from and to.")
     shear = option(
         _EITHER_WAY, 0.0, "Degrees along each axis: from and to, or up to this either way."
@@ -103,7 +109,9 @@ class RandomAffine(Seeded, name="random_affine"):
     )
     bbox_layout = option(kinds.one_of("xyXY", "xyWH"), "xyXY", "Start and end, or start and size.")
     normalized = option(kinds.BOOL, True, "Boxes and points run from 0 to 1, not in pixels.")
-    remove_threshold = option(SHARE, 0.1, "Drop a box if none of it is left, or a smaller share.")
+    remove_threshold = option(
+        kinds.SHARE, 0.1, "Drop a box if none of it is left, or a smaller share."
+    )
     flip_pairs = option(
         kinds.Kind("list of pairs of int", _pairs),
         None,
@@ -215,13 +223,7 @@ class RandomAffine(Seeded, name="random_affine"):
 
     def _check_units(self, rows: Rows, coordinates: Array) -> None:
         if self.normalized:
-            rows.require(
-                ~(np.abs(coordinates) > _SURELY_PIXELS),
-                lambda i: (
-                    f"{rows.values[i].tolist()} is far from 0 to 1; for pixels, pass "
-                    "`normalized=False`"
-                ),
-            )
+            require_relative(rows, coordinates, "for pixels, pass `normalized=False`")
 
     def _moved_points(self, rows: Rows, forward: Array, limits: Array) -> Rows:
         shape = rows.values.shape
