@@ -68,6 +68,11 @@ def _overflows(file, pixels):
         return not np.array_equal(thread.submit(_by_pillow, file).result(), pixels)
 
 
+def _without_fill(file):
+    """libjpeg-turbo reads FF FF 00 as FF 00, but keeps what its first try at the block wrote."""
+    return re.sub(rb"\xff+\0", b"\xff\0", file)
+
+
 def jpeg(rng, folder):
     """A whole image must have Pillow's pixels. Regions need only stay in bounds."""
     files = [_damaged_jpeg(rng) for _ in range(_FILES)]
@@ -80,6 +85,7 @@ def jpeg(rng, folder):
     for number, (file, ours) in enumerate(zip(files, results, strict=True)):
         if ours is not None and (theirs := _by_pillow(file)) is not None:
             is_right = np.array_equal(ours, theirs) or _overflows(file, theirs)
+            is_right = is_right or np.array_equal(ours, _by_pillow(_without_fill(file)))
             assert is_right, f"other pixels than Pillow's, in file {number}"
 
 
