@@ -8,7 +8,7 @@ IMAGE_PATH_TESTS = $(addprefix tests/unit/test_,jpeg_decoder.py geometry.py rewr
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
-.PHONY: docs api test-oldest test-newest test-extras test-no-avx2 test-aarch64 test-windows
+.PHONY: docs api peers test-oldest test-newest test-extras test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -41,7 +41,9 @@ api: $(VENV)/.peers
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
 
-test-integration: $(VENV)/.peers $(VENV)/triton/.installed
+peers: $(VENV)/.peers $(VENV)/triton/.installed
+
+test-integration: peers
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)
 
 # docs/installing.md says what the next six have shown.
