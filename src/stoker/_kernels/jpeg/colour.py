@@ -9,7 +9,7 @@ from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import highest_values, store_real
 from stoker._kernels.jpeg.planes import MARGIN
-from stoker._kernels.native import Record, Span, constant_table, part, quotient, span
+from stoker._kernels.native import Record, Span, constant_table, part, quotient, span, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.tables import FLOAT32, UINT8
 from stoker._kernels.words import narrowed, scaled, weighed
@@ -80,7 +80,7 @@ def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums:
         centre = simd.load(sums, x + 1, 16) * 3
         even = (centre + simd.load(sums, x, 16) + even_bias) >> 4
         odd = (centre + simd.load(sums, x + 2, 16) + odd_bias) >> 4
-        simd.store(row, 2 * x, simd.convert(simd.interleave(even, odd), np.uint8))
+        simd.store(view(row, np.int16), x, even | odd << 8)  # the lower byte comes first
     return part(row, left & 1, row.size - 1)
 
 
