@@ -10,6 +10,7 @@ from support import build, exact, picture, run, samples
 
 from stoker import PipelineError, types
 from stoker._core.enums import DALI_TYPES
+from stoker._engine import memory
 
 DTYPES = st.sampled_from(sorted(DALI_TYPES, key=str))
 EXTENTS = st.sampled_from([0, 1, 1, 2, 3, 3, 5, 17, 300])
@@ -218,3 +219,22 @@ MISTAKES = [
 def test_mistakes_are_explained(graph, message):
     with pytest.raises(PipelineError, match=message):
         run(lambda lib, x: graph(lib.fn, x), [picture(4, 5)], layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("corner", [(0, 0), (3, 7), (5, 10)])
+@pytest.mark.parametrize("size", [(0, 100), (1, 100), (9, 100), (9, 5)])
+def test_a_canvas_is_blank_wherever_nothing_is_pasted(size, corner, dtype, monkeypatch):
+    allocate = memory.MemoryPool.allocate
+
+    def soiled(pool, size):
+        (block := allocate(pool, size)).fill(0x55)
+        return block
+
+    monkeypatch.setattr(memory.MemoryPool, "allocate", soiled)
+    image = np.full((9, 100, 3), 7, dtype)
+    options = {"in_ids": [0], "shapes": size, "out_anchors": corner, "output_size": [14, 110]}
+    [result] = run(lambda lib, x: lib.fn.multi_paste(x, **options), [image], layout="HWC")
+    expected = np.zeros((14, 110, 3), dtype)
+    expected[corner[0] :, corner[1] :][: size[0], : size[1]] = 7
+    np.testing.assert_array_equal(result, expected)

@@ -21,7 +21,7 @@ from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
-from stoker._plans.copy import Copy
+from stoker._plans.copy import Copy, Packed
 from stoker._plans.plan import Plan, settled
 from stoker._plans.views import take_samples
 
@@ -79,7 +79,7 @@ class Planner:
                 node: tuple(_lined_up(batch, lineup.shown) for batch in batches)
                 for node, batches in fetched.items()
             }
-        outer = switch(None)
+        outer = switch(self._meter.scheduling)
         try:
             return self._plan(iteration, fetched)
         finally:
@@ -186,8 +186,8 @@ class Planner:
             and not value.exclusive
             and sum(value.sizes.tolist()) > TINY_BYTES
         ):
-            value = Copy(value)
-            attribute(value, output[0].origin)
+            value = Packed(value) if type(value) is Batch else Copy(value)
+            value.origin = output[0].origin
         return value
 
 

@@ -61,6 +61,7 @@ _MODULES = {
     "expand": "local.distorting",
     "expand_plainly": "local.distortion",
     "copy": "copy",
+    "pack": "packing",
     "resample": "resample",
     "evaluate": "expression",
     "warp": "warp.rows",

@@ -4,9 +4,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Stored, Value
+from stoker._core.batch import Array, Batch, DType, Stored, Value
 from stoker._plans.gather import Gather, Scaling, Write
-from stoker._plans.plan import Allocate, Step, Window
+from stoker._plans.plan import Allocate, Plan, Step, Window
+
+
+class Packed(Plan):
+    """The samples of a batch on the host, back to back in memory of their own."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.inputs, self.sources, self.layout = (batch,), batch.sources, batch.layout
+        self.dtype, self.shapes, self.sizes = batch.dtype, batch.shapes, batch.sizes
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step("pack")
 
 
 class Copy(Gather):

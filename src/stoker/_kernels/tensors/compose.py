@@ -13,6 +13,7 @@ _HEAD_SIZE, _AXIS_SIZE = COMPOSE.itemsize, PIECE_AXIS.itemsize
 _LOOP = np.dtype([(name, np.int64) for name in ("extent", "step", "stride")])
 _LOOP_SIZE = _LOOP.itemsize
 _SHORTEST_RUN = 24  # bytes; a call to move fewer costs more than a loop
+_SHORTEST_SPARED = 256  # bytes; it is quicker to write a shorter run twice than to go around it
 _LANE_LENGTH = 2048  # so that a lane's neighbours are written while it is in cache
 
 
@@ -59,7 +60,7 @@ def compose(row: int, operands: int, workspace: int) -> int:
     memory = reserve(workspace, (head.ndim + 2) * _LOOP_SIZE)
     if memory.size == 0:
         return OUT_OF_MEMORY
-    for number in range(head.piece_count):
+    for number in range(_fill_around(head, operands, view(memory, _LOOP)), head.piece_count):
         source_number, first, axes = _piece(head, number)
         source = operand_bytes(operands, 1 + source_number)
         loops, place = _merged(_shape_of(head), axes, view(memory, _LOOP))
@@ -74,6 +75,30 @@ def compose(row: int, operands: int, workspace: int) -> int:
                 at, start = at + position * loop.step, start + position * loop.stride
             _paint(target, at, source, start, loops[1], loops[0], head.element_size)
     return DONE
+
+
+@routine
+def _fill_around(head: Record, operands: int, memory: Span) -> int:
+    """Writes a blank canvas only where the second piece leaves it bare. Returns 1 if it did."""
+    if head.piece_count < 2:
+        return 0
+    target, size = operand_bytes(operands, 0), head.element_size
+    source_number, first, axes = _piece(head, 0)
+    source = operand_bytes(operands, 1 + source_number)
+    canvas = _merged(_shape_of(head), axes, memory)[0][0]
+    is_whole = canvas.extent * size == target.size > 0 and canvas.stride == 0
+    if not (is_whole and _is_one_byte(source, first, size)):
+        return 0
+    loops, place = _merged(_shape_of(head), _piece(head, 1)[2], memory)
+    length, done = loops[0].extent * size, 0
+    if loops.size > 2 or loops[0].step != 1 or length < _SHORTEST_SPARED:
+        return 0
+    for row in range(loops[1].extent):
+        start = (place + row * loops[1].step) * size
+        fill_bytes(part(target, done, start - done), source[first * size])
+        done = start + length
+    fill_bytes(part(target, done, target.size - done), source[first * size])
+    return 1
 
 
 @inline
