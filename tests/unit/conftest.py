@@ -19,7 +19,7 @@ _LINUX = [
 _POSIX = [
     *("fork", "mkfifo", "a pipe", r"pipe\.mp4", "symlink", "chmod", "getuid", r"resource\."),
     *("SIG[A-Z]+", "setitimer", "not_utf8", "native_read", "do_not_enter_python"),
-    "test_parallel_sources",
+    *("test_parallel_sources", "read_as_markup"),  # which has a colon in a folder's name
 ]
 _LACKING = {"linux": [], "win32": _LINUX + _POSIX}.get(sys.platform, _LINUX)
 
