@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
+from container_files import tar_bytes
 from data_sets import pipeline_of, random_coco, write_coco
 from fuzzing import TARGETS
 from support import python, run
@@ -69,3 +70,11 @@ def test_a_minute_size_does_not_widen_the_filter_without_end(size):
     image = np.full((4, 4, 1), 9, np.uint8)
     (result,) = run(lambda _, x: fn.resize(x, size=[size, 2]), [image], layout="HWC")
     assert result.tolist() == [[[9], [9]]]
+
+
+def test_a_long_run_of_spaces_in_a_tar_index(tmp_path):
+    """In quadratic time, this would take an hour."""
+    (tmp_path / "a.tar").write_bytes(tar_bytes([("a.jpg", b"x")]))
+    (tmp_path / "a.idx").write_text(f"v1.2 1\njpg 512 1 a{' ' * 10**6}.jpg \n")
+    arguments = {"paths": tmp_path / "a.tar", "index_paths": tmp_path / "a.idx", "ext": "jpg"}
+    assert pipeline_of("readers.webdataset", 1, **arguments).run()[0].at(0).tobytes() == b"x"

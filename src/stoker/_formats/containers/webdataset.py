@@ -27,7 +27,7 @@ _HEADING = re.compile(r"v1\.([12])\s+(\d+)")
 # By the index's minor version. A name may have spaces in it.
 _COMPONENT = {
     "1": re.compile(r"\s*(\S+)\s+(\d{1,18})\s+(\d{1,18})()(?:\s+|$)"),
-    "2": re.compile(r"(\S*)\s(\d{1,18})\s(\d{1,18})\s(.+?)(?:\s(?=\S*\s\d+\s\d+\s)|\s*$)"),
+    "2": re.compile(r"(\S*)\s(\d{1,18})\s(\d{1,18})\s(.+?)(?:\s(?=\S*\s\d+\s\d+\s)|$)"),
 }
 
 
@@ -161,7 +161,7 @@ def _listed(location: str, archive_size: int) -> Iterator[list[_Component]]:
         raise index_files.bad_line(location, number, complaint)
     pattern, wanted, count = _COMPONENT[heading[1]], int(heading[2]), 0
     for number, line in itertools.islice(lines, min(wanted, archive_size)):
-        sample, at = [], 0
+        sample, at, line = [], 0, line.rstrip()
         while at < len(line):
             if (found := pattern.match(line, at)) is None:
                 complaint = f"{reprlib.repr(line)} must list extensions, offsets and sizes"
