@@ -134,7 +134,7 @@ def reference(file, mode="RGB"):
     return np.atleast_3d(ImageOps.exif_transpose(image).convert(mode))
 
 
-def run_examples(page, **names):
+def run_examples(page, run_name=None, **names):
     """Runs the Python blocks of a page of the manual in order, and returns what they define."""
     path = Path(__file__).parents[1] / "docs" / f"{page}.md"
     # Other lines become blank, so that an error has the number of its line in the page.
@@ -143,4 +143,4 @@ def run_examples(page, **names):
     assert source.strip()
     script = Path(f"{path.stem}_examples.py").resolve()
     script.write_text(source, "utf-8")
-    return runpy.run_path(str(script), names)
+    return runpy.run_path(str(script), names, run_name)

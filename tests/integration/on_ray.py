@@ -107,4 +107,4 @@ def test_the_example(factory, tmp_path, monkeypatch, capsys):
 def test_the_manual(tmp_path, monkeypatch):
     class_folders(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
-    run_examples("serving")
+    run_examples("serving", "__main__")  # whose functions are sent by value
