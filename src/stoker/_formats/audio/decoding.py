@@ -40,7 +40,10 @@ class Sound(NamedTuple):
 
 
 def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
-    """Float32 from -1 to 1, or `integers` if the file holds any. `limit` counts all channels."""
+    """Float32 from -1 to 1, or integers that span their type's range. `limit` counts all channels.
+
+    If the file holds integers, they have the type `integers`; without one, whichever is cheapest.
+    """
     start = file.read(12)
     size = file.seek(0, io.SEEK_END)
     if size == 0:
@@ -52,7 +55,7 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
     file.seek(0)
     if start.startswith(b"fLaC") and not any(excerpt) and size <= _LARGEST_QUICK_FLAC:
         if (found := decode_flac(file.read(), limit)) is not None:
-            return Sound(_stretched(found[0], _FLOAT32 if integers is None else integers), found[1])
+            return Sound(found[0] if integers is None else _stretched(found[0], integers), found[1])
         file.seek(0)
     if start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
         sound = _by_libsndfile(file, excerpt, integers, limit)
@@ -64,8 +67,6 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
 
 def _stretched(samples: Array, dtype: DType) -> Array:
     """Integers over another type's range, exactly as libsndfile converts them."""
-    if dtype == _FLOAT32:
-        return np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=_FLOAT32)
     bits = 8 * (dtype.itemsize - samples.itemsize)
     return samples.astype(dtype) << bits if bits > 0 else (samples >> -bits).astype(dtype)
 
@@ -89,6 +90,8 @@ def _by_libsndfile(
         count = min(end or opened.frames, opened.frames) - first if end != 0 else 0
         if count * opened.channels > limit:
             raise ValueError(f"it has more than {limit:,} samples; see `max_samples`")
+        if integers is None and opened.subtype == "PCM_16":
+            integers = np.dtype(np.int16)
         is_whole = integers is not None and opened.subtype.startswith(("PCM", "ULAW", "ALAW"))
         try:
             if first:

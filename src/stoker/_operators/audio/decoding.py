@@ -17,10 +17,28 @@ from stoker._operators.audio.resample import RateChanging, in_units_of
 from stoker._operators.checks import require_encoded, require_rule
 from stoker._plans.audio import FLOAT32
 from stoker._plans.calls import call_on_pool
+from stoker._plans.copy import Copy
+from stoker._plans.gather import Scaling
 from stoker._plans.tabled import converted
 from stoker._plans.views import take_samples
 
 Opened = tuple[IO[bytes], Excerpt]
+
+
+def _unit(signal: Array) -> float:
+    return 2.0 ** (1 - 8 * signal.itemsize) if signal.dtype.kind == "i" else 1
+
+
+def _as_reals(signal: Array) -> Array:
+    return signal if signal.dtype == FLOAT32 else np.multiply(signal, _unit(signal), dtype=FLOAT32)
+
+
+def _batch_of_reals(signals: list[Array], sources: Sources | None = None) -> Value:
+    """Integers of one type are converted by a kernel, on their way into the next."""
+    if signals[0].dtype == FLOAT32 or len({signal.dtype for signal in signals}) > 1:
+        return Batch.of_samples(list(map(_as_reals, signals)), "", sources)
+    scaling = Scaling(*np.array([[[_unit(signals[0])]], [[0]]], np.float32))
+    return Copy(Batch.of_samples(signals, "", sources), scaling=scaling, dtype=FLOAT32)
 
 
 class SoundDecoding(RateChanging):
@@ -53,13 +71,8 @@ class SoundDecoding(RateChanging):
             file, excerpt = open_sample(sample)
             with file:
                 samples, rate = decode(file, excerpt, integers, limit)
-            is_mixed = downmixes and samples.shape[1] > 1
-            if samples.dtype != FLOAT32 and (is_mixed or 0 < wanted[sample] != rate):
-                samples = samples / np.float32(np.iinfo(samples.dtype).max + 1)
             if downmixes:
-                samples = samples.mean(axis=1) if is_mixed else samples[:, 0]
-            if samples.dtype.kind == "f":
-                samples = samples.astype(FLOAT32, copy=False)
+                samples = _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
             return samples, rate
 
         wanted = np.broadcast_to(wanted, count)
@@ -79,17 +92,14 @@ class SoundDecoding(RateChanging):
     ) -> Value:
         """Those that are right as they are keep every bit."""
         is_moved = (wanted > 0) & (wanted != rates)
-        is_right = ~is_moved & [signal.dtype == self.dtype for signal in signals]
+        is_right = ~is_moved & [self.dtype in (signal.dtype, FLOAT32) for signal in signals]
         parts: list[Value] = []
         if is_right.any():
-            parts.append(
-                Batch.of_samples([s for s, ok in zip(signals, is_right, strict=True) if ok])
-            )
+            kept = [signals[row] for row in np.flatnonzero(is_right)]
+            parts.append(_batch_of_reals(kept) if self.dtype == FLOAT32 else Batch.of_samples(kept))
         if not is_right.all():
             rows = np.flatnonzero(~is_right)
-            rest = in_units_of(
-                self.dtype, Batch.of_samples([signals[row] for row in rows], "", sources)
-            )
+            rest = in_units_of(self.dtype, _batch_of_reals([signals[row] for row in rows], sources))
             if is_moved.any():
                 try:
                     rest = self.resampled(
