@@ -47,6 +47,14 @@ def test_the_devices_resample_alike(gpu, length, channels, scale, antialias, qua
     exact(*(samples(output)[0] for output in build(graph, [signal]).run()))
 
 
+@pytest.mark.parametrize("scale", [1e-4, 3e-4, 0.85, 1.1])
+def test_long_signals_resample_alike(gpu, scale):
+    def graph(lib, x):
+        return [lib.fn.audio_resample(y, scale=scale, antialias=scale > 0.5) for y in (x, x.gpu())]
+
+    exact(*(samples(output)[0] for output in build(graph, [voice(30_000)]).run()))
+
+
 @pytest.mark.parametrize("antialias", [False, True])
 def test_only_antialiasing_removes_what_the_new_rate_cannot_hold(antialias):
     low, high = (np.sin(2 * np.pi * hertz * np.arange(9600) / 48000) for hertz in (1000, 15000))

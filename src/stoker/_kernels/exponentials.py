@@ -83,9 +83,12 @@ def exponential(code: int, target: Span, left: Span, right: Span) -> None:
     exceptions = 0
     for index in range(left.size):
         target[index] = _log(left[index])
-        exceptions += _is_exception(code, left[index], right[index])
-    if code == POWER:
+    if code == LOG:
         for index in range(left.size):
+            exceptions += _is_exception(LOG, left[index], 0.0)
+    else:
+        for index in range(left.size):
+            exceptions += _is_exception(POWER, left[index], right[index])
             target[index] = _exp(target[index] * right[index])
     for index in range(left.size if exceptions else 0):
         if _is_exception(code, left[index], right[index]):

@@ -95,7 +95,9 @@ def less(emit: Emitter, left: Any, right: Any) -> Any:
 
 @primitive(lambda vector: vector)
 def floor(emit: Emitter, vector: Any) -> Any:
-    return emit.call(f"llvm.floor.v{emit.result.lanes}f32", vector.type, vector)
+    return emit.call(
+        f"llvm.floor.v{emit.result.lanes}f{emit.result.element.bitwidth}", vector.type, vector
+    )
 
 
 @primitive(lambda vector, value: types.int64)

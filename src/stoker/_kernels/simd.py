@@ -116,6 +116,9 @@ def convert(emit: Emitter, vector: Any, element: Any) -> Any:
     llvm_type = emit.llvm(target)
     if source == target:
         return vector
+    if source.is_real and target.is_real:
+        is_narrower = target.element.bitwidth < source.element.bitwidth
+        return (builder.fptrunc if is_narrower else builder.fpext)(vector, llvm_type)
     if source.is_real:
         return builder.fptosi(vector, llvm_type)
     if target.is_real:

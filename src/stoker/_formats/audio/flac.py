@@ -28,6 +28,12 @@ def _pyav() -> Any:
         return None
 
 
+@cache
+def _codec() -> Any:
+    """Finding it by name takes a search through all of FFmpeg's."""
+    return _pyav().Codec("flac", "r")
+
+
 def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
     """Integers that span their type's range, as (time, channels), and their rate."""
     if (av := _pyav()) is None or file[4:8] not in (b"\0\0\0\x22", b"\x80\0\0\x22"):
@@ -39,7 +45,7 @@ def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
         return None
     if _most_samples(file) > _MOST_UNPACKED:
         return None
-    codec = av.CodecContext.create("flac", "r")
+    codec = av.CodecContext.create(_codec())
     codec.extradata, codec.options, codec.thread_count = file[_INFO], dict(_STRICT), 1
     try:
         frames = codec.decode(av.Packet(file[start:]))

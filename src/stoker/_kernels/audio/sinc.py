@@ -9,13 +9,14 @@ import numpy as np
 from stoker._kernels import simd
 from stoker._kernels.audio.tables import PHASES, SINC
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.gathers import floor
 from stoker._kernels.lanes import convert
 from stoker._kernels.native import (
     Real,
     Record,
     Span,
     address_of,
-    floor,
+    constant_table,
     multiply_add,
     part,
     quotient,
@@ -29,8 +30,10 @@ from stoker._kernels.system import operand_bytes, reserve, round_up
 from stoker._kernels.tables import DONE, OUT_OF_MEMORY
 
 _HEAD_SIZE = SINC.itemsize
-_USUAL_TAPS = 32
-_BLOCK = 256  # outputs; their places must fit in 31 bits
+_USUAL_TAPS, _LOWERING_TAPS = 32, 40  # the second, where the rate falls by up to a fifth
+_BLOCK = 256  # outputs
+_LONGEST_STEP = 4096  # beyond it, a block would span far more samples than its taps read
+_four = constant_table(range(4), np.float64)
 
 
 @inline
@@ -82,11 +85,12 @@ def resample_signal(row: int, operands: int, workspace: int) -> int:
     head = record(row, SINC)
     target = view(operand_bytes(operands, 0), np.float32)
     source = view(operand_bytes(operands, 1), np.float32)
-    if target.size == 0:
+    if target.size == 0 or head.step > _LONGEST_STEP:
+        resample_samples(row, operands, 0, 1)
         return DONE
     taps, channels = head.taps, head.channels
     length, outputs = quotient(source.size, channels), quotient(target.size, channels)
-    line_size = max(length, int(outputs * head.step) + 1) + 2 * taps
+    line_size = int(_BLOCK * head.step) + 2 + taps
     memory = view(reserve(workspace, 4 * (2 * PHASES * taps + 3 * _BLOCK + line_size)), np.float32)
     if memory.size == 0:
         return OUT_OF_MEMORY
@@ -96,20 +100,22 @@ def resample_signal(row: int, operands: int, workspace: int) -> int:
         for tap in range(taps):
             low = weights[2 * phase * taps + tap] = _weight(head, phase, tap)
             weights[(2 * phase + 1) * taps + tap] = _weight(head, phase + 1, tap) - low
-    lead = (taps >> 1) - 1
-    for index in range(lead):
-        line[index] = 0
-    for index in range(lead + length, line.size):
-        line[index] = 0
-    for channel in range(channels):
-        for index in range(length):
-            line[lead + index] = source[index * channels + channel]
-        for first in range(0, outputs, _BLOCK):
-            count = min(_BLOCK, outputs - first)
-            if taps == _USUAL_TAPS:  # as a constant, so that the loop over them is unrolled
-                _filter_block(head, weights, line, block, first, count, _USUAL_TAPS)
+    for first in range(0, outputs, _BLOCK):
+        count, start = min(_BLOCK, outputs - first), int(first * head.step) + 1 - (taps >> 1)
+        for channel in range(channels):
+            if channels == 1 and 0 <= start <= length - line.size:
+                window = part(source, start, line.size)
             else:
-                _filter_block(head, weights, line, block, first, count, taps)
+                window = line
+                for index in range(line.size):
+                    is_inside = 0 <= start + index < length
+                    line[index] = source[(start + index) * channels + channel] if is_inside else 0
+            if taps == _USUAL_TAPS:  # as a constant, so that the loop over them is unrolled
+                _filter_block(head, weights, window, block, first, count, _USUAL_TAPS)
+            elif taps == _LOWERING_TAPS:
+                _filter_block(head, weights, window, block, first, count, _LOWERING_TAPS)
+            else:
+                _filter_block(head, weights, window, block, first, count, taps)
             for index in range(count):
                 target[(first + index) * channels + channel] = block[index]
     return DONE
@@ -120,13 +126,14 @@ def _filter_block(
     head: Record, weights: Span, line: Span, block: Span, first: int, count: int, taps: int
 ) -> None:
     """Leaves the results at the start of `block`."""
-    rises, places = part(block, _BLOCK, _BLOCK), view(part(block, 2 * _BLOCK, _BLOCK), np.uint32)
+    rises, places = part(block, _BLOCK, _BLOCK), view(part(block, 2 * _BLOCK, _BLOCK), np.int32)
     step, start = head.step, int(first * head.step)
-    for index in range(round_up(count, 8)):
-        position = (np.float64(first) + np.int32(min(index, count - 1))) * step * PHASES
-        places[index] = convert(floor(position) - start * PHASES, np.int32)
-        rises[index] = position - floor(position)
-    line = part(line, start, line.size - start)
+    numbers = simd.load(_four(), 0, 4) + np.float64(first)
+    for index in range(0, round_up(count, 8), 4):
+        positions, numbers = numbers * step * PHASES, numbers + 4
+        whole = floor(positions)
+        simd.store(places, index, convert(whole - start * PHASES, np.int32))
+        simd.store(rises, index, simd.convert(positions - whole, np.float32))
     for at in range(0, count, 8):
         a, b, c, d, e, f, g, h = simd.transpose(
             (

@@ -15,6 +15,7 @@ from stoker._device.driver import DecoderOptions
 from stoker._device.gpu import Gpu
 from stoker._formats import images, limits
 from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG
+from stoker._operators.checks import require_encoded
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
 from stoker._plans.images import Decode, GpuShare, MarkCache, ReadHeaders, reduced
@@ -41,11 +42,7 @@ class _ImageReader(Operator):
 
     def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
         """Each image's decoded shape, how it is to be turned, and its kind of file."""
-        if encoded.dtype != np.uint8 or encoded.ndim != 1:
-            raise TypeError(
-                "each sample must be an encoded file, as a vector of uint8, "
-                f"got {encoded.ndim}-dimensional {encoded.dtype}"
-            )
+        require_encoded(encoded)
         headers = self.iteration.compute(ReadHeaders(encoded)).array()
         *largest, last_orientation, _ = np.maximum.reduce(headers).tolist()
         self.check_sizes(headers[:, :3], largest)
