@@ -8,7 +8,7 @@ import pytest
 from container_files import tar_bytes
 from data_sets import pipeline_of, random_coco, write_coco
 from fuzzing import TARGETS
-from support import python, run
+from support import encode, picture, python, run
 
 import stoker
 from stoker import fn
@@ -78,3 +78,9 @@ def test_a_long_run_of_spaces_in_a_tar_index(tmp_path):
     (tmp_path / "a.idx").write_text(f"v1.2 1\njpg 512 1 a{' ' * 10**6}.jpg \n")
     arguments = {"paths": tmp_path / "a.tar", "index_paths": tmp_path / "a.idx", "ext": "jpg"}
     assert pipeline_of("readers.webdataset", 1, **arguments).run()[0].at(0).tobytes() == b"x"
+
+
+def test_a_tiff_whose_offsets_are_not_whole():
+    file = bytes(encode(picture(4, 4), "TIFF")).replace(b"\x11\1\4\0", b"\x11\1\x0b\0")
+    with pytest.raises(stoker.PipelineError, match="cannot read this TIFF file"):
+        run(lambda _, x: fn.decoders.image(x), [np.frombuffer(file, np.uint8)])
