@@ -1,11 +1,8 @@
 """Our JPEG decoder, and the headers of all image formats."""
 
 import io
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 from image_files import EXAMPLES, exif
@@ -61,13 +58,6 @@ def _by_pillow(file):
         return None
 
 
-def _overflows(file, pixels):
-    """On coefficients that no picture gives, libjpeg-turbo's own two transforms disagree."""
-    # It reads this variable once in each thread.
-    with patch.dict(os.environ, JSIMD_FORCENONE="1"), ThreadPoolExecutor(1) as thread:
-        return not np.array_equal(thread.submit(_by_pillow, file).result(), pixels)
-
-
 def _without_fill(file):
     """libjpeg-turbo reads FF FF 00 as FF 00, but keeps what its first try at the block wrote."""
     return re.sub(rb"\xff+\0", b"\xff\0", file)
@@ -84,7 +74,7 @@ def jpeg(rng, folder):
     results = _decoded(files, lambda x: fn.decoders.image(x, adjust_orientation=False))
     for number, (file, ours) in enumerate(zip(files, results, strict=True)):
         if ours is not None and (theirs := _by_pillow(file)) is not None:
-            is_right = np.array_equal(ours, theirs) or _overflows(file, theirs)
+            is_right = np.array_equal(ours, theirs)
             is_right = is_right or np.array_equal(ours, _by_pillow(_without_fill(file)))
             assert is_right, f"other pixels than Pillow's, in file {number}"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from image_files import EXAMPLES, HEIGHT, PHOTO, WIDTH, as_array, exif, noise, png, tiff
-from support import build, encode, exact, run, samples
+from support import build, encode, exact, reference, run, samples
 
 from stoker import fn, types
 
@@ -164,3 +164,13 @@ def test_arguments_refused_where_they_are_written(operator, arguments, cause):
 def test_impossible_windows(operator, arguments, cause):
     with pytest.raises(RuntimeError, match=cause):
         decode(operator, FILE, **arguments)
+
+
+@pytest.mark.filterwarnings("ignore:.*damaged")
+@pytest.mark.parametrize("step", [40, 130, 255])
+def test_coefficients_that_no_picture_gives_overflow_as_in_libjpeg(step):
+    file = bytearray(encode(noise(3), quality=100))
+    table = file.index(b"\xff\xdb") + 5
+    file[table : table + 64] = bytes([step]) * 64
+    file = np.frombuffer(file, np.uint8)
+    exact(decode("image", file)[0], reference(file))

@@ -114,7 +114,8 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
         first = (mcus[0] + mcu_row) * mcus_across + mcus[1]
         if not is_progressive and not sequential.read(reader, first, mcus[3], blocks):
             return _failure(marker)
-        _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
+        if not _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps):
+            return _failure(marker)
         # Rows are finished while they are in the cache. The last one needs the next row of MCUs.
         ready = ((mcus[0] + mcu_row + 1) * frame.down << 3 - row.halvings) - 1 - top
         ready = height if mcu_row == mcus[2] - 1 else min(max(ready, 0), height)
@@ -153,10 +154,12 @@ def _read_steps(steps: Span, data: Span, frame: Record) -> None:
 @inline
 def _transform(
     planes: Span, frame: Record, mcu_row: int, stored_row: int, blocks: Span, steps: Span
-) -> None:
+) -> bool:
+    is_sound = True
     for index in range(planes.size):
         plane, down = planes[index], components_of(frame)[index].down
         for y in range(down):
             first = plane.first_block + (stored_row * down + y) * plane.columns
             own = part(blocks, 64 * first, 64 * plane.columns)
-            transform_row(plane, mcu_row * down + y, own, part(steps, 64 * index, 64))
+            is_sound &= transform_row(plane, mcu_row * down + y, own, part(steps, 64 * index, 64))
+    return is_sound

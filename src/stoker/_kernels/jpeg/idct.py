@@ -11,6 +11,7 @@ import numpy as np
 
 from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.gathers import holding
 from stoker._kernels.jpeg.dct import FIRST_SHIFT, SECOND_SHIFT, Tile, inverse
 from stoker._kernels.jpeg.planes import MARGIN
 from stoker._kernels.native import Record, Span, constant_table, lowest_one, part, span
@@ -82,6 +83,14 @@ def _taken(blocks: Span, steps: Span) -> Tile:
 
 
 @inline
+def _too_large(x: Tile) -> Vector:
+    """Negative in the lanes where a sum of two might not fit."""
+    half = 1 << 14
+    upper = (x[0] + half) | (x[1] + half) | (x[2] + half) | (x[3] + half)
+    return upper | (x[4] + half) | (x[5] + half) | (x[6] + half) | (x[7] + half)
+
+
+@inline
 def _levels(words: Vector) -> Vector:
     return simd.convert(simd.clamp(words, 0, 255), np.uint8)
 
@@ -94,14 +103,20 @@ def _store_rows(samples: Span, start: int, stride: int, first: Vector, second: V
 
 
 @routine
-def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> None:
-    """Writes a row of a plane's blocks. `steps` is its quantisation table."""
+def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> bool:
+    """Writes a row of a plane's blocks. `steps` is its quantisation table.
+
+    False if a block holds what no picture gives, since libjpeg's overflows would then show.
+    """
+    excess = simd.splat(0, np.int16, 16)
     samples, stride, side = span(plane.address, plane.size, np.uint8), plane.stride, plane.side
     for column in range(0, plane.columns, 2):
         start = MARGIN + side * (row * stride + column)
         x = _taken(part(blocks, 64 * column, 128), steps)
         if side == 8:
-            x = _full_pass(_full_pass(x, _FIRST_OFFSET, FIRST_SHIFT), _LAST_OFFSET, _LAST_SHIFT)
+            x = _full_pass(x, _FIRST_OFFSET, FIRST_SHIFT)
+            excess = excess | _too_large(x)
+            x = _full_pass(x, _LAST_OFFSET, _LAST_SHIFT)
             _store_rows(samples, start, stride, x[0], x[1])
             _store_rows(samples, start + 2 * stride, stride, x[2], x[3])
             _store_rows(samples, start + 4 * stride, stride, x[4], x[5])
@@ -114,3 +129,4 @@ def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> None:
             left, right = simd.halves(_levels(x[:4][y]))
             simd.store(samples, start + y * stride, left)
             simd.store(samples, start + y * stride + side, right)
+    return holding(excess) == 0
