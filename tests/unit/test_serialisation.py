@@ -105,6 +105,7 @@ def test_damage_is_refused_with_advice(tmp_path):
         {"inputs": [[99, 0]]},
         {"constants": {"what": 1}},
         {"device": "tpu"},
+        {"branch": [0, 0]},
         {"origin": 0},
     ],
     ids=str,

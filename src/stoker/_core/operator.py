@@ -72,6 +72,7 @@ class Operator:
     takes_frames: ClassVar[bool]  # whether anything may be given per frame
     positional: ClassVar[tuple[str, ...]] = ()  # arguments that may follow the inputs unnamed
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
+    forks: ClassVar[bool] = False  # whether each output lists the rows that take a branch
 
     bytes_per_sample_hint = no_effect(kinds.INTS, 0)
     preserve = option(kinds.BOOL, False, "Run the operator even if nothing uses its outputs.")

@@ -176,5 +176,7 @@ def _node(fields: dict[str, Any], ports: dict[tuple[int, int], DataNode]) -> Nod
     operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode, device)
     node = Node(operator, inputs, arguments, fields["name"], device, origin)
     node.branch = None if fields["branch"] is None else at(fields["branch"])
+    if node.branch is not None and not node.branch._node.operator.forks:
+        raise ValueError(f"{declaration.name} is in a branch that no condition begins")
     node.draw = fields["draw"] and (int(fields["draw"][0]), int(fields["draw"][1]))
     return node

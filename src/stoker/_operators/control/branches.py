@@ -43,6 +43,7 @@ class Branch(Operator, name="_branch"):
 
     inputs = (_CONDITION,)
     devices = ("cpu",)
+    forks = True
 
     @property
     def output_count(self) -> int:

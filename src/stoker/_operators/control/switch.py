@@ -31,6 +31,7 @@ class Switch(Operator, name="_switch"):
 
     inputs = (_INDEX,)
     devices = ("cpu",)
+    forks = True
 
     count = option(kinds.at_least(1), REQUIRED, "The number of branches.")
 
