@@ -85,7 +85,7 @@ class Callback:
 
     def __init__(self, source: Any, cycle: str | None, num_outputs: int | None) -> None:
         self._source, self._cycle, self._num_outputs = source, cycle or "no", num_outputs
-        self._is_iterated = is_iterated(source)
+        self._is_iterated, self._generates = is_iterated(source), is_generator_function(source)
         self.has_state = not takes_place(source)
         self._items: Iterator[Any] | None = None
         self._abandoned = 0
@@ -110,8 +110,7 @@ class Callback:
 
     def begin(self) -> None:
         if self._is_iterated:
-            source = self._source
-            self._items = source() if is_generator_function(source) else iter(source)
+            self._items = self._source() if self._generates else iter(self._source)
 
     def _next(self) -> Any:
         if self._items is None:
