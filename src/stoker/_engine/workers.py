@@ -132,7 +132,7 @@ class Workers:
         # `ctypes.cast` would make a cycle, and unfinished batches would outlive their pipeline.
         entry = ctypes.c_void_p.from_address(ctypes.addressof(fallback)).value
         pool = np.array(
-            (0, 0, address_of(jobs), capacity, address_of(workers), count, entry), tables.POOL
+            (0, 0, address_of(jobs), capacity, address_of(workers), count, entry, 0), tables.POOL
         )
 
         self._owners = fallback, signals, operands, workers, pool

@@ -12,6 +12,7 @@ Working while waiting
 Waking a thread takes as long as a small job does. So the pool's last worker has no thread, and
 lends its scratch memory to one caller at a time. That caller does a tiny job alone (RUN_HERE), or
 leaves one worker asleep (SHARE) and takes its place (HELP). Whoever sleeps (AWAIT) wakes all.
+Such a caller's next job follows soon, so the workers that shared one stay awake for a moment.
 """
 
 import sys
@@ -62,6 +63,7 @@ _BUFFER_SIZE, _WORKER_SIZE = BUFFER.itemsize, WORKER.itemsize
 _FOREVER = -1
 _PATIENCE = 200_000  # microseconds; then Python gets a chance to handle signals
 _SPIN = 200  # microseconds, for the last samples of a job; sleeping and waking would take as long
+_LINGER = 500  # microseconds, for the next shared job
 
 # The clock of `time.perf_counter_ns`, which CPython has everywhere and reads without the GIL.
 if sys.version_info >= (3, 13):
@@ -82,7 +84,7 @@ def control(command: int, pool_address: int, index: int) -> int:
     jobs = span(pool.jobs, pool.job_count, JOB)
     workers = span(pool.workers, pool.worker_count, WORKER)
     if command == SERVE:
-        _serve(pool, workers[index])
+        _serve(pool, workers[index], index > 0)
         return 0
     if command == POLL:
         return _failures(jobs[index])
@@ -108,7 +110,7 @@ def control(command: int, pool_address: int, index: int) -> int:
                 _complete(pool, _spare(pool), job, index, sample, 0)
             atomic_swap(pool, "lent", 0)
             return 0
-        job.unfinished = job.samples
+        job.unfinished, pool.is_shared = job.samples, command == SHARE
         atomic_swap(job, "unclaimed", job.samples)
     _wake(pool, 1 if command == SHARE else 0)
     return 0
@@ -179,19 +181,22 @@ def _most_urgent(pool: Record) -> int:
 
 
 @routine
-def _serve(pool: Record, worker: Record) -> None:
-    signal = record(worker.signal, SIGNAL)
+def _serve(pool: Record, worker: Record, may_linger: bool) -> None:
+    signal, awake_until = record(worker.signal, SIGNAL), 0
     while True:
         is_stopping = atomic_load(pool, "stopping")
         slot = _most_urgent(pool)
         if slot < 0:
             if is_stopping:
                 break
+            if _now() < awake_until:
+                continue
             atomic_swap(signal, "waiting", 1)
             is_idle = _most_urgent(pool) < 0 and not atomic_load(pool, "stopping")
             _wait(signal, _FOREVER if is_idle else 0)
             continue
         _work(pool, worker, span(pool.jobs, pool.job_count, JOB)[slot], slot)
+        awake_until = _now() + 1000 * _LINGER if may_linger and pool.is_shared else 0
     discard(worker.intermediates)
     discard(worker.workspace)
 

@@ -63,7 +63,9 @@ JOB = record_type(
     "signal",
 )
 WORKER = record_type("signal", "intermediates", "workspace", "operands")
-POOL = record_type("stopping", "lent", "jobs", "job_count", "workers", "worker_count", "fallback")
+POOL = record_type(
+    "stopping", "lent", "jobs", "job_count", "workers", "worker_count", "fallback", "is_shared"
+)
 
 FOREIGN_CALL = record_type("function", "argument", "result")
 
