@@ -60,10 +60,10 @@ class Expression(Plan):
         return Step("evaluate", tiny.table_of(columns))
 
 
-def elementwise(inputs: Sequence[Value], term: Term) -> Value:
-    """One operation: computed at once if it is tiny, and otherwise planned."""
+def elementwise(inputs: Sequence[Value], *terms: Term) -> Value:
+    """A formula: computed at once if it is tiny, and otherwise planned."""
     shapes = _broadcast_shapes(inputs)
-    plan = Expression(inputs, [term], shapes, _common_layout(inputs, shapes.shape[1]))
+    plan = Expression(inputs, terms, shapes, _common_layout(inputs, shapes.shape[1]))
     batches = [value for value in inputs if tiny.is_tiny(value)]
     if len(batches) == len(inputs) and (len(inputs) == 1 or tiny.are_tiny(shapes)):
         return _computed(plan, batches)

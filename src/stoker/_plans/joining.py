@@ -18,8 +18,7 @@ _MOST_VALUES = MAX_REGISTERS - 16
 
 def _term_of(plan: Plan) -> Term | None:
     if isinstance(plan, Expression):
-        [term] = plan.terms
-        return term
+        return plan.terms[0] if len(plan.terms) == 1 else None
     return Term("cast", (0,), plan.dtype) if isinstance(plan, Copy) and plan.only_converts else None
 
 

@@ -48,7 +48,7 @@ def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
     codec = av.CodecContext.create(_codec())
     codec.extradata, codec.options, codec.thread_count = file[_INFO], dict(_STRICT), 1
     try:
-        frames = codec.decode(av.Packet(file[start:]))
+        frames = codec.decode(av.Packet(memoryview(file)[start:]))
     except av.FFmpegError:
         return None
     dtype = _TYPES.get(codec.format.name)

@@ -121,7 +121,8 @@ class ToDecibels(Operator, name="to_decibels"):
             most = reduced(powers, range(powers.ndim), GREATEST, audio.FLOAT32)
             ratios = apply("/", powers, apply("+", most, apply("==", most, np.float32(0))))
         else:
-            ratios = apply("/", powers, np.float32(self.reference))
+            reference = np.float32(self.reference)
+            ratios = powers if reference == 1 else apply("/", powers, reference)
         least = np.float32(10 ** np.clip(self.cutoff_db / self.multiplier, -37, 38))
         logarithms = apply("log", apply("max", ratios, least))
         return apply("*", logarithms, np.float32(self.multiplier / np.log(10)))

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from stoker._plans.by_library import ByLibrary
 from stoker._plans.copy import Copy
 from stoker._plans.tabled import converted
 
-_Start = ctypes.c_char * npy.LONGEST_HEADER  # of a file; far quicker to make than an array
+_USUAL_HEADER = 128  # bytes, as NumPy pads it
 
 
 class Numpy(Operator, name="decoders.numpy"):
@@ -30,18 +31,36 @@ class Numpy(Operator, name="decoders.numpy"):
 
     def plan(self, files: Batch) -> Value:
         require_encoded(files)
-        headers: list[npy.Header] = []
-        for address, size in zip(files.addresses.tolist(), files.sizes.tolist(), strict=True):
-            try:
-                header = npy.read_header(memoryview(_Start.from_address(address))[:size])
-                header.check_fits(size)
-            except ValueError as error:
-                raise SampleError(len(headers), str(error)) from None
-            headers.append(header)
+        addresses, sizes = files.addresses.tolist(), files.sizes.tolist()
+        starts = map(ctypes.string_at, addresses, np.minimum(files.sizes, _USUAL_HEADER).tolist())
+        headers = [
+            header if header and end <= sizes[sample] else _any_header(files, sample)
+            for sample, (header, end) in enumerate(map(_usual_header, starts))
+        ]
         if (view := _in_place(files, headers)) is not None:
             return view if self.dtype is None else converted(view, self.dtype)
         arrays = list(map(npy.Header.array, headers, files.samples()))
         return as_one_batch(arrays, self.dtype, files.sources)
+
+
+@lru_cache(maxsize=256)
+def _usual_header(start: bytes) -> tuple[npy.Header | None, int]:
+    """If it lies within these bytes; and the size that its file needs."""
+    try:
+        header = npy.read_header(start)
+    except ValueError:
+        return None, 0
+    return header, header.end
+
+
+def _any_header(files: Batch, sample: int) -> npy.Header:
+    file = files.sample(sample)
+    try:
+        header = npy.read_header(file.data)
+        header.check_fits(len(file))
+    except ValueError as error:
+        raise SampleError(sample, str(error)) from None
+    return header
 
 
 def _in_place(files: Batch, headers: Sequence[npy.Header]) -> Batch | None:

@@ -1,5 +1,6 @@
 """Standardising by statistics that are given or measured."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from stoker._operators.tensors.cast import converted
 from stoker._operators.tensors.reductions import element_counts
 from stoker._plans.compose import for_all
 from stoker._plans.copy import Copy
-from stoker._plans.expression import apply
+from stoker._plans.expression import apply, elementwise
+from stoker._plans.formula import Scalar, Term
 from stoker._plans.gather import Scaling
 from stoker._plans.reduce import reduced
 from stoker._plans.selection import relabelled
@@ -23,6 +25,22 @@ from stoker._plans.views import take_samples
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _STATISTIC = kinds.array_of(kinds.FLOAT)
+
+
+@lru_cache
+def _inverse_deviation(scale: float, epsilon: float) -> tuple[Term, ...]:
+    """From a variance. It is zero where that is."""
+    factor, margin, zero = (Scalar.of(np.array(n, _FLOAT32)) for n in (scale, epsilon, 0))
+    variance, is_flat, safe, deviation, varies, numerator = range(1, 7)
+    return (
+        Term("+", (0, margin), _FLOAT32),
+        Term("==", (variance, zero), np.dtype(bool)),
+        Term("+", (variance, is_flat), _FLOAT32),
+        Term("sqrt", (safe,), _FLOAT32),
+        Term("!=", (variance, zero), np.dtype(bool)),
+        Term("*", (varies, factor), _FLOAT32),
+        Term("/", (numerator, deviation), _FLOAT32),
+    )
 
 
 class Normalize(FixedAxes, name="normalize"):
@@ -67,10 +85,7 @@ class Normalize(FixedAxes, name="normalize"):
         scale, epsilon = np.float32(self.scale), np.float32(self.epsilon)
         if stddev is None:
             variance = self._average(centred, axes, SUM_OF_SQUARES, counts, self.ddof)
-            variance = apply("+", variance, epsilon)
-            is_flat = apply("==", variance, np.float32(0))
-            deviation = apply("sqrt", apply("+", variance, is_flat))
-            factor = apply("/", apply("*", apply("~", is_flat), scale), deviation)
+            factor = elementwise([variance], *_inverse_deviation(self.scale, self.epsilon))
             # Subtracting again, in the last pass, is quicker than keeping the difference.
             centred = apply("-", tensors, mean)
         elif self.epsilon:

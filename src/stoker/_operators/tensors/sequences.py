@@ -3,8 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Value
-from stoker._core.errors import of_sample, require
+from stoker._core.batch import Array, Value
+from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, option, per_sample, ragged
 from stoker._plans import tiny
@@ -13,6 +13,7 @@ from stoker._plans.selection import frame_of
 from stoker._plans.take import Take
 from stoker._plans.views import take_samples
 
+_MOST_FRAMES = 2**53
 _SEQUENCES = Input("input", "Sequences: tensors whose first axis counts frames.")
 
 
@@ -53,21 +54,33 @@ class SequenceRearrange(Operator, name="sequence_rearrange"):
 
     new_order = ragged(kinds.INTS, "The input's frame for each frame of the output.", REQUIRED)
 
+    def validate(self) -> None:
+        self._constant = self._orders() if self.is_constant("new_order") else None
+
+    def _orders(self) -> tuple[Array, Array, Array]:
+        """Padded rows of indices, how many each has, and the frames that it needs."""
+        assert self.new_order is not None
+        order, counts = tiny.padded(self.new_order)
+        require(counts > 0, lambda _: "`new_order` must not be empty")
+        is_index = (order >= 0) & (order < _MOST_FRAMES) & (order % 1 == 0)
+        order = np.where(is_index, order.astype(np.float64), _MOST_FRAMES).astype(np.int64)
+        return order, counts, order.max(axis=1) + 1
+
     def plan(self, sequences: Value) -> Value:
         _check_sequences(sequences)
-        assert self.new_order is not None
-        (order, counts), lengths = tiny.padded(self.new_order), sequences.shapes[:, :1]
-        require(counts > 0, lambda _: "`new_order` must not be empty")
+        order, counts, needed = self._constant or self._orders()
+        shapes, given = sequences.shapes, self.new_order
+        assert given is not None
         require(
-            (order >= 0) & (order < lengths) & (order % 1 == 0),
+            shapes[:, 0] >= needed,
             lambda i: (
-                f"`new_order` must hold indices of {lengths[i, 0]} frames, got "
-                f"{of_sample(order, i)[: of_sample(counts, i)]}"
+                f"`new_order` must hold indices of {shapes[i, 0]} frames, got "
+                f"{given.sample(i % len(given)).tolist()}"
             ),
         )
-        window = Window.whole(sequences.shapes.copy())
+        window = Window.whole(shapes.copy())
         window.extent[:, 0] = counts
-        return Take(sequences, window, lists={0: order.astype(np.int64)})
+        return Take(sequences, window, lists={0: order})
 
 
 class PermuteBatch(Operator, name="permute_batch"):
