@@ -50,7 +50,7 @@ def _read_header(sample: int, operands: Sequence[Array]) -> None:
 class MarkCache:
     """The memory of `_kernels/jpeg/marks.py`. The system provides its pages as they are used."""
 
-    _BYTES_FOR_A_SLOT = 1024  # a file like ImageNet's takes about one and a half times that
+    _BYTES_FOR_A_SLOT = 512  # a file like ImageNet's takes about twice that
 
     def __init__(self, size: int) -> None:
         self._slots = np.zeros(size // self._BYTES_FOR_A_SLOT, tables.MARK_SLOT)

@@ -107,7 +107,7 @@ def image(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -205,7 +205,7 @@ def image_crop(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -315,7 +315,7 @@ def image_random_crop(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -438,7 +438,7 @@ def image_slice(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default

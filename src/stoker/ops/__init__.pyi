@@ -2132,7 +2132,7 @@ class ImageDecoder(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -2222,7 +2222,7 @@ class ImageDecoderCrop(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -2336,7 +2336,7 @@ class ImageDecoderRandomCrop(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -2451,7 +2451,7 @@ class ImageDecoderSlice(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default

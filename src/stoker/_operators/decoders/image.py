@@ -91,7 +91,7 @@ class _Decoder(_ImageReader):
         kinds.at_least(0),
         0,
         "Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to the "
-        "crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.",
+        "crop. A file like ImageNet's takes about 1 KB. No pixel changes.",
     )
 
     cache_type = no_effect(kinds.TEXT, "", _OF_DALIS_CACHE)

@@ -59,7 +59,7 @@ def image(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -157,7 +157,7 @@ def image_crop(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -267,7 +267,7 @@ def image_random_crop(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -390,7 +390,7 @@ def image_slice(
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default

@@ -31,7 +31,7 @@ class Image(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -121,7 +121,7 @@ class ImageCrop(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -235,7 +235,7 @@ class ImageRandomCrop(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
@@ -350,7 +350,7 @@ class ImageSlice(OperatorObject):
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_size : int, default 0
         Megabytes in which to remember places in baseline JPEGs, so that later epochs jump to
-        the crop. A file of 500 × 375 pixels takes 1.5 KB. No pixel changes.
+        the crop. A file like ImageNet's takes about 1 KB. No pixel changes.
     cache_threshold : int, default 0
         Has no effect. It tunes DALI's cache of decoded images, which works differently.
     cache_type : str, default
