@@ -291,6 +291,20 @@ def _after_rounds(emit: Emitter, vectors: list[Any], rounds: Any) -> Any:
     return emit.context.make_tuple(emit.builder, emit.result, ordered)
 
 
+@primitive(lambda rows: rows.dtype)
+def totals(emit: Emitter, rows: Any) -> Any:
+    """Of each of eight vectors with eight reals: ((0 + 2) + (1 + 3)) + ((4 + 6) + (5 + 7))."""
+    vectors = [emit.builder.extract_value(rows, index) for index in range(8)]
+    for _, low, offset in _ROUNDS:
+        high = [place + offset for place in low]
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [
+            emit.builder.fadd(_shuffle(emit, a, b, low), _shuffle(emit, a, b, high))
+            for a, b in pairs
+        ]
+    return vectors[0]
+
+
 @primitive(lambda rows: rows)
 def transpose(emit: Emitter, rows: Any) -> Any:
     """Of a tuple of eight vectors with eight lanes."""

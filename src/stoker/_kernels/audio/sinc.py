@@ -56,24 +56,37 @@ def _place(head: Record, output: int) -> tuple[int, int, Real]:
 
 
 @routine
+def _lane(
+    head: Record, source: Span, element: int, place: tuple[int, int, Real], lane: int
+) -> Real:
+    """The sum of every eighth tap."""
+    (start, phase, rise), total = place, np.float32(0)
+    for tap in range(lane, head.taps, 8):
+        index = element + (start + tap - quotient(element, head.channels)) * head.channels
+        low = _weight(head, phase, tap)
+        weight = multiply_add(_weight(head, phase + 1, tap) - low, rise, low)
+        value = source[index] if 0 <= index < source.size else np.float32(0)
+        total = multiply_add(weight, value, total)
+    return total
+
+
+@routine
 def resample_samples(row: int, operands: int, first: int, stride: int) -> None:
     head = record(row, SINC)
     target = view(operand_bytes(operands, 0), np.float32)
     source = view(operand_bytes(operands, 1), np.float32)
     for element in range(first, target.size, stride):
         output = quotient(element, head.channels)
-        start, phase, rise = _place(head, output)
-        total = np.float32(0)
-        for lane in range(8):
-            partial = np.float32(0)
-            for tap in range(lane, head.taps, 8):
-                index = element + (start + tap - output) * head.channels
-                low = _weight(head, phase, tap)
-                weight = multiply_add(_weight(head, phase + 1, tap) - low, rise, low)
-                value = source[index] if 0 <= index < source.size else np.float32(0)
-                partial = multiply_add(weight, value, partial)
-            total = partial if lane == 0 else total + partial
-        target[element] = total
+        place, halves = _place(head, output), (np.float32(0), np.float32(0))
+        for lane in (0, 4):  # in the order of `simd.totals`
+            even = _lane(head, source, element, place, lane) + _lane(
+                head, source, element, place, lane + 2
+            )
+            odd = _lane(head, source, element, place, lane + 1) + _lane(
+                head, source, element, place, lane + 3
+            )
+            halves = halves[1], even + odd
+        target[element] = halves[0] + halves[1]
 
 
 def resample_signal_plainly(row: int, operands: int, workspace: int) -> int:
@@ -135,7 +148,7 @@ def _filter_block(
         simd.store(places, index, convert(whole - start * PHASES, np.int32))
         simd.store(rises, index, simd.convert(positions - whole, np.float32))
     for at in range(0, count, 8):
-        a, b, c, d, e, f, g, h = simd.transpose(
+        results = simd.totals(
             (
                 _lanes(weights, line, places[at], rises[at], taps),
                 _lanes(weights, line, places[at + 1], rises[at + 1], taps),
@@ -147,7 +160,7 @@ def _filter_block(
                 _lanes(weights, line, places[at + 7], rises[at + 7], taps),
             )
         )
-        simd.store(block, at, a + b + c + d + e + f + g + h)
+        simd.store(block, at, results)
 
 
 @inline

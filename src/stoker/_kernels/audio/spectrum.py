@@ -88,6 +88,8 @@ def _combined(
 @inline
 def _twiddled(turns: Span, points: Span, point: int, turn: int, like: Lanes, width: int) -> Lanes:
     x, y = fetch(points, 2 * width * point, like), fetch(points, (2 * point + 1) * width, like)
+    if turn == 0:
+        return x, y
     return _turned(typed_like(0, like), typed_like(0, like), x, y, turns, turn)
 
 
@@ -171,15 +173,32 @@ def transform_frames(row: int, operands: int, workspace: int) -> int:
                 _pass(head, points, spare, done, radix)
             points, spare, done = spare, points, done * radix
         across, down = (bins, 1) if head.is_time_major else (1, frames)
+        if across == 1 and first + 8 <= frames and head.points != head.size:
+            _store_magnitudes(head, points, part(target, first, target.size - first))
+            continue
         for number in range(bins):
-            values, at = _magnitude(head, points, number, like, 8), first * across + number * down
-            if across == 1 and first + 8 <= frames:
-                simd.store(target, at, values)
-                continue
-            simd.store(spare, 0, values)
+            at = first * across + number * down
+            simd.store(spare, 0, _magnitude(head, points, number, like, 8))
             for lane in range(min(8, frames - first)):
                 target[at + lane * across] = spare[lane]
     return DONE
+
+
+@inline
+def _store_magnitudes(head: Record, points: Span, target: Span) -> None:
+    """Of whole vectors. What does not change from bin to bin stays in registers."""
+    count, frames, turns, is_squared = head.points, head.frames, _turns(head), head.is_squared
+    half, zero = np.float32(0.5), simd.splat(0, np.float32, 8)
+    for number in range(count // 2 + 1):
+        mirrored = count - number if number > 0 else 0
+        a, b = simd.load(points, 16 * number, 8), simd.load(points, 16 * number + 8, 8)
+        c, d = simd.load(points, 16 * mirrored, 8), simd.load(points, 16 * mirrored + 8, 8)
+        p, q, r, s = (a + c) * half, (b - d) * half, (b + d) * half, (c - a) * half
+        x, y = _turned(p, q, r, s, turns, number)
+        u, v = _turned(p, zero - q, r, zero - s, turns, count - number)
+        one, two = multiply_add(x, x, y * y), multiply_add(u, u, v * v)
+        simd.store(target, number * frames, one if is_squared else square_root(one))
+        simd.store(target, (count - number) * frames, two if is_squared else square_root(two))
 
 
 @inline
