@@ -107,7 +107,8 @@ class Engine:
                 self.meter.waited += perf_counter_ns() - began
 
     def _prefetch(self) -> None:
-        self._submit()
+        if self._queue:
+            self._submit()
         while self._has_room() and self._request_next():
             self._submit()
 

@@ -6,7 +6,8 @@ from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_bits, store_bits
 from stoker._kernels.local.region import within
 from stoker._kernels.native import Record, Span, address_of, part, quotient, record, span, view
-from stoker._kernels.system import copy_bytes, operand_bytes, reserve
+from stoker._kernels.packing import copy_apart
+from stoker._kernels.system import operand_bytes, reserve
 from stoker._kernels.tables import DONE, OUT_OF_MEMORY
 from stoker._kernels.tensors.tables import LISTED, TAKE, TAKE_AXIS
 
@@ -79,7 +80,7 @@ def take(row: int, operands: int, workspace: int) -> int:
         for number in range(count):
             origin, size = start + runs[number].offset, runs[number].size
             if size >= _SHORTEST_RUN:
-                copy_bytes(part(target, at, size), part(source, origin, size), size)
+                copy_apart(part(target, at, size), part(source, origin, size))
             else:
                 for index in range(size):
                     target[at + index] = source[origin + index]

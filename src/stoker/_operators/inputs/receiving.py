@@ -85,7 +85,8 @@ class Receiver(NamedTuple):
 
     def owned(self, batch: Stored) -> Stored:
         if not self.copies:
-            return batch.changed(exclusive=False)  # or it would be handed out as an output
+            # An exclusive one would be handed out as an output.
+            return batch.changed(exclusive=False) if batch.exclusive else batch
         if not isinstance(batch, DeviceBatch):
             return batch.copy()
         owned = batch.copy(self.gpu, self.stream)
