@@ -6,11 +6,13 @@ are portable code with the same results.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
+from stoker._kernels.compiling import inline
 from stoker._kernels.native import Emitter, primitive
-from stoker._kernels.simd import FEATURES, VectorType, _shuffle, as_type
+from stoker._kernels.simd import FEATURES, Vector, VectorType, _shuffle, as_type, clamp, convert
 
 _HAS_AVX2 = "+avx2" in FEATURES
 _WORDS, _SUMS = VectorType(types.int16, 16), VectorType(types.int32, 16)
@@ -76,6 +78,12 @@ def scaled(emit: Emitter, words: Any, fraction: Any) -> Any:
     builder, products = emit.builder, _products(emit, words, fraction)
     rounded = builder.ashr(builder.add(products, products.type(2**14)), products.type(15))
     return builder.trunc(rounded, words.type)
+
+
+@inline
+def levels(words: Vector) -> Vector:
+    """Saturated to bytes."""
+    return convert(clamp(words, 0, 255), np.uint8)
 
 
 @primitive(lambda rows: rows)

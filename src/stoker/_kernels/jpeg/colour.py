@@ -12,7 +12,7 @@ from stoker._kernels.jpeg.planes import MARGIN
 from stoker._kernels.native import Record, Span, constant_table, part, quotient, span, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.tables import FLOAT32, UINT8
-from stoker._kernels.words import narrowed, scaled, weighed
+from stoker._kernels.words import levels, narrowed, scaled, weighed
 
 RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
     round(factor * 65536) for factor in (1.402, -0.34414, -0.71414, 1.772)
@@ -95,19 +95,15 @@ def _colours(y: Span, cb: Span, cr: Span, x: int) -> tuple[Vector, Vector, Vecto
     )
 
 
-@inline
-def _levels(first: Vector, second: Vector) -> Vector:
-    return simd.convert(simd.clamp(simd.join(first, second), 0, 255), np.uint8)
-
-
 @routine
 def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bool) -> None:
     for x in range(0, width, 32):
         left, right = _colours(y, cb, cr, x), _colours(y, cb, cr, x + 16)
-        red, blue = _levels(left[0], right[0]), _levels(left[2], right[2])
+        red, blue = levels(simd.join(left[0], right[0])), levels(simd.join(left[2], right[2]))
+        green = levels(simd.join(left[1], right[1]))
         if is_bgr:
             red, blue = blue, red
-        simd.store(pixels, 3 * x, simd.interleave(red, _levels(left[1], right[1]), blue))
+        simd.store(pixels, 3 * x, simd.interleave(red, green, blue))
 
 
 @inline
@@ -127,13 +123,16 @@ def scatter_row(
     """Writes pixels `step` elements apart, stretched to the range of the output's type."""
     channels, code = row.channels, row.type
     highest = 1 if code == FLOAT32 else highest_values()[code]
-    levels = np.float32(1 if code == FLOAT32 else highest + 1)
+    level_count = np.float32(1 if code == FLOAT32 else highest + 1)
     for channel in range(channels):
         at = start + channel
         if is_ycbcr:
             weights, scale = part(_to_ycbcr(), 3 * channel, 3), np.float32(highest / 255)
             red, green = np.float32(weights[0]) * scale, np.float32(weights[1]) * scale
-            blue, bias = np.float32(weights[2]) * scale, levels / np.float32(2 if channel else 16)
+            blue, bias = (
+                np.float32(weights[2]) * scale,
+                level_count / np.float32(2 if channel else 16),
+            )
             for x in range(width):
                 value = red * np.float32(pixels[3 * x]) + green * np.float32(pixels[3 * x + 1])
                 store_real(

@@ -33,7 +33,7 @@ from stoker._kernels.native import (
     stack_bytes,
     view,
 )
-from stoker._kernels.system import operand_bytes, reserve, round_up
+from stoker._kernels.system import fill_bytes, operand_bytes, reserve, round_up
 from stoker._kernels.tables import (
     CUT_SHORT,
     DECLINED,
@@ -86,7 +86,7 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     zeroed, memory = split(memory, sizes[2])
     samples, memory = split(memory, sizes[3])
     rows, memory = split(memory, sizes[4])
-    _clear(zeroed)
+    fill_bytes(zeroed, 0)
     for index in range(planes.size):
         own, samples = split(samples, planes[index].size)
         planes[index].address = address_of(own)
@@ -131,12 +131,6 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
 @inline
 def _failure(marker: int) -> int:
     return CUT_SHORT if marker == NO_MARKER else DECLINED
-
-
-@inline
-def _clear(memory: Span) -> None:
-    for index in range(memory.size):
-        memory[index] = 0
 
 
 @inline

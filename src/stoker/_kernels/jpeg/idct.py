@@ -16,7 +16,7 @@ from stoker._kernels.jpeg.dct import FIRST_SHIFT, SECOND_SHIFT, Tile, inverse
 from stoker._kernels.jpeg.planes import MARGIN
 from stoker._kernels.native import Record, Span, constant_table, lowest_one, part, span
 from stoker._kernels.simd import Vector
-from stoker._kernels.words import narrowed, transposed, weighed
+from stoker._kernels.words import levels, narrowed, transposed, weighed
 
 _MATRIX = np.array(inverse(tuple(np.eye(8, dtype=np.int64)), 0, 0))  # type: ignore[arg-type]
 _ROWS = tuple(map(tuple, _MATRIX[:4].tolist()))
@@ -91,13 +91,8 @@ def _too_large(x: Tile) -> Vector:
 
 
 @inline
-def _levels(words: Vector) -> Vector:
-    return simd.convert(simd.clamp(words, 0, 255), np.uint8)
-
-
-@inline
 def _store_rows(samples: Span, start: int, stride: int, first: Vector, second: Vector) -> None:
-    upper, lower = simd.halves(_levels(simd.join(first, second)))
+    upper, lower = simd.halves(levels(simd.join(first, second)))
     simd.store(samples, start, upper)
     simd.store(samples, start + stride, lower)
 
@@ -126,7 +121,7 @@ def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> bool:
         x = _smaller_pass(x, rows, _FIRST_OFFSET, FIRST_SHIFT)
         x = _smaller_pass(x, rows, _LAST_OFFSET, _LAST_SHIFT)
         for y in range(side):
-            left, right = simd.halves(_levels(x[:4][y]))
+            left, right = simd.halves(levels(x[:4][y]))
             simd.store(samples, start + y * stride, left)
             simd.store(samples, start + y * stride + side, right)
     return holding(excess) == 0
