@@ -19,10 +19,11 @@ from functools import cache, partial
 import numpy as np
 from PIL import Image
 
-from stoker._core.batch import address_of, aligned_empty, view_memory
+from stoker._core.arrays import address_of, aligned_empty, view_memory
 from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
 from stoker._kernels import tables
 from stoker._kernels.library import ReleasingGil
+from stoker._kernels.linking import link, object_code
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
 _POISON = 0xCD
@@ -51,8 +52,7 @@ def _grid_runner(name):
 
     def load():
         CHECKS_BOUNDS.set(True)
-        run_grid.__name__ = f"emulated_{name}"
-        return kernel_cache.load(run_grid, lambda: None)
+        return link(kernel_cache.stored(f"emulated_{name}", lambda: object_code(run_grid)))
 
     return copy_context().run(load)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from support import encode, picture, reference, within_levels
 
-from stoker._core.batch import address_of
+from stoker._core.arrays import address_of
 from stoker._device import cuda_driver
 from stoker._device.decoding import NvImageCodec, open_decoder
 from stoker._device.driver import DecodeRequest, DecoderOptions

@@ -17,7 +17,7 @@ from support import build, exact, run, samples
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn, types
-from stoker._core.batch import view_memory
+from stoker._core.arrays import view_memory
 from stoker._device.direct_storage import Kvikio
 from stoker._device.driver import ReadRequest
 from stoker._formats import array_files

@@ -13,7 +13,7 @@ from support import build, exact, picture, run, samples, within_levels
 from videos import X264, X265, epoch, in_order, numbered, numbers, write
 
 from stoker import fn, types
-from stoker._core.batch import address_of
+from stoker._core.arrays import address_of
 from stoker._formats.video import colour, cursor
 from stoker._kernels import tables
 from stoker._kernels.library import kernel

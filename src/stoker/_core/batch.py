@@ -5,19 +5,21 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from math import prod
 from operator import attrgetter
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from stoker._core.arrays import (
+    Array,
+    DType,
+    address_of,
+    aligned_empty,
+    repeated,
+    view_memory,
+)
 from stoker._core.errors import SampleTooLarge
 from stoker._core.lazy import lazy
 
-Array: TypeAlias = NDArray[Any]
-DType: TypeAlias = np.dtype[Any]
-
-ALIGNMENT = 64
-_OBJECT_HEADER, _word_at = object.__basicsize__, ctypes.c_size_t.from_address
 _FORM, _SHAPE, _BYTES = (
     attrgetter("dtype", "ndim", "flags.num"),
     attrgetter("shape"),
@@ -81,6 +83,15 @@ class Value:
         return f"sample {sample} ({source})" if source else f"sample {sample}"
 
 
+class BatchForm(Value):
+    """A form alone, for memory that is yet to be found."""
+
+    def __init__(
+        self, dtype: DType, shapes: Array, layout: str = "", sources: Sources | None = None
+    ) -> None:
+        self.dtype, self.shapes, self.layout, self.sources = dtype, shapes, layout, sources
+
+
 class Stored(Value):
     """Samples in memory, each in C order at an address of its own.
 
@@ -123,6 +134,22 @@ class Stored(Value):
 
     def relabelled(self, layout: str) -> Self:
         return self.changed(layout=layout)
+
+    def viewed(
+        self, shapes: Array, addresses: Array, layout: str, sources: Sources | None
+    ) -> "Stored":
+        """Other samples that lie within the same memory."""
+        return self.changed(
+            shapes=shapes, addresses=addresses, layout=layout, sources=sources, exclusive=False
+        )
+
+    def unstacked(self) -> "Stored":
+        """Of one sample: a batch in which that sample's first axis counts samples."""
+        if self.ndim == 0:
+            raise ValueError("a batch needs an axis that counts its samples, got a scalar")
+        count = int(self.shapes[0, 0])
+        addresses = self.addresses[0] + np.arange(count) * (int(self.sizes[0]) // max(count, 1))
+        return self.viewed(self.shapes[:, 1:].repeat(count, 0), addresses, self.layout[1:], None)
 
     def copy(self) -> "Stored":
         """An exclusive copy."""
@@ -190,6 +217,18 @@ class Batch(Stored):
         batch = cls(dtype, shapes, addresses, arrays, layout, sources)
         batch.sizes, batch._arrays = np.fromiter(map(_BYTES, arrays), np.int64, count), arrays
         return batch
+
+    def viewed(
+        self, shapes: Array, addresses: Array, layout: str, sources: Sources | None
+    ) -> "Batch":
+        return Batch(self.dtype, shapes, addresses, self.owners, layout, sources)
+
+    def __reduce__(self) -> Any:
+        # The default would copy the addresses, and not what they point to.
+        sources = self.sources and list(map(self.source_of, range(len(self))))
+        if self.is_uniform:
+            return Batch.of_array, (self.array(), self.layout, sources)
+        return Batch.of_samples, (self.samples(), self.layout, sources)
 
     @property
     def first_address(self) -> int:
@@ -293,34 +332,3 @@ class _DenseBatch(Batch):
 
 def _in_order(array: Array) -> Array:
     return array if array.flags.num & _IN_ORDER == _IN_ORDER else array.copy()
-
-
-class _Memory:
-    def __init__(self, interface: dict[str, Any], owner: object) -> None:
-        self.__array_interface__ = interface
-        self.owner = owner
-
-
-def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: object) -> Array:
-    """An array over raw memory, which holds on to `owner`."""
-    if address == 0:  # only what is empty has no address
-        return np.empty(shape, dtype)
-    typestr = np.dtype(dtype).str
-    interface = {"version": 3, "data": (address, False), "shape": shape, "typestr": typestr}
-    return np.asarray(_Memory(interface, owner))
-
-
-def address_of(array: Array) -> int:
-    """`array.ctypes.data` without its cost. NumPy's ABI puts it right after the object header."""
-    return _word_at(id(array) + _OBJECT_HEADER).value
-
-
-def repeated(row: Array, count: int) -> Array:
-    """`count` copies along a new first axis. Repeating bytes beats NumPy, above all for records."""
-    return np.ndarray((count, *row.shape), row.dtype, bytearray(row.tobytes()) * count)
-
-
-def aligned_empty(size: int) -> Array:
-    memory = np.empty(size + ALIGNMENT, np.uint8)
-    start = -address_of(memory) % ALIGNMENT
-    return memory[start : start + size]

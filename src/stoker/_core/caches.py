@@ -17,6 +17,11 @@ def private_folder(name: str) -> Path | None:
     return None
 
 
+def users_folder(parent: Path, name: str) -> Path:
+    """Its name tells the users who share `parent` apart."""
+    return parent / f"{name}-{getattr(os, 'getuid', str)()}"
+
+
 def make_private(folder: Path) -> Path:
     """Creates the folder if it is missing. Raises OSError if it is unfit to hold a cache."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -33,7 +38,7 @@ def _roots() -> Iterator[Path]:
     with suppress(RuntimeError):  # no home
         yield Path.home() / ".cache" / "stoker"
     with suppress(FileNotFoundError):  # no temporary folder
-        temporary = Path(tempfile.gettempdir(), f"stoker-{getattr(os, 'getuid', str)()}")
+        temporary = users_folder(Path(tempfile.gettempdir()), "stoker")
         if not temporary.exists() or _is_private(temporary):
             yield temporary
 

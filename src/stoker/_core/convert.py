@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 
 
 def saturate(values: Array, dtype: DType) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._core.enums import NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import suggestion
 from stoker._core.scalars import ScalarConstant

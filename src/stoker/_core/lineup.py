@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 
 class Stream(Protocol):

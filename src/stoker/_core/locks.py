@@ -3,9 +3,11 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from stoker._core.cancelling import check_wanted
 
 _POLL_SECONDS = 0.05
 
@@ -27,11 +29,8 @@ else:
 
 
 @contextmanager
-def turn(path: Path | None, checkpoint: Callable[[], None], waits: bool = True) -> Iterator[bool]:
-    """Whether this process is to make the entry now. Where locks do not work, all do.
-
-    `checkpoint` is called while waiting, and may raise.
-    """
+def turn(path: Path | None, waits: bool = True) -> Iterator[bool]:
+    """Whether this process is to make the entry now. Where locks do not work, all do."""
     try:
         descriptor = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR, 0o600) if path else None
     except OSError:
@@ -41,7 +40,7 @@ def turn(path: Path | None, checkpoint: Callable[[], None], waits: bool = True) 
         return
     try:
         while not (is_ours := _take(descriptor)) and waits:
-            checkpoint()
+            check_wanted()
             time.sleep(_POLL_SECONDS)
         yield is_ours
     finally:

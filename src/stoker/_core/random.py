@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _STREAM_SPACING = np.uint64(0xD1B54A32D192ED03)

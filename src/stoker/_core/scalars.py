@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 
 

@@ -6,7 +6,8 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._core.convert import saturate
 from stoker._core.errors import of_sample, require
 from stoker._core.kinds import Kind

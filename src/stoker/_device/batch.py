@@ -1,10 +1,12 @@
 """A ragged batch in a GPU's memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored, Value
 from stoker._device.driver import Event
 from stoker._device.gpu import DeviceMemory, Gpu
 
@@ -80,6 +82,22 @@ class DeviceBatch(Stored):
         gpu.hold(gpu.copy_stream, (self.owners, staged)).synchronize()
         # Pinned memory is scarce, and the user may keep this batch for long.
         return staged.copy()
+
+
+@contextmanager
+def writing(
+    gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
+) -> Iterator[list[DeviceBatch]]:
+    """Fresh batches, for the block to fill from `inputs` by work on the kernel stream."""
+    outputs = [DeviceBatch.packed(form, gpu) for form in forms]
+    for batch in inputs:
+        batch.order_before(gpu.kernel_stream)
+    try:
+        yield outputs
+    finally:  # also after a failure, since part of the work may be queued
+        ready = gpu.hold(gpu.kernel_stream, [batch.owners for batch in (*outputs, *inputs)])
+    for batch in outputs:
+        batch.ready = (ready,)
 
 
 def copy_samples(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, view_memory
+from stoker._core.arrays import Array, DType, view_memory
 from stoker._device.decoding import NvImageCodec
 from stoker._device.direct_storage import Kvikio
 from stoker._device.driver import (

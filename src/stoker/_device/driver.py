@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2

@@ -6,11 +6,12 @@ device is corrected in the capsule; the arrays that it makes are never read and 
 
 import ctypes
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value, address_of, view_memory
+from stoker._core.arrays import Array, DType, address_of, view_memory
+from stoker._core.batch import BatchForm
 from stoker._core.enums import DALI_TYPES
 from stoker._core.foreign import BatchHolder, Capsule
 from stoker._device.batch import DeviceBatch
@@ -92,7 +93,7 @@ def read_batch(data: Any, gpu: Gpu | None, stream: int | None = None) -> DeviceB
         return _after_borrowers(data._batch)
     if isinstance(data, list | tuple):
         return joined([read_sample(item, gpu, stream) for item in data])
-    return unstacked(read_sample(data, gpu, stream))
+    return cast(DeviceBatch, read_sample(data, gpu, stream).unstacked().relabelled(""))
 
 
 def _after_borrowers(batch: DeviceBatch) -> DeviceBatch:
@@ -116,9 +117,8 @@ def read_sample(data: Any, gpu: Gpu | None, stream: int | None = None) -> Device
             raise TypeError("an array with a mask is not supported")
         gpu, stream = gpu or shared_gpu(None), stream or described.get("stream") or LEGACY_STREAM
         phantom = _phantom(described, data)
-    form, address = Value(), address_of(phantom)
-    form.dtype, form.layout = np.dtype(phantom.dtype.str), ""
-    form.shapes, is_dense = np.array([phantom.shape], np.int64), phantom.flags.c_contiguous
+    form = BatchForm(np.dtype(phantom.dtype.str), np.array([phantom.shape], np.int64))
+    address, is_dense = address_of(phantom), phantom.flags.c_contiguous
     memory = DeviceMemory(gpu, Allocation(address, _Opaque(phantom)))
     del phantom  # a traceback that showed it would read the GPU's memory
     _check_form(form.dtype, is_dense and address % form.dtype.itemsize == 0)
@@ -186,15 +186,3 @@ def joined(samples: Sequence[DeviceBatch]) -> DeviceBatch:
         sources=sources if any(sources) else None,
         exclusive=False,
     )
-
-
-def unstacked(sample: DeviceBatch) -> DeviceBatch:
-    """A batch of one sample, with that sample's first axis counting samples instead."""
-    if sample.ndim == 0:
-        raise ValueError("a batch needs an axis that counts its samples, got a scalar")
-    count = int(sample.shapes[0, 0])
-    batch = sample.changed(
-        shapes=sample.shapes[:, 1:].repeat(count, axis=0), layout="", sources=None
-    )
-    batch.addresses, batch.exclusive = sample.addresses[0] + np.arange(count) * batch.sizes, False
-    return batch

@@ -14,7 +14,7 @@ import threading
 from collections import deque
 from functools import cache
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._device import driver as drivers
 from stoker._device.driver import Allocation, Decoder, DecoderOptions, Driver, Event
 

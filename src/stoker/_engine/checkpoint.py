@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from stoker._core.operator import Position, Reader, Source
 from stoker._formats import json_text
+from stoker._formats.versions import require_version
 from stoker._graph.nodes import Node
 
 _FORMAT = "stoker-checkpoint"
@@ -50,21 +51,13 @@ class Checkpoint:
     def loads(cls, text: bytes | str) -> "Checkpoint":
         try:
             fields = json_text.loads(text)
-            is_ours, version = fields.pop("format") == _FORMAT, fields.pop("version")
-            if is_ours and version != _VERSION:
-                raise RuntimeError(
-                    f"the checkpoint has format version {version}, and this version of stoker "
-                    f"reads only up to {_VERSION}"
-                )
-            position = Position(*(fields["position"][name] for name in asdict(Position())))
-            checksum = fields.pop("crc32", None)
-            checkpoint = cls(**fields | {"position": position})
-            if (
-                is_ours
-                and checkpoint._is_well_formed()
-                and checksum in (None, checkpoint._checksum())
-            ):
-                return checkpoint
+            if fields.pop("format") == _FORMAT:
+                require_version("the checkpoint", fields.pop("version"), _VERSION)
+                position = Position(*(fields["position"][name] for name in asdict(Position())))
+                checksum = fields.pop("crc32", None)
+                checkpoint = cls(**fields | {"position": position})
+                if checkpoint._is_well_formed() and checksum in (None, checkpoint._checksum()):
+                    return checkpoint
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             pass
         raise RuntimeError("`checkpoint` is damaged, or was not made by stoker")

@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from stoker._core.batch import Stored
+from stoker._core.cancelling import CHECK
 from stoker._core.lineup import Lineup
 from stoker._core.operator import Position
 from stoker._core.stopwatch import switch
@@ -23,7 +24,6 @@ from stoker._engine.promise import Promise
 from stoker._engine.stage import Stage
 from stoker._engine.workers import URGENT, Workers
 from stoker._graph.nodes import Node
-from stoker._kernels.library import CHECKPOINT
 from stoker._plans import rewrite
 from stoker._plans.plan import Plan
 
@@ -49,7 +49,7 @@ class _Lane:
         self.thread.start()
 
     def _serve(self, check_running: Callable[[], None]) -> None:
-        CHECKPOINT.set(check_running)
+        CHECK.set(check_running)
         while (task := self.tasks.get()) is not None:
             task()
             del task  # so that nothing of a batch stays referenced while the thread idles

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of, view_memory
+from stoker._core.arrays import Array, address_of, view_memory
 from stoker._engine.profile.meter import KernelAccount
 from stoker._kernels import tables
 from stoker._kernels.library import kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
 from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._kernels import tables

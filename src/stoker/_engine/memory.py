@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array, aligned_empty
+from stoker._core.arrays import Array, aligned_empty
 
 _SMALLEST_POOLED = 64 << 10
 _HUGE_PAGES_FROM = 4 << 20

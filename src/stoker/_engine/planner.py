@@ -7,7 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import Origin
 from stoker._core.lineup import Lineup
 from stoker._core.operator import Iteration, Position

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import DecodeRequest
 from stoker._plans.arrays import ReadArrays

@@ -5,7 +5,8 @@ from math import prod
 
 import numpy as np
 
-from stoker._core.batch import Batch, address_of, aligned_empty
+from stoker._core.arrays import address_of, aligned_empty
+from stoker._core.batch import Batch
 from stoker._engine.job import TINY_BYTES
 from stoker._kernels import tables
 from stoker._kernels.library import kernel

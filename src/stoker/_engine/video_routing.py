@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import BatchForm
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Surface
 from stoker._engine.launches import Launches
@@ -109,6 +110,4 @@ class VideoRoute:
 
 def _vectors(buffers: Array) -> DeviceBatch:
     """Of addresses and sizes."""
-    form = Value()
-    form.dtype, form.shapes, form.layout = np.dtype(np.uint8), buffers[:, 1:], ""
-    return DeviceBatch(form, buffers[:, 0], ())
+    return DeviceBatch(BatchForm(np.dtype(np.uint8), buffers[:, 1:]), buffers[:, 0], ())

@@ -7,7 +7,7 @@ import weakref
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
 from stoker._engine.job import TINY_BYTES, Failure, Job
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.errors import suggestion
 from stoker._formats import limits, npy, storage
 
@@ -48,8 +48,7 @@ class StoredArray(NamedTuple):
 
 def in_npy(start: bytes, file_size: int) -> StoredArray:
     header = npy.read_header(start)
-    if file_size < header.end:
-        raise ValueError(f"the file is cut short: it has {file_size} of {header.end} bytes")
+    header.check_fits(file_size)
     return StoredArray(header, file_size)
 
 
@@ -115,8 +114,7 @@ def _in_member(
     file.seek(info.header_offset)
     skipped = _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size)))
     header = header._replace(offset=info.header_offset + skipped + header.offset)
-    if size < header.end:
-        raise ValueError(f"the file is cut short: it has {size} of {header.end} bytes")
+    header.check_fits(size)
     return StoredArray(header, size, checksums=checksums)
 
 

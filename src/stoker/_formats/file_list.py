@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 from stoker._formats.text import as_bytes, as_file_name, blocks_of_lines

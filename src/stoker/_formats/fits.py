@@ -9,7 +9,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import limits, storage
 from stoker._formats.extras import import_extra
 

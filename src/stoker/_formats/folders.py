@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 

@@ -17,13 +17,12 @@ from pathlib import Path
 
 import numpy as np
 
-from stoker._core.batch import Array
-from stoker._core.caches import make_private, private_folder
+from stoker._core.arrays import Array
+from stoker._core.caches import make_private, private_folder, users_folder
 from stoker._core.locks import turn
 from stoker._formats import json_text, storage
 from stoker._formats.progress import Report, progress
 from stoker._formats.saving import write_atomically
-from stoker._kernels.library import CHECKPOINT
 
 Arrays = dict[str, Array]  # of integers, reals or booleans
 
@@ -50,7 +49,7 @@ class Entry:
 
 def cache_folder() -> Path | None:
     if chosen := os.environ.get("STOKER_INDEX_DIR"):
-        return make_private(Path(chosen).absolute() / f"indexes-{getattr(os, 'getuid', str)()}")
+        return make_private(users_folder(Path(chosen).absolute(), "indexes"))
     return private_folder("indexes")
 
 
@@ -86,7 +85,7 @@ def _stored(entry: Entry) -> Arrays | None:
 
 def _built(entry: Entry, report: Report, waits: bool) -> Arrays | None:
     path = entry.path()
-    with turn(path, CHECKPOINT.get(), waits) as is_ours:
+    with turn(path, waits) as is_ours:
         if not is_ours:
             return None
         if (arrays := _stored(entry)) is None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib import format as npy_format
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES
 
 _MAGIC = b"\x93NUMPY"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
 from stoker._core.lazy import lazy
 
 _NAMES_PER_BLOCK = 1 << 14

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 
 _MOST_SHOWN, _SIDE = 16, 160
 _STYLE = "display:flex;flex-wrap:wrap;gap:4px;align-items:start"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from stoker._kernels.library import CHECKPOINT
+from stoker._core.cancelling import check_wanted
 
 # Takes the share of a task that is done, from 0 to 1. Raises if the caller has given up.
 Report = Callable[[float], None]
@@ -32,7 +32,7 @@ def progress(counts: Sequence[int], note: str) -> Iterator[list[Report]]:
     def report_of(place: int) -> Report:
         def report(share: float) -> None:
             nonlocal announce_at
-            CHECKPOINT.get()()
+            check_wanted()
             bar.advance(task, (share - shares[place]) * counts[place])
             shares[place] = share
             if time.monotonic() > announce_at:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 
 @dataclass(frozen=True)

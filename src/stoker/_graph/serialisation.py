@@ -14,6 +14,7 @@ from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageT
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY, Source
 from stoker._formats import json_text
+from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 
@@ -125,11 +126,7 @@ def loads(text: bytes | str) -> Graph:
         is_ours = False
     if not is_ours or not is_whole:
         raise RuntimeError(f"the serialised pipeline is damaged, or not stoker's; {_ADVICE}")
-    if version != _VERSION:
-        raise RuntimeError(
-            f"the serialised pipeline has format version {version}, and this version of stoker "
-            f"reads only up to {_VERSION}; upgrade stoker"
-        )
+    require_version("the serialised pipeline", version, _VERSION)
     try:
         return _graph(fields["graph"])
     except (

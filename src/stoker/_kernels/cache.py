@@ -19,20 +19,13 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from stoker._core.caches import private_folder
+from stoker._core.cancelling import check_wanted
 from stoker._core.locks import turn
 from stoker._kernels import precompiled
 from stoker._kernels.compiling import CHECKS_BOUNDS, processor
-from stoker._kernels.linking import Linked, link, object_code
-
-Checkpoint = Callable[[], None]  # called often; it may raise, to give up
 
 
-def load(function: Callable[..., int], checkpoint: Checkpoint) -> Linked:
-    """A function that has the kernels' C signature, as machine code."""
-    return link(stored(function.__name__, lambda: object_code(function), checkpoint))
-
-
-def stored(name: str, make: Callable[[], bytes], checkpoint: Checkpoint) -> bytes:
+def stored(name: str, make: Callable[[], bytes]) -> bytes:
     """The code of that name, which is made anew if it is missing or damaged."""
     name, folder = file_name(name), cache_folder()
     own = [] if folder is None else [folder / name]
@@ -40,11 +33,11 @@ def stored(name: str, make: Callable[[], bytes], checkpoint: Checkpoint) -> byte
         if (code := read(path)) is not None:
             return code
     if folder is None:
-        with _compiler(checkpoint):
+        with _compiler():
             return make()
-    with turn(folder / name, checkpoint):
+    with turn(folder / name):
         if (code := read(folder / name)) is None:
-            with _compiler(checkpoint):
+            with _compiler():
                 code = make()
             with suppress(OSError):
                 (folder / name).write_bytes(sealed(code))
@@ -97,8 +90,8 @@ def _digest(contents: bytes) -> str:
 
 
 @contextmanager
-def _compiler(checkpoint: Checkpoint) -> Iterator[None]:
-    with global_compiler_lock, event.install_listener("numba:run_pass", _Progress(checkpoint)):
+def _compiler() -> Iterator[None]:
+    with global_compiler_lock, event.install_listener("numba:run_pass", _Progress()):
         yield
 
 
@@ -107,8 +100,7 @@ class _Progress(event.Listener):
 
     has_announced = False
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self) -> None:
         self._thread = threading.current_thread()
 
     def on_start(self, _: event.Event) -> None:
@@ -118,7 +110,7 @@ class _Progress(event.Listener):
             _Progress.has_announced = True
             kept = "done once" if cache_folder() else "set STOKER_CACHE_DIR to keep them"
             print(f"stoker: compiling kernels for this machine ({kept})", file=sys.stderr)
-        self._checkpoint()
+        check_wanted()
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -4,7 +4,6 @@ import ctypes
 import importlib
 import os
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,9 +12,6 @@ from stoker._core.stopwatch import COMPILING, switch
 _PROTOTYPE = (ctypes.c_int64,) * 4
 ReleasingGil = ctypes.CFUNCTYPE(*_PROTOTYPE)
 _HoldingGil = ctypes.PYFUNCTYPE(*_PROTOTYPE)
-
-# A compilation calls this often. A thread may set it to a function that raises, to give up.
-CHECKPOINT: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 
 # Kernels read files with POSIX calls. Where there are none, Python reads instead.
 CAN_READ_FILES = os.name == "posix"
@@ -175,7 +171,7 @@ def _load(name: str) -> Any:
         from stoker._kernels.cache import stored
         from stoker._kernels.linking import link
 
-        return link(stored(*recipe(name), CHECKPOINT.get()))
+        return link(stored(*recipe(name)))
     finally:
         _loading.remove(process)
         switch(outer)
@@ -186,7 +182,7 @@ def gpu_code(name: str, capability: tuple[int, int]) -> bytes:
     """A module for GPUs of that compute capability, with one kernel, called `name`."""
     from stoker._kernels.cache import stored
 
-    return stored(*recipe(name, capability), CHECKPOINT.get())
+    return stored(*recipe(name, capability))
 
 
 def kernel_names() -> list[str]:

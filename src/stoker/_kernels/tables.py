@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stoker._core.batch import Array, Batch, Stored
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored
 from stoker._loading import export
 
 EXTRAS = ("valid", "index", "source", "shapes")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import ALIGNMENT, Array, Batch, Stored, address_of, aligned_empty
+from stoker._core.arrays import ALIGNMENT, Array, address_of, aligned_empty
+from stoker._core.batch import Batch, Stored
 from stoker._core.frameworks import needing
 from stoker.tensors import TensorGPU, TensorListGPU
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.operator import Position
 from stoker._engine.executor import Request
+from stoker._formats.versions import require_version
 from stoker._loading import ranks
 from stoker._loading.checks import checked_pipeline
 from stoker._loading.collation import Collation
@@ -284,11 +285,7 @@ def _job(reader: IndexedReader[Any], rank: int | None, world_size: int | None) -
 
 def _numbers(state: Mapping[str, Any]) -> list[int]:
     if isinstance(state, Mapping) and state.get("format") == _FORMAT:
-        if state.get("version") != _VERSION:
-            raise RuntimeError(
-                f"the state has format version {state.get('version')}, and this version of stoker "
-                f"reads only up to {_VERSION}"
-            )
+        require_version("the state", state.get("version"), _VERSION)
         numbers = [state.get(key, -1) for key in ("epoch", "done", "order_seed", "pipeline_seed")]
         if (
             all(type(number) is int for number in numbers)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.lineup import Lineup
 from stoker._core.operator import Position
 from stoker._core.sharding import divide_up, shard_range

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of, repeated
+from stoker._core.arrays import Array, address_of, repeated
 from stoker._core.errors import SampleError
 from stoker._core.operator import Iteration
 from stoker._device.driver import FileReader, ReadRequest

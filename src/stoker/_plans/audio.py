@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value, repeated
+from stoker._core.arrays import Array, DType, repeated
+from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._kernels.audio import tables
 from stoker._plans.tabled import Tabled

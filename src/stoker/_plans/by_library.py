@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from stoker._core.batch import Array, DType, Sources
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Sources
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 

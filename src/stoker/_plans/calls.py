@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.cancelling import check_wanted
 from stoker._core.errors import SampleError
 from stoker._core.operator import Iteration
 from stoker._kernels import tables
-from stoker._kernels.library import CHECKPOINT
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 T = TypeVar("T")
@@ -37,9 +37,9 @@ def sample_error(sample: int, error: BaseException, subject: str = "") -> Sample
 
 
 def call_in_order(function: Callable[[int], T], count: int) -> list[T]:
-    results, check_running = [], CHECKPOINT.get()
+    results = []
     for sample in range(count):
-        check_running()
+        check_wanted()
         try:
             results.append(function(sample))
         except Exception as error:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._kernels.tables import MAX_OPERANDS
 from stoker._plans import tiny
 from stoker._plans.plan import Allocate, Plan, Step, Window

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Stored, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Stored, Value
 from stoker._plans.gather import Gather, Scaling, Write
 from stoker._plans.plan import Allocate, Plan, Step, Window
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.random import Streams, normal_quantile
 from stoker._kernels.tables import TYPE_CODES
 from stoker._kernels.tensors import tables

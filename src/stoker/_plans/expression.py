@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value, repeated
+from stoker._core.arrays import Array, repeated
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import require
 from stoker._kernels import tables
 from stoker._plans import tiny

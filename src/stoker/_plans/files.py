@@ -7,7 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Batch
 from stoker._formats import limits, storage
 from stoker._kernels import library
 from stoker._plans.plan import Allocate, Plan, Step, Window

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.convert import saturate
 from stoker._kernels import tables
 from stoker._plans.promotion import COMPARISONS, common_type

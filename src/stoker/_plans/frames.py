@@ -9,7 +9,8 @@ gets whole sequences.
 
 import numpy as np
 
-from stoker._core.batch import Array, Stored
+from stoker._core.arrays import Array
+from stoker._core.batch import Stored
 from stoker._core.errors import require
 from stoker._plans.views import ChosenSources, take_samples, view_of
 

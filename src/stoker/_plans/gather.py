@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value, repeated
+from stoker._core.arrays import Array, DType, repeated
+from stoker._core.batch import Value
 from stoker._kernels import tables
 from stoker._plans.plan import Plan, Window
 

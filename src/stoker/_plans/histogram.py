@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._kernels.local.tables import LEVELS, TILES
 from stoker._plans.local import settings
 from stoker._plans.tabled import Tabled

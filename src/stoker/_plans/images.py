@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value, address_of, repeated
+from stoker._core.arrays import Array, DType, address_of, repeated
+from stoker._core.batch import Value
 from stoker._core.enums import DALIImageType
 from stoker._device.driver import DecoderOptions
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
-
-# By EXIF's orientation: whether the upright image's H and W run against the stored ones.
-_REVERSED_AXES = np.array([[turn in (3, 4, 7, 8), turn in (2, 3, 6, 7)] for turn in range(9)])
 
 
 class ReadHeaders(Plan):
@@ -151,7 +149,7 @@ def reduced(
     halvings = np.searchsorted([2, 4, 8], spare, "right") * may_reduce
     shift = halvings[:, None]
     # The blocks begin at the stored image's corner, so a turn can put a part of one first.
-    is_reversed = _REVERSED_AXES[orientations]
+    is_reversed = images.REVERSED_AXES[orientations]
     start = window.start + (-sizes % (1 << shift)) * is_reversed + (1 << shift >> 1)
     first, end = start >> shift, (start + window.extent) >> shift
     return Window(first, end - first), halvings

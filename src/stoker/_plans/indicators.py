@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._kernels.tables import TYPE_CODES
 from stoker._kernels.tensors.tables import INDICATE
 from stoker._plans.plan import Allocate, Plan, Step, Window

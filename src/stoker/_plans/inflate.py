@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._plans import tiny
 from stoker._plans.plan import Allocate, Plan, Step, Window
 

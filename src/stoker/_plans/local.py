@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Value, address_of, repeated
+from stoker._core.arrays import Array, DType, address_of, repeated
+from stoker._core.batch import Batch, Value
 from stoker._kernels.local.tables import CHANNELS, SLOTS, region_row
 from stoker._kernels.tables import TYPE_CODES
 from stoker._plans.plan import Allocate, Plan, Step, Window

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Sources, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Sources
 from stoker._formats.coco.model import Annotations
 from stoker._kernels.segmentation.tables import PAINTING
 from stoker._plans.plan import Allocate, Plan, Step, Window

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import Origin
 
 Allocate = Callable[[int], Array]

@@ -4,7 +4,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._kernels.tables import FUNCTIONS
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Sources, address_of
+from stoker._core.arrays import Array, DType, address_of
+from stoker._core.batch import Sources
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 from stoker._kernels import library

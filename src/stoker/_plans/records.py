@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Value, address_of, repeated
+from stoker._core.arrays import Array, DType, address_of, repeated
+from stoker._core.batch import Batch, Value
 from stoker._kernels.containers import tables
 from stoker._kernels.tables import word_count
 from stoker._plans.plan import Allocate, Plan, Step, Window

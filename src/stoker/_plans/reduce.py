@@ -5,7 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._kernels.tables import TYPE_CODES, word_count
 from stoker._kernels.tensors import tables
 from stoker._plans import tiny

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._plans.gather import Gather
 from stoker._plans.plan import Allocate, Step, Window
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Stored, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Stored, Value
 from stoker._plans import tiny
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Allocate, Plan, Step, Window
@@ -121,6 +122,4 @@ def _rearranged(shapes: Array, axes: Axes) -> Array:
 
 def _view(source: Stored, first: Array, shapes: Array, layout: str) -> Stored:
     addresses = source.addresses + first * source.dtype.itemsize
-    if isinstance(source, Batch):
-        return Batch(source.dtype, shapes, addresses, source.owners, layout, source.sources)
-    return source.changed(shapes=shapes, addresses=addresses, layout=layout, exclusive=False)
+    return source.viewed(shapes, addresses, layout, source.sources)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._kernels.local.tables import CLAMP, REFLECT_101, REFLECT_1001, WRAP
 from stoker._kernels.tensors import tables

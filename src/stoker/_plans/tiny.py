@@ -6,7 +6,8 @@ from typing import TypeGuard
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Value, aligned_empty
+from stoker._core.arrays import Array, aligned_empty
+from stoker._core.batch import Batch, BatchForm, Sources, Value
 from stoker._core.convert import saturate
 from stoker._kernels import tables
 from stoker._plans.formula import Instruction
@@ -94,9 +95,7 @@ def ragged(elements: Array, shapes: Array, layout: str, sources: Sources | None)
     """A batch from a flat array of samples that lie back to back."""
     if len(shapes) and shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
         return Batch.of_array(elements.reshape(len(shapes), *shapes[0]), layout, sources)
-    form = Value()
-    form.dtype, form.shapes, form.layout, form.sources = elements.dtype, shapes, layout, sources
-    batch = Batch.packed(form, aligned_empty)
+    batch = Batch.packed(BatchForm(elements.dtype, shapes, layout, sources), aligned_empty)
     batch.owners[:] = elements.view(np.uint8)
     return batch
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Sources, address_of, aligned_empty
+from stoker._core.arrays import Array, address_of, aligned_empty
+from stoker._core.batch import Sources
 from stoker._device.driver import VideoEngine
 from stoker._formats.video import colour
 from stoker._formats.video.catalogue import Video

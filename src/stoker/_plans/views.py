@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import ALIGNMENT, Array, Batch, Sources, Stored, Value
+from stoker._core.arrays import ALIGNMENT, Array
+from stoker._core.batch import Batch, BatchForm, Sources, Stored, Value
 from stoker._device.batch import DeviceBatch
 
 
@@ -27,14 +28,13 @@ def view_of(
     batches: Sequence[Stored], shapes: Array, addresses: Array, layout: str, sources: Sources | None
 ) -> Stored:
     """Samples that lie in the batches' memory."""
-    form = Value()
-    form.dtype, form.shapes, form.layout, form.sources = batches[0].dtype, shapes, layout, sources
+    dtype = batches[0].dtype
     if on_gpu := [batch for batch in batches if isinstance(batch, DeviceBatch)]:
         memory = tuple(owner for batch in on_gpu for owner in batch.owners)
         ready = tuple(event for batch in on_gpu for event in batch.ready)
-        return DeviceBatch(form, addresses, memory, ready)
+        return DeviceBatch(BatchForm(dtype, shapes, layout, sources), addresses, memory, ready)
     owners = [batch.owners for batch in batches]
-    return Batch(form.dtype, shapes, addresses, owners, layout, sources)
+    return Batch(dtype, shapes, addresses, owners, layout, sources)
 
 
 def _is_minute(batch: Stored) -> bool:

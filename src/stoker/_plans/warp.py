@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._core.convert import saturate
 from stoker._core.errors import require
 from stoker._kernels.tables import TYPE_CODES

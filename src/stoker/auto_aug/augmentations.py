@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker import fn, math, types
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._graph.nodes import DataNode
 from stoker.auto_aug.core import augmentation
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from stoker import Pipeline, fn, pipeline_def
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker.cli._terminal import count
 from stoker.pipeline import DataNode
 

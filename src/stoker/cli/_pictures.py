@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 _CORNERS = {"triangles": 3, "squares": 4, "hexagons": 6, "discs": 64}
 _SAMPLES_PER_CLASS = 16

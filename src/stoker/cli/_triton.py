@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 import stoker
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
 from stoker._formats.saving import write_atomically
 from stoker._graph.nodes import Node

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from stoker._formats import json_text
 from stoker._formats.saving import write_atomically
+from stoker._formats.versions import require_version
 
 _FORMAT = "stoker-dynamic-checkpoint"
 _VERSION = 1
@@ -160,12 +161,8 @@ def _parse(text: str) -> dict[str, _Entry]:
     try:
         fields = json_text.loads(text)
         if fields["format"] == _FORMAT:
-            if fields["version"] == _VERSION:
-                return {name: _Entry(**entry) for name, entry in fields["states"].items()}
-            raise RuntimeError(
-                f"the checkpoint has format version {fields['version']}, and this version of "
-                f"stoker reads only up to {_VERSION}"
-            )
+            require_version("the checkpoint", fields["version"], _VERSION)
+            return {name: _Entry(**entry) for name, entry in fields["states"].items()}
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         pass
     raise ValueError("the checkpoint is damaged, or was not made by stoker's dynamic mode")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Batch, DType, Stored
+from stoker._core.arrays import DType
+from stoker._core.batch import Batch, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
 from stoker._core.errors import Origin
 from stoker._core.foreign import check_layout
@@ -45,14 +46,14 @@ def as_samples(data: Any, dtype: DType | None) -> Cell | View:
     if _foreign.is_tensor_list(data):
         return _foreign.read_tensor_list(data)
     if any(hasattr(data, name) for name in ARRAY_PROTOCOLS) or not isinstance(data, Iterable):
-        return View(as_sample(data, dtype), _samples.unstacked)
+        return View(as_sample(data, dtype), Stored.unstacked)
     items = list(data)
     if not items:
         if dtype is None:
             raise ValueError("a batch without samples needs a `dtype`")
         return Cell(Batch.of_array(np.empty(0, dtype)))
     if all(type(item) in (bool, int, float) for item in items):
-        return View(_foreign.read_sample(items, dtype), _samples.unstacked)
+        return View(_foreign.read_sample(items, dtype), Stored.unstacked)
     if any(isinstance(item, Holder) and item._is_batch for item in items):
         raise TypeError("a batch is made of tensors, not of batches; pass their `tensors`")
     cells = [as_sample(item, dtype) for item in items]

@@ -10,7 +10,8 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.operands import Operand, subscript
 from stoker._core.operator import REGISTRY, Operator
 from stoker._device import exchange

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Stored
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Stored
 from stoker._core.foreign import BatchHolder, Sample, SampleHolder, read_array
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core import binder
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._operators import all_operators
 from stoker.dynamic._data import Batch, Tensor, call
 from stoker.dynamic._functions import keyword

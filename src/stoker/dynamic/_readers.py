@@ -14,6 +14,7 @@ from stoker._core.errors import Origin, PipelineError
 from stoker._core.operator import Position
 from stoker._core.sharding import divide_up, shard_range
 from stoker._formats import json_text
+from stoker._formats.versions import require_version
 from stoker.dynamic import _calls, _devices
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, start
@@ -207,11 +208,7 @@ def _parse(text: str) -> _State:
     try:
         fields = json_text.loads(text)
         if fields.pop("format") == _FORMAT:
-            if (version := fields.pop("version")) != _VERSION:
-                raise RuntimeError(
-                    f"the state has format version {version}, and this version of stoker reads "
-                    f"only up to {_VERSION}"
-                )
+            require_version("the state", fields.pop("version"), _VERSION)
             state = _State(*(fields[name] for name in _State._fields))
             is_whole = all(type(number) is int and number >= 0 for number in state[:3])
             if is_whole and state.offset < 1 << 62:

@@ -1,12 +1,12 @@
 """The source of each random call's seed."""
 
 import operator
-import os
 import re
 import secrets
 import threading
 from typing import Any
 
+from stoker._core.forking import at_fork
 from stoker._core.random import derive_seed
 
 _WORD = (1 << 64) - 1
@@ -107,5 +107,4 @@ def _after_fork() -> None:
         _default.rng.seed = _default.automatic_seed = secrets.randbits(64)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+at_fork(after_in_child=_after_fork)

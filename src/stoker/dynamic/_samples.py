@@ -4,26 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Stored
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored
 from stoker._core.foreign import Sample, batch_of
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._plans.views import ChosenSources
 
 
-def _described(
-    value: Stored, shapes: Array, addresses: Array, layout: str, sources: Sources | None
-) -> Stored:
-    if isinstance(value, DeviceBatch):
-        return value.changed(
-            shapes=shapes, addresses=addresses, layout=layout, sources=sources, exclusive=False
-        )
-    return Batch(value.dtype, shapes, addresses, value.owners, layout, sources)
-
-
 def picked(value: Stored, indices: Array) -> Stored:
     sources = None if value.sources is None else ChosenSources([value], indices)
-    return _described(value, value.shapes[indices], value.addresses[indices], value.layout, sources)
+    return value.viewed(value.shapes[indices], value.addresses[indices], value.layout, sources)
 
 
 def repeated(sample: Stored, count: int) -> Stored:
@@ -49,14 +40,4 @@ def stacked(value: Stored) -> Stored:
     shape = [len(value), *(value.shapes[0].tolist() if len(value) else [0] * value.ndim)]
     address = value.addresses[:1] if len(value) else np.zeros(1, np.int64)
     layout = value.layout and f"N{value.layout}"
-    return _described(value, np.array([shape], np.int64), address, layout, None)
-
-
-def unstacked(sample: Stored) -> Stored:
-    """One sample, with its first axis counting samples instead."""
-    if sample.ndim == 0:
-        raise ValueError("a batch needs an axis that counts its samples, got a scalar")
-    count = int(sample.shapes[0, 0])
-    addresses = sample.addresses[0] + np.arange(count) * (int(sample.sizes[0]) // max(count, 1))
-    shapes = sample.shapes[:, 1:].repeat(count, axis=0)
-    return _described(sample, shapes, addresses, sample.layout[1:], None)
+    return value.viewed(np.array([shape], np.int64), address, layout, None)

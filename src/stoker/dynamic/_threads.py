@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from stoker._core.errors import PipelineError
+from stoker._core.forking import at_fork
 from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.cores import default_threads, usable_cores
@@ -160,10 +161,7 @@ def _after_fork() -> None:
     PLANS_LOCK.release()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=PLANS_LOCK.acquire, after_in_parent=PLANS_LOCK.release, after_in_child=_after_fork
-    )
+at_fork(before=PLANS_LOCK.acquire, after_in_parent=PLANS_LOCK.release, after_in_child=_after_fork)
 
 
 def default_pool() -> ThreadPool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import batch
+from stoker._core import arrays
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 from stoker._core.errors import suggestion
 
@@ -59,7 +59,7 @@ class DType:
         return _NAMED[name]
 
 
-def _described(of: batch.DType) -> DType:
+def _described(of: arrays.DType) -> DType:
     kind = DType.Kind[{"i": "signed", "u": "unsigned", "f": "float", "b": "bool"}[of.kind]]
     bits = 8 * of.itemsize
     exponent, significand = (

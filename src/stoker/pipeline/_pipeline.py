@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Stored
+from stoker._core.arrays import Array
+from stoker._core.batch import Stored
 from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle

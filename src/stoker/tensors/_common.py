@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Stored
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 from stoker._core.foreign import check_layout
 from stoker._formats.previews import preview

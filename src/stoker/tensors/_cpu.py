@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stoker._core.batch import Array, Batch, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Batch
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.foreign import (
     BatchHolder,

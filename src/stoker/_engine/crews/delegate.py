@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from stoker._core.batch import Batch
+from stoker._core.cancelling import check_wanted
 from stoker._core.operator import Operator
 from stoker._engine.crews.work import (
     POLL_SECONDS,
@@ -17,7 +18,6 @@ from stoker._engine.crews.work import (
     Places,
     Work,
 )
-from stoker._kernels.library import CHECKPOINT
 
 _HAS_PROCESSES = os.name == "posix"  # they inherit descriptors, which Windows does not offer
 
@@ -62,7 +62,7 @@ class Delegate:
                     self._dismiss()
 
     def _get(self, crew: Crew, orders: Mapping[Hashable, Places]) -> list[Batch] | Failure:
-        tickets, check_running = self._tickets, CHECKPOINT.get()
+        tickets = self._tickets
         if self.work.has_state:
             # What it gave beyond an epoch's end belongs to the next, unless one was given up.
             orders = {(n, at[0]): at for n, at in enumerate(orders.values(), self._delivered)}
@@ -73,7 +73,7 @@ class Delegate:
                 tickets[key] = crew.submit(places)
         wanted = next(iter(orders))
         while not crew.is_done(tickets[wanted], POLL_SECONDS):
-            check_running()
+            check_wanted()
             self._check_open()
         self._delivered += 1
         return crew.collect(tickets.pop(wanted))

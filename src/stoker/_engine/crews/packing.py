@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import ALIGNMENT, Array, Batch, Value
+from stoker._core.arrays import ALIGNMENT, Array
+from stoker._core.batch import Batch, BatchForm, Value
 from stoker._core.foreign import Sample, batch_of
 from stoker._core.sharding import divide_up
 from stoker._engine.crews.work import Failure, Places, Work, call_each
@@ -115,8 +116,5 @@ def apart(batch: Batch) -> Batch:
 
 def form_of(batch: Batch) -> Value:
     """All but the elements, in a form that can be pickled."""
-    form = Value()
-    form.dtype, form.shapes, form.layout = batch.dtype, batch.shapes, batch.layout
-    if batch.sources is not None:
-        form.sources = [batch.sources[sample] for sample in range(len(batch))]
-    return form
+    sources = None if batch.sources is None else list(map(batch.source_of, range(len(batch))))
+    return BatchForm(batch.dtype, batch.shapes, batch.layout, sources)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 _DATA_START = 1 << 26  # what an order leaves unused takes no memory
 _CLOSE_ON_EXEC = 1

@@ -7,7 +7,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._engine.crews.packing import Packer, write_samples
 from stoker._engine.crews.work import Failure, Places, Work, call_each, chunks
 from stoker._engine.memory import MemoryPool

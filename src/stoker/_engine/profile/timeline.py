@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.stopwatch import OBSERVERS, Account
 from stoker._engine.profile.meter import KernelAccount, Meter
 from stoker._kernels import tables

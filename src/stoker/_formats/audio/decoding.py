@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._formats import ogg
 from stoker._formats.audio.flac import decode_flac
 from stoker._formats.audio.tracks import decode_track

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 
 _INFO = slice(8, 42)  # the body of the first block of metadata
 _LONGEST_BLOCK = slice(10, 12)  # the decoder refuses a frame that is longer

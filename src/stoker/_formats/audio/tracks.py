@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.extras import import_extra
 from stoker._formats.ffmpeg import open_container
 

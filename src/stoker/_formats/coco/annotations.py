@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.errors import suggestion
 from stoker._formats import storage
 from stoker._formats.coco import segments

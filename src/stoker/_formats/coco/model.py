@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
 

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import json_text, storage
 from stoker._formats.coco.annotations import Parts
 from stoker._formats.coco.model import MOST_PIXELS, Annotations
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
 from stoker._formats.saving import replacing, settle
+from stoker._formats.versions import require_version
 
 _VERSION = 1  # of what DALI does not have
 _OURS, _NAMES = "stoker.json", "filenames.dat"
@@ -167,11 +168,7 @@ class _Files:
         except ValueError:
             facts = None
         self.check(_OURS, isinstance(facts, dict))
-        if facts.get("version") != _VERSION:
-            raise ValueError(
-                f"{self._folder} has format version {facts.get('version')}, and this version of "
-                f"stoker reads only up to {_VERSION}"
-            )
+        require_version(self._folder, facts.get("version"), _VERSION, ValueError)
         names, points = facts.get("class_names") or [], facts.get("keypoints", 0)
         self.check(_OURS, isinstance(names, list) and all(type(name) is str for name in names))
         self.check(_OURS, type(points) is int and 0 <= points < 1 << 20)

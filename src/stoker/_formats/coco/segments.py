@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.coco.document import Section, finite, whole
 from stoker._formats.ragged import Ragged
 

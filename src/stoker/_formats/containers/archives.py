@@ -8,11 +8,11 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from stoker._core.cancelling import check_wanted
 from stoker._formats import index_cache, storage
 from stoker._formats.containers import compression, copies
 from stoker._formats.index_cache import Arrays
 from stoker._formats.progress import Report
-from stoker._kernels.library import CHECKPOINT
 
 _HEAD_SIZE = 512
 _PROBING_BUFFER = 4096
@@ -82,7 +82,7 @@ def open_archives(
 
 
 def _unreported(share: float) -> None:
-    CHECKPOINT.get()()
+    check_wanted()
 
 
 def _build(

@@ -13,7 +13,6 @@ from stoker._core.locks import turn
 from stoker._formats import index_cache, limits, storage
 from stoker._formats.progress import Report
 from stoker._formats.saving import replacing
-from stoker._kernels.library import CHECKPOINT
 
 # Gives the plain contents of an open archive of that size, in chunks.
 Unpack = Callable[[BinaryIO, int, Report], Iterator[bytes]]
@@ -32,7 +31,7 @@ def plain_copy(
         raise OSError(f"{location} must be unpacked; set STOKER_INDEX_DIR to a folder for that")
     name, version = (hashlib.sha256(repr(x).encode()).hexdigest()[:24] for x in (location, status))
     path = folder / f"{name}.{version}.data"
-    with turn(folder / name, CHECKPOINT.get()):
+    with turn(folder / name):
         if not path.exists():
             _remove_leftovers(path, name)
             with storage.open_file(location, status) as source, replacing(path) as target:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.text import as_file_name, lines_of
 
 

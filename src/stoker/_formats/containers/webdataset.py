@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.containers import index_files, tar
 from stoker._formats.containers.archives import Format
 from stoker._formats.index_cache import Arrays, compact

@@ -5,11 +5,12 @@ file's structure itself, since libraries let cut files pass, and leaves the pixe
 """
 
 from stoker._formats.images.colour import OUTPUT_TYPES, output_channels
-from stoker._formats.images.model import Header, Region
+from stoker._formats.images.model import REVERSED_AXES, Header, Region
 from stoker._formats.images.reading import decode, kind_of, read_header
 
 __all__ = [
     "OUTPUT_TYPES",
+    "REVERSED_AXES",
     "Header",
     "Region",
     "decode",

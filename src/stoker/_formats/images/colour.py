@@ -5,7 +5,7 @@ The order and precision of the arithmetic are DALI's, and the JPEG kernel repeat
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.convert import saturate
 from stoker._core.enums import DALIImageType
 from stoker._formats.images.model import Luma, Raster

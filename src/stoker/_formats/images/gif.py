@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.images import colour, libraries
 from stoker._formats.images.model import CutShortError, Header, Raster, Request
 

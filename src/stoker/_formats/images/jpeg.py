@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.images import colour, libraries
 from stoker._formats.images.jpeg_markers import (
     END_MARKER,

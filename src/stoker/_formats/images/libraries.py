@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
+from stoker._core.frameworks import how_to_install
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -47,10 +48,7 @@ def imagecodecs() -> ModuleType | None:
 def require_imagecodecs(purpose: str) -> ModuleType:
     if codecs := imagecodecs():
         return codecs
-    raise ValueError(
-        f"{purpose} needs the imagecodecs package; "
-        'run `pip install ".[imagecodecs]"` in a clone of stoker'
-    )
+    raise ValueError(f"{purpose} needs the imagecodecs package; {how_to_install('imagecodecs')}")
 
 
 def open_with(plugin: str, file: bytes) -> "ImageFile":

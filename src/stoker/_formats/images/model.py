@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from stoker._core.batch import Array
+import numpy as np
+
+from stoker._core.arrays import Array
+
+# By EXIF's orientation: whether the upright image's H and W run against the stored ones.
+REVERSED_AXES = np.array([[turn in (3, 4, 7, 8), turn in (2, 3, 6, 7)] for turn in range(9)])
 
 
 class Header(NamedTuple):

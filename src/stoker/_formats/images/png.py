@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.images import colour, libraries
 from stoker._formats.images.model import CutShortError, Header, Luma, Raster, Request
 from stoker._formats.images.tags import exif_orientation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.images import colour
 from stoker._formats.images.model import CutShortError, Header, Raster, Request
 

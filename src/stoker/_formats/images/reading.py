@@ -8,11 +8,18 @@ from typing import Protocol
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALIImageType
 from stoker._formats.images import avif, bmp, colour, gif, jpeg, jpeg2000, png, pnm, tiff, webp
 from stoker._formats.images.jpeg_markers import read_preamble
-from stoker._formats.images.model import CutShortError, Header, Raster, Region, Request
+from stoker._formats.images.model import (
+    REVERSED_AXES,
+    CutShortError,
+    Header,
+    Raster,
+    Region,
+    Request,
+)
 
 _LARGEST_EXTENT = 2**31 - 1
 
@@ -115,6 +122,5 @@ def _shrunk(samples: Array, factor: int) -> Array:
 def _turned(samples: Array, orientation: int) -> Array:
     if orientation >= 5:
         samples = samples.swapaxes(0, 1)
-    down = -1 if orientation in (3, 4, 7, 8) else 1
-    across = -1 if orientation in (2, 3, 6, 7) else 1
+    down, across = np.where(REVERSED_AXES[orientation], -1, 1)
     return samples[::down, ::across]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.images import colour, libraries, tags
 from stoker._formats.images.model import CutShortError, Header, Raster, Request
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.errors import suggestion
 from stoker._formats.ragged import Ragged
 

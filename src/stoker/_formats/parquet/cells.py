@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.errors import suggestion
 from stoker._formats.extras import import_extra
 

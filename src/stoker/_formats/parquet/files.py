@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import json_text, limits, storage
 from stoker._formats.extras import import_extra
 from stoker._formats.parquet.cells import Cells, Column, arrow

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stoker._core.batch import Array
-from stoker._core.caches import make_private
+from stoker._core.arrays import Array
+from stoker._core.caches import make_private, users_folder
 from stoker._formats.saving import write_atomically
 from stoker._formats.storage.locations import Status
 
@@ -27,7 +27,7 @@ class DiskCache:
     def __init__(self, folder: Path, size: int) -> None:
         if not size >= BLOCK_SIZE:
             raise ValueError(f"`cache_size` must be at least {BLOCK_SIZE} bytes, got {size}")
-        self._folder = make_private(folder / f"blocks-{getattr(os, 'getuid', str)()}")
+        self._folder = make_private(users_folder(folder, "blocks"))
         self._size = size
         self._allowance = 0  # the bytes that may be added before the next sweep
         self._lock, self._process = threading.Lock(), os.getpid()

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.limits import LimitError
 from stoker._formats.storage import remote, threads
 from stoker._formats.storage.locations import Status

@@ -3,11 +3,12 @@
 import io
 import os
 import stat
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
+from stoker._formats.ranged_file import RangedFile
 from stoker._formats.storage import remote
 from stoker._formats.storage.locations import Status, is_url
 
@@ -90,30 +91,6 @@ def open_file(
     """For reading and seeking. A remote object is fetched `buffer_size` bytes at a time."""
     if not is_url(location):
         return open(location, "rb")
-    return io.BufferedReader(_Object(location, expected or status(location)), buffer_size)
-
-
-class _Object(io.RawIOBase):
-    def __init__(self, url: str, expected: Status) -> None:
-        self.name, self._status, self._place = url, expected, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        self._place = offset + (0, self._place, self._status.size)[whence]
-        return self._place
-
-    def readinto(self, buffer: Any, /) -> int:
-        size = max(min(len(buffer), self._status.size - self._place), 0)
-        buffer[:size] = remote.read_range(self.name, self._place, size, self._status).data
-        self._place += size
-        return size
-
-    def readall(self) -> bytes:
-        contents = bytearray(max(self._status.size - self._place, 0))
-        self.readinto(contents)
-        return bytes(contents)
+    known = expected or status(location)
+    read_part = partial(remote.read_range, location, expected=known)
+    return io.BufferedReader(RangedFile(read_part, known.size, location), buffer_size)

@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
+from stoker._core.forking import at_fork
 from stoker._formats.storage import threads
 
 T = TypeVar("T")
@@ -88,8 +89,7 @@ def _forget_helper() -> None:
     _helper, _starting = None, threading.Lock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_helper)
+at_fork(after_in_child=_forget_helper)
 
 
 def serve() -> None:

@@ -16,13 +16,15 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
+from stoker._core.cancelling import check_wanted
+from stoker._core.forking import at_fork
+from stoker._core.frameworks import how_to_install
 from stoker._formats import limits
 from stoker._formats.storage import relay
 from stoker._formats.storage.locations import WEB_SCHEMES, Status, Url
 from stoker._formats.storage.settings import Settings, settings_for
 from stoker._formats.storage.threads import interruptibly
-from stoker._kernels.library import CHECKPOINT
 
 T = TypeVar("T")
 
@@ -65,7 +67,7 @@ def list_files(url: str) -> list[str]:
     def request(store: Any, key: str) -> list[str]:
         prefix, names = key.strip("/"), []
         for page in store.list(prefix or None, chunk_size=1000):
-            CHECKPOINT.get()()
+            check_wanted()
             names += [entry["path"][len(prefix) :].lstrip("/") for entry in page]
         return sorted(filter(None, names))
 
@@ -134,7 +136,7 @@ def _with_retries(url: str, send: Callable[[Any, str], T]) -> T:
     settings = settings_for(url)
     task = partial(_attempt, Url.parse(url), replace(settings, cache=None), send)
     for attempt in itertools.count(1):
-        CHECKPOINT.get()()
+        check_wanted()
         try:
             return task() if _owner in (None, os.getpid()) else relay.call(task)
         except ChangedError:
@@ -195,8 +197,7 @@ def _obstore(root: Url) -> ModuleType:
         return importlib.import_module("obstore.store")
     except ImportError:
         raise ValueError(
-            f"reading from {root} needs the obstore package; "
-            'run `pip install ".[remote]"` in a clone of stoker'
+            f"reading from {root} needs the obstore package; {how_to_install('remote')}"
         ) from None
 
 
@@ -205,5 +206,4 @@ def _after_fork() -> None:
     _opening = threading.Lock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+at_fork(after_in_child=_after_fork)

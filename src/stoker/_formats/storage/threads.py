@@ -1,6 +1,5 @@
 """The threads that wait for the network. They end when idle, and never hold up an exit."""
 
-import os
 import queue
 import threading
 from collections.abc import Callable, Iterable
@@ -9,7 +8,8 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from stoker._kernels.library import CHECKPOINT
+from stoker._core.cancelling import CHECK, check_wanted
+from stoker._core.forking import at_fork
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -66,14 +66,13 @@ def _run(future: "futures.Future[R]", task: Callable[[], R]) -> None:
 
 _pool = _Pool()
 submit = _pool.submit
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.reset)
+at_fork(after_in_child=_pool.reset)
 
 
 def wait(future: "futures.Future[Any]") -> None:
     """Gives up as soon as the user interrupts, or the calling thread's pipeline is closed."""
     while not future.done():
-        CHECKPOINT.get()()
+        check_wanted()
         futures.wait([future], _POLL_SECONDS)
 
 
@@ -83,17 +82,17 @@ def map_concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(map(function, items))
     is_over = threading.Event()
 
-    def check_wanted() -> None:
+    def check_not_over() -> None:
         if is_over.is_set():
             raise futures.CancelledError
 
     def call(item: T) -> R:
-        token = CHECKPOINT.set(check_wanted)
+        token = CHECK.set(check_not_over)
         try:
             check_wanted()
             return function(item)
         finally:
-            CHECKPOINT.reset(token)
+            CHECK.reset(token)
 
     try:
         results = []

@@ -1,12 +1,12 @@
 """A decoded frame as three planes of bytes, and the matrix that makes pixels of them."""
 
-import os
 import threading
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._core.forking import at_fork
 from stoker._formats.video.container import pyav
 from stoker._formats.video.timeline import Form
 from stoker._kernels.video.tables import FRACTION_BITS, LEVEL_BITS
@@ -35,8 +35,7 @@ def _renew_turns() -> None:
 
 
 _renew_turns()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_turns)
+at_fork(after_in_child=_renew_turns)
 
 
 class Planes(NamedTuple):

@@ -1,16 +1,16 @@
 """A video file, on storage or in memory, and PyAV's container for it."""
 
 import io
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import IO, Any, NamedTuple
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats import storage
 from stoker._formats.extras import import_extra
 from stoker._formats.ffmpeg import open_container
+from stoker._formats.ranged_file import RangedFile
 from stoker._formats.video.lengths import least_size
 
 _REMOTE_BUFFER_SIZE = 1 << 20
@@ -47,33 +47,11 @@ class Contents:
         pass
 
     def open(self) -> IO[bytes]:
-        return io.BufferedReader(_Memory(self._data))
+        """`io.BytesIO` would copy it."""
+        return io.BufferedReader(RangedFile(lambda at, size: self._data[at : at + size], self.size))
 
 
 Media = File | Contents
-
-
-class _Memory(io.RawIOBase):
-    """`io.BytesIO` without the copy."""
-
-    def __init__(self, data: Array) -> None:
-        self._data, self._place = data.data, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        self._place = offset + (0, self._place, len(self._data))[whence]
-        return self._place
-
-    def readinto(self, buffer: Any, /) -> int:
-        part = self._data[self._place : self._place + len(buffer)]
-        buffer[: len(part)] = part
-        self._place += len(part)
-        return len(part)
 
 
 @contextmanager

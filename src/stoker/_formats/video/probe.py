@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
+from stoker._core.cancelling import check_wanted
 from stoker._formats import limits
 from stoker._formats.ffmpeg import codec_options
 from stoker._formats.video.container import Media, opened, packets_of, pyav
 from stoker._formats.video.timeline import HIDDEN, SLACK, Form, Timeline
-from stoker._kernels.library import CHECKPOINT
 
 _UNKNOWN = np.iinfo(np.int64).min
 _LARGEST_PLACEHOLDER = 8  # bytes, of an MPEG-4 frame that is marked as not coded
@@ -93,7 +93,7 @@ def probe(media: Media) -> Timeline:
 
 def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
     """The packets, and the first frame, which alone tells the true size and the rotation."""
-    codec, check_wanted = stream.codec_context, CHECKPOINT.get()
+    codec = stream.codec_context
     rows: list[tuple[int, ...]] = []
     frames: list[Any] = []
     is_vp8, has_begun = codec.name == "vp8", False
@@ -133,7 +133,7 @@ def _ends_whole(media: Media, packets: _Packets, codec: str) -> bool:
 
 def _last_frame(media: Media, key: int, last: int, continuation: bytes) -> bytes | None:
     """The luma of that packet's frame, decoded from `key` on; None if it is damaged."""
-    av, check_wanted, frames = pyav(), CHECKPOINT.get(), []
+    av, frames = pyav(), []
     with opened(media) as container:
         codec = (stream := video_stream(container)).codec_context
         for ordinal, packet in islice(enumerate(packets_of(container, stream)), key, None):
@@ -181,7 +181,7 @@ def _order_by_decoding(media: Media, count: int) -> Array:
 
 
 def _all_frames(container: Any) -> Iterator[Any]:
-    stream, check_wanted, has_begun = video_stream(container), CHECKPOINT.get(), False
+    stream, has_begun = video_stream(container), False
     for ordinal, packet in enumerate(packets_of(container, stream)):
         check_wanted()
         if has_begun := has_begun or packet.is_keyframe:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.video.container import Media, opened, packets_of, pyav
 
 _RUN_UP = 0.3  # seconds that a decoder needs to settle after a seek

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 
 HIDDEN = -1  # the number of a packet that shows no frame

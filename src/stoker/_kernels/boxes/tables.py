@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._kernels.tables import record_type
 
 # Transforming points. A row is a POINTS, then a float32 matrix whose last column is added.

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._kernels.compiling import inline, processor, routine
 from stoker._kernels.containers.tables import CRC32C_POLYNOMIAL
 from stoker._kernels.native import I64, Emitter, Span, constant_table, primitive, view

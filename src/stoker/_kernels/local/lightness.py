@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._kernels import lanes, simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.lanes import Lanes, entries

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._kernels.tables import record_type
 
 # The slots that a sample's axes take. Two outer ones come first, for frames and planar channels.

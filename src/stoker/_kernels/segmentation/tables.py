@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._kernels.tables import record_type
 
 # Foreground is what lies from `low` to `high`. The output is one int64: the pixel's flat index.

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 from stoker._kernels.tables import record_type
 
 # Mappings, and what each keeps in a map's three rows of four float32.

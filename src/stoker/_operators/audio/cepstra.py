@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option

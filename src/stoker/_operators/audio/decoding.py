@@ -7,7 +7,8 @@ from typing import IO
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Sources, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Sources, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import SampleError
 from stoker._core.schema import Input, Needs, option, per_sample

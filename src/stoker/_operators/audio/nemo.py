@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats import storage
 from stoker._formats.audio.decoding import Excerpt

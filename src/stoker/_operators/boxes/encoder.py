@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value, repeated
+from stoker._core.arrays import Array, repeated
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, no_effect, option

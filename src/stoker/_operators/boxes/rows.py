@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Sources, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Sources, Value
 from stoker._core.errors import SampleError, require
 from stoker._plans import tiny
 

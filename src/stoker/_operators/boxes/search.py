@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
 from stoker._kernels.boxes import tables
 from stoker._kernels.library import kernel
 from stoker._operators.boxes.rows import BoxLayout, Rows

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_frame
 from stoker._operators.checks import require_finite

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.convert import saturate
 from stoker._core.enums import DALIDataType
 from stoker._core.operator import Operator

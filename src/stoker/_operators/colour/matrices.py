@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._core.enums import DALIImageType
 from stoker._kernels.local.tables import MATRIX
 from stoker._plans.local import Local, settings

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Value
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, option
 from stoker._plans.views import take_samples

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from stoker._core import batch
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 
 
 class Batch:

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Stored, Value, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Batch, BatchForm, Sources, Stored, Value
 from stoker._core.enums import NUMPY_TYPES, DALIDataType
 from stoker._core.errors import SampleError, require
 from stoker._core.foreign import check_layout
-from stoker._device.batch import DeviceBatch
+from stoker._device.batch import DeviceBatch, writing
 from stoker._device.gpu import Gpu
 from stoker._kernels.tables import BOOL, TYPE_CODES
 from stoker._operators.custom import abi
@@ -48,22 +49,21 @@ class _Samples:
         ):
             self.rows[name] = address_of(table) + table.strides[0] * np.arange(size)
 
-    def form(self, output: int) -> Value:
-        tensors, form = self.outputs[:, output], Value()
+    def form(self, output: int, sources: Sources | None) -> Value:
+        tensors = self.outputs[:, output]
         for field in ("type", "ndim", "layout"):
             complaint = f"`setup` must give output {output} the same {field} as in sample 0"
             require(tensors[field] == tensors[field][0], lambda _, text=complaint: text)  # type: ignore[misc]
         code, ndim = int(tensors["type"][0]), int(tensors["ndim"][0])
         if not (0 <= code <= BOOL and 0 <= ndim <= abi.MAX_NDIM):
             raise ValueError(f"`setup` gave output {output} type {code} and {ndim} dimensions")
-        form.dtype, form.shapes = NUMPY_TYPES[DALIDataType(code)], tensors["shape"][:, :ndim].copy()
+        shapes = tensors["shape"][:, :ndim].copy()
         require(
-            form.shapes >= 0,
-            lambda i: f"`setup` gave output {output} the shape {form.shapes[i].tolist()}",
+            shapes >= 0, lambda i: f"`setup` gave output {output} the shape {shapes[i].tolist()}"
         )
-        form.layout = tensors["layout"][0].partition(b"\0")[0].decode()
-        check_layout(form.layout, ndim)
-        return form
+        layout = tensors["layout"][0].partition(b"\0")[0].decode()
+        check_layout(layout, ndim)
+        return BatchForm(NUMPY_TYPES[DALIDataType(code)], shapes, layout, sources)
 
     def point_to(self, outputs: Sequence[Stored], inputs: Sequence[Stored]) -> None:
         for table, batches in ((self.outputs, outputs), (self.inputs, inputs)):
@@ -95,9 +95,8 @@ class NativeOperator(Operator):
         samples = _Samples(self.iteration.size, self.output_count, inputs, values)
         if self.described.setup:
             self._call(self.described.setup, lambda _: samples.rows, samples)
-        forms = list(map(samples.form, range(self.output_count)))
-        for form in forms:
-            form.sources = inputs[0].sources if inputs else None
+        sources = inputs[0].sources if inputs else None
+        forms = [samples.form(output, sources) for output in range(self.output_count)]
         stored: list[Any] = self.iteration.store(inputs)
         if self.gpu is not None:
             return tuple(self._run_on_gpu(self.gpu, samples, forms, stored))
@@ -120,18 +119,12 @@ class NativeOperator(Operator):
     def _run_on_gpu(
         self, gpu: Gpu, samples: _Samples, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
     ) -> list[DeviceBatch]:
-        stream, outputs = gpu.kernel_stream, [DeviceBatch.packed(form, gpu) for form in forms]
-        samples.point_to(outputs, inputs)
-        for batch in inputs:
-            batch.order_before(stream)
-        with gpu.driver.using(stream):
-            run = abi.RunOnGpu(self.described.run_gpu)
+        run, stream = abi.RunOnGpu(self.described.run_gpu), gpu.kernel_stream
+        with writing(gpu, forms, inputs) as outputs, gpu.driver.using(stream):
+            samples.point_to(outputs, inputs)
             message = run(address_of(samples.rows), len(samples.rows), stream)
-        ready = gpu.hold(stream, [batch.owners for batch in (*outputs, *inputs)])
         if message is not None:
             raise RuntimeError(message.decode(errors="replace"))
-        for batch in outputs:
-            batch.ready = (ready,)
         return outputs
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import DType
+from stoker._core.arrays import DType
 
 _ENTRY = """
 def entry(call, _, __):

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Stored, Value, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Batch, BatchForm, Stored, Value
 from stoker._core.errors import require
 from stoker._core.schema import REQUIRED, Input, option
-from stoker._device.batch import DeviceBatch
+from stoker._device.batch import DeviceBatch, writing
 from stoker._device.gpu import Gpu
 from stoker._operators.custom import numba_code
 from stoker._operators.custom.numba_code import Operand
@@ -94,11 +95,10 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
                     f"input {index} is declared as {dtype} with {ndim} dimensions, but is "
                     f"{value.dtype} with {value.ndim}"
                 )
-        forms = [Value() for _ in self.out_types]
-        all_shapes = self._output_shapes(inputs)
-        for form, dtype, shapes in zip(forms, self.out_types, all_shapes, strict=True):
-            form.dtype, form.shapes, form.layout = dtype, shapes, ""
-            form.sources = inputs[0].sources
+        forms = [
+            BatchForm(dtype, shapes, "", inputs[0].sources)
+            for dtype, shapes in zip(self.out_types, self._output_shapes(inputs), strict=True)
+        ]
         stored: list[Any] = self.iteration.store(inputs)
         if self.gpu is not None:
             return tuple(self._run_on_gpu(self.gpu, forms, stored))
@@ -159,25 +159,18 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
     def _run_on_gpu(
         self, gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
     ) -> list[DeviceBatch]:
-        stream, outputs = gpu.kernel_stream, [DeviceBatch.packed(form, gpu) for form in forms]
-        batches = [*outputs, *inputs]
-        for batch in inputs:
-            batch.order_before(stream)
-        if self.batch_processing:
-            launches = [[_whole(gpu, batch) for batch in batches]] if self.iteration.size else []
-        else:
-            launches = list(map(list, zip(*(_samples(gpu, b) for b in batches), strict=True)))
+        function = numba_code.plain(self.run_fn)
         grid, block = tuple(self.blocks or ()), tuple(self.threads_per_block or ())
-        try:
-            for arguments in launches:
-                gpu.driver.launch_python(
-                    numba_code.plain(self.run_fn), arguments, grid, block, stream
-                )
-        finally:
-            ready = gpu.hold(stream, [batch.owners for batch in batches])
-        for batch in outputs:
-            batch.ready = (ready,)
+        with writing(gpu, forms, inputs) as outputs:
+            for arguments in self._launches(gpu, [*outputs, *inputs]):
+                gpu.driver.launch_python(function, arguments, grid, block, gpu.kernel_stream)
         return outputs
+
+    def _launches(self, gpu: Gpu, batches: Sequence[Stored]) -> list[list[Any]]:
+        """The arguments of each."""
+        if self.batch_processing:
+            return [[_whole(gpu, batch) for batch in batches]] if self.iteration.size else []
+        return list(map(list, zip(*(_samples(gpu, batch) for batch in batches), strict=True)))
 
 
 def _samples(gpu: Gpu, batch: Stored) -> tuple[Any, ...]:

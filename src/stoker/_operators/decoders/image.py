@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Value
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType
 from stoker._core.errors import require
 from stoker._core.operator import Operator

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import of_sample, require
 from stoker._core.foreign import check_layout

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, DType, Sources, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Sources, Value
 from stoker._core.convert import saturate
 from stoker._core.errors import SampleError
 from stoker._core.operator import Operator

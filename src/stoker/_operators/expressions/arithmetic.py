@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.operands import SCALAR_ARGUMENTS
 from stoker._core.operator import Operator
 from stoker._core.scalars import is_scalar

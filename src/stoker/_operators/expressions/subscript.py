@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.convert import saturate
 from stoker._core.errors import of_sample, require
 from stoker._core.kinds import Kind

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 
 
 def data_axes(tensors: Value, counts: tuple[int, ...] = (1, 2, 3)) -> range:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
 from stoker._kernels.local.tables import WINDOW, WRAP
 from stoker._operators.checks import by_axis

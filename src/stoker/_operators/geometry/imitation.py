@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._kernels import tables
 from stoker._plans.plan import Window

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import REQUIRED, Input, option, per_sample
 from stoker._operators.geometry import imitation

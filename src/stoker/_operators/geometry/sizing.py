@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import option, per_sample
 from stoker._operators.geometry.resampling import Resampling

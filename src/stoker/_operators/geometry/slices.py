@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, option, per_sample

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import Input, option, per_sample
 from stoker._operators.geometry.sizing import Sizing, nearest_whole

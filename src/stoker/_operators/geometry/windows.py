@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, address_of
+from stoker._core.arrays import Array, address_of
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator, Seeded
 from stoker._core.schema import option, per_sample

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, address_of
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import Batch
 from stoker._core.convert import saturate
 from stoker._core.enums import DALI_TYPES
 from stoker._core.foreign import check_layout

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import SampleError
 from stoker._core.foreign import Sample, batch_of, read_array, read_sample
 from stoker._core.schema import REQUIRED, option

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from stoker._core.batch import DType, Stored
+from stoker._core.arrays import DType
+from stoker._core.batch import Stored
 from stoker._core.enums import DALIDataType
 from stoker._core.foreign import Sample, batch_of, check_layout, read_batch, read_sample
 from stoker._core.kinds import Kind

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Stored, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, Needs, option, per_sample

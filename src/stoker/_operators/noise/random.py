@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.convert import saturate
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, option, per_sample

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.errors import of_sample, require
 from stoker._core.random import Streams, normal_quantile
 from stoker._core.schema import per_sample

@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._formats import limits, storage
 from stoker._formats.containers.archives import Archive
 from stoker._operators.readers.checks import require_within

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, option
 from stoker._formats import storage
 from stoker._formats.containers import lmdb

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
-from stoker._core.batch import Array, Sources
+from stoker._core.arrays import Array
+from stoker._core.batch import Sources
 from stoker._core.errors import SampleError
 from stoker._formats import storage
 from stoker._formats.limits import Limit, LimitError

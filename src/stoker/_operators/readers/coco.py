@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.schema import option
 from stoker._formats import limits, storage
 from stoker._formats.coco import preprocessed

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import suggestion
 from stoker._core.schema import option
 from stoker._formats import storage

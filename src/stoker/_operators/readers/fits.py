@@ -1,7 +1,8 @@
 """The reader of astronomers' images."""
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.convert import saturate
 from stoker._core.errors import SampleError
 from stoker._core.schema import option

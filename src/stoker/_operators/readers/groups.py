@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.random import derive_seed, permutation
 
 

@@ -6,7 +6,8 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.lineup import Stream
 from stoker._core.operator import Reader
 from stoker._core.schema import no_effect, option

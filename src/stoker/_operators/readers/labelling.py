@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, DType
+from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._formats.labels.cells import parse_cells
 from stoker._formats.labels.columns import TEXT, Labels, is_text, labels_of

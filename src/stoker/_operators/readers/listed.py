@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 from stoker._core.schema import option
 from stoker._formats import storage

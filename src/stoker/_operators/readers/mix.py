@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Stored, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Stored, Value
 from stoker._core.errors import PipelineError, SampleError
 from stoker._core.schema import REQUIRED, option
 from stoker._graph.nodes import DataNode

@@ -5,7 +5,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, option
 from stoker._formats.containers import recordio
 from stoker._formats.containers.archives import IndexFile, open_archives, statuses

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.convert import saturate
 from stoker._core.errors import SampleError
 from stoker._core.schema import no_effect, option, per_sample

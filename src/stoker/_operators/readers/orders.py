@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.random import Streams, derive_seed, permutation
 
 EpochOrder = Callable[[int], Array]  # an epoch's records, for all ranks together

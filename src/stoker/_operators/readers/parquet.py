@@ -7,7 +7,8 @@ import warnings
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import SampleError
 from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option

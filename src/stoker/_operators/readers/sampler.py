@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 from stoker._core.random import derive_seed, permutation
 from stoker._core.sharding import divide_up, shard_range

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value, address_of, repeated
+from stoker._core.arrays import Array, address_of, repeated
+from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats.containers import features, tfrecord
 from stoker._formats.containers.archives import IndexFile, open_archives

@@ -5,7 +5,8 @@ import os
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Sources, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Sources, Value
 from stoker._core.schema import option
 from stoker._formats.ragged import Ragged
 from stoker._operators.readers.indexed import IndexedReader, IndexT

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.schema import REQUIRED, option
 from stoker._formats.containers import webdataset
 from stoker._formats.containers.archives import Archive, IndexFile, open_archives

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch, Value
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, no_effect, option, per_sample, ragged

@@ -1,7 +1,8 @@
 """Changing the element type."""
 
 from stoker._core import kinds
-from stoker._core.batch import DType, Value
+from stoker._core.arrays import DType
+from stoker._core.batch import Value
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option
 from stoker._plans.copy import Copy

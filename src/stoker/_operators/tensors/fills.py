@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch, DType, Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Batch, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import of_sample, require
 from stoker._core.foreign import check_layout

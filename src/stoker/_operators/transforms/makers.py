@@ -5,7 +5,8 @@ from functools import reduce
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_frame

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Sources, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Sources, Value
 from stoker._core.operator import Operator
 from stoker._device.gpu import Gpu
 from stoker._formats import limits

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._formats.video.timeline import SLACK, Timeline
 from stoker._operators.video.decoding import padded
 from stoker._plans.video import PADDING

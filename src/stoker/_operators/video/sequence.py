@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.binder import bind
 from stoker._core.enums import DALIImageType
 from stoker._core.errors import Origin, PipelineError, SampleError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable

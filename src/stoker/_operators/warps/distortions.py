@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.operator import Operator, Seeded
 from stoker._core.schema import Input, option, per_sample
 from stoker._kernels.warp import tables

@@ -6,7 +6,8 @@ from typing import TypeGuard
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.batch import Array, Value
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import Input, Needs

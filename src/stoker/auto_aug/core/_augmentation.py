@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 
 from stoker import fn, types
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker._core.operator import REGISTRY
 from stoker._graph.nodes import DataNode, as_node, call, current_definition
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, DType, Stored, address_of, aligned_empty, view_memory
+from stoker._core.arrays import Array, DType, address_of, aligned_empty, view_memory
+from stoker._core.batch import Batch, Stored
 from stoker._core.lineup import Lineup, Stream
 from stoker._core.operator import Position
 from stoker._engine.executor import Request

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from stoker._core.batch import Array, Stored
+from stoker._core.arrays import Array
+from stoker._core.batch import Stored
 from stoker._graph.serialisation import Graph
 from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import as_one, on_host, to_tensorflow

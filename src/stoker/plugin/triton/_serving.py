@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch
+from stoker._core.arrays import Array
+from stoker._core.batch import Batch
 from stoker._engine.invocation import on_host
 from stoker._plans.views import take_samples
 from stoker.pipeline import Pipeline, PipelineError

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 from stoker.experimental.torchvision import _geometry, _pixel_transforms, _pixels
 from stoker.experimental.torchvision._geometry import Fill, InterpolationMode, Size
 from stoker.experimental.torchvision._images import Images

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from torch.utils.data._utils.collate import default_collate_fn_map
 
-from stoker._core.batch import Array
+from stoker._core.arrays import Array
 
 
 @dataclass(eq=False)
