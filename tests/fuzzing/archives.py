@@ -171,6 +171,14 @@ def lmdb(rng, folder):
     _read(reader, folder / "a.mdb", contents, **more if reader == "caffe2" else {})
 
 
+def _whole_records(reader, contents):
+    """In a tar, an index may also give a member another name, or none."""
+    if reader != "webdataset":
+        return dict(_PAIRS)
+    with tarfile.open(fileobj=io.BytesIO(contents)) as archive:
+        return [b"", *(archive.extractfile(it).read() for it in archive if it.isreg())]
+
+
 def indexes(rng, folder):
     """Index files, and the cache. Neither may lead to other data than the archive's."""
     forms = {"tfrecord": tfrecord_format, "mxnet": recordio_format, "webdataset": webdataset}
@@ -181,8 +189,8 @@ def indexes(rng, folder):
         (folder / "a.idx").write_bytes(mutations.of_text(rng, "\n".join(lines).encode()))
         argument = "index_paths" if reader == "webdataset" else "index_path"
         records = _read(reader, path, contents, **{argument: folder / "a.idx"})
-        for data, _ in filter(None, records):  # a tar's members have no frame to be checked by
-            assert data.tobytes() in (contents if reader == "webdataset" else dict(_PAIRS))
+        for data, _ in filter(None, records):
+            assert data.tobytes() in _whole_records(reader, contents)
         return
     expected = _read(reader, path, contents)
     (entry,) = folder.glob("*/*.index")

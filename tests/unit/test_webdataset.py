@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from container_files import pipeline_of, read_all, tar_bytes
+from file_server import serving
 
 import stoker
 from stoker import types
+from stoker._kernels import library
 from stoker.cli import main
 
 PLAIN = [("a.jpg", b"A"), ("a.cls", b"1"), ("b.jpg", b"BB"), ("b.cls", b"2")]
@@ -145,3 +147,27 @@ def test_index_files(read, tmp_path):
     ]:
         with pytest.raises(stoker.PipelineError, match=complaint):
             with_index(text)
+
+
+@pytest.mark.parametrize("way", ["natively", "in Python", "over HTTP"])
+@pytest.mark.parametrize(("indexed", "stored"), [(b"9", b"10"), (b"10", b"9"), (b"", b"9")])
+def test_an_index_of_an_earlier_archive_fails_the_member_that_has_changed(
+    tmp_path, monkeypatch, way, indexed, stored
+):
+    """The members still lie in their places, and the checks at the start miss this one."""
+
+    def write(label):
+        labels = [(f"{n}.cls", label if n == 1 else b"7" * (n % 3)) for n in range(12)]
+        (tmp_path / "a.tar").write_bytes(tar_bytes(labels))
+
+    write(indexed)
+    assert main(["index", str(tmp_path / "a.tar")]) == 0
+    write(stored)
+    monkeypatch.setattr(library, "CAN_READ_FILES", way != "in Python")
+    with serving(tmp_path) as server:
+        path = f"{server.url}/a.tar" if way == "over HTTP" else tmp_path / "a.tar"
+        pipeline = pipeline_of("webdataset", paths=path, index_paths=tmp_path / "a.idx", ext="cls")
+        assert pipeline.run()[0].at(0).tobytes() == b""
+        with pytest.raises(stoker.PipelineError, match=r"a\.tar.*1\.cls.*has no such member"):
+            pipeline.run()
+        assert [pipeline.run()[0].at(0).tobytes() for _ in range(3)] == [b"77", b"", b"7"]

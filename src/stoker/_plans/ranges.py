@@ -12,6 +12,7 @@ import numpy as np
 from stoker._core.arrays import Array, DType, address_of
 from stoker._core.batch import Sources
 from stoker._formats import storage
+from stoker._formats.containers import tar
 from stoker._formats.path_table import PathTable
 from stoker._kernels import library
 from stoker._kernels.containers.tables import READ_RANGE, STAT_BYTES
@@ -51,10 +52,16 @@ def _native_stat() -> tuple[int, int]:
 
 
 class FileSet:
-    """The files that one reader takes ranges of, by absolute path or URL, as they were indexed."""
+    """The files that one reader takes ranges of, by absolute path or URL, as they were indexed.
 
-    def __init__(self, locations: Sequence[str], statuses: Sequence[storage.Status]) -> None:
+    With `checks_tar_headers`, a range that does not start at zero must be a whole member of a tar.
+    """
+
+    def __init__(
+        self, locations: Sequence[str], statuses: Sequence[storage.Status], checks_tar_headers: bool
+    ) -> None:
         self.locations, self.statuses = locations, statuses
+        self._header = tar.BLOCK * checks_tar_headers
         self._are_remote = np.array(list(map(storage.is_url, locations)), np.bool_)
         self.is_remote = bool(self._are_remote.any())
         self._names = PathTable.of_names(locations)
@@ -79,13 +86,19 @@ class FileSet:
         )
 
     def pieces(self, rows: Array) -> list[storage.Piece]:
-        """Of rows that hold a file's number, a start and a size."""
+        """Of rows that hold a file's number, a start and a size. They include any header."""
+        rows = rows + np.outer(self.headers(rows[:, 1]), [0, -1, 1])
         locations, statuses = self.locations, self.statuses
         return [storage.Piece(locations[f], at, size, statuses[f]) for f, at, size in rows.tolist()]
 
+    def headers(self, starts: Array) -> Array:
+        """The bytes before each range that are read with it, to check it."""
+        return (starts > 0) * self._header
+
     def _remote(self, outputs: Sequence[Ranges]) -> list[storage.Piece]:
         rows: Array = np.array(outputs).transpose(2, 0, 1).reshape(-1, 3)  # record by record
-        return self.pieces(rows[self._are_remote[rows[:, 0]] & (rows[:, 2] > 0)])
+        is_read = rows[:, 2] + self.headers(rows[:, 1]) > 0
+        return self.pieces(rows[self._are_remote[rows[:, 0]] & is_read])
 
 
 class ReadRanges(Plan):
@@ -113,7 +126,7 @@ class ReadRanges(Plan):
         if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
         table = self._files.rows[self._ranges.files]
-        table[:, 5] = self._ranges.starts
+        table[:, 5], table[:, 7] = self._ranges.starts, self._files.headers(self._ranges.starts)
         if self._fetched:
             arrived = map(self._fetched.get, self._files.pieces(np.transpose(self._ranges)))
             table[:, 6] = [address_of(it) if isinstance(it, np.ndarray) else 0 for it in arrived]
@@ -127,4 +140,10 @@ class ReadRanges(Plan):
         assert piece.status is not None
         if contents is None:
             contents = storage.read_range(piece.url, piece.start, piece.size, piece.status)
-        operands[0][:] = contents
+        header, body = np.split(contents, [piece.size - len(operands[0])])
+        if len(header) and not tar.is_header_for(header.tobytes(), len(body)):
+            raise ValueError(
+                f"its index says that it has {len(body)} bytes, but the archive has no such member "
+                "there; the index is damaged, or is that of another version of the archive"
+            )
+        operands[0][:] = body

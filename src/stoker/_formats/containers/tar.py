@@ -51,11 +51,14 @@ def is_header(block: bytes) -> bool:
     return stated > 0 and stated == sum(memoryview(rest).cast("b"))  # as some old tools add up
 
 
+def is_header_for(block: bytes, size: int) -> bool:
+    # A size of 8 GiB or more may be in an extension instead.
+    return is_header(block) and (size >> 33 > 0 or _number(block[124:136]) == size)
+
+
 def has_member(file: BinaryIO, start: int, size: int) -> bool:
     """Whether a header for that many bytes comes right before `start`."""
-    header = read_at(file, start - BLOCK, BLOCK)
-    # A size of 8 GiB or more may be in an extension instead.
-    return is_header(header) and (size >> 33 > 0 or _number(header[124:136]) == size)
+    return is_header_for(read_at(file, start - BLOCK, BLOCK), size)
 
 
 def is_long_name(file: BinaryIO, start: int) -> bool:

@@ -111,7 +111,7 @@ def _scan(file: BinaryIO, size: int, report: Report) -> Arrays:
 def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
     arrays = _arrays(_without_clutter(_past_long_names(file, _listed(location, size))))
     starts, sizes = arrays["starts"], arrays["sizes"]
-    # Nothing checks a member as it is read, so another archive's index must be caught here.
+    # Each member is checked as it is read, but another archive's index is best refused at once.
     for place in sorted({*np.linspace(0, len(starts) - 1, min(len(starts), 4), dtype=int)}):
         if not tar.has_member(file, int(starts[place]), int(sizes[place])):
             raise ValueError(

@@ -7,22 +7,21 @@ are, and an archive that was deleted is missed at once.
 import numpy as np
 
 from stoker._kernels.compiling import inline
-from stoker._kernels.containers.tables import READ_RANGE, STAT_BYTES
+from stoker._kernels.containers.tables import READ_RANGE, STAT_BYTES, TAR_SIZE_AT, TAR_SIZE_BYTES
 from stoker._kernels.files import close_file, open_path, read_at, size_of_file
-from stoker._kernels.native import Record, address_of, record, span, stack_bytes, view
+from stoker._kernels.native import Record, Span, address_of, part, record, span, stack_bytes, view
 from stoker._kernels.system import call_address, copy_bytes, operand_bytes
 from stoker._kernels.tables import DECLINED, DONE
+
+_ZERO, _SPACE = b"0 "
 
 
 def read_range(row_address: int, operands: int, workspace: int) -> int:
     row, target = record(row_address, READ_RANGE), operand_bytes(operands, 0)
-    if target.size == 0:
+    if target.size == 0 and row.header == 0:
         return DONE
     if row.name == 0:
-        if row.memory == 0:
-            return DECLINED
-        copy_bytes(target, span(row.memory, target.size, np.uint8), target.size)
-        return DONE
+        return _from_memory(row, target)
     descriptor = open_path(row.name, 0)
     if descriptor < 0:
         return DECLINED
@@ -33,8 +32,39 @@ def read_range(row_address: int, operands: int, workspace: int) -> int:
         done += max(count, 0)
     # Afterwards, so that a write during the read is noticed too.
     is_right = done == target.size and _is_as_indexed(descriptor, row)
+    is_right = is_right and (row.header == 0 or _header_agrees(descriptor, row, target.size))
     close_file(descriptor)
     return DONE if is_right else DECLINED
+
+
+@inline
+def _from_memory(row: Record, target: Span) -> int:
+    if row.memory == 0:
+        return DECLINED
+    fetched = span(row.memory, row.header + target.size, np.uint8)
+    if row.header and not _states(part(fetched, TAR_SIZE_AT, TAR_SIZE_BYTES), target.size):
+        return DECLINED
+    copy_bytes(target, part(fetched, row.header, target.size), target.size)
+    return DONE
+
+
+@inline
+def _header_agrees(descriptor: int, row: Record, size: int) -> bool:
+    field = stack_bytes(TAR_SIZE_BYTES)
+    count = read_at(
+        descriptor, address_of(field), field.size, row.offset - row.header + TAR_SIZE_AT
+    )
+    return count == field.size and _states(field, size)
+
+
+@inline
+def _states(field: Span, size: int) -> bool:
+    """In the usual way: octal digits, and then a NUL or a space."""
+    for index in range(field.size - 2, -1, -1):
+        if field[index] != _ZERO + (size & 7):
+            return False
+        size >>= 3
+    return size == 0 and field[field.size - 1] in (0, _SPACE)
 
 
 @inline

@@ -4,9 +4,11 @@ from stoker._kernels.tables import record_type
 
 # `name` is the address of an absolute path. If it is zero, the bytes are at `memory` already.
 # `describe` is that of `fstat` or zero, and `time_word` is where its result has `modified`.
+# Unless `header` is zero, a tar header begins that many bytes earlier, and must state the size.
 READ_RANGE = record_type(
-    "name", "file_size", "modified", "describe", "time_word", "offset", "memory"
+    "name", "file_size", "modified", "describe", "time_word", "offset", "memory", "header"
 )
+TAR_SIZE_AT, TAR_SIZE_BYTES = 124, 12
 STAT_BYTES = 512  # more than that result has on any system
 
 # How a protobuf's values are written: its wire types.

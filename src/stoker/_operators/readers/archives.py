@@ -36,10 +36,13 @@ LOCATIONS = kinds.Kind(kinds.TEXTS.label, _locations, is_list=True)
 class Records:
     """The records of some archives, each a range of bytes for every output that is read."""
 
-    def __init__(self, names: Sequence[str], archives: Sequence[Archive]) -> None:
+    def __init__(
+        self, names: Sequence[str], archives: Sequence[Archive], checks_tar_headers: bool = False
+    ) -> None:
         """`names` are the archives' as the user gave them."""
         self.names = names
-        self.files = FileSet([it.location for it in archives], [it.status for it in archives])
+        locations, statuses = [it.location for it in archives], [it.status for it in archives]
+        self.files = FileSet(locations, statuses, checks_tar_headers)
         self._firsts = np.cumsum([0, *(len(it.arrays["starts"]) for it in archives)])
         if self._firsts[-1] == 0:
             others = f" or the {len(names) - 1} other files" * (len(names) > 1)

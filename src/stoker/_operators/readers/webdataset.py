@@ -39,6 +39,7 @@ class _Samples(Records):
         outputs: Sequence[str],
         fold: Callable[[str], str],
         skips: bool,
+        has_index_files: bool,
     ) -> None:
         self._outputs = outputs
         self._members = [webdataset.Names(archive.arrays) for archive in archives]
@@ -53,7 +54,7 @@ class _Samples(Records):
             if not is_whole.all():
                 arrays = {name: array[is_whole] for name, array in arrays.items()}
             chosen.append(archive._replace(arrays=arrays))
-        super().__init__(names, chosen)
+        super().__init__(names, chosen, checks_tar_headers=has_index_files)
         self._codes = joined(chosen, "codes")
 
     def source(self, record: int, output: int) -> str:
@@ -140,6 +141,7 @@ class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
             self.ext,
             str if self.case_sensitive_extensions else str.lower,
             skips=self.missing_component_behavior == "skip",
+            has_index_files=bool(indexes),
         )
         if self.missing_component_behavior == "error" and not samples.starts.all():
             raise ValueError(samples.source(*divmod(int(samples.starts.argmin()), len(self.ext))))
