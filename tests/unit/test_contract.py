@@ -1,13 +1,16 @@
 """What holds for every operator in the registry."""
 
+import copy
 import inspect
+import pickle
 import pkgutil
 from functools import partial
 
+import cloudpickle
 import numpy as np
 import pytest
 from operator_cases import CASES
-from support import assert_same, class_folders, exact, within_levels
+from support import assert_same, class_folders, exact, python, within_levels
 
 import stoker
 from stoker import fn
@@ -84,6 +87,39 @@ def test_a_checkpoint_restores_at_every_step(make):
         resumed = make(checkpoint=checkpoint, seed=None)
         for _, expected in steps[first:]:
             assert_same(resumed.run(), expected)
+
+
+def test_a_pipeline_that_is_not_yet_built_can_be_sent_to_another_process(folder, tmp_path):
+    """An address that an operator has kept would mean nothing there."""
+    pipelines = {name: pipeline_for(name, folder) for name in CASES if "custom" not in name}
+    (tmp_path / "sent").write_bytes(cloudpickle.dumps(pipelines))
+    script = """
+        import pathlib, pickle, sys
+        folder = pathlib.Path(sys.argv[1])
+        pipelines = pickle.loads((folder / "sent").read_bytes())
+        outputs = {name: pipelines.pop(name).run() for name in list(pipelines)}
+        (folder / "returned").write_bytes(pickle.dumps(outputs))
+    """
+    result = python(script, tmp_path)
+    assert result.returncode == 0, result.stderr[-2000:]
+    for name, outputs in pickle.loads((tmp_path / "returned").read_bytes()).items():
+        assert_same(outputs, pipelines.pop(name).run())
+    assert not pipelines
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_a_copy_of_a_pipeline_has_its_own_names_and_constants(folder, clone):
+    def make():
+        with stoker.Pipeline(2, 1) as pipeline:
+            files, _ = fn.readers.file(files=sorted(folder.glob("*/*")))
+            pipeline.set_outputs(files, fn.sequence_rearrange([7, 8, 9], new_order=[2, 0]))
+        return pipeline
+
+    original = make()
+    copied = clone(original)
+    # As if the original's memory had been put to another use.
+    original._graph_outputs[0]._node.operator.files._text[:4] = b"gone"
+    assert_same(copied.run(), make().run())
 
 
 @each_operator

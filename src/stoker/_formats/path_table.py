@@ -31,7 +31,6 @@ class PathTable:
             raise ValueError(f"{origin} {complaint}".lstrip())
         self._starts = np.concatenate(starts)
         self._text = text
-        self._address = address_of(np.frombuffer(text, np.uint8))
 
     @classmethod
     def of_names(
@@ -49,7 +48,8 @@ class PathTable:
 
     def select(self, records: Array, root: str) -> "SelectedPaths":
         """Those names, with the relative ones taken from the folder `root`."""
-        addresses = np.add(self._starts[records], self._address, dtype=np.int64)
+        first = address_of(np.frombuffer(self._text, np.uint8))
+        addresses = np.add(self._starts[records], first, dtype=np.int64)
         return SelectedPaths(self, records, root, addresses)
 
     @lazy

@@ -71,9 +71,12 @@ class TFRecord(ArchiveReader[Records], name="readers.tfrecord"):
     def validate(self) -> None:
         super().validate()
         self.require_one_each("index_path")
+
+    def prepare(self, max_batch_size: int) -> None:
         names = [np.frombuffer(name.encode(), np.uint8) for name in self.features]
         queries = np.array([(address_of(name), len(name)) for name in names], np.int64)
         self._search = Search("find_features", queries, names)
+        super().prepare(max_batch_size)
 
     def list_records(self) -> Records:
         indexes = [IndexFile(name, tfrecord.read_index) for name in self.absolute(self.index_path)]
