@@ -20,8 +20,7 @@ from stoker._plans import tiny
 _LAYOUTS = ["", "HW", "HWC", "CHW", "FHWC", "DHWC", "FCHW", "CDHW", "FDHWC", "t", "ft", "tc", "WH"]
 _ENUMS = {kind.__name__: kind for kind in (types.DALIImageType, types.DALIInterpType)}
 _DELIBERATE = (ValueError, TypeError, OSError, RuntimeError, MemoryError, OverflowError)
-# These run the user's own code, and would start as many processes as they are told to.
-_USER_CODE = re.compile("python_function|numba|custom|external_source|dataset")
+_USER_CODE = re.compile("python_function|numba|custom|external_source")
 _NAMES = [name for name in CASES if not _USER_CODE.search(name)]
 
 
@@ -93,6 +92,7 @@ def operators(rng, folder):
         if not hasattr(Operator, key) and not argument.doc.startswith("Has no effect")
         if not name.startswith("_")  # users cannot give those any
         if not (is_reader and argument.kind.label.startswith("str"))
+        if key != "num_workers"  # it would start as many processes as it is told to
     ]
     chosen, given = rng.sample(arguments, min(rng.randrange(4), len(arguments))), {}
 

@@ -18,9 +18,9 @@ RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
 
 
 def test_a_short_run_finds_nothing():
-    result = python(RUN, *(name for name in TARGETS if name != "operators"), "--cases", 40)
+    result = python(RUN, "--cases", 40)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-1000:]
-    assert result.stdout.count("accepted") == len(TARGETS) - 1
+    assert result.stdout.count("accepted") == len(TARGETS)
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,10 @@ def test_a_tiff_whose_offsets_are_not_whole():
     file = bytes(encode(picture(4, 4), "TIFF")).replace(b"\x11\1\4\0", b"\x11\1\x0b\0")
     with pytest.raises(stoker.PipelineError, match="cannot read this TIFF file"):
         run(lambda _, x: fn.decoders.image(x), [np.frombuffer(file, np.uint8)])
+
+
+def test_mixing_needs_a_possible_number_of_classes():
+    with pytest.raises(ValueError, match="`num_classes` must be from 1 to"):
+        fn.mixup(0, 0, num_classes=2**63 - 1)
+    with pytest.raises(stoker.PipelineError, match="the labels are empty"):
+        run(lambda _, x: fn.mixup(x, x[:0])[1], [np.ones(3, np.float32)])

@@ -96,5 +96,12 @@ class Streams:
 
     def uniform(self, count: int) -> Array:
         """The first numbers of each stream, in [0, 1), as (samples, count)."""
-        words = _scramble(self.keys[:, None] + np.arange(count, dtype=np.uint64) * GOLDEN)
-        return (words >> _SPARE_BITS) * 2.0**-53
+        return _uniform(self.keys[:, None], np.arange(count, dtype=np.uint64))
+
+    def uniform_at(self, samples: Array, places: Array) -> Array:
+        """Only some of those numbers."""
+        return _uniform(self.keys[samples], places.astype(np.uint64))
+
+
+def _uniform(keys: Array, places: Array) -> Array:
+    return (_scramble(keys + places * GOLDEN) >> _SPARE_BITS) * 2.0**-53

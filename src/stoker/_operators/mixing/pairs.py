@@ -26,7 +26,9 @@ class _Mixing(Seeded):
 
     alpha = per_sample(kinds.FLOAT, 1.0, "A sample's own share is drawn from Beta(alpha, alpha).")
     probability = per_sample(kinds.FLOAT, 1.0, "The chance that a sample is mixed at all.")
-    num_classes = option(kinds.at_least(1), None, "Required if the labels are class numbers.")
+    num_classes = option(
+        kinds.between(1, 2**31 - 1), None, "Required if the labels are class numbers."
+    )
     label_smoothing = option(kinds.SHARE, 0.0, "The share that is spread evenly over all classes.")
 
     @property
@@ -63,6 +65,8 @@ class _Mixing(Seeded):
                 lambda i: f"the label {numbers[i, 0]} is not among {count} classes",
             )
             values = numbers == np.arange(count)
+        elif values.shape[1] == 0:
+            raise ValueError("the labels are empty")
         elif count not in (None, values.shape[1]):
             raise ValueError(f"`num_classes` is {count}, but labels have {values.shape[1]} values")
         smoothing = self.label_smoothing

@@ -4,6 +4,7 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.arrays import Array
+from stoker._core.cancelling import check_wanted
 from stoker._core.errors import of_sample, require
 from stoker._core.random import Streams, normal_quantile
 from stoker._core.schema import per_sample
@@ -45,14 +46,16 @@ def draw_beta(streams: Streams, alpha: Array, beta: Array, count: int) -> Array:
 def _log_gamma(streams: Streams, shape: Array, count: int) -> Array:
     """By Marsaglia and Tsang's method for `shape + 1`, which accepts 95% of its tries."""
     shape = shape.astype(np.float64)[:, None]
-    mode, result = shape + 2 / 3, np.full((len(streams.keys), count), np.nan)
+    modes, result = shape + 2 / 3, np.empty((len(streams.keys), count))
+    samples, places = np.indices(result.shape).reshape(2, -1)  # of the numbers still to be found
     attempt = 0
-    while (is_open := np.isnan(result)).any():
-        normal = normal_quantile(streams.fork(attempt).uniform(count))
-        trial = np.log1p(-streams.fork(attempt + 1).uniform(count))
+    while len(samples):
+        check_wanted()
+        mode = modes[samples % len(modes), 0]
+        normal = normal_quantile(streams.fork(attempt).uniform_at(samples, places))
+        trial = np.log1p(-streams.fork(attempt + 1).uniform_at(samples, places))
         with np.errstate(invalid="ignore", divide="ignore"):
-            logarithm = 3 * np.log1p(normal / np.sqrt(9 * mode))
+            result[samples, places] = logarithm = 3 * np.log1p(normal / np.sqrt(9 * mode))
             is_accepted = trial <= normal**2 / 2 + mode * (logarithm - np.expm1(logarithm))
-        result = np.where(is_open & is_accepted, logarithm, result)
-        attempt += 2
-    return result + np.log(mode) + np.log1p(-streams.uniform(count)) / shape
+        samples, places, attempt = samples[~is_accepted], places[~is_accepted], attempt + 2
+    return result + np.log(modes) + np.log1p(-streams.uniform(count)) / shape
