@@ -67,6 +67,13 @@ def test_containers(check, reader, name, tmp_path):
     assert "1 bad, with 3 samples checked" in summary
 
 
+@pytest.mark.parametrize("name", ["a.tar.zst", "a.tgz", "a.mpg", "a.M4V", "a.avif"])
+def test_whatever_a_reader_would_take_is_checked(check, name, tmp_path):
+    (tmp_path / name).write_bytes(b"text" * 200)
+    [source] = check(tmp_path)[0]
+    assert name in source
+
+
 def test_parquet(check, tmp_path):
     import pyarrow.parquet
 

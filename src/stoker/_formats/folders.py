@@ -28,8 +28,10 @@ _CLUTTER = frozenset(
     }
 )
 
-_IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
-IMAGE_PATTERNS = [f"*.{extension}" for extension in _IMAGE_EXTENSIONS.split()]
+IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
+VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf"
+IMAGE_PATTERNS = [f"*.{extension}" for extension in IMAGE_EXTENSIONS.split()]
+VIDEO_PATTERNS = [f"*.{extension}" for extension in VIDEO_EXTENSIONS.split()]
 
 # Gives the files and the folders in a folder, as `_scan` does.
 _Scan = Callable[[str, tuple[str, ...]], tuple[list[str], list[str]]]

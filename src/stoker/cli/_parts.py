@@ -10,6 +10,7 @@ from stoker import Pipeline, PipelineError, fn, tfrecord
 from stoker._formats import storage
 from stoker._formats.containers import archives, webdataset
 from stoker._formats.file_list import read_file_list
+from stoker._formats.folders import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 
 Decode = Callable[[Any], Any]
 
@@ -33,9 +34,9 @@ def _array(files: Any) -> Any:
 _DECODERS: dict[str, Decode] = {
     extension: decode
     for decode, extensions in (
-        (_image, "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"),
+        (_image, IMAGE_EXTENSIONS),
         (_sound, "wav flac ogg opus aiff mp3 m4a"),
-        (_video, "mp4 mkv mov avi webm"),
+        (_video, VIDEO_EXTENSIONS),
         (_array, "npy"),
     )
     for extension in extensions.split()
@@ -96,7 +97,7 @@ def _of_list(path: str, root: str | None) -> list[Part]:
 
 def _of_container(path: str, field: str | None) -> list[Part]:
     kinds = os.path.basename(path).lower().replace("-", ".").split(".")[1:]
-    if {"tar", "tgz"} & {*kinds} and kinds[-1] in ("tar", "tgz", "gz", "bz2", "xz"):
+    if {"tar", "tgz"} & {*kinds} and kinds[-1] in ("tar", "tgz", "gz", "bz2", "xz", "zst"):
         return list(_of_tar(path))
     if kinds[-1:] in (["idx"], ["index"], ["txt"], ["json"]):
         return []
