@@ -20,7 +20,7 @@ from stoker._kernels.jpeg.header import (
 )
 from stoker._kernels.jpeg.idct import transform_row
 from stoker._kernels.jpeg.marks import marks_of
-from stoker._kernels.jpeg.planes import PLANE, covering_mcus, lay_out, zigzag
+from stoker._kernels.jpeg.planes import PLANE, Box, covering_mcus, lay_out, zigzag
 from stoker._kernels.jpeg.sequential import READER_BYTES
 from stoker._kernels.native import (
     Record,
@@ -60,48 +60,22 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
         return DECLINED
     mcus, is_progressive = covering_mcus(window, frame, row.halvings), frame.coding == PROGRESSIVE
     planes = part(view(stack_bytes(_PLANES_BYTES), PLANE), 0, frame.component_count)
-    block_count, sample_count = lay_out(
-        planes, frame, mcus, mcus[2] if is_progressive else 1, row.halvings
-    )
     mcus_across = ceiling(frame.width, 8 * frame.across)
     mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
     interval = frame.restart_interval or mcu_count
-    segment_count, mask_count = ceiling(mcu_count, interval), 0
-    if is_progressive:  # where any scan may have a restart marker after each block
-        segment_count = min(mcu_count * frame.across * frame.down, data.size)
-        mask_count = mcus_across * (mcus[0] + mcus[2]) * frame.across * frame.down * planes.size
-
-    sizes = (
-        round_up(data.size - frame.position + PADDING, 64),
-        round_up(8 * (segment_count + 1), 64),
-        round_up(128 * block_count + 8 * mask_count, 64),
-        round_up(sample_count, 64),
-        output.working_size(width),
+    stream, segments, blocks, masks, rows, memory = _carve(
+        workspace, data, frame, planes, mcus, row.halvings, width
     )
-    memory = reserve(workspace, sum(sizes) + READER_BYTES)
     if memory.size == 0:
         return OUT_OF_MEMORY
-    stream, memory = split(memory, sizes[0])
-    starts, memory = split(memory, sizes[1])
-    zeroed, memory = split(memory, sizes[2])
-    samples, memory = split(memory, sizes[3])
-    rows, memory = split(memory, sizes[4])
-    fill_bytes(zeroed, 0)
-    for index in range(planes.size):
-        own, samples = split(samples, planes[index].size)
-        planes[index].address = address_of(own)
-    segments = part(view(starts, np.int64), 0, segment_count + 1)
-    blocks = view(part(zeroed, 0, 128 * block_count), np.int16)
-
     marker, marks = END_OF_IMAGE, marks_of(0 if is_progressive else row.marks, data, mcu_count)
     reader = sequential.new_reader(memory, stream, segments, interval, marks)
     if is_progressive:
-        masks = part(view(zeroed, np.int64), 16 * block_count, mask_count)
         if not progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments):
             return DECLINED
     else:
         found, marker, _ = unstuff(stream, segments, data, frame.position)
-        if found != segment_count or marker not in (END_OF_IMAGE, NO_MARKER):
+        if found != segments.size - 1 or marker not in (END_OF_IMAGE, NO_MARKER):
             return _failure(marker)
         skips = mcus[0] > 0 or mcus[3] < mcus_across or marker == NO_MARKER
         if not sequential.prepare(reader, data, frame, planes, skips):
@@ -126,6 +100,51 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     # Only the last MCU can show whether the file is whole: it must end where the data does.
     is_read = sequential.read(reader, mcu_count - 1, 1, blocks)
     return DONE if is_read and reader.end_bit - reader.bit < 8 else CUT_SHORT
+
+
+@inline
+def _carve(
+    workspace: int, data: Span, frame: Record, planes: Span, mcus: Box, halvings: int, width: int
+) -> tuple[Span, Span, Span, Span, Span, Span]:
+    """Gives the planes their memory, and returns the rest, all of it empty if there is too little.
+
+    That is for the unstuffed scan, the starts of its segments, the coefficients, a progressive
+    file's masks, the output's rows, and the reader.
+    """
+    is_progressive = frame.coding == PROGRESSIVE
+    block_count, sample_count = lay_out(
+        planes, frame, mcus, mcus[2] if is_progressive else 1, halvings
+    )
+    mcus_across = ceiling(frame.width, 8 * frame.across)
+    mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
+    segment_count, mask_count = ceiling(mcu_count, frame.restart_interval or mcu_count), 0
+    if is_progressive:  # where any scan may have a restart marker after each block
+        segment_count = min(mcu_count * frame.across * frame.down, data.size)
+        mask_count = mcus_across * (mcus[0] + mcus[2]) * frame.across * frame.down * planes.size
+    sizes = (
+        round_up(data.size - frame.position + PADDING, 64),
+        round_up(8 * (segment_count + 1), 64),
+        round_up(128 * block_count + 8 * mask_count, 64),
+        round_up(sample_count, 64),
+        output.working_size(width),
+    )
+    memory = reserve(workspace, sum(sizes) + READER_BYTES)
+    if memory.size == 0:
+        words = view(memory, np.int64)
+        return memory, words, view(memory, np.int16), words, memory, memory
+    stream, memory = split(memory, sizes[0])
+    starts, memory = split(memory, sizes[1])
+    zeroed, memory = split(memory, sizes[2])
+    samples, memory = split(memory, sizes[3])
+    rows, memory = split(memory, sizes[4])
+    fill_bytes(zeroed, 0)
+    for index in range(planes.size):
+        own, samples = split(samples, planes[index].size)
+        planes[index].address = address_of(own)
+    segments = part(view(starts, np.int64), 0, segment_count + 1)
+    blocks = view(part(zeroed, 0, 128 * block_count), np.int16)
+    masks = part(view(zeroed, np.int64), 16 * block_count, mask_count)
+    return stream, segments, blocks, masks, rows, memory
 
 
 @inline
