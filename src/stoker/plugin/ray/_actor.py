@@ -25,8 +25,9 @@ class Actor:
                 program = self._pipeline._engine.program
                 if program.seed != order.seed:
                     program.reseed(order.seed)
-                promise = executor.submit(order.request(program))
-            return list(map(Parcel.of, promise.result().finish()))
+                # Within the lock, since the next order may bring another seed.
+                planned = executor.submit(order.request(program)).result()
+            return list(map(Parcel.of, planned.finish()))
         except Exception as error:
             return (
                 error if isinstance(error, PipelineError) else RuntimeError(f"an actor: {error!r}")
