@@ -83,6 +83,13 @@ def test_commands_exist_and_take_those_arguments():
         assert {*re.findall(r"(?m)(?:^|`)make ([a-z][\w-]*)", text)} <= {*targets.split()}, page
 
 
+def test_the_tests_that_are_cited_exist():
+    cited = set(re.findall(r"`(\w+)::(\w+)`", PAGES["reliability"])) - {("file", "name")}
+    assert cited
+    for file, name in cited:
+        assert f"def test_{name}(" in (ROOT / f"tests/unit/test_{file}.py").read_text("utf-8")
+
+
 def test_getting_started_from_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples("getting-started")

@@ -1,7 +1,6 @@
 """The one argument binder: checks a call against an operator's declaration."""
 
 import inspect
-import reprlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -147,13 +146,7 @@ def deprecated_names(declaration: type[Operator]) -> list[str]:
 def _parse(argument: Argument[Any], value: Any) -> Any:
     if value is REQUIRED:
         raise TypeError(f"`{argument.name}` is required")
-    try:
-        return None if value is None else argument.from_constant(value)
-    except TypeError:
-        found = reprlib.repr(value)
-        raise TypeError(f"`{argument.name}` must be {argument.kind.label}, got {found}") from None
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"`{argument.name}` {error}") from None
+    return None if value is None else argument.from_constant(value)
 
 
 def signature(declaration: type[Operator], with_inputs: bool = True) -> inspect.Signature:

@@ -3,9 +3,10 @@
 import enum
 import numbers
 import os
+import reprlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
@@ -31,6 +32,20 @@ class Kind(Generic[T_co]):
     element: type[np.generic] | None = None
     is_list: bool = False
     unparse: Callable[[Any], Any] = lambda value: value  # back to plain data that `parse` takes
+
+    def checked(self, name: str, value: Any) -> T_co:
+        """`parse`, with errors that name the argument."""
+        try:
+            return self.parse(value)
+        except TypeError:
+            raise TypeError(f"`{name}` must be {self.label}, got {reprlib.repr(value)}") from None
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"`{name}` {error}") from None
+
+
+def not_data(value: Any) -> NoReturn:
+    """The `unparse` of a kind that cannot be serialised."""
+    raise TypeError
 
 
 def _number(value: Any) -> Any:
@@ -88,6 +103,19 @@ def at_least(minimum: int) -> Kind[int]:
         return number
 
     return Kind("int", parse, np.int64)
+
+
+def between(least: int, most: int) -> Kind[int]:
+    def parse(value: Any) -> int:
+        if not least <= (number := _integer(value)) <= most:
+            raise ValueError(f"must be from {least} to {most}, got {number}")
+        return number
+
+    return Kind("int", parse, np.int64)
+
+
+# Far more than any machine gains from. A slip, such as a count of bytes, must not bring it down.
+MOST_WORKERS, MOST_PREFETCHED = 4096, 1000
 
 
 def one_of(*choices: str) -> Kind[str]:

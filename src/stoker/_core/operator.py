@@ -115,7 +115,10 @@ class Operator:
         return None
 
     def validate(self) -> None:
-        """Checks the arguments against one another, at the line that passes them."""
+        """Checks the arguments against one another, at the line that passes them.
+
+        It must keep no address, since a graph may be copied or pickled until it is built.
+        """
 
     def prepare(self, max_batch_size: int) -> None:
         """Does one-off work, such as listing files, when the pipeline is built.
@@ -219,10 +222,6 @@ class Source(Operator):
 
     def feed(self, batch: Stored) -> None:
         """Queues a batch that `accept` returned."""
-        raise NotImplementedError
-
-    def restart(self) -> None:
-        """Begins a new epoch."""
         raise NotImplementedError
 
     def abandon_epoch(self) -> None:

@@ -80,8 +80,11 @@ class Argument(Generic[T]):
         raise AttributeError(f"`{self.name}` comes from the graph and is known only in `plan`")
 
     def from_constant(self, value: Any) -> Any:
-        parsed = self.kind.parse(value)
-        return np.array([parsed], self.kind.element) if self.per_sample else parsed
+        parsed = self.kind.checked(self.name, value)
+        try:
+            return np.array([parsed], self.kind.element) if self.per_sample else parsed
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"`{self.name}` cannot be held in an array: {error}") from None
 
     def to_constant(self, bound: Any) -> Any:
         """What `from_constant` would turn into `bound`."""

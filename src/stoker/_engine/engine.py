@@ -228,8 +228,6 @@ class Engine:
                 self._queue[-1].following = self._queue[-1].following.next_epoch()
             else:
                 self.position = self.position.next_epoch()
-            for source in self.program.sources.values():
-                source.restart()
 
     def seek(self, position: Position) -> None:
         """Discards the batches under way, unless they start there."""

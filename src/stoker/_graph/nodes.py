@@ -101,6 +101,10 @@ class DataNode(Operand):
         )
 
 
+def _as_written(function: Any) -> Any:
+    return function
+
+
 class Definition:
     """What a pipeline gathers while its graph is being defined."""
 
@@ -108,7 +112,7 @@ class Definition:
         self.preserved = preserved
         self.branch: DataNode | None = None  # the innermost one that is being defined
         # With conditionals, makes the user's function able to branch on nodes.
-        self.convert: Callable[[Any], Any] = lambda function: function
+        self.convert: Callable[[Any], Any] = _as_written
         self._serial = next(_serial_numbers) if serial is None else serial
         self._draws = 0
         self._splits: dict[tuple[Node, int, Node, int], DataNode] = {}

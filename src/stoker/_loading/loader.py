@@ -189,8 +189,7 @@ class Loader:
                     self._done = engine.position.index
                 elif engine.position != route.position(epoch, step):
                     self._done = route.done_before(epoch, step + 1)
-            if engine.allows_prefetch:
-                self.pipeline.schedule_run()
+            self.pipeline._run_ahead()
             yield self._collation.collate(batches, *self._facts(route, engine.taken))
 
     def stats(self, reset: bool = False) -> Stats:

@@ -64,12 +64,9 @@ class ExternalSource:
 
     def _parsed(self, name: str, kind: kinds.Kind[Any], value: Any) -> Any:
         try:
-            return kind.parse(value)
-        except TypeError:
-            message = f"{self._origin.operator}: `{name}` must be {kind.label}, got {value!r}"
-            raise TypeError(message) from None
-        except ValueError as error:
-            raise ValueError(f"{self._origin.operator}: `{name}` {error}") from None
+            return kind.checked(name, value)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{self._origin.operator}: {error}") from None
 
     def _for_each(self, name: str, value: Any, count: int) -> Sequence[Any]:
         if not isinstance(value, list | tuple):

@@ -18,7 +18,7 @@ from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.engine import Engine
 from stoker._engine.executor import Runner
-from stoker._engine.intake import POLL_SECONDS, unfed_error
+from stoker._engine.intake import POLL_SECONDS, ask_together, unfed_error
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place
 from stoker._engine.profile.meter import Meter
 from stoker._engine.program import fingerprint_of, prepared
@@ -89,17 +89,8 @@ class _Trace(Definition):
         )
         # Asked first and together, since they decide the batch size and must stay in step.
         self._fetched: dict[Operator, tuple[Stored, ...]] = {}
-        errors: list[Exception] = []
-        sources = [operator for operator in pipeline._stateful if isinstance(operator, Source)]
-        for source in sorted(sources, key=lambda source: source.is_fed):
-            has_ended = errors and all(isinstance(error, StopIteration) for error in errors)
-            if source.is_ready() and not (source.is_fed and has_ended):
-                try:
-                    self._fetch(source)
-                except Exception as error:
-                    errors.append(error)
-        if errors:
-            raise min(errors, key=lambda error: isinstance(error, StopIteration))
+        sources = (operator for operator in pipeline._stateful if isinstance(operator, Source))
+        ask_together([source for source in sources if source.is_ready()], self._fetch)
 
     def adopt(self, value: Any) -> Any:
         is_list = isinstance(value, list) and {type(item) for item in value} == {np.ndarray}
@@ -238,9 +229,7 @@ class DebugPipeline(Pipeline):
         """Calls the definition, and returns its outputs."""
         if self._is_closed:
             raise RuntimeError("the pipeline is closed")
-        # All are checked before any is queued, or a bad one would put the others out of step.
-        for queue in [self._accept(name, data) for name, data in pipeline_inputs.items()]:
-            queue()
+        self._feed_together(pipeline_inputs)
         if self._has_ended:
             raise StopIteration
         size = self.max_batch_size
@@ -281,21 +270,10 @@ class DebugPipeline(Pipeline):
         if self._has_ended:
             self._position, self._has_ended = self._position.next_epoch(), False
 
-    def feed_input(
-        self,
-        data_node: DataNode | str,
-        data: Any,
-        layout: str | None = None,
-        cuda_stream: Any = None,
-        use_copy_kernel: bool = False,
-    ) -> None:
-        name = data_node if isinstance(data_node, str) else data_node.name
-        self._accept(name, data, layout, cuda_stream)()
-
     def _accept(
-        self, name: str, data: Any, layout: str | None = None, stream: Any = None
+        self, data_node: DataNode | str, data: Any, layout: str | None = None, stream: Any = None
     ) -> Callable[[], None]:
-        """Checks and copies a batch, and returns what queues it."""
+        name = data_node if isinstance(data_node, str) else data_node.name
         if (source := self._named_sources.get(name)) is not None:
             return partial(source.feed, source.accept(data, layout, stream))
         early = read_batch(data).copy(), layout

@@ -4,20 +4,19 @@ import secrets
 import threading
 import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
 from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
 from stoker._engine.checkpoint import Checkpoint
-from stoker._engine.cores import default_threads
 from stoker._engine.engine import Engine
 from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
@@ -30,7 +29,6 @@ from stoker._graph.nodes import DataNode, Definition, Node, in_order
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
 from stoker.pipeline._python_workers import PythonWorkers
 from stoker.pipeline._saving import FilePath, Saving, load_graph
-from stoker.types import CPU_ONLY_DEVICE_ID
 
 
 class _Guard:
@@ -124,20 +122,8 @@ class Pipeline(Saving):
         error_limit: float = 0.5,
         rewrite: bool = True,
     ) -> None:
-        self._max_batch_size = _whole("batch_size", batch_size, 1)
-        self._num_threads = (
-            default_threads()
-            if num_threads in (None, -1)
-            else _whole("num_threads", num_threads, 1)
-        )
-        has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
-        self._device_id = _whole("device_id", device_id, -1) if has_device else None
-        seed = -1 if seed is None else _whole("seed", seed)
-        self._seed = None if seed < 0 else seed
-        self._prefetch_queue_depth = prefetch_queue_depth
-        depth = _queue_depth(prefetch_queue_depth)
-        self._depth = depth if exec_pipelined else 1
-        self._enable_checkpointing = enable_checkpointing
+        super().__init__(batch_size, num_threads, device_id, seed, prefetch_queue_depth)
+        self._depth = self.cpu_queue_size if exec_pipelined else 1
         self._restored = None if checkpoint is None else Checkpoint.loads(checkpoint)
         self._declared = OutputDeclarations(output_dtype, output_ndim, output_layout)
         self._rewrite = rewrite
@@ -161,38 +147,10 @@ class Pipeline(Saving):
             "stream_policy": stream_policy,
             "concurrency": concurrency,
         }
-        self._python_workers = PythonWorkers(
-            _whole("py_num_workers", 1 if py_num_workers is None else py_num_workers, 0),
-            py_start_method or "fork",
-            py_callback_pickler,
-        )
+        self._python_workers = PythonWorkers(py_num_workers, py_start_method, py_callback_pickler)
         self._building = _Guard()
         self._running: Engine | None = None
         self._is_closed = False
-
-    @property
-    def batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def max_batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def num_threads(self) -> int:
-        return self._num_threads
-
-    @property
-    def device_id(self) -> int | None:
-        return self._device_id
-
-    @property
-    def seed(self) -> int | None:
-        return self._seed
-
-    @property
-    def prefetch_queue_depth(self) -> int | Mapping[str, int]:
-        return self._prefetch_queue_depth
 
     @property
     def py_num_workers(self) -> int:
@@ -276,12 +234,14 @@ class Pipeline(Saving):
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
-        # All are checked before any is queued, or a bad one would put the others out of step.
-        sources = [(self._source(name), data) for name, data in pipeline_inputs.items()]
-        for source, batch in [(source, source.accept(data, None)) for source, data in sources]:
-            source.feed(batch)
+        self._feed_together(pipeline_inputs)
         self.schedule_run()
         return self.outputs(cuda_stream)
+
+    def _feed_together(self, inputs: Mapping[str, Any]) -> None:
+        """All are checked before any is queued, or a bad one would put the others out of step."""
+        for queue in [self._accept(name, data) for name, data in inputs.items()]:
+            queue()
 
     def schedule_run(self) -> None:
         """Starts as many batches as the prefetch queue has room for, and returns at once."""
@@ -302,6 +262,11 @@ class Pipeline(Saving):
 
     def _take(self) -> list[Stored]:
         return self._declared.apply(self._engine.take())
+
+    def _run_ahead(self) -> None:
+        """After `_take`. A live source's next frame is not wanted yet."""
+        if self._engine.allows_prefetch:
+            self.schedule_run()
 
     def validity_mask(self) -> Array:
         """For each sample of the last batch: False if it took the place of a bad one."""
@@ -342,8 +307,14 @@ class Pipeline(Saving):
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for an external source, given by its name or its output."""
+        self._accept(data_node, data, layout, cuda_stream)()
+
+    def _accept(
+        self, data_node: DataNode | str, data: Any, layout: str | None = None, stream: Any = None
+    ) -> Callable[[], None]:
+        """Checks and copies a batch, and returns what queues it."""
         source = self._source(data_node)
-        source.feed(source.accept(data, layout, cuda_stream))
+        return partial(source.feed, source.accept(data, layout, stream))
 
     def input_feed_count(self, input_name: str) -> int:
         """How many batches to feed that source before the first `run`, to fill the queue."""
@@ -461,23 +432,6 @@ class Pipeline(Saving):
 
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint.of(self._engine.program, self._engine.position, None)
-
-
-def _whole(name: str, value: Any, minimum: int | None = None) -> int:
-    try:
-        return (kinds.INT if minimum is None else kinds.at_least(minimum)).parse(value)
-    except TypeError:
-        raise TypeError(f"`{name}` must be an integer, got {value!r}") from None
-    except ValueError as error:
-        raise ValueError(f"`{name}` {error}") from None
-
-
-def _queue_depth(depth: int | Mapping[str, int] | None) -> int:
-    if isinstance(depth, Mapping):
-        if set(depth) != {"cpu_size", "gpu_size"}:
-            raise ValueError("as a dict, `prefetch_queue_depth` needs `cpu_size` and `gpu_size`")
-        depth = depth["cpu_size"]
-    return 2 if depth is None else _whole("prefetch_queue_depth", depth, 1)
 
 
 def _by_name(kind: str, name: str, operators: Mapping[Node, Any], error: type[Exception]) -> Any:

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._core import kinds
 from stoker._engine.crews.delegate import Delegate, Delegating
 from stoker._engine.crews.pickling import check_pickler
 from stoker._engine.crews.work import START_METHOD, CrewSettings
 from stoker._engine.program import Program
 from stoker._graph.nodes import Node
 
+_COUNT = kinds.between(0, kinds.MOST_WORKERS)
+
 
 class PythonWorkers:
-    def __init__(self, count: int, start_method: str, pickler: Any) -> None:
-        try:
-            START_METHOD.parse(start_method)
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"`py_start_method` must be {START_METHOD.label}, got {start_method!r}"
-            ) from None
+    def __init__(self, count: int | None, start_method: str | None, pickler: Any) -> None:
         check_pickler(pickler)
-        self.settings = CrewSettings(count, start_method, pickler)
+        self.settings = CrewSettings(
+            _COUNT.checked("py_num_workers", 1 if count is None else count),
+            START_METHOD.checked("py_start_method", start_method or "fork"),
+            pickler,
+        )
         self._delegates: dict[Node, Delegate] = {}
 
     def start(self, nodes: Sequence[Node], max_batch_size: int) -> None:

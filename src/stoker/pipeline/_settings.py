@@ -1,8 +1,15 @@
-"""The settings that choose and tune DALI's executors. They can be read back; most do nothing."""
+"""A pipeline's settings, checked and read back. Those that tune DALI's executors do nothing."""
 
 import enum
 from collections.abc import Mapping
 from typing import Any
+
+from stoker._core import kinds
+from stoker._engine.cores import default_threads
+from stoker.types import CPU_ONLY_DEVICE_ID
+
+_THREADS, _DEPTH = kinds.between(1, kinds.MOST_WORKERS), kinds.between(1, kinds.MOST_PREFETCHED)
+_USUAL_DEPTH = 2
 
 
 class StreamPolicy(enum.Enum):
@@ -29,7 +36,6 @@ def _as_given(name: str) -> Any:
 
 class Settings:
     _settings: dict[str, Any]
-    _prefetch_queue_depth: int | Mapping[str, int]
 
     concurrency = _as_given("concurrency")
     default_cuda_stream_priority = _as_given("default_cuda_stream_priority")
@@ -37,6 +43,49 @@ class Settings:
     max_streams = _as_given("max_streams")
     set_affinity = _as_given("set_affinity")
     stream_policy = _as_given("stream_policy")
+
+    def __init__(
+        self,
+        batch_size: int | None,
+        num_threads: int | None,
+        device_id: int | None,
+        seed: int | None,
+        depth: int | Mapping[str, int],
+    ) -> None:
+        self._max_batch_size = kinds.at_least(1).checked("batch_size", batch_size)
+        is_chosen = num_threads not in (None, -1)
+        self._num_threads = (
+            _THREADS.checked("num_threads", num_threads) if is_chosen else default_threads()
+        )
+        has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
+        self._device_id = kinds.at_least(-1).checked("device_id", device_id) if has_device else None
+        seed = -1 if seed is None else kinds.INT.checked("seed", seed)
+        self._seed = None if seed < 0 else seed
+        self._prefetch_queue_depth, self._queue_sizes = depth, _queue_sizes(depth)
+
+    @property
+    def batch_size(self) -> int:
+        return self._max_batch_size
+
+    @property
+    def max_batch_size(self) -> int:
+        return self._max_batch_size
+
+    @property
+    def num_threads(self) -> int:
+        return self._num_threads
+
+    @property
+    def device_id(self) -> int | None:
+        return self._device_id
+
+    @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    @property
+    def prefetch_queue_depth(self) -> int | Mapping[str, int]:
+        return self._prefetch_queue_depth
 
     @property
     def enable_memory_stats(self) -> bool:
@@ -57,15 +106,21 @@ class Settings:
 
     @property
     def cpu_queue_size(self) -> int:
-        return self._queue_size("cpu_size")
+        return self._queue_sizes[0]
 
     @property
     def gpu_queue_size(self) -> int:
-        return self._queue_size("gpu_size")
-
-    def _queue_size(self, key: str) -> int:
-        depth = self._prefetch_queue_depth
-        return depth[key] if isinstance(depth, Mapping) else depth or 2
+        return self._queue_sizes[1]
 
     def enable_api_check(self, enable: bool) -> None:
         """Has no effect: `run`, `schedule_run` and the iterators can be mixed freely."""
+
+
+def _queue_sizes(depth: int | Mapping[str, int] | None) -> tuple[int, int]:
+    """For the CPU, and for the GPU."""
+    if not isinstance(depth, Mapping):
+        size = _USUAL_DEPTH if depth is None else _DEPTH.checked("prefetch_queue_depth", depth)
+        return size, size
+    if set(depth) != {"cpu_size", "gpu_size"}:
+        raise ValueError("as a dict, `prefetch_queue_depth` needs `cpu_size` and `gpu_size`")
+    return _DEPTH.checked("prefetch_queue_depth", depth["cpu_size"]), depth["gpu_size"]

@@ -54,8 +54,7 @@ class Stepper:
                     raise
                 self._taken.append(_Taken(position, error))
         for pipeline in self._pipelines:
-            if pipeline._engine.allows_prefetch:  # a live source's next frame is not wanted yet
-                pipeline.schedule_run()
+            pipeline._run_ahead()
         outcomes = [taken.outcome for taken in self._taken]
         self._taken, self.step = [], self.step + 1
         errors = [outcome for outcome in outcomes if isinstance(outcome, Exception)]

@@ -33,8 +33,10 @@ def _dataset(value: Any) -> Any:
     return value
 
 
-def _not_data(value: Any) -> Any:
-    raise TypeError  # even a list, whose tuples would not come back as tuples
+# Not even a list is plain data, since its tuples would not come back as tuples.
+_DATASET = kinds.Kind(
+    "an object with `__len__` and `__getitem__`", _dataset, unparse=kinds.not_data
+)
 
 
 def _as_sample(value: Any) -> Sample:
@@ -93,7 +95,7 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
     positional = ("dataset", "num_outputs")
 
     dataset = option(
-        kinds.Kind("an object with `__len__` and `__getitem__`", _dataset, unparse=_not_data),
+        _DATASET,
         REQUIRED,
         "It is indexed with the numbers below its length, in any order.",
     )
@@ -105,14 +107,16 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
     )
     layout = option(for_each_output(kinds.TEXT), None, "The layout that the data is given.")
     num_workers = option(
-        kinds.at_least(0),
+        kinds.between(0, kinds.MOST_WORKERS),
         0,
         "The Python workers that index the data set. With 0, the pool's threads do, at once.",
     )
     start_method = option(
         START_METHOD, None, "How they start: by default as `py_start_method` says, or by 'fork'."
     )
-    prefetch_queue_depth = option(kinds.at_least(0), 2, "The batches that they make ahead.")
+    prefetch_queue_depth = option(
+        kinds.between(0, kinds.MOST_PREFETCHED), 2, "The batches that they make ahead."
+    )
 
     @property
     def output_count(self) -> int:

@@ -1,7 +1,5 @@
 """Data that the user's program supplies, through a callback or `Pipeline.feed_input`."""
 
-import threading
-from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -9,13 +7,14 @@ from stoker._core import kinds
 from stoker._core.batch import Stored
 from stoker._core.foreign import check_layout
 from stoker._core.indices import BatchInfo
-from stoker._core.operator import Position, Source
+from stoker._core.operator import Position
 from stoker._core.schema import no_effect, option
 from stoker._device.driver import stream_handle
 from stoker._device.gpu import Gpu
 from stoker._engine.crews.delegate import Delegate, Delegating
 from stoker._engine.crews.work import CrewSettings, Failure, Places, Work, call_each
 from stoker._operators.inputs import callbacks
+from stoker._operators.inputs.fed import Fed
 from stoker._operators.inputs.receiving import (
     Form,
     Receiver,
@@ -32,7 +31,7 @@ def _stream(value: Any) -> int | None:
     return None if isinstance(value, int) and value < 0 else stream_handle(value)
 
 
-class ExternalSource(Source, Delegating, name="external_source"):
+class ExternalSource(Fed, Delegating, name="external_source"):
     """Brings in data from Python: from `source` or, without one, from `Pipeline.feed_input`.
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It
@@ -75,16 +74,13 @@ class ExternalSource(Source, Delegating, name="external_source"):
         "Call `source` in the pipeline's Python workers. They share the calls of a callable that "
         "has a parameter; one of them runs any other source. The data must be on the host.",
     )
-    blocking = option(
-        kinds.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
-    )
     no_copy = option(
         kinds.BOOL,
         False,
         "Use the data in place. It must not change until its batch's outputs have been returned.",
     )
     prefetch_queue_depth = option(
-        kinds.at_least(0),
+        kinds.between(0, kinds.MOST_PREFETCHED),
         None,
         "The batches that a parallel source makes ahead: by default 2 or, if it gives whole "
         "batches, one for each worker up to 16. With 0, as for a camera, any source is asked for a "
@@ -162,12 +158,11 @@ class ExternalSource(Source, Delegating, name="external_source"):
         return Delegate(work, settings)
 
     def prepare(self, max_batch_size: int) -> None:
+        super().prepare(max_batch_size)
         self._abandoned = 0
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
         self._receiver = Receiver(self.gpu, self.cuda_stream, copies=not self.no_copy)
-        self._fed: deque[Stored] = deque()
-        self._arrival = threading.Condition()
         self._last: Stored | None = None
         if self.source is not None:
             self._callback = self._new_callback()
@@ -183,14 +178,8 @@ class ExternalSource(Source, Delegating, name="external_source"):
     def is_fed(self) -> bool:
         return self.source is None
 
-    def wait_until_fed(self, seconds: float) -> bool:
-        if self.blocking:
-            with self._arrival:
-                self._arrival.wait_for(self.is_ready, seconds)
-        return self.blocking
-
     def is_ready(self) -> bool:
-        return self.source is not None or bool(self._fed) or self._last is not None
+        return self.source is not None or bool(self._queue) or self._last is not None
 
     def fetch(self, position: Position) -> tuple[Stored, ...]:
         if self.source is None:
@@ -205,9 +194,9 @@ class ExternalSource(Source, Delegating, name="external_source"):
 
     def _take_fed(self) -> Stored:
         if not self.repeat_last:
-            return self._fed.popleft()
-        if self._fed:
-            self._last = self._fed.popleft()
+            return self._queue.popleft()
+        if self._queue:
+            self._last = self._queue.popleft()
             self._last.exclusive = False  # so that each run hands out a copy
         assert self._last is not None
         return self._last
@@ -266,14 +255,6 @@ class ExternalSource(Source, Delegating, name="external_source"):
         if stream is not None:
             receiver = receiver._replace(stream=_stream(stream))
         return receiver.owned(self._checked(receiver.view(data), 0, layout))
-
-    def feed(self, batch: Stored) -> None:
-        with self._arrival:
-            self._fed.append(batch)
-            self._arrival.notify()
-
-    def restart(self) -> None:
-        """Nothing to do: callbacks are told the epoch, and iterables restart by `cycle` alone."""
 
     def abandon_epoch(self) -> None:
         self._abandoned += 1

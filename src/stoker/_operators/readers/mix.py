@@ -37,10 +37,6 @@ def _source(value: Any) -> _Source:
     return _Source(reader, [node._output for node in nodes])
 
 
-def _not_data(sources: Any) -> Any:
-    raise TypeError
-
-
 @dataclass(frozen=True)
 class _Joined:
     readers: list[IndexedReader[Any]]
@@ -67,7 +63,7 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
 
     sources = option(
         kinds.Kind(
-            "a list of readers' outputs", lambda v: list(map(_source, v)), unparse=_not_data
+            "a list of readers' outputs", lambda v: list(map(_source, v)), unparse=kinds.not_data
         ),
         REQUIRED,
         "For each reader, the outputs to use, which must be alike; in dynamic mode, the readers.",

@@ -1,7 +1,5 @@
 """Affine transforms as float64 arrays of shape (samples or 1, n, n + 1), on (x, y, z) columns."""
 
-from typing import Any
-
 import numpy as np
 
 from stoker._core import kinds
@@ -10,15 +8,7 @@ from stoker._core.batch import Batch
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import Argument
 
-
-def _nested(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple):
-        return [_nested(item) for item in value]
-    return kinds.FLOAT.parse(value)
-
-
-NESTED_FLOATS = kinds.Kind("float, list or matrix", _nested, np.float32)
+NESTED_FLOATS = kinds.Kind("float, list or matrix", kinds.array_of(kinds.FLOAT).parse, np.float32)
 
 
 class _Matrix(Argument[Array | None]):

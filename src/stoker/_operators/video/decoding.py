@@ -29,17 +29,8 @@ PAD_MODES = (
 )
 
 
-def between(least: int, most: int) -> kinds.Kind[int]:
-    def parse(value: Any) -> int:
-        if not least <= (number := kinds.INT.parse(value)) <= most:
-            raise ValueError(f"must be from {least} to {most}, got {number}")
-        return number
-
-    return kinds.Kind("int", parse, np.int64)
-
-
 def _colour(value: Any) -> tuple[int, ...]:
-    levels = kinds.list_of(between(0, 255)).parse(value)
+    levels = kinds.list_of(kinds.between(0, 255)).parse(value)
     if len(levels) not in (1, 3):
         raise ValueError(f"must have one value or three, got {len(levels)}")
     return tuple(levels * (3 // len(levels)))

@@ -7,7 +7,6 @@ from stoker._core.batch import Value
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.schema import no_effect, option
 from stoker._operators.geometry.resize import Resizing
-from stoker._operators.video.decoding import between
 from stoker._operators.video.reading import VideoReader
 from stoker._operators.video.sampling import ClipSampler
 from stoker._operators.video.stretches import Ranges
@@ -36,7 +35,7 @@ class Video(VideoReader, name="readers.video"):
     )
     dtype = option(kinds.ELEMENT_TYPE, DALIDataType.UINT8, "The output's type: UINT8 or FLOAT.")
     normalized = option(kinds.BOOL, False, "With FLOAT, make white 1 instead of 255.")
-    channels = option(between(3, 3), 3, "The output's channels, of which there must be 3.")
+    channels = option(kinds.between(3, 3), 3, "The output's channels, of which there must be 3.")
 
     additional_decode_surfaces = no_effect(kinds.INT, 2)
     skip_vfr_check = no_effect(kinds.BOOL, False, "A variable frame rate is always accepted.")

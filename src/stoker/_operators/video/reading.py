@@ -14,7 +14,7 @@ from stoker._core.errors import SampleError
 from stoker._core.schema import REQUIRED, option
 from stoker._formats import limits, storage
 from stoker._formats.file_list import names_a_file
-from stoker._formats.folders import NameFilter, list_classes
+from stoker._formats.folders import VIDEO_PATTERNS, NameFilter, list_classes
 from stoker._formats.name_list import file_names
 from stoker._formats.video.catalogue import Video
 from stoker._formats.video.clip_list import Listed, read_clip_list
@@ -22,13 +22,12 @@ from stoker._formats.video.clips import Cursors
 from stoker._formats.video.sound import sound_at
 from stoker._operators.readers.checks import check_location, require_within
 from stoker._operators.readers.indexed import IndexedReader
-from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo, between
+from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo
 from stoker._operators.video.sampling import SAMPLERS, ClipSampler
 from stoker._operators.video.stretches import Ranges, Stretches
 from stoker._plans.by_library import ByLibrary
 from stoker._plans.video import PADDING, Decoding
 
-_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf"
 _HIGHEST_RATE = 10_000
 _NUMBERING = kinds.one_of("none", "scalar", "sequence")
 
@@ -51,7 +50,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
 
     filenames = option(kinds.TEXTS, None, "The videos.")
     labels = option(
-        kinds.list_of(between(-LAST_FRAME - 1, LAST_FRAME)),
+        kinds.list_of(kinds.between(-LAST_FRAME - 1, LAST_FRAME)),
         None,
         "A label for each of `filenames`. An empty list numbers them from 0.",
     )
@@ -63,10 +62,10 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         "count from the video's end if negative. Names are taken from the list's folder or, if "
         "the first is not there, from the working folder. A header may give another order.",
     )
-    sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
-    stride = option(between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
+    sequence_length = option(kinds.between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
+    stride = option(kinds.between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
     step = option(
-        between(-LAST_FRAME, LAST_FRAME),
+        kinds.between(-LAST_FRAME, LAST_FRAME),
         -1,
         "The distance between the starts of clips; unless positive, `sequence_length * stride`.",
     )
@@ -103,9 +102,11 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         "Also return, last, the sound that plays during the clip, as float32. DALI lacks this "
         "argument.",
     )
-    audio_sample_rate = option(between(1000, 768_000), 16_000, "The rate of that sound.")
+    audio_sample_rate = option(kinds.between(1000, 768_000), 16_000, "The rate of that sound.")
     audio_channels = option(
-        between(1, 2), 1, "1 gives the mean of the channels, as (samples,); 2 gives (samples, 2)."
+        kinds.between(1, 2),
+        1,
+        "1 gives the mean of the channels, as (samples,); 2 gives (samples, 2).",
     )
 
     def ranges(self, path: str) -> Ranges:
@@ -184,8 +185,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
             listed = [item._replace(name=name) for item, name in zip(listed, spelt, strict=True)]
         else:
             root = storage.join(root, self.file_root or "")
-            patterns = NameFilter([f"*.{extension}" for extension in _EXTENSIONS.split()], False)
-            names, classes, _ = list_classes(root, patterns, None)
+            names, classes, _ = list_classes(root, NameFilter(VIDEO_PATTERNS, False), None)
             listed = [Listed(names[row], label) for row, label in enumerate(classes.tolist())]
         return Stretches(root, listed, self.ranges(self.file_list or ""), self._rules)
 

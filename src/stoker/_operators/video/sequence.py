@@ -19,7 +19,7 @@ from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
 from stoker._formats.path_table import PathTable
 from stoker._operators.decoders.image import Image
 from stoker._operators.readers.indexed import IndexedReader
-from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, between
+from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP
 from stoker._plans.files import ReadFiles, SizeEstimate
 from stoker._plans.frames import Frames
 
@@ -45,9 +45,9 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
     file_root = option(
         kinds.TEXT, REQUIRED, "Has a folder for each video, whose frames sort by their names."
     )
-    sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
-    stride = option(between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
-    step = option(between(1, LAST_FRAME), 1, "The distance between the starts of clips.")
+    sequence_length = option(kinds.between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
+    stride = option(kinds.between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
+    step = option(kinds.between(1, LAST_FRAME), 1, "The distance between the starts of clips.")
     image_type = option(kinds.IMAGE_TYPE, DALIImageType.RGB, "The output's colour space.")
 
     def validate(self) -> None:

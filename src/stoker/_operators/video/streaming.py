@@ -1,9 +1,7 @@
 """Cutting long videos into clips as they are fed."""
 
 import itertools
-import threading
 import weakref
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -11,24 +9,25 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.foreign import read_batch
-from stoker._core.operator import Position, Source
+from stoker._core.operator import Position
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats.video import catalogue
 from stoker._formats.video.clips import Cursors
 from stoker._operators.checks import require_encoded
+from stoker._operators.inputs.fed import Fed
 from stoker._operators.video.decoder import video_in
-from stoker._operators.video.decoding import LONGEST_CLIP, DecodesVideo, between, padded
+from stoker._operators.video.decoding import LONGEST_CLIP, DecodesVideo, padded
 from stoker._plans.video import Decoding
 
 
-class _Fed:
+class _Held:
     """A video, for as long as it is queued or a batch is to be made of it."""
 
     def __init__(self, video: catalogue.Video) -> None:
         self.video = video
 
 
-class Video(Source, DecodesVideo, name="experimental.inputs.video"):
+class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
     """Cuts each video that is given to `Pipeline.feed_input` into consecutive clips, as FHWC.
 
     Feed a batch of one file, as a vector of bytes. It is decoded a batch at a time, over as many
@@ -38,14 +37,11 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
 
     devices = ("cpu", "mixed")
 
-    sequence_length = option(between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
+    sequence_length = option(kinds.between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
     last_sequence_policy = option(
         kinds.one_of("partial", "pad"),
         "partial",
         "Whether a video's last clip may be shorter, or is filled up with black frames.",
-    )
-    blocking = option(
-        kinds.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
     )
     no_copy = option(
         kinds.BOOL, False, "Use the file in place. It must not change until its last clip is out."
@@ -53,10 +49,9 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
     affine = no_effect(kinds.BOOL, True, "Threads are never pinned to cores.")
 
     def prepare(self, max_batch_size: int) -> None:
+        super().prepare(max_batch_size)
         self._batch_size, self._tickets = max_batch_size, itertools.count()
-        self._videos = weakref.WeakValueDictionary[int, _Fed]()
-        self._queue: deque[Stored] = deque()
-        self._arrival = threading.Condition()
+        self._videos = weakref.WeakValueDictionary[int, _Held]()
         self.open_decoders(Decoding(Cursors(most_idle=2)))
 
     @property
@@ -70,30 +65,19 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
             raise ValueError(f"videos must be fed one at a time, got a batch of {len(files)}")
         ticket = next(self._tickets)
         try:
-            fed = _Fed(video_in((files if self.no_copy else files.copy()).sample(0)))
+            held = _Held(video_in((files if self.no_copy else files.copy()).sample(0)))
         except ValueError as error:
             raise ValueError(f"{_name(ticket)} cannot be read: {error}") from None
-        self._videos[ticket] = fed
-        firsts = np.arange(0, len(fed.video.timeline), self.sequence_length)
-        return _clips(np.column_stack([np.full_like(firsts, ticket), firsts]), fed)
+        self._videos[ticket] = held
+        firsts = np.arange(0, len(held.video.timeline), self.sequence_length)
+        return _clips(np.column_stack([np.full_like(firsts, ticket), firsts]), held)
 
     def feed(self, batch: Stored) -> None:
         assert isinstance(batch, Batch)
         rows, size = batch.array(), self._batch_size
-        with self._arrival:
-            self._queue += (
-                _clips(rows[at : at + size], batch.owners) for at in range(0, len(rows), size)
-            )
-            self._arrival.notify()
-
-    def wait_until_fed(self, seconds: float) -> bool:
-        if self.blocking:
-            with self._arrival:
-                self._arrival.wait_for(self.is_ready, seconds)
-        return self.blocking
-
-    def is_ready(self) -> bool:
-        return bool(self._queue)
+        with self._arrival:  # so that two videos' batches are not mingled
+            for at in range(0, len(rows), size):
+                super().feed(_clips(rows[at : at + size], batch.owners))
 
     def fetch(self, position: Position) -> tuple[Stored, ...]:
         return (self._queue.popleft(),)
@@ -108,9 +92,6 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
             for first, video in zip(firsts, videos, strict=True)
         ]
         return (self.clips(videos, numbers, list(map(_name, tickets))),)
-
-    def restart(self) -> None:
-        """Nothing to do: it has no epochs."""
 
     def check_resumable(self, position: Position) -> None:
         if position != Position():

@@ -8,8 +8,8 @@ import numpy as np
 import paddle
 
 from stoker._core import kinds
-from stoker._core.batch import Batch, Stored
-from stoker._device.batch import DeviceBatch
+from stoker._core.batch import Stored
+from stoker._engine.invocation import on_host
 from stoker._loading.export import as_one, to_paddle
 from stoker.plugin._lists import Classifying, ListIterator
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
@@ -56,15 +56,13 @@ class DALIGenericIterator(ListIterator[Any]):
 def _with_lengths(batch: Stored, size: int | None, level: int) -> Any:
     if level > batch.ndim:
         raise ValueError(f"its level of detail is {level}, but its samples have {batch.ndim} axes")
-    batch = batch.download() if isinstance(batch, DeviceBatch) else batch
-    assert isinstance(batch, Batch)
     shapes, rest = batch.shapes[:size], batch.shapes[0, level:]
     if (differs := (shapes[:, level:] != rest).any(axis=1)).any():
         raise ValueError(
             f"only the first {level} axes may differ, but the samples have shapes "
             f"{shapes[0].tolist()} and {shapes[differs.argmax()].tolist()}"
         )
-    elements = np.concatenate([sample.ravel() for sample in batch.samples()])
+    elements = np.concatenate([sample.ravel() for sample in on_host(batch).samples()])
     rows = int(shapes[:, :level].prod(axis=1).sum())
     tensor = to_paddle(elements[: rows * rest.prod()].reshape(rows, *rest))
     if isinstance(tensor, paddle.Tensor):

@@ -130,8 +130,7 @@ def run_to_the_end(pipeline: Pipeline, specs: Sequence[tf.TensorSpec]) -> Iterat
             batches = pipeline._take()
         except StopIteration:
             return
-        if pipeline._engine.allows_prefetch:
-            pipeline.schedule_run()
+        pipeline._run_ahead()
         yield batches
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from stoker._core.batch import Batch, Stored
-from stoker._device.batch import DeviceBatch
+from stoker._core.batch import Stored
+from stoker._engine.invocation import on_host
 from stoker._loading.export import to_tensorflow
 from stoker.pipeline import Pipeline
 from stoker.plugin.tf import _running
@@ -72,8 +72,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
         def step() -> list[Any]:
             with lock:
                 batches = running._take()
-                if running._engine.allows_prefetch:
-                    running.schedule_run()
+                running._run_ahead()
             return [
                 (_sparse if are_sparse[number] else _running.dense)(number, batch, specs[number])
                 for number, batch in enumerate(batches)
@@ -96,9 +95,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
 def _sparse(number: int, batch: Stored, spec: tf.TensorSpec) -> tf.SparseTensor:
     """Has every element of every sample, zero or not."""
     _running.check_type(number, batch, spec)
-    batch = batch.download() if isinstance(batch, DeviceBatch) else batch
-    assert isinstance(batch, Batch)
-    samples = batch.samples()
+    samples = on_host(batch).samples()
     indices = [
         np.insert(np.argwhere(np.ones(sample.shape, bool)), 0, row, axis=1)
         for row, sample in enumerate(samples)

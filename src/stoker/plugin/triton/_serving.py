@@ -72,15 +72,11 @@ class TritonPythonModel:
         }
 
     def _run(self, requests: list[Inputs]) -> list[Batch]:
-        pipeline, fed = self._pipeline, []
-        for name in self._inputs:  # all are checked before any is queued
-            samples = [
-                inputs[name][n, ...] for inputs in requests for n in range(len(inputs[name]))
-            ]
-            fed.append((source := pipeline._source(name), source.accept(samples, None)))
-        for source, batch in fed:
-            source.feed(batch)
-        return list(map(on_host, pipeline._take()))
+        def samples_of(name: str) -> list[Array]:
+            return [inputs[name][n, ...] for inputs in requests for n in range(len(inputs[name]))]
+
+        self._pipeline._feed_together({name: samples_of(name) for name in self._inputs})
+        return list(map(on_host, self._pipeline._take()))
 
     def _stacked(self, batches: list[Batch], rows: Array) -> list[Array] | Exception:
         arrays = []

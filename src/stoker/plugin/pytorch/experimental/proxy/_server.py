@@ -47,11 +47,11 @@ class DALIServer:
                 "would part it from the label that the data set gave it"
             )
         sources = pipeline._engine.program.sources.items()
-        self._sources = {node.label: source for node, source in sources if source.is_fed}
-        if not self._sources:
+        self._inputs = tuple(node.label for node, source in sources if source.is_fed)
+        if not self._inputs:
             raise ValueError("the pipeline needs an external source with a `name` and no `source`")
         self._pipeline, self._name = pipeline, secrets.token_hex(8)
-        self._proxy = Proxy(self._name, tuple(self._sources), pipeline.num_outputs)
+        self._proxy = Proxy(self._name, self._inputs, pipeline.num_outputs)
         self._under_way: deque[_Run] = deque()
         self._lock = threading.RLock()
 
@@ -103,16 +103,12 @@ class DALIServer:
 
     def _start(self, calls: list[Call]) -> None:
         run = _Run(len(calls))
-        try:  # all are checked before any is queued, or the sources would fall out of step
-            batches = [
-                source.accept([call.inputs[name] for call in calls], None)
-                for name, source in self._sources.items()
-            ]
+        inputs = {name: [call.inputs[name] for call in calls] for name in self._inputs}
+        try:
+            self._pipeline._feed_together(inputs)
         except Exception as error:
             run.error = error
         else:
-            for source, batch in zip(self._sources.values(), batches, strict=True):
-                source.feed(batch)
             self._under_way.append(run)
         for place, call in enumerate(calls):
             call.run, call.place = run, place
