@@ -111,7 +111,7 @@ def test_a_pipeline_that_is_not_yet_built_can_be_sent_to_another_process(folder,
 def test_a_copy_of_a_pipeline_has_its_own_names_and_constants(folder, clone):
     def make():
         with stoker.Pipeline(2, 1) as pipeline:
-            files, _ = fn.readers.file(files=sorted(folder.glob("*/*")))
+            files, _ = fn.readers.file(files=sorted(folder.glob("*/*.jpg")))
             pipeline.set_outputs(files, fn.sequence_rearrange([7, 8, 9], new_order=[2, 0]))
         return pipeline
 

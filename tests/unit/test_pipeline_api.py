@@ -12,13 +12,13 @@ def counter(lib=None):
 @pytest.mark.parametrize(
     ("keywords", "error", "message"),
     [
-        ({"batch_size": None}, TypeError, "`batch_size` must be an integer, got None"),
+        ({"batch_size": None}, TypeError, "`batch_size` must be int, got None"),
         ({"batch_size": 0}, ValueError, "`batch_size` must be at least 1"),
         ({"num_threads": 0}, ValueError, "`num_threads` must be from 1 to 4096"),
         ({"num_threads": 10**6}, ValueError, "`num_threads` must be from 1 to 4096"),
         ({"py_num_workers": 10**6}, ValueError, "`py_num_workers` must be from 0 to 4096"),
         ({"prefetch_queue_depth": 10**6}, ValueError, "`prefetch_queue_depth` must be from 1 to"),
-        ({"seed": "7"}, TypeError, "`seed` must be an integer"),
+        ({"seed": "7"}, TypeError, "`seed` must be int"),
         ({"prefetch_queue_depth": {"cpu": 2}}, ValueError, "`cpu_size`"),
         ({"output_dtype": np.uint8}, TypeError, "`output_dtype` takes DALIDataType"),
         ({"checkpoint": b"{}"}, RuntimeError, "damaged"),

@@ -150,14 +150,15 @@ def test_index_files(read, tmp_path):
 
 
 @pytest.mark.parametrize("way", ["natively", "in Python", "over HTTP"])
-@pytest.mark.parametrize(("indexed", "stored"), [(b"9", b"10"), (b"10", b"9"), (b"", b"9")])
+@pytest.mark.parametrize(("indexed", "stored"), [("9,10", "10,9"), ("10,9", "9,10"), (",9", "9,")])
 def test_an_index_of_an_earlier_archive_fails_the_member_that_has_changed(
     tmp_path, monkeypatch, way, indexed, stored
 ):
-    """The members still lie in their places, and the checks at the start miss this one."""
+    """The other members still lie in their places, and the checks at the start miss these."""
 
-    def write(label):
-        labels = [(f"{n}.cls", label if n == 1 else b"7" * (n % 3)) for n in range(12)]
+    def write(two):
+        texts = ["", *two.split(","), *("7" * (n % 3) for n in range(3, 12))]
+        labels = [(f"{n}.cls", text.encode()) for n, text in enumerate(texts)]
         (tmp_path / "a.tar").write_bytes(tar_bytes(labels))
 
     write(indexed)
@@ -168,6 +169,7 @@ def test_an_index_of_an_earlier_archive_fails_the_member_that_has_changed(
         path = f"{server.url}/a.tar" if way == "over HTTP" else tmp_path / "a.tar"
         pipeline = pipeline_of("webdataset", paths=path, index_paths=tmp_path / "a.idx", ext="cls")
         assert pipeline.run()[0].at(0).tobytes() == b""
-        with pytest.raises(stoker.PipelineError, match=r"a\.tar.*1\.cls.*has no such member"):
-            pipeline.run()
-        assert [pipeline.run()[0].at(0).tobytes() for _ in range(3)] == [b"77", b"", b"7"]
+        for n in (1, 2):
+            with pytest.raises(stoker.PipelineError, match=rf"a\.tar.*{n}\.cls.*no such member"):
+                pipeline.run()
+        assert [pipeline.run()[0].at(0).tobytes() for _ in range(3)] == [b"", b"7", b"77"]
