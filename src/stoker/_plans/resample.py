@@ -16,6 +16,11 @@ def spatial_axes(layout: str) -> range:
     return range(layout.index("D" if "D" in layout else "H"), layout.index("W") + 1)
 
 
+def spatial_sizes(images: Value) -> Array:
+    axes = spatial_axes(images.layout)
+    return images.shapes[:, axes.start : axes.stop]
+
+
 class Sampling(NamedTuple):
     """Where and how each spatial axis is sampled; see `tables.AXIS`.
 

@@ -7,15 +7,15 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.errors import require
-from stoker._kernels.local.tables import CLAMP, REFLECT_101, REFLECT_1001, WRAP
+from stoker._kernels.borders import CLAMP, REFLECT, REFLECT_101, WRAP
 from stoker._kernels.tensors import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 BORDERS = {
     "edge": CLAMP,
     "clamp": CLAMP,
-    "reflect": REFLECT_1001,
-    "reflect_1001": REFLECT_1001,
+    "reflect": REFLECT,
+    "reflect_1001": REFLECT,
     "reflect_101": REFLECT_101,
     "wrap": WRAP,
 }

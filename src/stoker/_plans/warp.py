@@ -9,6 +9,7 @@ from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.convert import saturate
 from stoker._core.errors import require
+from stoker._kernels import borders
 from stoker._kernels.tables import TYPE_CODES
 from stoker._kernels.warp import tables
 from stoker._plans.copy import Copy
@@ -39,7 +40,7 @@ class Sampler(NamedTuple):
     """How the source is read between its pixels and outside them."""
 
     filter: int
-    border: int = tables.REPLICATE
+    border: int = borders.CLAMP
     fill: Sequence[float] = (0.0,)  # for all channels, or for each
 
 
@@ -74,7 +75,7 @@ class Warp(Plan):
                 channels == count,
                 lambda i: f"`fill_value` has {count} values, for {channels[i]} channels",
             )
-        if sampler.border != tables.CONSTANT and not source.shapes.all():
+        if sampler.border != borders.CONSTANT and not source.shapes.all():
             require(
                 (source.sizes > 0) | (self.shapes.min(axis=1) == 0),
                 lambda i: (
@@ -93,7 +94,7 @@ class Warp(Plan):
 
     def footprints(self) -> tuple[Window | None, ...]:
         kind, maps = self.mapping[:2]
-        if kind != tables.AFFINE or self.sampler.border > tables.REPLICATE:
+        if kind != tables.AFFINE or self.sampler.border > borders.CLAMP:
             return super().footprints()
         count, shapes = len(self.spatial), self.inputs[0].shapes
         start, extent = (box[self.columns][:, ::-1] for box in self._written)

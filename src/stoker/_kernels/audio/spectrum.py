@@ -9,10 +9,10 @@ import numpy as np
 from stoker._kernels import simd
 from stoker._kernels.audio import tables
 from stoker._kernels.audio.tables import FRAMING, SPECTRUM, TRANSFORMING
+from stoker._kernels.borders import CONSTANT, REFLECT_101
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.folding import within
 from stoker._kernels.lanes import Lanes, fetch, multiply_add, square_root, typed_like
-from stoker._kernels.local.region import within
-from stoker._kernels.local.tables import CONSTANT, REFLECT_101
 from stoker._kernels.native import (
     Real,
     Record,

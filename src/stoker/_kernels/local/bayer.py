@@ -7,12 +7,13 @@ colours of the next ones in. The others reflect the plane.
 import numpy as np
 
 from stoker._kernels import lanes, simd
+from stoker._kernels.borders import REFLECT_101
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_bits, store_bits, type_sizes
+from stoker._kernels.folding import within
 from stoker._kernels.lanes import Lanes
 from stoker._kernels.local.demosaic import Colours, Sites, by_gradients, interpolated
-from stoker._kernels.local.region import within
-from stoker._kernels.local.tables import BAYER, EDGE_AWARE, GRADIENTS, REFLECT_101
+from stoker._kernels.local.tables import BAYER, EDGE_AWARE, GRADIENTS
 from stoker._kernels.native import (
     Record,
     Span,

@@ -7,10 +7,11 @@ so the plain definitions need no atomics, and serve the CPU too.
 
 import numpy as np
 
+from stoker._kernels.borders import REFLECT_101
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.folding import within
 from stoker._kernels.lanes import nearest_even
-from stoker._kernels.local.region import within
-from stoker._kernels.local.tables import LEVELS, REFLECT_101, TILES
+from stoker._kernels.local.tables import LEVELS, TILES
 from stoker._kernels.native import Record, Span, part, product, quotient, record, view
 from stoker._kernels.system import operand_bytes
 from stoker._kernels.tables import DONE

@@ -5,8 +5,10 @@ This is the plain definition. Edges are reflected, without repeating the last pi
 
 import numpy as np
 
+from stoker._kernels.borders import REFLECT_101
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_single, store_single
+from stoker._kernels.folding import within
 from stoker._kernels.local.region import (
     Place,
     axes_of,
@@ -15,9 +17,8 @@ from stoker._kernels.local.region import (
     place_of,
     setting_address,
     source_index,
-    within,
 )
-from stoker._kernels.local.tables import CHANNELS, REFLECT_101, REGION, SEPARABLE, X, Y, Z
+from stoker._kernels.local.tables import CHANNELS, REGION, SEPARABLE, X, Y, Z
 from stoker._kernels.native import Real, Record, Span, multiply_add, product, record, span
 from stoker._kernels.system import operand_bytes
 from stoker._kernels.tables import DONE

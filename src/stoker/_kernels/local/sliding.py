@@ -9,6 +9,7 @@ import numpy as np
 from stoker._kernels import lanes, simd
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_single
+from stoker._kernels.folding import within
 from stoker._kernels.lines import load_line, store_line, store_vector
 from stoker._kernels.local.region import (
     Place,
@@ -18,7 +19,6 @@ from stoker._kernels.local.region import (
     place_of,
     setting_address,
     source_index,
-    within,
 )
 from stoker._kernels.local.tables import (
     CHANNELS,

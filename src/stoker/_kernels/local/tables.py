@@ -29,9 +29,6 @@ def region_row(setting: DType) -> DType:
     return record_type(head=REGION, axes=(EXTENT, (SLOTS,)), setting=setting)
 
 
-# What lies beyond the edge of `abcd`: `cb|abcd`, `ba|abcd`, `aa|abcd`, `cd|abcd`, or a constant.
-REFLECT_101, REFLECT_1001, CLAMP, WRAP, CONSTANT = range(5)
-
 # For each channel of the result: the weights of three channels, and an offset.
 MATRIX = record_type(weights=(np.float32, (3, 4)))
 

@@ -15,6 +15,7 @@ from stoker._kernels.elements import (
     store_single,
     type_sizes,
 )
+from stoker._kernels.folding import within
 from stoker._kernels.lanes import Lanes
 from stoker._kernels.local.region import (
     Place,
@@ -24,7 +25,6 @@ from stoker._kernels.local.region import (
     place_of,
     setting_address,
     source_index,
-    within,
 )
 from stoker._kernels.local.tables import (
     CHANNELS,

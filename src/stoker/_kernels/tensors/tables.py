@@ -14,7 +14,7 @@ PIECE_AXIS = record_type(
 
 # Taking. A row is a TAKE, a TAKE_AXIS for each axis, and the lists of the axes that are LISTED.
 
-LISTED = -1  # any other rule is a border of `local.tables`
+LISTED = -1  # any other rule is one of the `borders`
 
 TAKE = record_type("ndim", "element_size", "block")  # a block is the elements of all later axes
 # `start` is the first index or, if LISTED, the place of the axis's list in the row, in words.

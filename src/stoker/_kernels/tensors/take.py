@@ -4,7 +4,7 @@ import numpy as np
 
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_bits, store_bits
-from stoker._kernels.local.region import within
+from stoker._kernels.folding import within
 from stoker._kernels.native import Record, Span, address_of, part, quotient, record, span, view
 from stoker._kernels.packing import copy_apart
 from stoker._kernels.system import operand_bytes, reserve

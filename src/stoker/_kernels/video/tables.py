@@ -2,23 +2,19 @@
 
 import numpy as np
 
+from stoker._kernels.tables import record_type
+
 LEVEL_BITS = 4  # of fraction in a level, which interpolating chroma gives
 FRACTION_BITS = 14  # in a factor of the matrix
 
 # The operands are the output, luma, blue chroma and red chroma. The output has three channels.
-CONVERSION = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("top", "left", "height", "width"),  # the window, in the frame as it is stored
-            *("origin", "row_step", "pixel_step"),  # where its pixels go, which may turn it
-            *("frame_height", "frame_width"),
-            "is_sited_left",  # 1 if halved chroma lies on the even columns, 0 if between two
-            *("luma_pitch", "chroma_pitch", "chroma_step"),  # in bytes
-            *("halves_y", "halves_x"),  # 1 if a sample of chroma covers two pixels, else 0
-        )
-    ]
-    + [("matrix", np.int64, 12)],  # for each channel, three factors and an offset
-    align=True,
+CONVERSION = record_type(
+    *("top", "left", "height", "width"),  # the window, in the frame as it is stored
+    *("origin", "row_step", "pixel_step"),  # where its pixels go, which may turn it
+    *("frame_height", "frame_width"),
+    "is_sited_left",  # 1 if halved chroma lies on the even columns, 0 if between two
+    *("luma_pitch", "chroma_pitch", "chroma_step"),  # in bytes
+    *("halves_y", "halves_x"),  # 1 if a sample of chroma covers two pixels, else 0
+    matrix=(np.int64, (12,)),  # for each channel, three factors and an offset
 )
 MATRIX_OFFSET = CONVERSION.itemsize - 8 * 12

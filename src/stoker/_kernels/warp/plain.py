@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import load_bits, load_single, store_bits, store_single, type_sizes
+from stoker._kernels.folding import within
 from stoker._kernels.native import (
     Real,
     Record,
@@ -20,16 +21,7 @@ from stoker._kernels.native import (
 from stoker._kernels.system import operand_bytes
 from stoker._kernels.tables import DONE
 from stoker._kernels.warp.mappings import HALF, axes_of, fill_of, source_point
-from stoker._kernels.warp.tables import (
-    CONSTANT,
-    CUBIC,
-    LINEAR,
-    NEAREST_EVEN,
-    REFLECT,
-    REFLECT_101,
-    WARP,
-    WRAP,
-)
+from stoker._kernels.warp.tables import CUBIC, LINEAR, NEAREST_EVEN, WARP
 
 # Points are clamped to this, NaN to its negative, so that a pixel's number fits in 32 bits.
 FARTHEST = np.float32(2**29)
@@ -70,17 +62,9 @@ def _taps(head: Record, position: Real) -> Taps:
 @inline
 def _stored_index(border: int, axis: Record, pixel: int) -> int:
     """Where a pixel of the endless source is in memory; negative if it is the fill value."""
-    size = axis.size
-    if not 0 <= pixel < size:
-        if border == CONSTANT:
-            return -1
-        if border == WRAP:
-            pixel %= size
-        elif border in (REFLECT, REFLECT_101):
-            edge = 1 if border == REFLECT else 0
-            period = max(2 * (size - 1 + edge), 1)
-            pixel %= period
-            pixel = pixel if pixel < size else period - edge - pixel
+    pixel = within(pixel, axis.size, border)
+    if pixel < 0:
+        return -1
     return min(max(pixel - axis.stored_start, 0), axis.stored_extent - 1)
 
 

@@ -7,6 +7,7 @@ memory. Elsewhere it holds one channel of eight pixels, which have to be gathere
 import numpy as np
 
 from stoker._kernels import gathers, simd
+from stoker._kernels.borders import CONSTANT
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import type_sizes
 from stoker._kernels.native import Real, Record, Span, part, stack_bytes, view
@@ -15,7 +16,7 @@ from stoker._kernels.tables import FLOAT32, INT16, UINT8, UINT16
 from stoker._kernels.warp.mappings import axes_of, fill_of
 from stoker._kernels.warp.plain import cubic_factors, tap_count
 from stoker._kernels.warp.sampling import beyond, offsets_of, taps_of
-from stoker._kernels.warp.tables import CONSTANT, CUBIC
+from stoker._kernels.warp.tables import CUBIC
 
 _AXIS = 32  # in the lists of offsets and of weights, each axis has a vector for each of four taps
 

@@ -8,6 +8,7 @@ at least eight pixels wide, so that its last vector can overlap the one before.
 import numpy as np
 
 from stoker._kernels import gathers, simd
+from stoker._kernels.borders import CLAMP, CONSTANT, REFLECT, WRAP
 from stoker._kernels.compiling import inline, routine
 from stoker._kernels.elements import store_bits, type_sizes
 from stoker._kernels.lines import NEARLY_HALF
@@ -15,7 +16,7 @@ from stoker._kernels.native import Record, Span, part, quotient, view
 from stoker._kernels.simd import Vector
 from stoker._kernels.warp.mappings import HALF, axes_of, fill_of
 from stoker._kernels.warp.plain import FARTHEST
-from stoker._kernels.warp.tables import CONSTANT, NEAREST_EVEN, REFLECT, REPLICATE, WRAP
+from stoker._kernels.warp.tables import NEAREST_EVEN
 
 # A plane has fewer bytes than this, so a sum of three offsets is negative if one of them is.
 LARGEST_PLANE = 2**29
@@ -53,7 +54,7 @@ def _folded(pixels: Vector, size: int, border: int) -> Vector:
 @inline
 def offsets_of(border: int, axis: Record, pixels: Vector, stride: int) -> Vector:
     outside = beyond(pixels, axis.size - 1)
-    if border > REPLICATE and gathers.holding(outside):
+    if border > CLAMP and gathers.holding(outside):
         pixels = _folded(pixels, axis.size, border)
     offsets = simd.clamp(pixels - axis.stored_start, 0, axis.stored_extent - 1) * stride
     return gathers.where(outside, -LARGEST_PLANE, offsets) if border == CONSTANT else offsets

@@ -23,8 +23,6 @@ LOOKUP = 5  # what is added to the points, whose x and y are two more inputs
 # copy bits, so the source and the output have one type.
 NEAREST, NEAREST_EVEN, LINEAR, CUBIC = range(4)
 
-# What lies outside the source.
-CONSTANT, REPLICATE, REFLECT, REFLECT_101, WRAP = range(5)
 
 WARP = record_type(
     "mapping",
@@ -47,9 +45,8 @@ AXIS = record_type(
     "start",  # the part of the result to write
     "extent",
 )
-FILL = record_type(
-    "bits", real=np.float32
-)  # one value, as the source's type holds it and as a real
+# One value, as the source's type holds it and as a real.
+FILL = record_type("bits", real=np.float32)
 
 
 @cache

@@ -7,6 +7,7 @@ from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_frame
+from stoker._kernels import borders
 from stoker._kernels.local import tables
 from stoker._operators.checks import require_type
 from stoker._operators.filters.axes import data_axes, on_axes, output_type
@@ -14,11 +15,11 @@ from stoker._operators.filters.windows import TYPES, anchors_in, any_case, slid
 from stoker._plans.copy import Copy
 
 _BORDERS = {
-    **dict.fromkeys(("reflect_101", "reflect101"), tables.REFLECT_101),
-    **dict.fromkeys(("reflect_1001", "reflect1001", "reflect"), tables.REFLECT_1001),
-    **dict.fromkeys(("constant", "const", "fill"), tables.CONSTANT),
-    "clamp": tables.CLAMP,
-    "wrap": tables.WRAP,
+    **dict.fromkeys(("reflect_101", "reflect101"), borders.REFLECT_101),
+    **dict.fromkeys(("reflect_1001", "reflect1001", "reflect"), borders.REFLECT),
+    **dict.fromkeys(("constant", "const", "fill"), borders.CONSTANT),
+    "clamp": borders.CLAMP,
+    "wrap": borders.WRAP,
 }
 
 

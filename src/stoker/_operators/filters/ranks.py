@@ -8,19 +8,13 @@ from stoker._core import kinds
 from stoker._core.batch import Value
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_frame, per_sample
+from stoker._kernels import borders
 from stoker._kernels.local import tables
 from stoker._operators.checks import by_axis, require_rule, require_type
 from stoker._operators.filters.axes import data_axes
 from stoker._operators.filters.windows import TYPES, anchors_in, any_case, slid
 
 _WIDEST_MEDIAN, _WIDEST_MASK = 127, 4095
-_BORDERS = {
-    "constant": tables.CONSTANT,
-    "replicate": tables.CLAMP,
-    "reflect": tables.REFLECT_1001,
-    "reflect_101": tables.REFLECT_101,
-    "wrap": tables.WRAP,
-}
 _IMAGES = Input(
     "input",
     "Images or frames, of up to 16 bits or of float32.",
@@ -45,7 +39,7 @@ class MedianBlur(Operator, name="experimental.median_blur"):
         is_valid = (sizes & 1 == 1) & (sizes > 0) & (sizes <= _WIDEST_MEDIAN)
         require_rule("window_size", sizes, is_valid, f"odd and from 1 to {_WIDEST_MEDIAN}")
         axes, sizes = data_axes(images), sizes[:, ::-1]
-        return slid(images, axes, sizes, sizes >> 1, tables.CLAMP, operation=tables.MEDIAN)
+        return slid(images, axes, sizes, sizes >> 1, borders.CLAMP, operation=tables.MEDIAN)
 
 
 class _Morphology(Operator):
@@ -60,7 +54,7 @@ class _Morphology(Operator):
         kinds.at_least(0), 1, "Grow the box to what so many applications in turn would cover."
     )
     border_mode = option(
-        any_case(_BORDERS),
+        any_case(borders.OPENCV_NAMES),
         "constant",
         "What comes before `abcd`: nothing that counts for constant, `aa` for replicate, `ba` for "
         "reflect, `cb` for reflect_101, and `cd` for wrap.",
@@ -86,7 +80,7 @@ class _Morphology(Operator):
                 data_axes(images),
                 (sizes[:, ::-1] - 1) * chosen + 1,
                 anchors[:, ::-1] * chosen,
-                _BORDERS[self.border_mode],
+                borders.OPENCV_NAMES[self.border_mode],
                 operation=self.operation,
                 fill=limits[self.operation == tables.LEAST],
             )

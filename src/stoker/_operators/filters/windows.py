@@ -9,7 +9,8 @@ from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
-from stoker._kernels.local.tables import WINDOW, WRAP
+from stoker._kernels.borders import WRAP
+from stoker._kernels.local.tables import WINDOW
 from stoker._operators.checks import by_axis
 from stoker._operators.filters.axes import on_axes
 from stoker._plans.local import EVERYWHERE, Local, settings

@@ -7,7 +7,7 @@ from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._kernels import tables
 from stoker._plans.plan import Window
-from stoker._plans.resample import Resample, Sampling, spatial_axes
+from stoker._plans.resample import Resample, Sampling, spatial_axes, spatial_sizes
 from stoker._plans.take import Take
 
 _LINEAR = tables.LINEAR, 1.0
@@ -50,8 +50,7 @@ def shorter_side_sizes(sizes: Array, shorter: Array, limit: float | None) -> Arr
 
 def resized_like(library: str, images: Value, output: Array, code: int, antialias: bool) -> Value:
     """`output` has each image's (H, W)."""
-    axes = spatial_axes(images.layout)
-    sizes = images.shapes[:, axes.start : axes.stop]
+    axes, sizes = spatial_axes(images.layout), spatial_sizes(images)
     if code == tables.NEAREST:
         window = Window.whole(images.shapes.copy())
         window.extent[:, axes] = output

@@ -14,16 +14,11 @@ from stoker._operators.geometry.resampling import Resampling
 from stoker._operators.geometry.sizing import LARGEST_SIZE, Sizing, for_each_axis
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow
 from stoker._plans.copy import Copy
-from stoker._plans.resample import Resample, spatial_axes
+from stoker._plans.resample import Resample, spatial_sizes
 from stoker._plans.take import Take
 
 _PLANAR = ("HWC", "FHWC", "CHW", "FCHW", "CFHW")
 _VOLUMETRIC = ("DHWC", "FDHWC", "CDHW", "FCDHW", "CFDHW")
-
-
-def _spatial_sizes(images: Value) -> Array:
-    axes = spatial_axes(images.layout)
-    return images.shapes[:, axes.start : axes.stop]
 
 
 class Resizing(Sizing):
@@ -66,7 +61,7 @@ class Resizing(Sizing):
                 self._fixed_size = size
 
     def resized(self, images: Value) -> Value:
-        sizes = _spatial_sizes(images)
+        sizes = spatial_sizes(images)
         if self.like is not None:
             return self._imitated(self.like, images, sizes)
         start, span = self.region(sizes.astype(np.float32))
@@ -120,7 +115,7 @@ class Resize(Resizing, name="resize"):
     def plan(self, images: Value) -> Value | tuple[Value, ...]:
         if not self.save_attrs:
             return self.resized(images)
-        return self.resized(images), Batch.of_array(_spatial_sizes(images).astype(np.int32))
+        return self.resized(images), Batch.of_array(spatial_sizes(images).astype(np.int32))
 
 
 class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
@@ -166,7 +161,7 @@ class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
         require(self._size <= LARGEST_SIZE, lambda _: f"cannot resize to {self.size}")
 
     def plan(self, images: Value) -> Value:
-        start, extent = self.random_window(np.maximum(_spatial_sizes(images), 1))
+        start, extent = self.random_window(np.maximum(spatial_sizes(images), 1))
         return self.resample(
             images, start.astype(np.float32), extent.astype(np.float32), self._size, False
         )

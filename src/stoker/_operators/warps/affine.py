@@ -7,7 +7,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, option, per_frame, per_sample
-from stoker._kernels.warp import tables
+from stoker._kernels import borders
 from stoker._operators.checks import require_finite
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.sampling import (
@@ -16,9 +16,9 @@ from stoker._operators.warps.sampling import (
     MATRIX_INPUT,
     filter_among,
     is_given,
-    spatial_sizes,
     whole_sizes,
 )
+from stoker._plans.resample import spatial_sizes
 from stoker._plans.warp import Mapping, Sampler, Warp
 
 _IMAGES = Input("input", "Images, frames or volumes.", ("HWC", "FHWC", "DHWC", "FDHWC"))
@@ -35,7 +35,7 @@ class _Affine(Operator):
     def warp(self, images: Value, sizes: Array, to_source: Array) -> Warp:
         sampler = Sampler(FILTERS[self.interp_type])
         if self.fill_value is not None:
-            sampler = Sampler(sampler.filter, tables.CONSTANT, [self.fill_value])
+            sampler = Sampler(sampler.filter, borders.CONSTANT, [self.fill_value])
         return Warp(images, sizes, Mapping.affine(to_source), sampler, self.dtype)
 
 

@@ -9,8 +9,10 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.operator import Operator, Seeded
 from stoker._core.schema import Input, option, per_sample
+from stoker._kernels import borders
 from stoker._kernels.warp import tables
-from stoker._operators.warps.sampling import FILTERS, NN, filter_among, spatial_sizes
+from stoker._operators.warps.sampling import FILTERS, NN, filter_among
+from stoker._plans.resample import spatial_sizes
 from stoker._plans.warp import Mapping, Sampler, Warp
 
 
@@ -22,7 +24,7 @@ class _Distortion(Operator):
     fill_value = option(kinds.FLOAT, 0.0, "The value outside the input.")
 
     def distort(self, images: Value, kind: int, maps: Array, keys: Array | None = None) -> Value:
-        sampler = Sampler(FILTERS[self.interp_type], tables.CONSTANT, [self.fill_value])
+        sampler = Sampler(FILTERS[self.interp_type], borders.CONSTANT, [self.fill_value])
         mapping = Mapping(kind, maps, keys, is_applied=self.mask)
         return Warp(images, spatial_sizes(images), mapping, sampler)
 

@@ -11,6 +11,7 @@ from stoker._core.convert import saturate
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, option, per_sample, ragged
+from stoker._kernels import borders
 from stoker._kernels.warp import tables
 from stoker._operators.boxes.rows import (
     BoxLayout,
@@ -22,14 +23,8 @@ from stoker._operators.boxes.rows import (
     require_relative,
 )
 from stoker._operators.transforms import matrices
-from stoker._operators.warps.sampling import (
-    CUBIC,
-    FILTERS,
-    LINEAR,
-    filter_among,
-    spatial_sizes,
-    whole_sizes,
-)
+from stoker._operators.warps.sampling import CUBIC, FILTERS, LINEAR, filter_among, whole_sizes
+from stoker._plans.resample import spatial_sizes
 from stoker._plans.warp import Mapping, Sampler, Warp
 
 _FILTERS = FILTERS | {CUBIC: tables.CUBIC}
@@ -149,7 +144,7 @@ class RandomAffine(Seeded, name="random_affine"):
         before, after = sizes[:, ::-1], canvas[:, ::-1]
         forward = self._draw(before, after)
         mapping = Mapping.affine(matrices.inverse(forward))
-        sampler = Sampler(_FILTERS[self.interp_type], tables.CONSTANT, self.fill_value or [0.0])
+        sampler = Sampler(_FILTERS[self.interp_type], borders.CONSTANT, self.fill_value or [0.0])
         outputs: list[Value] = [Warp(images, canvas, mapping, sampler)]
         outputs += [Warp(mask, canvas, mapping, self._mask_sampler(mask, sizes)) for mask in masks]
         if self.normalized:
@@ -194,7 +189,7 @@ class RandomAffine(Seeded, name="random_affine"):
         fill = np.array([self.mask_fill_value])
         if masks.dtype.kind != "f" and saturate(fill, masks.dtype) != fill:
             raise ValueError(f"a mask of {masks.dtype} cannot hold `mask_fill_value` {fill[0]:g}")
-        return Sampler(tables.NEAREST, tables.CONSTANT, fill.tolist())
+        return Sampler(tables.NEAREST, borders.CONSTANT, fill.tolist())
 
     def _annotations(self, forward: Array, limits: Array) -> list[Rows]:
         lists, count = [], len(forward)

@@ -8,6 +8,7 @@ from stoker._core.batch import Batch, Value
 from stoker._core.errors import require
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_sample
+from stoker._kernels import borders
 from stoker._kernels.warp import tables
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.affine import GivenMatrix
@@ -17,19 +18,12 @@ from stoker._operators.warps.sampling import (
     OPENCV_FILTERS,
     filter_among,
     is_given,
-    spatial_sizes,
     whole_sizes,
 )
+from stoker._plans.resample import spatial_sizes
 from stoker._plans.tabled import converted
 from stoker._plans.warp import Mapping, Sampler, Warp
 
-_BORDERS = {
-    "constant": tables.CONSTANT,
-    "replicate": tables.REPLICATE,
-    "reflect": tables.REFLECT,
-    "reflect_101": tables.REFLECT_101,
-    "wrap": tables.WRAP,
-}
 _FILTER, _FILTER_DOC = filter_among(OPENCV_FILTERS), "INTERP_NN, INTERP_LINEAR or INTERP_CUBIC."
 _TO_CORNER = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_CORNER = np.linalg.inv(_TO_CORNER)
@@ -54,7 +48,7 @@ class WarpPerspective(GivenMatrix, _WithOrigin, name="experimental.warp_perspect
     size = per_sample(kinds.FLOATS, None, "The output's (H, W), rounded; by default the input's.")
     interp_type = option(_FILTER, LINEAR, _FILTER_DOC)
     border_mode = option(
-        kinds.one_of(*_BORDERS),
+        kinds.one_of(*borders.OPENCV_NAMES),
         "constant",
         "What lies outside the input. 'reflect' repeats the edge pixel and 'reflect_101' does not.",
     )
@@ -70,7 +64,9 @@ class WarpPerspective(GivenMatrix, _WithOrigin, name="experimental.warp_perspect
         maps[..., [0, 1, 3]] = given
         sizes = whole_sizes(self.size, 2) if is_given(self.size) else spatial_sizes(images)
         sampler = Sampler(
-            OPENCV_FILTERS[self.interp_type], _BORDERS[self.border_mode], self.fill_value or [0.0]
+            OPENCV_FILTERS[self.interp_type],
+            borders.OPENCV_NAMES[self.border_mode],
+            self.fill_value or [0.0],
         )
         return Warp(images, sizes, Mapping(tables.PERSPECTIVE, maps), sampler)
 
@@ -98,7 +94,7 @@ class Remap(_WithOrigin, name="experimental.remap"):
         )
         points = tuple(converted(points, np.dtype(np.float32)) for points in (mapx, mapy))
         maps = np.full((1, 3, 4), -0.5 if self.pixel_origin == "corner" else 0.0)
-        sampler = Sampler(OPENCV_FILTERS[self.interp], tables.CONSTANT)
+        sampler = Sampler(OPENCV_FILTERS[self.interp], borders.CONSTANT)
         return Warp(
             images, _map_sizes(images, mapx), Mapping(tables.LOOKUP, maps, points=points), sampler
         )

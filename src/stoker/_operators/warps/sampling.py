@@ -7,12 +7,10 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.arrays import Array
-from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import Input, Needs
 from stoker._kernels.warp import tables
-from stoker._plans.resample import spatial_axes
 
 NN, LINEAR, CUBIC = list(DALIInterpType)[:3]
 # The warps that DALI models on OpenCV's round as it does.
@@ -37,11 +35,6 @@ def filter_among(filters: dict[DALIInterpType, int]) -> kinds.Kind[DALIInterpTyp
         return member
 
     return replace(kinds.INTERP_TYPE, parse=parse)
-
-
-def spatial_sizes(images: Value) -> Array:
-    axes = spatial_axes(images.layout)
-    return images.shapes[:, axes.start : axes.stop]
 
 
 def whole_sizes(size: Array, count: int) -> Array:
