@@ -65,6 +65,10 @@ def print_costs(data: Path, rounds: int) -> None:
         rows += [
             ("share of CPU time with the GIL, batch 256", "gil_share", False, "{:.2%}"),
             ("peak memory over the batches in flight", "memory_ratio", False, "{:.2f}×"),
+            ("opening a list of a million files", "long_list_seconds", False, "{:.2f} s"),
+            ("peak memory for that", "long_list_megabytes", False, "{:.0f} MB"),
+            ("answering Ctrl-C in a slow batch", "interrupt_seconds", False, "{:.3f} s"),
+            ("noticing a killed worker process", "lost_worker_seconds", False, "{:.3f} s"),
         ]
     print("\n| cost | median |\n|---|--:|")
     for label, name, with_empty_cache, style in rows:
