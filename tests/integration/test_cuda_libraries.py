@@ -8,13 +8,15 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from support import encode, picture, reference, within_levels
+from support import encode, picture, python, reference, within_levels
 
 from stoker._core.arrays import address_of
 from stoker._device import cuda_driver
 from stoker._device.decoding import NvImageCodec, open_decoder
 from stoker._device.driver import DecodeRequest, DecoderOptions
+from stoker._kernels import library
 from stoker._kernels.library import GPU_DEFINITIONS, gpu_code
+from stoker.cli import main
 
 
 @pytest.mark.parametrize("name", GPU_DEFINITIONS)
@@ -28,6 +30,25 @@ def test_every_kernel_compiles(name):
     for capability in ((7, 5), (12, 0)):
         assert cuda.assemble(ptx, capability).startswith(b"\x7fELF")
     assert name.encode() in gpu_code(name, (9, 0))
+
+
+def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch):
+    pytest.importorskip("numba_cuda")
+    name = next(iter(GPU_DEFINITIONS))
+    monkeypatch.setattr(library, "kernel_names", list)
+    monkeypatch.setattr(library, "GPU_DEFINITIONS", [name])
+    assert main(["warmup", str(tmp_path / "image"), "--gpu=8.6", "--jobs=1"]) == 0
+    result = python(
+        f"""
+        from stoker._kernels import cuda, library
+
+        cuda.compile_ptx = None
+        print(library.gpu_code({name!r}, (8, 6))[:4])
+        """,
+        STOKER_PRECOMPILED=str(tmp_path / "image"),
+        STOKER_CACHE_DIR=str(tmp_path / "cache"),
+    )
+    assert (result.stdout, result.stderr) == ("b'\\x7fELF'\n", "")
 
 
 def test_every_name_that_the_driver_uses_exists_in_cupy():
