@@ -91,3 +91,17 @@ def test_mixing_needs_a_possible_number_of_classes():
         fn.mixup(0, 0, num_classes=2**63 - 1)
     with pytest.raises(stoker.PipelineError, match="the labels are empty"):
         run(lambda _, x: fn.mixup(x, x[:0])[1], [np.ones(3, np.float32)])
+
+
+@pytest.mark.parametrize(
+    ("operator", "name", "others"),
+    [
+        (fn.external_source, "num_outputs", {"source": [[]]}),
+        (fn.python_function, "num_outputs", {"function": tuple}),
+        (fn.readers.dataset, "num_outputs", {"dataset": [()]}),
+        (fn.readers.caffe2, "additional_inputs", {"path": "absent"}),
+    ],
+)
+def test_billions_of_outputs_are_refused_at_once(operator, name, others):
+    with stoker.Pipeline(1), pytest.raises(ValueError, match=f"`{name}` must be from . to 65536"):
+        operator(**{name: 2**31}, **others)

@@ -164,7 +164,8 @@ def test_an_index_of_an_earlier_archive_fails_the_member_that_has_changed(
     write(indexed)
     assert main(["index", str(tmp_path / "a.tar")]) == 0
     write(stored)
-    monkeypatch.setattr(library, "CAN_READ_FILES", way != "in Python")
+    if way == "in Python":
+        monkeypatch.setattr(library, "CAN_READ_FILES", False)
     with serving(tmp_path) as server:
         path = f"{server.url}/a.tar" if way == "over HTTP" else tmp_path / "a.tar"
         pipeline = pipeline_of("webdataset", paths=path, index_paths=tmp_path / "a.idx", ext="cls")

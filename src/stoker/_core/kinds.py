@@ -115,7 +115,7 @@ def between(least: int, most: int) -> Kind[int]:
 
 
 # Far more than any machine gains from. A slip, such as a count of bytes, must not bring it down.
-MOST_WORKERS, MOST_PREFETCHED = 4096, 1000
+MOST_WORKERS, MOST_PREFETCHED, MOST_OUTPUTS = 4096, 1000, 65536
 
 
 def one_of(*choices: str) -> Kind[str]:

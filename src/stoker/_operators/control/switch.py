@@ -34,7 +34,7 @@ class Switch(Operator, name="_switch"):
     devices = ("cpu",)
     forks = True
 
-    count = option(kinds.at_least(1), REQUIRED, "The number of branches.")
+    count = option(kinds.between(1, kinds.MOST_OUTPUTS), REQUIRED, "The number of branches.")
 
     @property
     def output_count(self) -> int:

@@ -66,7 +66,9 @@ class FunctionOperator(WithEffects):
     inputs = (Input("input", "Any number of batches.", optional=True, repeats=True),)
 
     function = option(FUNCTION, REQUIRED, "Takes the inputs, and returns the outputs as a tuple.")
-    num_outputs = option(kinds.at_least(0), 1, "With 1, the tuple is optional; with 0, ignored.")
+    num_outputs = option(
+        kinds.between(0, kinds.MOST_OUTPUTS), 1, "With 1, the tuple is optional; with 0, ignored."
+    )
     output_layouts = option(for_each_output(kinds.TEXT), None, "The outputs' layouts.")
     batch_processing = option(
         kinds.BOOL, False, "Call the function once for the batch, with lists of samples."

@@ -100,7 +100,9 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
         "It is indexed with the numbers below its length, in any order.",
     )
     num_outputs = option(
-        kinds.at_least(1), None, "Each item is a tuple of that many parts; a list is returned."
+        kinds.between(1, kinds.MOST_OUTPUTS),
+        None,
+        "Each item is a tuple of that many parts; a list is returned.",
     )
     fields = option(
         kinds.TEXTS, None, "Each item is a mapping, and these keys give the list of outputs."

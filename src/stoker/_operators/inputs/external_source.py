@@ -52,7 +52,7 @@ class ExternalSource(Fed, Delegating, name="external_source"):
         "`BatchInfo` or a `SampleInfo`; only such a source can resume from a checkpoint.",
     )
     num_outputs = option(
-        kinds.at_least(1),
+        kinds.between(1, kinds.MOST_OUTPUTS),
         None,
         "If given, even as 1, `source` supplies a tuple of that many items; a list is returned.",
     )

@@ -165,7 +165,9 @@ class Caffe2(_DatabaseReader, name="readers.caffe2"):
         "ones. 2: a vector. 3: indices and then weights, which replace the ones. 4: none.",
     )
     num_labels = option(kinds.at_least(1), 1, "The number of classes, for label types 1 and 3.")
-    additional_inputs = option(kinds.at_least(0), 0, "How many tensors follow the label.")
+    additional_inputs = option(
+        kinds.between(0, kinds.MOST_OUTPUTS), 0, "How many tensors follow the label."
+    )
     bbox = option(kinds.BOOL, False, "Whether the last tensor is a box of four numbers.")
 
     @property
