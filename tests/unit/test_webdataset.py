@@ -81,6 +81,11 @@ def test_every_dialect_gives_the_same_samples(read, tmp_path, dialect):
         (tar_bytes(PLAIN).replace(b"b.jpg", b"c.jpg"), "header at byte 2048 is damaged"),
         (with_field(tar_bytes(PLAIN), 124, b"\x80" + b"\x7f" * 11), "cut short in a.jpg"),
         (with_field(tar_bytes(PLAIN), 156, b"S"), "the holes of a.jpg are described wrongly"),
+        (
+            tar_bytes(PLAIN)[:1024]
+            + with_field(with_field(tar_bytes(PLAIN), 156, b"S"), 100, b"x"),
+            "the holes of a.jpg are described wrongly: its header is damaged",
+        ),
         (DIALECTS["pax long names"].replace(b" path=", b"0path="), "extended header"),
         (b"\x28\xb5\x2f\xfd" + bytes(3), "compressed data is"),
     ],

@@ -83,7 +83,8 @@ def without_holes(file: BinaryIO, archive_size: int, report: Report) -> Iterator
             file.seek(start if sparse_header < 0 else sparse_header)
             if sparse_header >= 0:  # GNU has four ways to describe holes, and `tarfile` knows all
                 archive = tarfile.TarFile(fileobj=file)
-                stored = cast(tarfile.TarInfo, archive.next())
+                if (stored := archive.next()) is None:
+                    raise ValueError("its header is damaged")
                 _check_pieces(stored, start + size)
                 source, size = cast(BinaryIO, archive.extractfile(stored)), stored.size
             header.size = size
