@@ -105,3 +105,11 @@ def test_mixing_needs_a_possible_number_of_classes():
 def test_billions_of_outputs_are_refused_at_once(operator, name, others):
     with stoker.Pipeline(1), pytest.raises(ValueError, match=f"`{name}` must be from . to 65536"):
         operator(**{name: 2**31}, **others)
+
+
+@pytest.mark.parametrize("colours", [stoker.types.RGB, stoker.types.YCbCr])
+def test_an_image_of_one_signed_bit_has_no_white(colours):
+    file = encode(picture(4, 4)[..., :1], "JPEG2000", no_jp2=True).copy()
+    file[42] = 0x80  # the first component's depth and sign
+    with pytest.raises(stoker.PipelineError, match="1-bit signed samples have no value for white"):
+        run(lambda _, x: fn.decoders.image(x, output_type=colours), [file])

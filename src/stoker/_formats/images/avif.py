@@ -30,7 +30,7 @@ def decode(file: bytes, request: Request) -> Raster:
     samples = np.atleast_3d(codecs.avif_decode(file, index=0))
     if samples.shape[2] < 3 <= len(image.mode):  # Pillow calls some grey images RGB
         samples = np.dstack([samples[..., :1], samples[..., :1], samples])
-    return Raster(samples, min(2**bits - 1, colour.peak_of(samples.dtype)))
+    return Raster(samples, min(colour.peak_of_bits(bits), colour.peak_of(samples.dtype)))
 
 
 def _depth(file: bytes) -> int:

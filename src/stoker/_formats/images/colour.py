@@ -42,6 +42,12 @@ def peak_of(dtype: DType) -> int:
     return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
+def peak_of_bits(bits: int, is_signed: bool = False) -> int:
+    if bits <= is_signed:
+        raise ValueError(f"its {bits}-bit {'signed ' * is_signed}samples have no value for white")
+    return 2 ** (bits - is_signed) - 1
+
+
 @np.errstate(over="ignore", invalid="ignore")  # a file of floats may hold any value
 def convert(raster: Raster, colours: DALIImageType, dtype: DType) -> Array:
     samples, peak, luma = raster

@@ -51,7 +51,7 @@ def decode(file: bytes, request: Request) -> Raster:
     samples = _decompress(data, frame, "L" if takes_luma else _MODES[frame.components])
     if damage := _damage(data, preamble, scans):
         request.warn(f"the JPEG data is damaged ({damage}), so some pixels may be wrong")
-    peak = 2**frame.bits - 1
+    peak = colour.peak_of_bits(frame.bits)
     if frame.components == 4:
         inks = peak - samples if preamble.is_adobe else samples
         return Raster(colour.from_inks(inks, peak), peak, _CMYK_LUMA)

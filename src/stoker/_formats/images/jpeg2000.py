@@ -96,7 +96,7 @@ def decode(file: bytes, request: Request) -> Raster:
     else:
         kind = f"this kind of JPEG 2000 ({image.channels} × {image.bits} bits)"
         samples = np.atleast_3d(libraries.require_imagecodecs(kind).jpeg2k_decode(file))
-    peak = 2 ** (image.bits - image.is_signed) - 1
+    peak = colour.peak_of_bits(image.bits, image.is_signed)
     if image.is_cmyk:
         samples = colour.from_inks(samples, peak)
     return Raster(samples, peak, colour.LUMA_15_BITS)

@@ -120,7 +120,7 @@ def _with_imagecodecs(tiff: _Tiff) -> tuple[Array, int]:
         raise ValueError(f"it holds {samples.dtype} of shape {list(samples.shape)}, not an image")
     if samples.dtype.kind == "f":
         return samples, 1
-    return samples, 2 ** (tiff.bits - (tiff.sample_format == _SIGNED)) - 1
+    return samples, colour.peak_of_bits(tiff.bits, tiff.sample_format == _SIGNED)
 
 
 def _with_palette(samples: Array, peak: int, tiff: _Tiff) -> Raster:
