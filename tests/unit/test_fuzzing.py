@@ -65,6 +65,16 @@ def test_impossible_npy_headers(version, shape):
         npy.read_header(b"\x93NUMPY" + version + len(text).to_bytes(2, "little") + text)
 
 
+def test_a_npy_header_of_version_3_is_read_as_strictly_as_by_numpy():
+    def header(padding):
+        text = b"{'descr': '<i2', 'fortran_order': False, 'shape': (), }" + padding
+        return b"\x93NUMPY\3\0" + len(text).to_bytes(4, "little") + text
+
+    assert npy.read_header(header(b"  \n")).shape == ()
+    with pytest.raises(ValueError, match="header is damaged"):
+        npy.read_header(header(b"  \n  "))
+
+
 @pytest.mark.parametrize("size", [1e-45, -1e-30, 1e-9])
 def test_a_minute_size_does_not_widen_the_filter_without_end(size):
     image = np.full((4, 4, 1), 9, np.uint8)

@@ -1,5 +1,6 @@
 """NumPy's .npy files. Nothing in one is ever unpickled."""
 
+import ast
 import io
 import math
 from functools import lru_cache
@@ -55,6 +56,8 @@ def _parsed(header: bytes) -> Header:
         raise ValueError(f"version {header[6]}.{header[7]} of the .npy format is unknown")
     read = npy_format.read_array_header_1_0 if header[6] == 1 else npy_format.read_array_header_2_0
     try:
+        if header[6] == 3:  # the reader of version 2 also forgives what only Python 2 wrote
+            ast.literal_eval(header[12:].decode())
         shape, is_fortran, dtype = read(io.BytesIO(header[8:]))
     except Exception as error:  # NumPy lets several kinds through
         raise ValueError(f"the .npy header is damaged: {error}") from None
