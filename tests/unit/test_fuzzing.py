@@ -1,5 +1,6 @@
 """A few cases of each fuzzer, and what the fuzzers have found."""
 
+import io
 import json
 import zlib
 
@@ -8,6 +9,7 @@ import pytest
 from container_files import tar_bytes
 from data_sets import pipeline_of, random_coco, write_coco
 from fuzzing import TARGETS
+from PIL import Image
 from support import encode, picture, python, run
 
 import stoker
@@ -92,6 +94,13 @@ def test_a_long_run_of_spaces_in_a_tar_index(tmp_path):
 
 def test_a_tiff_whose_offsets_are_not_whole():
     file = bytes(encode(picture(4, 4), "TIFF")).replace(b"\x11\1\4\0", b"\x11\1\x0b\0")
+    with pytest.raises(stoker.PipelineError, match="cannot read this TIFF file"):
+        run(lambda _, x: fn.decoders.image(x), [np.frombuffer(file, np.uint8)])
+
+
+def test_a_tiff_whose_palette_is_negative():
+    Image.fromarray(picture(4, 4)).convert("P").save(saved := io.BytesIO(), "TIFF")
+    file = saved.getvalue().replace(b"\x40\1\3\0", b"\x40\1\x08\0")
     with pytest.raises(stoker.PipelineError, match="cannot read this TIFF file"):
         run(lambda _, x: fn.decoders.image(x), [np.frombuffer(file, np.uint8)])
 

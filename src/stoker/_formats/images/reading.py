@@ -95,7 +95,15 @@ def _recognised(encoded: Array) -> Iterator[tuple[_Format, bytes]]:
         yield _FORMATS[name], file
     except struct.error as error:  # a field that lies past the end
         raise ValueError(f"cannot read this {name} file: {CutShortError()}") from error
-    except (ValueError, OSError, SyntaxError, RuntimeError, LookupError, TypeError) as error:
+    except (
+        ArithmeticError,
+        ValueError,
+        OSError,
+        SyntaxError,
+        RuntimeError,
+        LookupError,
+        TypeError,
+    ) as error:
         raise ValueError(f"cannot read this {name} file: {error}") from error
 
 
