@@ -40,8 +40,7 @@ def test_the_sheet_shows_the_images_in_their_own_colours(tmp_path):
 
 
 def test_a_name_is_not_read_as_markup(tmp_path, capsys):
-    emoji = "" if sys.platform == "win32" else " :smile:"  # Windows has no colons in names
-    name = folder_with(tmp_path, f"[bold] {{x}}{emoji}")
+    name = folder_with(tmp_path, "[/bold] {x} :smile:")
     assert main(["demo", name, *QUICK]) == 0
     assert name in capsys.readouterr().err
 
