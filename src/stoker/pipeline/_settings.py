@@ -123,4 +123,4 @@ def _queue_sizes(depth: int | Mapping[str, int] | None) -> tuple[int, int]:
         return size, size
     if set(depth) != {"cpu_size", "gpu_size"}:
         raise ValueError("as a dict, `prefetch_queue_depth` needs `cpu_size` and `gpu_size`")
-    return _DEPTH.checked("prefetch_queue_depth", depth["cpu_size"]), depth["gpu_size"]
+    return _queue_sizes(depth["cpu_size"])[0], depth["gpu_size"]
