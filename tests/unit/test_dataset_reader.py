@@ -132,11 +132,19 @@ def test_kinds_of_field():
     item = {"grey": Image.fromarray(pixels[..., 0]), "palette": palette, "text": "é", "file": b"ab"}
     item |= {"tokens": [1, 2], "weight": 0.5, "unused": object()}
     outputs = reading([item], fields=list(item)[:-1]).run()
-    expected = [pixels[..., :1], np.asarray(palette.convert("RGB")), np.uint8([195, 169])]
+    expected = [pixels[..., :1], np.asarray(palette)[..., None], np.uint8([195, 169])]
     expected += [np.uint8([97, 98]), np.int64([1, 2]), np.float64(0.5)]
     assert [tensors.layout() for tensors in outputs] == ["HWC", "HWC", "", "", "", ""]
     for tensors, wanted in zip(outputs, expected, strict=True):
         np.testing.assert_array_equal(tensors.at(3), wanted, strict=True)
+
+
+def test_a_column_that_is_not_decoded_gives_the_files(tmp_path):
+    (tmp_path / "b.png").write_bytes(b"linked")
+    cells = [{"bytes": b"held", "path": "a.png"}, {"bytes": None, "path": str(tmp_path / "b.png")}]
+    for pipe in reading(cells), reading([{"image": cell} for cell in cells], fields=["image"]):
+        [files] = pipe.run()
+        assert [files.at(row).tobytes() for row in range(2)] == [b"held", b"linked"]
 
 
 @pytest.mark.parametrize(

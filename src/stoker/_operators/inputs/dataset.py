@@ -14,6 +14,7 @@ from stoker._core.foreign import Sample, batch_of, read_array, read_sample
 from stoker._core.schema import REQUIRED, option
 from stoker._engine.crews.delegate import Delegate, Delegating
 from stoker._engine.crews.work import START_METHOD, CrewSettings, Failure, Places, Work
+from stoker._formats import storage
 from stoker._operators.inputs.receiving import (
     Form,
     check_entries,
@@ -44,11 +45,16 @@ def _as_sample(value: Any) -> Sample:
         value = value.encode()
     elif isinstance(value, int | float | list | tuple):
         value = np.asarray(value)
-    elif hasattr(value, "getbands"):  # Pillow's image, whose palette's indices are not pixels
-        return Sample(
-            np.atleast_3d(read_array(value.convert() if value.mode == "P" else value)), "HWC"
-        )
+    elif _is_undecoded(value):
+        value = storage.read(value["path"]) if value["bytes"] is None else value["bytes"]
+    elif hasattr(value, "getbands"):  # Pillow's image
+        return Sample(np.atleast_3d(read_array(value)), "HWC")
     return read_sample(value)
+
+
+def _is_undecoded(value: Any) -> bool:
+    """Whether it is an image, a sound or a video as Hugging Face gives it with `decode=False`."""
+    return isinstance(value, Mapping) and value.keys() == {"bytes", "path"} and any(value.values())
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class _Items:
         item = self.dataset[int(record)]
         if self.fields is not None:
             return [_as_sample(item[field]) for field in self.fields]
-        if isinstance(item, Mapping):
+        if isinstance(item, Mapping) and not _is_undecoded(item):
             raise TypeError(f"the item is a mapping; choose among {list(item)} with `fields`")
         if self.count is not None:
             return list(map(_as_sample, counted(item, self.count, "each item")))
@@ -88,8 +94,9 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
     """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
-    string, which gives its UTF-8, or a Pillow image, which gives HWC. A checkpoint knows the data
-    set only by its class and its length.
+    string, which gives its UTF-8, or a Pillow image, which gives what `np.asarray` does, as HWC:
+    so a palette image gives its ids. A Hugging Face column with `decode=False` gives the file's
+    bytes. A checkpoint knows the data set only by its class and its length.
     """
 
     positional = ("dataset", "num_outputs")
