@@ -25,6 +25,9 @@ class COCO(Reader):
         Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. Begin with ""
+        to keep the label 0 for the background.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     file_names : bool, default False
@@ -123,6 +126,11 @@ class COCO(Reader):
         annotations_file: str | os.PathLike[str] | None = ...,
         avoid_class_remapping: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        class_names: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
         file_names: builtins.bool | int | None = ...,
         file_root: str | os.PathLike[str] | None = ...,
@@ -372,9 +380,10 @@ class Dataset(Reader):
     """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
-    string, which gives its UTF-8, or a Pillow image, which gives HWC. A checkpoint knows the
-    data
-    set only by its class and its length.
+    string, which gives its UTF-8, or a Pillow image, which gives what `np.asarray` does, as
+    HWC:
+    so a palette image gives its ids. A Hugging Face column with `decode=False` gives the file's
+    bytes. A checkpoint knows the data set only by its class and its length.
 
     Parameters
     ----------
@@ -494,8 +503,8 @@ class File(Reader):
     case_sensitive_filter : bool, default False
         Make the filters tell `A` from `a`.
     class_names : str or list of str
-        The classes in the order of their labels, for class folders or for labels that are text.
-        By default, those that occur, sorted. `Pipeline.class_names` gives them.
+        The classes in the order of their labels, as `Pipeline.class_names` gives. They are for
+        class folders, or labels that are text. By default, those that occur, sorted.
     dir_filters : str or list of str
         When `file_root` is listed, keep the class folders that match one of these patterns.
     dont_use_mmap : bool, default False
@@ -728,12 +737,16 @@ class MXNet(Reader):
 class Mix(Reader):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
-    Sharding and shuffling are this reader's alone. Only the records that are chosen are read.
+    Sharding and shuffling are this reader's alone. Only the records that are chosen are read. A
+    class has one label over all sources, which is found by its name.
 
     Parameters
     ----------
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. By default,
+        those of a source that has them all, or else those of all sources, sorted.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     initial_fill : int, default 1024
@@ -799,6 +812,11 @@ class Mix(Reader):
         *,
         enable_checkpointing: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        class_names: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
         initial_fill: int | None = ...,
         lazy_init: builtins.bool | int | None = ...,

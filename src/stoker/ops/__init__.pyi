@@ -381,6 +381,9 @@ class COCOReader(OperatorObject):
         Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. Begin with ""
+        to keep the label 0 for the background.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     file_names : bool, default False
@@ -470,6 +473,11 @@ class COCOReader(OperatorObject):
         annotations_file: str | os.PathLike[str] | None = ...,
         avoid_class_remapping: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        class_names: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
         file_names: builtins.bool | int | None = ...,
         file_root: str | os.PathLike[str] | None = ...,
@@ -1698,8 +1706,8 @@ class FileReader(OperatorObject):
     case_sensitive_filter : bool, default False
         Make the filters tell `A` from `a`.
     class_names : str or list of str
-        The classes in the order of their labels, for class folders or for labels that are text.
-        By default, those that occur, sorted. `Pipeline.class_names` gives them.
+        The classes in the order of their labels, as `Pipeline.class_names` gives. They are for
+        class folders, or labels that are text. By default, those that occur, sorted.
     dir_filters : str or list of str
         When `file_root` is listed, keep the class folders that match one of these patterns.
     dont_use_mmap : bool, default False

@@ -13,6 +13,7 @@ import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
+from stoker._core.class_numbers import Claims
 from stoker._core.errors import suggestion
 from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
@@ -149,6 +150,7 @@ class Pipeline(Saving):
         }
         self._python_workers = PythonWorkers(py_num_workers, py_start_method, py_callback_pickler)
         self._building = _Guard()
+        self._claims = Claims()
         self._running: Engine | None = None
         self._is_closed = False
 
@@ -187,7 +189,9 @@ class Pipeline(Saving):
         if self._running is None:
             with self._building.lock:  # a thread that feeds it may get here along with `run`
                 if self._running is None:
-                    self._build()
+                    with self._claims.building():
+                        self._build()
+                    weakref.finalize(self, self._claims.release)
 
     def start_py_workers(self) -> None:
         """Starts the Python workers without touching a GPU. `build` begins with this."""
@@ -338,6 +342,7 @@ class Pipeline(Saving):
     def close(self) -> None:
         """Stops the workers and frees the memory, for good. Batches handed out stay valid."""
         self._is_closed = True
+        self._claims.release()
         if self._running is not None:
             self._running.close()
         self._python_workers.close()

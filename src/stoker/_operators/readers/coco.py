@@ -1,6 +1,7 @@
 """The reader of COCO's images and annotations."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,16 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
+from stoker._core.class_numbers import Numbering
 from stoker._core.schema import option
 from stoker._formats import limits, storage
 from stoker._formats.coco import preprocessed
 from stoker._formats.coco.annotations import Choices, Parts, read_annotations
 from stoker._formats.coco.model import Annotations
+from stoker._formats.labels.classes import labels_by_name
+from stoker._formats.ragged import Ragged
 from stoker._operators.readers.checks import check_location, require_within
+from stoker._operators.readers.labelling import class_names_option
 from stoker._operators.readers.listed import ListedFiles, WholeFiles
 from stoker._operators.readers.traced import TracedReader, as_batch
 from stoker._plans.painting import Painted
@@ -50,6 +55,7 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
         False,
         "Use the categories' ids as labels. Otherwise they count from 1, in the file's order.",
     )
+    class_names = class_names_option('Begin with "" to keep the label 0 for the background.')
     polygon_masks = option(
         kinds.BOOL,
         False,
@@ -135,7 +141,7 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
     def list_records(self) -> Annotations:
         source = self._source
         if self.preprocessed_annotations:
-            return preprocessed.load(source, self._parts)
+            return self._renumbered(preprocessed.load(source, self._parts))
         choices = Choices(
             self.images,
             self.size_threshold,
@@ -145,10 +151,27 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
             gives_corners=self.ltrb,
             is_relative=self.ratio,
         )
-        notes = read_annotations(source, self._root, self._parts, choices)
+        notes = self._renumbered(read_annotations(source, self._root, self._parts, choices))
         if self.save_preprocessed_annotations:
             preprocessed.save(notes, self._saving, self.ratio)
         return notes
+
+    def _renumbered(self, notes: Annotations) -> Annotations:
+        if self.class_names is None:
+            return notes
+        names, labels = notes.class_names or (), notes.labels
+        has_name = np.isin(labels.items, [label for label, name in enumerate(names) if name])
+        if not (names and has_name.all()):
+            raise ValueError(f"`class_names` is given, but {self._source} does not name them all")
+        items = labels_by_name(names, self.class_names, self._source)[labels.items]
+        return replace(notes, labels=Ragged(items, labels.bounds), class_names=(*self.class_names,))
+
+    def numberings(self, index: Annotations) -> list[Numbering]:
+        if not index.class_names:
+            return []
+        outputs, is_stated = (2, 3) if self.pixelwise_masks else (2,), self.class_names is not None
+        remedy = "set `avoid_class_remapping` for both readers, or give both the same `class_names`"
+        return [Numbering(index.class_names, outputs, self._source, is_stated, remedy=remedy)]
 
     def read(self, index: Annotations, records: Array) -> tuple[Value, ...]:
         contents = self._contents.read(ListedFiles(self._root, index.names), records, self.upcoming)

@@ -10,6 +10,7 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Batch, Value
+from stoker._core.class_numbers import Numbering
 from stoker._core.errors import suggestion
 from stoker._core.schema import option
 from stoker._formats import storage
@@ -33,10 +34,6 @@ class _LabelledFiles(ListedFiles):
     def labels(self) -> Array | None:
         """For samplers: each record's class, from the first output that has one."""
         return next((each.classes for each in self.outputs if each.classes is not None), None)
-
-    @property
-    def class_names(self) -> tuple[str, ...] | None:
-        return next((each.class_names for each in self.outputs if each.class_names), None)
 
     def digest(self) -> str:
         digest = hashlib.sha256(self.names.digest)
@@ -88,11 +85,8 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         "and classes are int32 and others float32, but an array of more than one whole number for "
         "each file, or of fractions, keeps its type.",
     )
-    class_names = option(
-        kinds.TEXTS,
-        None,
-        "The classes in the order of their labels, for class folders or for labels that are text. "
-        "By default, those that occur, sorted. `Pipeline.class_names` gives them.",
+    class_names = labelling.class_names_option(
+        "They are for class folders, or labels that are text. By default, those that occur, sorted."
     )
     file_filters = option(
         kinds.TEXTS,
@@ -123,9 +117,6 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             raise ValueError("`label_columns` and `name_column` can be given only with `file_list`")
         if len(self._types) != (count := len(self.label_columns or [None])):
             raise ValueError(f"got {len(self._types)} `label_types` for {count} outputs of labels")
-        if self.class_names is not None and len({*self.class_names}) < len(self.class_names):
-            twice = next(name for name in self.class_names if self.class_names.count(name) > 1)
-            raise ValueError(f"`class_names` has {twice!r} twice")
 
     @property
     def _types(self) -> Sequence[DType | None]:
@@ -157,6 +148,16 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             names, numbers, class_names = self._list_folders(root)
         labels = labelling.from_argument(numbers, self._types, class_names)
         return _LabelledFiles(root, names, [labels])
+
+    def numberings(self, index: _LabelledFiles) -> list[Numbering]:
+        location, stated = self.file_list or self.file_root or "`labels`", self.class_names
+        filters = self.dir_filters
+        chooses = NameFilter(filters, self.case_sensitive_filter) if filters else list
+        return [
+            Numbering(names, (output,), location, list(names) == stated, chooses)
+            for output, labels in enumerate(index.outputs, 1)
+            if (names := labels.class_names)
+        ][:1]
 
     def _list_folders(self, root: str) -> tuple[PathTable, Array, list[str] | None]:
         is_exact = self.case_sensitive_filter

@@ -8,6 +8,7 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
+from stoker._core.class_numbers import Claims, Numbering
 from stoker._core.lineup import Stream
 from stoker._core.operator import Reader
 from stoker._core.schema import no_effect, option
@@ -88,6 +89,7 @@ class IndexedReader(Generic[IndexT], Reader):
     tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
 
     turns: int | None = None  # if copies of the pipeline share its batches in turn, their number
+    is_in_mix = False  # then the mix has the last word on its labels
 
     def list_records(self) -> IndexT:
         raise NotImplementedError
@@ -95,6 +97,10 @@ class IndexedReader(Generic[IndexT], Reader):
     def read(self, index: IndexT, records: Array) -> Value | tuple[Value, ...]:
         """The outputs for a batch of those records."""
         raise NotImplementedError
+
+    def numberings(self, index: IndexT) -> list[Numbering]:
+        """The classes that the labels stand for, in each output that has any."""
+        return []
 
     def order(self, index: IndexT) -> Order | None:
         """What takes the place of shuffling."""
@@ -128,6 +134,7 @@ class IndexedReader(Generic[IndexT], Reader):
         # Containers, so that the copies of this operator that plan batches all share them.
         self._listed: list[IndexT] = []
         self._samplers: dict[int, Sampler] = {}
+        self._claims = Claims.current()
         if not self.lazy_init:
             self._load()
 
@@ -140,7 +147,10 @@ class IndexedReader(Generic[IndexT], Reader):
 
     def records(self) -> IndexT:
         if not self._listed:
-            self._listed.append(self.list_records())
+            index = self.list_records()
+            for numbering in () if self.is_in_mix else self.numberings(index):
+                self._claims.add(numbering)
+            self._listed.append(index)
         return self._listed[0]  # if two threads got here at once, both use the first listing
 
     def pairing_key(self) -> str:
@@ -176,8 +186,7 @@ class IndexedReader(Generic[IndexT], Reader):
         }
 
     def names_of_classes(self) -> list[str] | None:
-        names = getattr(self.records(), "class_names", None)
-        return None if names is None else list(names)
+        return next((list(each.names) for each in self.numberings(self.records())), None)
 
     def fingerprint(self) -> str:
         index, sampler = self._load()

@@ -1,6 +1,7 @@
 """The file reader's arguments for labels."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, DALIDataType
+from stoker._core.schema import Argument, option
 from stoker._formats.labels.cells import parse_cells
 from stoker._formats.labels.columns import TEXT, Labels, is_text, labels_of
 from stoker._formats.labels.tables import Table, read_table
@@ -38,6 +40,21 @@ def _columns(value: Any) -> list[str | list[str]]:
 
 def _type(value: Any) -> DType:
     return TEXT if value is DALIDataType.STRING else kinds.ELEMENT_TYPE.parse(value)
+
+
+def _class_names(value: Any) -> list[str]:
+    names = kinds.TEXTS.parse(value)
+    if not names:
+        raise ValueError("is empty")
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise ValueError(f"has {name!r} twice")
+    return names
+
+
+def class_names_option(default: str) -> Argument[list[str] | None]:
+    doc = f"The classes in the order of their labels, as `Pipeline.class_names` gives. {default}"
+    return option(replace(kinds.TEXTS, parse=_class_names), None, doc)
 
 
 LABELS = kinds.Kind("list or array", _labels)

@@ -9,10 +9,13 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored, Value
+from stoker._core.class_numbers import Numbering
 from stoker._core.errors import PipelineError, SampleError
 from stoker._core.schema import REQUIRED, option
 from stoker._graph.nodes import DataNode
 from stoker._operators.readers.indexed import Index, IndexedReader
+from stoker._operators.readers.labelling import class_names_option
+from stoker._operators.readers.mixed_classes import MixedClasses
 from stoker._operators.readers.orders import ClassBalanced
 from stoker._plans.views import take_samples
 
@@ -41,6 +44,7 @@ def _source(value: Any) -> _Source:
 class _Joined:
     readers: list[IndexedReader[Any]]
     indexes: list[Index]
+    classes: MixedClasses
 
     @property
     def firsts(self) -> Array:
@@ -56,7 +60,8 @@ class _Joined:
 class Mix(IndexedReader[_Joined], name="readers.mix"):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
-    Sharding and shuffling are this reader's alone. Only the records that are chosen are read.
+    Sharding and shuffling are this reader's alone. Only the records that are chosen are read. A
+    class has one label over all sources, which is found by its name.
     """
 
     positional = ("sources", "ratios")
@@ -75,6 +80,9 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
         "it has been through all. Without them, each record comes once.",
     )
     num_samples = option(kinds.at_least(1), None, "With `ratios`, the samples in an epoch.")
+    class_names = class_names_option(
+        "By default, those of a source that has them all, or else those of all sources, sorted."
+    )
 
     @property
     def output_count(self) -> int:
@@ -98,9 +106,14 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
     def list_records(self) -> _Joined:
         readers = [copy.copy(source.reader) for source in self.sources]
         for reader in readers:
-            reader.seed = self.seed
+            reader.seed, reader.is_in_mix = self.seed, True
             reader.prepare(self._batch_size)
-        return _Joined(readers, [reader.records() for reader in readers])
+        chosen = [(reader, it.outputs) for reader, it in zip(readers, self.sources, strict=True)]
+        classes = MixedClasses.of(chosen, self.class_names)
+        return _Joined(readers, [reader.records() for reader in readers], classes)
+
+    def numberings(self, index: _Joined) -> list[Numbering]:
+        return index.classes.numberings
 
     def order(self, index: _Joined) -> Any:
         if self.ratios is None:
@@ -136,7 +149,8 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
         try:
             outputs = reader.read(index.indexes[owner], records[rows] - first)
             values = outputs if isinstance(outputs, tuple) else (outputs,)
-            return self.iteration.store([values[number] for number in self.sources[owner].outputs])
+            chosen = [values[number] for number in self.sources[owner].outputs]
+            return index.classes.renumbered(owner, self.iteration.store(chosen))
         except SampleError as error:
             error.sample = int(rows[error.sample])
             raise

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
+from stoker._core.class_numbers import Numbering
 from stoker._core.errors import SampleError
 from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option
@@ -25,7 +26,6 @@ class _Rows:
     def __init__(self, files: ListedFiles, columns: list[str], capacity: int) -> None:
         self._files, self.is_remote = files, files.is_remote
         self.table = table = ParquetFiles([*map(files.path, range(len(files)))], columns, capacity)
-        self.class_names = table.class_names
         self._bounds = bounds = np.cumsum(np.r_[0, table.rows])
         self._file_starts = bounds[np.searchsorted(table.file_of, table.file_of)]  # by group
         self.fits = table.sizes.sum() <= capacity
@@ -112,6 +112,12 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
                 stacklevel=1,
             )
         return rows
+
+    def numberings(self, index: _Rows) -> list[Numbering]:
+        names, column = index.table.class_names, index.table.class_column
+        if not (names and column):
+            return []
+        return [Numbering(names, (index.table.columns.index(column),), self._root)]
 
     def read(self, index: _Rows, records: Array) -> tuple[Value, ...]:
         table, sources = index.table, _RowSources(index, records)
