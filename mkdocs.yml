@@ -24,6 +24,7 @@ nav:
       - epochs.md
       - images.md
       - containers.md
+      - remote.md
       - data-sets.md
       - audio.md
       - video.md

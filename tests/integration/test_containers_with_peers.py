@@ -233,9 +233,10 @@ def test_the_manuals_examples_run(written, tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / "docs/containers.md").read_text()
     (tmp_path / "pictures").symlink_to(written)
     monkeypatch.chdir(written)
+    assert len(run_examples("containers")["images"]) == 4
     with serving(tmp_path) as server:
-        names = run_examples("containers", ENDPOINT=server.url, KEY="dummy", SECRET="dummy")
-        assert server.gets() > 0 and names["images"].as_array().shape == (4, 32, 32, 3)
+        names = run_examples("remote", ENDPOINT=server.url, KEY="dummy", SECRET="dummy")
+        assert server.gets() > 0 and len(names["images"]) == 4
     for command in re.findall(r"^stoker (index .*)", text, re.M):
         assert main(command.split()) == 0
     assert {"train.idx", "train-0.idx", "blocks"} <= {*os.listdir()}
