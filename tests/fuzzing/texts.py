@@ -9,7 +9,7 @@ from reading import write_files
 from fuzzing import mutations
 from fuzzing.verdicts import epoch, refusal
 from stoker._formats.audio.manifest import read_manifest
-from stoker._formats.name_list import read_name_list
+from stoker._formats.file_list import read_name_list
 from stoker._formats.video.clip_list import read_clip_list
 
 _NAMES = ["a.jpg", "d/b c.jpg", "é.jpg"]
@@ -67,7 +67,7 @@ def _other_lists(rng, folder):
         read, contents, *more = rng.choice(
             [
                 (read_name_list, names, str(folder)),
-                (read_clip_list, clips),
+                (read_clip_list, clips, [str(folder)]),
                 (read_manifest, _json_lines(rng, _ENTRY), str(folder)),
             ]
         )

@@ -10,18 +10,19 @@ NAMES = [
     *("b/2.jpg", "b/10.JPG", "b/x.txt", "b/[1].jpg", "a/1.png", "a/B.png", "a/é.png"),
     *("Z/1.wav", "a-b/1 2.tiff", "aa/nothing.txt", "d/1.jpeg"),
 ]
+EVERY_FOLDER = {"file_root": "data", "dir_filters": "*"}  # one of which has no sample
 
 
 @pytest.mark.parametrize(
     "arguments",
     [
-        {"file_root": "data"},
-        {"file_root": "data/", "case_sensitive_filter": True},
+        EVERY_FOLDER,
+        EVERY_FOLDER | {"file_root": "data/", "case_sensitive_filter": True},
         {"file_root": "data", "dir_filters": ["A*", "d"]},
         {"file_root": "data", "dir_filters": ["A*", "d"], "case_sensitive_filter": True},
-        {"file_root": "data", "file_filters": "*.TXT"},
-        {"file_root": "data", "file_filters": ["[!12]*.jpg", "?.png"]},
-        {"file_root": "data", "file_filters": ["[^1]*.png", r"\[1\].jpg"]},
+        EVERY_FOLDER | {"file_filters": "*.TXT"},
+        EVERY_FOLDER | {"file_filters": ["[!12]*.jpg", "?.png"]},
+        EVERY_FOLDER | {"file_filters": ["[^1]*.png", r"\[1\].jpg"]},
         {"file_list": "data/list"},
         {"file_list": "data/list", "file_filters": "*.png", "dir_filters": "a"},
         {"file_list": "list", "file_root": "data"},
@@ -29,9 +30,9 @@ NAMES = [
         {"files": "data/b/2.jpg"},
         {"files": NAMES, "file_root": "data"},
         {"files": NAMES[:2], "file_root": "data", "labels": [-5, 70000]},
-        {"file_root": "data", "lazy_init": True, "dont_use_mmap": True, "read_ahead": True},
-        {"file_root": "data", "prefetch_queue_depth": 3, "skip_cached_images": True},
-        {"file_root": "data", "tensor_init_bytes": 8, "bytes_per_sample_hint": 8, "preserve": True},
+        EVERY_FOLDER | {"lazy_init": True, "dont_use_mmap": True, "read_ahead": True},
+        EVERY_FOLDER | {"prefetch_queue_depth": 3, "skip_cached_images": True},
+        EVERY_FOLDER | {"tensor_init_bytes": 8, "bytes_per_sample_hint": 8, "preserve": True},
     ],
     ids=str,
 )

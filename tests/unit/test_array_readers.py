@@ -137,7 +137,7 @@ def test_folders_are_listed_to_any_depth_without_clutter(tmp_path):
     [
         "x/1.npy\nx/0.npy",
         "\ufeffx\\1.npy\r\n\r\nx\\0.npy\r\n",
-        'My scans\n\nfile name,,\n"x/1.npy",,\n# skipped.npy\n  x/0.npy ;\n,,\n',
+        'My scans\n\nfile name,,\n"x/1.npy",,\n# a remark\n  x/0.npy ;\n,,\n',
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):
@@ -146,7 +146,7 @@ def test_lists_as_people_save_them(tmp_path, text):
     (tmp_path / "list").write_bytes(text.encode())
     assert listed(read(file_list=tmp_path / "list")) == [[1, 0]]
     (tmp_path / "list").write_text("x/0.npy\nx/1.npy,3\n")
-    with pytest.raises(stoker.PipelineError, match=r"list, line 2: 'x/1\.npy,3'"):
+    with pytest.raises(stoker.PipelineError, match="list, line 2 seems to have too many columns"):
         read(file_list=tmp_path / "list")
 
 

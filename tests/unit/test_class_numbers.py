@@ -91,6 +91,22 @@ def test_a_reader_that_is_out_of_use_does_not_count(folders, fate):
         gc.enable()
 
 
+def test_every_column_of_classes_is_checked(folders, tmp_path):
+    def table(name, *rows):
+        (tmp_path / name).write_text("path,kind,age\n" + "".join(f"a/1.jpg,{r}\n" for r in rows))
+        return {"file_list": tmp_path / name, "label_columns": ["kind", "age"]}
+
+    folders(".", "a")
+    train = reader(**table("train", "cat,old", "dog,young"))
+    train.build()
+    val = table("val", "cat,young", "dog,young")
+    with pytest.raises(stoker.PipelineError, match=r"`class_names=\{'age'"):
+        read_all("readers.file", **val)
+    pipe = reader(2, **val, class_names={"age": ["old", "young"]})
+    _, kinds, ages = stoker.Pipeline.deserialize(pipe.serialize()).run()
+    assert (kinds.as_array().tolist(), ages.as_array().tolist()) == ([[0], [1]], [[1], [1]])
+
+
 def coco(root, *categories):
     """One image, all of which is a 'van'."""
     van = next(number for number, name in categories if name == "van")
@@ -129,6 +145,7 @@ def test_a_mix_gives_each_class_one_label(folders):
     fox, birds = whole | {"dir_filters": "fox"}, {"file_root": folders("birds", "emu", "owl")}
     assert mixed(fox, whole) == (["cat", "dog", "fox"], [2, 0, 1, 2])
     assert mixed(whole, birds) == (["cat", "dog", "emu", "fox", "owl"], [0, 1, 3, 2, 4])
+    assert mixed(whole, {"file_root": folders("set") + "/fox"})[1] == [0, 1, 2, 2]
     order = ["fox", "dog", "cat"]
     assert mixed(whole | {"class_names": order}, fox) == (order, [2, 1, 0, 0])
     assert mixed(whole, fox, class_names=order) == (order, [2, 1, 0, 0])
@@ -139,6 +156,7 @@ def test_a_mix_whose_labels_are_in_doubt_needs_class_names(folders):
     numbers = cat | {"files": ["cat/1.jpg"], "labels": [1]}
     for sources, expected in (
         ([cat, {"file_root": folders("capital", "Cat")}], [1, 1]),
+        ([cat, {"file_root": fox["file_root"] + "/fox"}], [1, 0]),
         ([cat, fox, numbers], [1, 0, 1]),
         ([cat | {"class_names": ["cat"]}, fox], [1, 0]),
     ):

@@ -36,10 +36,39 @@ def test_a_folder_without_classes_is_class_0(pets):
     ]
 
 
-def test_files_beside_class_folders_are_left_out_with_a_warning(pets):
-    write_files(pets, ["cover.jpg"])
-    with pytest.warns(UserWarning, match="left out.*cover.jpg"):
-        assert listing(file_root=pets) == CLEAN
+@pytest.mark.parametrize(
+    ("names", "complaint", "expected"),
+    [
+        (["1.jpg", "2.jpg", "small/1.jpg"], "2 in all, such as '1.jpg', beside .*'small'", [0]),
+        (["train/a/1.jpg", "val/a/1.jpg"], "splits .*'train', 'val'", [0, 1]),
+        (["Train2017/1.jpg", "more/1.jpg", "test_set/1.jpg"], "splits", [0, 1, 2]),
+        (["seg_pred/1.jpg", "seg_test/1.jpg", "seg_train/1.jpg"], "splits", [0, 1, 2]),
+        (["train/1.jpg"], "splits", [0]),
+        (["images/cat/1.jpg", "images/dog/1.jpg"], "only the folder 'images'", [0, 0]),
+        (["ant/1.jpg", "bee/notes.txt", "cow/1.jpg"], "no sample in the folder 'bee'", [0, 2]),
+        (["Ant/1.jpg", "ant/1.jpg"], "'Ant'.*'ant'.*`class_names`", [0, 1]),
+    ],
+)
+def test_folders_that_may_not_be_classes_need_a_filter(tmp_path, names, complaint, expected):
+    write_files(tmp_path, names)
+    with pytest.raises(PipelineError, match=complaint):
+        listing(file_root=tmp_path)
+    assert [record[2] for record in listing(file_root=tmp_path, dir_filters="*")] == expected
+
+
+def test_classes_may_be_named_like_splits(tmp_path):
+    classes = ["bullet_train", "bus", "car", "test_tube", "train", "van"]
+    assert len(listing(file_root=write_files(tmp_path, [f"{c}/1.jpg" for c in classes]))) == 6
+
+
+def test_every_image_and_sound_is_listed_and_nothing_else(tmp_path):
+    endings = ["aac", "aiff", "au", "caf", "j2k", "jfif", "m4a", "mp3", "mpo", "opus", "w64"]
+    write_files(tmp_path, [f"a/1.{it}" for it in [*endings, "txt", "json", "mp4", "xml", "heic"]])
+    assert [name for name, _, _ in listing(file_root=tmp_path)] == [f"a/1.{it}" for it in endings]
+    write_files(tmp_path, ["a/2.HEIC"])
+    with pytest.raises(PipelineError, match=r"2\.HEIC .*`file_filters`"):
+        listing(file_root=tmp_path)
+    assert len(listing(file_root=tmp_path, file_filters="*.jfif")) == 1
 
 
 def test_links_are_followed_but_not_in_circles(pets, tmp_path):

@@ -1,13 +1,14 @@
 """Labels of any type and shape."""
 
-import warnings
+import csv
+import tracemalloc
 
 import numpy as np
 import pytest
 from data_sets import listed, pipeline_of, read_all
 from file_server import serving
-from reading import write_files
-from support import assert_same
+from reading import label_pipeline, write_files
+from support import assert_same, samples
 
 import stoker
 import stoker.dynamic as ndd
@@ -110,7 +111,9 @@ def test_tables_as_people_save_them(root, text, encoding):
         ('cat/a.jpg,a,"1,234",2', "line 2: 'x' is '1,234', whose mark may part thousands"),
         ("cat/a.jpg,a,1,5,2", "line 2 has 5 columns"),
         ("cat/a.jpg,a,1,2\ncat/a.jpg,a", "line 3 has 2 columns"),
-        ('cat/a.jpg,a,1,"2\ncat/a.jpg,a,1,2', "line 2 has a quote"),
+        ('cat/a.jpg,a,1,"2\ncat/a.jpg,a,1,2', "line 2: 'y' is '\"2'"),
+        ('cat/a.jpg,a,1,"2\ncat/a.jpg,a,1,2"', "line 2 has a quote that runs on"),
+        ("cat/a.jpg,a,1,2\n# cat/a.jpg", "line 3 has 1 column"),
         (",a,1,2", "line 2: '' is not the name of a file"),
         ("", "has no line with a file name"),
     ],
@@ -121,7 +124,9 @@ def test_a_doubtful_row_is_named(root, rows, message):
 
 
 def test_titles_that_are_missing_or_doubtful(root):
-    with pytest.raises(stoker.PipelineError, match=r"line 1: the header has no 'kind'.*'kinds'"):
+    with pytest.raises(
+        stoker.PipelineError, match=r"line 1 is a header that has no 'kind'.*'kinds'"
+    ):
         table(root, "file,kinds,x,y\n")
     text = "left,right,kind,x,y\ncat/a.jpg,dog/b.jpg,a,1,2\n"
     with pytest.raises(stoker.PipelineError, match="say with `name_column`"):
@@ -162,10 +167,97 @@ def test_classes_from_a_table_can_be_balanced_and_bind_a_checkpoint(root):
         pipeline_of(FILE, 200, options={"checkpoint": pipeline.checkpoint()}, **data).run()
 
 
-@pytest.mark.parametrize("slip", ["Café", "café.", " café", "cafe\u0301"])
-def test_a_slip_that_makes_a_new_class_is_pointed_out(slip):
+@pytest.mark.parametrize("slip", ["Café", "café.", " café"])
+def test_a_slip_in_a_name_needs_class_names(slip):
     arguments = {"files": list("abc"), "labels": ["café", slip, "café"]}
-    with pytest.warns(UserWarning, match=r"`labels\[1\]` is .* another class than"):
-        pipeline_of("readers.file", 1, **arguments)
-    with warnings.catch_warnings(action="error"):
-        pipeline_of("readers.file", 1, **arguments, class_names=["café", slip])
+    with pytest.raises(ValueError, match=r"`labels\[1\]` is .*`class_names`"):
+        pipeline_of(FILE, 1, **arguments)
+    for names, expected in (["café", slip], [0, 1, 0]), (["bar", "café"], [1, 1, 1]):
+        assert labels(label_pipeline(3, **arguments, class_names=names)) == expected
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    pipeline = label_pipeline(2, files=["a", "b"], labels=["caf\xe9", "cafe\u0301"])
+    assert labels(pipeline) == [0, 0] and pipeline.class_names() == ["caf\xe9"]
+
+
+def labels(pipeline):
+    return pipeline.run()[0].as_array().ravel().tolist()
+
+
+@pytest.mark.parametrize("row", ["{0}\t{1}", "{1}\t{0}", "{0},{1}", "{1};{0}"])
+@pytest.mark.parametrize(
+    "captions",
+    [
+        ["a dog", "# 1 dad mug", "#hashtag"],
+        ["One.", '"Stop" she said.', 'A 5" nail'],
+        ["One.", '"It begins here.', "Three."],
+        ['"It begins', "goes on", 'and "ends" here'],
+    ],
+)
+def test_every_row_is_read_as_written(root, row, captions):
+    rows = map(row.format, ["file_name", *NAMES], ["caption", *captions])
+    more = {"label_columns": "caption", "label_types": types.STRING}
+    assert [bytes(text).decode() for text in table(root, "\n".join(rows), **more)[1]] == captions
+
+
+@pytest.mark.parametrize("names", [NAMES, ["1", "2", "3"], ["ant", "bee", "cow"]])
+def test_stray_quotes_in_a_tsv_swallow_no_row(root, names):
+    write_files(root, names)
+    captions = ['"It begins', "goes on", 'and ends."']
+    text = "id\tcaption\n" + "".join(map("{}\t{}\n".format, names, captions))
+    found = table(root, text, label_columns="caption", label_types=types.STRING)[1]
+    assert [bytes(text).decode() for text in found] == captions
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("step", [1, -1])
+def test_what_the_csv_module_writes_is_read_back(root, delimiter, step):
+    """Over several blocks, with cells that span lines and look like rows."""
+    forms = ['say "{}"', "one, two\nthree, {}", '"{}"', "a\n\n# b,{}", "{}"]
+    captions = [forms[n % 5].format(n) for n in range(12_000)]
+    with open(root / "t.csv", "w", newline="") as file:
+        rows = [("path", "caption"), *((NAMES[0], caption) for caption in captions)]
+        csv.writer(file, delimiter=delimiter).writerows(row[::step] for row in rows)
+    data = {"file_list": root / "t.csv", "label_columns": "caption", "label_types": types.STRING}
+    found = label_pipeline(len(captions), **data)
+    assert found.epoch_size("files") == len(captions)
+    assert [text.tobytes().decode() for text in samples(found.run()[0])] == captions
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "expected"),
+    [
+        ("cat/a.jpg 0.25\ndog/b.jpg 1\n", ["score"], [[0.25], [1]]),
+        ("cat/a.jpg\ttabby cat\ndog/b.jpg\tgreat dane\n", ["kind"], [[1], [0]]),
+        ("cat/a.jpg 1 4 7\ndog/b.jpg 2 5 8\n", [list("abc")], [[1, 4, 7], [2, 5, 8]]),
+        ("path a b\ncat/a.jpg  1 -1\ndog/b.jpg -1  1\n", ["b"], [[-1], [1]]),
+    ],
+)
+def test_label_columns_also_reads_a_plain_list(root, text, columns, expected):
+    assert table(root, text, label_columns=columns)[1] == expected
+
+
+def test_ids_in_a_table_need_a_suffix(root):
+    text, more = "id,label\ncat/a,3\ndog/b,4\n", {"label_columns": "label"}
+    with pytest.raises(stoker.PipelineError, match=r"line 2: there is no file .*`suffix`"):
+        table(root, text, **more)
+    assert table(root, text, **more, suffix=".jpg") == [EXPECTED[0], [[3], [4]]]
+
+
+def test_a_header_that_was_sorted_among_the_rows(root):
+    with pytest.raises(stoker.PipelineError, match="line 1 is a row, but is above the header"):
+        table(root, "cat/a.jpg,a,1,2\nfile,kind,x,y\ndog/b.jpg,a,1,2\n")
+
+
+def test_a_long_table_takes_little_more_memory_than_its_text(tmp_path):
+    rows = (f"images/{n}.jpg,c{n % 2000},0.{n}\n" for n in range(200_000))
+    (path := tmp_path / "table.csv").write_text("file_name,label,x\n" + "".join(rows))
+    pipeline = pipeline_of(FILE, 1, file_list=path, label_columns=["label", "x"])
+    tracemalloc.start()
+    try:
+        assert pipeline.epoch_size("reader") == 200_000
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3.5 * path.stat().st_size

@@ -20,7 +20,7 @@ def test_names_and_classes_under_an_ascii_locale(tmp_path):
         import json, os, sys
         from data_sets import pipeline_of
         from stoker._formats.audio.manifest import read_manifest
-        from stoker._formats.name_list import read_name_list
+        from stoker._formats.file_list import read_name_list
 
         os.chdir(sys.argv[1])
         assert sys.getfilesystemencoding() == "ascii" or sys.platform != "linux"

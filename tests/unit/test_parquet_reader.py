@@ -1,16 +1,19 @@
 """Parquet's columns, and what shuffling costs."""
 
 import itertools
+import json
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from data_sets import listed, pipeline_of, read_all
 from file_server import serving
+from image_files import encode
 from pyarrow import parquet
+from support import picture, run
 
 import stoker
-from stoker import samplers
+from stoker import fn, samplers
 from stoker._formats.parquet.files import ParquetFiles
 
 PARQUET = "readers.parquet"
@@ -174,3 +177,76 @@ def test_urls(tmp_path):
             {"file_list": f"{server.url}/list"},
         ):
             assert listed(read_all(PARQUET, **data, columns="x")) == [[[1], [2], [3]]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train", "test"],
+        ["data/train-00000-of-00001", "data/val-00000-of-00001"],
+        ["data/train-00000-of-00001", "data/unsupervised-00000-of-00001"],
+        ["my_training_set", "dev.0"],
+        ["default/partial-train/0000", "default/test/0000"],
+        ["train/0000", "eval"],
+        ["my-eval-set/train1", "my-eval-set/test1"],
+    ],
+)
+def test_splits_are_not_merged(tmp_path, names):
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        written(tmp_path / f"{name}.parquet", {"x": [1]})
+    with pytest.raises(stoker.PipelineError, match=r"splits.*`file_filter"):
+        read_all(PARQUET, file_root=tmp_path, columns="x")
+    assert len(read_all(PARQUET, file_root=tmp_path, columns="x", file_filter="*.parquet")[0]) == 2
+
+
+def test_names_that_are_not_splits(tmp_path):
+    for name in "train-00000-of-00002", "train-00001-of-00002", "contest", "devices":
+        written(tmp_path / f"{name}.parquet", {"x": [1]})
+    assert len(read_all(PARQUET, file_root=tmp_path, columns="x")[0]) == 4
+    (tmp_path / "list").write_text("contest\ndevices\n")
+    assert (
+        len(read_all(PARQUET, file_list=tmp_path / "list", suffix=".parquet", columns="x")[0]) == 2
+    )
+
+
+def test_lists_of_images_and_texts(tmp_path):
+    (tmp_path / "b.jpg").write_bytes(b"linked")
+    held, linked = ({"bytes": b, "path": "b.jpg"} for b in (b"one", None))
+    columns = {"images": [[held, linked], [held]], "texts": [[], ["é", ""]], "n": [[1, 2], [3]]}
+    data = written(tmp_path / "a.parquet", columns)
+    images, texts, last, number = read_all(
+        PARQUET, **data, columns=["images", "texts", "images[-1]", "n[0]"]
+    )
+    assert [list(map(bytes, rows)) for rows in images] == [[b"one\0\0\0", b"linked"], [b"one"]]
+    assert [list(map(bytes, rows)) for rows in texts] == [[], ["é".encode(), b"\0\0"]]
+    assert list(map(bytes, last)) == [b"linked", b"one"] and listed([number]) == [[[1], [3]]]
+    with pytest.raises(stoker.PipelineError, match=r"a\.parquet:1\).*only 1 items"):
+        read_all(PARQUET, **data, columns="images[1]")
+
+
+def test_an_image_of_a_list_can_be_decoded(tmp_path):
+    images = [picture(4, 5), picture(20, 30)]
+    data = written(tmp_path / "a.parquet", {"x": [[encode(it, "PNG").tobytes() for it in images]]})
+    files, first = fn.readers.parquet(**data, columns=["x", "x[0]"])
+    for source in files[0], first:
+        [image] = run(lambda _, source=source: fn.decoders.image(source), batch_size=1)
+        np.testing.assert_array_equal(image, images[0])
+
+
+def test_class_labels_agree_between_readers(tmp_path):
+    def split(name, **classes):
+        features = {title: {"_type": "ClassLabel", "names": it} for title, it in classes.items()}
+        facts = {"huggingface": json.dumps({"info": {"features": features}})}
+        table = pa.table(dict.fromkeys(classes, (1, -1)), metadata=facts)
+        parquet.write_table(table, tmp_path / name)
+        return {"files": tmp_path / name, "columns": list(classes)}
+
+    train = pipeline_of(PARQUET, 1, **split("a", kind=["cat", "dog", "fox"], age=["1", "2", "3"]))
+    names, val = train.class_names(), split("b", kind=["cat", "fox"], age=["2", "3"])
+    with pytest.raises(stoker.PipelineError, match="'fox' has the label 1"):
+        read_all(PARQUET, **val)
+    with pytest.raises(stoker.PipelineError, match=r"`class_names=\{'age'"):
+        read_all(PARQUET, **val, class_names=names)
+    found = read_all(PARQUET, **val, class_names={"kind": names, "age": ["1", "2", "3"]})
+    assert listed(found) == [[[2], [-1]]] * 2

@@ -1,5 +1,7 @@
 """Which clips the readers give, and with what beside them."""
 
+import shutil
+
 import numpy as np
 import pytest
 from support import build, encode, exact, floating, picture, run, samples
@@ -138,7 +140,7 @@ def test_a_list_from_a_spreadsheet(listed, encoding):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("b/seven.MKV", "line 2: expected a name"),
+        ("b/seven.MKV", "line 2 has 1 column"),
         ("b/seven.MKV 1 0.5 0.2", "line 2: the range of b/seven.MKV ends before it starts"),
         ("b/seven.MKV 1 0 9", "line 2: the range of b/seven.MKV ends beyond the video"),
     ],
@@ -151,9 +153,49 @@ def test_bad_lines(listed, line, message):
 
 def test_videos_that_are_too_short(root):
     with pytest.warns(UserWarning, match="1 of 2 videos are too short.*seven.MKV has 7"):
-        assert len(clips(read, file_root=root, sequence_length=8)) == 1
+        assert len(clips(read, file_root=root, sequence_length=8, dir_filters="*")) == 1
+    with pytest.raises(RuntimeError, match=r"class 'b' .* has no clip.* 7 frames.*`dir_filters`"):
+        clips(read, file_root=root, sequence_length=8)
     with pytest.raises(RuntimeError, match="no video is long enough"):
         clips(read, file_root=root, sequence_length=11)
+
+
+@pytest.mark.parametrize("reader", [read, fn.readers.video, resizing])
+def test_classes_and_ids(reader, root, tmp_path):
+    def labels(**arguments):
+        return np.concatenate(epoch(reader, sequence_length=7, **arguments)[1]).tolist()
+
+    assert labels(file_root=root, dir_filters="b") == [0]
+    assert labels(file_root=root, class_names=["b", "c", "a"]) == [2, 0]
+    (tmp_path / "ids").write_text("id,label\nb/seven,5\n")
+    assert labels(file_list=tmp_path / "ids", file_root=root, suffix=".MKV") == [5]
+    with pytest.raises(RuntimeError, match="`suffix`"):
+        labels(file_list=tmp_path / "ids", file_root=root)
+
+
+def test_a_set_of_videos_that_lacks_a_class(root, tmp_path):
+    shutil.copytree(root / "b", tmp_path / "b")
+    train = ndd.readers.Video(file_root=root, sequence_length=7)
+    assert train.class_names() == ["a", "b"]
+    with pytest.raises(RuntimeError, match=r"'b' has the label 0 .*`class_names`"):
+        epoch(read, file_root=tmp_path, sequence_length=7)
+    assert epoch(read, file_root=tmp_path, sequence_length=7, class_names=["a", "b"])[1] == [1]
+
+
+@pytest.mark.parametrize("form", ["{}.png", "take2_frame{}.png", "{:03}.png", "0.{:02}.png"])
+def test_frames_come_in_order_of_number(tmp_path, form):
+    (tmp_path / "v").mkdir()
+    for name, value in [("cover.png", 99), *(("v/" + form.format(n), n) for n in range(1, 13))]:
+        encode(np.full((4, 5, 3), value, np.uint8), "PNG").tofile(tmp_path / name)
+    ((clip,),) = epoch(fn.readers.sequence, file_root=tmp_path, sequence_length=12, dir_filters="*")
+    assert clip[:, 0, 0, 0].tolist() == list(range(1, 13))
+
+
+def test_frames_whose_order_is_in_doubt(tmp_path):
+    for name in "1.5.png", "1.25.png":
+        (tmp_path / name).touch()
+    with pytest.raises(RuntimeError, match="may come before or after"):
+        epoch(fn.readers.sequence, file_root=tmp_path, sequence_length=1)
 
 
 @each_reader

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from stoker._core.lazy import lazy
 
@@ -24,15 +25,18 @@ class Numbering:
     is_stated: bool = False  # by the program, with `class_names`
     chooses: Callable[[list[str]], list[str]] = list  # which classes the program asked for
     remedy: str = "give both readers the same `class_names`, such as `Pipeline.class_names()`"
+    column: str = ""  # its title, unless it is the reader's first with classes
 
     @lazy
     def labels(self) -> dict[str, int]:
-        return {name: label for label, name in enumerate(self.names) if name}
+        return {normalize("NFC", name): label for label, name in enumerate(self.names) if name}
 
     def disputed_class(self, whole: "Numbering") -> str | None:
         """A class with another label in `whole`, if all are among its classes and none is meant."""
         mine, theirs = self.labels, whole.labels
-        if not mine.keys() <= theirs.keys() or (self.is_stated and whole.is_stated):
+        if self.column != whole.column or not mine.keys() <= theirs.keys():
+            return None
+        if self.is_stated and whole.is_stated:
             return None
         lacking = [name for name in theirs if name not in mine]
         if lacking and (self.is_stated or not self.chooses(lacking)):
@@ -84,9 +88,11 @@ def _dispute(new: Numbering) -> str | None:
     holders = [claims for reference in _live.valuerefs() if (claims := reference())]
     for old in (numbering for claims in holders for numbering in claims._numberings):
         if name := new.disputed_class(old) or old.disputed_class(new):
+            remedy = f"give both `class_names={{{new.column!r}: [...]}}`"
             return (
                 f"the class {name!r} has the label {new.labels[name]} in {new.location}, but "
                 f"{old.labels[name]} in {old.location}, which another reader has open; "
-                f"{new.remedy}. If the two are unrelated, give each its own"
+                f"{remedy if new.column else new.remedy}. If they are unrelated, give each its own "
+                "`class_names`"
             )
     return None

@@ -3,15 +3,16 @@
 import fnmatch
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
+from stoker._formats.splits import split_folders
 
 # What systems and tools leave among a user's files, besides names that begin with a dot.
 _CLUTTER = frozenset(
@@ -28,10 +29,19 @@ _CLUTTER = frozenset(
     }
 )
 
-IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp gif avif"
-VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf"
+IMAGE_EXTENSIONS = (
+    "jpg jpeg jpe jfif jif mpo png apng bmp tif tiff pnm ppm pgm pbm jp2 j2k j2c jpc jpf jpx webp "
+    "gif avif"
+)
+SOUND_EXTENSIONS = (
+    "wav wave bwf rf64 w64 flac ogg oga opus mp3 mp2 m4a m4b aac aif aiff aifc au snd caf sph nist "
+    "voc"
+)
+VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf y4m"
 IMAGE_PATTERNS = [f"*.{extension}" for extension in IMAGE_EXTENSIONS.split()]
+SOUND_PATTERNS = [f"*.{extension}" for extension in SOUND_EXTENSIONS.split()]
 VIDEO_PATTERNS = [f"*.{extension}" for extension in VIDEO_EXTENSIONS.split()]
+_UNDECODED_IMAGES = (".heic", ".heif", ".jxl", ".dcm")
 
 # Gives the files and the folders in a folder, as `_scan` does.
 _Scan = Callable[[str, tuple[str, ...]], tuple[list[str], list[str]]]
@@ -46,7 +56,10 @@ class NameFilter:
         folded = [self._fold(pattern) for pattern in patterns]
         # Nearly all patterns are like "*.jpg", and `endswith` is several times faster.
         self._endings = tuple(p[1:] for p in folded if re.fullmatch(r"\*[^*?[\\]*", p))
-        self._match = re.compile("|".join(map(_expression, folded))).match
+        others = [
+            pattern for pattern in folded if pattern[1:] not in self._endings or pattern[0] != "*"
+        ]
+        self._match = re.compile("|".join(map(_expression, others)) or "(?!)").match
 
     def __call__(self, names: list[str]) -> list[str]:
         endings, match = self._endings, self._match
@@ -57,12 +70,37 @@ class NameFilter:
         ]
 
 
-def list_classes(
-    root: str, wanted_files: NameFilter, wanted_classes: NameFilter | None
-) -> tuple[PathTable, Array, list[str] | None]:
-    """The files below `root`, the number of each one's class folder, and those folders, sorted.
+class UsualFiles(NameFilter):
+    """Keeps the images and sounds that stoker decodes, and refuses to pass over other images."""
 
-    If no class folder has files, those in `root` itself form the one class.
+    def __call__(self, names: list[str]) -> list[str]:
+        kept = super().__call__(names)
+        if len(kept) < len(names):
+            foreign = {_stem(it): it for it in names if it.lower().endswith(_UNDECODED_IMAGES)}
+            for stem in sorted(foreign.keys() - map(_stem, kept)) if foreign else ():
+                raise ValueError(
+                    f"{foreign[stem]} is an image of a format that stoker does not decode; convert "
+                    "it, or say with `file_filters` which files to read"
+                )
+        return kept
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+class Classes(NamedTuple):
+    """The files in class folders, each one's folder by its number, and those folders, sorted."""
+
+    paths: PathTable
+    labels: Array
+    folders: list[str] | None  # None if the files are in the root itself
+
+
+def list_classes(root: str, wanted_files: NameFilter, wanted_classes: NameFilter | None) -> Classes:
+    """Returns the files below `root`. If no folder has any, those in `root` form the one class.
+
+    Without `wanted_classes`, a root whose folders may be something other than classes is refused.
     """
     inside = (os.path.realpath(root),)
     scan = _scan_of_objects(root) if storage.is_url(root) else _scan
@@ -84,31 +122,74 @@ def list_classes(
 
     paths = PathTable(class_blocks())
     if len(paths) > 0:
-        if wanted_loose and wanted_classes is None:
-            warnings.warn(
-                f"{root} has class folders, so the files beside them are left out: "
-                f"{len(wanted_loose)} in all, such as {min(wanted_loose)!r}",
-                stacklevel=1,
-            )
-        return paths, np.repeat(np.arange(len(counts), dtype=np.int32), counts), classes
+        if wanted_classes is None:
+            _refuse_loose_files(root, wanted_loose, classes)
+            _refuse_splits(root, classes, 'give `dir_filters="*"`')
+        return Classes(paths, np.repeat(np.arange(len(counts), dtype=np.int32), counts), classes)
     if wanted_loose and wanted_classes is None:
         labels = np.zeros(len(wanted_loose), np.int32)
-        return PathTable([_sorted_block("", wanted_loose)]), labels, None
+        return Classes(PathTable([_sorted_block("", wanted_loose)]), labels, None)
     where = f" in folders that match {', '.join(wanted_classes.patterns)}" if wanted_classes else ""
     raise ValueError(f"{root} has no files that match {', '.join(wanted_files.patterns)}{where}")
 
 
-def list_files(root: str, wanted: NameFilter) -> PathTable:
+def check_classes(root: str, classes: Classes) -> None:
+    """Refuses folders that would make doubtful labels, for a program that has not chosen them."""
+    paths, labels, folders = classes
+    if folders is None:
+        return
+    counts = np.bincount(labels, minlength=len(folders))
+    if empty := [folder for folder, count in zip(folders, counts, strict=True) if count == 0]:
+        raise ValueError(
+            f"{root} has no sample in {_some(empty)}; name the classes with `dir_filters`, or "
+            'give `dir_filters="*"` to keep a label for every folder'
+        )
+    first, last = (paths[at].split("/")[1:-1] for at in (0, len(paths) - 1))
+    if len(folders) == 1 and first and first[0] != last[0]:
+        raise ValueError(
+            f"{root} has only the folder {folders[0]!r}, which holds others such as {first[0]!r}; "
+            'give it as `file_root`, or give `dir_filters="*"` if all is one class'
+        )
+
+
+def _refuse_loose_files(root: str, names: list[str], folders: list[str]) -> None:
+    if names:
+        raise ValueError(
+            f"{root} has files in no class, {len(names)} in all, such as {min(names)!r}, beside "
+            f'{_some(folders)}; give `dir_filters="*"` to read only the folders, or `files` to '
+            "read others"
+        )
+
+
+def _refuse_splits(root: str, folders: list[str], remedy: str) -> None:
+    if splits := split_folders(folders):
+        raise ValueError(
+            f"{root} holds splits of a data set, in {_some(splits)}; give one as `file_root`, or "
+            f"{remedy} to read all the folders"
+        )
+
+
+def _some(folders: list[str]) -> str:
+    more = f" and {len(folders) - 5} more" if len(folders) > 5 else ""
+    return f"the folder{'s' * (len(folders) > 1)} {', '.join(map(repr, folders[:5]))}{more}"
+
+
+def list_files(root: str, wanted: NameFilter, allows_splits: bool = True) -> PathTable:
     """The files at any depth below `root`. Its own come first, named "./name" as in DALI."""
     inside = (os.path.realpath(root),)
     scan = _scan_of_objects(root) if storage.is_url(root) else _scan
     loose, folders = scan(root, inside)
     here = "" if storage.is_url(root) else "./"
     blocks = [_sorted_block(here, files)] if (files := wanted(loose)) else []
+    filled = []
     for folder in sorted(folders, key=os.fsencode):
-        blocks += _walk(scan, root, folder, wanted, inside)
+        if found := list(_walk(scan, root, folder, wanted, inside)):
+            blocks += found
+            filled.append(folder)
     if not blocks:
         raise ValueError(f"{root} has no files that match {', '.join(wanted.patterns)}")
+    if len(filled) > 1 and not allows_splits:
+        _refuse_splits(root, filled, f"give `file_filter={wanted.patterns[0]!r}`")
     return PathTable(blocks)
 
 
@@ -148,11 +229,21 @@ def _scan_of_objects(root: str) -> _Scan:
     files: dict[str, list[str]] = {}
     folders: dict[str, set[str]] = {}
     for key in storage.list_files(root):
-        *parents, name = parts = key.split("/")
-        if not any(part[0] == "." or part in _CLUTTER for part in parts):
-            files.setdefault("/".join(parents), []).append(name)
-            for depth, parent in enumerate(parents):
-                folders.setdefault("/".join(parents[:depth]), set()).add(parent)
+        *parents, name = key.split("/")
+        for depth, parent in enumerate(parents):
+            if _is_hidden(parent):
+                break
+            folders.setdefault("/".join(parents[:depth]), set()).add(parent)
+        else:
+            if not _is_hidden(name):
+                files.setdefault("/".join(parents), []).append(name)
+
+    # A folder's marker is listed without its slash, so that no object has the name that is listed.
+    tops = folders.setdefault("", set())
+    bare = [it for it in files.get("", []) if it not in tops and not re.search(r"\.\w{1,4}$", it)]
+    if tops:
+        are_files = storage.map_concurrently(storage.is_file, [storage.join(root, n) for n in bare])
+        tops.update(name for name, is_file in zip(bare, are_files, strict=True) if not is_file)
 
     def scan(path: str, inside: tuple[str, ...]) -> tuple[list[str], list[str]]:
         folder = path[len(root) :].lstrip("/" + os.sep)
@@ -161,6 +252,10 @@ def _scan_of_objects(root: str) -> _Scan:
         return [name for name in files.get(folder, []) if name not in below], list(below)
 
     return scan
+
+
+def _is_hidden(name: str) -> bool:
+    return name[:1] in "." or name in _CLUTTER
 
 
 def _leads_back(link: str, inside: tuple[str, ...]) -> bool:

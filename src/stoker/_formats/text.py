@@ -1,7 +1,7 @@
-"""Text files, which are read as UTF-8 whatever the locale, and the file names in them."""
+"""Text files, which are read alike whatever the locale, and the file names in them."""
 
-import codecs
 import io
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _NAMES_ARE_UTF_8 = sys.getfilesystemencoding() == "utf-8"
 
 def blocks_of_lines(path: str) -> Iterator[str]:
     with storage.open_file(path) as file:
-        encoding = _encoding(file.peek(4))
+        encoding = json.detect_encoding(file.peek(4))
         try:
             # Names need not be valid text, any more than they need be on disk.
             with io.TextIOWrapper(file, encoding, "surrogateescape") as lines:
@@ -27,12 +27,6 @@ def blocks_of_lines(path: str) -> Iterator[str]:
 
 def lines_of(path: str) -> Iterator[str]:
     return (line for block in blocks_of_lines(path) for line in block[:-1].split("\n"))
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
 
 
 def as_bytes(text: str) -> bytes:

@@ -438,7 +438,7 @@ def file(
     name: Any = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     case_sensitive_filter: builtins.bool | int | None = ...,
-    class_names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+    class_names: Any = ...,
     dir_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
     file_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
@@ -467,6 +467,7 @@ def file(
     shuffle_block: int | None = ...,
     skip_cached_images: builtins.bool | int | None = ...,
     stick_to_shard: builtins.bool | int | None = ...,
+    suffix: str | os.PathLike[str] | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
     """Reads whole files. Returns their bytes and their labels, by default int32 of shape (1,).
@@ -477,7 +478,8 @@ def file(
     there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left
     out.
-    The root, the list and the names may be URLs.
+    Files beside class folders, an empty class and folders such as `train` and `val` are errors,
+    unless `dir_filters` is given. The root, the list and the names may be URLs.
 
     Parameters
     ----------
@@ -485,16 +487,21 @@ def file(
         Has no effect. It tunes DALI's internals.
     case_sensitive_filter : bool, default False
         Make the filters tell `A` from `a`.
-    class_names : str or list of str
+    class_names : list of str, or dict of them
         The classes in the order of their labels, as `Pipeline.class_names` gives. They are for
-        class folders, or labels that are text. By default, those that occur, sorted.
+        class folders, or labels that are text. By default, those that occur, sorted. A dict has
+        them by column.
     dir_filters : str or list of str
-        When `file_root` is listed, keep the class folders that match one of these patterns.
+        When `file_root` is listed, keep the folders that match one of these shell patterns, and
+        leave out any files beside them. '*' accepts a root that is otherwise in doubt.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
-    file_filters : str or list of str, default ['*.jpg', '*.jpeg', '*.png', '*.bmp', '*.tif',
-        '*.tiff', '*.pnm', '*.ppm', '*.pgm', '*.pbm', '*.jp2', '*.webp', '*.gif', '*.avif',
-        '*.flac', '*.ogg', '*.wav']
+    file_filters : str or list of str, default ['*.jpg', '*.jpeg', '*.jpe', '*.jfif', '*.jif',
+        '*.mpo', '*.png', '*.apng', '*.bmp', '*.tif', '*.tiff', '*.pnm', '*.ppm', '*.pgm',
+        '*.pbm', '*.jp2', '*.j2k', '*.j2c', '*.jpc', '*.jpf', '*.jpx', '*.webp', '*.gif',
+        '*.avif', '*.wav', '*.wave', '*.bwf', '*.rf64', '*.w64', '*.flac', '*.ogg', '*.oga',
+        '*.opus', '*.mp3', '*.mp2', '*.m4a', '*.m4b', '*.aac', '*.aif', '*.aiff', '*.aifc',
+        '*.au', '*.snd', '*.caf', '*.sph', '*.nist', '*.voc']
         When `file_root` is listed, keep the files whose names match one of these shell
         patterns.
     file_list : str
@@ -510,8 +517,9 @@ def file(
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
     label_columns : str, or list of str and lists of str
-        Read `file_list` as CSV with a header, or as JSON Lines, and give an output for each of
-        these titles. A list within the list joins its columns into one vector.
+        Read `file_list` as a table or JSON Lines, and give an output for each of these titles.
+        A list within the list joins its columns into one vector. Without a header, they name
+        the columns after the file's, in order.
     label_types : DALIDataType or list of DALIDataType
         The type of each output of labels; STRING gives text as bytes. By default, whole numbers
         and classes are int32 and others float32, but an array of more than one whole number for
@@ -558,6 +566,8 @@ def file(
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     """
@@ -892,6 +902,7 @@ def numpy(
     shuffle_block: int | None = ...,
     skip_cached_images: builtins.bool | int | None = ...,
     stick_to_shard: builtins.bool | int | None = ...,
+    suffix: str | os.PathLike[str] | None = ...,
     tensor_init_bytes: int | None = ...,
     use_o_direct: builtins.bool | int | None = ...,
 ) -> Any:
@@ -986,6 +997,8 @@ def numpy(
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     use_o_direct : bool, default False
@@ -998,6 +1011,7 @@ def parquet(
     name: Any = ...,
     buffer_size: int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    class_names: Any = ...,
     columns: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None,
     dont_use_mmap: builtins.bool | int | None = ...,
     file_filter: str | os.PathLike[str] | None = ...,
@@ -1022,12 +1036,15 @@ def parquet(
     shuffle_block: int | None = ...,
     skip_cached_images: builtins.bool | int | None = ...,
     stick_to_shard: builtins.bool | int | None = ...,
+    suffix: str | os.PathLike[str] | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
     """Reads rows of Parquet files, such as Hugging Face's image and audio sets.
 
     Images, audio, bytes and text come as vectors of uint8. Numbers keep their type: one has the
-    shape (1,), and lists become arrays. A sample's source is "file:row".
+    shape (1,), and lists become arrays. A list of images or texts has a row for each, padded
+    with
+    zeros. A sample's source is "file:row".
 
     A row group can only be read whole. So a data set that is larger than `buffer_size` is
     shuffled
@@ -1040,8 +1057,12 @@ def parquet(
         same, since the shuffled order depends on it.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    class_names : list of str, or dict of them
+        The classes in the order of their labels, as `Pipeline.class_names` gives. By default,
+        those of the file's `ClassLabel`. A dict has them by column.
     columns : str or list of str, required
-        An output for each. 'objects.bbox' is a field of a column.
+        An output for each. 'objects.bbox' is a field of a column, and 'images[0]' an item of
+        its lists.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     file_filter : str, default *.parquet
@@ -1096,6 +1117,8 @@ def parquet(
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     """
@@ -1105,6 +1128,7 @@ def sequence(
     device: Any = ...,
     name: Any = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dir_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
     file_root: str | os.PathLike[str] | None,
     image_type: DALIImageType | None = ...,
@@ -1135,10 +1159,13 @@ def sequence(
     ----------
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    dir_filters : str or list of str
+        When `file_root` is listed, keep the folders that match one of these shell patterns, and
+        leave out any files beside them. '*' accepts a root that is otherwise in doubt.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     file_root : str, required
-        Has a folder for each video, whose frames sort by their names.
+        Has a folder for each video, whose frames sort by name, with numbers by their values.
     image_type : DALIImageType, default DALIImageType.RGB
         The output's colour space.
     initial_fill : int, default 1024
@@ -1286,7 +1313,9 @@ def video(
     audio_sample_rate: int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     channels: int | None = ...,
+    class_names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     clip_sampler: Literal["all", "random", "center", "segments", "random_segments"] | None = ...,
+    dir_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
     dtype: DALIDataType | None = ...,
     enable_audio: builtins.bool | int | None = ...,
@@ -1322,6 +1351,7 @@ def video(
     step: int | None = ...,
     stick_to_shard: builtins.bool | int | None = ...,
     stride: int | None = ...,
+    suffix: str | os.PathLike[str] | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
     """Reads clips of videos, as upright FHWC frames.
@@ -1342,10 +1372,16 @@ def video(
         Has no effect. It tunes DALI's internals.
     channels : int, default 3
         The output's channels, of which there must be 3.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. By default,
+        the class folders, sorted.
     clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
         'all' gives every clip. The others give one for each video: 'random' or 'center' places
         it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
         `sequence_length` equal parts. DALI lacks this argument.
+    dir_filters : str or list of str
+        When `file_root` is listed, keep the folders that match one of these shell patterns, and
+        leave out any files beside them. '*' accepts a root that is otherwise in doubt.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     dtype : DALIDataType, default DALIDataType.UINT8
@@ -1361,14 +1397,15 @@ def video(
         -1.
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
-        count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder. A header may give another order.
+        count from the video's end if negative. Without `file_root`, the videos are in the
+        list's folder or else the working folder. A header may give another order.
     file_list_frame_num : bool, default False
         The starts and ends in `file_list` count frames, not seconds.
     file_list_include_preceding_frame : bool, default False
         Round a range in seconds outwards to whole frames, not inwards.
     file_root : str
-        A folder with a folder of videos for each class.
+        A folder with a folder of videos for each class or, with `file_list`, in which to find
+        its names.
     filenames : str or list of str
         The videos.
     frame_rate : float
@@ -1428,6 +1465,8 @@ def video(
         Read the same part in every epoch, instead of moving on to the next.
     stride : int, default 1
         The distance between a clip's frames.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     """
@@ -1442,7 +1481,9 @@ def video_resize(
     audio_sample_rate: int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     channels: int | None = ...,
+    class_names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     clip_sampler: Literal["all", "random", "center", "segments", "random_segments"] | None = ...,
+    dir_filters: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
     dtype: DALIDataType | None = ...,
     enable_audio: builtins.bool | int | None = ...,
@@ -1495,6 +1536,7 @@ def video_resize(
     stick_to_shard: builtins.bool | int | None = ...,
     stride: int | None = ...,
     subpixel_scale: builtins.bool | int | None = ...,
+    suffix: str | os.PathLike[str] | None = ...,
     temp_buffer_hint: int | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
@@ -1514,10 +1556,16 @@ def video_resize(
         Has no effect. It tunes DALI's internals.
     channels : int, default 3
         The output's channels, of which there must be 3.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. By default,
+        the class folders, sorted.
     clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
         'all' gives every clip. The others give one for each video: 'random' or 'center' places
         it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
         `sequence_length` equal parts. DALI lacks this argument.
+    dir_filters : str or list of str
+        When `file_root` is listed, keep the folders that match one of these shell patterns, and
+        leave out any files beside them. '*' accepts a root that is otherwise in doubt.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     dtype : DALIDataType, default DALIDataType.UINT8
@@ -1533,14 +1581,15 @@ def video_resize(
         -1.
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
-        count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder. A header may give another order.
+        count from the video's end if negative. Without `file_root`, the videos are in the
+        list's folder or else the working folder. A header may give another order.
     file_list_frame_num : bool, default False
         The starts and ends in `file_list` count frames, not seconds.
     file_list_include_preceding_frame : bool, default False
         Round a range in seconds outwards to whole frames, not inwards.
     file_root : str
-        A folder with a folder of videos for each class.
+        A folder with a folder of videos for each class or, with `file_list`, in which to find
+        its names.
     filenames : str or list of str
         The videos.
     frame_rate : float
@@ -1638,6 +1687,8 @@ def video_resize(
         The distance between a clip's frames.
     subpixel_scale : bool, default True
         When a size is rounded, keep the exact factor and adjust the region around its centre.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     temp_buffer_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     tensor_init_bytes : int, default 1048576

@@ -13,7 +13,7 @@ from stoker._formats import storage
 from stoker._formats.coco import segments
 from stoker._formats.coco.document import Section, finite, parse, whole
 from stoker._formats.coco.model import MOST_PIXELS, Annotations
-from stoker._formats.name_list import path_table
+from stoker._formats.file_list import path_table
 from stoker._formats.ragged import Ragged
 from stoker._formats.text import is_file_name
 
@@ -41,8 +41,7 @@ class Choices:
     is_relative: bool
 
 
-def read_annotations(path: str, root: str, parts: Parts, choices: Choices) -> Annotations:
-    """`root` is the folder of the images."""
+def read_annotations(path: str, parts: Parts, choices: Choices) -> Annotations:
     document = parse(storage.read(path), path, parts.polygons or parts.pixels)
     images, notes, categories = (
         Section(document, name, path) for name in ("images", "annotations", "categories")
@@ -82,7 +81,7 @@ def read_annotations(path: str, root: str, parts: Parts, choices: Choices) -> An
         more["image_ids"] = _image_ids(images, chosen)
     labels, class_names = _labels(notes, categories, objects.items, choices.keeps_class_ids)
     return Annotations(
-        path_table([names[place] for place in chosen.tolist()], root, path),
+        path_table([names[place] for place in chosen.tolist()], path),
         scaled(Ragged(boxes, objects.bounds), 4),
         Ragged(labels, objects.bounds),
         class_names=class_names,

@@ -1,9 +1,14 @@
 """Reads what the cells of a table spell: numbers, flags, lists, or the names of classes."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from itertools import chain, count
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from stoker._core.arrays import Array
 from stoker._formats import json_text
 from stoker._formats.labels.columns import Locate
 
@@ -15,6 +20,68 @@ THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FORMATTED = re.compile(r"[-+\u2212($€£¥\s]*[0-9][0-9.,'\u2019\s]*[-%)$€£¥\s]*")
 _FLAGS = {"true": 1, "false": 0}
 _MISSING = {"", "n/a", "#n/a", "null"}
+_NOT_OF_A_NUMBER = re.compile(r"[^0-9.,eE+\-\0]")
+
+
+class Values(NamedTuple):
+    """A value for each record or, with `codes`, the distinct values and each record's place."""
+
+    values: Any
+    codes: Array | None = None
+
+
+class Cells:
+    """A column. Its text is kept in a few long strings, since an object for each cell is costly."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str | Sequence[Any]] = []
+
+    def extend(self, cells: Sequence[Any]) -> None:
+        text = "\0".join(cells) if {*map(type, cells)} == {str} else None
+        is_packed = text is not None and text.count("\0") == len(cells) - 1
+        self._blocks.append(text if is_packed else cells)  # type: ignore[arg-type]
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(map(_unpacked, self._blocks))
+
+    def has_any(self, names: Set[str]) -> bool:
+        return any(isinstance(cell, str) and cell in names for cell in self)
+
+    def numbers(self, delimiter: str | None) -> Array | None:
+        """Returns the column as int64 or float64, if all its cells are numbers beyond doubt."""
+        texts = [block for block in self._blocks if isinstance(block, str)]
+        if not texts and {*map(type, self)} <= {int, float}:
+            numbers = np.array(list(self))
+            return numbers if numbers.dtype.kind in "if" and np.isfinite(numbers).all() else None
+        if len(texts) < len(self._blocks) or any(map(_NOT_OF_A_NUMBER.search, texts)):
+            return None
+        marks = [mark for mark in ",.eE" if any(mark in text for text in texts)]
+        if "," in marks or ("." in marks and delimiter == ";"):
+            marked = (cell for cell in self if marks[0] in cell)
+            if marks[:2] == [",", "."] or all(map(THOUSANDS.fullmatch, marked)):
+                return None
+        cells = chain.from_iterable(text.replace(",", ".").split("\0") for text in texts)
+        try:
+            numbers = (
+                np.fromiter(map(float, cells), "f8")
+                if marks
+                else np.fromiter(map(int, cells), "i8")
+            )
+        except (ValueError, OverflowError):
+            return None
+        return numbers if np.isfinite(numbers).all() else None
+
+    def distinct(self) -> Values:
+        """Returns the distinct cells, in the order of their first use, if all are text."""
+        if not all(isinstance(block, str) for block in self._blocks):
+            return Values(list(self))
+        places: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(places.__getitem__, self), np.int32)
+        return Values(list(places), codes)
+
+
+def _unpacked(block: str | Sequence[Any]) -> Sequence[Any]:
+    return block.split("\0") if isinstance(block, str) else block
 
 
 def parse_cells(

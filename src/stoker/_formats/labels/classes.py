@@ -45,3 +45,14 @@ def labels_by_name(names: Sequence[str], class_names: Sequence[str], location: s
                 f"`class_names` with all the classes.{suggestion(name, class_names)}"
             )
     return np.where(labels < 0, np.arange(len(labels)), labels).astype(np.int32)
+
+
+def renumbered(labels: Array, table: Array) -> Array:
+    """Returns the labels that `table` gives for these. One such as -1, of no class, is kept."""
+    narrow = table.astype(labels.dtype)
+    if (narrow != table).any():
+        raise ValueError(
+            f"there is a class with the label {table.max()}, too large for {labels.dtype}"
+        )
+    has_class = (labels >= 0) & (labels < len(table))
+    return np.where(has_class, narrow.take(labels.astype(np.intp), mode="clip"), labels)

@@ -1,10 +1,10 @@
 """Turns a label for each record into arrays."""
 
+import array as stdlib_array
 import math
 import reprlib
 import unicodedata
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from stoker._core.arrays import Array, DType
 from stoker._core.errors import suggestion
+from stoker._formats.labels.classes import find_labels, refuse_twins
 from stoker._formats.ragged import Ragged
 
 TEXT = np.dtype(np.str_)  # as a wanted type: the bytes of the text, and not a class's number
@@ -40,6 +41,11 @@ class Labels:
         is_class = not isinstance(values, Ragged) and values.dtype.kind in "biu"
         return self.arrays[0][:, 0] if is_class and self.arrays[0].shape[1:] == (1,) else None
 
+    def take(self, records: Array) -> "Labels":
+        values = self.values
+        taken = values.take(records) if isinstance(values, Ragged) else values[records]
+        return Labels(taken, self.class_names)
+
 
 def is_text(wanted: DType | None) -> bool:
     return wanted is not None and wanted == TEXT
@@ -50,10 +56,14 @@ def labels_of(
     wanted: DType | None,
     class_names: Sequence[str] | None,
     locate: Locate,
+    keeps_type: bool = True,
 ) -> Labels:
-    """Each value is a number, a class's name, or nested lists or an array of either."""
+    """Each value is a number, a class's name, or nested lists or an array of either.
+
+    `keeps_type` says that an array's type is the program's own choice.
+    """
     if is_text(wanted):
-        return Labels(_texts(values, locate))
+        return Labels(texts_of(values, locate))
     lists = _as_lists(values, locate)
     items = (
         lists.items if isinstance(lists, Ragged) else lists[:, None] if lists.ndim == 1 else lists
@@ -68,18 +78,22 @@ def labels_of(
     if items.dtype.kind not in "biuf":
         numbers, names = _numbered(items, names, locate_element)
     if wanted is None:
-        keeps_type = isinstance(values, np.ndarray) and numbers is items
+        keeps_type &= isinstance(values, np.ndarray) and numbers is items
         wanted = _usual_type(numbers, keeps_type and not isinstance(lists, Ragged))
     numbers = _converted(numbers, wanted, locate_element)
     return Labels(Ragged(numbers, lists.bounds) if isinstance(lists, Ragged) else numbers, names)
 
 
-def _texts(values: Sequence[Any] | Array, locate: Locate) -> Ragged:
+def texts_of(values: Iterable[Any], locate: Locate) -> Ragged:
+    """Returns the UTF-8 of each value."""
+    text, bounds = bytearray(), stdlib_array.array("q", [0])
     for record, value in enumerate(values):
-        if not isinstance(value, str):
-            raise ValueError(f"{locate(record)} must be text, got {reprlib.repr(value)}")
-    texts = [value.encode(errors="surrogateescape") for value in values]
-    return Ragged.of_counts(np.frombuffer(b"".join(texts), np.uint8), list(map(len, texts)))
+        try:
+            text += value.encode(errors="surrogateescape")
+        except (AttributeError, UnicodeError):
+            raise ValueError(f"{locate(record)} must be text, got {reprlib.repr(value)}") from None
+        bounds.append(len(text))
+    return Ragged(np.frombuffer(text, np.uint8), np.frombuffer(bounds, np.int64))
 
 
 def _array(values: Any) -> Array:
@@ -110,7 +124,7 @@ def _as_lists(values: Sequence[Any] | Array, locate: Locate) -> Array | Ragged:
 
 def _numbered(
     items: Array, names: tuple[str, ...] | None, locate: Locate
-) -> tuple[Array, tuple[str, ...]]:
+) -> tuple[Array, tuple[str, ...] | None]:
     flat = items.ravel().tolist()
     has_text = any(isinstance(item, str) for item in flat)
     for place, item in enumerate(flat):
@@ -118,30 +132,20 @@ def _numbered(
         if not (isinstance(item, str) or (is_number and not has_text)):
             rule = "a class's name, as others are" if has_text else "a number or a class's name"
             raise ValueError(f"{locate(place)} must be {rule}; got {reprlib.repr(item)}")
+    distinct = list(dict.fromkeys(flat))
+    if not has_text:  # an array of objects that are numbers
+        return np.array(flat).reshape(items.shape), names
     if names is None:
-        names = tuple(sorted(set(flat)))
-        _warn_of_twins(names if has_text else (), flat, locate)
-    numbers = {name: number for number, name in enumerate(names)}
-    for place, item in enumerate(flat):
-        if item not in numbers:
-            hint = suggestion(item, names)
-            raise ValueError(f"{locate(place)} is {item!r}, which is not in `class_names`.{hint}")
-    return np.array([numbers[item] for item in flat], np.int32).reshape(items.shape), names
-
-
-def _warn_of_twins(names: Sequence[str], flat: list[Any], locate: Locate) -> None:
-    """A slip in one cell makes a new class, and shifts the labels of the others."""
-    seen: dict[str, str] = {}
-    for name in names:
-        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" .\0"), name)
-        if twin != name:
-            rare, usual = sorted((name, twin), key=flat.count)
-            warnings.warn(
-                f"{locate(flat.index(rare))} is {rare!a}, which makes another class than "
-                f"{usual!a}; if that is meant, give `class_names`",
-                stacklevel=1,
-            )
-            return
+        # An accent may be a character of its own, as on macOS, and is the same text.
+        spellings = {unicodedata.normalize("NFC", name): name for name in sorted(distinct)}
+        names = tuple(sorted(spellings.values()))
+        refuse_twins(names, lambda name: locate(flat.index(name)))
+    labels = dict(zip(distinct, find_labels(distinct, names).tolist(), strict=True))
+    for name, label in labels.items():
+        if label < 0:
+            where, hint = locate(flat.index(name)), suggestion(name, names)
+            raise ValueError(f"{where} is {name!r}, which is not in `class_names`.{hint}")
+    return np.array([labels[item] for item in flat], np.int32).reshape(items.shape), names
 
 
 def _usual_type(numbers: Array, keeps_type: bool) -> DType:

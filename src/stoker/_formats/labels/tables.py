@@ -1,178 +1,97 @@
-"""Reads the columns of a CSV or JSON Lines file."""
+"""The labels in the columns of a table."""
 
-import csv
-import re
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
 from typing import Any
 
-from stoker._core.errors import suggestion
-from stoker._formats import json_text
-from stoker._formats.file_list import NAME_TITLE
-from stoker._formats.text import is_file_name, lines_of
+import numpy as np
 
-_DELIMITERS = ",;\t|"
-_HEADER_SEARCH = 100  # lines
+from stoker._core.arrays import Array, DType
+from stoker._formats.file_list import Names
+from stoker._formats.labels.cells import Cells, Values, parse_cells
+from stoker._formats.labels.columns import Labels, Locate, is_text, labels_of, texts_of
+from stoker._formats.path_table import PathTable
+from stoker._formats.tables.columns import NAME, Column
+from stoker._formats.tables.reading import Table
 
-_Row = tuple[int, list[Any]]  # a line's number; its file name, and then its labels
-
-
-@dataclass(frozen=True)
-class Table:
-    """`cells` has the columns that were asked for. Those of a CSV file are all text."""
-
-    path: str
-    lines: list[int]
-    names: list[str]
-    cells: dict[str, list[Any]]
-    delimiter: str | None = None
-
-    def locate(self, title: str, record: int) -> str:
-        return f"{self.path}, line {self.lines[record]}: {title!r}"
+Output = str | list[str]  # a column's title, or the titles that are joined into a vector
 
 
-def is_json_lines(path: str) -> bool:
-    return path.lower().endswith((".jsonl", ".ndjson"))
+class LabelTable:
+    """The file names in a table, and the columns of its labels."""
+
+    def __init__(
+        self, path: str, root: str, suffix: str, name_title: str | None, outputs: Sequence[Output]
+    ) -> None:
+        self._cells = {title: Cells() for output in outputs for title in _titles(output)}
+        columns = [Column(name_title) if name_title else NAME, *map(Column, self._cells)]
+        table, lines = Table(path, columns), []
+        names = Names(table, suffix)
+
+        def blocks() -> Iterator[bytes]:
+            for rows in table:
+                lines.append(np.fromiter(rows.lines, np.uint32, len(rows.lines)))
+                for cells, more in zip(self._cells.values(), rows.columns[1:], strict=True):
+                    cells.extend(more)
+                yield names.block(rows)
+
+        self.names = PathTable(blocks(), path)
+        names.check_ids(root)
+        self._path, self._lines = path, np.concatenate(lines)
+        self._separator = table.layout.separator if table.layout else None
+
+    def has_any(self, title: str, class_names: Sequence[str]) -> bool:
+        return self._cells[title].has_any({*class_names})
+
+    def labels(
+        self, output: Output, wanted: DType | None, class_names: Sequence[str] | None
+    ) -> Labels:
+        locate = partial(self._locate, ", ".join(_titles(output)))
+        if is_text(wanted):
+            if not isinstance(output, str):
+                raise ValueError(f"the columns {output} are joined, so they cannot be STRING")
+            return Labels(texts_of(self._cells[output], locate))
+        parts = [self._values(title, wanted, class_names) for title in _titles(output)]
+        values, codes = parts[0] if isinstance(output, str) else _joined(parts)
+        if codes is None:
+            return labels_of(values, wanted, class_names, locate, keeps_type=False)
+        return labels_of(values, wanted, class_names, _first_use(codes, locate)).take(codes)
+
+    def _values(self, title: str, wanted: DType | None, names: Sequence[str] | None) -> Values:
+        cells = self._cells[title]
+        locate: Locate = partial(self._locate, title)
+        are_classes = names is not None and self.has_any(title, names)
+        if not are_classes and (numbers := cells.numbers(self._separator)) is not None:
+            return Values(numbers)
+        distinct, codes = cells.distinct()
+        locate = locate if codes is None else _first_use(codes, locate)
+        values = parse_cells(distinct, self._separator, are_classes, locate)
+        # NaN is how pandas writes a missing value, and one such label ruins a model.
+        for at, value in enumerate(values if wanted is None else ()):
+            if isinstance(value, float) and not math.isfinite(value):
+                raise ValueError(f"{locate(at)} is {value}; if that is meant, give `label_types`")
+        return Values(values, codes)
+
+    def _locate(self, title: str, record: int) -> str:
+        return f"{self._path}, line {self._lines[record]}: {title!r}"
 
 
-def read_table(path: str, name_title: str | None, titles: Sequence[str]) -> Table:
-    """Without `name_title`, the file names are in the one column with a title like that."""
-    lines = (line + "\n" for line in lines_of(path))
-    first = list(islice(lines, _HEADER_SEARCH))
-    is_json = is_json_lines(path) or "".join(first).lstrip().startswith("{")
-    delimiter = None
-    if is_json:
-        rows = _json_rows(path, chain(first, lines), name_title, titles)
-    else:
-        start, delimiter, header = _header(path, first, titles)
-        rest = chain(first[start:], lines)
-        rows = _csv_rows(path, rest, start, delimiter, header, name_title, titles)
-    table = Table(path, [], [], {title: [] for title in titles}, delimiter)
-    for line, (name, *cells) in rows:
-        if not is_file_name(name):
-            raise ValueError(f"{path}, line {line}: {name!r} is not the name of a file")
-        table.lines.append(line)
-        table.names.append(name)
-        for title, cell in zip(titles, cells, strict=True):
-            table.cells[title].append(cell)
-    if not table.lines:
-        raise ValueError(f"{path} has no line with a file name and a label")
-    return table
+def _titles(output: Output) -> list[str]:
+    return [output] if isinstance(output, str) else output
 
 
-def _plain(title: str) -> str:
-    return re.sub(r"[\W_]+", " ", title).strip().casefold()
+def _first_use(codes: Array, locate: Locate) -> Locate:
+    return lambda code: locate(int(np.argmax(codes == code)))
 
 
-def _matching(title: str, present: Sequence[str]) -> list[int]:
-    """Spreadsheets' users change the case and spacing of titles."""
-    exact = [at for at, each in enumerate(present) if each == title]
-    return exact or [at for at, each in enumerate(present) if _plain(each) == _plain(title)]
-
-
-def _place(title: str, present: Sequence[str], where: str) -> int:
-    places = _matching(title, present)
-    if not places:
-        hint = suggestion(title, present)
-        raise ValueError(f"{where} has no {title!r}, only {list(present)[:50]}.{hint}")
-    if len(places) > 1:
-        raise ValueError(f"{where} has {title!r} more than once")
-    return places[0]
-
-
-def _name_title(present: Sequence[str], titles: Sequence[str], where: str) -> str:
-    taken = set(map(_plain, titles))
-    others = [each for each in present if each and _plain(each) not in taken]
-    likely = [each for each in others if NAME_TITLE.fullmatch(_plain(each))] or others
-    if len(likely) != 1:
-        raise ValueError(f"{where}: say with `name_column` which of {likely[:50]} has file names")
-    return likely[0]
-
-
-def _json_rows(
-    path: str, lines: Iterator[str], name_title: str | None, titles: Sequence[str]
-) -> Iterator[_Row]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip(" \t\n\xa0\x1a"):
-            continue
-        where = f"{path}, line {number}"
-        try:
-            entry = json_text.loads(line.strip())
-        except ValueError as error:
-            cause = getattr(error, "msg", error)
-            raise ValueError(f"{where} is cut short or is not JSON: {cause}") from None
-        if not isinstance(entry, dict):
-            raise ValueError(f"{where} must be a JSON object")
-        name_title = name_title or _name_title(list(entry), titles, where)
-        yield number, [_member(entry, title, where) for title in (name_title, *titles)]
-
-
-def _member(entry: dict[str, Any], title: str, where: str) -> Any:
-    """'objects.bbox' is a member of a member, or of each item in a list."""
-    if title in entry:
-        return entry[title]
-    outer, _, inner = title.partition(".")
-    value = entry.get(outer)
-    if isinstance(value, dict):
-        return _member(value, inner, where)
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        return [_member(item, inner, where) for item in value]
-    return list(entry.values())[_place(title, list(entry), where)]
-
-
-def _header(path: str, lines: list[str], titles: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The number, delimiter and cells of the first line that has the most of the titles."""
-    best: tuple[int, int, str, list[str]] | None = None
-    for number, line in enumerate(lines, 1):
-        for delimiter in _DELIMITERS:
-            with suppress(csv.Error):
-                row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                cells = [cell.strip() for cell in row]
-                found = sum(bool(_matching(title, cells)) for title in titles)
-                if sum(map(bool, cells)) > 1 and (best is None or found > best[0]):
-                    best = found, number, delimiter, cells
-    if best is None:
-        raise ValueError(f"{path} must have a header, with titles parted by commas, tabs or ';'")
-    return best[1:]
-
-
-def _csv_rows(
-    path: str,
-    lines: Iterator[str],
-    start: int,
-    delimiter: str,
-    header: list[str],
-    name_title: str | None,
-    titles: Sequence[str],
-) -> Iterator[_Row]:
-    where = f"{path}, line {start}: the header"
-    places = [_place(title, header, where) for title in titles]
-    places.insert(0, _place(name_title or _name_title(header, titles, where), header, where))
-    width = max(at for at, title in enumerate(header) if title or at in places) + 1
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    while True:
-        number = start + reader.line_num + 1
-        try:
-            cells = [cell.strip().strip("\0\x1a") for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-        if not any(cells) or cells == header or cells[0].startswith("# "):
-            continue
-        if len(cells) < width or any(cells[width:]):
-            raise ValueError(
-                f"{path}, line {number} has {len(cells)} columns, but the header has {width}"
-            )
-        # A quote that is never closed swallows the rest of the file into one cell.
-        if start + reader.line_num > number and _holds_rows(cells, delimiter, width):
-            raise ValueError(f"{path}, line {number} has a quote that runs on over the next rows")
-        yield number, [cells[at] for at in places]
-
-
-def _holds_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    following = [line for cell in cells for line in cell.split("\n")[1:] if line]
-    is_row = re.compile(rf"\.[A-Za-z]\w{{1,7}}({re.escape(delimiter)}|$)").search
-    return any(line.count(delimiter) >= width - 1 and is_row(line) for line in following)
+def _joined(parts: Sequence[Values]) -> Values:
+    if all(isinstance(values, np.ndarray) for values, _ in parts):
+        return Values(np.stack([values for values, _ in parts], axis=1))
+    columns: list[Any] = [
+        values.tolist() if isinstance(values, np.ndarray) else values for values, _ in parts
+    ]
+    for at, (_, codes) in enumerate(parts):
+        if codes is not None:
+            columns[at] = map(columns[at].__getitem__, codes.tolist())
+    return Values(list(zip(*columns, strict=True)))

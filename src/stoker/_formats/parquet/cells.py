@@ -1,5 +1,7 @@
 """A column of a row group as NumPy arrays, from which a row is a few slices."""
 
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,27 +23,35 @@ class Column(NamedTuple):
     fields: tuple[str, ...]
     form: str  # the same in all files of a data set
     is_file: bool = False  # as Hugging Face keeps images and audio: bytes, or else a path
+    item: int | None = None  # the one that is wanted of each row's list
+
+    @property
+    def is_list_of_bytes(self) -> bool:
+        return self.form.startswith("bytes in")
 
     @classmethod
     def find(cls, schema: Any, title: str) -> "Column":
-        top, *fields = [title] if title in schema.names else title.split(".")
+        indexed = None if title in schema.names else re.fullmatch(r"(.+)\[(-?[0-9]{1,9})\]", title)
+        whole, item = (indexed[1], int(indexed[2])) if indexed else (title, None)
+        top, *fields = [whole] if whole in schema.names else whole.split(".")
         kind, depth = _inside_lists(_field(schema, top, "the file"), 0)
         for name in fields:
             kind, depth = _inside_lists(_field(kind, name, repr(top)), depth)
         types = arrow().types
         is_file = types.is_struct(kind) and {field.name for field in kind} >= {"bytes", "path"}
-        if is_file and depth == 0:
-            return cls(title, top, (*fields, "bytes"), "bytes", True)
-        if types.is_struct(kind) and not is_file:
-            choices = [f"{title}.{field.name}" for field in kind]
-            raise ValueError(f"{title!r} has several fields; choose among {choices}")
-        if _is_bytes(kind) and depth == 0:
-            return cls(title, top, tuple(fields), "bytes")
+        if indexed and depth == 0:
+            raise ValueError(f"{whole!r} holds no lists, so it has no {title!r}")
+        if is_file or _is_bytes(kind):
+            form = f"bytes in lists with {depth} axes" if depth else "bytes"
+            return cls(title, top, (*fields, *["bytes"] * is_file), form, is_file, item)
+        if types.is_struct(kind):
+            choices = [f"{whole}.{field.name}" for field in kind]
+            raise ValueError(f"{whole!r} has several fields; choose among {choices}")
         if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
-            return cls(title, top, tuple(fields), f"{kind} with {depth} axes")
+            return cls(title, top, tuple(fields), f"{kind} with {depth} axes", False, item)
         raise ValueError(
-            f"{title!r} holds {'lists of ' * depth}{kind}; it must hold a file, bytes, text, "
-            "numbers or lists of numbers"
+            f"{title!r} holds {'lists of ' * depth}{kind}; it must hold files, bytes, text, "
+            "numbers or lists of them"
         )
 
 
@@ -112,20 +122,46 @@ class Cells:
             width = int(lengths[0])
         self._levels.append(_Level(bounds, _nulls(array), width))
 
-    def row(self, row: int) -> Array | None:
+    def row(self, row: int, item: int | None) -> Array | None:
         """A copy, which does not hold the row group; None if it is null or has a null in it."""
+        if (span := self._span(row, item, self._levels)) is None:
+            return None
+        start, end, shape = span
+        if self._nulls is not None and self._nulls[start:end].any():
+            return None
+        return self._values[start:end].reshape(shape or 1).copy()
+
+    def strings(self, row: int, item: int | None) -> tuple[list[int], list[Array | None]]:
+        """Returns the shape of a row's lists of bytes, and a view of each string, or None."""
+        if (span := self._span(row, item, self._levels[:-1])) is None:
+            return [], [None]
+        (start, end, shape), (bounds, nulls, _) = span, self._levels[-1]
+        return shape, [
+            None if nulls is not None and nulls[at] else self._values[bounds[at] : bounds[at + 1]]
+            for at in range(start, end)
+        ]
+
+    @staticmethod
+    def _span(
+        row: int, item: int | None, levels: Sequence[_Level]
+    ) -> tuple[int, int, list[int]] | None:
+        """Returns the range of a row's elements below those levels, and their shape."""
         start, end, shape = row, row + 1, []
-        for bounds, nulls, width in self._levels:
+        for bounds, nulls, width in levels:
             if nulls is not None and nulls[start:end].any():
                 return None
             first, last = int(bounds[start]), int(bounds[end])
+            if item is not None:
+                if not first - last <= item < last - first:
+                    raise ValueError(f"its list has only {last - first} items")
+                start, item = range(first, last)[item], None
+                end = start + 1
+                continue
             shape.append((last - first) // (end - start) if end > start else width)
             if end - start > 1 and (np.diff(bounds[start : end + 1]) != shape[-1]).any():
                 raise ValueError("its lists differ in length, so they do not form an array")
             start, end = first, last
-        if self._nulls is not None and self._nulls[start:end].any():
-            return None
-        return self._values[start:end].reshape(shape or 1).copy()
+        return start, end, shape
 
 
 def _nulls(array: Any) -> Array | None:

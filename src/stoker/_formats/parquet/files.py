@@ -66,15 +66,32 @@ class RowGroup:
         values = []
         for column, cells in zip(self._columns, self._cells, strict=True):
             try:
-                value = cells.row(row)
-                if value is None and column.is_file:
-                    value = self._linked(self._paths[column].row(row))
+                if column.is_list_of_bytes:
+                    value = self._padded(column, cells, row)
+                elif (value := cells.row(row, column.item)) is None and column.is_file:
+                    value = self._linked(self._paths[column].row(row, None))
                 if value is None:
                     raise ValueError("it is null, or has a null in it")
             except (ValueError, OSError) as error:
                 raise ValueError(f"{column.title!r}: {error}") from None
             values.append(value)
         return values
+
+    def _padded(self, column: Column, cells: Cells, row: int) -> Array | None:
+        """Returns a row's strings, with zeros after each up to the length of the longest."""
+        shape, found = cells.strings(row, column.item)
+        if column.is_file:
+            pairs = zip(found, self._paths[column].strings(row, column.item)[1], strict=True)
+            found = [self._linked(name) if held is None else held for held, name in pairs]
+        strings = [string for string in found if string is not None]
+        if len(strings) < len(found):
+            return None
+        longest = max(map(len, strings), default=0)
+        limits.RECORD_BYTES.check(len(strings) * longest, "once padded, it has {}")
+        padded = np.zeros((len(strings), longest), np.uint8)
+        for target, string in zip(padded, strings, strict=True):
+            target[: len(string)] = string
+        return padded.reshape(*shape, longest)
 
     def _linked(self, name: Array | None) -> Array | None:
         if name is None:
@@ -97,7 +114,7 @@ class ParquetFiles:
     def __init__(self, paths: Sequence[str], titles: Sequence[str], capacity: int) -> None:
         self._files = storage.map_concurrently(_File.at, paths)
         self.columns = self._files[0].columns(titles)
-        self.class_names, self.class_column = _classes(self._files[0].schema, self.columns)
+        self.class_names = _classes(self._files[0].schema, self.columns)
         for file in self._files[1:]:
             self._require_alike(file)
         tops = tuple(f"{column.top}." for column in self.columns)
@@ -123,8 +140,8 @@ class ParquetFiles:
                     f"{column.title!r} holds {column.form} in {file.path}, but {usual.form} in "
                     f"{first.path}"
                 )
-        names = _classes(file.schema, self.columns)[0]
-        if names and self.class_names and names != self.class_names:
+        names = _classes(file.schema, self.columns)
+        if any(self.class_names.get(title, each) != each for title, each in names.items()):
             raise ValueError(f"{file.path} and {first.path} name their classes differently")
 
     def kept(self, group: int) -> RowGroup | None:
@@ -159,17 +176,16 @@ def _size_of(group: Any, tops: tuple[str, ...]) -> int:
     return sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in wanted)
 
 
-def _classes(
-    schema: Any, columns: Sequence[Column]
-) -> tuple[tuple[str, ...] | None, Column | None]:
-    """The names of the first column that Hugging Face calls a ClassLabel, and that column."""
+def _classes(schema: Any, columns: Sequence[Column]) -> dict[str, tuple[str, ...]]:
+    """Returns the names in each column that Hugging Face calls a ClassLabel, by its title."""
+    found = {}
     for column in columns:
         with suppress(KeyError, TypeError, ValueError, AttributeError):
             feature = json_text.loads(schema.metadata[b"huggingface"])["info"]["features"]
             for name in (column.top, *column.fields):
                 feature = _item_of(feature[name])
-            return tuple(map(str, feature["names"])), column
-    return None, None
+            found[column.title] = tuple(map(str, feature["names"]))
+    return {title: names for title, names in found.items() if names}
 
 
 def _item_of(feature: Any) -> Any:

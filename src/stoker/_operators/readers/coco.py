@@ -151,7 +151,7 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
             gives_corners=self.ltrb,
             is_relative=self.ratio,
         )
-        notes = self._renumbered(read_annotations(source, self._root, self._parts, choices))
+        notes = self._renumbered(read_annotations(source, self._parts, choices))
         if self.save_preprocessed_annotations:
             preprocessed.save(notes, self._saving, self.ratio)
         return notes

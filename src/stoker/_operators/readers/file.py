@@ -11,16 +11,14 @@ from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Batch, Value
 from stoker._core.class_numbers import Numbering
-from stoker._core.errors import suggestion
 from stoker._core.schema import option
 from stoker._formats import storage
 from stoker._formats.file_list import read_file_list
-from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
+from stoker._formats.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles
 from stoker._formats.labels.columns import Labels
-from stoker._formats.labels.tables import is_json_lines
-from stoker._formats.path_table import PathTable
+from stoker._formats.labels.tables import LabelTable
 from stoker._formats.ragged import Ragged
-from stoker._formats.text import of_file_name
+from stoker._formats.tables.json_lines import is_json_lines
 from stoker._operators.readers import labelling
 from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles, check_listing
 from stoker._operators.readers.traced import TracedReader, as_batch
@@ -29,6 +27,7 @@ from stoker._operators.readers.traced import TracedReader, as_batch
 @dataclass(frozen=True)
 class _LabelledFiles(ListedFiles):
     outputs: Sequence[Labels]
+    sole_class: Numbering | None = None  # for a mix: the folder, if it has no class folders
 
     @property
     def labels(self) -> Array | None:
@@ -48,7 +47,8 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     The files come from `files`, from `file_list`, or else from the folders in `file_root`. Each of
     those folders is a class, numbered in sorted order, and holds its files at any depth. If there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left out.
-    The root, the list and the names may be URLs.
+    Files beside class folders, an empty class and folders such as `train` and `val` are errors,
+    unless `dir_filters` is given. The root, the list and the names may be URLs.
     """
 
     file_root = option(
@@ -60,6 +60,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         "A text file with a name and a label on each line, parted by spaces, a tab, a comma or a "
         "semicolon. Without `file_root`, names are taken from the folder that it is in.",
     )
+    suffix = labelling.suffix_option()
     files = option(NAMES, None, "The names of the files.")
     labels = option(
         labelling.LABELS,
@@ -70,8 +71,9 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     label_columns = option(
         labelling.COLUMNS,
         None,
-        "Read `file_list` as CSV with a header, or as JSON Lines, and give an output for each of "
-        "these titles. A list within the list joins its columns into one vector.",
+        "Read `file_list` as a table or JSON Lines, and give an output for each of these titles. "
+        "A list within the list joins its columns into one vector. Without a header, they name the "
+        "columns after the file's, in order.",
     )
     name_column = option(
         kinds.TEXT,
@@ -85,19 +87,15 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         "and classes are int32 and others float32, but an array of more than one whole number for "
         "each file, or of fractions, keeps its type.",
     )
-    class_names = labelling.class_names_option(
+    class_names = labelling.column_classes_option(
         "They are for class folders, or labels that are text. By default, those that occur, sorted."
     )
     file_filters = option(
         kinds.TEXTS,
-        [*IMAGE_PATTERNS, "*.flac", "*.ogg", "*.wav"],
+        [*IMAGE_PATTERNS, *SOUND_PATTERNS],
         "When `file_root` is listed, keep the files whose names match one of these shell patterns.",
     )
-    dir_filters = option(
-        kinds.TEXTS,
-        None,
-        "When `file_root` is listed, keep the class folders that match one of these patterns.",
-    )
+    dir_filters = labelling.dir_filters_option()
     case_sensitive_filter = option(kinds.BOOL, False, "Make the filters tell `A` from `a`.")
 
     @property
@@ -107,12 +105,13 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     def validate(self) -> None:
         super().validate()
         check_listing(self, "file_filters", "dir_filters", "label_columns")
+        labelling.check_titles(self.class_names, self.label_columns or [])
         if self.labels is not None:
             if self.files is None:
                 raise ValueError("`labels` can be given only with `files`")
             if len(self.labels) != len(self.files):
                 raise ValueError(f"got {len(self.labels)} `labels` for {len(self.files)} `files`")
-            self._given_labels = labelling.from_argument(self.labels, self._types, self.class_names)
+            self._given_labels = labelling.from_argument(self.labels, self._types, self._classes)
         if self.given & {"label_columns", "name_column"} and self.file_list is None:
             raise ValueError("`label_columns` and `name_column` can be given only with `file_list`")
         if len(self._types) != (count := len(self.label_columns or [None])):
@@ -122,6 +121,15 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     def _types(self) -> Sequence[DType | None]:
         return self.label_types or [None] * len(self.label_columns or [None])
 
+    @property
+    def _classes(self) -> list[str] | None:
+        return self.class_names if isinstance(self.class_names, list) else None
+
+    @property
+    def _chosen_folders(self) -> NameFilter | None:
+        filters = self.dir_filters
+        return NameFilter(filters, self.case_sensitive_filter) if filters else None
+
     def prepare(self, max_batch_size: int) -> None:
         self._working_folder = os.getcwd()  # the program may move to another while it reads
         self._contents = WholeFiles()
@@ -130,7 +138,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     def list_records(self) -> _LabelledFiles:
         root = storage.parent(self.file_list or "") if self.file_root is None else self.file_root
         root = storage.join(self._working_folder, root)
-        class_names = self.class_names
+        class_names, sole_class = self._classes, None
         if self.files is not None:
             if self.labels is not None:
                 return _LabelledFiles(root, self.files, [self._given_labels])
@@ -139,45 +147,36 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             path = storage.join(self._working_folder, self.file_list)
             if self.given & {"label_columns", "name_column"} or is_json_lines(path):
                 columns = self.label_columns or ["label"]
-                table = labelling.from_table(
-                    path, root, self.name_column, columns, self._types, class_names
-                )
-                return _LabelledFiles(root, *table)
-            names, numbers = read_file_list(path, root)
+                table = LabelTable(path, root, self.suffix, self.name_column, columns)
+                outputs = labelling.from_table(table, columns, self._types, self.class_names)
+                return _LabelledFiles(root, table.names, outputs)
+            names, numbers = read_file_list(path, root, self.suffix)
         else:
-            names, numbers, class_names = self._list_folders(root)
+            kind = NameFilter if "file_filters" in self.given else UsualFiles
+            files, chosen = (
+                kind(self.file_filters, self.case_sensitive_filter),
+                self._chosen_folders,
+            )
+            names, numbers, class_names = labelling.from_folders(root, files, chosen, class_names)
+            if class_names is None:
+                sole_class = Numbering((labelling.folder_name(root),), (1,), root)
         labels = labelling.from_argument(numbers, self._types, class_names)
-        return _LabelledFiles(root, names, [labels])
+        return _LabelledFiles(root, names, [labels], sole_class)
 
     def numberings(self, index: _LabelledFiles) -> list[Numbering]:
-        location, stated = self.file_list or self.file_root or "`labels`", self.class_names
-        filters = self.dir_filters
-        chooses = NameFilter(filters, self.case_sensitive_filter) if filters else list
-        return [
-            Numbering(names, (output,), location, list(names) == stated, chooses)
-            for output, labels in enumerate(index.outputs, 1)
-            if (names := labels.class_names)
-        ][:1]
-
-    def _list_folders(self, root: str) -> tuple[PathTable, Array, list[str] | None]:
-        is_exact = self.case_sensitive_filter
-        files = NameFilter(self.file_filters, is_exact)
-        classes = NameFilter(self.dir_filters, is_exact) if self.dir_filters else None
-        names, numbers, folders = list_classes(root, files, classes)
-        folders = folders and list(map(of_file_name, folders))
-        if self.class_names is None:
-            return names, numbers, folders
-        if folders is None:
-            raise ValueError(f"`class_names` is given, but {root} has no class folders")
-        places = {name: place for place, name in enumerate(self.class_names)}
-        labels = np.array([places.get(folder, -1) for folder in folders], np.int32)[numbers]
-        if labels.min() < 0:
-            folder = folders[numbers[labels.argmin()]]
-            raise ValueError(
-                f"{root} has the folder {folder!r}, which is not in `class_names`; add it, or "
-                f"leave it out with `dir_filters`.{suggestion(folder, places)}"
-            )
-        return names, labels, self.class_names
+        location = self.file_list or ("`labels`" if self.files is not None else index.root)
+        stated = (
+            self.class_names.values() if isinstance(self.class_names, dict) else [self._classes]
+        )
+        numberings: list[Numbering] = []
+        for at, labels in enumerate(index.outputs):
+            if names := labels.class_names:
+                column = str(self.label_columns[at]) if numberings and self.label_columns else ""
+                is_stated, chooses = list(names) in stated, self._chosen_folders or list
+                numberings.append(
+                    Numbering(names, (at + 1,), location, is_stated, chooses, column=column)
+                )
+        return numberings
 
     def read(self, index: _LabelledFiles, records: Array) -> tuple[Value, ...]:
         contents = self._contents.read(index, records, self.upcoming)

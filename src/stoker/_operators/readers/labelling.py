@@ -1,10 +1,9 @@
-"""The file reader's arguments for labels."""
+"""The readers' arguments for labels and classes."""
 
-import math
+import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,15 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, DALIDataType
+from stoker._core.errors import suggestion
 from stoker._core.schema import Argument, option
-from stoker._formats.labels.cells import parse_cells
+from stoker._formats.folders import Classes, NameFilter, check_classes, list_classes
+from stoker._formats.labels.classes import find_labels, refuse_twins
 from stoker._formats.labels.columns import TEXT, Labels, is_text, labels_of
-from stoker._formats.labels.tables import Table, read_table
-from stoker._formats.name_list import path_table
-from stoker._formats.path_table import PathTable
+from stoker._formats.labels.tables import LabelTable, Output
+from stoker._formats.text import of_file_name
+
+ClassNames = list[str] | dict[str, list[str]]  # for the first column with classes, or by title
 
 
 def _labels(value: Any) -> list[Any] | Array:
@@ -52,9 +54,43 @@ def _class_names(value: Any) -> list[str]:
     return names
 
 
+def _class_names_by_column(value: Any) -> ClassNames:
+    if not isinstance(value, Mapping):
+        return _class_names(value)
+    return {kinds.TEXT.parse(title): _class_names(names) for title, names in value.items()}
+
+
+_CLASSES_DOC = "The classes in the order of their labels, as `Pipeline.class_names` gives."
+
+
 def class_names_option(default: str) -> Argument[list[str] | None]:
-    doc = f"The classes in the order of their labels, as `Pipeline.class_names` gives. {default}"
-    return option(replace(kinds.TEXTS, parse=_class_names), None, doc)
+    return option(replace(kinds.TEXTS, parse=_class_names), None, f"{_CLASSES_DOC} {default}")
+
+
+def column_classes_option(default: str) -> Argument[ClassNames | None]:
+    kind = kinds.Kind("list of str, or dict of them", _class_names_by_column)
+    return option(kind, None, f"{_CLASSES_DOC} {default} A dict has them by column.")
+
+
+def dir_filters_option() -> Argument[list[str] | None]:
+    doc = (
+        "When `file_root` is listed, keep the folders that match one of these shell patterns, and "
+        "leave out any files beside them. '*' accepts a root that is otherwise in doubt."
+    )
+    return option(kinds.TEXTS, None, doc)
+
+
+def suffix_option() -> Argument[str]:
+    doc = "What to add to each name in `file_list`, such as '.png' for ids without an extension."
+    return option(kinds.TEXT, "", doc)
+
+
+def check_titles(class_names: ClassNames | None, columns: Sequence[Output]) -> None:
+    titles = [column for column in columns if isinstance(column, str)]
+    for title in class_names if isinstance(class_names, dict) else ():
+        if title not in titles:
+            hint = suggestion(title, titles)
+            raise ValueError(f"`class_names` has the key {title!r}, which is no column.{hint}")
 
 
 LABELS = kinds.Kind("list or array", _labels)
@@ -72,55 +108,49 @@ def from_argument(
 
 
 def from_table(
-    path: str,
-    root: str,
-    name_title: str | None,
-    columns: Sequence[str | list[str]],
+    table: LabelTable,
+    columns: Sequence[Output],
     types: Sequence[DType | None],
-    class_names: Sequence[str] | None,
-) -> tuple[PathTable, list[Labels]]:
-    """`class_names` are for the first output that has any of them, or else for the first."""
-    groups = [[column] if isinstance(column, str) else column for column in columns]
-    titles = list(dict.fromkeys(title for group in groups for title in group))
-    table, outputs = read_table(path, name_title, titles), []
-    named = None if class_names is None else _named_column(table, columns, types, class_names)
-    for column, group, wanted in zip(columns, groups, types, strict=True):
-        names = class_names if column == named else None
-        parts = [_values(table, title, wanted, names) for title in group]
-        values = parts[0] if isinstance(column, str) else list(zip(*parts, strict=True))
-        outputs.append(labels_of(values, wanted, names, partial(table.locate, ", ".join(group))))
-    return path_table(table.names, root, path), outputs
+    class_names: ClassNames | None,
+) -> list[Labels]:
+    """A list of `class_names` is for the first output that has any of them, or else the first."""
+    pairs = list(zip(columns, types, strict=True))
+    if isinstance(class_names, list):
+        titles = [it for it, kind in pairs if isinstance(it, str) and not is_text(kind)]
+        named = next(
+            (it for it in titles if table.has_any(it, class_names)), (titles or columns)[0]
+        )
+        names = [class_names if column == named else None for column in columns]
+    else:
+        names = [(class_names or {}).get(it) if isinstance(it, str) else None for it in columns]
+    return [table.labels(*pair, each) for pair, each in zip(pairs, names, strict=True)]
 
 
-def _named_column(
-    table: Table,
-    columns: Sequence[str | list[str]],
-    types: Sequence[DType | None],
-    class_names: Sequence[str],
-) -> str | list[str]:
-    pairs = zip(columns, types, strict=True)
-    titles = [title for title, kind in pairs if isinstance(title, str) and not is_text(kind)]
-    return next(
-        (t for t in titles if _has_any(table.cells[t], class_names)), (titles or columns)[0]
-    )
+def from_folders(
+    root: str, files: NameFilter, chosen: NameFilter | None, class_names: list[str] | None
+) -> Classes:
+    """Returns the files in class folders, with their labels and the classes' names."""
+    found = list_classes(root, files, chosen)
+    if chosen is None and class_names is None:
+        check_classes(root, found)
+    folders = list(map(of_file_name, found.folders or ()))
+    if class_names is None:
+        if chosen is None:
+            refuse_twins(folders, lambda _: f"a folder in {root}")
+        return found._replace(folders=folders or None)
+    folders = folders or [folder_name(root)]
+    labels = find_labels(folders, class_names)[found.labels]
+    if labels.min() < 0:
+        folder = folders[found.labels[labels.argmin()]]
+        if found.folders is None:
+            raise ValueError(f"{root} has no class folders, and {folder!r} is not in `class_names`")
+        raise ValueError(
+            f"{root} has the folder {folder!r}, which is not in `class_names`; add it, or leave it "
+            f"out with `dir_filters`.{suggestion(folder, class_names)}"
+        )
+    return Classes(found.paths, labels, class_names)
 
 
-def _has_any(cells: Sequence[Any], names: Sequence[str]) -> bool:
-    known = set(names)
-    return any(isinstance(cell, str) and cell in known for cell in cells)
-
-
-def _values(
-    table: Table, title: str, wanted: DType | None, class_names: Sequence[str] | None
-) -> list[Any]:
-    cells = table.cells[title]
-    if is_text(wanted):
-        return cells
-    are_classes = class_names is not None and _has_any(cells, class_names)
-    values = parse_cells(cells, table.delimiter, are_classes, partial(table.locate, title))
-    # NaN is how pandas writes a missing value, and one such label ruins a model.
-    for record, value in enumerate(values if wanted is None else ()):
-        if isinstance(value, float) and not math.isfinite(value):
-            place = table.locate(title, record)
-            raise ValueError(f"{place} is {value}; if that is meant, give `label_types`")
-    return values
+def folder_name(root: str) -> str:
+    """Returns the class of a root that has no class folders."""
+    return of_file_name(os.path.basename(os.path.normpath(root)))

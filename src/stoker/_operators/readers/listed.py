@@ -10,11 +10,12 @@ from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 from stoker._core.schema import option
 from stoker._formats import storage
+from stoker._formats.file_list import read_name_list
 from stoker._formats.folders import NameFilter, list_files
-from stoker._formats.name_list import read_name_list
 from stoker._formats.path_table import PathTable, SelectedPaths
 from stoker._operators.readers.checks import check_location
 from stoker._operators.readers.indexed import IndexT
+from stoker._operators.readers.labelling import suffix_option
 from stoker._operators.readers.traced import TracedReader
 from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
 
@@ -80,6 +81,8 @@ def check_listing(reader: Any, *filters: str) -> None:
     reader.forbid_together("files", "file_list")
     if not (reader.file_root or reader.given & {"files", "file_list"}):
         raise ValueError("one of `file_root`, `file_list` and `files` is required")
+    if reader.suffix and reader.file_list is None:
+        raise ValueError("`suffix` can be given only with `file_list`")
     for name in ("files", "file_list", *filters):
         if name in reader.given and len(getattr(reader, name)) == 0:
             raise ValueError(f"`{name}` is empty")
@@ -100,6 +103,7 @@ class ListingReader(TracedReader[IndexT]):
         "A text file with a name on each line. Without `file_root`, names are taken from the "
         "folder that it is in.",
     )
+    suffix = suffix_option()
     files = option(NAMES, None, "The names of the files.")
 
     def validate(self) -> None:
@@ -117,5 +121,6 @@ class ListingReader(TracedReader[IndexT]):
         if self.files is not None:
             return ListedFiles(self._root, self.files)
         if self._list:
-            return ListedFiles(self._root, read_name_list(self._list, self._root))
-        return ListedFiles(self._root, list_files(self._root, NameFilter([pattern], True)))
+            return ListedFiles(self._root, read_name_list(self._list, self._root, self.suffix))
+        wanted, is_chosen = NameFilter([pattern], True), "file_filter" in self.given
+        return ListedFiles(self._root, list_files(self._root, wanted, allows_splits=is_chosen))

@@ -9,7 +9,7 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Stored
 from stoker._core.class_numbers import Numbering
-from stoker._formats.labels.classes import labels_by_name, refuse_twins
+from stoker._formats.labels.classes import labels_by_name, refuse_twins, renumbered
 from stoker._operators.readers.indexed import IndexedReader
 
 _LOCATION = "the sources of the mix"
@@ -95,20 +95,12 @@ def _common(named: Sequence[Numbering], stated: Sequence[str] | None) -> Numberi
     if whole:
         return (firm or whole)[0]
     refuse_twins(sorted(names), lambda _: f"a class of {_LOCATION}")
-    return Numbering(tuple(sorted(names)), (), _LOCATION)
+    return Numbering(tuple(sorted(names)), (), _LOCATION, column=named[0].column)
 
 
 def _looked_up(batch: Stored, table: Array) -> Batch:
     assert isinstance(batch, Batch)
-    narrow = table.astype(batch.dtype)
-    if (narrow != table).any():
-        raise ValueError(f"the mix has the label {table.max()}, too large for {batch.dtype}")
-
-    def convert(labels: Array) -> Array:
-        has_class = (labels >= 0) & (labels < len(table))  # -1 often means "no label"
-        return np.where(has_class, narrow.take(labels.astype(np.intp), mode="clip"), labels)
-
     if batch.is_uniform and batch.is_contiguous:
-        return Batch.of_array(convert(batch.array()), batch.layout, batch.sources)
-    samples = [convert(batch.sample(number)) for number in range(len(batch))]
+        return Batch.of_array(renumbered(batch.array(), table), batch.layout, batch.sources)
+    samples = [renumbered(sample, table) for sample in batch.samples()]
     return Batch.of_samples(samples, batch.layout, batch.sources)

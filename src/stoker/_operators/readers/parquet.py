@@ -14,18 +14,21 @@ from stoker._core.errors import SampleError
 from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option
 from stoker._formats import storage
+from stoker._formats.labels.classes import labels_by_name, renumbered
 from stoker._formats.parquet.files import ParquetFiles, RowGroup
+from stoker._formats.splits import splits_of_files
+from stoker._operators.readers import labelling
 from stoker._operators.readers.groups import Groups
 from stoker._operators.readers.listed import ListedFiles, ListingReader, file_filter
 from stoker._plans.calls import call_on_pool
-
-_SPLIT = re.compile(r"(?:^|/)(train|validation|test)(?:/|-\d+-of-\d+)")
 
 
 class _Rows:
     def __init__(self, files: ListedFiles, columns: list[str], capacity: int) -> None:
         self._files, self.is_remote = files, files.is_remote
         self.table = table = ParquetFiles([*map(files.path, range(len(files)))], columns, capacity)
+        self.class_names = dict(table.class_names)
+        self._new_labels: dict[str, Array] = {}
         self._bounds = bounds = np.cumsum(np.r_[0, table.rows])
         self._file_starts = bounds[np.searchsorted(table.file_of, table.file_of)]  # by group
         self.fits = table.sizes.sum() <= capacity
@@ -44,17 +47,28 @@ class _Rows:
         group = self.groups.of(np.array(record))
         return f"{self._files.names[self.table.file_of[group]]}:{record - self._file_starts[group]}"
 
+    def name_classes(self, title: str, names: list[str]) -> None:
+        """Gives a column's classes those labels or, if they have no names, those names."""
+        if own := self.class_names.get(title):
+            self._new_labels[title] = labels_by_name(
+                own, names, f"{title!r} in {self._files.path(0)}"
+            )
+        self.class_names[title] = tuple(names)
+
+    def renumbered(self, title: str, values: Array) -> Array:
+        return renumbered(values, self._new_labels[title]) if title in self._new_labels else values
+
     @lazy
     def labels(self) -> Array | None:
         """From the column of classes or else, if there is just one, from that of integers."""
         table = self.table
         whole = [each for each in table.columns if re.fullmatch(r"u?int\d+ with 0 axes", each.form)]
-        if table.class_column in whole:
-            whole = [table.class_column]
+        whole = [each for each in whole if each.title in self.class_names][:1] or whole
         if len(whole) != 1:
             return None
         groups = ((table.read(group, whole), rows) for group, rows in enumerate(table.rows))
-        return np.concatenate([group.row(row)[0] for group, rows in groups for row in range(rows)])
+        found = [group.row(row)[0] for group, rows in groups for row in range(rows)]
+        return self.renumbered(whole[0].title, np.concatenate(found))
 
 
 class _RowSources:
@@ -69,7 +83,8 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
     """Reads rows of Parquet files, such as Hugging Face's image and audio sets.
 
     Images, audio, bytes and text come as vectors of uint8. Numbers keep their type: one has the
-    shape (1,), and lists become arrays. A sample's source is "file:row".
+    shape (1,), and lists become arrays. A list of images or texts has a row for each, padded with
+    zeros. A sample's source is "file:row".
 
     A row group can only be read whole. So a data set that is larger than `buffer_size` is shuffled
     by putting its row groups in a random order and mixing the rows of as many as fit.
@@ -77,8 +92,12 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
 
     file_filter = file_filter("*.parquet")
     columns = option(
-        kinds.TEXTS, REQUIRED, "An output for each. 'objects.bbox' is a field of a column."
+        kinds.TEXTS,
+        REQUIRED,
+        "An output for each. 'objects.bbox' is a field of a column, and 'images[0]' an item of its "
+        "lists.",
     )
+    class_names = labelling.column_classes_option("By default, those of the file's `ClassLabel`.")
     buffer_size = option(
         kinds.at_least(1),
         1 << 30,
@@ -94,17 +113,20 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
         super().validate()
         if not self.columns:
             raise ValueError("`columns` is empty")
+        labelling.check_titles(self.class_names, self.columns)
 
     def list_records(self) -> _Rows:
         files = self.list_files(self.file_filter)
         if self.given.isdisjoint(("files", "file_list", "file_filter")):
             names = map(files.names.__getitem__, range(len(files)))
-            if len(splits := {found[1] for name in names if (found := _SPLIT.search(name))}) > 1:
+            if len(splits := splits_of_files(names)) > 1:
                 raise ValueError(
-                    f"{files.root} holds the splits {sorted(splits)}; choose one with `file_root` "
+                    f"{files.root} holds the splits {splits}; choose one with `file_root` "
                     "or `file_filter`, or give '*.parquet' to read them all"
                 )
         rows = _Rows(files, self.columns, self.buffer_size)
+        for title, names_of_classes in self._stated_classes(rows).items():
+            rows.name_classes(title, names_of_classes)
         if not rows.fits and (self.sampler is not None or self.shuffle_block):
             warnings.warn(
                 "with `sampler` or `shuffle_block`, each row may cost a whole row group; that is "
@@ -113,11 +135,28 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
             )
         return rows
 
+    def _stated_classes(self, rows: _Rows) -> dict[str, list[str]]:
+        whole = [it.title for it in rows.table.columns if re.match(r"u?int\d", it.form)]
+        stated = self.class_names or {}
+        if isinstance(stated, list):
+            titles = list(rows.class_names)[:1] or whole
+            if len(titles) != 1:
+                raise ValueError(
+                    f"`class_names` needs one column of whole numbers, or a dict; got {whole}"
+                )
+            stated = {titles[0]: stated}
+        for title in stated.keys() - whole:
+            raise ValueError(f"`class_names` is given, but {title!r} does not hold whole numbers")
+        return stated
+
     def numberings(self, index: _Rows) -> list[Numbering]:
-        names, column = index.table.class_names, index.table.class_column
-        if not (names and column):
-            return []
-        return [Numbering(names, (index.table.columns.index(column),), self._root)]
+        stated, numberings = self._stated_classes(index), list[Numbering]()
+        location = index.source(0).rpartition(":")[0]
+        for at, title in enumerate(self.columns):
+            if names := index.class_names.get(title):
+                column = title if numberings else ""
+                numberings.append(Numbering(names, (at,), location, title in stated, column=column))
+        return numberings
 
     def read(self, index: _Rows, records: Array) -> tuple[Value, ...]:
         table, sources = index.table, _RowSources(index, records)
@@ -152,5 +191,8 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
         if faults:
             raise SampleError(min(faults), faults[min(faults)], sources[min(faults)])
         columns = zip(*map(values.__getitem__, range(len(records))), strict=True)
-        outputs = [Batch.of_samples(column, "", sources) for column in columns]
+        outputs = [
+            Batch.of_samples([index.renumbered(title, value) for value in column], "", sources)
+            for title, column in zip(self.columns, columns, strict=True)
+        ]
         return *outputs, *self.traces(sources, records)

@@ -9,17 +9,17 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
+from stoker._core.class_numbers import Numbering
 from stoker._core.enums import DALIImageType
 from stoker._core.errors import SampleError
 from stoker._core.schema import REQUIRED, option
 from stoker._formats import limits, storage
-from stoker._formats.file_list import names_a_file
-from stoker._formats.folders import VIDEO_PATTERNS, NameFilter, list_classes
-from stoker._formats.name_list import file_names
+from stoker._formats.folders import VIDEO_PATTERNS, NameFilter
 from stoker._formats.video.catalogue import Video
 from stoker._formats.video.clip_list import Listed, read_clip_list
 from stoker._formats.video.clips import Cursors
 from stoker._formats.video.sound import sound_at
+from stoker._operators.readers import labelling
 from stoker._operators.readers.checks import check_location, require_within
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo
@@ -54,13 +54,21 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         None,
         "A label for each of `filenames`. An empty list numbers them from 0.",
     )
-    file_root = option(kinds.TEXT, None, "A folder with a folder of videos for each class.")
+    file_root = option(
+        kinds.TEXT,
+        None,
+        "A folder with a folder of videos for each class or, with `file_list`, in which to find "
+        "its names.",
+    )
+    dir_filters = labelling.dir_filters_option()
+    class_names = labelling.class_names_option("By default, the class folders, sorted.")
+    suffix = labelling.suffix_option()
     file_list = option(
         kinds.TEXT,
         None,
         "A text file whose lines have a name, a label, and perhaps a start and an end, which "
-        "count from the video's end if negative. Names are taken from the list's folder or, if "
-        "the first is not there, from the working folder. A header may give another order.",
+        "count from the video's end if negative. Without `file_root`, the videos are in the list's "
+        "folder or else the working folder. A header may give another order.",
     )
     sequence_length = option(kinds.between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
     stride = option(kinds.between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
@@ -139,8 +147,12 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
     def validate(self) -> None:
         IndexedReader.validate(self)
         # DALI's defaults are empty, and programs pass them.
-        if sum(map(bool, (self.filenames, self.file_root, self.file_list))) != 1:
+        if bool(self.filenames) == bool(self.file_root or self.file_list):
             raise ValueError("exactly one of `filenames`, `file_root` and `file_list` is required")
+        if self.suffix and not self.file_list:
+            raise ValueError("`suffix` can be given only with `file_list`")
+        if self.dir_filters and (self.filenames or self.file_list):
+            raise ValueError("`dir_filters` can be given only for class folders")
         for location in self.filenames or ():
             check_location("filenames", location)
         for name in ("file_root", "file_list"):
@@ -173,21 +185,37 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         self.open_decoders(Decoding(cursors, self.image_type is DALIImageType.RGB, self.fill))
 
     def list_records(self) -> Stretches:
-        root = self._working_folder
+        root, ranges = self._working_folder, self.ranges(self.file_list or "")
         if self.filenames:
             labels = self.labels or range(len(self.filenames))
             listed = list(map(Listed, self.filenames, labels))
         elif self.file_list:
-            listed = read_clip_list(path := storage.join(root, self.file_list))
-            if names_a_file(storage.parent(path), listed[0].name):
-                root = storage.parent(path)
-            spelt = file_names([item.name for item in listed], root)
-            listed = [item._replace(name=name) for item, name in zip(listed, spelt, strict=True)]
+            path = storage.join(root, self.file_list)
+            given = self.file_root and [storage.join(root, self.file_root)]
+            root, listed = read_clip_list(path, given or [storage.parent(path), root], self.suffix)
         else:
-            root = storage.join(root, self.file_root or "")
-            names, classes, _ = list_classes(root, NameFilter(VIDEO_PATTERNS, False), None)
-            listed = [Listed(names[row], label) for row, label in enumerate(classes.tolist())]
-        return Stretches(root, listed, self.ranges(self.file_list or ""), self._rules)
+            return self._list_folders(storage.join(root, self.file_root or ""), ranges)
+        return Stretches(root, listed, ranges, self._rules, self.class_names)
+
+    @property
+    def _chosen_folders(self) -> NameFilter | None:
+        return NameFilter(self.dir_filters, False) if self.dir_filters else None
+
+    def _list_folders(self, root: str, ranges: Ranges) -> Stretches:
+        videos, chosen = NameFilter(VIDEO_PATTERNS, False), self._chosen_folders
+        names, labels, classes = labelling.from_folders(root, videos, chosen, self.class_names)
+        listed = [Listed(names[row], label) for row, label in enumerate(labels.tolist())]
+        index = Stretches(root, listed, ranges, self._rules, classes, needs_all=chosen is None)
+        if classes is None:
+            index.sole_class = Numbering((labelling.folder_name(root),), (1,), root)
+        return index
+
+    def numberings(self, index: Stretches) -> list[Numbering]:
+        if not (index.class_names and self.has_labels):
+            return []
+        location, is_stated = self.file_list or self.file_root or "`labels`", bool(self.class_names)
+        chooses = self._chosen_folders or list
+        return [Numbering(tuple(index.class_names), (1,), location, is_stated, chooses)]
 
     def read(self, index: Stretches, records: Array) -> tuple[Value, ...]:
         rows, ordinals = index.locate(records)

@@ -3,7 +3,10 @@
 import copy
 import hashlib
 import os
+import re
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
 from stoker._formats.path_table import PathTable
 from stoker._operators.decoders.image import Image
 from stoker._operators.readers.indexed import IndexedReader
+from stoker._operators.readers.labelling import dir_filters_option
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP
 from stoker._plans.files import ReadFiles, SizeEstimate
 from stoker._plans.frames import Frames
@@ -39,12 +43,34 @@ class _Starts:
         return digest.hexdigest()[:16]
 
 
+def _in_order_of_number(root: str, frames: list[str]) -> list[str]:
+    def sorted_by(number: str) -> list[str]:
+        def key(name: str) -> list[str | Decimal]:
+            parts = re.split(f"({number})", name)
+            return [Decimal(part) if at % 2 else part for at, part in enumerate(parts)]
+
+        return sorted(frames, key=key)
+
+    ordered = sorted_by("[0-9]+")
+    if re.search(r"[0-9]\.[0-9]", "/".join(map(os.path.basename, frames))):
+        for name, other in zip(ordered, sorted_by(r"[0-9]+(?:\.[0-9]+)?"), strict=True):
+            if name != other:
+                raise ValueError(
+                    f"{name} in {root} may come before or after {other}; pad their numbers with "
+                    "zeros"
+                )
+    return ordered
+
+
 class Sequence(IndexedReader[_Starts], name="readers.sequence"):
     """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given."""
 
     file_root = option(
-        kinds.TEXT, REQUIRED, "Has a folder for each video, whose frames sort by their names."
+        kinds.TEXT,
+        REQUIRED,
+        "Has a folder for each video, whose frames sort by name, with numbers by their values.",
     )
+    dir_filters = dir_filters_option()
     sequence_length = option(kinds.between(1, LONGEST_CLIP), REQUIRED, "The frames in a clip.")
     stride = option(kinds.between(1, LAST_FRAME), 1, "The distance between a clip's frames.")
     step = option(kinds.between(1, LAST_FRAME), 1, "The distance between the starts of clips.")
@@ -63,11 +89,13 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Starts:
-        names, _, _ = list_classes(self._root, NameFilter(IMAGE_PATTERNS, False), None)
-        folders = [os.path.dirname(names[row]) for row in range(len(names))]
-        firsts = [row for row, name in enumerate(folders) if row == 0 or name != folders[row - 1]]
+        chosen = NameFilter(self.dir_filters, False) if self.dir_filters else None
+        found = list_classes(self._root, NameFilter(IMAGE_PATTERNS, False), chosen).paths
+        folders = groupby(map(found.__getitem__, range(len(found))), os.path.dirname)
+        videos = [_in_order_of_number(self._root, list(frames)) for _, frames in folders]
+        names = PathTable.of_names([name for frames in videos for name in frames])
         reach = (self.sequence_length - 1) * self.stride
-        bounds = zip(firsts, [*firsts[1:], len(names)], strict=True)
+        bounds = pairwise(np.cumsum([0, *map(len, videos)]).tolist())
         starts = np.concatenate(
             [np.arange(first, max(end - reach, first), self.step) for first, end in bounds]
         )

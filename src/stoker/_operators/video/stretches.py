@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.arrays import Array
+from stoker._core.class_numbers import Numbering
 from stoker._core.lazy import lazy
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
@@ -56,9 +57,19 @@ class Ranges(NamedTuple):
 class Stretches:
     """A file that cannot be probed has one record, which fails when it is read."""
 
+    sole_class: Numbering | None = None  # for a mix: the folder, if it has no class folders
+
     def __init__(
-        self, root: str, listed: Sequence[Listed], ranges: Ranges, sampler: ClipSampler
+        self,
+        root: str,
+        listed: Sequence[Listed],
+        ranges: Ranges,
+        sampler: ClipSampler,
+        class_names: Sequence[str] | None = None,
+        needs_all: bool = False,
     ) -> None:
+        """`needs_all` refuses a class whose videos are all too short for a clip."""
+        self.class_names = class_names
         self.names = [item.name for item in listed]
         locations = [storage.join(root, name) for name in self.names]
         self.probed = list(map(catalogue(locations).__getitem__, locations))
@@ -75,6 +86,8 @@ class Stretches:
         self._counts = sampler.counts(self.places) + is_bad
         self._ends = self._counts.cumsum()
         self._sampler = sampler
+        if needs_all and class_names and len(self):
+            self._require_clips(root, class_names)
         self._report(is_bad)
 
     def __len__(self) -> int:
@@ -98,6 +111,15 @@ class Stretches:
         facts = sampler.kind, sampler.length, sampler.stride, sampler.step, sampler.rate
         digest.update(repr(facts).encode())
         return digest.hexdigest()[:16]
+
+    def _require_clips(self, root: str, class_names: Sequence[str]) -> None:
+        for label in np.setdiff1d(self.stretch_labels, self.stretch_labels[self._counts > 0]):
+            longest = self.places[self.stretch_labels == label].max()
+            raise ValueError(
+                f"the class {class_names[label]!r} in {root} has no clip, since its longest video "
+                f"has {longest} frames; lower `sequence_length`, pad the clips, or say with "
+                "`dir_filters` which classes to keep, if only '*'"
+            )
 
     def _report(self, is_bad: Array) -> None:
         if is_bad.any():

@@ -73,6 +73,8 @@ class Fits(OperatorObject):
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     """
@@ -107,6 +109,7 @@ class Fits(OperatorObject):
         shuffle_block: int | None = ...,
         skip_cached_images: builtins.bool | int | None = ...,
         stick_to_shard: builtins.bool | int | None = ...,
+        suffix: str | os.PathLike[str] | None = ...,
         tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
@@ -127,10 +130,16 @@ class Video(OperatorObject):
         The rate of that sound.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    class_names : str or list of str
+        The classes in the order of their labels, as `Pipeline.class_names` gives. By default,
+        the class folders, sorted.
     clip_sampler : 'all' or 'random' or 'center' or 'segments' or 'random_segments', default all
         'all' gives every clip. The others give one for each video: 'random' or 'center' places
         it, and 'segments' or 'random_segments' takes the middle frame, or any, from each of
         `sequence_length` equal parts. DALI lacks this argument.
+    dir_filters : str or list of str
+        When `file_root` is listed, keep the folders that match one of these shell patterns, and
+        leave out any files beside them. '*' accepts a root that is otherwise in doubt.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     enable_audio : bool, default False
@@ -144,8 +153,8 @@ class Video(OperatorObject):
         -1.
     file_list : str
         A text file whose lines have a name, a label, and perhaps a start and an end, which
-        count from the video's end if negative. Names are taken from the list's folder or, if
-        the first is not there, from the working folder. A header may give another order.
+        count from the video's end if negative. Without `file_root`, the videos are in the
+        list's folder or else the working folder. A header may give another order.
     file_list_format : 'timestamps' or 'frames', default timestamps
         Whether the starts and ends in `file_list` count seconds or frames.
     file_list_include_end : bool, default True
@@ -154,7 +163,8 @@ class Video(OperatorObject):
         default start_down_end_up
         How they are rounded to whole frames. A range stops before the frame at its end.
     file_root : str
-        A folder with a folder of videos for each class.
+        A folder with a folder of videos for each class or, with `file_list`, in which to find
+        its names.
     filenames : str or list of str
         The videos.
     fill_value : int or list of int, default 0
@@ -216,6 +226,8 @@ class Video(OperatorObject):
         Read the same part in every epoch, instead of moving on to the next.
     stride : int, default 1
         The distance between a clip's frames.
+    suffix : str, default
+        What to add to each name in `file_list`, such as '.png' for ids without an extension.
     tensor_init_bytes : int, default 1048576
         Has no effect. It tunes DALI's internals.
     uniform_sample : bool, default False
@@ -230,7 +242,17 @@ class Video(OperatorObject):
         audio_channels: int | None = ...,
         audio_sample_rate: int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        class_names: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
+        | None = ...,
         clip_sampler: Literal["all", "random", "center", "segments", "random_segments"]
+        | None = ...,
+        dir_filters: str
+        | os.PathLike[str]
+        | abc.Sequence[str | os.PathLike[str]]
+        | Any
         | None = ...,
         dont_use_mmap: builtins.bool | int | None = ...,
         enable_audio: builtins.bool | int | None = ...,
@@ -277,6 +299,7 @@ class Video(OperatorObject):
         step: int | None = ...,
         stick_to_shard: builtins.bool | int | None = ...,
         stride: int | None = ...,
+        suffix: str | os.PathLike[str] | None = ...,
         tensor_init_bytes: int | None = ...,
         uniform_sample: builtins.bool | int | None = ...,
     ) -> None: ...
