@@ -27,12 +27,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, url = self.server, urlsplit(self.path)
         server.requests.append((self.command, self.path, self.headers))
+        server.connections.add(self.client_address)
         fault = None
         with suppress(IndexError):
             fault = server.faults.popleft() if self.command == "GET" else None
         time.sleep(server.delay)
         path, query = server.root / unquote(url.path)[1:], parse_qs(url.query)
-        if isinstance(fault, int):
+        if reply := server.intercept(self):
+            self._reply(*reply)
+        elif isinstance(fault, int):
             self._begin(fault, 0)
         elif "list-type" in query:
             self._list(path, query.get("prefix", [""])[0], query.get("continuation-token", [0])[0])
@@ -41,14 +44,22 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(path, fault)
 
-    do_HEAD = do_GET
+    do_HEAD = do_PROPFIND = do_GET
+
+    def _reply(self, code, headers=None, body=b""):
+        is_chunked = "Transfer-Encoding" in (headers or {})
+        self._begin(code, None if is_chunked else len(body), headers)
+        self.wfile.write(body * (self.command != "HEAD"))
 
     def _send(self, path, fault):
         facts = path.stat()
         start, end, code = 0, facts.st_size, 200
         headers = {"ETag": f'"{facts.st_mtime_ns}"', "Last-Modified": formatdate(0, usegmt=True)}
-        if self.headers["Range"] and fault != "ignores ranges":
+        headers = headers if self.server.tells_versions else {}
+        if self.headers["Range"] and self.server.gives_ranges and fault != "ignores ranges":
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            if first >= end:
+                return self._begin(416, 0)
             start, end, code = first, min(last + 1, end), 206
             headers["Content-Range"] = f"bytes {start}-{end - 1}/{facts.st_size}"
         sent = (end - start) // 2 if fault in ("short", "cut") else end - start
@@ -75,7 +86,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _begin(self, code, size, headers=None):
         self.send_response(code)
         for name, value in {"Content-Length": size, **(headers or {})}.items():
-            self.send_header(name, str(value))
+            if value is not None:
+                self.send_header(name, str(value))
         self.end_headers()
 
     def log_message(self, *_):
@@ -83,14 +95,19 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class FileServer(ThreadingHTTPServer):
-    """Each GET takes one of `faults`: a status, "short", "cut", "ignores ranges" or None."""
+    """Each GET takes one of `faults`: a status, "short", "cut", "ignores ranges" or None.
+
+    `intercept` gets each request first, and may answer it with a status, headers and a body.
+    """
 
     request_queue_size = 256
 
     def __init__(self, root):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.root, self.delay = Path(root), 0.0
-        self.faults, self.requests = deque(), []
+        self.faults, self.requests, self.connections = deque(), [], set()
+        self.gives_ranges = self.tells_versions = True
+        self.intercept = lambda request: None
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def handle_error(self, *where):
@@ -117,6 +134,8 @@ def isolated():
             if name.startswith(("AWS_", "AZURE_", "GOOGLE_")) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setattr(settings, "_by_prefix", dict(settings._by_prefix))
         patch.setattr(remote, "_FIRST_PAUSE", 0.001)

@@ -126,9 +126,10 @@ def test_settings(server, big):
 
 
 def test_a_missing_extra_names_its_install_command(big, monkeypatch):
-    monkeypatch.setitem(sys.modules, "obstore.store", None)
-    with pytest.raises(ValueError, match=r'pip install "\.\[remote\]"'):
-        storage.read(big)
+    for module, url in [("obstore.store", "s3://bucket/big"), ("urllib3", big)]:
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(ValueError, match=r'pip install "\.\[remote\]"'):
+            storage.read(url)
 
 
 def test_near_ranges_share_a_request_and_later_ones_come_early(server, big):
@@ -181,12 +182,15 @@ def test_idle_threads_end(big):
             assert not thread.is_alive()
 
 
-def test_forked_children_read_too(server, big):
+def test_forked_children_read_too(server):
     script = """
         import os, signal, sys, zlib
+        from file_server import configure_buckets
         from reading import reader
         from stoker._formats import storage
         from stoker._formats.storage import relay
+
+        configure_buckets(sys.argv.pop())
 
         def in_child(action):
             if os.fork() == 0:
@@ -209,7 +213,7 @@ def test_forked_children_read_too(server, big):
         in_child(after_troubles)
     """
     server.delay = 0.02  # so that requests are under way at the fork
-    result = python(script, big, timeout=120)
+    result = python(script, "s3://bucket/big", server.url, timeout=120)
     size, *sums, helper = map(int, re.findall(r"\d+", result.stdout))
     assert (size, sums) == (len(DATA), [zlib.crc32(DATA)] * 5), result.stderr
     for _ in range(1000):  # it ends with the child

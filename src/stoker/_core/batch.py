@@ -19,6 +19,7 @@ from stoker._core.arrays import (
 )
 from stoker._core.errors import SampleTooLarge
 from stoker._core.lazy import lazy
+from stoker._core.redaction import redacted
 
 _FORM, _SHAPE, _BYTES = (
     attrgetter("dtype", "ndim", "flags.num"),
@@ -76,7 +77,7 @@ class Value:
         return sizes.astype(np.int64)
 
     def source_of(self, sample: int) -> str:
-        return "" if self.sources is None else self.sources[sample]
+        return "" if self.sources is None else redacted(self.sources[sample])
 
     def describe(self, sample: int) -> str:
         source = self.source_of(sample)

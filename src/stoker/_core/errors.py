@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker._core.redaction import redact_error, redacted
+
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 
 
@@ -88,6 +90,7 @@ class Origin(NamedTuple):
 
     def failure_on(self, culprits: Sequence[tuple[int, str, BaseException]]) -> PipelineError:
         """For bad samples, each with its source and cause. The message is about the first."""
+        culprits = [(sample, redacted(source), cause) for sample, source, cause in culprits]
         sample, source, cause = culprits[0]
         subject = f"sample {self.place_of(sample)}" + (f" ({source})" if source else "")
         error = PipelineError(f"{self} failed on {subject}: {_said(cause)}")
@@ -97,7 +100,9 @@ class Origin(NamedTuple):
 
 
 def _said(error: BaseException) -> str:
-    return str(error) or type(error).__name__
+    """Redacts the error too, since it is about to become another's cause."""
+    redact_error(error)
+    return redacted(str(error)) or type(error).__name__
 
 
 class _Renumbered(Origin):

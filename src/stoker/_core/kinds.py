@@ -13,6 +13,7 @@ import numpy as np
 from stoker._core.arrays import DType
 from stoker._core.enums import NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import suggestion
+from stoker._core.redaction import redact_error, redacted
 from stoker._core.scalars import ScalarConstant
 
 T = TypeVar("T")
@@ -38,9 +39,20 @@ class Kind(Generic[T_co]):
         try:
             return self.parse(value)
         except TypeError:
-            raise TypeError(f"`{name}` must be {self.label}, got {reprlib.repr(value)}") from None
+            raise TypeError(f"`{name}` must be {self.label}, got {_brief(value)}") from None
         except (ValueError, OverflowError) as error:
+            redact_error(error)
             raise ValueError(f"`{name}` {error}") from None
+
+
+class _Brief(reprlib.Repr):
+    """Redacts a text before it is shortened, after which no URL could be recognised."""
+
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(redacted(x), level)
+
+
+_brief = _Brief().repr
 
 
 def not_data(value: Any) -> NoReturn:

@@ -16,7 +16,7 @@ from stoker._core.errors import suggestion
 from stoker._formats import limits, npy, storage
 
 _SLAB = 4 << 20  # the most that is held at once, unless one step of the slowest axis is more
-_LEAST_REQUEST = 16 << 10
+_LEAST_REQUEST, _MOST_KEPT = 16 << 10, 256 << 20
 _LOCAL_HEADER = struct.Struct("<26xHH")  # the lengths of a zip member's name and extra field
 # RuntimeError is for a password, or a method of compression that is unknown.
 _ZIP_ERRORS = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, struct.error, RuntimeError
@@ -29,6 +29,7 @@ class StoredArray(NamedTuple):
     member: str | None = None  # of a .npz, if it is compressed
     status: storage.Status | None = None  # known unless the header was read natively
     checksums: tuple[int, int] | None = None  # still to be checked: up to the elements, and in all
+    start: storage.Part | None = None  # of a remote file: the bytes that came with the header
 
     @property
     def is_plain(self) -> bool:
@@ -58,10 +59,31 @@ def find_arrays(path: str, keys: Sequence[str] | None) -> list[StoredArray]:
     return [array._replace(status=status) for array in _find_arrays(path, status, keys)]
 
 
+class FetchedArrays(NamedTuple):
+    arrays: list[StoredArray]
+    nbytes: int
+
+
+def fetch_arrays(location: str, keys: Sequence[str] | None, is_whole: bool) -> FetchedArrays:
+    """As `find_arrays`, but keeps the first bytes of a remote file, or all up to a limit."""
+    if not storage.is_url(location):
+        return FetchedArrays(find_arrays(location, keys), 0)
+    start = storage.read_start(location, _MOST_KEPT if is_whole else _LEAST_REQUEST)
+    arrays = _find_arrays(location, start.status, keys, start)
+    kept = [array._replace(status=start.status, start=start) for array in arrays]
+    return FetchedArrays(kept, len(start.contents))
+
+
+def _opened(path: str, status: storage.Status, start: storage.Part | None) -> IO[bytes]:
+    if start is None:
+        return storage.open_file(path, status, _LEAST_REQUEST)
+    return storage.open_rest(path, start, _LEAST_REQUEST)
+
+
 def _find_arrays(
-    path: str, status: storage.Status, keys: Sequence[str] | None
+    path: str, status: storage.Status, keys: Sequence[str] | None, kept: storage.Part | None = None
 ) -> list[StoredArray]:
-    with storage.open_file(path, status, _LEAST_REQUEST) as file, _explaining_zip():
+    with _opened(path, status, kept) as file, _explaining_zip():
         start, size = file.read(npy.LONGEST_HEADER), status.size
         if not start.startswith(b"PK"):
             if keys is not None:
@@ -123,7 +145,7 @@ def read_box(path: str, stored: StoredArray, start: Sequence[int], output: Array
     if output.size == 0:
         return
     status = stored.status or storage.status(path)
-    with storage.open_file(path, status, _LEAST_REQUEST) as file, _explaining_zip():
+    with _opened(path, status, stored.start) as file, _explaining_zip():
         if (size := file.seek(0, 2)) != stored.file_size:
             raise ValueError(
                 f"the file has changed from {stored.file_size} to {size} bytes since its header "

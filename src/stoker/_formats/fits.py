@@ -18,9 +18,9 @@ def library() -> Any:
     return import_extra("astropy.io.fits", "fits", "reading FITS files")
 
 
-def read_images(path: str, numbers: Sequence[int]) -> list[Array]:
-    """The images in those HDUs, which count from 1."""
-    with _opened(path) as file:
+def read_images(source: str | Array, numbers: Sequence[int]) -> list[Array]:
+    """The images in those HDUs, which count from 1, of a local file or of a file's bytes."""
+    with _opened(source) as file:
         try:
             with library().open(file, memmap=False, lazy_load_hdus=False) as units:
                 return [_image(units, number) for number in numbers]
@@ -28,13 +28,11 @@ def read_images(path: str, numbers: Sequence[int]) -> list[Array]:
             raise ValueError(f"it is cut short, damaged, or not a FITS file: {error}") from None
 
 
-def _opened(path: str) -> IO[bytes]:
-    if not storage.is_url(path):
-        storage.status(path)  # refuses a named pipe, which would wait for a writer
-        return open(path, "rb")
-    status = storage.status(path)
-    limits.RECORD_BYTES.check(status.size, "it has {}")
-    file = io.BytesIO(storage.read_range(path, 0, status.size, status).data)
+def _opened(source: str | Array) -> IO[bytes]:
+    if isinstance(source, str):
+        storage.status(source)  # refuses a named pipe, which would wait for a writer
+        return open(source, "rb")
+    file = io.BytesIO(source.data)
     # Of its own accord, astropy unpacks only what is on disk.
     return cast(IO[bytes], gzip.open(file)) if bytes(file.getbuffer()[:2]) == b"\x1f\x8b" else file
 

@@ -20,6 +20,7 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._core.caches import make_private, private_folder, users_folder
 from stoker._core.locks import turn
+from stoker._core.redaction import unsigned
 from stoker._formats import json_text, storage
 from stoker._formats.progress import Report, progress
 from stoker._formats.saving import write_atomically
@@ -40,8 +41,9 @@ class Entry:
     count: int = 1  # of the files that the user thinks of it as
 
     def path(self) -> Path | None:
-        folder = cache_folder()
-        return folder and folder / f"{_digest([self.kind, *self.files])}.index"
+        """Returns None if it cannot be kept, as when nothing would tell that it is stale."""
+        folder = cache_folder() if all(it.has_version for it in self.files.values()) else None
+        return folder and folder / f"{_digest([self.kind, *map(unsigned, self.files)])}.index"
 
     def stamp(self) -> str:
         return _digest([self.kind, *self.files.values()])

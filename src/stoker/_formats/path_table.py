@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker._core.arrays import Array, address_of
 from stoker._core.lazy import lazy
+from stoker._core.redaction import DIGESTS_AS_WRITTEN, redacted, unsigned
 
 _NAMES_PER_BLOCK = 1 << 14
 _LONGEST_NAME = 1 << 15  # no system takes a longer path
@@ -56,9 +57,19 @@ class PathTable:
     def has_urls(self) -> bool:
         return b"://" in self._text
 
-    @lazy
+    @property
     def digest(self) -> bytes:
-        """Of the names, less the folder that absolute ones share, since data sets get moved."""
+        """Of the names, less credentials and the folder that absolute ones share: those change."""
+        return self._digest if DIGESTS_AS_WRITTEN.get() else self._unsigned_digest
+
+    @lazy
+    def _unsigned_digest(self) -> bytes:
+        if not (self.has_urls and (b"?" in self._text or b"@" in self._text)):
+            return self._digest
+        return PathTable.of_names([unsigned(self[record]) for record in range(len(self))])._digest
+
+    @lazy
+    def _digest(self) -> bytes:
         folder = b"\0" + self._shared_folder()
         digest = hashlib.sha256()
         for block in self._blocks():
@@ -89,6 +100,10 @@ class SelectedPaths:
         self._table, self._records = table, records
 
     def __getitem__(self, sample: int, /) -> str:
+        """Returns the name as it may be shown."""
+        return redacted(self.name(sample))
+
+    def name(self, sample: int) -> str:
         return self._table[self._records[sample]]
 
 

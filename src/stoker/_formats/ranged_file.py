@@ -9,7 +9,10 @@ from stoker._core.arrays import Array
 
 
 class RangedFile(io.RawIOBase):
-    """`read_range` gets a start and a size. Unless the size is zero, they lie within the file."""
+    """`read_range` gets a start and a size. Unless the size is zero, they lie within the file.
+
+    It may give fewer bytes, but at least one.
+    """
 
     def __init__(self, read_range: Callable[[int, int], Array], size: int, name: str = "") -> None:
         self.name, self._read_range, self._size, self._place = name, read_range, size, 0
@@ -26,11 +29,14 @@ class RangedFile(io.RawIOBase):
 
     def readinto(self, buffer: Any, /) -> int:
         size = max(min(len(buffer), self._size - self._place), 0)
-        buffer[:size] = self._read_range(self._place, size).data
-        self._place += size
-        return size
+        contents = self._read_range(self._place, size)
+        buffer[: len(contents)] = contents.data
+        self._place += len(contents)
+        return len(contents)
 
     def readall(self) -> bytes:
         contents = bytearray(max(self._size - self._place, 0))
-        self.readinto(contents)
+        rest = memoryview(contents)
+        while rest and (count := self.readinto(rest)):
+            rest = rest[count:]
         return bytes(contents)

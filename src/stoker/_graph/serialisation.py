@@ -13,6 +13,7 @@ from stoker._core.binder import bind
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY, Source
+from stoker._core.redaction import redacted
 from stoker._formats import json_text
 from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
@@ -80,7 +81,21 @@ def _constants(node: Node) -> dict[str, Any]:
                 f"{node.origin} cannot be serialised, since its `{name}` is a Python object"
                 + advice * isinstance(operator, Source)
             ) from None
+        if (url := _with_secret(constants[name])) is not None:
+            raise ValueError(
+                f"{node.origin} cannot be serialised, since its `{name}` has a URL with a secret "
+                f"in it: {redacted(url)}. Give credentials to `stoker.storage.configure`, or keep "
+                "signed URLs in a `file_list`"
+            )
     return constants
+
+
+def _with_secret(value: Any) -> str | None:
+    """Returns the first text in an encoded constant that could not be shown as it is."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return next(filter(None, map(_with_secret, items)), None)
+    return value if isinstance(value, str) and redacted(value) != value else None
 
 
 def _encoded(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Reading arrays, or boxes of them, from .npy and .npz files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,9 +15,11 @@ from stoker._formats.array_files import StoredArray
 from stoker._kernels import library
 from stoker._kernels import region_tables as tables
 from stoker._kernels.tables import word_count
-from stoker._plans.calls import call_on_pool, sample_error
-from stoker._plans.files import Files
+from stoker._plans.calls import call_on_pool
+from stoker._plans.files import Files, locations_of
 from stoker._plans.plan import Allocate, Plan, Step, Window
+
+_MOSTLY = 0.25  # a larger share of a file costs more as a late request than the rest does
 
 
 class _FromFiles(Plan):
@@ -28,7 +30,7 @@ class _FromFiles(Plan):
         self._root = np.frombuffer(os.fsencode(files.root) + b"/\0", np.uint8)
 
     def path(self, sample: int) -> str:
-        return storage.join(self.files.root, self.files[sample])
+        return storage.join(self.files.root, self.files.name(sample))
 
 
 class _ReadStarts(_FromFiles):
@@ -52,13 +54,12 @@ def find_arrays(
     files: Files,
     keys: Sequence[str] | None,
     known: list[list[StoredArray] | None],
-    is_local: bool,
     iteration: Iteration,
 ) -> list[list[StoredArray]]:
-    """Each sample's arrays, given those that are known. Plain .npy files are read natively."""
+    """Each local file's arrays, given those that are known. Plain .npy files are read natively."""
     found = list(known)
     is_unknown = np.array([arrays is None for arrays in found])
-    if keys is None and is_local and library.CAN_READ_FILES and is_unknown.any():
+    if keys is None and library.CAN_READ_FILES and is_unknown.any():
         starts = iteration.compute(_ReadStarts(files, is_unknown)).array()
         sizes = starts.view(np.int64)[:, 0].tolist()
         for sample in np.flatnonzero(is_unknown).tolist():
@@ -70,25 +71,50 @@ def find_arrays(
 
     def find(sample: int) -> list[StoredArray]:
         return found[sample] or array_files.find_arrays(
-            storage.join(files.root, files[sample]), keys
+            storage.join(files.root, files.name(sample)), keys
         )
 
     if all(found):
         return list(map(find, range(len(found))))
 
-    def find_remote(sample: int) -> list[StoredArray]:
-        try:
-            return find(sample)
-        except (OSError, ValueError) as error:
-            raise sample_error(sample, error) from error
-
     try:
-        if not is_local:  # far more requests can be under way than there are workers
-            return storage.map_concurrently(find_remote, range(len(found)))
         return call_on_pool(find, len(found), iteration)
     except SampleError as error:
         error.source = files[error.sample]
         raise
+
+
+class RemoteArrays:
+    """Finds the arrays in remote files ahead of time.
+
+    Whole files are fetched if most of the first batch was read. Otherwise only their headers are,
+    since the regions of later batches are not yet known.
+    """
+
+    def __init__(self, keys: Sequence[str] | None) -> None:
+        self._keys, self._fetcher = keys and tuple(keys), storage.Fetcher()
+        self._is_whole: bool | None = None
+
+    def find(self, files: Files, upcoming: Callable[[int], Files]) -> list[list[StoredArray]]:
+        calls = self._calls(files)
+        fetched = self._fetcher.fetch(calls, len(calls), lambda n: self._calls(upcoming(n)))
+        for sample, call in enumerate(calls):
+            if isinstance(error := fetched[call], Exception):
+                raise SampleError(sample, str(error), files[sample])
+        return [fetched[call].arrays for call in calls]
+
+    def observe(self, share: float) -> None:
+        """Takes the share of a batch's files that is being read."""
+        if self._is_whole is None:
+            self._is_whole = share > _MOSTLY
+            if self._is_whole:  # the old one has judged how far to look ahead by the headers
+                self._fetcher = storage.Fetcher()
+
+    def _calls(self, files: Files) -> list[storage.Call]:
+        options = self._keys, bool(self._is_whole)
+        return [
+            storage.Call(array_files.fetch_arrays, (it, *options)) for it in locations_of(files)
+        ]
 
 
 class ReadArrays(_FromFiles):
@@ -98,17 +124,21 @@ class ReadArrays(_FromFiles):
     skipped: Array | None = None  # samples that are left to it
 
     def __init__(
-        self, files: Files, arrays: Sequence[StoredArray], is_local: bool, is_uncached: bool
+        self,
+        files: Files,
+        arrays: Sequence[StoredArray],
+        remote: RemoteArrays | None,
+        is_uncached: bool,
     ) -> None:
         super().__init__(files)
-        self._arrays, self._is_local, self._is_uncached = arrays, is_local, is_uncached
+        self._arrays, self._remote, self._is_uncached = arrays, remote, is_uncached
         self.dtype = arrays[0].header.dtype
         self.shapes = np.array([array.header.shape for array in arrays], np.int64)
         self._start = np.zeros_like(self.shapes)
         self._strides = np.array([array.strides for array in arrays], np.int64)
         facts = [(array.header.offset, array.file_size, array.is_plain) for array in arrays]
         self._offsets, self._file_sizes, is_plain = np.array(facts, np.int64).T
-        self._is_plain = is_plain.astype(np.bool_) & is_local
+        self._is_plain = is_plain.astype(np.bool_) & (remote is None)
 
     def cropped(self, window: Window) -> "ReadArrays":
         return self.replace(_start=self._start + window.start, shapes=window.extent)
@@ -118,17 +148,25 @@ class ReadArrays(_FromFiles):
         return self._offsets + (self._start * self._strides).sum(axis=1)
 
     @property
+    def _spans(self) -> Array:
+        """The bytes from each box's first element to the end of its last."""
+        return ((self.shapes - 1) * self._strides).sum(axis=1) + self.dtype.itemsize
+
+    @property
     def is_one_range(self) -> Array:
         """For each sample, whether it is some adjacent bytes of a local file."""
-        spans = ((self.shapes - 1) * self._strides).sum(axis=1) + self.dtype.itemsize
-        return self._is_plain & (spans == self.sizes)
+        return self._is_plain & (self._spans == self.sizes)
+
+    def _share(self) -> float:
+        return float(np.clip(self._spans / self._file_sizes, 0, 1).mean())
 
     def requests(self, samples: Array, addresses: Array) -> list[ReadRequest]:
         rows = np.column_stack([self._file_sizes, self._firsts, self.sizes, addresses]).tolist()
         return [ReadRequest(self.path(sample), *rows[sample]) for sample in samples.tolist()]
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        if not self._is_local:
+        if self._remote is not None:
+            self._remote.observe(self._share())
             boxes = storage.map_concurrently(self._fetch, range(len(self)))
             return Step(None, fallback=partial(_deliver, boxes))
         if not library.CAN_READ_FILES:

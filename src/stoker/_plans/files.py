@@ -39,7 +39,10 @@ class Files(Protocol):
     addresses: Array  # of the NUL-terminated names, which this object keeps alive
 
     def __getitem__(self, sample: int, /) -> str:
-        """The name."""
+        """Returns the name as it may be shown."""
+
+    def name(self, sample: int) -> str:
+        """Returns the name with any secret that is needed to read the file."""
 
 
 class ReadFiles(Plan):
@@ -73,7 +76,7 @@ class ReadFiles(Plan):
         return Step("read_file", table, self._read, (memory, shared, root))
 
     def _read(self, sample: int, operands: Sequence[Array]) -> Array:
-        path = os.path.join(self.files.root, self.files[sample])
+        path = os.path.join(self.files.root, self.files.name(sample))
         if not stat.S_ISREG((facts := os.stat(path)).st_mode):
             raise OSError("it is not a regular file")
         limits.RECORD_BYTES.check(facts.st_size, "it has {}")
@@ -102,11 +105,11 @@ class FetchFiles(ReadFiles):
         upcoming: Callable[[int], Files] | None = None,
     ) -> None:
         super().__init__(files, SizeEstimate())
-        self._locations = _locations(files)
+        self._locations = locations_of(files)
         self._fetched = fetcher.fetch(
             _objects(self._locations),
             len(self),
-            lambda count: _objects(_locations(upcoming(count))) if upcoming else [],
+            lambda count: _objects(locations_of(upcoming(count))) if upcoming else [],
         )
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
@@ -119,8 +122,8 @@ class FetchFiles(ReadFiles):
         return super()._read(sample, operands) if contents is None else contents
 
 
-def _locations(files: Files) -> list[str]:
-    return [storage.join(files.root, files[sample]) for sample in range(len(files.addresses))]
+def locations_of(files: Files) -> list[str]:
+    return [storage.join(files.root, files.name(sample)) for sample in range(len(files.addresses))]
 
 
 def _objects(locations: list[str]) -> list[storage.Piece]:

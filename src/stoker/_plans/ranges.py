@@ -12,7 +12,7 @@ import numpy as np
 from stoker._core.arrays import Array, DType, address_of
 from stoker._core.batch import Sources
 from stoker._formats import storage
-from stoker._formats.containers import tar
+from stoker._formats.containers import copies, tar
 from stoker._formats.path_table import PathTable
 from stoker._kernels import library
 from stoker._kernels.containers.tables import READ_RANGE, STAT_BYTES
@@ -139,6 +139,7 @@ class ReadRanges(Plan):
             raise contents
         assert piece.status is not None
         if contents is None:
+            copies.restore(piece.url)
             contents = storage.read_range(piece.url, piece.start, piece.size, piece.status)
         header, body = np.split(contents, [piece.size - len(operands[0])])
         if len(header) and not tar.is_header_for(header.tobytes(), len(body)):

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterable
 from typing import TypeVar
 
+from stoker._core.redaction import redacted
+
 Item = TypeVar("Item")
 
 
@@ -14,8 +16,8 @@ def count(text: str) -> int:
 
 
 def printable(text: str) -> str:
-    """On one line, and without control codes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """On one line, and without control codes or secrets."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in redacted(text))
 
 
 def tracked(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:

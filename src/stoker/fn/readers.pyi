@@ -834,7 +834,7 @@ def nemo_asr(
     read_idxs : bool, default False
         Return each entry's number among those kept of its manifest.
     read_sample_rate : bool, default True
-        Return each file's rate, before any resampling.
+        Return each signal's rate, after any resampling.
     read_text : bool, default True
         Return each transcript, as UTF-8.
     sample_rate : float, default -1.0
@@ -919,7 +919,7 @@ def numpy(
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     cache_header_information : bool, default False
-        Read each file's header only once. The files must then not change.
+        Read each local file's header only once. It must then not change.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
     file_filter : str, default *.npy

@@ -182,7 +182,7 @@ class TensorListCPU(BatchHolder, TensorList[TensorCPU]):
 
     def __getitem__(self, index: int) -> TensorCPU:
         batch, index = self._batch, checked_index("sample", index, len(self))
-        source = "" if batch.sources is None else batch.sources[index]
+        source = batch.source_of(index)
         return TensorCPU._of_sample(Sample(batch.sample(index), batch.layout, source))
 
     def as_tensor(self) -> TensorCPU:

@@ -119,7 +119,7 @@ class TensorGPU(_OnGpu):
 
     def source_info(self) -> str:
         """The file or record that the sample came from; empty if there is none."""
-        return "" if self._batch.sources is None else self._batch.sources[0]
+        return self._batch.source_of(0)
 
     def get_property(self, name: str) -> str | None:
         """The "layout" or "source_info"; None if it is empty, or for any other name."""

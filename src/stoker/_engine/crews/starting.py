@@ -20,6 +20,7 @@ from stoker._engine.crews import worker
 from stoker._engine.crews.pickling import pickled
 from stoker._engine.crews.slots import nameless_file
 from stoker._engine.crews.work import POLL_SECONDS, CrewError, CrewSettings, Work
+from stoker._formats import storage
 from stoker._kernels import library
 
 _BOOTSTRAP = """\
@@ -88,7 +89,9 @@ def starter(work: Work, settings: CrewSettings) -> Iterator[Callable[[worker.Wir
         )
     function = pickled(work.function, settings.pickler)
     with open(nameless_file(), "w+b") as payload:
-        pickle.dump((_preparation(), work._replace(function=list), function), payload)
+        settings_of_stores = pickle.dumps(storage.SettingsCarrier())
+        parts = _preparation(), settings_of_stores, work._replace(function=list), function
+        pickle.dump(parts, payload)
         payload.flush()
         yield partial(_spawn, payload.fileno())
 

@@ -52,11 +52,12 @@ def run_spawned(payload: int, *wiring: Any) -> NoReturn:
     def unpickled() -> Work:
         global is_importing_main
         with mmap.mmap(payload, 0) as contents:
-            preparation, work, function = pickle.loads(contents)
+            preparation, settings_of_stores, work, function = pickle.loads(contents)
         os.close(payload)
         is_importing_main = True
         spawn.prepare(preparation)
         is_importing_main = False
+        pickle.loads(settings_of_stores)  # after the script, which may have made older ones
         return work._replace(function=pickle.loads(function)())
 
     _live(unpickled, Wiring(*wiring))

@@ -11,13 +11,14 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from stoker._core.arrays import Array, DType
-from stoker._formats import ogg
+from stoker._formats import ogg, storage
 from stoker._formats.audio.flac import decode_flac
 from stoker._formats.audio.tracks import decode_track
 from stoker._formats.extras import import_extra
 
 _FLOAT32 = np.dtype(np.float32)
 _SNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"NIST", b".snd")
+_HEADER_BYTES, _REQUEST_BYTES = 64 << 10, 2 << 20
 _LARGEST_QUICK_FLAC = 4 << 20
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs write that cannot go back to their header
 _UNKNOWN_FRAMES = 2**62
@@ -37,6 +38,23 @@ class Excerpt(NamedTuple):
 class Sound(NamedTuple):
     samples: Array  # (time, channels)
     rate: float
+
+    @property
+    def nbytes(self) -> int:
+        return self.samples.nbytes
+
+
+def decode_location(location: str, excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
+    """As `decode`. A short remote file takes one request, and a long one is read only in part."""
+    if storage.is_url(location):
+        start = storage.read_start(location, _HEADER_BYTES if excerpt.offset else _REQUEST_BYTES)
+        file = storage.open_rest(location, start, _REQUEST_BYTES)
+    elif storage.is_file(location):
+        file = storage.open_file(location)
+    else:
+        raise OSError("there is no such file")
+    with file:
+        return decode(file, excerpt, integers, limit)
 
 
 def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:

@@ -1,35 +1,48 @@
 """Files, wherever they are. A location is a local path or a URL, as a string.
 
-Whatever goes wrong is an OSError that names the location, or a ValueError for a bad URL or setting.
+Whatever goes wrong is an OSError that names the location less its secrets, or a ValueError for a
+bad URL or setting.
 """
 
-from stoker._formats.storage.fetching import Fetcher, Piece
+from stoker._formats.storage.clients import Part
+from stoker._formats.storage.fetching import Call, Fetcher, Piece
 from stoker._formats.storage.files import (
     is_file,
     list_files,
     open_file,
+    open_rest,
     read,
     read_range,
     require_unchanged,
     status,
 )
 from stoker._formats.storage.locations import Status, check_scheme, is_url, join, parent
+from stoker._formats.storage.patterns import at_home, expand
+from stoker._formats.storage.remote import read_start
+from stoker._formats.storage.settings import SettingsCarrier
 from stoker._formats.storage.threads import map_concurrently
 
 __all__ = [
+    "Call",
     "Fetcher",
+    "Part",
     "Piece",
+    "SettingsCarrier",
     "Status",
+    "at_home",
     "check_scheme",
+    "expand",
     "is_file",
     "is_url",
     "join",
     "list_files",
     "map_concurrently",
     "open_file",
+    "open_rest",
     "parent",
     "read",
     "read_range",
+    "read_start",
     "require_unchanged",
     "status",
 ]

@@ -1,15 +1,15 @@
 """Fetches what a batch needs, and what the coming batches will, in few concurrent requests."""
 
+import copy
 import os
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from stoker._core.arrays import Array
-from stoker._formats.limits import LimitError
 from stoker._formats.storage import remote, threads
+from stoker._formats.storage.clients import SetupError
 from stoker._formats.storage.locations import Status
 
 # Fetching this much that nobody wants costs less than another request.
@@ -28,8 +28,20 @@ class Piece(NamedTuple):
     status: Status | None = None
 
 
-# A piece's request, and the place in the object at which the reply begins.
-_Requests = dict[Piece, tuple["Future[Array]", int]]
+class Call(NamedTuple):
+    """The reading of a record whose format decides which requests follow the first.
+
+    The function's result has `nbytes`, the memory that it takes.
+    """
+
+    function: Callable[..., Any]
+    arguments: tuple[Hashable, ...]
+
+
+Wanted = TypeVar("Wanted", bound=Piece | Call)
+
+# Each one's request, and for a piece the place in the object at which the reply begins.
+_Requests = dict[Any, tuple["Future[Any]", int]]
 
 
 class Fetcher:
@@ -46,11 +58,13 @@ class Fetcher:
         weakref.finalize(self, _abandon, self._requests, self._process)
 
     def fetch(
-        self, pieces: Sequence[Piece], records: int, upcoming: Callable[[int], Sequence[Piece]]
-    ) -> dict[Piece, Array | Exception]:
-        """The bytes of each piece of a batch of `records`, or else the reason for their absence.
+        self, pieces: Sequence[Wanted], records: int, upcoming: Callable[[int], Sequence[Wanted]]
+    ) -> dict[Wanted, Any]:
+        """Returns the bytes of each piece, or each call's result, for a batch of `records`.
 
-        `upcoming` gives the pieces of a number of the records that follow the batch.
+        An exception takes the place of what cannot be read.
+
+        `upcoming` gives the same for a number of the records that follow the batch.
         """
         if self._process != os.getpid():  # the requests are with the parent's threads
             self._start()
@@ -67,21 +81,25 @@ class Fetcher:
         else:
             self._request(pieces)
         results = self._collect(pieces)
-        if total := sum(len(item) for item in results.values() if not isinstance(item, Exception)):
+        if total := sum(it.nbytes for it in results.values() if not isinstance(it, Exception)):
             self._record_size = total / records
         return results
 
-    def _forget_failures(self, pieces: Sequence[Piece]) -> None:
+    def _forget_failures(self, pieces: Sequence[Wanted]) -> None:
         """An outage that met an earlier request may be over by now."""
         futures = {future for future, _ in filter(None, map(self._requests.get, pieces))}
         if failed := {future for future in futures if future.done() and future.exception()}:
             for piece in [it for it, (future, _) in self._requests.items() if future in failed]:
                 del self._requests[piece]
 
-    def _request(self, pieces: Sequence[Piece]) -> None:
-        missing = [piece for piece in dict.fromkeys(pieces) if piece not in self._requests]
-        turn = {piece: place for place, piece in enumerate(missing)}
-        for group in sorted(_merged(missing), key=lambda group: min(map(turn.__getitem__, group))):
+    def _request(self, wanted: Sequence[Wanted]) -> None:
+        missing = [it for it in dict.fromkeys(wanted) if it not in self._requests]
+        for call in [it for it in missing if isinstance(it, Call)]:
+            self._requests[call] = threads.submit(partial(call.function, *call.arguments)), 0
+        turn: dict[Piece, int] = {
+            it: place for place, it in enumerate(missing) if isinstance(it, Piece)
+        }
+        for group in sorted(_merged([*turn]), key=lambda group: min(map(turn.__getitem__, group))):
             url, start, _, status = group[0]
             size = max(piece.start + piece.size for piece in group) - start
             if status is None:
@@ -90,23 +108,24 @@ class Fetcher:
                 future = threads.submit(partial(remote.read_range, url, start, size, status))
             self._requests.update(dict.fromkeys(group, (future, start)))
 
-    def _collect(self, pieces: Sequence[Piece]) -> dict[Piece, Array | Exception]:
+    def _collect(self, pieces: Sequence[Wanted]) -> dict[Wanted, Any]:
         requests = [self._requests[piece] for piece in pieces]
         replies = {future: _reply(future) for future, _ in dict.fromkeys(requests)}
         results = {}
         for piece, (future, start) in zip(pieces, requests, strict=True):
-            reply, at = replies[future], piece.start - start
-            if piece.status is not None and not isinstance(reply, Exception):
-                reply = reply[at : at + piece.size]
+            reply = replies[future]
+            if isinstance(piece, Piece) and piece.status and not isinstance(reply, Exception):
+                reply = reply[piece.start - start :][: piece.size]
             results[piece] = reply
         return results
 
 
-def _reply(future: "Future[Array]") -> Array | Exception:
+def _reply(future: "Future[Any]") -> Any:
     threads.wait(future)
     error = future.exception()
+    is_bad_sample = isinstance(error, OSError | ValueError) and not isinstance(error, SetupError)
     # A copy, since raising the future's own would make it hold the batch's frames.
-    return type(error)(str(error)) if isinstance(error, OSError | LimitError) else future.result()
+    return copy.copy(error) if is_bad_sample else future.result()
 
 
 def _merged(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:

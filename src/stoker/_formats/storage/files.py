@@ -3,13 +3,17 @@
 import io
 import os
 import stat
-from functools import partial
+import tempfile
+import weakref
+from typing import IO
 
 import numpy as np
 
 from stoker._core.arrays import Array
+from stoker._core.redaction import redacted
 from stoker._formats.ranged_file import RangedFile
 from stoker._formats.storage import remote
+from stoker._formats.storage.clients import NoRangesError, Part
 from stoker._formats.storage.locations import Status, is_url
 
 _REMOTE_BUFFER = 4 << 20
@@ -34,7 +38,7 @@ def require_unchanged(location: str, expected: Status) -> None:
             f"{location} had {expected.size} bytes when it was opened, and now has {now.size}"
         )
     if now.modified != expected.modified:
-        raise remote.ChangedError.of(location)
+        raise remote.changed(location)
 
 
 def is_file(location: str) -> bool:
@@ -72,7 +76,9 @@ def read(location: str) -> bytes:
 def read_range(location: str, start: int, size: int, expected: Status) -> Array:
     """Exactly those bytes of the file that `expected` describes."""
     if not 0 <= start <= start + size <= expected.size:
-        raise OSError(f"{location} is cut short: it ends at byte {expected.size} of {start + size}")
+        raise OSError(
+            f"{redacted(location)} is cut short: it ends at byte {expected.size} of {start + size}"
+        )
     if is_url(location):
         return remote.read_range(location, start, size, expected)
     require_unchanged(location, expected)
@@ -80,7 +86,7 @@ def read_range(location: str, start: int, size: int, expected: Status) -> Array:
     with open(location, "rb") as file:
         file.seek(start)
         if file.readinto(contents.data) != size:
-            raise remote.ChangedError.of(location)
+            raise remote.changed(location)
     require_unchanged(location, expected)
     return contents
 
@@ -91,6 +97,35 @@ def open_file(
     """For reading and seeking. A remote object is fetched `buffer_size` bytes at a time."""
     if not is_url(location):
         return open(location, "rb")
-    known = expected or status(location)
-    read_part = partial(remote.read_range, location, expected=known)
-    return io.BufferedReader(RangedFile(read_part, known.size, location), buffer_size)
+    return open_rest(
+        location, Part(expected or status(location), np.empty(0, np.uint8)), buffer_size
+    )
+
+
+def open_rest(url: str, start: Part, buffer_size: int = _REMOTE_BUFFER) -> io.BufferedReader:
+    """As `open_file`, for an object whose first bytes, or all of them, have been fetched."""
+    source = _RemoteRanges(url, start)
+    return io.BufferedReader(RangedFile(source.read, start.status.size, url), buffer_size)
+
+
+class _RemoteRanges:
+    """If the server gives no ranges, the object is downloaded once, to a file without a name."""
+
+    def __init__(self, url: str, start: Part) -> None:
+        self._url, (self._status, self._start) = url, start
+        self._copy: IO[bytes] | None = None
+
+    def read(self, start: int, size: int) -> Array:
+        """A read that begins within the bytes at hand stops at their end."""
+        if start < len(self._start):
+            return self._start[start : start + size]
+        if self._copy is None:
+            try:
+                return remote.read_range(self._url, start, size, self._status)
+            except NoRangesError:
+                copy = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, copy.close)
+                remote.download(self._url, copy, self._status)
+                self._copy = copy
+        self._copy.seek(start)
+        return np.frombuffer(self._copy.read(size), np.uint8)

@@ -1,9 +1,12 @@
 """Runs calls in a fresh process, on behalf of one that was forked.
 
 obstore starts its threads once. A forked child has none of them, and would wait for them for ever.
+It also shares the parent's poller, which would hand the parent events that point into the child's
+memory. So a child must not use obstore at all if the parent, or the program in it, may have.
 """
 
 import itertools
+import multiprocessing
 import os
 import pickle
 import subprocess
@@ -16,10 +19,12 @@ from typing import IO, Any, TypeVar
 
 from stoker._core.forking import at_fork
 from stoker._formats.storage import threads
+from stoker._formats.storage.clients import SetupError
 
 T = TypeVar("T")
 
 _COMMAND = "import sys; sys.path[:] = sys.argv[1:]; import {0}; {0}.serve()"
+_FORKED_FLAG = 0x40  # Linux's PF_FORKNOEXEC
 
 
 class _Helper:
@@ -61,8 +66,18 @@ def _ended() -> ConnectionError:
     return ConnectionError("the process that reads for this forked one has ended")
 
 
+def _was_forked() -> bool:
+    """Whether this process is a fork that has not run another program since."""
+    with suppress(OSError, ValueError, IndexError), open("/proc/self/stat") as facts:
+        if int(facts.read().rpartition(")")[2].split()[6]) & _FORKED_FLAG:
+            return True
+    is_child = multiprocessing.parent_process() is not None
+    return is_child and multiprocessing.get_start_method(allow_none=True) != "spawn"
+
+
 _helper: _Helper | None = None
 _starting = threading.Lock()
+is_needed = "obstore" in sys.modules and _was_forked()  # stoker may be imported after the fork
 
 
 def call(task: Callable[[], T]) -> T:
@@ -76,20 +91,21 @@ def call(task: Callable[[], T]) -> T:
     try:
         pickled = cloudpickle.dumps(task)
     except Exception as error:
-        raise ValueError(f"a forked process needs settings that can be pickled: {error}") from None
+        raise SetupError(f"a forked process needs settings that can be pickled: {error}") from None
     threads.wait(future := helper.submit(pickled))
     return future.result()
 
 
-def _forget_helper() -> None:
-    global _helper, _starting
+def _after_fork() -> None:
+    global _helper, _starting, is_needed
+    is_needed = "obstore" in sys.modules
     if _helper is not None:
         _helper.process.stdin.close()
         _helper.process.stdout.close()
     _helper, _starting = None, threading.Lock()
 
 
-at_fork(after_in_child=_forget_helper)
+at_fork(after_in_child=_after_fork)
 
 
 def serve() -> None:

@@ -1,78 +1,50 @@
-"""Requests to object stores. This is the one module that uses obstore."""
+"""Requests for remote objects: the choice of a client, retries, checks and the cache."""
 
-import importlib
 import itertools
-import os
 import random
-import threading
-import time
+import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
-from functools import lru_cache, partial
-from types import ModuleType
-from typing import Any, TypeVar
-from urllib.parse import unquote
+from functools import partial
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.cancelling import check_wanted
-from stoker._core.forking import at_fork
-from stoker._core.frameworks import how_to_install
+from stoker._core.redaction import redacted, unsigned
 from stoker._formats import limits
-from stoker._formats.storage import relay
+from stoker._formats.storage import relay, threads
+from stoker._formats.storage.clients import (
+    ChangedError,
+    Client,
+    Failure,
+    NoRangesError,
+    Part,
+    unlogged,
+)
 from stoker._formats.storage.locations import WEB_SCHEMES, Status, Url
 from stoker._formats.storage.settings import Settings, settings_for
-from stoker._formats.storage.threads import interruptibly
 
 T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
-_LONGEST_REQUEST = timedelta(hours=1)  # a stalled one ends far sooner, by the user's `timeout`
-_STORES = {"s3": "S3Store", "gs": "GCSStore", "az": "AzureStore"}
-# Repeating a request would not mend these.
-_LASTING_ERRORS: dict[str, type[OSError]] = {
-    "FileNotFoundError": FileNotFoundError,
-    "NotFoundError": FileNotFoundError,
-    "PermissionDeniedError": PermissionError,
-    "UnauthenticatedError": PermissionError,
-    "InvalidPathError": OSError,
-    "NotImplementedError": OSError,
-    "NotSupportedError": OSError,
-    "ValueError": OSError,
-    "LimitError": OSError,
-}
+_LONGEST_WAIT = 900  # that a server may ask for
 
-_opening = threading.Lock()
 _jitter = random.SystemRandom()  # draws nothing from the user's generator, and differs by rank
-_owner: int | None = None  # the process in which obstore's threads run
 
 
-class ChangedError(OSError):
-    @classmethod
-    def of(cls, location: str) -> "ChangedError":
-        return cls(f"{location} has changed since it was opened")
-
-
-class _Failure(Exception):
-    """The name of an attempt's error, and its summary. Unlike obstore's own, it can be pickled."""
+def changed(location: str) -> ChangedError:
+    return ChangedError(f"{redacted(location)} has changed since it was opened")
 
 
 def status(url: str) -> Status:
-    return _request(url, lambda store, key: _status(store.head(key)))
+    return _request(url, lambda client, url: client.status(url))
 
 
 def list_files(url: str) -> list[str]:
-    def request(store: Any, key: str) -> list[str]:
-        prefix, names = key.strip("/"), []
-        for page in store.list(prefix or None, chunk_size=1000):
-            check_wanted()
-            names += [entry["path"][len(prefix) :].lstrip("/") for entry in page]
-        return sorted(filter(None, names))
-
     try:
-        return _request(url, request)
+        return sorted(filter(None, _request(url, lambda client, url: client.list(url))))
     except OSError as error:
         if Url.parse(url).scheme in WEB_SCHEMES:
             error.args = (
@@ -84,126 +56,106 @@ def list_files(url: str) -> list[str]:
 def read(url: str, is_record: bool = False) -> Array:
     """A record, unlike a list or annotations, is subject to a limit."""
     if settings_for(url).cache is None:
-        return _request(url, partial(_get, None, None, is_record=is_record))
+        return _request(url, partial(_get, None, None, is_record)).contents
     current = status(url)
     if is_record:
         limits.RECORD_BYTES.check(current.size, "it has {}")
     return read_range(url, 0, current.size, current)
 
 
+def read_start(url: str, size: int) -> Part:
+    """Returns the status of an object and up to `size` of its first bytes, in one request."""
+    if settings_for(url).cache is None:
+        try:
+            return _request(url, partial(_get, (0, size), None, False))
+        except ChangedError:  # it is empty, and so has no range at all
+            pass
+    current = status(url)
+    return Part(current, read_range(url, 0, min(size, current.size), current))
+
+
 def read_range(url: str, start: int, size: int, expected: Status) -> Array:
     """The range must lie within the object, which must be the one that `expected` describes."""
 
     def fetch(start: int, size: int) -> Array:
-        return _request(url, partial(_get, (start, start + size), expected))
+        return _request(url, partial(_get, (start, start + size), expected, False)).contents
 
     if size == 0:  # HTTP cannot ask for that
         return np.empty(0, np.uint8)
     cache = settings_for(url).cache
-    return fetch(start, size) if cache is None else cache.read(url, expected, start, size, fetch)
+    if cache is None or not expected.has_version:
+        return fetch(start, size)
+    try:
+        return cache.read(url, expected, start, size, fetch)
+    except NoRangesError:  # for the blocks after the first
+        return fetch(start, size)
+
+
+def download(url: str, file: IO[bytes], expected: Status) -> None:
+    """Writes a whole object from the web to a file."""
+    if _request(url, lambda client, url: client.download(url, file)).differs_from(expected):
+        raise changed(url)
 
 
 def _get(
-    ends: tuple[int, int] | None,
-    expected: Status | None,
-    store: Any,
-    key: str,
-    is_record: bool = False,
-) -> Array:
-    reply = store.get(key, options=ends and {"range": ends})
-    found = _status(reply.meta)
-    if expected not in (None, found):
-        raise ChangedError
-    if is_record:
-        limits.RECORD_BYTES.check(found.size, "it has {}")
-    contents = np.frombuffer(reply.bytes(), np.uint8)
-    wanted = found.size if ends is None else ends[1] - ends[0]
+    ends: tuple[int, int] | None, expected: Status | None, is_record: bool, client: Client, url: Url
+) -> Part:
+    found, contents = part = client.get(url, ends, is_record)
+    if expected is not None and found.differs_from(expected):
+        raise Failure("", ChangedError)
+    wanted = found.size if ends is None else min(ends[1], found.size) - ends[0]
     if len(contents) != wanted:
-        raise ConnectionError(f"the reply has {len(contents)} bytes instead of {wanted}")
-    return contents
+        raise Failure(f"the reply has {len(contents)} bytes instead of {wanted}")
+    return part
 
 
-def _status(facts: dict[str, Any]) -> Status:
-    return Status(facts["size"], facts["e_tag"] or facts["last_modified"].isoformat())
+def _request(url: str, send: Callable[[Any, Url], T]) -> T:
+    try:
+        return threads.interruptibly(partial(_with_retries, url, send))
+    except FileNotFoundError:
+        scheme, _, rest = url.partition("://")
+        if scheme in WEB_SCHEMES or "//" not in rest:
+            raise
+    # A list may double a slash by mistake, which on a disk does no harm.
+    return _request(f"{scheme}://{re.sub('//+', '/', rest)}", send)
 
 
-def _request(url: str, send: Callable[[Any, str], T]) -> T:
-    return interruptibly(partial(_with_retries, url, send))
-
-
-def _with_retries(url: str, send: Callable[[Any, str], T]) -> T:
-    """obstore's own retries would cover neither a short reply nor a caller who has given up."""
-    settings = settings_for(url)
-    task = partial(_attempt, Url.parse(url), replace(settings, cache=None), send)
+def _with_retries(url: str, send: Callable[[Any, Url], T]) -> T:
+    """One policy for all clients; docs/remote.md says what their own ones lack."""
+    settings, parsed, name = settings_for(url), Url.parse(url), redacted(url)
     for attempt in itertools.count(1):
         check_wanted()
         try:
-            return task() if _owner in (None, os.getpid()) else relay.call(task)
-        except ChangedError:
-            raise ChangedError.of(url) from None
-        except _Failure as failure:
-            kind, cause = _LASTING_ERRORS.get(failure.args[0]), failure.args[1]
+            if relay.is_needed and parsed.scheme not in WEB_SCHEMES:
+                portable = replace(settings, cache=None)
+                return relay.call(partial(_attempt, parsed, portable, send, attempt > 1))
+            return _attempt(parsed, settings, send, attempt > 1)
+        except Failure as error:
+            cause, lasting, wait = settings.without_secrets(error.cause), error.lasting, error.wait
         except ConnectionError as error:  # of the relay
-            kind, cause = None, error
-        if kind is FileNotFoundError:
-            raise FileNotFoundError(f"{url} does not exist")
-        if kind is not None:
-            raise kind(f"{url} cannot be read: {cause}")
+            cause, lasting, wait = str(error), None, 0
+        if lasting is ChangedError:
+            raise changed(url)
+        if lasting is FileNotFoundError:
+            raise FileNotFoundError(f"{name} does not exist")
+        if lasting is PermissionError and unsigned(url) != url:
+            cause += "; the credentials in its URL are wrong, or have expired"
+        if lasting is not None:
+            raise lasting(f"{name} cannot be read: {cause}")
+        if wait > _LONGEST_WAIT:
+            raise OSError(f"{name} cannot be read: {cause}, and asks for a wait of {wait:.0f} s")
         if attempt > settings.retries:
             break
-        pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 16), _LONGEST_PAUSE)
-        time.sleep(pause * _jitter.uniform(0.5, 1))
-    raise OSError(f"{url} cannot be read; attempt {attempt} was the last: {cause}")
+        backoff = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 16), _LONGEST_PAUSE)
+        threads.pause(max(wait, 0) + backoff * _jitter.uniform(0.5, 1))
+    raise OSError(f"{name} cannot be read; attempt {attempt} was the last: {cause}")
 
 
-def _attempt(url: Url, settings: Settings, send: Callable[[Any, str], T]) -> T:
-    with _opening:
-        store = _store(url._replace(path=""), settings)
-    try:
-        return send(store, unquote(url.path) if url.scheme in WEB_SCHEMES else url.path)
-    except ChangedError:
-        raise
-    except Exception as error:
-        raise _Failure(type(error).__name__, _summary(error)) from None
+def _attempt(url: Url, settings: Settings, send: Callable[[Any, Url], T], is_repeat: bool) -> T:
+    # Imported here, since a program that reads only its disk need not load ssl, http and asyncio.
+    from stoker._formats.storage import buckets, web
 
-
-def _summary(error: Exception) -> str:
-    return " ".join(str(error).partition("Debug source:")[0].split())[:500]
-
-
-@lru_cache(maxsize=64)  # each signed URL has a store of its own
-def _store(root: Url, settings: Settings) -> Any:
-    global _owner
-    stores, patience = _obstore(root), timedelta(seconds=settings.timeout)
-    _owner = os.getpid()
-    client = {
-        "allow_http": root.scheme != "https",  # a bucket uses it only if its endpoint says so
-        "connect_timeout": patience,
-        "read_timeout": patience,
-        "timeout": _LONGEST_REQUEST,
-        **settings.client_options,
-    }
-    common = {"client_options": client, "retry_config": {"max_retries": 0}}
-    try:
-        if root.scheme in WEB_SCHEMES:
-            return stores.HTTPStore.from_url(str(root), **common)
-        return getattr(stores, _STORES[root.scheme])(root.host, **common, **settings.store_options)
-    except Exception as error:
-        raise ValueError(f"the settings for {root} are refused: {_summary(error)}") from None
-
-
-def _obstore(root: Url) -> ModuleType:
-    try:
-        return importlib.import_module("obstore.store")
-    except ImportError:
-        raise ValueError(
-            f"reading from {root} needs the obstore package; {how_to_install('remote')}"
-        ) from None
-
-
-def _after_fork() -> None:
-    global _opening
-    _opening = threading.Lock()
-
-
-at_fork(after_in_child=_after_fork)
+    with unlogged():
+        if url.scheme in WEB_SCHEMES:
+            return send(web.WebClient(settings), url)
+        return buckets.attempt(url, settings, send, is_repeat)

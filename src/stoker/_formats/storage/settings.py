@@ -1,16 +1,27 @@
 """What the user has said about stores. It belongs to the process, so no graph holds a secret."""
 
+import multiprocessing
 import os
+import pickle
+import posixpath
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+from stoker._core.lazy import lazy
+from stoker._core.redaction import redacted
+from stoker._formats.storage.clients import SetupError
 from stoker._formats.storage.disk_cache import DiskCache
-from stoker._formats.storage.locations import check_scheme, is_url
+from stoker._formats.storage.locations import WEB_SCHEMES, Url, check_scheme, is_url
+
+_RETRIES, _TIMEOUT = 6, 30.0
+_SECRET_OPTION = re.compile(r"key|secret|token|password")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Settings:
     """Copies are equal, in any process, if they come from one call of `configure`."""
 
@@ -21,15 +32,42 @@ class Settings:
     store_options: Mapping[str, Any] = field(compare=False)
     identity: bytes = field(default_factory=lambda: os.urandom(16))
 
+    @lazy
+    def headers(self) -> dict[str, str]:
+        given = self.client_options.get("default_headers", {})
+        return {k: v.decode("latin-1") if isinstance(v, bytes) else v for k, v in given.items()}
 
-_by_prefix: dict[str, Settings] = {}
+    def without_secrets(self, text: str) -> str:
+        """Returns a library's message less any key or header that it repeats."""
+        keys = [it for name, it in self.store_options.items() if _SECRET_OPTION.search(name)]
+        for secret in [*keys, *self.headers.values()]:
+            if isinstance(secret, str) and len(secret) > 5:  # less could be any word's letters
+                text = text.replace(secret, "***")
+        return redacted(text)
+
+    @lazy
+    def pickled(self) -> bytes | str:
+        """These settings for another process, or else the reason why they cannot be sent."""
+        import cloudpickle
+
+        try:
+            return cloudpickle.dumps(replace(self))
+        except Exception as error:
+            return str(error)
+
+
+_Prefix = tuple[str, ...]  # a scheme, a host and the segments of a path, as far as they are given
+
+# Settings that have come from another process stay as `Settings.pickled` until they are needed.
+_by_prefix: dict[_Prefix, Settings | bytes | str] = {}
+_received: set[bytes] = set()  # the identities of those
 
 
 def configure(
     prefix: str = "",
     *,
-    retries: int = 6,
-    timeout: float = 30.0,
+    retries: int = _RETRIES,
+    timeout: float = _TIMEOUT,
     cache_dir: str | os.PathLike[str] | None = None,
     cache_size: int = 10 << 30,
     credential_provider: Callable[[], Any] | None = None,
@@ -38,8 +76,10 @@ def configure(
 ) -> None:
     """Says how to reach the URLs that begin with `prefix`, such as "s3://" or "s3://bucket/".
 
-    The longest prefix that matches a URL decides alone. A later call with the same prefix replaces
-    an earlier one. What is not given here comes from each cloud's usual environment variables.
+    A prefix matches whole hosts, buckets and segments of a path, and the longest that matches
+    decides alone. A later call with the same prefix replaces an earlier one. What is not given here
+    comes from each cloud's usual environment variables, and for S3 from `~/.aws`. Worker processes
+    and Ray's actors get these settings too.
 
     Parameters
     ----------
@@ -51,7 +91,7 @@ def configure(
         A folder that keeps what has been fetched, and the most bytes to keep there.
     credential_provider, client_options, store_options
         Passed to obstore's store: `endpoint`, `region`, `access_key_id`, `skip_signature` and so
-        on. Headers go in `client_options={"default_headers": {...}}`.
+        on; for S3 also `profile`. Headers go in `client_options={"default_headers": {...}}`.
     """
     check_scheme(prefix)
     if prefix and not is_url(prefix):
@@ -63,13 +103,64 @@ def configure(
     if credential_provider is not None:
         store_options["credential_provider"] = credential_provider
     cache = None if cache_dir is None else DiskCache(Path(cache_dir).absolute(), cache_size)
-    _by_prefix[prefix] = Settings(
+    _by_prefix[_segments(prefix)] = Settings(
         retries, timeout, cache, {**(client_options or {})}, store_options
     )
+    _pass_to_children()
+
+
+def _segments(location: str) -> _Prefix:
+    if not location.partition("://")[2]:
+        return (location.removesuffix("://").lower(),) if location else ()
+    url = Url.parse(location)
+    path = posixpath.normpath("/" + unquote(url.path)) if url.scheme in WEB_SCHEMES else url.path
+    return *url.server, *filter(None, path.split("/"))
 
 
 def settings_for(url: str) -> Settings:
-    return _by_prefix[max(filter(url.startswith, list(_by_prefix)), key=len)]
+    segments = _segments(url)
+    prefix = max((it for it in list(_by_prefix) if segments[: len(it)] == it), key=len)
+    settings = _by_prefix[prefix]
+    if isinstance(settings, bytes):
+        try:
+            settings = _by_prefix[prefix] = pickle.loads(settings)
+        except Exception as error:
+            settings = str(error)
+    if not isinstance(settings, Settings):
+        raise SetupError(
+            f"the settings for {redacted(url)} cannot be sent to this process: {settings}. Call "
+            "`stoker.storage.configure` here too"
+        )
+    return settings
 
 
-configure()
+class SettingsCarrier:
+    """Pickling one takes this process's settings along, and unpickling it applies them."""
+
+    def __reduce__(self) -> Any:
+        own = [(prefix, it) for prefix, it in _by_prefix.items() if it is not _DEFAULTS]
+        return _receive, ([(prefix, *_packed(it)) for prefix, it in own],)
+
+
+def _packed(settings: Settings | bytes | str) -> tuple[bytes, bytes | str]:
+    if isinstance(settings, Settings):
+        return settings.identity, settings.pickled
+    return repr(settings).encode(), settings
+
+
+def _receive(entries: list[tuple[_Prefix, bytes, bytes | str]]) -> SettingsCarrier:
+    """Each applies once, so that this process may still `configure` otherwise."""
+    for prefix, identity, settings in entries:
+        is_worse = isinstance(settings, str) and _by_prefix.get(prefix, _DEFAULTS) is not _DEFAULTS
+        if identity not in _received and not is_worse:
+            _by_prefix[prefix] = settings
+        _received.add(identity)
+    return SettingsCarrier()
+
+
+def _pass_to_children() -> None:
+    """`multiprocessing` pickles this dict for each process that it spawns, a DataLoader's too."""
+    getattr(multiprocessing.current_process(), "_config", {})[__name__] = SettingsCarrier()
+
+
+_DEFAULTS = _by_prefix[()] = Settings(_RETRIES, _TIMEOUT, None, {}, {})

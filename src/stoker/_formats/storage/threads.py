@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent import futures
 from contextvars import ContextVar
@@ -14,7 +15,7 @@ from stoker._core.forking import at_fork
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_THREADS = 32
+MOST_THREADS = 32
 _IDLE_SECONDS = 3.0
 _POLL_SECONDS = 0.05
 
@@ -36,7 +37,7 @@ class _Pool:
         with self._lock:
             self._unfinished += 1
             self._tasks.put((future, task))
-            if self._threads < min(self._unfinished, _MOST_THREADS):
+            if self._threads < min(self._unfinished, MOST_THREADS):
                 threading.Thread(target=self._serve, name="stoker-storage", daemon=True).start()
                 self._threads += 1
         return future
@@ -74,6 +75,14 @@ def wait(future: "futures.Future[Any]") -> None:
     while not future.done():
         check_wanted()
         futures.wait([future], _POLL_SECONDS)
+
+
+def pause(seconds: float) -> None:
+    """Sleeps, but gives up as `wait` does."""
+    end = time.monotonic() + seconds
+    while (rest := end - time.monotonic()) > 0:
+        check_wanted()
+        time.sleep(min(rest, _POLL_SECONDS))
 
 
 def map_concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -2,18 +2,17 @@
 
 import io
 from collections.abc import Callable
-from typing import IO
 
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.arrays import Array
+from stoker._core.arrays import Array, DType
 from stoker._core.batch import Batch, Sources, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import SampleError
 from stoker._core.schema import Input, Needs, option, per_sample
 from stoker._formats import limits
-from stoker._formats.audio.decoding import Excerpt, decode
+from stoker._formats.audio.decoding import Excerpt, Sound, decode
 from stoker._operators.audio.resample import RateChanging, in_units_of
 from stoker._operators.checks import require_encoded, require_rule
 from stoker._plans.audio import FLOAT32
@@ -22,8 +21,6 @@ from stoker._plans.copy import Copy
 from stoker._plans.gather import Scaling
 from stoker._plans.tabled import converted
 from stoker._plans.views import take_samples
-
-Opened = tuple[IO[bytes], Excerpt]
 
 
 def _unit(signal: Array) -> float:
@@ -57,21 +54,19 @@ class SoundDecoding(RateChanging):
         if self.dtype.name not in ("int16", "int32", "float32"):
             raise ValueError(f"`dtype` must be INT16, INT32 or FLOAT, got {self.dtype}")
 
+    def decoder_settings(self) -> tuple[DType | None, int]:
+        """Returns the last two arguments of `decode`."""
+        integers = None if self.dtype == FLOAT32 else self.dtype
+        return integers, limits.AUDIO_SAMPLES.value(self.max_samples)
+
     def decoded(
-        self, open_sample: Callable[[int], Opened], wanted: Array, sources: Sources | None
+        self, sound_of: Callable[[int], Sound], wanted: Array, sources: Sources | None
     ) -> tuple[Value, Array]:
-        """The signals at the `wanted` rates, where those are above zero, and the files' own."""
-        dtype, downmixes, limit = (
-            self.dtype,
-            self.downmix,
-            limits.AUDIO_SAMPLES.value(self.max_samples),
-        )
-        count, integers = self.iteration.size, None if dtype == FLOAT32 else dtype
+        """Returns the signals, at the `wanted` rates where those are positive, and their rates."""
+        count, downmixes = self.iteration.size, self.downmix
 
         def decode_one(sample: int) -> tuple[Array, float]:
-            file, excerpt = open_sample(sample)
-            with file:
-                samples, rate = decode(file, excerpt, integers, limit)
+            samples, rate = sound_of(sample)
             if downmixes:
                 samples = _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
             return samples, rate
@@ -86,7 +81,7 @@ class SoundDecoding(RateChanging):
             source = "" if sources is None else sources[error.sample]
             raise SampleError(error.sample, str(cause), source) from None
         rates = np.array(found, np.float32)
-        return self._converted(signals, rates, wanted, sources), rates
+        return self._converted(signals, rates, wanted, sources), np.where(wanted > 0, wanted, rates)
 
     def _converted(
         self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None
@@ -140,10 +135,11 @@ class Audio(SoundDecoding, name="decoders.audio"):
             values = getattr(self, name)
             require_rule(name, values, (values >= 0) & (values < 1e12), "finite and at least 0")
         times = np.broadcast_arrays(self.offset, self.duration, files.sizes)
+        settings = self.decoder_settings()
 
-        def open_sample(sample: int) -> Opened:
+        def sound_of(sample: int) -> Sound:
             excerpt = Excerpt(float(times[0][sample]), float(times[1][sample]))
-            return io.BytesIO(files.sample(sample).data), excerpt
+            return decode(io.BytesIO(files.sample(sample).data), excerpt, *settings)
 
-        signals, rates = self.decoded(open_sample, self.sample_rate, files.sources)
-        return signals, Batch.of_array(np.where(self.sample_rate > 0, self.sample_rate, rates))
+        signals, rates = self.decoded(sound_of, self.sample_rate, files.sources)
+        return signals, Batch.of_array(rates)

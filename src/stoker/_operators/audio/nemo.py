@@ -9,12 +9,15 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
+from stoker._core.lazy import lazy
+from stoker._core.redaction import DIGESTS_AS_WRITTEN, redacted, unsigned
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats import storage
-from stoker._formats.audio.decoding import Excerpt
+from stoker._formats.audio.decoding import Excerpt, Sound, decode_location
 from stoker._formats.audio.manifest import Entry, read_manifest
-from stoker._operators.audio.decoding import Opened, SoundDecoding
+from stoker._operators.audio.decoding import SoundDecoding
 from stoker._operators.readers.indexed import IndexedReader
+from stoker._operators.readers.locations import LOCATIONS
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,14 @@ class _Entries:
     def __len__(self) -> int:
         return len(self.entries)
 
+    @lazy
+    def is_remote(self) -> bool:
+        return any(storage.is_url(entry.path) for entry in self.entries)
+
     def digest(self) -> str:
-        digest = hashlib.sha256()
+        digest, name = hashlib.sha256(), str if DIGESTS_AS_WRITTEN.get() else unsigned
         for path, offset, duration, text, _ in self.entries:
-            digest.update(ascii((os.path.basename(path), offset, duration, text)).encode())
+            digest.update(ascii((os.path.basename(name(path)), offset, duration, text)).encode())
         return digest.hexdigest()[:16]
 
 
@@ -39,12 +46,12 @@ class NemoAsr(IndexedReader[_Entries], SoundDecoding, name="readers.nemo_asr"):
     Returns the signals, and then what the `read_` arguments ask for.
     """
 
-    manifest_filepaths = option(kinds.TEXTS, REQUIRED, "The manifests: paths or URLs.")
+    manifest_filepaths = option(LOCATIONS, REQUIRED, "The manifests: paths or URLs.")
     sample_rate = option(kinds.FLOAT, -1.0, "If positive, the rate to resample to.")
     downmix = option(kinds.BOOL, True, "Average the channels. Otherwise, give (time, channels).")
     min_duration = option(kinds.FLOAT, 0.0, "Leave out entries whose `duration` is shorter.")
     max_duration = option(kinds.FLOAT, 0.0, "If positive, leave out entries that are longer.")
-    read_sample_rate = option(kinds.BOOL, True, "Return each file's rate, before any resampling.")
+    read_sample_rate = option(kinds.BOOL, True, "Return each signal's rate, after any resampling.")
     read_text = option(kinds.BOOL, True, "Return each transcript, as UTF-8.")
     read_idxs = option(
         kinds.BOOL, False, "Return each entry's number among those kept of its manifest."
@@ -62,7 +69,7 @@ class NemoAsr(IndexedReader[_Entries], SoundDecoding, name="readers.nemo_asr"):
             raise ValueError("`manifest_filepaths` is empty")
 
     def prepare(self, max_batch_size: int) -> None:
-        self._working_folder = os.getcwd()
+        self._working_folder, self._fetcher = os.getcwd(), storage.Fetcher()
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Entries:
@@ -85,15 +92,26 @@ class NemoAsr(IndexedReader[_Entries], SoundDecoding, name="readers.nemo_asr"):
 
     def read(self, index: _Entries, records: Array) -> tuple[Value, ...]:
         entries = [index.entries[record] for record in records]
-        paths = [entry.path for entry in entries]
+        paths, settings = [redacted(entry.path) for entry in entries], self.decoder_settings()
 
-        def open_sample(sample: int) -> Opened:
-            entry = entries[sample]
-            if not storage.is_file(entry.path):
-                raise OSError("there is no such file")
-            return storage.open_file(entry.path), Excerpt(entry.offset, entry.duration)
+        def calls_for(records: Array) -> list[storage.Call]:
+            return [
+                storage.Call(decode_location, (it.path, Excerpt(it.offset, it.duration), *settings))
+                for it in map(index.entries.__getitem__, records.tolist())
+            ]
 
-        signals, rates = self.decoded(open_sample, np.array([self.sample_rate], np.float32), paths)
+        calls, fetched = calls_for(records), None
+        if index.is_remote:  # decoding goes ahead too, since it finds which bytes an excerpt needs
+            fetched = self._fetcher.fetch(calls, len(calls), lambda n: calls_for(self.upcoming(n)))
+
+        def sound_of(sample: int) -> Sound:
+            call = calls[sample]
+            sound = call.function(*call.arguments) if fetched is None else fetched[call]
+            if isinstance(sound, Exception):
+                raise sound
+            return sound
+
+        signals, rates = self.decoded(sound_of, np.array([self.sample_rate], np.float32), paths)
         outputs = [signals, *[Batch.of_array(rates)] * self.read_sample_rate]
         if self.read_text:
             texts = [np.frombuffer(entry.text.encode(), np.uint8) for entry in entries]

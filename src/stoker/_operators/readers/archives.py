@@ -8,29 +8,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch
+from stoker._core.redaction import DIGESTS_AS_WRITTEN, redacted, unsigned
 from stoker._formats import limits, storage
 from stoker._formats.containers.archives import Archive
 from stoker._operators.readers.checks import require_within
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._plans.ranges import Fetched, FileSet, Ranges, ReadRanges
 from stoker._plans.records import Find, Part, Search
-
-
-def _locations(value: object) -> list[str]:
-    if isinstance(value, set | frozenset):
-        raise ValueError("must have an order, which a set lacks; sort it")
-    locations = kinds.TEXTS.parse(value)
-    for location in locations:
-        if not location or "\0" in location:
-            raise ValueError(f"must be paths or URLs, got {location!r}")
-        storage.check_scheme(location)
-    return locations
-
-
-LOCATIONS = kinds.Kind(kinds.TEXTS.label, _locations, is_list=True)
 
 
 class Records:
@@ -40,7 +26,8 @@ class Records:
         self, names: Sequence[str], archives: Sequence[Archive], checks_tar_headers: bool = False
     ) -> None:
         """`names` are the archives' as the user gave them."""
-        self.names = names
+        self._queries = [unsigned(name).partition("?")[2] for name in names if storage.is_url(name)]
+        self.names = names = list(map(redacted, names))
         locations, statuses = [it.location for it in archives], [it.status for it in archives]
         self.files = FileSet(locations, statuses, checks_tar_headers)
         self._firsts = np.cumsum([0, *(len(it.arrays["starts"]) for it in archives)])
@@ -58,6 +45,8 @@ class Records:
 
     def digest(self) -> str:
         leaves = [os.path.basename(name.partition("?")[0].rstrip("/")) for name in self.names]
+        if any(self._queries) and not DIGESTS_AS_WRITTEN.get():
+            leaves += self._queries
         digest = hashlib.sha256(repr((leaves, self._firsts.tolist())).encode())
         for first in range(0, len(self), 1 << 16):  # in one type, whichever holds them
             digest.update(self.sizes[first : first + (1 << 16)].astype("<u4").tobytes())

@@ -18,12 +18,12 @@ from stoker._formats.containers import lmdb
 from stoker._formats.containers.archives import Archive, open_archives
 from stoker._kernels.containers.tables import DELIMITED, FIXED_32, VARINT
 from stoker._operators.readers.archives import (
-    LOCATIONS,
     ArchiveReader,
     Records,
     joined,
 )
 from stoker._operators.readers.checks import require_records
+from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.records import Part, Search
 
 _INT32, _INT64, _FLOAT32 = map(np.dtype, (np.int32, np.int64, np.float32))

@@ -11,6 +11,7 @@ from stoker._operators.readers.checks import require_one_form
 from stoker._operators.readers.listed import (
     ListedFiles,
     ListingReader,
+    WholeFiles,
     file_filter,
 )
 from stoker._plans.calls import call_on_pool
@@ -45,15 +46,23 @@ class Fits(ListingReader[ListedFiles], name="experimental.readers.fits"):
                 f"got {len(self.dtypes)} `dtypes` for {len(self.hdu_indices)} `hdu_indices`"
             )
 
+    def prepare(self, max_batch_size: int) -> None:
+        self._contents = WholeFiles()
+        super().prepare(max_batch_size)
+
     def list_records(self) -> ListedFiles:
         fits.library()
         return self.list_files(self.file_filter)
 
     def read(self, index: ListedFiles, records: Array) -> tuple[Value, ...]:
         files, numbers, dtypes = index.select(records), self.hdu_indices, self.dtypes
+        fetched = None
+        if index.is_remote:
+            fetched = self.iteration.compute(self._contents.read(index, records, self.upcoming))
 
         def read_file(sample: int) -> list[Array]:
-            images = fits.read_images(index.path(records[sample]), numbers)
+            source = index.path(records[sample]) if fetched is None else fetched.sample(sample)
+            images = fits.read_images(source, numbers)
             return images if dtypes is None else list(map(saturate, images, dtypes))
 
         try:

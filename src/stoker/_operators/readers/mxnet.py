@@ -10,7 +10,8 @@ from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, option
 from stoker._formats.containers import recordio
 from stoker._formats.containers.archives import IndexFile, open_archives, statuses
-from stoker._operators.readers.archives import LOCATIONS, ArchiveReader, Records, warn_of_unlisted
+from stoker._operators.readers.archives import ArchiveReader, Records, warn_of_unlisted
+from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.records import Search
 
 _PAYLOAD_AND_LABELS = Search("find_payload", np.zeros(2, np.int64))

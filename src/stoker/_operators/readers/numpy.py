@@ -22,7 +22,7 @@ from stoker._operators.readers.listed import (
     file_filter,
 )
 from stoker._operators.tensors.axes import counted_from_zero
-from stoker._plans.arrays import ReadArrays, find_arrays
+from stoker._plans.arrays import ReadArrays, RemoteArrays, find_arrays
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Window
 
@@ -70,7 +70,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
     )
     fill_value = option(kinds.FLOAT, 0.0, "What 'pad' fills with.")
     cache_header_information = option(
-        kinds.BOOL, False, "Read each file's header only once. The files must then not change."
+        kinds.BOOL, False, "Read each local file's header only once. It must then not change."
     )
     use_o_direct = option(
         kinds.BOOL, False, "Read past the system's cache, where the file system allows it."
@@ -90,6 +90,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._gpu_reader = None if self.gpu is None else self.gpu.driver.file_reader()
+        self._remote = RemoteArrays(self.keys)
         super().prepare(max_batch_size)
 
     def list_records(self) -> _ArrayFiles:
@@ -99,14 +100,18 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
 
     def read(self, index: _ArrayFiles, records: Array) -> tuple[Value, ...]:
         files, numbers = index.select(records), records.tolist()
-        known = list(map(index.headers.get, numbers))
-        found = find_arrays(files, self.keys, known, not index.is_remote, self.iteration)
-        if self.cache_header_information:
-            index.headers.update(zip(numbers, found, strict=True))
+        remote = self._remote if index.is_remote else None
+        if remote is not None:
+            found = remote.find(files, lambda count: index.select(self.upcoming(count)))
+        else:
+            known = list(map(index.headers.get, numbers))
+            found = find_arrays(files, self.keys, known, self.iteration)
+            if self.cache_header_information:
+                index.headers.update(zip(numbers, found, strict=True))
         outputs = []
         for arrays in zip(*found, strict=True):
             require_one_form([(a.header.dtype, len(a.header.shape)) for a in arrays], files)
-            whole = ReadArrays(files, arrays, not index.is_remote, self.use_o_direct)
+            whole = ReadArrays(files, arrays, remote, self.use_o_direct)
             whole.gpu_reader = self._gpu_reader
             try:
                 outputs.append(self._region(whole))

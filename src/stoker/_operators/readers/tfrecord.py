@@ -15,12 +15,12 @@ from stoker._formats.containers.archives import IndexFile, open_archives
 from stoker._formats.containers.features import Feature
 from stoker._kernels.containers import tables
 from stoker._operators.readers.archives import (
-    LOCATIONS,
     ArchiveReader,
     Records,
     warn_of_unlisted,
 )
 from stoker._operators.readers.checks import require_records
+from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.records import Part, Search
 
 _KINDS = {

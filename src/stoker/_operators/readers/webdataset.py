@@ -13,13 +13,13 @@ from stoker._formats.containers import webdataset
 from stoker._formats.containers.archives import Archive, IndexFile, open_archives
 from stoker._formats.index_cache import compact
 from stoker._operators.readers.archives import (
-    LOCATIONS,
     ArchiveReader,
     Records,
     RecordSources,
     joined,
 )
 from stoker._operators.readers.checks import require_records
+from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.ranges import ReadRanges
 
 _BEHAVIOURS = kinds.one_of("empty", "skip", "error")

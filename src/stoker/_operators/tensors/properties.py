@@ -41,6 +41,6 @@ class GetProperty(Operator, name="get_property"):
         if self.key == "layout":
             texts = [tensors.layout.encode()] * count
         else:
-            texts = [b"" if sources is None else os.fsencode(sources[i]) for i in range(count)]
+            texts = [os.fsencode(tensors.source_of(sample)) for sample in range(count)]
         shapes = np.array([len(text) for text in texts], np.int64)[:, None]
         return tiny.ragged(np.frombuffer(bytearray().join(texts), np.uint8), shapes, "", sources)

@@ -12,6 +12,7 @@ from stoker._core.operator import Position
 from stoker._engine.executor import Request
 from stoker._engine.invocation import on_host
 from stoker._engine.program import Program
+from stoker._formats.storage import SettingsCarrier
 from stoker._plans.plan import Allocate
 
 _BATCHES_AHEAD = 16
@@ -74,6 +75,7 @@ class Order(NamedTuple):
     size: int
     fetched: dict[int, list[Parcel]]
     lineup: Lineup | None
+    storage_settings: SettingsCarrier = SettingsCarrier()  # they apply as the order arrives
 
     @classmethod
     def of(cls, request: Request, program: Program, actors: int) -> "Order":
