@@ -14,15 +14,17 @@ int64, string, float32 = _features.INT64, _features.STRING, _features.FLOAT32
 def FixedLenFeature(shape: _Iterable[int], dtype: int, default_value: _Any) -> Feature:
     """Numbers of one shape, or one string, which is given as a vector of bytes.
 
-    A record without the feature gives `default_value`. Zeros follow a list that is too short.
+    A record without the feature gives `default_value`. One with another number of values is a bad
+    sample.
     """
     return _features.feature(True, shape, dtype, default_value)
 
 
 def VarLenFeature(*arguments: _Any) -> Feature:
-    """`VarLenFeature([partial_shape,] dtype, default_value)`: any number of numbers, or none.
+    """`VarLenFeature([partial_shape,] dtype, default_value)`: any number of values, or none.
 
-    With `partial_shape`, they are given as rows of that shape. `default_value` has no effect.
+    With `partial_shape`, they are given as rows of that shape. Strings are rows of bytes, with
+    zeros after the shorter ones. `default_value` has no effect.
     """
     if len(arguments) not in (2, 3):
         raise TypeError(f"VarLenFeature takes 2 or 3 arguments, got {len(arguments)}")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from container_files import WRITERS, pair_arguments, some_pairs
 
 from stoker import fn
@@ -16,3 +17,7 @@ def read(name, folder):
 
 
 CASES = {f"readers.{name}": (None, partial(read, name)) for name in WRITERS}
+CASES["decoders.number"] = (
+    [np.frombuffer(text, np.uint8) for text in (b"7", b"12\n", b"-3", b"0")],
+    fn.decoders.number,
+)

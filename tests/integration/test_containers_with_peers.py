@@ -101,6 +101,7 @@ def test_tensorflows_files(dali, written, tmp_path):
 
 def test_webdatasets_files(dali, written):
     options = {"paths": str(written / "train-0.tar"), "ext": ["png;jpg", "cls", "left.txt", "no"]}
+    options["missing_component_behavior"] = "empty"
     agree(dali, "webdataset", lambda lib: options)
     jpegs, labels = read_all("webdataset", paths=written / "train-1.tar.gz", ext=["jpg", "cls"])
     assert [(a.tobytes(), int(b.tobytes())) for a, b in zip(jpegs, labels, strict=True)] == [

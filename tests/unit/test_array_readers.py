@@ -150,6 +150,20 @@ def test_lists_as_people_save_them(tmp_path, text):
         read(file_list=tmp_path / "list")
 
 
+def test_ids_and_splits(tmp_path):
+    for split in "train", "val":
+        (tmp_path / split).mkdir()
+        saved(tmp_path / split, 0, 1)
+    with pytest.raises(stoker.PipelineError, match=r"splits .*'train', 'val'.*`file_filter"):
+        read(file_root=tmp_path)
+    assert listed(read(file_root=tmp_path, file_filter="*.npy")) == [[0, 1, 0, 1]]
+    (tmp_path / "list").write_text("val/1\n")
+    assert listed(read(file_list=tmp_path / "list", suffix=".npy")) == [[1]]
+    fits.writeto(tmp_path / "val/1.fits", np.int16([7]))
+    found = read_all(FITS, file_list=tmp_path / "list", suffix=".fits", hdu_indices=1)
+    assert listed(found) == [[[7]]]
+
+
 def claims_too_much(path):
     with path.open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (2**40, 2**40)}

@@ -118,7 +118,7 @@ def test_compressed_archives(paths, make, compress, monkeypatch):
 
 
 @pytest.mark.parametrize("damage", ["empty", "text", "cut", "missing", "folder"])
-def test_a_broken_archive_is_named(paths, make, damage):
+def test_a_broken_archive_is_named(name, paths, make, damage):
     data = paths[1].read_bytes()
     paths[1].unlink()
     contents = {"empty": b"", "text": b"<html>gone</html>" * 99, "cut": data.rstrip(b"\0")[:-3]}
@@ -126,6 +126,8 @@ def test_a_broken_archive_is_named(paths, make, damage):
         paths[1].write_bytes(contents[damage])
     elif damage == "folder":
         paths[1].mkdir()
+    if damage == "empty" and name in ("tfrecord", "mxnet"):  # a valid shard, if others have records
+        del paths[2:], paths[0]
     with pytest.raises(stoker.PipelineError, match=r"shard1\.mdb"):
         make().build()
 

@@ -3,9 +3,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from file_server import serving
 from reading import labels, listing, numbered, reader, write_files
 
 from stoker import PipelineError
+from stoker._formats import storage
 
 PETS = ["cat/a.jpg", "cat/b.PNG", "dog/a.gif", "dog/b.avif"]
 CLEAN = [(name, name, label) for name, label in zip(PETS, [0, 0, 1, 1], strict=True)]
@@ -54,6 +56,25 @@ def test_folders_that_may_not_be_classes_need_a_filter(tmp_path, names, complain
     with pytest.raises(PipelineError, match=complaint):
         listing(file_root=tmp_path)
     assert [record[2] for record in listing(file_root=tmp_path, dir_filters="*")] == expected
+
+
+def test_a_class_of_hidden_files_is_numbered_alike_in_a_bucket(tmp_path):
+    root = write_files(tmp_path / "bucket", ["README", "a/1.jpg", "b/.gitkeep", "c/1.jpg"])
+    with serving(tmp_path):
+        assert listing(file_root="s3://bucket", dir_filters="*") == listing(
+            file_root=root, dir_filters="*"
+        )
+        with pytest.raises(PipelineError, match="no sample in the folder 'b';"):
+            listing(file_root="s3://bucket")
+
+
+def test_a_folders_marker_in_a_bucket_is_a_class(monkeypatch):
+    """A store lists the key "b/" as "b"."""
+    monkeypatch.setattr(
+        storage, "list_files", lambda _: ["LICENSE", "a", "a/1.jpg", "b", "c/1.jpg"]
+    )
+    monkeypatch.setattr(storage, "is_file", lambda url: url.endswith("LICENSE"))
+    assert reader(file_root="s3://bucket", dir_filters="*").class_names() == ["a", "b", "c"]
 
 
 def test_classes_may_be_named_like_splits(tmp_path):

@@ -1,14 +1,17 @@
 """The particulars of TFRecord, RecordIO and Caffe's records."""
 
+import gzip
 import struct
 
 import numpy as np
 import pytest
 from container_files import (
     MAGIC,
+    WRITERS,
     example,
     field,
     lmdb_bytes,
+    pair_arguments,
     pipeline_of,
     read_all,
     recordio_bytes,
@@ -36,8 +39,16 @@ def features_of(path, messages, **features):
 @pytest.mark.parametrize("packed", [True, False])
 def test_features_of_every_kind(tmp_path, packed):
     messages = [
-        example(packed, i=[1, -2, 2**62, 4], f=[0.5, 2.0], one=[-5], s=[b"ab", b"c"], x=[1.5]),
-        example(packed, i=[5, 6], f=[], s=[b""], grid=[7]) + field(9, b"unknown"),
+        example(
+            packed,
+            i=[1, -2, 2**62, 4],
+            f=[0.5, 2.0],
+            one=[-5],
+            s=[b"ab"],
+            t=[b"ab", b"", b"c"],
+            x=[1.5],
+        ),
+        example(packed, i=[5, 6], f=[], s=[b""], grid=[7, 8]) + field(9, b"unknown"),
         b"",
     ]
     outputs = features_of(
@@ -49,6 +60,7 @@ def test_features_of_every_kind(tmp_path, packed):
         s=FixedLenFeature([1], string, b"\xff"),
         x=VarLenFeature(float32, 0.0),
         grid=FixedLenFeature([2], int64, -3),
+        t=VarLenFeature(string, ""),
     )
     assert lists(outputs) == [
         [[[1, -2], [2**62, 4]], [[5, 6]], []],
@@ -56,9 +68,10 @@ def test_features_of_every_kind(tmp_path, packed):
         [-5, 9, 9],
         [[97, 98], [], [255]],
         [[1.5], [], []],
-        [[-3, -3], [7, 0], [-3, -3]],
+        [[-3, -3], [7, 8], [-3, -3]],
+        [[[97, 98], [0, 0], [99, 0]], [], []],
     ]
-    assert "".join(output[0].dtype.str[1:] for output in outputs) == "i8f4i8u1f4i8"
+    assert "".join(output[0].dtype.str[1:] for output in outputs) == "i8f4i8u1f4i8u1"
 
 
 @pytest.mark.parametrize(
@@ -66,7 +79,9 @@ def test_features_of_every_kind(tmp_path, packed):
     [
         (example(a=[1.0]), VarLenFeature(int64, 0), "'a' is float32, not int64"),
         (example(a=[1]), TEXT, "'a' is int64, not string"),
-        (example(a=[1, 2, 3]), FixedLenFeature([2], int64, 0), "3 values, which is more than"),
+        (example(a=[1, 2, 3]), FixedLenFeature([2], int64, 0), "3 values, which do not make"),
+        (example(a=[1, 2]), FixedLenFeature([4], int64, 0), "2 values, .*VarLenFeature"),
+        (example(a=[b"x", b"y"]), TEXT, "2 values, .*VarLenFeature"),
         (example(a=[1, 2, 3]), VarLenFeature([2], int64, 0), "not a whole number"),
         (example(a=[b"abc"])[:-1], TEXT, "protocol buffer"),
         (b"\xff\xd8\xff\xe0", TEXT, "protocol buffer"),
@@ -86,7 +101,7 @@ def test_a_record_that_does_not_fit_is_named(tmp_path, message, feature, complai
         lambda: FixedLenFeature([], 7, 0),
         lambda: FixedLenFeature([], int64, 0.5),
         lambda: FixedLenFeature([], int64, 2**63),
-        lambda: VarLenFeature(string, ""),
+        lambda: VarLenFeature([2], string, ""),
         lambda: VarLenFeature([0], int64, 0),
         lambda: VarLenFeature(int64),
         lambda: pipeline_of("tfrecord", path="a", features={}),
@@ -113,7 +128,34 @@ def test_checksums_cover_every_byte_at_every_length(tmp_path):
             read_all("tfrecord", path=path, features={"a": TEXT})
 
 
-@pytest.mark.filterwarnings("ignore:the index of")
+@pytest.mark.parametrize("name", ["labl", "Label", "labels", "lable", "x/label", "image_id", "id"])
+def test_a_misspelt_feature_is_not_made_up(tmp_path, name):
+    messages, number = [example(label=[7], **{"image/id": [1]})], FixedLenFeature([], int64, -1)
+    with pytest.raises(stoker.PipelineError, match=f"has '{name}', but the records .* have '"):
+        features_of(tmp_path / "a", messages, **{name: number})
+    wanted = dict.fromkeys([name, "label", "image/id"], number)
+    assert lists(features_of(tmp_path / "a", messages, **wanted)) == [[-1], [7], [1]]
+
+
+def test_a_feature_that_some_or_all_records_lack_has_its_default(tmp_path):
+    messages, number = [example(label=[7]), example(labels=[8])], FixedLenFeature([], int64, -1)
+    found = features_of(tmp_path / "a", messages, labels=number, weight=number)
+    assert lists(found) == [[-1, 8], [-1, -1]]
+
+
+@pytest.mark.parametrize("name", ["tfrecord", "mxnet"])
+def test_a_shard_may_have_no_records(tmp_path, name):
+    paths = [tmp_path / f"{number}.data" for number in range(3)]
+    for path, contents in zip(
+        paths, [b"", WRITERS[name]([(b"x", 7)]), gzip.compress(b"")], strict=True
+    ):
+        path.write_bytes(contents)
+    assert lists(read_all(name, **pair_arguments(name, paths))) == [[[120]], [[7]]]
+    assert [main(["index", str(path)]) for path in paths[:2]] == [0, 0]
+    indexes = [path.with_suffix(".idx") for path in paths[:2]]
+    assert len(read_all(name, **pair_arguments(name, paths[:2]), index_path=indexes)[0]) == 1
+
+
 def test_tfrecord_index_files(tmp_path):
     path, index = tmp_path / "a.tfrecord", tmp_path / "a.idx"
     path.write_bytes(tfrecord_bytes([example(a=[b"x"]), example(a=[b"yz"])]))
@@ -125,13 +167,13 @@ def test_tfrecord_index_files(tmp_path):
         return lists(read_all("tfrecord", path=path, index_path=index, features={"a": TEXT}))
 
     assert read("30 31\r\n\r\n0\t30", "utf-16") == [[[121, 122], [120]]]
-    with pytest.warns(UserWarning, match="a.tfrecord leaves out 31 of its bytes"):
-        assert read("0 30") == [[[120]]]
     for text, complaint in [
+        ("0 30", "a.tfrecord leaves out 31 of its bytes.*`index_path`"),
+        ("30 31\n30 31", "leaves out 30 of its bytes"),
         ("0 30\n30 32", "a.idx, line 2: there is no such record"),
         ("-5 30", "line 1: there is no such record"),
         ("0 30\n\n30", "a.idx, line 3: '30' must be"),
-        ("0 30\n30 3", r"index 30\): its length does not agree"),
+        ("0 58\n30 3", r"index 0\): its length does not agree"),
         ("", "a.idx is empty"),
     ]:
         with pytest.raises(stoker.PipelineError, match=complaint):
@@ -155,8 +197,8 @@ def test_recordio(tmp_path):
         return [(d.tobytes(), n.tolist()) for d, n in zip(data, labels, strict=True)]
 
     assert read() == read("a.idx", "b.idx") == read("all") == items
-    with pytest.warns(UserWarning, match="a.rec leaves out"):
-        assert read("some") == [items[0], items[3]]
+    with pytest.raises(stoker.PipelineError, match=r"a\.rec leaves out"):
+        read("some")
     with pytest.raises(stoker.PipelineError, match=r"b\.rec"):
         read("a.idx", "a.idx")
     paths[0].write_bytes(records[0][:8] + struct.pack("<I", 2**31) + records[0][12:])

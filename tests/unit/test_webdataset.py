@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from container_files import pipeline_of, read_all, tar_bytes
 from file_server import serving
+from support import run
 
 import stoker
-from stoker import types
+from stoker import fn, types
 from stoker._kernels import library
 from stoker.cli import main
 
@@ -48,6 +49,8 @@ DIALECTS = {
     "binary size": with_field(tar_bytes(PLAIN), 124, b"\x80" + bytes(10) + b"\1"),
     "signed checksum": with_field(tar_bytes(PLAIN), 265, b"\xe9", signed=True),
     "joined": tar_bytes(PLAIN[:2]) + tar_bytes(PLAIN[2:]),
+    "unsorted": tar_bytes([PLAIN[n] for n in (0, 2, 3, 1)]),
+    "capitals": tar_bytes([("a.JPG", b"A"), *PLAIN[1:3], ("b.Cls", b"2")]),
     "clutter": tar_bytes(
         [
             ("./", tarfile.DIRTYPE, ""),
@@ -116,14 +119,77 @@ def test_choosing_components(read):
     assert read(data, "X.jpg", dtypes=types.INT32, **options) == [[b"1234"]]
     with pytest.raises(stoker.PipelineError, match=r"a.tar:4608:c.cls\): its 1 bytes are not"):
         read(
-            tar_bytes([*[("a.b", b"x")] * 4, ("c.cls", b"3")]), "cls", dtypes=types.INT16, **options
+            tar_bytes([*[(f"{n}.b", b"x") for n in range(4)], ("c.cls", b"3")]),
+            "cls",
+            dtypes=types.INT16,
+            **options,
         )
     with pytest.raises(stoker.PipelineError, match=r"a\.tar: b has no cls"):
         read(data, "cls", missing_component_behavior="error")
-    with pytest.raises(stoker.PipelineError, match="no samples to read in"):
+    with pytest.raises(
+        stoker.PipelineError, match=r"'gif', but .* \['cls', 'jpg', 'png', 'x.JPG'\]"
+    ):
         read(data, "gif", **options)
     with pytest.raises(ValueError, match="1 `dtypes` for 2"):
         read(data, dtypes=types.INT16)
+
+
+def test_the_case_of_extensions_can_matter(read):
+    data = tar_bytes([("a.X", b"1"), ("a.x", b"2"), ("b.X", b"3")])
+    assert read(data, ["x", "X"]) == [[b"2", b""], [b"1", b"3"]]
+    assert read(data, "x") == [[b"2", b"3"]]
+    assert read(data, "x", case_sensitive_extensions=True) == [[b"2", b""]]
+
+
+def test_an_extension_that_no_member_has(read):
+    with pytest.raises(stoker.PipelineError, match=r"`ext` has 'jpeg'.*Did you mean 'jpg'"):
+        read(tar_bytes(PLAIN), ["jpeg", "cls"])
+    assert read(tar_bytes(PLAIN), "txt", missing_component_behavior="empty") == [[b"", b""]]
+
+
+@pytest.mark.parametrize("members", [PLAIN[:2] * 2, PLAIN * 2])
+def test_a_repeated_key_is_refused(read, members):
+    with pytest.raises(stoker.PipelineError, match=r"a\.tar has a\.jpg twice"):
+        read(tar_bytes(members))
+
+
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.parametrize("left_out", [0, 4, 8])
+def test_an_index_that_leaves_a_sample_out_is_refused(read, tmp_path, format, left_out):
+    data = tar_bytes([(f"é{n}.cls", b"1") for n in range(9)], format)
+    read(data, "cls")
+    assert main(["index", str(tmp_path / "a.tar")]) == 0
+    _, *lines = (tmp_path / "a.idx").read_text("utf-8").splitlines()
+    del lines[left_out]
+    (tmp_path / "a.idx").write_text("\n".join(["v1.2 8", *lines]), "utf-8")
+    with pytest.raises(stoker.PipelineError, match=rf"a\.idx leaves out é{left_out}\.cls"):
+        read(data, "cls", index_paths=tmp_path / "a.idx")
+
+
+def numbers(tmp_path, texts, settings=None, **arguments):
+    (tmp_path / "a.tar").write_bytes(tar_bytes([(f"{n}.cls", t) for n, t in enumerate(texts)]))
+
+    def graph(_):
+        text = fn.readers.webdataset(paths=tmp_path / "a.tar", ext="cls")
+        return fn.decoders.number(text, **arguments)
+
+    return np.array(run(graph, batch_size=len(texts), **settings or {}))
+
+
+def test_numbers_are_decoded_from_text(tmp_path):
+    texts = [b"7", b"012\r\n", b"\xef\xbb\xbf -3 ", b"4.0", b"1e2", b"9223372036854775807"]
+    expected = np.int64([[7], [12], [-3], [4], [100], [2**63 - 1]])
+    np.testing.assert_array_equal(numbers(tmp_path, texts), expected, strict=True)
+    found = numbers(tmp_path, [b"0.25", b"-1e-1"], dtype=types.FLOAT)
+    np.testing.assert_array_equal(found, np.float32([[0.25], [-0.1]]), strict=True)
+
+
+@pytest.mark.parametrize("text", [b"", b"\7", b"cat", b"1 2", b"1_0", b"0.5", b"128", b"0" * 300])
+def test_text_that_is_no_such_number_is_a_bad_sample(tmp_path, text):
+    with pytest.raises(stoker.PipelineError, match=r"1\.cls\): it (must be one number|.*`dtype`)"):
+        numbers(tmp_path, [b"1", text], dtype=types.INT8)
+    found = numbers(tmp_path, [b"1", text, b"2"], {"on_error": "drop"}, dtype=types.INT8)
+    assert found.tolist() == [[1], [2]]
 
 
 def test_sources_name_the_member_and_an_archive_may_have_none(tmp_path):

@@ -1,5 +1,6 @@
 """Many lists in one array."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,3 +42,11 @@ class Ragged:
     def merged(self, bounds: Array) -> "Ragged":
         """Joins the lists from each of these bounds to the next."""
         return Ragged(self.items, self.bounds[bounds])
+
+
+def padded(strings: Sequence[Array | memoryview]) -> Array:
+    """Returns a row for each string of bytes, with zeros after the shorter ones."""
+    rows = np.zeros((len(strings), max(map(len, strings), default=0)), np.uint8)
+    for row, string in zip(rows, strings, strict=True):
+        row[: len(string)] = string
+    return rows

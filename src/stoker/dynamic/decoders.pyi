@@ -587,6 +587,38 @@ def inflate(
         Where the operator runs; by default, where its inputs are.
     """
 
+def number(
+    data: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Decodes a number that is written as text, such as a WebDataset's `.cls`, to the shape (1,).
+
+    Space around it is ignored. Any other text, or a number that `dtype` cannot hold, is a bad
+    sample. DALI lacks this operator.
+
+    Parameters
+    ----------
+    data : input
+        The bytes of a text for each sample.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.INT64
+        The output's type.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def numpy(
     data: Any,
     /,

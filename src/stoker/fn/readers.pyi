@@ -1725,7 +1725,7 @@ def webdataset(
     stick_to_shard: builtins.bool | int | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
-    """Reads tar archives, in which neighbouring files with the same stem form a sample.
+    """Reads tar archives, in which the files with the same stem form a sample.
 
     Returns a vector for each item of `ext`. Hidden files, and those without an extension, are
     left
@@ -1735,7 +1735,7 @@ def webdataset(
     ----------
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
-    case_sensitive_extensions : bool, default True
+    case_sensitive_extensions : bool, default False
         Tell `jpg` from `JPG`.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
@@ -1753,7 +1753,7 @@ def webdataset(
         List the records when they are first needed, instead of in `build`.
     missing_component_behavior : 'empty' or 'skip' or 'error', default empty
         If a sample has no file for an output: give an empty vector, leave the sample out, or
-        refuse the data set.
+        refuse the data set. Unless 'empty' is given, an output that no sample has is refused.
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     pad_last_batch : bool, default False

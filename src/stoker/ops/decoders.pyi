@@ -542,6 +542,33 @@ class Inflate(OperatorObject):
         shape: int | abc.Sequence[int] | Any | DataNode | None,
     ) -> None: ...
 
+class Number(OperatorObject):
+    """Decodes a number that is written as text, such as a WebDataset's `.cls`, to the shape (1,).
+
+    Space around it is ignored. Any other text, or a number that `dtype` cannot hold, is a bad
+    sample. DALI lacks this operator.
+
+    Parameters
+    ----------
+    data : input
+        The bytes of a text for each sample.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.INT64
+        The output's type.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        dtype: DALIDataType | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class Numpy(OperatorObject):
     """Decodes .npy files of any version, byte order and memory order.
 

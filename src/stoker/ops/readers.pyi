@@ -1775,7 +1775,7 @@ class VideoResize(OperatorObject):
     ) -> None: ...
 
 class Webdataset(OperatorObject):
-    """Reads tar archives, in which neighbouring files with the same stem form a sample.
+    """Reads tar archives, in which the files with the same stem form a sample.
 
     Returns a vector for each item of `ext`. Hidden files, and those without an extension, are
     left
@@ -1785,7 +1785,7 @@ class Webdataset(OperatorObject):
     ----------
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
-    case_sensitive_extensions : bool, default True
+    case_sensitive_extensions : bool, default False
         Tell `jpg` from `JPG`.
     dont_use_mmap : bool, default False
         Has no effect. Files are never mapped into memory.
@@ -1803,7 +1803,7 @@ class Webdataset(OperatorObject):
         List the records when they are first needed, instead of in `build`.
     missing_component_behavior : 'empty' or 'skip' or 'error', default empty
         If a sample has no file for an output: give an empty vector, leave the sample out, or
-        refuse the data set.
+        refuse the data set. Unless 'empty' is given, an output that no sample has is refused.
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     pad_last_batch : bool, default False

@@ -29,8 +29,8 @@ def feature(is_fixed: bool, shape: Iterable[int], dtype: int, default: Any) -> F
     count = np.prod(extents, dtype=np.float64)
     if min(extents, default=1) < (0 if is_fixed else 1) or count > _MOST_ELEMENTS:
         raise ValueError(f"a feature cannot have the shape {list(extents)}")
-    if dtype == STRING and (count > 1 or not is_fixed):
-        raise ValueError("a string feature must be a FixedLenFeature of one string")
+    if dtype == STRING and count > 1:
+        raise ValueError("a string feature can have no shape; for several, use a VarLenFeature")
     if isinstance(default, bytes):
         default = default.decode(errors="surrogateescape")
     expected, plain = [(numbers.Integral, int), (str, str), (numbers.Real, float)][dtype]

@@ -20,7 +20,7 @@ def bad_line(location: str, number: int, complaint: str) -> ValueError:
     return ValueError(f"its index {location}, line {number}: {complaint}")
 
 
-def read_pairs(location: str, meaning: str) -> tuple[Array, Array, Array]:
+def read_pairs(location: str, meaning: str, may_be_empty: bool) -> tuple[Array, Array, Array]:
     """The lines' numbers, and the two columns of whole numbers."""
     values = array("q")
     for number, line in numbered_lines(location):
@@ -29,7 +29,7 @@ def read_pairs(location: str, meaning: str) -> tuple[Array, Array, Array]:
             values.extend((number, first, second))
         except (ValueError, OverflowError):
             raise bad_line(location, number, f"{reprlib.repr(line)} must be {meaning}") from None
-    if not values:
+    if not (values or may_be_empty):
         raise ValueError(f"its index {location} is empty")
     numbers, firsts, seconds = np.array(values, np.int64).reshape(-1, 3).T
     return numbers, firsts, seconds

@@ -43,7 +43,7 @@ def read_index(before: int, after: int, file: BinaryIO, size: int, location: str
 
     Records are taken in the order of the file, whatever the order of the lines.
     """
-    numbers, _, offsets = index_files.read_pairs(location, "a record's key and offset")
+    numbers, _, offsets = index_files.read_pairs(location, "a record's key and offset", size == 0)
     fits = (offsets >= 0) & (offsets < before + size + after)
     index_files.require_fitting(location, numbers, fits)
     starts = np.unique(offsets[(offsets >= before) & (offsets < before + size)]) - before
@@ -61,4 +61,4 @@ def index_lines(file: BinaryIO, size: int, report: Report) -> Iterator[str]:
     return (f"{key}\t{start}" for key, start in enumerate(arrays["starts"].tolist()))
 
 
-FORMAT = Format("recordio 1", "a RecordIO file", lambda head: head.startswith(_MAGIC), _scan)
+FORMAT = Format("recordio 1", "a RecordIO file", lambda head: head[:4] in (_MAGIC, b""), _scan)

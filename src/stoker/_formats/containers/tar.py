@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, cast
 
+from stoker._core.cancelling import check_wanted
 from stoker._formats.containers.archives import Scattered, read_at, reporting
 from stoker._formats.progress import Report
 
@@ -75,6 +76,11 @@ def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Membe
         yield member
 
 
+def members_between(file: BinaryIO, archive_size: int, start: int, end: int) -> Iterator[Member]:
+    """Yields the members whose headers lie in a range, which must begin with one."""
+    return _stored_members(file, archive_size, lambda _: check_wanted(), start, end)
+
+
 def without_holes(file: BinaryIO, archive_size: int, report: Report) -> Iterator[bytes]:
     """An archive of the same members, each in one piece."""
     for name, start, size, sparse_header in _stored_members(file, archive_size, report):
@@ -107,12 +113,16 @@ def _check_pieces(stored: tarfile.TarInfo, end: int) -> None:
         raise ValueError("its pieces do not fit")
 
 
-def _stored_members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Member]:
-    note, at, is_ended = reporting(report, archive_size), 0, False
+def _stored_members(
+    file: BinaryIO, archive_size: int, report: Report, at: int = 0, end: int | None = None
+) -> Iterator[Member]:
+    note, is_ended = reporting(report, archive_size), False
     extended: dict[bytes, bytes] = {}
     places: dict[bytes, tuple[int, int, int]] = {}
     first_header = 0
     while at < archive_size:
+        if end is not None and at >= end:
+            return
         note(at)
         header, start = read_at(file, at, BLOCK), at + BLOCK
         if header == _ZEROS:

@@ -54,11 +54,17 @@ def _scan(file: BinaryIO, size: int, report: Report) -> Arrays:
 
 
 def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
-    numbers, starts, sizes = index_files.read_pairs(location, "a record's offset and size")
+    numbers, starts, sizes = index_files.read_pairs(
+        location, "a record's offset and size", size == 0
+    )
     index_files.require_fitting(
         location, numbers, (starts >= 0) & (sizes >= 0) & (sizes <= size - starts)
     )
     return {"starts": compact(starts), "sizes": compact(sizes)}
+
+
+def message_of(record: memoryview) -> memoryview:
+    return record[_HEAD : _HEAD - _FRAME]
 
 
 def index_lines(file: BinaryIO, size: int, report: Report) -> Iterator[str]:
@@ -66,4 +72,4 @@ def index_lines(file: BinaryIO, size: int, report: Report) -> Iterator[str]:
     return map("{} {}".format, arrays["starts"].tolist(), arrays["sizes"].tolist())
 
 
-FORMAT = Format("tfrecord 1", "a TFRecord file", _is_head, _scan)
+FORMAT = Format("tfrecord 1", "a TFRecord file", lambda head: not head or _is_head(head), _scan)

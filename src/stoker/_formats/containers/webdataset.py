@@ -1,4 +1,4 @@
-"""WebDataset: a tar archive in which neighbouring files with one stem form a sample.
+"""WebDataset: a tar archive in which the files with one stem form a sample.
 
 The index has an entry for each component: its `starts`, `sizes`, `codes` (a place among the
 `extensions`) and whether it `opens` a sample. Each sample has one of the `stems`.
@@ -23,6 +23,7 @@ from stoker._formats.progress import Report
 
 _STEMS_IN_A_BLOCK = 256
 _LONGEST_PLAIN_NAME = 100
+_GAPS_SEARCHED = 3
 _HEADING = re.compile(r"v1\.([12])\s+(\d+)")
 # By the index's minor version. A name may have spaces in it.
 _COMPONENT = {
@@ -51,25 +52,31 @@ class _Component(NamedTuple):
         return not self.name or self.name.rpartition("/")[2].find(".") > 0
 
 
-def _samples(members: Iterable[tar.Member], as_listed: bool = False) -> Iterator[list[_Component]]:
-    """An index file lists a file without an extension too, with its name for one."""
+def _runs(members: Iterable[tar.Member]) -> Iterator[list[_Component]]:
+    """Yields the neighbours with one stem. A file without an extension has its name for one."""
     components = (
         _Component(leaf.split(".", 1)[-1], start, size, name)
         for name, start, size, _ in members
-        if (dot := (leaf := name.rpartition("/")[2]).find(".")) > 0 or (as_listed and dot < 0)
+        if not (leaf := name.rpartition("/")[2]).startswith(".")
     )
     groups = itertools.groupby(components, lambda item: item.key)
     return (list(group) for _, group in groups)
 
 
-def _arrays(samples: Iterable[list[_Component]]) -> Arrays:
-    columns, stems = array("q"), []
+def _arrays(runs: Iterable[list[_Component]]) -> Arrays:
+    """Joins the runs with one stem, since an archive need not be sorted."""
+    columns, stems = array("q"), list[str]()
     codes: dict[str, int] = {}
-    for sample in filter(None, samples):
-        stems.append(sample[0].stem)
-        for place, (extension, start, size, _) in enumerate(sample):
-            columns.extend((start, size, codes.setdefault(extension, len(codes)), place == 0))
-    starts, sizes, numbers, opens = np.array(columns, np.int64).reshape(-1, 4).T
+    samples: dict[str, int] = {}
+    for run in runs:
+        if data := [item for item in run if item.is_data]:
+            sample = samples.setdefault(data[0].key, len(stems)) if data[0].name else len(stems)
+            if sample == len(stems):
+                stems.append(data[0].stem)
+            for extension, start, size, _ in data:
+                columns.extend((start, size, codes.setdefault(extension, len(codes)), sample))
+    rows = np.frombuffer(columns, np.int64).reshape(-1, 4)
+    starts, sizes, numbers, owners = rows[rows[:, 3].argsort(kind="stable")].T
     # Names are wanted only now and then, and would take more room than all the rest.
     blocks = [
         zlib.compress(_joined(stems[first : first + _STEMS_IN_A_BLOCK]))
@@ -79,7 +86,7 @@ def _arrays(samples: Iterable[list[_Component]]) -> Arrays:
         "starts": compact(starts),
         "sizes": compact(sizes),
         "codes": compact(numbers),
-        "opens": opens.astype(np.bool_),
+        "opens": np.diff(owners, prepend=-1) > 0,
         "extensions": np.frombuffer(_joined(codes), np.uint8),
         "stems": np.frombuffer(b"".join(blocks), np.uint8),
         "stem_edges": np.cumsum([0, *map(len, blocks)]),
@@ -105,11 +112,11 @@ class Names:
 
 
 def _scan(file: BinaryIO, size: int, report: Report) -> Arrays:
-    return _arrays(_samples(tar.members(file, size, report)))
+    return _arrays(_runs(tar.members(file, size, report)))
 
 
 def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
-    arrays = _arrays(_without_clutter(_past_long_names(file, _listed(location, size))))
+    arrays = _arrays(_past_long_names(file, _listed(location, size)))
     starts, sizes = arrays["starts"], arrays["sizes"]
     # Each member is checked as it is read, but another archive's index is best refused at once.
     for place in sorted({*np.linspace(0, len(starts) - 1, min(len(starts), 4), dtype=int)}):
@@ -118,7 +125,26 @@ def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
                 f"its index {location} was made for another archive: there is no member of "
                 f"{sizes[place]} bytes at byte {starts[place]}"
             )
+    _refuse_unlisted(file, size, location, starts.astype(np.int64), sizes.astype(np.int64))
     return arrays
+
+
+def _refuse_unlisted(file: BinaryIO, size: int, location: str, starts: Array, sizes: Array) -> None:
+    """Looks after the last member and in the widest gaps, since a scan would fetch everything."""
+    starts, places = np.unique(starts, return_index=True)
+    ends = np.r_[0, starts + sizes[places] + -sizes[places] % tar.BLOCK]
+    headers = np.r_[starts - tar.BLOCK, size]
+    gaps = (headers - ends)[:-1]
+    usual = gaps.min() if len(gaps) > 1 else 0  # pax puts a header of its own before each
+    widest = [gap for gap in np.argsort(gaps)[-_GAPS_SEARCHED:] if gaps[gap] > usual]
+    for gap in (*widest, -1):
+        for run in _runs(tar.members_between(file, size, int(ends[gap]), int(headers[gap]))):
+            for item in run:
+                if item.is_data:
+                    raise ValueError(
+                        f"its index {location} leaves out {item.name}; make it again with "
+                        "`stoker index`, or give no `index_paths`"
+                    )
 
 
 def _past_long_names(
@@ -135,21 +161,6 @@ def _past_long_names(
                     blocks = length // tar.BLOCK + 2  # the name with its NUL, and the header
                     sample[place] = item._replace(start=item.start + blocks * tar.BLOCK)
         yield sample
-
-
-def _without_clutter(samples: Iterable[list[_Component]]) -> Iterator[list[_Component]]:
-    """Rejoins a sample that an index has split around a file that is not data."""
-    last: list[_Component] = []
-    is_interrupted = False
-    for sample in samples:
-        data = [item for item in sample if item.is_data]
-        if data and is_interrupted and last and data[0].key == last[0].key:
-            last += data
-        elif data:
-            yield last
-            last = data
-        is_interrupted = not data
-    yield last
 
 
 def _listed(location: str, archive_size: int) -> Iterator[list[_Component]]:
@@ -172,12 +183,14 @@ def _listed(location: str, archive_size: int) -> Iterator[list[_Component]]:
             sample.append(item)
         count += 1
         yield sample
+    if (extra := next(lines, None)) and extra[1].strip("\x1a"):
+        raise index_files.bad_line(location, extra[0], f"the heading states only {wanted} samples")
     if count < wanted:
         raise ValueError(f"its index {location} is cut short: it has {count} of {wanted} samples")
 
 
 def index_lines(file: BinaryIO, size: int, report: Report) -> list[str]:
-    samples = _samples(tar.members(file, size, report), as_listed=True)
+    samples = _runs(tar.members(file, size, report))
     lines = [" ".join(" ".join(map(str, item)) for item in sample) for sample in samples]
     if any("\n" in line or "\r" in line for line in lines):
         raise ValueError("a member's name has a line break, which an index file cannot hold")
@@ -188,4 +201,4 @@ def _is_tar(head: bytes) -> bool:
     return tar.is_header(head) or head == bytes(tar.BLOCK)
 
 
-FORMAT = Format("webdataset 1", "a tar archive", _is_tar, _scan, tar.without_holes)
+FORMAT = Format("webdataset 2", "a tar archive", _is_tar, _scan, tar.without_holes)

@@ -13,6 +13,7 @@ from stoker._core.arrays import Array
 from stoker._formats import json_text, limits, storage
 from stoker._formats.extras import import_extra
 from stoker._formats.parquet.cells import Cells, Column, arrow
+from stoker._formats.ragged import padded
 
 _LEAST_REQUEST = 64 << 10
 
@@ -88,10 +89,7 @@ class RowGroup:
             return None
         longest = max(map(len, strings), default=0)
         limits.RECORD_BYTES.check(len(strings) * longest, "once padded, it has {}")
-        padded = np.zeros((len(strings), longest), np.uint8)
-        for target, string in zip(padded, strings, strict=True):
-            target[: len(string)] = string
-        return padded.reshape(*shape, longest)
+        return padded(strings).reshape(*shape, longest)
 
     def _linked(self, name: Array | None) -> Array | None:
         if name is None:

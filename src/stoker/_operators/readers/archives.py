@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import warnings
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -66,12 +65,15 @@ class Records:
         return f"{self.names[self.locate(record)[0]]} at index {self.starts[record, output]}"
 
 
-def warn_of_unlisted(names: Sequence[str], archives: Sequence[Archive]) -> None:
-    """An index may leave records out on purpose, but one that was cut short looks the same."""
+def refuse_unlisted(names: Sequence[str], archives: Sequence[Archive]) -> None:
+    """Refuses an index that lacks records, as one does that was cut short or made earlier."""
     for name, (_, status, arrays) in zip(names, archives, strict=True):
-        if (rest := status.size - int(arrays["sizes"].sum(dtype=np.int64))) > 0:
-            warnings.warn(f"the index of {name} leaves out {rest} of its bytes", stacklevel=1)
-            return
+        distinct = np.unique(arrays["starts"], return_index=True)[1]
+        if (rest := status.size - int(arrays["sizes"][distinct].sum(dtype=np.int64))) > 0:
+            raise ValueError(
+                f"the index of {name} leaves out {rest} of its bytes; make it again with `stoker "
+                "index`, or give no `index_path`. A `sampler` can choose among the records"
+            )
 
 
 def joined(archives: Sequence[Archive], name: str) -> Array:

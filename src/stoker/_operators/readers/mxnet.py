@@ -10,7 +10,7 @@ from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, option
 from stoker._formats.containers import recordio
 from stoker._formats.containers.archives import IndexFile, open_archives, statuses
-from stoker._operators.readers.archives import ArchiveReader, Records, warn_of_unlisted
+from stoker._operators.readers.archives import ArchiveReader, Records, refuse_unlisted
 from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.records import Search
 
@@ -54,7 +54,7 @@ class MXNet(ArchiveReader[Records], name="readers.mxnet"):
             for name, margin in zip(names, margins, strict=True)
         ]
         archives = open_archives(recordio.FORMAT, locations, indexes)
-        warn_of_unlisted(self.path, archives)
+        refuse_unlisted(self.path, archives)
         return Records(self.path, archives)
 
     def read(self, index: Records, records: Array) -> tuple[Value, Value]:

@@ -1,7 +1,10 @@
 """The reader of TFRecord files."""
 
+import difflib
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,18 @@ from stoker._core import kinds
 from stoker._core.arrays import Array, address_of, repeated
 from stoker._core.batch import Batch, Value
 from stoker._core.schema import REQUIRED, no_effect, option
-from stoker._formats.containers import features, tfrecord
+from stoker._formats import limits, storage
+from stoker._formats.containers import examples, features, tfrecord
 from stoker._formats.containers.archives import IndexFile, open_archives
 from stoker._formats.containers.features import Feature
+from stoker._formats.ragged import padded
 from stoker._kernels.containers import tables
 from stoker._operators.readers.archives import (
     ArchiveReader,
     Records,
-    warn_of_unlisted,
+    refuse_unlisted,
 )
-from stoker._operators.readers.checks import require_records
+from stoker._operators.readers.checks import require_records, require_within
 from stoker._operators.readers.locations import LOCATIONS
 from stoker._plans.records import Part, Search
 
@@ -29,6 +34,7 @@ _KINDS = {
     features.FLOAT32: tables.FLOAT_LIST,
 }
 _KIND_NAMES = {kind: features.TYPE_NAMES[dtype] for dtype, kind in _KINDS.items()}
+_RECORDS_SAMPLED, _LARGEST_SAMPLED = 16, 64 << 20
 
 
 def _features(value: Any) -> dict[str, Feature]:
@@ -81,12 +87,43 @@ class TFRecord(ArchiveReader[Records], name="readers.tfrecord"):
     def list_records(self) -> Records:
         indexes = [IndexFile(name, tfrecord.read_index) for name in self.absolute(self.index_path)]
         archives = open_archives(tfrecord.FORMAT, self.absolute(self.path), indexes)
-        warn_of_unlisted(self.path, archives)
-        return Records(self.path, archives)
+        refuse_unlisted(self.path, archives)
+        records = Records(self.path, archives)
+        _refuse_misspelt(records, self.features)
+        return records
 
     def read(self, index: Records, records: Array) -> tuple[Value, ...]:
         parts = self.parse(index, records, self._search)
         return tuple(map(_output, self.features, self.features.values(), parts))
+
+
+def _refuse_misspelt(index: Records, wanted: Iterable[str]) -> None:
+    """Refuses a feature that some records all lack, if they have a like one that is not wanted."""
+    absent, present = list(wanted), set[str]()
+    for record in np.unique(np.linspace(0, len(index) - 1, _RECORDS_SAMPLED, dtype=int)).tolist():
+        file, start, size = index.locate(record)[0], index.starts[record], index.sizes[record]
+        if size > min(_LARGEST_SAMPLED, limits.RECORD_BYTES.value()):
+            continue
+        location, status = index.files.locations[file], index.files.statuses[file]
+        contents = storage.read_range(location, start.item(), size.item(), status)
+        present |= examples.feature_names(tfrecord.message_of(contents.data))
+        if not (absent := [name for name in absent if name not in present]):
+            return
+    for name in absent:
+        for other in sorted(present.difference(wanted)):
+            if _are_alike(name, other):
+                raise ValueError(
+                    f"`features` has {name!r}, but the records of {index.names[0]} have {other!r}; "
+                    "mend the name or, if these are different features, ask for both"
+                )
+
+
+def _are_alike(name: str, other: str) -> bool:
+    """Whether they differ only by a slip of typing, or by the path before one of them."""
+    short, long = sorted((re.sub(r"[\W_]", "/", it.casefold()) for it in (name, other)), key=len)
+    matcher = difflib.SequenceMatcher(None, short, long[:1000])
+    unmatched = len(long) - sum(block.size for block in matcher.get_matching_blocks())
+    return (unmatched <= 1 and len(long) > 2) or short == long or long.endswith(f"/{short}")
 
 
 def _output(name: str, feature: Feature, part: Part) -> Value:
@@ -97,22 +134,38 @@ def _output(name: str, feature: Feature, part: Part) -> Value:
         lambda i: f"its feature {name!r} is {_KIND_NAMES[part.kinds[i]]}, not {_KIND_NAMES[kind]}",
     )
     default = feature.default_value
-    if isinstance(default, str):
-        return _strings(part, default.encode(errors="surrogateescape"))
     size = math.prod(feature.shape)
     shapes = repeated(np.array(feature.shape, np.int64), len(counts))
-    relation = "more than" if feature.is_fixed else "not a whole number of times"
+    relation = "do not make" if feature.is_fixed else "are not a whole number of times"
     require_records(
-        counts <= size if feature.is_fixed else counts % size == 0,
+        (counts == size) | (counts == 0) if feature.is_fixed else counts % size == 0,
         sources,
         lambda i: (
-            f"its feature {name!r} has {counts[i]} values, which is {relation} the shape "
-            f"{list(feature.shape)}"
+            f"its feature {name!r} has {counts[i]} values, which {relation} the shape "
+            f"{list(feature.shape)}" + "; a VarLenFeature takes any number" * feature.is_fixed
         ),
     )
+    if isinstance(default, str):
+        if not feature.is_fixed:
+            return _lists_of_strings(part)
+        return _strings(part, default.encode(errors="surrogateescape"))
     if not feature.is_fixed:
         shapes = np.column_stack([counts // size, shapes])
     return part.numbers(1, np.dtype(features.TYPE_NAMES[feature.dtype]), shapes, default)
+
+
+def _lists_of_strings(part: Part) -> Batch:
+    """Returns a row for each string, with zeros after the shorter ones."""
+    lists = []
+    for record, start, size, count in zip(
+        part.records.samples(), part.starts, part.sizes, part.counts, strict=True
+    ):
+        first, rest = record.data[start : start + size], record.data[start + size :]
+        lists.append(list(islice(chain([first], examples.first_fields(rest)), count)))
+    shapes = np.array([(len(it), max(map(len, it), default=0)) for it in lists], np.int64)
+    sources = part.records.sources
+    require_within(limits.RECORD_BYTES, shapes.prod(axis=1), sources, "once padded, it has {}")
+    return Batch.of_samples(list(map(padded, lists)), "", sources)
 
 
 def _strings(part: Part, default: bytes) -> Batch:

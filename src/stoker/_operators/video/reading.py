@@ -151,6 +151,8 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
             raise ValueError("exactly one of `filenames`, `file_root` and `file_list` is required")
         if self.suffix and not self.file_list:
             raise ValueError("`suffix` can be given only with `file_list`")
+        if self.class_names and not self.has_labels:
+            raise ValueError("`class_names` is given, but there are no `labels`")
         if self.dir_filters and (self.filenames or self.file_list):
             raise ValueError("`dir_filters` can be given only for class folders")
         for location in self.filenames or ():
@@ -211,7 +213,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         return index
 
     def numberings(self, index: Stretches) -> list[Numbering]:
-        if not (index.class_names and self.has_labels):
+        if not index.class_names:
             return []
         location, is_stated = self.file_list or self.file_root or "`labels`", bool(self.class_names)
         chooses = self._chosen_folders or list
