@@ -52,6 +52,31 @@ def test_the_install_is_never_written_to_and_any_edit_is_noticed(tmp_path):
         assert compiles(tmp_path / "cache", **installed)
 
 
+def test_numbas_settings_leave_the_usual_kernels_alone(tmp_path):
+    assert compiles(tmp_path, NUMBA_OPT="0")
+    assert compiles(tmp_path, NUMBA_DISABLE_JIT="1")
+    assert not compiles(tmp_path)
+
+
+def test_a_users_kernel_runs_although_numba_is_disabled():
+    script = """
+        import numpy, stoker
+        from stoker.plugin.numba.fn.experimental import numba_function
+
+        def double(output, input):
+            output[:] = 2 * input
+
+        def graph():
+            kind = [stoker.types.INT32]
+            forms = {"in_types": kind, "out_types": kind, "ins_ndim": [1], "outs_ndim": [1]}
+            return numba_function(numpy.int32([1, 2]), run_fn=double, **forms)
+
+        print(stoker.pipeline_def(graph, batch_size=1)().run()[0].at(0))
+    """
+    result = python(script, NUMBA_DISABLE_JIT="1")
+    assert result.stdout == "[2 4]\n", result.stderr
+
+
 def test_an_unusable_folder_gives_way_to_the_next(tmp_path):
     (tmp_path / "file").touch()
     elsewhere = {"XDG_CACHE_HOME": str(tmp_path / "xdg")}

@@ -2,7 +2,7 @@
 
 Numba's own cache does not notice a change to a helper in another file, must be writable, and serves
 only the very processor that filled it. So the code is kept here, in a folder for each combination
-of sources, versions and processor.
+of sources, versions, Numba's settings and processor.
 """
 
 import hashlib
@@ -16,13 +16,12 @@ from pathlib import Path
 import llvmlite
 import numba
 from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
 
 from stoker._core.caches import private_folder
 from stoker._core.cancelling import check_wanted
 from stoker._core.locks import turn
 from stoker._kernels import precompiled
-from stoker._kernels.compiling import CHECKS_BOUNDS, processor
+from stoker._kernels.compiling import CHECKS_BOUNDS, compiler_enabled, processor, settings
 
 
 def stored(name: str, make: Callable[[], bytes]) -> bytes:
@@ -78,7 +77,8 @@ def precompiled_folders() -> list[Path]:
 @cache
 def edition() -> str:
     """Stands for all that decides a kernel's code, except the processor's model."""
-    facts = repr((sys.version_info[:2], numba.__version__, llvmlite.__version__, processor()[0]))
+    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__
+    facts = repr((versions, settings(), processor()[0]))
     kernels = Path(__file__).parent
     # Kernels take constants from `_core`.
     sources = sorted([*kernels.rglob("*.py"), *kernels.with_name("_core").glob("*.py")])
@@ -91,7 +91,7 @@ def _digest(contents: bytes) -> str:
 
 @contextmanager
 def _compiler() -> Iterator[None]:
-    with global_compiler_lock, event.install_listener("numba:run_pass", _Progress()):
+    with compiler_enabled(), event.install_listener("numba:run_pass", _Progress()):
         yield
 
 

@@ -1,14 +1,16 @@
 """Teaches Numba the functions that kernels call. This and `linking` reach inside it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-from numba import types
+from numba import config, types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin
@@ -19,10 +21,34 @@ COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 CHECKS_BOUNDS = ContextVar("checks", default=os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0")
 ANY_ARGUMENTS = (types.VarArg(types.Any),)
 
+# Those of Numba's settings that change the code that it makes for a given processor.
+_SETTINGS = (
+    *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "DEBUG_NRT"),
+    *("EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "JIT_COVERAGE", "CUDA_DEBUGINFO_DEFAULT"),
+)
+
 
 def processor() -> tuple[str, str, str]:
     """What Numba compiles for: LLVM's triple, the processor's name, and its features."""
     return cpu_target.target_context.codegen().magic_tuple()
+
+
+def settings() -> list[object]:
+    """The values that the user's environment has given to Numba's code generator."""
+    return [getattr(config, name, None) for name in _SETTINGS]
+
+
+@contextmanager
+def compiler_enabled() -> Iterator[None]:
+    """Holds Numba's compiler, and suspends `NUMBA_DISABLE_JIT`: a kernel cannot run as Python."""
+    with global_compiler_lock:
+        config.reload_config()  # or compiling would, and bring the setting back
+        was_disabled = vars(config)["DISABLE_JIT"]
+        vars(config)["DISABLE_JIT"] = False
+        try:
+            yield
+        finally:
+            vars(config)["DISABLE_JIT"] = was_disabled
 
 
 def is_cuda(context: Any) -> bool:

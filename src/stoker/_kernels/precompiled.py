@@ -36,7 +36,9 @@ def usable_folders(edition: str, features: str) -> list[Path]:
     }
     usable = [at for at, needs in built.items() if present >= {f"+{name}" for name in needs}]
     if not built:
-        problem = "it has no kernels for these versions of stoker, Python and Numba"
+        problem = (
+            "it has no kernels for these versions of stoker, Python and Numba, and its settings"
+        )
     elif not usable:
         problem = f"this processor cannot run code for {', '.join(at.name for at in built)}"
     elif any(map(_is_open_to_all, (top.parent, top, *usable))):

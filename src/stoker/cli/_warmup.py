@@ -104,6 +104,7 @@ def _start_compiler(family: str | None) -> None:
 def _compile(root: Path | None, family: str | None, task: _Task) -> Path:
     """Returns the folder that the kernel is in."""
     from stoker._kernels import cache
+    from stoker._kernels.compiling import compiler_enabled
 
     if root is None or family is None:
         if (folder := cache.cache_folder()) is None:
@@ -113,7 +114,8 @@ def _compile(root: Path | None, family: str | None, task: _Task) -> Path:
         _make_readable_folder(folder)
     name, make = library.recipe(*task)
     if cache.read(path := folder / cache.file_name(name)) is None:
-        write_atomically(path, cache.sealed(make()))
+        with compiler_enabled():
+            write_atomically(path, cache.sealed(make()))
         path.chmod(0o644)
     return folder
 

@@ -68,6 +68,13 @@ def _pointer() -> Any:
 
 @lru_cache(maxsize=64)
 def compiled(function: Callable[..., Any], operands: Sequence[Operand], by_batch: bool) -> Compiled:
+    from stoker._kernels.compiling import compiler_enabled
+
+    with compiler_enabled():
+        return _compile(function, operands, by_batch)
+
+
+def _compile(function: Callable[..., Any], operands: Sequence[Operand], by_batch: bool) -> Compiled:
     import numba
 
     run, row = jitted(function), "row" if by_batch else "0"
