@@ -138,6 +138,35 @@ def test_colours_are_ffmpegs(settings, tmp_path):
     within_levels(1, 0.1)(clip, in_order(path))
 
 
+@pytest.mark.parametrize("size", [(33, 45), (34, 45), (33, 46)])
+def test_colours_of_an_odd_size_are_ffmpegs(size, tmp_path):
+    path = write(tmp_path / "a.webm", [picture(*size, seed=n) for n in range(2)], "libvpx-vp9")
+    ((clip,),) = epoch(read, filenames=path, sequence_length=2)
+    within_levels(1, 0.1)(clip, in_order(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "format"),
+    [
+        ("a.gif", "gif", "rgb8"),
+        *(("a.y4m", "rawvideo", name) for name in ("yuv420p", "yuv422p", "yuv444p", "gray")),
+    ],
+)
+def test_gif_and_y4m_are_read_unless_they_are_cut(name, codec, format, tmp_path):
+    path = write(
+        tmp_path / name, [picture(35, 46, seed=n) for n in range(6)], codec, pix_fmt=format
+    )
+    (found,) = epoch(read, filenames=path, sequence_length=2, pipeline={"num_threads": 1})
+    within_levels(1, 0.1)(np.concatenate(found), in_order(path))
+    file = np.fromfile(path, np.uint8)
+    exact(
+        run(lambda _, x: fn.decoders.video(x, frames=[5, 2]), [file])[0], [found[2][1], found[1][0]]
+    )
+    for length in (len(file) // 2, len(file) - 9):
+        with pytest.raises(RuntimeError, match="cut short"):
+            run(lambda _, x: fn.decoders.video(x), [file[:length]])
+
+
 @pytest.mark.parametrize("reader", [read, fn.readers.video])
 @pytest.mark.parametrize("format", ["yuv420p", "yuv420p10le"])
 def test_ycbcr(reader, format, tmp_path):
@@ -245,7 +274,7 @@ def test_a_gpu_keeps_its_frames_and_leaves_other_files_to_software(emulated, tmp
     found = epoch(read, 4, filenames=paths, device="gpu", **arguments)[0]
     for ours, theirs in zip(found, expected, strict=True):
         exact(ours, theirs)
-    assert emulated.surfaces >= 12 and "convert_frame" in emulated.launched
+    assert emulated.surfaces >= 6 and "convert_frame" in emulated.launched
 
     emulated.copied = 0
     pipe = build(lambda _: read(filenames=paths[0], device="gpu", **arguments), batch_size=1)

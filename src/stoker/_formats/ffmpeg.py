@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from stoker._formats import limits
 
-_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,"
+_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,gif,yuv4mpegpipe,"
 _DEMUXERS += "mp3,aac,ac3,wav,flac,caf,amr"
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _DEMUXERS}
 _BUFFER_SIZE = 1 << 16

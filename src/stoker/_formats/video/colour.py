@@ -50,10 +50,11 @@ class Planes(NamedTuple):
 def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
     """FFmpeg first converts a frame that is interlaced, or of an uncommon format or size."""
     height, width = form.height, form.width
-    is_sized = (frame.height, frame.width) == (height, width)
     name, planes = frame.format.name, frame.planes
-    if name in _HALVINGS and is_sized and not frame.interlaced_frame and planes[0].line_size > 0:
-        halvings, matrix = _HALVINGS[name], matrix_of(frame, wants_rgb)
+    is_usual = name in _HALVINGS and _halves_evenly(frame, _HALVINGS[name])
+    is_usual &= (frame.height, frame.width) == (height, width)
+    if is_usual and not frame.interlaced_frame and planes[0].line_size > 0:
+        halvings, matrix = _HALVINGS[name], _matrix(frame, wants_rgb)
     else:
         filters = pyav().video.reformatter.Interpolation
         exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
@@ -70,6 +71,18 @@ def planes_of(frame: Any, form: Form, wants_rgb: bool) -> Planes:
 
 
 def matrix_of(frame: Any, wants_rgb: bool) -> Matrix:
+    """The matrix for a 4:2:0 frame on a GPU. Raises if only FFmpeg can convert the frame."""
+    if not _halves_evenly(frame, _HALVINGS["yuv420p"]):
+        raise ValueError("its size is odd")
+    return _matrix(frame, wants_rgb)
+
+
+def _halves_evenly(frame: Any, halvings: tuple[int, int]) -> bool:
+    """Along an odd side, FFmpeg stretches the chroma to fit, where the kernel would double it."""
+    return not (frame.height & halvings[0] or frame.width & halvings[1])
+
+
+def _matrix(frame: Any, wants_rgb: bool) -> Matrix:
     if not wants_rgb:
         return _IDENTITY
     is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")

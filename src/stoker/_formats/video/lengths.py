@@ -1,5 +1,6 @@
 """What a container says of its own length. FFmpeg would take a cut file for a shorter one."""
 
+import re
 from typing import IO
 
 from stoker._formats import ogg
@@ -9,6 +10,16 @@ _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # MPEG-TS is a series of packets of one size, each with a mark at this place.
 _TRANSPORT_PACKETS, _TRANSPORT_MARK = ((188, 0), (192, 4), (204, 0)), b"G"
+# The planes besides luma, and the pixels across and down that share each of their samples.
+_Y4M_CHROMA = {
+    b"mono": (0, 1, 1),
+    b"411": (2, 4, 1),
+    b"420": (2, 2, 2),
+    b"422": (2, 2, 1),
+    b"444alpha": (3, 1, 1),
+    b"444": (2, 1, 1),
+}
+_Y4M_COLOURS = re.compile(rb"(%b)p?(\d+)?" % b"|".join(_Y4M_CHROMA))  # and bits, if over 8
 
 
 def least_size(file: IO[bytes], size: int) -> int:
@@ -26,6 +37,10 @@ def least_size(file: IO[bytes], size: int) -> int:
     if head.startswith(_ASF) and (at := head.find(_ASF_PROPERTIES)) >= 0:
         is_broadcast = any(byte & 1 for byte in head[at + 88 : at + 89])
         return 0 if is_broadcast else int.from_bytes(head[at + 40 : at + 48], "little")
+    if head.startswith((b"GIF87a", b"GIF89a")):
+        return _end_of_gif(file, size)
+    if head.startswith(b"YUV4MPEG2 "):
+        return _end_of_y4m(file, head, size)
     if head.startswith(b"OggS"):
         return 0 if ogg.has_last_page(file, size) else size + 1
     for packet, first in _TRANSPORT_PACKETS:
@@ -40,6 +55,44 @@ def _matroska_end(head: bytes, at: int) -> int:
     unknown = (1 << 7 * width) - 1
     length = int.from_bytes(head[at : at + width]) & unknown
     return 0 if length == unknown else at + width + length
+
+
+def _end_of_gif(file: IO[bytes], size: int) -> int:
+    """A GIF that ends between two blocks only lacks its trailer, as some writers leave it."""
+
+    def palette_size(flags_at: int) -> int:
+        file.seek(flags_at)
+        flags = int.from_bytes(file.read(1))
+        return 6 << (flags & 7) if flags & 0x80 else 0
+
+    at = 13 + palette_size(10)
+    while at < size:
+        file.seek(at)
+        if (kind := file.read(1)) not in (b"!", b","):
+            return 0
+        at += 2 if kind == b"!" else 11 + palette_size(at + 9)
+        file.seek(at)
+        while length := int.from_bytes(file.read(1)):
+            at += 1 + length
+            file.read(length)
+        at += 1
+    return at
+
+
+def _end_of_y4m(file: IO[bytes], head: bytes, size: int) -> int:
+    """Each frame is a line of text and then planes, whose size the file's first line gives."""
+    line = head.partition(b"\n")[0]
+    fields = {field[:1]: field[1:] for field in line.split()[1:]}
+    kind = _Y4M_COLOURS.match(fields.get(b"C", b"420"))
+    if not (kind and fields.get(b"W", b"").isdigit() and fields.get(b"H", b"").isdigit()):
+        return 0
+    width, height = int(fields[b"W"]), int(fields[b"H"])
+    planes, across, down = _Y4M_CHROMA[kind[1]]
+    samples = width * height + planes * -(-width // across) * -(-height // down)
+    at = len(line) + 1
+    file.seek(at)
+    frame = len(file.readline(256)) + samples * (2 if kind[2] else 1)
+    return size + -(size - at) % max(frame, 1)
 
 
 def _end_of_boxes(file: IO[bytes], size: int) -> int:
