@@ -43,6 +43,7 @@ nav:
       - All operators: operators/index.md
       - augmentation.md
       - detection.md
+      - segmentation.md
   - architecture.md
 
 # The reference's index leads to these.

@@ -71,7 +71,8 @@ def jpeg(rng, folder):
         area = {"random_area": [0.01, 1.0], "seed": rng.randrange(1000)}
         _decoded(files, lambda x: fn.decoders.image_random_crop(x, output_type=colours, **area))
         return
-    results = _decoded(files, lambda x: fn.decoders.image(x, adjust_orientation=False))
+    options = {"adjust_orientation": False, "accept_damage": rng.random() < 0.7}
+    results = _decoded(files, lambda x: fn.decoders.image(x, **options))
     for number, (file, ours) in enumerate(zip(files, results, strict=True)):
         if ours is not None and (theirs := _by_pillow(file)) is not None:
             is_right = np.array_equal(ours, theirs)
@@ -84,4 +85,8 @@ def images(rng, folder):
     files = [mutations.of_bytes(rng, file, [0, 32, 64, len(file) - 128], 96) for file in examples]
     colours = rng.choice([types.RGB, types.GRAY, types.YCbCr, types.ANY_DATA])
     dtype = rng.choice([types.UINT8, types.UINT8, types.UINT16, types.FLOAT])
-    _decoded(files, lambda x: fn.decoders.image(x, output_type=colours, dtype=dtype))
+    pages = rng.choice(["first", "all"] if colours is types.ANY_DATA else ["first"])
+    if rng.random() < 0.2:
+        _decoded(files, lambda x: fn.decoders.mask(x, dtype=dtype, pages=pages, accept_lossy=True))
+        return
+    _decoded(files, lambda x: fn.decoders.image(x, output_type=colours, dtype=dtype, pages=pages))

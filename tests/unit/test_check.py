@@ -48,6 +48,13 @@ def test_every_bad_file_is_listed_once_with_its_cause(check, tmp_path):
     assert "22 bad, with 45 samples checked" in summary
 
 
+def test_damage_is_bad_and_a_deep_mask_is_not(check, tmp_path):
+    (tmp_path / "hurt.jpg").write_bytes(GOOD[:800] + GOOD[1000:])
+    (tmp_path / "mask.png").write_bytes(encode(np.uint16([[[1], [26]]]), "PNG"))
+    [(source, cause)] = check(tmp_path)[0].items()
+    assert source.endswith("hurt.jpg") and "damaged" in cause
+
+
 @pytest.mark.parametrize(
     ("reader", "name"),
     [

@@ -163,10 +163,11 @@ def test_a_bad_entry_is_named(data, section, changes, message):
         read(**data, **EVERYTHING)
 
 
-def test_annotations_without_an_image_are_reported(data):
+def test_annotations_without_an_image_are_refused_unless_skipped(data):
     edited(data, lambda document: document["annotations"][1].update(image_id=4))
-    with pytest.warns(UserWarning, match="no image with the id 4; 1 such"):
-        assert read(**data)[2] == [[], [], [1, 2]]
+    with pytest.raises(stoker.PipelineError, match=r"no image with the id 4.*skip_unlisted"):
+        read(**data)
+    assert read(**data, skip_unlisted=True)[2] == [[], [], [1, 2]]
 
 
 @pytest.mark.parametrize("masks", [False, True])

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from image_files import EXAMPLES, HEIGHT, PHOTO, WIDTH, as_array, exif, noise, png, tiff
-from support import build, encode, exact, reference, run, samples
+from image_files import EXAMPLES, HEIGHT, PHOTO, WIDTH, as_array, exif, noise, png, saved, tiff
+from PIL import Image
+from support import build, encode, exact, reference, run, within_levels
 
 from stoker import fn, types
 
@@ -110,18 +111,74 @@ def test_a_bad_file_is_named_and_the_next_batch_works(operator, content, tmp_pat
     assert pipeline.run()[0][0].source_info().endswith("good.jpg")
 
 
-def test_a_damaged_jpeg_is_named_in_a_warning(tmp_path):
-    file = bytes(EXAMPLES["jpeg"].file)
-    (tmp_path / "torn.jpg").write_bytes(file[:-100] + file[-2:])
+@pytest.mark.parametrize(
+    ("pixels", "colours", "cause"),
+    [
+        (np.uint16([[[1], [26]]]), types.RGB, "black"),
+        (np.uint16([[[0, 0, 900, 65535]]]), types.GRAY, "black"),
+        (np.int32([[[0], [70000]]]), types.RGB, "black"),
+        (np.float32([[[2], [200]]]), types.RGB, "clipped"),
+        (np.float32([[[-1], [1]]]), types.RGB, "clipped"),
+        (np.int16([[[-1000], [3000]]]), types.GRAY, "clipped"),
+        (np.uint16([[[5000], [60000]]]), types.ANY_DATA, "ANY_DATA"),
+    ],
+)
+def test_narrowing_that_loses_the_image_must_be_asked_for(pixels, colours, cause):
+    file = as_array(tiff(pixels))
+    with pytest.raises(RuntimeError, match=rf"{cause}.*`dtype`.*decoders\.mask"):
+        decode("image_crop", file, output_type=colours, crop=[1, 1])
+    assert decode("image", file, output_type=colours, dtype=types.UINT8)[0].dtype == np.uint8
 
-    def graph(lib):
-        return fn.decoders.image(fn.readers.file(file_root=tmp_path, files=["torn.jpg"])[0])
 
-    warns = pytest.warns(RuntimeWarning, match=r"torn\.jpg: the JPEG data is damaged")
-    with warns:
-        pipeline = build(graph, batch_size=1)
-        assert samples(pipeline.run()[0])[0].shape == PHOTO.shape
-        pipeline.close()
+def test_deep_photos_are_narrowed_unasked():
+    ringing = PHOTO.astype(np.float32) / 250 - 0.01
+    for pixels, peak in [(PHOTO * np.uint16(257), 65535), (ringing, 1), (0 * noise(3, 16), 1)]:
+        exact(decode("image", as_array(tiff(pixels)))[0], np.rint(pixels / peak * 255).clip(0, 255))
+    paletted = Image.fromarray(PHOTO).quantize(9)
+    (found,) = decode("image", as_array(saved(paletted, "TIFF")), output_type=types.ANY_DATA)
+    within_levels(1, 1)(found, np.asarray(paletted.convert("RGB")))
+
+
+def pages(*arrays, **options):
+    first, *others = (Image.fromarray(np.squeeze(array)) for array in arrays)
+    return as_array(saved(first, "TIFF", save_all=True, append_images=others, **options))
+
+
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+@pytest.mark.parametrize("bands", [noise(5), noise(3, 16), noise(4, 30, np.int32)], ids=np.shape)
+def test_equal_pages_are_channels_or_an_error(bands, compression):
+    preview = bands[::4, ::4, 0].copy()
+    layers = [layer.copy() for layer in np.moveaxis(bands, 2, 0)]
+    dtype = {1: types.UINT8, 2: types.UINT16, 4: types.INT32}[bands.itemsize]
+    raw = {"output_type": types.ANY_DATA, "dtype": dtype}
+    for arrays in (layers, [*layers, preview], [preview, *layers]):
+        file = pages(*arrays, compression=compression)
+        with pytest.raises(RuntimeError, match=f"has {len(layers)} pages.*`pages="):
+            decode("image", file, **raw)
+        exact(decode("image", file, pages="all", **raw)[0], bands)
+        exact(decode("image", file, pages="first", **raw)[0], bands[..., :1])
+        exact(decode("mask", file, pages="all")[0], bands)
+    exact(decode("image", pages(layers[0], preview), **raw)[0], bands[..., :1])
+
+
+@pytest.mark.parametrize("operator", DECODERS)
+def test_every_decoder_takes_pages(operator):
+    file, arguments = pages(PHOTO, PHOTO[::-1]), DECODERS[operator]
+    (found,) = decode(operator, file, pages="all", output_type=types.ANY_DATA, **arguments)
+    assert found.shape[2] == 6
+    assert decode(operator, file, **arguments)[0].shape[2] == 3
+    with pytest.raises(ValueError, match="needs ANY_DATA"):
+        decode(operator, file, pages="all", **arguments)
+
+
+def test_peeking_counts_pages_and_lost_pages_are_noticed():
+    file = pages(PHOTO, PHOTO, PHOTO)
+    peek = {"image_type": types.ANY_DATA, "pages": "all"}
+    exact(run(lambda _, x: fn.peek_image_shape(x, **peek), [file])[0], [HEIGHT, WIDTH, 9])
+    with pytest.raises(RuntimeError, match="cut short"):
+        decode("image", file[: len(file) // 2], pages="all", output_type=types.ANY_DATA)
+    with pytest.raises(RuntimeError, match="pages differ"):
+        decode("image", pages(PHOTO, noise(1)), pages="all", output_type=types.ANY_DATA)
 
 
 @pytest.mark.parametrize("data", [PHOTO, FILE.astype(np.int32)], ids=["decoded", "int32"])
@@ -166,7 +223,6 @@ def test_impossible_windows(operator, arguments, cause):
         decode(operator, FILE, **arguments)
 
 
-@pytest.mark.filterwarnings("ignore:.*damaged")
 @pytest.mark.parametrize("step", [40, 130, 255])
 def test_coefficients_that_no_picture_gives_overflow_as_in_libjpeg(step):
     file = bytearray(encode(noise(3), quality=100))

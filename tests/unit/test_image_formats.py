@@ -4,6 +4,7 @@ import io
 import struct
 import sys
 
+import imagecodecs
 import numpy as np
 import pytest
 from image_files import (
@@ -36,12 +37,13 @@ UNREAD_WITHOUT_EXTRA = {
 }
 
 
-def decode(file, colours=types.ANY_DATA, dtype=np.uint8, region=None, warn=pytest.fail):
+def decode(file, colours=types.ANY_DATA, dtype=np.uint8, region=None, accepts_damage=False):
     file = as_array(file)
     height, width, _, orientation = images.read_header(file)[:4]
     whole = (0, 0, height, width) if orientation < 5 else (0, 0, width, height)
     region = images.Region(*region or whole)
-    return images.decode(file, region, orientation, colours, np.dtype(dtype), warn)
+    choices = images.Choices(may_narrow=True, accepts_damage=accepts_damage)
+    return images.decode(file, region, orientation, colours, np.dtype(dtype), choices)
 
 
 def assert_at_full_depth(example):
@@ -100,7 +102,7 @@ def test_a_mutated_file_decodes_or_raises_value_error(name):
         file[rng.integers(0, min(len(file), 300), 2)] = rng.integers(0, 256, 2)
         try:
             if np.prod(images.read_header(file)[:3], dtype=float) < 1e6:
-                assert decode(file, types.RGB, warn=len).shape[2] == 3
+                assert decode(file, types.RGB, accepts_damage=True).shape[2] == 3
         except ValueError as error:
             assert str(error).startswith(("cannot read this", "the file is not an image"))
 
@@ -114,6 +116,9 @@ def test_a_mutated_file_decodes_or_raises_value_error(name):
         (encode(PHOTO, "TGA"), "not an image in a known format"),
         (encode(PHOTO, "EPS"), "not an image in a known format"),
         (b"\xff\xd8\xff\xd9", "JPEG file: it holds no image"),
+        (bytes(128) + b"DICM" + bytes(9), "it is a DICOM file"),
+        (b"II*\0\0\x10".ljust(128, b"\0") + b"DICM" + bytes(9), "it is a DICOM file"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "it is a HEIC"),
         (b"P5 0 4 255 ", "impossible shape"),
         (b"P2 2 1 9 3 10", "values outside the range"),
         (png(noise(3), size=(HEIGHT + 1, WIDTH)), "PNG file: its data ends before"),
@@ -161,7 +166,7 @@ def test_the_end_marker_of_a_thumbnail_is_not_that_of_the_image():
         decode(file[:-50])
 
 
-def test_a_damaged_jpeg_decodes_with_a_warning():
+def test_a_damaged_jpeg_is_refused_unless_that_is_accepted():
     file = bytes(encode(picture(64, 64)))
     progressive = bytes(EXAMPLES["jpeg-progressive"].file)
     cases = [
@@ -171,10 +176,9 @@ def test_a_damaged_jpeg_decodes_with_a_warning():
         (progressive[: progressive.rindex(b"\xff\xda")] + file[-2:], "scans are missing"),
     ]
     for damaged, complaint in cases:
-        warnings = []
-        exact(decode(damaged, warn=warnings.append), pillow_reads(damaged))
-        assert len(warnings) == 1
-        assert complaint in warnings[0]
+        exact(decode(damaged, accepts_damage=True), pillow_reads(damaged))
+        with pytest.raises(ValueError, match=f"{complaint}.*accept_damage"):
+            decode(damaged)
 
 
 def test_cmyk_without_adobes_marker_is_not_inverted():
@@ -192,7 +196,7 @@ def test_orientation(format, orientation):
     assert images.read_header(file)[:4] == (HEIGHT, WIDTH, 3, orientation)
     exact(decode(file, region=(2, 5, 11, 7)), upright[2:13, 5:12])
     whole, uint8 = images.Region(0, 0, HEIGHT, WIDTH), np.dtype(np.uint8)
-    stored = images.decode(file, whole, 1, types.RGB, uint8, pytest.fail)
+    stored = images.decode(file, whole, 1, types.RGB, uint8)
     exact(stored, pillow_reads(encode(PHOTO, format, **options)))
 
 
@@ -208,6 +212,51 @@ def test_orientation_in_less_usual_places():
 @pytest.mark.parametrize("tags", [exif(0), exif(9), exif(6)[:18], b"Exif\0\0nonsense"])
 def test_malformed_exif_counts_as_upright(tags):
     assert images.read_header(encode(PHOTO, exif=tags)).orientation == 1
+
+
+@pytest.mark.parametrize("format", ["JPEG", "WEBP"])
+def test_exif_with_its_prefix_twice(format):
+    file = encode(PHOTO, format, exif=b"Exif\0\0" * 2 + exif(6))
+    assert images.read_header(file).orientation == 6
+
+
+@pytest.mark.parametrize(
+    ("bits", "masks"),
+    [
+        (32, (0xFF000000, 0xFF0, 0xFF0000)),
+        (32, (0x3FF00000, 0xFFC00, 0x3FF)),
+        (16, (0xF00, 0xF0, 0xF, 0xF000)),
+        (16, (0x1F, 0x7E0, 0xF800)),
+        (16, (0xF800, 0x7E0, 0x1F)),
+    ],
+)
+@pytest.mark.parametrize("top_down", [False, True])
+def test_bmp_with_any_bit_fields(bits, masks, top_down):
+    words = np.random.default_rng(0).integers(0, 2**bits, (4, 5)).astype(f"<u{bits // 8}")
+    rows = np.pad(words if top_down else words[::-1], [(0, 0), (0, (bits == 16 and 1) or 0)])
+    fields = 40, 5, -4 if top_down else 4, 1, bits, 3 * (len(masks) - 2), *masks
+    info = struct.pack(f"<IiiHHI20x{len(masks)}I", *fields)
+    file = b"BM" + struct.pack("<8xI", 14 + len(info)) + info + rows.tobytes()
+    expected = np.dstack([(words & mask) / mask for mask in masks]) * 255
+    within_levels(1, 1)(decode(file)[..., : len(masks)], expected)
+    if masks[0] == 0xF800:
+        exact(decode(file), pillow_reads(file))
+    with pytest.raises(ValueError, match="cut short"):
+        decode(file[:-4])
+
+
+@pytest.mark.parametrize("pixels", [noise(1), noise(3), noise(1, 16), noise(6)], ids=np.shape)
+def test_tiff_without_a_photometric_tag(pixels):
+    file = tiff(pixels).replace(struct.pack(">HHI", 262, 3, 1), struct.pack(">HHI", 263, 3, 1))
+    exact(decode(file, dtype=pixels.dtype), pixels)
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+@pytest.mark.parametrize("shape", [(64, 80, 3), (64, 80)])
+def test_a_deep_animated_avif_gives_its_first_frame(bits, shape):
+    frames = np.stack([np.full(shape, level * (2**bits - 1)) for level in (0.2, 0.5, 0.8)])
+    file = imagecodecs.avif_encode(frames.astype(np.uint16), bitspersample=bits, speed=10)
+    within_levels(2, 2)(decode(file, types.RGB), np.full((64, 80, 3), 51))
 
 
 def test_colour_spaces():

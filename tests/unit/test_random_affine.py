@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import build, exact, floating, picture, run_examples, samples
+from support import build, exact, floating, picture, run, run_examples, samples
 
 import stoker.dynamic as ndd
 from stoker import fn, types
@@ -204,3 +204,29 @@ def test_the_examples_in_the_docs():
     volumes[0][60:65, 3:9, 40:50] = 2
     patches, _ = outputs(names["patches"], volumes, volumes, layout="DHW", seed=3)
     assert patches[0].shape == (64, 64, 64) and max(patch.sum() for patch in patches) == 600
+
+
+@pytest.mark.parametrize("interp_type", [types.INTERP_LINEAR, types.INTERP_CUBIC])
+def test_a_shrinking_image_is_smoothed_as_by_resize(interp_type):
+    stripes = np.tile(np.uint8([0, 255])[:, None], (200, 150, 3))
+
+    def graph(_, images):
+        options = {"size": [22, 33], "interp_type": interp_type}
+        return (
+            fn.resize(images, **options),
+            fn.random_affine(images, **options),
+            fn.random_affine(images, rotation=[30, 30], **options),
+            fn.random_affine(images, antialias=False, **options),
+        )
+
+    (resized,), (fitted,), (turned,), (aliased,) = map(samples, build(graph, [stripes]).run())
+    exact(fitted, resized)
+    assert np.ptp(turned[7:15, 11:22]) < 8 < 100 < np.ptp(aliased)
+
+
+def test_smoothing_leaves_the_other_samples_of_a_batch_alone():
+    def graph(_, images):
+        return fn.random_affine(images, size=[40, 40], rotation=30)
+
+    small = picture(20, 30)
+    exact(*(run(graph, [small, other])[0] for other in (small, picture(90, 120))))

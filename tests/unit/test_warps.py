@@ -177,7 +177,7 @@ def test_jitter_moves_pixels_within_its_range_and_anew_each_time():
         (lambda x: fn.rotate(x, angle=1, size=[5]), "`size` must have 2 values"),
         (lambda x: fn.rotate(x, angle=1, interp_type=CUBIC), "INTERP_NN or INTERP_LINEAR"),
         (lambda x: fn.rotate(x[:0], angle=1, size=[4, 4]), "sample 0.*no edge"),
-        (lambda x: fn.rotate(fn.cast(x, dtype=types.INT64), angle=1), "only with INTERP_NN"),
+        (lambda x: fn.rotate(fn.cast(x, dtype=types.FLOAT64), angle=1), "only with INTERP_NN"),
         (lambda x: fn.water(x, ampl_x=np.nan), "`ampl_x` must be finite"),
         (lambda x: fn.experimental.remap(x, x, x), r"must be \(H, W\) or \(H, W, 1\)"),
         (lambda x: fn.experimental.remap(x, x[:, :, 0], x[1:, :, 0]), "but `mapy` has"),

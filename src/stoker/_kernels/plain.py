@@ -22,7 +22,7 @@ from stoker._kernels.filters import coordinate, first_tap, stored_index, tap_cou
 from stoker._kernels.gather import axes_of, channel_of, source_stride, target_stride
 from stoker._kernels.native import Real, Record, Span, multiply_add, product, quotient, record
 from stoker._kernels.system import operand_bytes
-from stoker._kernels.tables import DONE, GATHER
+from stoker._kernels.tables import DONE, GATHER, INT32, INT64, NEAREST, UINT32, UINT64
 
 # An output position's first source pixel, that pixel's depth in the filter, and the factor that
 # makes the weights add up to one.
@@ -132,6 +132,25 @@ def _rounded(value: Real, code: int) -> Real:
     return np.float32(min(max(whole, lowest_values()[code]), highest_values()[code]))
 
 
+@inline
+def picks_exactly(head: Record) -> bool:
+    """Whether the nearest elements are copied, since float32 would change them on the way."""
+    code = head.source_type
+    is_exact = code in (INT32, UINT32, INT64, UINT64) and head.rounded_type == code
+    for number in range(head.first_spatial, head.first_spatial + head.spatial_count):
+        is_exact &= axes_of(head)[number].filter == NEAREST
+    return is_exact and not head.is_scaled
+
+
+@inline
+def _nearest_index(head: Record, taps: tuple[Taps, ...]) -> int:
+    axes, index = axes_of(head), 0
+    for number in range(head.first_spatial, head.first_spatial + head.spatial_count):
+        first = taps[number - head.first_spatial + 3 - head.spatial_count][0]
+        index += stored_index(axes[number], first) * source_stride(axes, number)
+    return index
+
+
 @routine
 def resample_pixels(row: int, operands: int, first: int, stride: int) -> None:
     head = record(row, GATHER)
@@ -139,7 +158,7 @@ def resample_pixels(row: int, operands: int, first: int, stride: int) -> None:
     x = head.first_spatial + head.spatial_count - 1
     if target.size == 0:
         return
-    channels = source_stride(axes, x)
+    channels, is_picked = source_stride(axes, x), picks_exactly(head)
     channel_stride = target_stride(axes, x + 1) if channels > 1 else 0
     for pixel in range(
         first, quotient(target.size, type_sizes()[head.target_type] * channels), stride
@@ -160,6 +179,12 @@ def resample_pixels(row: int, operands: int, first: int, stride: int) -> None:
                 across = taps if number == x else across
                 down = taps if number == x - 1 else down
                 deep = taps if number == x - 2 else deep
+        if is_picked:
+            start += _nearest_index(head, (deep, down, across))
+            for channel in range(channels):
+                at, code = place + channel * channel_stride, head.source_type
+                convert_element(target, at, head.target_type, source, start + channel, code)
+            continue
         for group in range(0, channels, 3):
             values = _blend(head, source, start + group, channels - group, (deep, down, across))
             for channel in range(group, min(group + 3, channels)):

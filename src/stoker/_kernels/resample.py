@@ -8,22 +8,24 @@ rows. The horizontal pass is then a weighted sum of whole vectors, for any filte
 channels, and can put each result wherever the output's layout wants it. A second transposition
 gives finished rows.
 
-Volumes and uncommon types first pass through a float32 plane, blended along the depth.
+Volumes and uncommon types first pass through a float32 plane, blended along the depth. The nearest
+of wide integers, such as a mask's ids, are copied instead.
 """
 
 import numpy as np
 
 from stoker._kernels import simd
 from stoker._kernels.compiling import inline, routine
-from stoker._kernels.elements import highest_values, is_real, lowest_values
+from stoker._kernels.elements import convert_element, highest_values, is_real, lowest_values
 from stoker._kernels.filters import coordinate, first_tap, stored_index, tap_count, tap_weight
 from stoker._kernels.gather import axes_of, channel_of, source_stride, target_stride
 from stoker._kernels.gathers import floor
-from stoker._kernels.lines import NEARLY_HALF, load_line, rounded, store_line
+from stoker._kernels.lines import NEARLY_HALF, load_line, store_line
 from stoker._kernels.native import Real, Record, Span, part, quotient, record, split, view
+from stoker._kernels.plain import picks_exactly
 from stoker._kernels.simd import Vector
 from stoker._kernels.system import operand_bytes, reserve, round_up
-from stoker._kernels.tables import DONE, FLOAT32, GATHER, OUT_OF_MEMORY, UINT8
+from stoker._kernels.tables import DONE, FLOAT32, GATHER, INT32, OUT_OF_MEMORY, UINT8
 
 _TAP = np.dtype([("offset", np.int64), ("weight", np.float32)], align=True)
 _TAP_SIZE = _TAP.itemsize
@@ -50,7 +52,8 @@ def resample(row: int, operands: int, workspace: int) -> int:
         _TAP_SIZE * tap_count(axes[z]) * axes[z].extent,
     )
     strip_size = 32 * (length + 8 + 2 * row_size)
-    plane_bytes = 0 if is_direct else 4 * (round_up(plane_size, 8) + 8 + _CHUNK)
+    is_picked = picks_exactly(head)
+    plane_bytes = 0 if is_direct or is_picked else 4 * (round_up(plane_size, 8) + 8 + _CHUNK)
     memory = reserve(
         workspace, strip_size + plane_bytes + tap_sizes[0] + tap_sizes[1] + tap_sizes[2]
     )
@@ -74,6 +77,9 @@ def resample(row: int, operands: int, workspace: int) -> int:
         planes *= axes[number].extent
     for plane in range(planes):
         start, place, depth, channel = _locate(head, y, plane)
+        if is_picked:
+            _pick_plane(head, target, place, source, start + taps_z[depth].offset, taps_x, taps_y)
+            continue
         pixels, code = source, head.source_type
         if not is_direct:
             taps = part(taps_z, depth * depth_taps, depth_taps)
@@ -130,6 +136,28 @@ def _locate(head: Record, outer_axes: int, plane: int) -> tuple[int, int, int, i
         if number == head.channel_axis:
             channel = position
     return start, place, depth, channel
+
+
+@routine
+def _pick_plane(
+    head: Record, target: Span, place: int, source: Span, start: int, taps_x: Span, taps_y: Span
+) -> None:
+    axes, code, target_code = axes_of(head), head.source_type, head.target_type
+    x = head.first_spatial + head.spatial_count - 1
+    channels, stride_x = source_stride(axes, x), target_stride(axes, x)
+    stride_y, stride_c = (
+        target_stride(axes, x - 1),
+        target_stride(axes, x + 1) if channels > 1 else 0,
+    )
+    for y in range(axes[x - 1].extent):
+        for channel in range(channels):
+            at, row = place + y * stride_y + channel * stride_c, start + taps_y[y].offset + channel
+            for pixel in range(axes[x].extent):
+                to, index = at + pixel * stride_x, row + (taps_x[pixel].offset >> 3)
+                if code == target_code == INT32:
+                    view(target, np.int32)[to] = view(source, np.int32)[index]
+                else:
+                    convert_element(target, to, target_code, source, index, code)
 
 
 @inline
@@ -235,8 +263,10 @@ def _scaling(head: Record, index: int) -> tuple[Real, Real]:
 
 @inline
 def _finish(total: Vector, limits: tuple[Real, Real], scaling: tuple[Real, Real]) -> Vector:
-    if limits[0] < 0:
-        total = simd.convert(rounded(total, limits[0], limits[1]), np.float32)
+    if limits[0] < 0:  # as floats, since the type may be wider than int32
+        inside = simd.clamp(total, limits[0], limits[1])
+        sign = simd.copy_sign(np.float32(1), inside)
+        total = floor(inside * sign + NEARLY_HALF) * sign + np.float32(0)  # never minus zero
     elif limits[1] > 0:
         total = floor(simd.clamp(total, limits[0], limits[1]) + NEARLY_HALF)
     return total * scaling[0] + scaling[1]

@@ -91,6 +91,7 @@ DECODE = record_type(
     "marks",  # a MARK_CACHE, or zero
     "is_skipped",
     "halvings",  # of the image's size, rounding up, before the window is cut from it
+    "is_damaged",  # set by the kernel, when that is why it declines the file
 )
 MARK_CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
 MARK_SLOT = record_type("claims", "first_key", "second_key", "count", "end")

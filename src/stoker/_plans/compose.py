@@ -10,6 +10,7 @@ from stoker._core.batch import Batch, Value
 from stoker._kernels.tables import MAX_OPERANDS
 from stoker._plans import tiny
 from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.provenance import assembled_sources
 from stoker._plans.transfer import on_gpu
 
 
@@ -32,7 +33,7 @@ class Compose(Plan):
         self.pieces, self.shapes, self.layout = pieces, shapes, layout
         self.inputs = tuple(dict.fromkeys(piece.source for piece in pieces))
         self.dtype, self.device = self.inputs[0].dtype, self.inputs[0].device
-        self.sources = next((v.sources for v in self.inputs if v.sources is not None), None)
+        self.sources = assembled_sources(self.inputs)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         count, ndim = self.shapes.shape

@@ -13,6 +13,7 @@ from stoker._plans import tiny
 from stoker._plans.formula import Instruction, Scalar, Term, instructions
 from stoker._plans.plan import Allocate, Plan, Step, Window
 from stoker._plans.promotion import result_type
+from stoker._plans.provenance import joint_sources
 from stoker._plans.transfer import on_gpu
 
 
@@ -27,7 +28,7 @@ class Expression(Plan):
         self.inputs, self.terms = tuple(inputs), tuple(terms)
         self.dtype, self.shapes, self.layout = terms[-1].dtype, shapes, layout
         self.device = inputs[0].device
-        self.sources = next((value.sources for value in inputs if value.sources is not None), None)
+        self.sources = joint_sources(inputs)
 
     @property
     def code(self) -> tuple[Instruction, ...]:

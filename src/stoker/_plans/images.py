@@ -1,6 +1,5 @@
 """Reading image headers and decoding. The native JPEG code goes first; libraries take the rest."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -14,35 +13,40 @@ from stoker._device.driver import DecoderOptions
 from stoker._formats import images
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.provenance import MaskSources
 
 
 class ReadHeaders(Plan):
-    """The fields of `tables.HEADER` for each encoded image."""
+    """The fields of `tables.HEADER` for each encoded image.
+
+    `pages` is "first", "all" to count them among the channels, or None to refuse more than one.
+    With `is_mask`, each page counts as one channel.
+    """
 
     dtype = np.dtype(np.int64)
     layout = ""
 
-    def __init__(self, encoded: Value) -> None:
-        self.inputs = (encoded,)
+    def __init__(self, encoded: Value, pages: str | None = "first", is_mask: bool = False) -> None:
+        self.inputs, self._pages, self._is_mask = (encoded,), pages, is_mask
         self.sources = encoded.sources
         self.shapes = repeated(np.array([tables.word_count(tables.HEADER)], np.int64), len(encoded))
         self.sizes = self.shapes[:, 0] * self.dtype.itemsize
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
-        return Step("read_jpeg_header", fallback=_read_header)
+        return Step("read_jpeg_header", fallback=self._read)
 
-
-def _read_header(sample: int, operands: Sequence[Array]) -> None:
-    target, encoded = operands
-    header = images.read_header(encoded)
-    kind = tables.PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else tables.OTHER_FILE
-    target.view(np.int64)[:] = (
-        header.height,
-        header.width,
-        header.channels,
-        header.orientation,
-        kind,
-    )
+    def _read(self, sample: int, operands: Sequence[Array]) -> None:
+        target, encoded = operands
+        header = images.read_header(encoded)
+        if header.pages > 1 and self._pages is None:
+            raise ValueError(
+                f"it has {header.pages} pages; pass `pages='all'` to get them as channels, or "
+                "`pages='first'`"
+            )
+        channels = 1 if self._is_mask else header.channels
+        channels *= header.pages if self._pages == "all" else 1
+        kind = tables.PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else tables.OTHER_FILE
+        target.view(np.int64)[:] = header.height, header.width, channels, header.orientation, kind
 
 
 class MarkCache:
@@ -80,6 +84,7 @@ class Decode(Plan):
     skipped: Array | None = None  # samples that are left to another decoder
     halvings: Array | None = None
     marks: MarkCache | None = None
+    choices = images.Choices()
 
     def __init__(
         self,
@@ -106,17 +111,20 @@ class Decode(Plan):
         table[:, 0:2] = self.start[:, :2]
         table[:, 2:5] = self.shapes
         table[:, 5] = self.orientations
-        table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], 0, False, 0
+        table[:, 6:] = self.colours.value, tables.TYPE_CODES[self.dtype], 0, False, 0, False
         if self.marks is not None:
             table[:, 8] = self.marks.address
         if self.halvings is not None:
             table[:, 10] = self.halvings
         if self.skipped is not None:
             table[:, 9] = self.skipped
-        return Step("decode_jpeg", table, self._decode_with_library, self.marks)
+        return Step("decode_jpeg", table, partial(self._decode_with_library, table), self.marks)
 
-    def _decode_with_library(self, sample: int, operands: Sequence[Array]) -> None:
+    def _decode_with_library(self, table: Array, sample: int, operands: Sequence[Array]) -> None:
         target, encoded = operands
+        if table[sample].view(tables.DECODE)["is_damaged"][0] and not self.choices.accepts_damage:
+            sign = images.DamageError("its blocks are out of step with its bytes")
+            raise ValueError(f"cannot read this JPEG file: {sign}")
         top, left, _ = self.start[sample].tolist()
         height, width, channels = self.shapes[sample].tolist()
         region = images.decode(
@@ -125,20 +133,53 @@ class Decode(Plan):
             int(self.orientations[sample]),
             self.colours,
             self.dtype,
-            partial(self._warn, sample),
+            self.choices,
             0 if self.halvings is None else int(self.halvings[sample]),
         )
-        if region.shape != (height, width, channels):
-            raise ValueError("the decoded image does not have the shape that its header states")
-        target.view(self.dtype).reshape(region.shape)[...] = region
+        _write(target, region, [height, width, channels])
 
     def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
         return f"the file is {images.kind_of(operands[1])}"
 
-    def _warn(self, sample: int, damage: str) -> None:
-        # Without the sample's place in the batch, Python shows it once for each file.
-        source = self.sources[sample] if self.sources is not None else ""
-        warnings.warn(f"{source or self.describe(sample)}: {damage}", RuntimeWarning, stacklevel=1)
+
+class DecodeMask(Plan):
+    """A window of each mask's ids, in HWC, after it is turned by `orientations`."""
+
+    layout = "HWC"
+
+    def __init__(
+        self,
+        encoded: Value,
+        shapes: Array,
+        orientations: Array,
+        options: images.MaskOptions,
+        wants_all_pages: bool,
+    ) -> None:
+        self.inputs, self.sources = (encoded,), MaskSources(encoded.sources)
+        self.start, self.shapes = Window.whole(shapes)
+        self.orientations, self.dtype = orientations, options.dtype
+        self.options, self.wants_all_pages = options, wants_all_pages
+
+    def cropped(self, window: Window) -> "DecodeMask | None":
+        if (window.extent[:, 2] != self.shapes[:, 2]).any():
+            return None
+        return self.replace(start=self.start + window.start, shapes=window.extent)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
+        return Step(None, fallback=self._decode)
+
+    def _decode(self, sample: int, operands: Sequence[Array]) -> None:
+        (target, encoded), shape = operands, self.shapes[sample].tolist()
+        region = images.Region(*self.start[sample, :2].tolist(), *shape[:2])
+        orientation = int(self.orientations[sample])
+        ids = images.decode_mask(encoded, region, orientation, self.options, self.wants_all_pages)
+        _write(target, ids, shape)
+
+
+def _write(target: Array, pixels: Array, shape: list[int]) -> None:
+    if list(pixels.shape) != shape:
+        raise ValueError("the decoded image does not have the shape that its header states")
+    target.view(pixels.dtype).reshape(shape)[...] = pixels
 
 
 def reduced(

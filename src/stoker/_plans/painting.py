@@ -9,6 +9,7 @@ from stoker._core.batch import Sources
 from stoker._formats.coco.model import Annotations
 from stoker._kernels.segmentation.tables import PAINTING
 from stoker._plans.plan import Allocate, Plan, Step, Window
+from stoker._plans.provenance import MaskSources
 
 
 class Painted(Plan):
@@ -19,7 +20,7 @@ class Painted(Plan):
 
     def __init__(self, notes: Annotations, records: Array, sources: Sources) -> None:
         assert notes.sizes is not None
-        self._notes, self._records, self.sources = notes, records, sources
+        self._notes, self._records, self.sources = notes, records, MaskSources(sources)
         self.shapes = np.column_stack([notes.sizes[records], np.ones(len(records), np.int64)])
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:

@@ -9,6 +9,7 @@ from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._plans.gather import Gather
 from stoker._plans.plan import Allocate, Step, Window
+from stoker._plans.provenance import holds_ids
 
 
 def spatial_axes(layout: str) -> range:
@@ -32,6 +33,7 @@ class Sampling(NamedTuple):
     filter: Array
     radius: Array
     covers_source: bool  # so that there is no smaller footprint to look for
+    id_filter: Array | None = None  # in place of `filter`, if the source holds ids
 
 
 class Resample(Gather):
@@ -57,7 +59,7 @@ class Resample(Gather):
         self.sampling = sampling
 
     def footprints(self) -> tuple[Window | None, ...]:
-        origin, step, _, radius, covers_source = self.sampling
+        origin, step, _, radius, covers_source, _ = self.sampling
         if self.window is None and covers_source:
             return (None,)
         start, extent = self.window or Window.whole(self.read_shapes)
@@ -77,7 +79,10 @@ class Resample(Gather):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         table = self.table(stored[0], self.spatial)
         axes = table["axes"][self.columns]
-        axes["origin"], axes["step"], axes["filter"], axes["radius"], _ = self.sampling
+        axes["origin"], axes["step"], axes["filter"], axes["radius"], _, id_filter = self.sampling
+        # Chosen only now, since dynamic mode reuses a plan for any input of the same form.
+        if id_filter is not None and holds_ids(self.inputs[0]):
+            axes["filter"] = id_filter
         if self.stops_at_edges:
             axes["limit"] = self.inputs[0].shapes[self.columns]
         return Step("resample", table)

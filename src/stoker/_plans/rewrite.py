@@ -26,7 +26,7 @@ def crop_at_the_source(producer: Plan, copy: Copy) -> Plan | None:
     if not copy.only_crops:
         return None
     cropped = producer if copy.window is None else producer.cropped(copy.window)
-    return None if cropped is None else cropped.replace(layout=copy.layout)
+    return None if cropped is None else cropped.replace(layout=copy.layout, sources=copy.sources)
 
 
 def fold_into_last_write(producer: Plan, copy: Copy) -> Plan | None:
@@ -45,7 +45,9 @@ def fold_into_last_write(producer: Plan, copy: Copy) -> Plan | None:
     cropped = producer if copy.window is None else producer.cropped(copy.window)
     if write is None or cropped is None:
         return None
-    return cropped.replace(write=write, dtype=copy.dtype, layout=copy.layout, shapes=copy.shapes)
+    return cropped.replace(
+        write=write, dtype=copy.dtype, layout=copy.layout, shapes=copy.shapes, sources=copy.sources
+    )
 
 
 FUSIONS: tuple[Callable[[Plan, Copy], Plan | None], ...] = (

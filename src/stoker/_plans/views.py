@@ -48,12 +48,12 @@ class ChosenSources:
     """The sources of such a view. It must not keep the batches' memory alive."""
 
     def __init__(self, batches: Sequence[Value], rows: Array) -> None:
-        self._parts = [(len(batch), batch.sources) for batch in batches]
-        self._rows = rows
+        self.parts = [(len(batch), batch.sources) for batch in batches]
+        self.rows = rows
 
     def __getitem__(self, sample: int) -> str:
-        row = int(self._rows[sample])
-        for count, sources in self._parts:
+        row = int(self.rows[sample])
+        for count, sources in self.parts:
             if row < count:
                 return "" if sources is None else sources[row]
             row -= count

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from stoker import Pipeline, PipelineError, fn, tfrecord
+from stoker import Pipeline, PipelineError, fn, tfrecord, types
 from stoker._formats import storage
 from stoker._formats.containers import archives, webdataset
 from stoker._formats.file_list import read_file_list
@@ -16,7 +16,7 @@ Decode = Callable[[Any], Any]
 
 
 def _image(files: Any) -> Any:
-    return fn.decoders.image(files)
+    return fn.decoders.image(files, dtype=types.UINT8)  # or a deep mask would count as bad
 
 
 def _sound(files: Any) -> Any:

@@ -1323,7 +1323,7 @@ def fast_resize_crop_mirror(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -1718,6 +1718,7 @@ def imread(
     /,
     *,
     device: Any = ...,
+    accept_damage: Any = ...,
     adjust_orientation: Any = ...,
     affine: Any = ...,
     bytes_per_sample_hint: Any = ...,
@@ -1736,6 +1737,7 @@ def imread(
     jpeg_fancy_upsampling: Any = ...,
     max_pixels: Any = ...,
     output_type: Any = ...,
+    pages: Any = ...,
     preallocate_height_hint: Any = ...,
     preallocate_width_hint: Any = ...,
     preserve: Any = ...,
@@ -2088,7 +2090,7 @@ def mosaic(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -2523,6 +2525,7 @@ def peek_image_shape(
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     image_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
     type: Any = ...,
@@ -2534,13 +2537,16 @@ def peek_image_shape(
     input : input
         Encoded files, each a vector of bytes.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.INT64
         The output's type.
     image_type : DALIImageType, default DALIImageType.RGB
         The decoder's `output_type`.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     batch_size : int
@@ -2728,6 +2734,7 @@ def random_affine(
     /,
     *,
     device: Any = ...,
+    antialias: builtins.bool | int | None = ...,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     boxes: Any = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2765,6 +2772,8 @@ def random_affine(
         Images, or frames that all get one transform.
     masks : input (HW, HWC, FHWC)
         Of the images' height and width, and of any type. Values are copied, never blended.
+    antialias : bool, default True
+        Smooth an image that shrinks, as `resize` does. Nearest never smooths.
     bbox_layout : 'xyXY' or 'xyWH', default xyXY
         Start and end, or start and size.
     boxes : float, list or matrix, constant or per sample
@@ -2782,7 +2791,8 @@ def random_affine(
     horizontal_flip : float, default 0.0
         The chance of swapping left and right.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. For a mask, the default is
+        INTERP_NN.
     keypoints : float, list or matrix, constant or per sample
         (points, 2 or 3), or (objects, points, 2 or 3) with an object for each box. A third
         value is the visibility: a point that is invisible, or leaves the image, becomes zeros.
@@ -2987,7 +2997,7 @@ def random_resized_crop(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -3150,7 +3160,7 @@ def resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -3269,7 +3279,7 @@ def resize_crop_mirror(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -3406,7 +3416,7 @@ def rotate(
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     keep_size : bool, default False
         Keep the input's size, unless `size` is given.
     preserve : bool, default False
@@ -3837,7 +3847,7 @@ def tensor_resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -3985,7 +3995,7 @@ def warp_affine(
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     inverse_map : bool, default True
         The matrix maps the output to the input. If False, it maps the other way.
     matrix : float, list or matrix, constant or per sample or per frame

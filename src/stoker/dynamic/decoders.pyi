@@ -66,6 +66,7 @@ def image(
     /,
     *,
     device: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -84,6 +85,7 @@ def image(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -97,14 +99,17 @@ def image(
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
 
     Parameters
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -125,7 +130,8 @@ def image(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -143,6 +149,9 @@ def image(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -167,6 +176,7 @@ def image_crop(
     /,
     *,
     device: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -192,6 +202,7 @@ def image_crop(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -209,8 +220,11 @@ def image_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -245,7 +259,8 @@ def image_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -263,6 +278,9 @@ def image_crop(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -289,6 +307,7 @@ def image_random_crop(
     /,
     *,
     device: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -308,6 +327,7 @@ def image_random_crop(
     max_pixels: int | None = ...,
     num_attempts: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -327,8 +347,11 @@ def image_random_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -349,7 +372,8 @@ def image_random_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -370,6 +394,9 @@ def image_random_crop(
         allowed.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -404,6 +431,7 @@ def image_slice(
     /,
     *,
     device: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     axes: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
@@ -427,6 +455,7 @@ def image_slice(
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -456,8 +485,11 @@ def image_slice(
         Where the window starts on each axis.
     shape_input : input
         The window's extent on each axis.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     axes : int or list of int, constant or per sample, default [1, 0]
@@ -482,7 +514,8 @@ def image_slice(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     end : int or list of int, constant or per sample
         The index just past the window on each axis.
     host_memory_padding : int, default 8388608
@@ -506,6 +539,9 @@ def image_slice(
         Whether a `shape_input` of floats holds shares rather than extents.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -580,6 +616,57 @@ def inflate(
         The letter of the axis that counts the blocks.
     shape : int or list of int, constant or per sample, required
         The shape that each block inflates to.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
+def mask(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    accept_lossy: builtins.bool | int | None = ...,
+    adjust_orientation: builtins.bool | int | None = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    dtype: Any = ...,
+    max_pixels: int | None = ...,
+    pages: Literal["first", "all"] | None = ...,
+    palette: Any = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Decodes the ids that a segmentation mask stores, unscaled, to HWC with one channel.
+
+    A palette's indices are the ids. Operators that resize or warp the result take the nearest
+    id,
+    unless a filter is named. DALI lacks this operator.
+
+    Parameters
+    ----------
+    input : input
+        Encoded files, each a vector of bytes.
+    accept_lossy : bool, default False
+        Take the values of a JPEG or a lossy WebP, which blur the ids.
+    adjust_orientation : bool, default True
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    dtype : DALIDataType, default DALIDataType.INT32
+        The output's type: an integer type or FLOAT. An id that does not fit is an error.
+    max_pixels : int
+        Refuse a larger image from its header; each four channels count as a pixel. The default
+        is the environment variable STOKER_MAX_IMAGE_PIXELS, or else 2**28. DALI lacks this
+        argument.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
+    palette : list of (red, green, blue)
+        For masks that are painted in colours: the colour of each id, from 0 on.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
     batch_size : int
         Gives a batch even if no input is one. Tensors and constants are repeated for each
         sample.

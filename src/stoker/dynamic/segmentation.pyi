@@ -6,6 +6,35 @@ from typing import Any, Literal
 
 from stoker.dynamic._data import Batch, Tensor
 
+def as_mask(
+    input: Any,
+    /,
+    *,
+    device: Any = ...,
+    bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    preserve: builtins.bool | int | None = ...,
+    batch_size: int | None = ...,
+) -> Any:
+    """Marks its input as ids, so that resizing and warping take the nearest one by default.
+
+    It is for masks that do not come from `decoders.mask`, such as uint8 arrays in .npy files.
+    No element changes. DALI lacks this operator.
+
+    Parameters
+    ----------
+    input : input
+        Masks of any type and rank.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    batch_size : int
+        Gives a batch even if no input is one. Tensors and constants are repeated for each
+        sample.
+    device : Device or str
+        Where the operator runs; by default, where its inputs are.
+    """
+
 def random_mask_pixel(
     input: Any,
     /,

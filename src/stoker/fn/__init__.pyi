@@ -661,6 +661,7 @@ def coco_reader(
     annotations_file: str | os.PathLike[str] | None = ...,
     avoid_class_remapping: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+    check_sizes: builtins.bool | int | None = ...,
     class_names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
     dont_use_mmap: builtins.bool | int | None = ...,
     file_names: builtins.bool | int | None = ...,
@@ -695,6 +696,7 @@ def coco_reader(
     size_threshold: float | None = ...,
     skip_cached_images: builtins.bool | int | None = ...,
     skip_empty: builtins.bool | int | None = ...,
+    skip_unlisted: builtins.bool | int | None = ...,
     stick_to_shard: builtins.bool | int | None = ...,
     tensor_init_bytes: int | None = ...,
 ) -> Any:
@@ -713,6 +715,9 @@ def coco_reader(
         Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    check_sizes : bool, default True
+        Have the decoder compare each image with its annotated size. That decides whether EXIF
+        turns it, and makes it a bad sample if no way agrees. DALI lacks this argument.
     class_names : str or list of str
         The classes in the order of their labels, as `Pipeline.class_names` gives. Begin with ""
         to keep the label 0 for the background.
@@ -792,6 +797,8 @@ def coco_reader(
         Has no effect. There is no cache of decoded images.
     skip_empty : bool, default False
         Leave out images that are left with no object.
+    skip_unlisted : bool, default False
+        Leave out annotations whose image the file does not list. DALI lacks this argument.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
     tensor_init_bytes : int, default 1048576
@@ -1623,7 +1630,7 @@ def fast_resize_crop_mirror(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -2105,6 +2112,7 @@ def image_decoder(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2123,6 +2131,7 @@ def image_decoder(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2132,14 +2141,17 @@ def image_decoder(
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
 
     Parameters
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2160,7 +2172,8 @@ def image_decoder(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2178,6 +2191,9 @@ def image_decoder(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2198,6 +2214,7 @@ def image_decoder_crop(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2223,6 +2240,7 @@ def image_decoder_crop(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2236,8 +2254,11 @@ def image_decoder_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2272,7 +2293,8 @@ def image_decoder_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2290,6 +2312,9 @@ def image_decoder_crop(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2312,6 +2337,7 @@ def image_decoder_random_crop(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2331,6 +2357,7 @@ def image_decoder_random_crop(
     max_pixels: int | None = ...,
     num_attempts: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2346,8 +2373,11 @@ def image_decoder_random_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2368,7 +2398,8 @@ def image_decoder_random_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2389,6 +2420,9 @@ def image_decoder_random_crop(
         allowed.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2417,6 +2451,7 @@ def image_decoder_slice(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
@@ -2440,6 +2475,7 @@ def image_decoder_slice(
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -2465,8 +2501,11 @@ def image_decoder_slice(
         Where the window starts on each axis.
     shape_input : input
         The window's extent on each axis.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     axes : int or list of int, constant or per sample, default [1, 0]
@@ -2491,7 +2530,8 @@ def image_decoder_slice(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     end : int or list of int, constant or per sample
         The index just past the window on each axis.
     host_memory_padding : int, default 8388608
@@ -2515,6 +2555,9 @@ def image_decoder_slice(
         Whether a `shape_input` of floats holds shares rather than extents.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2829,7 +2872,7 @@ def mosaic(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -3590,6 +3633,7 @@ def peek_image_shape(
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: DALIDataType | None = ...,
     image_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preserve: builtins.bool | int | None = ...,
 ) -> Any:
     """The height, width and channels that each image would decode to, read from its header.
@@ -3599,13 +3643,16 @@ def peek_image_shape(
     input : input
         Encoded files, each a vector of bytes.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.INT64
         The output's type.
     image_type : DALIImageType, default DALIImageType.RGB
         The decoder's `output_type`.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     """
@@ -3764,6 +3811,7 @@ def random_affine(
     *,
     device: Any = ...,
     name: Any = ...,
+    antialias: builtins.bool | int | None = ...,
     bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
     boxes: Any = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -3800,6 +3848,8 @@ def random_affine(
         Images, or frames that all get one transform.
     masks : input (HW, HWC, FHWC)
         Of the images' height and width, and of any type. Values are copied, never blended.
+    antialias : bool, default True
+        Smooth an image that shrinks, as `resize` does. Nearest never smooths.
     bbox_layout : 'xyXY' or 'xyWH', default xyXY
         Start and end, or start and size.
     boxes : float, list or matrix, constant or per sample
@@ -3817,7 +3867,8 @@ def random_affine(
     horizontal_flip : float, default 0.0
         The chance of swapping left and right.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. For a mask, the default is
+        INTERP_NN.
     keypoints : float, list or matrix, constant or per sample
         (points, 2 or 3), or (objects, points, 2 or 3) with an object for each box. A third
         value is the visibility: a point that is invisible, or leaves the image, becomes zeros.
@@ -4001,7 +4052,7 @@ def random_resized_crop(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -4146,7 +4197,7 @@ def resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -4259,7 +4310,7 @@ def resize_crop_mirror(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -4383,7 +4434,7 @@ def rotate(
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     keep_size : bool, default False
         Keep the input's size, unless `size` is given.
     preserve : bool, default False
@@ -4853,7 +4904,7 @@ def tensor_resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -5394,7 +5445,7 @@ def video_reader_resize(
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     labels : int or list of int
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False
@@ -5523,7 +5574,7 @@ def warp_affine(
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     inverse_map : bool, default True
         The matrix maps the output to the input. If False, it maps the other way.
     matrix : float, list or matrix, constant or per sample or per frame

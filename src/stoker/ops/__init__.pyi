@@ -381,6 +381,9 @@ class COCOReader(OperatorObject):
         Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    check_sizes : bool, default True
+        Have the decoder compare each image with its annotated size. That decides whether EXIF
+        turns it, and makes it a bad sample if no way agrees. DALI lacks this argument.
     class_names : str or list of str
         The classes in the order of their labels, as `Pipeline.class_names` gives. Begin with ""
         to keep the label 0 for the background.
@@ -460,6 +463,8 @@ class COCOReader(OperatorObject):
         Has no effect. There is no cache of decoded images.
     skip_empty : bool, default False
         Leave out images that are left with no object.
+    skip_unlisted : bool, default False
+        Leave out annotations whose image the file does not list. DALI lacks this argument.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
     tensor_init_bytes : int, default 1048576
@@ -473,6 +478,7 @@ class COCOReader(OperatorObject):
         annotations_file: str | os.PathLike[str] | None = ...,
         avoid_class_remapping: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        check_sizes: builtins.bool | int | None = ...,
         class_names: str
         | os.PathLike[str]
         | abc.Sequence[str | os.PathLike[str]]
@@ -511,6 +517,7 @@ class COCOReader(OperatorObject):
         size_threshold: float | None = ...,
         skip_cached_images: builtins.bool | int | None = ...,
         skip_empty: builtins.bool | int | None = ...,
+        skip_unlisted: builtins.bool | int | None = ...,
         stick_to_shard: builtins.bool | int | None = ...,
         tensor_init_bytes: int | None = ...,
     ) -> None: ...
@@ -1604,7 +1611,7 @@ class FastResizeCropMirror(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -2128,14 +2135,17 @@ class ImageDecoder(OperatorObject):
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
 
     Parameters
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2156,7 +2166,8 @@ class ImageDecoder(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2174,6 +2185,9 @@ class ImageDecoder(OperatorObject):
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2192,6 +2206,7 @@ class ImageDecoder(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2210,6 +2225,7 @@ class ImageDecoder(OperatorObject):
         jpeg_fancy_upsampling: builtins.bool | int | None = ...,
         max_pixels: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2224,8 +2240,11 @@ class ImageDecoderCrop(OperatorObject):
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2260,7 +2279,8 @@ class ImageDecoderCrop(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2278,6 +2298,9 @@ class ImageDecoderCrop(OperatorObject):
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2298,6 +2321,7 @@ class ImageDecoderCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2323,6 +2347,7 @@ class ImageDecoderCrop(OperatorObject):
         jpeg_fancy_upsampling: builtins.bool | int | None = ...,
         max_pixels: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2338,8 +2363,11 @@ class ImageDecoderRandomCrop(OperatorObject):
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2360,7 +2388,8 @@ class ImageDecoderRandomCrop(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -2381,6 +2410,9 @@ class ImageDecoderRandomCrop(OperatorObject):
         allowed.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2405,6 +2437,7 @@ class ImageDecoderRandomCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -2424,6 +2457,7 @@ class ImageDecoderRandomCrop(OperatorObject):
         max_pixels: int | None = ...,
         num_attempts: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2449,8 +2483,11 @@ class ImageDecoderSlice(OperatorObject):
         Where the window starts on each axis.
     shape_input : input
         The window's extent on each axis.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     axes : int or list of int, constant or per sample, default [1, 0]
@@ -2475,7 +2512,8 @@ class ImageDecoderSlice(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     end : int or list of int, constant or per sample
         The index just past the window on each axis.
     host_memory_padding : int, default 8388608
@@ -2499,6 +2537,9 @@ class ImageDecoderSlice(OperatorObject):
         Whether a `shape_input` of floats holds shares rather than extents.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -2527,6 +2568,7 @@ class ImageDecoderSlice(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
@@ -2550,6 +2592,7 @@ class ImageDecoderSlice(OperatorObject):
         normalized_anchor: builtins.bool | int | None = ...,
         normalized_shape: builtins.bool | int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -2917,7 +2960,7 @@ class Mosaic(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -3625,13 +3668,16 @@ class PeekImageShape(OperatorObject):
     input : input
         Encoded files, each a vector of bytes.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.INT64
         The output's type.
     image_type : DALIImageType, default DALIImageType.RGB
         The decoder's `output_type`.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     """
@@ -3644,6 +3690,7 @@ class PeekImageShape(OperatorObject):
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
         dtype: DALIDataType | None = ...,
         image_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preserve: builtins.bool | int | None = ...,
     ) -> None: ...
 
@@ -3852,6 +3899,8 @@ class RandomAffine(OperatorObject):
         Images, or frames that all get one transform.
     masks : input (HW, HWC, FHWC)
         Of the images' height and width, and of any type. Values are copied, never blended.
+    antialias : bool, default True
+        Smooth an image that shrinks, as `resize` does. Nearest never smooths.
     bbox_layout : 'xyXY' or 'xyWH', default xyXY
         Start and end, or start and size.
     boxes : float, list or matrix, constant or per sample
@@ -3869,7 +3918,8 @@ class RandomAffine(OperatorObject):
     horizontal_flip : float, default 0.0
         The chance of swapping left and right.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+        For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. For a mask, the default is
+        INTERP_NN.
     keypoints : float, list or matrix, constant or per sample
         (points, 2 or 3), or (objects, points, 2 or 3) with an object for each box. A third
         value is the visibility: a point that is invisible, or leaves the image, becomes zeros.
@@ -3905,6 +3955,7 @@ class RandomAffine(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        antialias: builtins.bool | int | None = ...,
         bbox_layout: Literal["xyXY", "xyWH"] | None = ...,
         boxes: Any = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -4060,7 +4111,7 @@ class RandomResizedCrop(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     min_filter : DALIInterpType, constant or per sample
@@ -4194,7 +4245,7 @@ class Resize(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -4299,7 +4350,7 @@ class ResizeCropMirror(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -4403,7 +4454,7 @@ class Rotate(OperatorObject):
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     keep_size : bool, default False
         Keep the input's size, unless `size` is given.
     preserve : bool, default False
@@ -4959,7 +5010,7 @@ class TensorResize(OperatorObject):
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -5382,7 +5433,7 @@ class VideoReaderResize(OperatorObject):
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     labels : int or list of int
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False
@@ -5575,7 +5626,7 @@ class WarpAffine(OperatorObject):
     fill_value : float
         The value outside the input. Without one, edge pixels are repeated.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN or INTERP_LINEAR.
+        INTERP_NN or INTERP_LINEAR. For a mask, the default is INTERP_NN.
     inverse_map : bool, default True
         The matrix maps the output to the input. If False, it maps the other way.
     matrix : float, list or matrix, constant or per sample or per frame

@@ -25,6 +25,9 @@ class COCO(OperatorObject):
         Use the categories' ids as labels. Otherwise they count from 1, in the file's order.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
+    check_sizes : bool, default True
+        Have the decoder compare each image with its annotated size. That decides whether EXIF
+        turns it, and makes it a bad sample if no way agrees. DALI lacks this argument.
     class_names : str or list of str
         The classes in the order of their labels, as `Pipeline.class_names` gives. Begin with ""
         to keep the label 0 for the background.
@@ -104,6 +107,8 @@ class COCO(OperatorObject):
         Has no effect. There is no cache of decoded images.
     skip_empty : bool, default False
         Leave out images that are left with no object.
+    skip_unlisted : bool, default False
+        Leave out annotations whose image the file does not list. DALI lacks this argument.
     stick_to_shard : bool, default False
         Read the same part in every epoch, instead of moving on to the next.
     tensor_init_bytes : int, default 1048576
@@ -117,6 +122,7 @@ class COCO(OperatorObject):
         annotations_file: str | os.PathLike[str] | None = ...,
         avoid_class_remapping: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        check_sizes: builtins.bool | int | None = ...,
         class_names: str
         | os.PathLike[str]
         | abc.Sequence[str | os.PathLike[str]]
@@ -155,6 +161,7 @@ class COCO(OperatorObject):
         size_threshold: float | None = ...,
         skip_cached_images: builtins.bool | int | None = ...,
         skip_empty: builtins.bool | int | None = ...,
+        skip_unlisted: builtins.bool | int | None = ...,
         stick_to_shard: builtins.bool | int | None = ...,
         tensor_init_bytes: int | None = ...,
     ) -> None: ...
@@ -1168,6 +1175,114 @@ class Parquet(OperatorObject):
         tensor_init_bytes: int | None = ...,
     ) -> None: ...
 
+class Segmentation(OperatorObject):
+    """Reads images and their masks, for `decoders.image` and `decoders.mask`.
+
+    Returns the bytes of both files. An image and a mask are a pair if their paths below their
+    roots
+    are equal but for the extension and the suffixes. A file without its partner is an error.
+    DALI
+    lacks this reader.
+
+    Parameters
+    ----------
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    check_sizes : bool, default True
+        Have the decoder compare each image with its mask's size. That decides whether EXIF
+        turns it, and makes it a bad sample if no way agrees.
+    dont_use_mmap : bool, default False
+        Has no effect. Files are never mapped into memory.
+    file_names : bool, default False
+        After the data, output each sample's file name, as a vector of bytes.
+    image_root : str, required
+        The folder of the images, at any depth, or its URL.
+    image_suffix : str, default
+        How the images' names end, with or without the extension. Other files are not images.
+    initial_fill : int, default 1024
+        With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
+        difference, since the whole shard is shuffled.
+    lazy_init : bool, default False
+        List the records when they are first needed, instead of in `build`.
+    mask_root : str, required
+        That of the masks. It may be the same one.
+    mask_suffix : str, default
+        The same for the masks, such as '_mask' or '.png'.
+    names : str or list of str
+        Read just these pairs, in this order. Each is a path without suffix and extension. By
+        default, all pairs are read in sorted order.
+    num_shards : int, default 1
+        Divide the data set into this many equal parts.
+    pad_last_batch : bool, default False
+        Repeat each epoch's last sample until all shards have the same number of whole batches.
+        Otherwise a batch runs on into the next epoch.
+    prefetch_queue_depth : int, default 1
+        Has no effect. The pipeline's own depth covers reading.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    random_shuffle : bool, default False
+        Read the shard in a new order in each epoch. The order depends on `seed`; which records
+        are in the shard does not.
+    read_ahead : bool, default False
+        Has no effect. It tunes DALI's internals.
+    record_indices : bool, default False
+        Lastly, output each sample's place in the data set, as one int64.
+    sampler : a sampler, or a function of the epoch
+        Gives each epoch's records for all shards, instead of shuffling: one of
+        `stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be
+        alike on all ranks.
+    seed : int, default -1
+        Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.
+    shard_id : int, default 0
+        The part to read in the first epoch.
+    shuffle_after_epoch : bool, default False
+        Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.
+    shuffle_after_epoch_seed : int
+        Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
+    shuffle_block : int
+        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
+        reads parts of remote files, 8, which makes for fewer and larger requests.
+    skip_cached_images : bool, default False
+        Has no effect. There is no cache of decoded images.
+    stick_to_shard : bool, default False
+        Read the same part in every epoch, instead of moving on to the next.
+    tensor_init_bytes : int, default 1048576
+        Has no effect. It tunes DALI's internals.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        check_sizes: builtins.bool | int | None = ...,
+        dont_use_mmap: builtins.bool | int | None = ...,
+        file_names: builtins.bool | int | None = ...,
+        image_root: str | os.PathLike[str] | None,
+        image_suffix: str | os.PathLike[str] | None = ...,
+        initial_fill: int | None = ...,
+        lazy_init: builtins.bool | int | None = ...,
+        mask_root: str | os.PathLike[str] | None,
+        mask_suffix: str | os.PathLike[str] | None = ...,
+        names: str | os.PathLike[str] | abc.Sequence[str | os.PathLike[str]] | Any | None = ...,
+        num_shards: int | None = ...,
+        pad_last_batch: builtins.bool | int | None = ...,
+        prefetch_queue_depth: int | None = ...,
+        preserve: builtins.bool | int | None = ...,
+        random_shuffle: builtins.bool | int | None = ...,
+        read_ahead: builtins.bool | int | None = ...,
+        record_indices: builtins.bool | int | None = ...,
+        sampler: Any = ...,
+        seed: int | None = ...,
+        shard_id: int | None = ...,
+        shuffle_after_epoch: builtins.bool | int | None = ...,
+        shuffle_after_epoch_seed: int | None = ...,
+        shuffle_block: int | None = ...,
+        skip_cached_images: builtins.bool | int | None = ...,
+        stick_to_shard: builtins.bool | int | None = ...,
+        tensor_init_bytes: int | None = ...,
+    ) -> None: ...
+
 class Sequence(OperatorObject):
     """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given.
 
@@ -1601,7 +1716,7 @@ class VideoResize(OperatorObject):
         With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no
         difference, since the whole shard is shuffled.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     labels : int or list of int
         A label for each of `filenames`. An empty list numbers them from 0.
     lazy_init : bool, default False

@@ -7,6 +7,30 @@ from typing import Any, Literal
 from stoker._graph.nodes import DataNode
 from stoker.ops._classes import OperatorObject
 
+class AsMask(OperatorObject):
+    """Marks its input as ids, so that resizing and warping take the nearest one by default.
+
+    It is for masks that do not come from `decoders.mask`, such as uint8 arrays in .npy files.
+    No element changes. DALI lacks this operator.
+
+    Parameters
+    ----------
+    input : input
+        Masks of any type and rank.
+    bytes_per_sample_hint : int or list of int, default 0
+        Has no effect. It tunes DALI's internals.
+    preserve : bool, default False
+        Run the operator even if nothing uses its outputs.
+    """
+    def __init__(
+        self,
+        *,
+        device: Any = ...,
+        name: Any = ...,
+        bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
+        preserve: builtins.bool | int | None = ...,
+    ) -> None: ...
+
 class RandomMaskPixel(OperatorObject):
     """Returns the coordinates of a random pixel, as INT64, outermost axis first.
 

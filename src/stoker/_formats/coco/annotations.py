@@ -1,7 +1,7 @@
 """Chooses images and objects from COCO's JSON."""
 
-import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,7 @@ class Choices:
     keeps_class_ids: bool
     gives_corners: bool
     is_relative: bool
+    skips_unlisted: bool
 
 
 def read_annotations(path: str, parts: Parts, choices: Choices) -> Annotations:
@@ -85,6 +86,8 @@ def read_annotations(path: str, parts: Parts, choices: Choices) -> Annotations:
         scaled(Ragged(boxes, objects.bounds), 4),
         Ragged(labels, objects.bounds),
         class_names=class_names,
+        stated_sizes=_stated_sizes(images, chosen) if sizes is None else sizes,
+        is_relative=choices.is_relative,
         **more,
     )
 
@@ -110,7 +113,11 @@ def _objects(images: Section, notes: Section, boxes: Array, choices: Choices) ->
         error = notes.error(strays[0], f"there is no image with the id {ids[strays[0]]!r}")
         if len(strays) == len(owners):
             raise error
-        warnings.warn(f"{error}; {len(strays)} such annotations are left out", stacklevel=1)
+        if not choices.skips_unlisted:
+            raise ValueError(
+                f"{error}; to leave out such annotations, {len(strays)} in all, pass "
+                "`skip_unlisted=True`"
+            )
     is_kept = (owners >= 0) & (boxes[:, 2:] >= np.float32(choices.size_threshold)).all(axis=1)
     if not choices.keeps_crowds:
         is_kept &= ~notes.flags("iscrowd")
@@ -146,6 +153,19 @@ def _sizes(images: Section, chosen: Array) -> Array:
     if (pixels := sizes.prod(axis=1)).max() > MOST_PIXELS:
         raise images.error(places[pixels.argmax()], f"it claims to have {pixels.max():,} pixels")
     return sizes
+
+
+def _stated_sizes(images: Section, chosen: Array) -> Array:
+    """Boxes in pixels need no size, so some tools write none, or a placeholder such as 0 or -1."""
+
+    def extent(value: Any) -> int:
+        with suppress(TypeError, ValueError, OverflowError):
+            if 0 < (number := whole(value)) <= MOST_PIXELS:
+                return number
+        return 0
+
+    columns = [list(map(extent, images.column(key))) for key in ("height", "width")]
+    return np.array(columns, np.int64).T[chosen]
 
 
 def _image_ids(images: Section, chosen: Array) -> Array:

@@ -27,6 +27,8 @@ class Annotations:
     runs: Ragged | None = None  # uint32, a list for each such mask: down the columns, 0 first
     keypoints: Ragged | None = None  # float32, (points, 3) for each object: x, y, visibility
     class_names: tuple[str, ...] | None = None  # by label
+    stated_sizes: Array | None = None  # height and width; zeros where the annotations have none
+    is_relative: bool = False  # whether coordinates are shares of those
 
     def __len__(self) -> int:
         return len(self.names)

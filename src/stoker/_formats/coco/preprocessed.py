@@ -1,7 +1,7 @@
 """DALI's folder of preprocessed annotations, so that either library reads what the other saved.
 
-Each array is a file: its length in 32 bits, and then its items. Key points and class names are in
-two more files, of which DALI takes no notice.
+Each array is a file: its length in 32 bits, and then its items. Key points, stated sizes and class
+names are in three more files, of which DALI takes no notice.
 """
 
 import json
@@ -30,10 +30,11 @@ _VERTICES = ("vertices.dat", "vertices_offset.dat", "vertices_count.dat")
 _ENCODED = ("masks_rles_idx.dat", "masks_offset.dat", "mask_count.dat")
 _RUNS, _IDS, _POINTS = "masks_rles.dat", "original_ids.dat", "keypoints.dat"
 _SIZES = ("heights.dat", "widths.dat")
-_OPTIONAL = (*_POLYGONS, *_VERTICES, *_ENCODED, *_SIZES, _RUNS, _IDS, _POINTS)
+_STATED_SIZES = "stated_sizes.dat"
+_OPTIONAL = (*_POLYGONS, *_VERTICES, *_ENCODED, *_SIZES, _RUNS, _IDS, _POINTS, _STATED_SIZES)
 
 
-def save(notes: Annotations, folder: Path, is_relative: bool) -> None:
+def save(notes: Annotations, folder: Path) -> None:
     names = [os.fsencode(notes.names[record]) for record in range(len(notes))]
     if any(b"\n" in name for name in names):
         raise ValueError("preprocessed annotations cannot hold a file name with a line break")
@@ -59,7 +60,10 @@ def save(notes: Annotations, folder: Path, is_relative: bool) -> None:
             raise ValueError("preprocessed annotations cannot hold image ids of over 32 bits")
         files[_IDS] = _counted(notes.image_ids)
     ours: dict[str, Any] = {"version": _VERSION, "class_names": notes.class_names}
-    if is_relative and notes.runs is not None:
+    if notes.stated_sizes is not None:
+        files[_STATED_SIZES] = _counted(notes.stated_sizes.astype(np.int32))
+        ours["stated_sizes"] = "relative" if notes.is_relative else "pixels"
+    if notes.is_relative and notes.runs is not None:
         ours["vertices_only_for_masks"] = True  # they are in pixels, unlike the boxes
     if notes.keypoints is not None:
         files[_POINTS] = _counted(notes.keypoints.items)
@@ -128,6 +132,11 @@ def load(folder: str, parts: Parts) -> Annotations:
     if parts.image_ids:
         files.saved_with = "image_ids"
         more["image_ids"] = files.array(_IDS, np.int32, count=len(labels))
+    more["stated_sizes"] = more.get("sizes")
+    if "stated_sizes" in ours:
+        files.saved_with = "save_preprocessed_annotations"
+        more["stated_sizes"] = files.array(_STATED_SIZES, np.int32, (2,), len(labels))
+        more["is_relative"] = ours["stated_sizes"] == "relative"
     class_names = tuple(ours.get("class_names") or ()) or None
     boxes_by_image = Ragged(boxes, labels.bounds)
     return Annotations(files.names, boxes_by_image, labels, class_names=class_names, **more)

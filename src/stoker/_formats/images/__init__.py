@@ -5,15 +5,20 @@ file's structure itself, since libraries let cut files pass, and leaves the pixe
 """
 
 from stoker._formats.images.colour import OUTPUT_TYPES, output_channels
-from stoker._formats.images.model import REVERSED_AXES, Header, Region
-from stoker._formats.images.reading import decode, kind_of, read_header
+from stoker._formats.images.ids import MaskOptions
+from stoker._formats.images.model import REVERSED_AXES, DamageError, Header, Region
+from stoker._formats.images.reading import Choices, decode, decode_mask, kind_of, read_header
 
 __all__ = [
     "OUTPUT_TYPES",
     "REVERSED_AXES",
+    "Choices",
+    "DamageError",
     "Header",
+    "MaskOptions",
     "Region",
     "decode",
+    "decode_mask",
     "kind_of",
     "output_channels",
     "read_header",

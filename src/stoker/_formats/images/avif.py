@@ -1,9 +1,13 @@
 """AVIF; of a sequence, the first frame."""
 
 import re
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from stoker._core.arrays import Array
+from stoker._formats import limits
 from stoker._formats.images import colour, libraries
 from stoker._formats.images.model import Header, Raster, Request
 from stoker._formats.images.tags import exif_orientation
@@ -27,10 +31,23 @@ def decode(file: bytes, request: Request) -> Raster:
         # This plugin's `load` decodes by itself, and raises whatever Pillow's settings are.
         return Raster(np.atleast_3d(np.asarray(image)))
     codecs = libraries.require_imagecodecs(f"{bits}-bit AVIF at full depth")
-    samples = np.atleast_3d(codecs.avif_decode(file, index=0))
+    samples = _first_frame(codecs, file, image)
     if samples.shape[2] < 3 <= len(image.mode):  # Pillow calls some grey images RGB
         samples = np.dstack([samples[..., :1], samples[..., :1], samples])
     return Raster(samples, min(colour.peak_of_bits(bits), colour.peak_of(samples.dtype)))
+
+
+def _first_frame(codecs: ModuleType, file: bytes, image: Any) -> Array:
+    """Asking imagecodecs for one frame of a deep sequence crashes the process.
+
+    Under the brand of a still image, libavif reads the primary item, which is the first frame. A
+    sequence that has none is decoded whole.
+    """
+    still = file[:8] + b"avif" + file[12:]
+    frames = libraries.open_with("Avif", still).n_frames  # type: ignore[attr-defined]
+    if frames > 1:
+        limits.IMAGE_PIXELS.check(frames * image.height * image.width, "its frames have {}")
+    return codecs.avif_decode(still).reshape(frames, image.height, image.width, -1)[0]
 
 
 def _depth(file: bytes) -> int:

@@ -50,7 +50,7 @@ def peak_of_bits(bits: int, is_signed: bool = False) -> int:
 
 @np.errstate(over="ignore", invalid="ignore")  # a file of floats may hold any value
 def convert(raster: Raster, colours: DALIImageType, dtype: DType) -> Array:
-    samples, peak, luma = raster
+    samples, peak, luma = raster[:3]
     if colours is DALIImageType.ANY_DATA:
         return rescaled(samples, peak, dtype)
     has_colour = samples.shape[2] >= 3

@@ -71,4 +71,4 @@ def decode(file: bytes, request: Request) -> Raster:
         raise ValueError("its first frame is empty")
     size = gif.height, gif.width
     indices = libraries.decode_tiles(gif.data, "P", *size, [gif.tile], gif.background)
-    return Raster(colour.looked_up(indices, gif.palette))
+    return Raster(indices if request.wants_ids else colour.looked_up(indices, gif.palette))

@@ -17,13 +17,16 @@ from stoker._formats.images.jpeg_markers import (
     read_preamble,
     read_scans,
 )
-from stoker._formats.images.model import CutShortError, Header, Luma, Raster, Request
+from stoker._formats.images.model import CutShortError, DamageError, Header, Luma, Raster, Request
 
 SIGNATURE = re.compile(rb"\xff\xd8\xff")
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 _CMYK_LUMA = Luma((19595, 38470, 7471), 0, 16)
 _LOOKAHEAD = 8  # the most bytes that libjpeg reads beyond those that it needs
+_MOST_STRAY_BYTES = 64  # before the end marker, besides zeros
+_PADDED_RESTART = re.compile(rb"(?<!\xff)\xff++[\xd0-\xd7]")
+_BLANK_SECTOR = re.compile(b"\0" * 512 + b"+")
 _ZERO_PADDING = bytes(64)
 # Continuations that differ from their first bits on. None holds a marker.
 _NOISE = hashlib.shake_128(b"noise").digest(256).replace(b"\xff", b"")
@@ -48,14 +51,15 @@ def decode(file: bytes, request: Request) -> Raster:
     if not scans.is_terminated and not _has_every_pixel(data, frame, scans):
         raise CutShortError
     takes_luma = request.is_grey and frame.components == 3 and not frame.is_lossless
-    samples = _decompress(data, frame, "L" if takes_luma else _MODES[frame.components])
-    if damage := _damage(data, preamble, scans):
-        request.warn(f"the JPEG data is damaged ({damage}), so some pixels may be wrong")
+    mode = "L" if takes_luma else _MODES[frame.components]
+    samples = _decompress(data, frame, mode)
+    if not request.accepts_damage and (sign := _damage(data, preamble, scans, samples, mode)):
+        raise DamageError(sign)
     peak = colour.peak_of_bits(frame.bits)
     if frame.components == 4:
         inks = peak - samples if preamble.is_adobe else samples
-        return Raster(colour.from_inks(inks, peak), peak, _CMYK_LUMA)
-    return Raster(samples, peak)
+        return Raster(colour.from_inks(inks, peak), peak, _CMYK_LUMA, is_lossy=True)
+    return Raster(samples, peak, is_lossy=not frame.is_lossless)
 
 
 def _decompress(data: bytes, frame: Frame, mode: str) -> Array:
@@ -87,21 +91,52 @@ def _has_every_pixel(data: bytes, frame: Frame, scans: Scans) -> bool:
     )
 
 
-def _damage(data: bytes, preamble: Preamble, scans: Scans) -> str | None:
+def _damage(data: bytes, preamble: Preamble, scans: Scans, samples: Array, mode: str) -> str | None:
     """Damage usually puts the decoder out of step, so that pixels and data do not end together.
 
-    That can be seen only where libjpeg delivers rows as their data arrives.
+    Data that is left over can be seen cheaply only where libjpeg delivers rows as it arrives.
     """
     frame = preamble.frame
     if not scans.is_complete:
         return "some of its scans are missing"
-    if not preamble.is_single_scan or frame.bits != 8 or frame.is_lossless or frame.is_arithmetic:
+    restarts = [[found[1] for found in RESTART_MARKER.findall(data, *span)] for span in scans.spans]
+    if any(code != FIRST_RESTART + n % 8 for codes in restarts for n, code in enumerate(codes)):
+        return "some of its restart markers are missing"
+    if frame.is_arithmetic:  # which leaves out final zeros, so its data may end anywhere
         return None
-    if scans.is_terminated and not _suffices(data + bytes(_LOOKAHEAD), frame):
+    is_streamed = preamble.is_single_scan and frame.bits == 8 and not frame.is_lossless
+    if is_streamed and not preamble.has_restarts:
+        if scans.is_terminated and not _suffices(data + bytes(_LOOKAHEAD), frame):
+            return "it ends before the last pixel"
+    elif not np.array_equal(samples, _decompress(_continued(data, scans), frame, mode)):
         return "it ends before the last pixel"
-    if _suffices(data[:-2], frame):
+    if is_streamed and _suffices(data.rstrip(b"\0")[:-_MOST_STRAY_BYTES], frame):
         return "it goes on after the last pixel"
+
+    def is_read(at: int) -> bool:
+        changed = data[:at] + _NOISE[:_LOOKAHEAD] + data[at + _LOOKAHEAD :]
+        return not np.array_equal(samples, _decompress(changed, frame, mode))
+
+    # Zeros are valid codes. Those of a flat area are read, and so is all that follows them.
+    for start, end in scans.spans:
+        refines_dc = data[start - 3] == 0 and data[start - 1] >> 4  # which may show in no pixel
+        if not refines_dc and (blank := _BLANK_SECTOR.search(data, start, end)):
+            restart = RESTART_MARKER.search(data, blank.end(), end)
+            last = (restart.start() if restart else end) - _MOST_STRAY_BYTES
+            if is_read(blank.start() + _LOOKAHEAD) and not is_read(last):
+                return "a part of it is zeroed"
     return None
+
+
+def _continued(data: bytes, scans: Scans) -> bytes:
+    """The data with noise after each scan and restart interval, which whole data never reaches."""
+    filler, pieces, done = _NOISE[:32], [], 0
+    for start, end in scans.spans:
+        scan = data[start:end].rstrip(b"\xff")
+        scan, count = _PADDED_RESTART.subn(lambda found: filler + found[0], scan)
+        pieces += [data[done:start], scan, filler, bytes([0xFF, FIRST_RESTART + count % 8]), filler]
+        done = end
+    return b"".join([*pieces, data[done:]])
 
 
 def _suffices(data: bytes, frame: Frame) -> bool:

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from stoker._formats.images.model import CutShortError
@@ -53,7 +54,8 @@ class Scans(NamedTuple):
     last_start: int  # of the last scan's data
     end: int  # of the image's data, without the end marker
     is_terminated: bool
-    is_complete: bool  # whether the scans' headers promise every bit of every coefficient
+    is_complete: bool  # whether the scans' headers promise every bit of every coefficient, in turn
+    spans: tuple[tuple[int, int], ...]  # where each scan's data starts and ends
 
 
 def _segments(file: bytes) -> Iterator[tuple[int, bytes, int]]:
@@ -96,17 +98,21 @@ def read_scans(file: bytes, preamble: Preamble) -> Scans:
         # Damage can forge a marker. It ends the data, and what follows is not to be parsed.
         stop = (_SEGMENT_MARKER if preamble.has_restarts else _ANY_MARKER).search(file, start)
         if stop is None:
-            return Scans(start, len(file), False, True)
-        return Scans(start, stop.start(), file.find(END_MARKER, stop.start()) >= 0, True)
+            return Scans(start, len(file), False, True, ((start, len(file)),))
+        end = stop.start()
+        return Scans(start, end, file.find(END_MARKER, end) >= 0, True, ((start, end),))
 
-    frame = preamble.frame
-    finished: set[tuple[int, int]] = set()
+    frame, spans, is_in_turn, is_terminated, stop_at = preamble.frame, [], True, False, len(file)
+    lacking: dict[tuple[int, int], int] = {}  # the low bits that each coefficient has yet to get
     for marker, body, end in _segments(file):
         if marker == _END:
-            return Scans(start, end - len(END_MARKER), True, len(finished) >= 64 * frame.components)
-        if marker == _SCAN:
-            start = end
+            is_terminated, stop_at = True, end - len(END_MARKER)
+        elif marker == _SCAN:
+            stop = _SEGMENT_MARKER.search(file, end)
+            spans.append((end, stop.start() if stop else len(file)))
             first, last, approximation = body[-3:] if frame.is_progressive else (0, 63, 0)
-            if approximation & 0x0F == 0:
-                finished |= {(c, k) for c in body[1:-3:2] for k in range(first, last + 1)}
-    return Scans(start, len(file), False, len(finished) >= 64 * frame.components)
+            for place in product(body[1:-3:2], range(first, last + 1)):
+                is_in_turn &= lacking.get(place, 0) == approximation >> 4
+                lacking[place] = approximation & 0x0F
+    is_complete = is_in_turn and [*lacking.values()].count(0) >= 64 * frame.components
+    return Scans(spans[-1][0], stop_at, is_terminated, is_complete, tuple(spans))

@@ -1,6 +1,5 @@
 """What the formats' modules take and return."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ class Header(NamedTuple):
     channels: int
     orientation: int = 1  # EXIF's 1 to 8
     is_plain_jpeg_2000: bool = False  # whole, 8-bit and RGB, which any decoder reads alike
+    pages: int = 1  # not counting previews
 
 
 class Region(NamedTuple):
@@ -31,9 +31,11 @@ class Region(NamedTuple):
 class Request(NamedTuple):
     """What a format's decoder needs to know of its caller."""
 
-    is_grey: bool  # colour will be dropped, so it need not be decoded
-    is_deep: bool  # the output holds more than 8 bits, so samples must not be narrowed
-    warn: Callable[[str], None]  # for damage that does not stop the decoding
+    is_grey: bool = False  # colour will be dropped, so it need not be decoded
+    is_deep: bool = False  # samples must not be narrowed to 8 bits
+    accepts_damage: bool = False  # that does not stop the decoding
+    wants_all_pages: bool = False  # as channels
+    wants_ids: bool = False  # the stored numbers: a palette's indices, unscaled and not inverted
 
 
 class Luma(NamedTuple):
@@ -50,6 +52,16 @@ class Raster(NamedTuple):
     samples: Array
     peak: int = 255  # the value of white
     luma: Luma | None = None  # None: grey is computed in floating point
+    is_from_palette: bool = False  # so its type says nothing of the image's depth
+    is_lossy: bool = False  # as far as the file's header tells
+
+
+class DamageError(ValueError):
+    def __init__(self, sign: str) -> None:
+        super().__init__(
+            f"its data is damaged ({sign}), so pixels would be wrong; to decode it anyway, pass "
+            "`accept_damage=True`"
+        )
 
 
 class CutShortError(ValueError):

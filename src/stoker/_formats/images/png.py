@@ -71,7 +71,9 @@ def decode(file: bytes, request: Request) -> Raster:
     if png.bits == 16:
         return Raster(_deep_samples(png), 65535, Luma(_LUMA_WEIGHTS, 1 << 14, 15))
     suffix = f";{png.bits}" if png.bits < 8 else ""
-    if png.colour_type == _PALETTE:
+    if request.wants_ids and (png.colour_type == _PALETTE or png.bits < 8):
+        samples = png.inflate("P", f"P{suffix}")
+    elif png.colour_type == _PALETTE:
         palette = np.frombuffer(png.required(b"PLTE"), np.uint8).reshape(-1, 3)
         samples = colour.looked_up(png.inflate("P", f"P{suffix}"), palette)
     elif png.bits < 8:

@@ -61,7 +61,7 @@ def decode(file: bytes, request: Request) -> Raster:
         raise ValueError(f"it has values outside the range that its header states, 0 to {peak}")
     samples = values.astype(dtype, copy=False)
     if kind in (_TEXT_BITMAP, _BINARY_BITMAP):
-        return Raster((1 - samples) * 255)
+        return Raster((1 - samples) * (1 if request.wants_ids else 255))  # the file's 1 is black
     return Raster(samples, peak, colour.LUMA_14_BITS)
 
 

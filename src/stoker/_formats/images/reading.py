@@ -2,15 +2,16 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALIImageType
 from stoker._formats.images import avif, bmp, colour, gif, jpeg, jpeg2000, png, pnm, tiff, webp
+from stoker._formats.images.ids import MaskOptions, ids_of
 from stoker._formats.images.jpeg_markers import read_preamble
 from stoker._formats.images.model import (
     REVERSED_AXES,
@@ -20,6 +21,7 @@ from stoker._formats.images.model import (
     Region,
     Request,
 )
+from stoker._formats.images.narrowing import require_narrowable
 
 _LARGEST_EXTENT = 2**31 - 1
 
@@ -42,6 +44,27 @@ _FORMATS: dict[str, _Format] = {
     "GIF": gif,
     "AVIF": avif,
 }
+# Pictures that people have and that are not decoded. A DICOM file may begin with anything.
+_FOREIGN = {
+    "DICOM": rb".{128}DICM",
+    "HEIC (HEIF)": rb"....ftyp(?:he[iv][cxms]|mif1|msf1)",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "OpenEXR": rb"v/1\x01",
+    "Radiance HDR": rb"#\?R(?:ADIANCE|GBE)",
+    "Photoshop": rb"8BPS",
+    "PDF": rb"%PDF-",
+}
+
+
+class Choices(NamedTuple):
+    """What the user has settled, which would otherwise be an error."""
+
+    may_narrow: bool = False  # to 8 bits, whatever that loses
+    accepts_damage: bool = False
+    wants_all_pages: bool = False
+
+
+_DEFAULTS = Choices()
 
 
 def read_header(encoded: Array) -> Header:
@@ -58,17 +81,32 @@ def decode(
     orientation: int,
     colours: DALIImageType,
     dtype: DType,
-    warn: Callable[[str], None],
+    choices: Choices = _DEFAULTS,
     halvings: int = 0,
 ) -> Array:
     """A region of the image after it is halved and then turned by `orientation`, in HWC."""
-    request = Request(colours is DALIImageType.GRAY, dtype.itemsize > 1, warn)
+    is_deep = dtype.itemsize > 1 or (colours is DALIImageType.ANY_DATA and not choices.may_narrow)
+    request = Request(
+        colours is DALIImageType.GRAY, is_deep, choices.accepts_damage, choices.wants_all_pages
+    )
     with _recognised(encoded) as (format, file):
         raster = format.decode(file, request)
-    top, left, height, width = region
+    if dtype.itemsize == 1 and not choices.may_narrow:
+        require_narrowable(raster, colours)
     whole = _shrunk(raster.samples, 1 << halvings) if halvings else raster.samples
-    samples = _turned(whole, orientation)[top : top + height, left : left + width]
+    samples = _cut(whole, orientation, region)
     return colour.convert(raster._replace(samples=samples), colours, dtype)
+
+
+def decode_mask(
+    encoded: Array, region: Region, orientation: int, options: MaskOptions, all_pages: bool
+) -> Array:
+    """A region of the ids after they are turned by `orientation`, in HWC."""
+    request = Request(is_deep=True, wants_all_pages=all_pages, wants_ids=options.palette is None)
+    with _recognised(encoded) as (format, file):
+        raster = format.decode(file, request)
+        pages = format.read_header(file).pages if all_pages else 1
+    return _cut(ids_of(raster, pages, options), orientation, region)
 
 
 def kind_of(encoded: Array) -> str:
@@ -94,6 +132,7 @@ def _recognised(encoded: Array) -> Iterator[tuple[_Format, bytes]]:
     try:
         yield _FORMATS[name], file
     except struct.error as error:  # a field that lies past the end
+        _refuse_foreign(file)
         raise ValueError(f"cannot read this {name} file: {CutShortError()}") from error
     except (
         ArithmeticError,
@@ -103,7 +142,10 @@ def _recognised(encoded: Array) -> Iterator[tuple[_Format, bytes]]:
         RuntimeError,
         LookupError,
         TypeError,
+        EOFError,
     ) as error:
+        if name == "TIFF":
+            _refuse_foreign(file)
         raise ValueError(f"cannot read this {name} file: {error}") from error
 
 
@@ -113,10 +155,20 @@ def _format_name(file: bytes) -> str:
     for name, format in _FORMATS.items():
         if format.SIGNATURE.match(file):
             return name
+    _refuse_foreign(file)
     raise ValueError(
         f"the file is not an image in a known format ({', '.join(_FORMATS)}); "
         f"it begins with {file[:16]!r}"
     )
+
+
+def _refuse_foreign(file: bytes) -> None:
+    for name, signature in _FOREIGN.items():
+        if re.match(signature, file, re.DOTALL):
+            raise ValueError(
+                f"it is a {name} file, and that format is not decoded; convert it to one of "
+                f"{', '.join(_FORMATS)}, or decode it with its own library in `readers.dataset`"
+            )
 
 
 def _shrunk(samples: Array, factor: int) -> Array:
@@ -127,8 +179,10 @@ def _shrunk(samples: Array, factor: int) -> Array:
     return np.rint(squares.mean(axis=(1, 3))).astype(samples.dtype)
 
 
-def _turned(samples: Array, orientation: int) -> Array:
+def _cut(samples: Array, orientation: int, region: Region) -> Array:
+    """The region of the turned image."""
+    top, left, height, width = region
     if orientation >= 5:
         samples = samples.swapaxes(0, 1)
     down, across = np.where(REVERSED_AXES[orientation], -1, 1)
-    return samples[::down, ::across]
+    return samples[::down, ::across][top : top + height, left : left + width]

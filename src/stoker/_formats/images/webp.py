@@ -26,19 +26,21 @@ def read_header(file: bytes) -> Header:
         return Header((bits >> 14 & 0x3FFF) + 1, (bits & 0x3FFF) + 1, 3 + (bits >> 28 & 1))
     flags, *extents = struct.unpack_from("B3x3s3s", file, _FIRST_BODY)
     width, height = (int.from_bytes(extent, "little") + 1 for extent in extents)
-    return Header(height, width, 4 if flags & _HAS_ALPHA else 3, _orientation(file, end))
+    orientation = exif_orientation(bytes(_chunk(file, b"EXIF") or b""))
+    return Header(height, width, 4 if flags & _HAS_ALPHA else 3, orientation)
 
 
-def _orientation(file: bytes, end: int) -> int:
-    start = _FIRST_CHUNK
+def _chunk(file: bytes, wanted: bytes) -> memoryview | None:
+    start, end = _FIRST_CHUNK, 8 + int.from_bytes(file[4:8], "little")
     while start + 8 <= end:
         name, size = struct.unpack_from("<4sI", file, start)
-        if name == b"EXIF":
-            return exif_orientation(file[start + 8 : start + 8 + size])
+        if name == wanted:
+            return memoryview(file)[start + 8 : start + 8 + size]
         start += 8 + size + size % 2
-    return 1
+    return None
 
 
 def decode(file: bytes, request: Request) -> Raster:
     channels = read_header(file).channels
-    return Raster(libraries.first_webp_frame(file)[..., :channels], 255, colour.LUMA_15_BITS)
+    samples = libraries.first_webp_frame(file)[..., :channels]
+    return Raster(samples, 255, colour.LUMA_15_BITS, is_lossy=_chunk(file, b"VP8 ") is not None)

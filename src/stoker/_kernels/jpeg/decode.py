@@ -2,12 +2,15 @@
 
 MCUs below the window are never read, those above and beside it are only passed over, and only
 those within it are transformed. Restart markers let a sequential scan's reader jump.
+
+A file that is declined goes to the library. That would make up for damaged data without a word, so
+the row notes any damage that was met.
 """
 
 import numpy as np
 
 from stoker._kernels.compiling import inline
-from stoker._kernels.jpeg import output, progressive, sequential
+from stoker._kernels.jpeg import damage, output, progressive, sequential
 from stoker._kernels.jpeg.bits import NO_MARKER, PADDING, unstuff
 from stoker._kernels.jpeg.header import (
     END_OF_IMAGE,
@@ -69,37 +72,45 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     if memory.size == 0:
         return OUT_OF_MEMORY
     marker, marks = END_OF_IMAGE, marks_of(0 if is_progressive else row.marks, data, mcu_count)
-    reader = sequential.new_reader(memory, stream, segments, interval, marks)
+    reader = sequential.new_reader(memory, stream, segments, interval, mcu_count, marks)
     if is_progressive:
-        if not progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments):
+        scans = progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments)
+        if scans != progressive.WHOLE:
+            row.is_damaged = scans == progressive.DAMAGED
             return DECLINED
     else:
         found, marker, _ = unstuff(stream, segments, data, frame.position)
         if found != segments.size - 1 or marker not in (END_OF_IMAGE, NO_MARKER):
-            return _failure(marker)
-        skips = mcus[0] > 0 or mcus[3] < mcus_across or marker == NO_MARKER
-        if not sequential.prepare(reader, data, frame, planes, skips):
+            return _failure(row, marker, found < segments.size - 1)
+        if not sequential.prepare(reader, data, frame, planes):
             return DECLINED
 
     steps = view(stack_bytes(3 * 64 * 2), np.int16)
     _read_steps(steps, data, frame)
     planes, written = part(planes, 0, min(planes.size, row.channels)), 0
+    is_exact = True  # values that overflow are the library's, once damage is ruled out
     for mcu_row in range(mcus[2]):
         first = (mcus[0] + mcu_row) * mcus_across + mcus[1]
         if not is_progressive and not sequential.read(reader, first, mcus[3], blocks):
-            return _failure(marker)
-        if not _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps):
-            return _failure(marker)
+            return _failure(row, marker, True)
+        is_exact &= _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
         # Rows are finished while they are in the cache. The last one needs the next row of MCUs.
         ready = ((mcus[0] + mcu_row + 1) * frame.down << 3 - row.halvings) - 1 - top
         ready = height if mcu_row == mcus[2] - 1 else min(max(ready, 0), height)
         output.write_rows(target, row, planes, window, written, ready, rows)
         written = ready
-    if marker == END_OF_IMAGE:
-        return DONE
-    # Only the last MCU can show whether the file is whole: it must end where the data does.
-    is_read = sequential.read(reader, mcu_count - 1, 1, blocks)
-    return DONE if is_read and reader.end_bit - reader.bit < 8 else CUT_SHORT
+    status = DONE if is_exact else DECLINED
+    if is_progressive:
+        return status
+    # Only a segment's last MCU can show that it is whole: it must end where the data does.
+    is_whole = True
+    if damage.has_blank_run(part(stream, 0, segments[segments.size - 1])):
+        is_whole = sequential.read_each_end(reader, blocks)
+    elif marker == NO_MARKER or (mcus[0] + mcus[2]) * mcus_across == mcu_count:
+        is_whole = sequential.read(reader, mcu_count - 1, 1, blocks)
+    if not is_whole:
+        return _failure(row, marker, True)
+    return CUT_SHORT if marker == NO_MARKER and reader.end_bit - reader.bit >= 8 else status
 
 
 @inline
@@ -148,7 +159,8 @@ def _carve(
 
 
 @inline
-def _failure(marker: int) -> int:
+def _failure(row: Record, marker: int, is_damaged: bool) -> int:
+    row.is_damaged = is_damaged
     return CUT_SHORT if marker == NO_MARKER else DECLINED
 
 

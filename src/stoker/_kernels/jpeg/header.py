@@ -75,8 +75,8 @@ def _tables_of(frame: Record) -> Span:
 def _next_segment(data: Span, frame: Record) -> tuple[int, Span]:
     """The marker at the frame's position, or -1, and its body. The position moves past both."""
     at = frame.position
-    while at + 4 <= data.size and data[at] == 0xFF and data[at + 1] == 0xFF:  # padding
-        at += 1
+    while at + 4 <= data.size and (data[at] != 0xFF or data[at + 1] in (0, 0xFF)):
+        at += 1  # padding or a stray byte, which libjpeg passes over too
     length = _number(data, at + 2, 2, True) - 2
     if length < 0 or data[at] != 0xFF or at + 4 + length > data.size:
         return -1, part(data, 0, 0)
@@ -103,7 +103,9 @@ def parse(data: Span, frame: Record) -> bool:
         elif marker == _APP0 and body.size >= 14 and _number(body, 0, 5, True) == _JFIF:
             has_jfif = True
         elif marker == _APP1 and frame.orientation == 0 and _number(body, 0, 6, True) == _EXIF:
-            frame.orientation = _orientation(part(body, 6, body.size - 6))
+            while _number(body, 0, 6, True) == _EXIF:  # some editors write it twice
+                body = part(body, 6, body.size - 6)
+            frame.orientation = _orientation(body)
         elif marker == _APP14 and body.size >= 12 and _number(body, 0, 5, True) == _ADOBE:
             adobe_transform = body[11]
         elif marker == _SOS and frame.component_count > 0:

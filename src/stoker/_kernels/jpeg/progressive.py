@@ -8,6 +8,7 @@ and only the window's blocks have values.
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.jpeg import damage
 from stoker._kernels.jpeg.bits import Bits, consumed, leading, opened, position, refilled, unstuff
 from stoker._kernels.jpeg.header import END_OF_IMAGE, components_of, next_scan
 from stoker._kernels.jpeg.huffman import (
@@ -32,7 +33,10 @@ from stoker._kernels.native import (
     view,
 )
 
+WHOLE, UNUSUAL, DAMAGED = range(3)  # the library judges what is unusual
+
 _TABLES_SIZE = 3 * TABLE_SIZE
+_MOST_STRAY_BITS = 8 * 64
 _UNSEEN = 0xFF
 _LARGEST_SIZE, _MOST_LEFT_OUT = 10, 5  # bits of an AC value; together they fit in an int16
 
@@ -45,25 +49,26 @@ Segment = tuple[Span, int]  # the stream, and the bit where the current segment 
 @routine
 def read_scans(
     data: Span, frame: Record, window: Window, masks: Span, stream: Span, segments: Span
-) -> bool:
-    """Fills zeroed coefficients and masks. False unless the file is valid, and has every bit."""
+) -> int:
+    """Fills zeroed coefficients and masks. A file is whole if it is valid, and has every bit."""
     tables, precisions = stack_bytes(_TABLES_SIZE), stack_bytes(3 * 64)
     for index in range(precisions.size):
         precisions[index] = _UNSEEN if index < 64 * frame.component_count else 0
     while True:
         if not _follows_on(frame, precisions) or not _build_tables(tables, data, frame):
-            return False
+            return UNUSUAL
         found, marker, frame.position = unstuff(stream, segments, data, frame.position)
-        if not _read_scan(frame, window, masks, tables, stream, part(segments, 0, found + 1)):
-            return False
+        scan = _read_scan(frame, window, masks, tables, stream, part(segments, 0, found + 1))
+        if scan != WHOLE:
+            return scan if marker >= 0 else UNUSUAL
         if marker == END_OF_IMAGE:
             break
         if marker < 0 or not next_scan(data, frame):
-            return False
+            return UNUSUAL
     missing = 0
     for index in range(precisions.size):
         missing |= precisions[index]
-    return missing == 0  # libjpeg would smooth over what is missing
+    return UNUSUAL if missing else WHOLE  # libjpeg would smooth over what is missing
 
 
 @inline
@@ -102,7 +107,7 @@ def _build_tables(tables: Span, data: Span, frame: Record) -> bool:
 @inline
 def _read_scan(
     frame: Record, window: Window, masks: Span, tables: Span, stream: Span, segments: Span
-) -> bool:
+) -> int:
     """A scan's units are MCUs or, if it has one component, single blocks."""
     components, mcus = components_of(frame), window[1]
     mcus_across, needed = ceiling(frame.width, 8 * frame.across), mcus[0] + mcus[2]
@@ -116,8 +121,9 @@ def _read_scan(
         columns = ceiling(frame.width * alone.across, 8 * frame.across)
         rows, wanted = ceiling(frame.height * alone.down, 8 * frame.down), needed * alone.down
     interval = frame.restart_interval or rows * columns
-    if segments.size - 1 != ceiling(rows * columns, interval):
-        return False
+    expected = ceiling(rows * columns, interval) + 1
+    if segments.size != expected:
+        return DAMAGED if segments.size < expected else UNUSUAL
 
     predictions = view(stack_bytes(3 * 8), np.int64)
     progress, segment, begun, left = (opened(stream, 0), 0, 0), (stream, 0), 0, 0
@@ -137,9 +143,20 @@ def _read_scan(
                 state = progress[0]
                 progress = _read_dcs(frame, tables, segment, state, run, row, predictions, window)
             if progress[2] & NO_SUCH_CODE:
-                return False
+                return DAMAGED
             column, left = run[1], left - (run[1] - column)
-    return True
+            is_ended = left == 0 or (row == rows - 1 and column == columns)
+            if is_ended and not _ends_with_its_blocks(segment, position(progress[0])):
+                return DAMAGED
+    return WHOLE
+
+
+@inline
+def _ends_with_its_blocks(segment: Segment, bit: int) -> bool:
+    verdict = damage.surplus(segment[0], bit, segment[1])
+    if verdict == damage.DOUBTFUL:
+        return segment[1] - bit <= _MOST_STRAY_BITS
+    return verdict == damage.HARMLESS
 
 
 @inline

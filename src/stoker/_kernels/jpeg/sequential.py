@@ -3,6 +3,7 @@
 import numpy as np
 
 from stoker._kernels.compiling import inline, routine
+from stoker._kernels.jpeg import damage
 from stoker._kernels.jpeg import marks as marking
 from stoker._kernels.jpeg.bits import Bits, consumed, opened, position, refilled
 from stoker._kernels.jpeg.header import MOST_BLOCKS_IN_MCU, components_of
@@ -45,10 +46,11 @@ from stoker._kernels.tables import record_type
 
 # A block of an MCU. Its coefficients begin at `first` in the row's first MCU, and `step` further on
 # in each of the others.
-_BLOCK = record_type("component", "tables", "first", "step")
+_BLOCK = record_type("component", "tables", "ac", "first", "step")
 _READER = record_type(
     *("stream", "stream_size", "segments", "segment_count", "interval", "marks", "mark_count"),
-    *("block_count", "mcu", "segment_end", "end_bit", "bit"),
+    *("mcu_count", "block_count", "mcu", "segment_end", "end_bit", "bit"),
+    *("data", "data_size", "has_leaps"),
 )
 
 # A component's tables. Pairs and leaps each lie at a fixed distance from the other two, so that one
@@ -63,23 +65,26 @@ _BLOCKS_AT = _PREDICTIONS_AT + 3 * 8
 _TABLES_AT = (_BLOCKS_AT + MOST_BLOCKS_IN_MCU * _BLOCK.itemsize + 63) & -64
 READER_BYTES = _TABLES_AT + 3 * _TABLES_SIZE + WORDS_SIZE
 
+_FIRST_SYMBOL = 17  # its offset in a table's definition
 _BEYOND_A_PAIR = (1 << 64 - PAIR_BITS) - 1
 
 
 @inline
-def new_reader(memory: Span, stream: Span, segments: Span, interval: int, marks: Span) -> Record:
+def new_reader(
+    memory: Span, stream: Span, segments: Span, interval: int, mcu_count: int, marks: Span
+) -> Record:
     reader = record(address_of(memory), _READER)
     reader.stream, reader.stream_size = address_of(stream), stream.size
     reader.segments, reader.segment_count = address_of(segments), segments.size - 1
     reader.marks, reader.mark_count = address_of(marks), marks.size
-    reader.interval = interval
+    reader.interval, reader.mcu_count = interval, mcu_count
     reader.mcu = reader.segment_end = 0
     return reader
 
 
 @routine
-def prepare(reader: Record, data: Span, frame: Record, planes: Span, skips: bool) -> bool:
-    """Builds the tables. False if they are invalid."""
+def prepare(reader: Record, data: Span, frame: Record, planes: Span) -> bool:
+    """Builds the tables, but for the leaps. False if they are invalid."""
     memory = span(address_of(reader) + _TABLES_AT, READER_BYTES - _TABLES_AT, np.uint8)
     memory, spare = split(memory, 3 * _TABLES_SIZE)
     blocks = span(address_of(reader) + _BLOCKS_AT, MOST_BLOCKS_IN_MCU, _BLOCK)
@@ -92,17 +97,34 @@ def prepare(reader: Record, data: Span, frame: Record, planes: Span, skips: bool
                 if not build_table(part(tables, offset, TABLE_SIZE), data, start):
                     return False
             build_pairs(tables, view(spare, np.int64), data, component.ac)
-            if skips:
-                build_leaps(tables, view(spare, np.int64), data, component.ac)
         for y in range(component.down):
             for x in range(component.across):
                 block = blocks[number]
-                block.component, block.tables = index, address_of(tables)
+                block.component, block.tables, block.ac = index, address_of(tables), component.ac
                 block.first = 64 * (planes[index].first_block + y * planes[index].columns + x)
                 block.step = 64 * component.across
                 number += 1
-    reader.block_count = number
+    reader.block_count, reader.has_leaps = number, False
+    reader.data, reader.data_size = address_of(data), data.size
     return True
+
+
+@routine
+def _prepare_leaps(reader: Record) -> None:
+    """Builds the tables for passing over MCUs, which a whole image seldom needs."""
+    blocks = span(address_of(reader) + _BLOCKS_AT, reader.block_count, _BLOCK)
+    words = span(address_of(reader) + _TABLES_AT + 3 * _TABLES_SIZE, WORDS_SIZE >> 3, np.int64)
+    data = _data_of(reader)
+    for number in range(blocks.size):
+        block = blocks[number]
+        if number == 0 or block.tables != blocks[number - 1].tables:
+            build_leaps(span(block.tables, _TABLES_SIZE, np.uint8), words, data, block.ac)
+    reader.has_leaps = True
+
+
+@inline
+def _data_of(reader: Record) -> Span:
+    return span(reader.data, reader.data_size, np.uint8)
 
 
 @inline
@@ -198,6 +220,8 @@ def _decode_mcus(reader: Record, first: int, count: int, coefficients: Span) -> 
 
 @routine
 def _skip_mcus(reader: Record, count: int, coefficients: Span) -> bool:
+    if rarely(reader.has_leaps == 0):
+        _prepare_leaps(reader)
     return _read_mcus(reader, 0, count, coefficients, False)
 
 
@@ -210,7 +234,7 @@ def _jump_towards(reader: Record, wanted: int, marks: Span) -> None:
         segments = span(reader.segments, reader.segment_count + 1, np.int64)
         reader.bit, reader.end_bit = 8 * segments[number], 8 * segments[number + 1]
         reader.mcu = number * reader.interval
-        reader.segment_end = reader.mcu + reader.interval
+        reader.segment_end = min(reader.mcu + reader.interval, reader.mcu_count)
         predictions[0] = predictions[1] = predictions[2] = 0
     mcu, bit = marking.latest(marks, reader.mcu, wanted, predictions)
     if mcu > reader.mcu:
@@ -233,4 +257,44 @@ def read(reader: Record, first: int, count: int, coefficients: Span) -> bool:
             return False
         if reader.mcu < reader.segment_end:
             marking.note(marks, reader.mcu, reader.bit, _predictions(reader))
+        elif reader.end_bit - reader.bit >= 8 and not _is_stray(reader, coefficients):
+            return False
     return True
+
+
+@routine
+def read_each_end(reader: Record, spare: Span) -> bool:
+    """Whether every segment holds just its MCUs, and none of them was made of blanked data."""
+    stream, data = span(reader.stream, reader.stream_size, np.uint8), _data_of(reader)
+    segments = span(reader.segments, reader.segment_count + 1, np.int64)
+    blocks = span(address_of(reader) + _BLOCKS_AT, reader.block_count, _BLOCK)
+    # Zeros repeat each table's first code. Only if that ends a block are they a flat area.
+    may_be_flat = True
+    for number in range(blocks.size):
+        may_be_flat &= data[blocks[number].ac + _FIRST_SYMBOL] == 0
+    reader.mcu = reader.segment_end = 0
+    for number in range(reader.segment_count):
+        if not read(reader, min(reader.mcu + reader.interval, reader.mcu_count) - 1, 1, spare):
+            return False
+        used = part(stream, segments[number], (reader.bit >> 3) - segments[number])
+        if not may_be_flat and damage.is_blanked(used):
+            return False
+    return True
+
+
+@routine
+def _is_stray(reader: Record, coefficients: Span) -> bool:
+    """Whether the data after a segment's last MCU is no part of the image.
+
+    Huffman codes fall back into step after damage. So what is left of an image reads as whole MCUs
+    up to the very end, which other bytes seldom do.
+    """
+    mcu, bit = reader.mcu, reader.bit
+    verdict = damage.surplus(span(reader.stream, reader.stream_size, np.uint8), bit, reader.end_bit)
+    if verdict != damage.DOUBTFUL:
+        return verdict == damage.HARMLESS
+    is_valid = True
+    while is_valid and reader.end_bit - reader.bit >= 8:
+        is_valid = _skip_mcus(reader, 1, coefficients)
+    reader.mcu, reader.bit = mcu, bit
+    return not is_valid

@@ -22,6 +22,7 @@ from stoker._operators.inputs.receiving import (
     of_output,
 )
 from stoker._plans.calls import call_in_order, call_on_pool
+from stoker._plans.provenance import output_sources
 
 
 def _callable(value: Any) -> Any:
@@ -119,7 +120,7 @@ class FunctionOperator(WithEffects):
                 raise ValueError(f"output {index} must have {size} samples, got {len(batch)}")
             layout = of_output(self.output_layouts, index) or ""
             check_layout(layout, batch.ndim)
-            sources = batch.sources or (inputs[0].sources if inputs else None)
+            sources = batch.sources or output_sources(inputs, index, len(outputs))
             outputs[index] = batch.changed(layout=layout, sources=sources)
         return tuple(outputs)
 

@@ -1,7 +1,7 @@
 """The image decoders."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,41 +17,69 @@ from stoker._device.gpu import Gpu
 from stoker._formats import images, limits
 from stoker._kernels.tables import PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG
 from stoker._operators.checks import require_encoded
+from stoker._operators.decoders.orienting import FIRST_SIDEWAYS, as_annotated, upright_sizes
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow, require_inside
-from stoker._plans.images import Decode, GpuShare, MarkCache, ReadHeaders, reduced
+from stoker._plans.images import Decode, DecodeMask, GpuShare, MarkCache, ReadHeaders, reduced
 from stoker._plans.plan import Window
+from stoker._plans.provenance import annotated_sizes
 from stoker._plans.transfer import Upload
 
 _ENCODED = Input("input", "Encoded files, each a vector of bytes.", needs=Needs.NOTHING)
 _SHAPE_TYPES = tuple(
     map(np.dtype, (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64))
 )
+_MASK_TYPES = (*images.OUTPUT_TYPES, np.dtype(np.int64), np.dtype(np.uint64))
 _OF_DALIS_CACHE = "It tunes DALI's cache of decoded images, which works differently."
 _JPEGS = PLAIN_JPEG, UNENDED_JPEG
 _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
 
 _LIMIT_VARIABLE = limits.IMAGE_PIXELS.variable
 _CHANNELS_IN_A_PIXEL = 4
-_FIRST_SIDEWAYS = 5  # of EXIF's orientations
+
+
+def _colours(value: Any) -> Array:
+    colours = np.array([kinds.list_of(kinds.between(0, 255)).parse(colour) for colour in value])
+    if colours.shape[1:] != (3,) or len(np.unique(colours, axis=0)) < len(colours):
+        raise ValueError("must be colours of three values, with none twice")
+    return colours
 
 
 class _ImageReader(Operator):
     inputs: ClassVar[tuple[Input, ...]] = (_ENCODED,)
 
-    adjust_orientation = option(kinds.BOOL, True, "Turn each image upright, as its EXIF says.")
+    adjust_orientation = option(
+        kinds.BOOL,
+        True,
+        "Turn each image upright, as its EXIF says, unless it was annotated as it is stored.",
+    )
+    pages = option(
+        kinds.one_of("first", "all"),
+        None,
+        "Of a TIFF with several pages, take the first, or all as channels. Where the file decides "
+        "the channels, such a TIFF is refused without it. DALI lacks this argument.",
+    )
 
-    def read_headers(self, encoded: Value, colours: DALIImageType) -> tuple[Array, Array, Array]:
+    def require_channels_for_pages(self, colours: DALIImageType) -> None:
+        if self.pages == "all" and colours is not DALIImageType.ANY_DATA:
+            raise ValueError(f"`pages='all'` needs ANY_DATA, not {colours.name}")
+
+    def read_headers(
+        self, encoded: Value, colours: DALIImageType, is_mask: bool = False
+    ) -> tuple[Array, Array, Array]:
         """Each image's decoded shape, how it is to be turned, and its kind of file."""
         require_encoded(encoded)
-        headers = self.iteration.compute(ReadHeaders(encoded)).array()
+        pages = self.pages if colours is DALIImageType.ANY_DATA else "first"
+        headers = self.iteration.compute(ReadHeaders(encoded, pages, is_mask)).array()
         *largest, last_orientation, _ = np.maximum.reduce(headers).tolist()
         self.check_sizes(headers[:, :3], largest)
         shapes, orientations = headers[:, :3].copy(), headers[:, 3]
         if not self.adjust_orientation:
             orientations = np.ones_like(orientations)
-        elif last_orientation >= _FIRST_SIDEWAYS:
-            np.copyto(shapes[:, :2], headers[:, 1::-1], where=headers[:, 3:4] >= _FIRST_SIDEWAYS)
+        if (annotated := annotated_sizes(encoded.sources)) is not None:
+            orientations = as_annotated(headers[:, :2], orientations, annotated)
+        if last_orientation >= FIRST_SIDEWAYS:
+            shapes[:, :2] = upright_sizes(headers[:, :2], orientations)
         if channels := images.output_channels(colours):
             shapes[:, 2] = channels
         return shapes, orientations, headers[:, 4]
@@ -60,7 +88,38 @@ class _ImageReader(Operator):
         """May refuse images by their stored shapes; `largest` is the maximum on each axis."""
 
 
-class _Decoder(_ImageReader):
+class _Limited(_ImageReader):
+    """An operator that makes room for the pixels, and so has a limit on them."""
+
+    max_pixels = option(
+        kinds.at_least(1),
+        None,
+        "Refuse a larger image from its header; each four channels count as a pixel. The default "
+        f"is the environment variable {_LIMIT_VARIABLE}, or else 2**28. DALI lacks this argument.",
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        self._limit = limits.IMAGE_PIXELS.value(self.max_pixels)
+
+    def check_sizes(self, shapes: Array, largest: list[int]) -> None:
+        if math.prod(largest) <= self._limit:
+            return
+        heights, widths, channels = shapes.T
+        shares = (channels + (_CHANNELS_IN_A_PIXEL - 1)) // _CHANNELS_IN_A_PIXEL
+        require(
+            heights * widths <= self._limit // shares,
+            lambda i: (
+                f"its header states {widths[i]} × {heights[i]} pixels"
+                + (f" of {channels[i]} channels" if shares[i] > 1 else "")
+                + f", which is over the limit of {self._limit} pixels; to allow it, set "
+                f"`max_pixels` or the environment variable {_LIMIT_VARIABLE} to "
+                f"{int(heights[i] * widths[i]) * int(shares[i])} or more"
+            ),
+        )
+
+
+class _Decoder(_Limited):
     devices = ("cpu", "mixed")
     gpu: Gpu | None = None  # set by the engine, if this decoder is placed there
 
@@ -72,15 +131,16 @@ class _Decoder(_ImageReader):
     dtype = option(
         kinds.ELEMENT_TYPE,
         DALIDataType.UINT8,
-        "The output's type. White becomes its largest value, or 1 for FLOAT.",
+        "The output's type. White becomes its largest value, or 1 for FLOAT. "
+        "Without it, a deeper image is refused if 8 bits would blank or clip it, and always "
+        "under ANY_DATA.",
     )
-    max_pixels = option(
-        kinds.at_least(1),
-        None,
-        "Refuse a larger image from its header; each four channels count as a pixel. The default "
-        f"is the environment variable {_LIMIT_VARIABLE}, or else 2**28. DALI lacks this argument.",
+    accept_damage = option(
+        kinds.BOOL,
+        False,
+        "Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this "
+        "argument.",
     )
-
     reduce_to = option(
         kinds.list_of(kinds.at_least(1)),
         None,
@@ -127,7 +187,10 @@ class _Decoder(_ImageReader):
         _require_type(self.dtype, images.OUTPUT_TYPES)
         if self.reduce_to is not None and len(self.reduce_to) not in (1, 2):
             raise ValueError(f"`reduce_to` must have one or two numbers, got {self.reduce_to}")
-        self._limit = limits.IMAGE_PIXELS.value(self.max_pixels)
+        self.require_channels_for_pages(self.output_type)
+        self._choices = images.Choices(
+            "dtype" in self.given, self.accept_damage, self.pages == "all"
+        )
 
     def prepare(self, max_batch_size: int) -> None:
         self._marks = MarkCache(self.cache_size << 20) if self.cache_size else None
@@ -150,7 +213,7 @@ class _Decoder(_ImageReader):
             region, halvings = reduced(region, sizes, orientations, self.reduce_to, is_jpeg)
             start[:, :2], extent[:, :2] = region
         plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
-        plan.halvings, plan.marks = halvings, self._marks
+        plan.halvings, plan.marks, plan.choices = halvings, self._marks, self._choices
         if self.device == "cpu":
             return plan
         plan.gpu_share = self._gpu_share(file_kinds, orientations, halvings)
@@ -174,28 +237,12 @@ class _Decoder(_ImageReader):
         """For images of the given (H, W), a window on those two axes; None for all of each."""
         return None
 
-    def check_sizes(self, shapes: Array, largest: list[int]) -> None:
-        if math.prod(largest) <= self._limit:
-            return
-        heights, widths, channels = shapes.T
-        shares = (channels + (_CHANNELS_IN_A_PIXEL - 1)) // _CHANNELS_IN_A_PIXEL
-        require(
-            heights * widths <= self._limit // shares,
-            lambda i: (
-                f"its header states {widths[i]} × {heights[i]} pixels"
-                + (f" of {channels[i]} channels" if shares[i] > 1 else "")
-                + f", which is over the limit of {self._limit} pixels; to allow it, set "
-                f"`max_pixels` or the environment variable {_LIMIT_VARIABLE} to "
-                f"{int(heights[i] * widths[i]) * int(shares[i])} or more"
-            ),
-        )
-
 
 class Image(_Decoder, name="decoders.image"):
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
     """
 
 
@@ -230,6 +277,41 @@ class ImageSlice(_Decoder, SliceWindow, name="decoders.image_slice"):
         return window
 
 
+class Mask(_Limited, name="decoders.mask"):
+    """Decodes the ids that a segmentation mask stores, unscaled, to HWC with one channel.
+
+    A palette's indices are the ids. Operators that resize or warp the result take the nearest id,
+    unless a filter is named. DALI lacks this operator.
+    """
+
+    devices = ("cpu", "mixed")
+
+    dtype = option(
+        kinds.ELEMENT_TYPE,
+        DALIDataType.INT32,
+        "The output's type: an integer type or FLOAT. An id that does not fit is an error.",
+    )
+    palette = option(
+        kinds.Kind("list of (red, green, blue)", _colours, unparse=np.ndarray.tolist),
+        None,
+        "For masks that are painted in colours: the colour of each id, from 0 on.",
+    )
+    accept_lossy = option(
+        kinds.BOOL, False, "Take the values of a JPEG or a lossy WebP, which blur the ids."
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        _require_type(self.dtype, _MASK_TYPES)
+
+    def plan(self, encoded: Value) -> Value:
+        shapes, orientations, file_kinds = self.read_headers(encoded, DALIImageType.ANY_DATA, True)
+        shapes[np.isin(file_kinds, _JPEGS), 2] = 1  # the kernel counts a JPEG's colours
+        options = images.MaskOptions(self.dtype, self.palette, self.accept_lossy)
+        plan = DecodeMask(encoded, shapes, orientations, options, self.pages == "all")
+        return plan if self.device == "cpu" else Upload(plan)
+
+
 class PeekImageShape(_ImageReader, name="peek_image_shape"):
     """The height, width and channels that each image would decode to, read from its header."""
 
@@ -241,6 +323,7 @@ class PeekImageShape(_ImageReader, name="peek_image_shape"):
     def validate(self) -> None:
         super().validate()
         _require_type(self.dtype, _SHAPE_TYPES)
+        self.require_channels_for_pages(self.image_type)
 
     def plan(self, encoded: Value) -> Batch:
         shapes, _, _ = self.read_headers(encoded, self.image_type)

@@ -7,6 +7,7 @@ from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._kernels import tables
 from stoker._plans.plan import Window
+from stoker._plans.provenance import holds_ids
 from stoker._plans.resample import Resample, Sampling, spatial_axes, spatial_sizes
 from stoker._plans.take import Take
 
@@ -48,8 +49,13 @@ def shorter_side_sizes(sizes: Array, shorter: Array, limit: float | None) -> Arr
     return output
 
 
-def resized_like(library: str, images: Value, output: Array, code: int, antialias: bool) -> Value:
-    """`output` has each image's (H, W)."""
+def resized_like(
+    library: str, images: Value, output: Array, code: int | None, antialias: bool
+) -> Value:
+    """`output` has each image's (H, W). `code` is the filter, if the user has named one."""
+    for_ids = np.array([[tables.NEAREST]]) if code is None else None
+    if code is None:
+        code = tables.NEAREST if holds_ids(images) else tables.LINEAR
     axes, sizes = spatial_axes(images.layout), spatial_sizes(images)
     if code == tables.NEAREST:
         window = Window.whole(images.shapes.copy())
@@ -61,7 +67,8 @@ def resized_like(library: str, images: Value, output: Array, code: int, antialia
     if library == "opencv":
         kinds = np.array([[tables.AREA if antialias else kind]])
         radii = (step + 1) / 2 if antialias else np.full((1, 1), radius)
-        return Resample(images, output, Sampling(origin, step, kinds, radii, True), images.dtype)
+        sampling = Sampling(origin, step, kinds, radii, True, for_ids)
+        return Resample(images, output, sampling, images.dtype)
     # Pillow rounds and clamps between its passes, which shows wherever a filter overshoots.
     # Since version 13 it takes the height first, if that loses over twice as many pixels.
     lost = sizes - output

@@ -16,11 +16,13 @@ _LINEAR = DALIInterpType.INTERP_LINEAR
 # a pixel right at its edge counts.
 _RADII = np.array([0.5, 1, 2, 3, 1, 1 - 2**-23], np.float32)
 _ONE = np.array(1, np.float32)
-_INPUT_TYPES = [np.dtype(name) for name in ("uint8", "int16", "uint16", "float32")]
+_NEAREST = np.array([[DALIInterpType.INTERP_NN.value]])
 
 
 class Resampling(Operator):
-    interp_type = per_sample(kinds.INTERP_TYPE, _LINEAR, "The filter.")
+    interp_type = per_sample(
+        kinds.INTERP_TYPE, _LINEAR, "The filter. For a mask, the default is INTERP_NN."
+    )
     min_filter = per_sample(kinds.INTERP_TYPE, None, "The filter for axes that shrink.")
     mag_filter = per_sample(kinds.INTERP_TYPE, None, "The filter for axes that do not shrink.")
     antialias = option(kinds.BOOL, True, "Widen the filter when shrinking. Nearest never widens.")
@@ -31,9 +33,8 @@ class Resampling(Operator):
     def output_type(self, images: Value) -> DType:
         """Checks that the images can be resampled."""
         dtype = images.dtype if self.dtype is None else self.dtype
-        if images.dtype not in _INPUT_TYPES:
-            names = ", ".join(map(str, _INPUT_TYPES))
-            raise ValueError(f"the input's type must be one of {names}, not {images.dtype}")
+        if images.dtype.kind == "f" and images.dtype != _ONE.dtype:
+            raise ValueError(f"the input's type must be an integer or float32, not {images.dtype}")
         if dtype not in (images.dtype, _ONE.dtype):
             raise ValueError(f"`dtype` must be FLOAT or the input's {images.dtype}, not {dtype}")
         shapes = images.shapes
@@ -52,25 +53,27 @@ class Resampling(Operator):
         dtype = self.output_type(images)
         step = span / sizes
         shrinkage = np.abs(step)
-        filters = self._filters("interp_type")
-        if self.min_filter is not None or self.mag_filter is not None:
-            filters = np.where(
-                shrinkage > 1, self._filters("min_filter"), self._filters("mag_filter")
-            )
+        filters = self._chosen_filters(shrinkage, self.interp_type[:, None])
+        for_ids = None if "interp_type" in self.given else self._chosen_filters(shrinkage, _NEAREST)
         radius = _RADII.take(filters)
         if self.antialias:
             radius = radius * np.maximum(shrinkage, _ONE)
-        return Resample(
-            images, sizes, Sampling(start, step, filters, radius, is_whole_input), dtype
-        )
+        sampling = Sampling(start, step, filters, radius, is_whole_input, for_ids)
+        return Resample(images, sizes, sampling, dtype)
 
-    def _filters(self, name: str) -> Array:
+    def _chosen_filters(self, shrinkage: Array, default: Array) -> Array:
+        filters = self._named_filters("interp_type", default)
+        if self.min_filter is None and self.mag_filter is None:
+            return filters
+        shrinking, growing = (self._named_filters(n, filters) for n in ("min_filter", "mag_filter"))
+        return np.where(shrinkage > 1, shrinking, growing)
+
+    def _named_filters(self, name: str, default: Array) -> Array:
         if name not in self.given:
-            name = "interp_type"
+            return default
         codes = getattr(self, name)
-        if name in self.given:
-            require(
-                (codes >= 0) & (codes < len(_RADII)),
-                lambda i: f"`{name}` is {of_sample(codes, i)}, which is no DALIInterpType",
-            )
+        require(
+            (codes >= 0) & (codes < len(_RADII)),
+            lambda i: f"`{name}` is {of_sample(codes, i)}, which is no DALIInterpType",
+        )
         return codes[:, None]

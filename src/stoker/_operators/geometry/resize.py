@@ -81,7 +81,7 @@ class Resizing(Sizing):
             limit = None if self.max_size is None else min(self.max_size)
             output = imitation.shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
         output = np.broadcast_to(output, sizes.shape).astype(np.int64)
-        code = int(self.interp_type[0])
+        code = int(self.interp_type[0]) if "interp_type" in self.given else None
         result = imitation.resized_like(library, images, output, code, self.antialias)
         return result if dtype == result.dtype else Copy(result, dtype=dtype)
 

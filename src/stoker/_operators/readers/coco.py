@@ -22,8 +22,9 @@ from stoker._operators.readers.labelling import class_names_option
 from stoker._operators.readers.listed import ListedFiles, WholeFiles
 from stoker._operators.readers.traced import TracedReader, as_batch
 from stoker._plans.painting import Painted
+from stoker._plans.provenance import AnnotatedSources
 
-_FIXED_BY_SAVING = "annotations_file images ltrb ratio size_threshold skip_empty"
+_FIXED_BY_SAVING = "annotations_file images ltrb ratio size_threshold skip_empty skip_unlisted"
 
 
 class COCO(TracedReader[Annotations], name="readers.coco"):
@@ -50,6 +51,11 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
     )
     include_iscrowd = option(kinds.BOOL, True, "Keep the objects that are marked as crowds.")
     skip_empty = option(kinds.BOOL, False, "Leave out images that are left with no object.")
+    skip_unlisted = option(
+        kinds.BOOL,
+        False,
+        "Leave out annotations whose image the file does not list. DALI lacks this argument.",
+    )
     avoid_class_remapping = option(
         kinds.BOOL,
         False,
@@ -79,6 +85,12 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
     )
     image_ids = option(
         kinds.BOOL, False, "Output the image's id, as one int32; int64 if any id needs that."
+    )
+    check_sizes = option(
+        kinds.BOOL,
+        True,
+        "Have the decoder compare each image with its annotated size. That decides whether EXIF "
+        "turns it, and makes it a bad sample if no way agrees. DALI lacks this argument.",
     )
     save_preprocessed_annotations = option(
         kinds.BOOL, False, "Save the annotations as they are output, in a form that loads quickly."
@@ -150,10 +162,11 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
             keeps_class_ids=self.avoid_class_remapping,
             gives_corners=self.ltrb,
             is_relative=self.ratio,
+            skips_unlisted=self.skip_unlisted,
         )
         notes = self._renumbered(read_annotations(source, self._parts, choices))
         if self.save_preprocessed_annotations:
-            preprocessed.save(notes, self._saving, self.ratio)
+            preprocessed.save(notes, self._saving)
         return notes
 
     def _renumbered(self, notes: Annotations) -> Annotations:
@@ -176,6 +189,10 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
     def read(self, index: Annotations, records: Array) -> tuple[Value, ...]:
         contents = self._contents.read(ListedFiles(self._root, index.names), records, self.upcoming)
         files = contents.files
+        if self.check_sizes and index.stated_sizes is not None:
+            may_scale = np.full(len(records), index.is_relative and not self.pixelwise_masks)
+            sizes = np.column_stack([index.stated_sizes[records], may_scale]).astype(np.int64)
+            contents.sources = AnnotatedSources(files, sizes)
         lists = [index.boxes.take(records), index.labels.take(records)]
         masks = []
         if self.pixelwise_masks and index.sizes is not None:

@@ -13,6 +13,7 @@ from stoker._operators.tensors.axes import LETTER, axes_named, one_axis, with_ax
 from stoker._plans import tiny
 from stoker._plans.compose import Piece, composed
 from stoker._plans.plan import Window
+from stoker._plans.provenance import assembled_sources
 from stoker._plans.selection import reshaped
 
 _PARTS = (Input("inputs", "Tensors of one type and rank.", repeats=True),)
@@ -76,7 +77,7 @@ def _joined(parts: Sequence[Value], axis: int, layout: str) -> Value:
     _require_equal(parts, others, f"equal extents apart from axis {axis}")
     arrays = [part.array() for part in parts if tiny.is_tiny(part) and part.is_uniform]
     if len(arrays) == len(parts):
-        return Batch.of_array(np.concatenate(arrays, axis + 1), layout, parts[0].sources)
+        return Batch.of_array(np.concatenate(arrays, axis + 1), layout, assembled_sources(parts))
     pieces, start = [], np.zeros_like(parts[0].shapes)
     for part in parts:
         pieces.append(Piece(part, Window(start.copy(), part.shapes)))

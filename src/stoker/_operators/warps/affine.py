@@ -12,9 +12,11 @@ from stoker._operators.checks import require_finite
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.sampling import (
     FILTERS,
+    FOR_MASKS,
     LINEAR,
     MATRIX_INPUT,
     filter_among,
+    filter_for,
     is_given,
     whole_sizes,
 )
@@ -27,13 +29,13 @@ _IMAGES = Input("input", "Images, frames or volumes.", ("HWC", "FHWC", "DHWC", "
 class _Affine(Operator):
     size = per_sample(kinds.FLOATS, None, "The output's (H, W) or (D, H, W), rounded.")
     dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default the input's.")
-    interp_type = option(filter_among(FILTERS), LINEAR, "INTERP_NN or INTERP_LINEAR.")
+    interp_type = option(filter_among(FILTERS), LINEAR, f"INTERP_NN or INTERP_LINEAR. {FOR_MASKS}")
     fill_value = option(
         kinds.FLOAT, None, "The value outside the input. Without one, edge pixels are repeated."
     )
 
     def warp(self, images: Value, sizes: Array, to_source: Array) -> Warp:
-        sampler = Sampler(FILTERS[self.interp_type])
+        sampler = Sampler(FILTERS[filter_for(images, self)])
         if self.fill_value is not None:
             sampler = Sampler(sampler.filter, borders.CONSTANT, [self.fill_value])
         return Warp(images, sizes, Mapping.affine(to_source), sampler, self.dtype)

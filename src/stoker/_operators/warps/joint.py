@@ -8,6 +8,7 @@ from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
 from stoker._core.convert import saturate
+from stoker._core.enums import DALIInterpType
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import Input, option, per_sample, ragged
@@ -23,8 +24,18 @@ from stoker._operators.boxes.rows import (
     require_relative,
 )
 from stoker._operators.transforms import matrices
-from stoker._operators.warps.sampling import CUBIC, FILTERS, LINEAR, filter_among, whole_sizes
-from stoker._plans.resample import spatial_sizes
+from stoker._operators.warps.sampling import (
+    CUBIC,
+    FILTERS,
+    FOR_MASKS,
+    LINEAR,
+    NN,
+    filter_among,
+    filter_for,
+    whole_sizes,
+)
+from stoker._plans.provenance import MaskSources
+from stoker._plans.resample import Resample, Sampling, spatial_sizes
 from stoker._plans.warp import Mapping, Sampler, Warp
 
 _FILTERS = FILTERS | {CUBIC: tables.CUBIC}
@@ -42,6 +53,14 @@ def _pairs(value: Any) -> list[list[int]]:
     if len(numbers) % 2 or len(set(numbers)) < len(numbers):
         raise ValueError(f"must be pairs with no point twice, got {numbers}")
     return [numbers[start : start + 2] for start in range(0, len(numbers), 2)]
+
+
+def _shrunk(images: Value, sizes: Array, kind: DALIInterpType) -> Resample:
+    """The images resized with antialiasing. An axis that keeps its size is copied."""
+    step = (spatial_sizes(images) / sizes).astype(np.float32)
+    filters, radius = np.where(step > 1, kind.value, NN.value), step * (2 if kind is CUBIC else 1)
+    sampling = Sampling(np.zeros((1, 1), np.float32), step, filters, radius, True)
+    return Resample(images, sizes, sampling, images.dtype)
 
 
 _EITHER_WAY = kinds.Kind("float or pair of float", _either_way)
@@ -87,7 +106,12 @@ class RandomAffine(Seeded, name="random_affine"):
         "axes, or not at all.",
     )
     interp_type = option(
-        filter_among(_FILTERS), LINEAR, "For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC."
+        filter_among(_FILTERS),
+        LINEAR,
+        f"For the image: INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. {FOR_MASKS}",
+    )
+    antialias = option(
+        kinds.BOOL, True, "Smooth an image that shrinks, as `resize` does. Nearest never smooths."
     )
     fill_value = option(kinds.FLOATS, [0.0], "Outside the image: one value, or one a channel.")
     mask_fill_value = option(
@@ -143,10 +167,11 @@ class RandomAffine(Seeded, name="random_affine"):
         canvas = sizes if self.size is None else whole_sizes(self.size, 2)
         before, after = sizes[:, ::-1], canvas[:, ::-1]
         forward = self._draw(before, after)
-        mapping = Mapping.affine(matrices.inverse(forward))
-        sampler = Sampler(_FILTERS[self.interp_type], borders.CONSTANT, self.fill_value or [0.0])
-        outputs: list[Value] = [Warp(images, canvas, mapping, sampler)]
-        outputs += [Warp(mask, canvas, mapping, self._mask_sampler(mask, sizes)) for mask in masks]
+        outputs: list[Value] = [self._moved_images(images, canvas, forward)]
+        for mask in masks:
+            mapping = Mapping.affine(matrices.inverse(forward))
+            outputs.append(Warp(mask, canvas, mapping, self._mask_sampler(mask, sizes)))
+            outputs[-1].sources = MaskSources(mask.sources)
         if self.normalized:
             forward[..., :2] *= before[:, None]
             forward /= after[..., None]
@@ -155,6 +180,19 @@ class RandomAffine(Seeded, name="random_affine"):
         if self.output_matrix:
             outputs.append(Batch.of_array(forward.astype(np.float32), "**"))
         return tuple(outputs)
+
+    def _moved_images(self, images: Value, canvas: Array, forward: Array) -> Warp:
+        kind, backward = filter_for(images, self), matrices.inverse(forward)
+        if self.antialias and kind is not NN:
+            # A warp reads a fixed number of pixels, so the shrinking of each axis comes first.
+            sizes = spatial_sizes(images)
+            shares = np.linalg.norm(forward[..., :2], axis=1)[:, ::-1]
+            smaller = np.rint(sizes * shares).clip(1, sizes).astype(np.int64)
+            if (smaller < sizes).any():
+                images = _shrunk(images, smaller, kind)
+                backward = backward * (smaller / sizes)[:, ::-1, None]
+        sampler = Sampler(_FILTERS[kind], borders.CONSTANT, self.fill_value or [0.0])
+        return Warp(images, canvas, Mapping.affine(backward), sampler)
 
     def _draw(self, before: Array, after: Array) -> Array:
         """From the input's pixels to the output's."""

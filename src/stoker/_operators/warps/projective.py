@@ -13,10 +13,12 @@ from stoker._kernels.warp import tables
 from stoker._operators.transforms import matrices
 from stoker._operators.warps.affine import GivenMatrix
 from stoker._operators.warps.sampling import (
+    FOR_MASKS,
     LINEAR,
     MATRIX_INPUT,
     OPENCV_FILTERS,
     filter_among,
+    filter_for,
     is_given,
     whole_sizes,
 )
@@ -24,7 +26,8 @@ from stoker._plans.resample import spatial_sizes
 from stoker._plans.tabled import converted
 from stoker._plans.warp import Mapping, Sampler, Warp
 
-_FILTER, _FILTER_DOC = filter_among(OPENCV_FILTERS), "INTERP_NN, INTERP_LINEAR or INTERP_CUBIC."
+_FILTER = filter_among(OPENCV_FILTERS)
+_FILTER_DOC = f"INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. {FOR_MASKS}"
 _TO_CORNER = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_CORNER = np.linalg.inv(_TO_CORNER)
 
@@ -64,7 +67,7 @@ class WarpPerspective(GivenMatrix, _WithOrigin, name="experimental.warp_perspect
         maps[..., [0, 1, 3]] = given
         sizes = whole_sizes(self.size, 2) if is_given(self.size) else spatial_sizes(images)
         sampler = Sampler(
-            OPENCV_FILTERS[self.interp_type],
+            OPENCV_FILTERS[filter_for(images, self)],
             borders.OPENCV_NAMES[self.border_mode],
             self.fill_value or [0.0],
         )
@@ -94,7 +97,7 @@ class Remap(_WithOrigin, name="experimental.remap"):
         )
         points = tuple(converted(points, np.dtype(np.float32)) for points in (mapx, mapy))
         maps = np.full((1, 3, 4), -0.5 if self.pixel_origin == "corner" else 0.0)
-        sampler = Sampler(OPENCV_FILTERS[self.interp], borders.CONSTANT)
+        sampler = Sampler(OPENCV_FILTERS[filter_for(images, self, "interp")], borders.CONSTANT)
         return Warp(
             images, _map_sizes(images, mapx), Mapping(tables.LOOKUP, maps, points=points), sampler
         )

@@ -7,15 +7,20 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.arrays import Array
+from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._core.errors import of_sample, require
+from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs
 from stoker._kernels.warp import tables
+from stoker._plans.provenance import holds_ids
 
 NN, LINEAR, CUBIC = list(DALIInterpType)[:3]
 # The warps that DALI models on OpenCV's round as it does.
 FILTERS = {NN: tables.NEAREST, LINEAR: tables.LINEAR}
 OPENCV_FILTERS = {NN: tables.NEAREST_EVEN, LINEAR: tables.LINEAR, CUBIC: tables.CUBIC}
+
+FOR_MASKS = "For a mask, the default is INTERP_NN."
 
 _LARGEST_SIZE = 2**24  # from here on, float32 cannot tell pixels apart
 
@@ -35,6 +40,11 @@ def filter_among(filters: dict[DALIInterpType, int]) -> kinds.Kind[DALIInterpTyp
         return member
 
     return replace(kinds.INTERP_TYPE, parse=parse)
+
+
+def filter_for(images: Value, operator: Operator, name: str = "interp_type") -> DALIInterpType:
+    """The filter of that argument. By default, a mask takes the nearest id."""
+    return NN if name not in operator.given and holds_ids(images) else getattr(operator, name)
 
 
 def whole_sizes(size: Array, count: int) -> Array:

@@ -403,6 +403,7 @@ def peek_image_shape(
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
     dtype: Any = ...,
     image_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
     type: Any = ...,
@@ -414,13 +415,16 @@ def peek_image_shape(
     input : input
         Encoded files, each a vector of bytes.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.INT64
         The output's type.
     image_type : DALIImageType, default DALIImageType.RGB
         The decoder's `output_type`.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     batch_size : int
@@ -456,7 +460,7 @@ def remap(
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     interp : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+        INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. For a mask, the default is INTERP_NN.
     pixel_origin : 'corner' or 'center', default corner
         The point of the first pixel that is (0, 0). OpenCV uses its centre.
     preserve : bool, default False
@@ -515,7 +519,7 @@ def resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     like : 'pillow' or 'pillow-12' or 'opencv'
         Reproduce that library's images to within one level, instead of DALI's. 'pillow' rounds
         sizes as torchvision does, and 'pillow-12' is the same for versions before 13, which
@@ -612,7 +616,7 @@ def tensor_resize(
     dtype : DALIDataType
         The output's type: the input's, or FLOAT.
     interp_type : DALIInterpType, constant or per sample, default DALIInterpType.INTERP_LINEAR
-        The filter.
+        The filter. For a mask, the default is INTERP_NN.
     mag_filter : DALIInterpType, constant or per sample
         The filter for axes that do not shrink.
     max_size : float or list of float
@@ -683,7 +687,7 @@ def warp_perspective(
     fill_value : float or list of float, default [0.0]
         A constant border: one value, or one a channel.
     interp_type : DALIInterpType, default DALIInterpType.INTERP_LINEAR
-        INTERP_NN, INTERP_LINEAR or INTERP_CUBIC.
+        INTERP_NN, INTERP_LINEAR or INTERP_CUBIC. For a mask, the default is INTERP_NN.
     inverse_map : bool, default True
         The matrix maps the output to the input. If False, it maps the other way.
     matrix : float, list or matrix, constant or per sample or per frame

@@ -14,6 +14,7 @@ def image(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -32,6 +33,7 @@ def image(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -41,14 +43,17 @@ def image(
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
 
     Parameters
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -69,7 +74,8 @@ def image(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -87,6 +93,9 @@ def image(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -107,6 +116,7 @@ def image_crop(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -132,6 +142,7 @@ def image_crop(
     jpeg_fancy_upsampling: builtins.bool | int | None = ...,
     max_pixels: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -145,8 +156,11 @@ def image_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -181,7 +195,8 @@ def image_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -199,6 +214,9 @@ def image_crop(
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -221,6 +239,7 @@ def image_random_crop(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -240,6 +259,7 @@ def image_random_crop(
     max_pixels: int | None = ...,
     num_attempts: int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -255,8 +275,11 @@ def image_random_crop(
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -277,7 +300,8 @@ def image_random_crop(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -298,6 +322,9 @@ def image_random_crop(
         allowed.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -326,6 +353,7 @@ def image_slice(
     *,
     device: Any = ...,
     name: Any = ...,
+    accept_damage: builtins.bool | int | None = ...,
     adjust_orientation: builtins.bool | int | None = ...,
     affine: builtins.bool | int | None = ...,
     axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
@@ -349,6 +377,7 @@ def image_slice(
     normalized_anchor: builtins.bool | int | None = ...,
     normalized_shape: builtins.bool | int | None = ...,
     output_type: DALIImageType | None = ...,
+    pages: Literal["first", "all"] | None = ...,
     preallocate_height_hint: int | None = ...,
     preallocate_width_hint: int | None = ...,
     preserve: builtins.bool | int | None = ...,
@@ -374,8 +403,11 @@ def image_slice(
         Where the window starts on each axis.
     shape_input : input
         The window's extent on each axis.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     axes : int or list of int, constant or per sample, default [1, 0]
@@ -400,7 +432,8 @@ def image_slice(
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     end : int or list of int, constant or per sample
         The index just past the window on each axis.
     host_memory_padding : int, default 8388608
@@ -424,6 +457,9 @@ def image_slice(
         Whether a `shape_input` of floats holds shares rather than extents.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0

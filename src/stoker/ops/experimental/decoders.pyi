@@ -13,14 +13,17 @@ class Image(OperatorObject):
     """Decodes images to HWC.
 
     The formats, recognised by content, are JPEG, PNG, TIFF, JPEG 2000, BMP, PNM, WebP, GIF and
-    AVIF. Of a file with several pages or frames, the first is taken.
+    AVIF. Of an animation, the first frame is taken. For ids, use `decoders.mask`.
 
     Parameters
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -41,7 +44,8 @@ class Image(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -59,6 +63,9 @@ class Image(OperatorObject):
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -77,6 +84,7 @@ class Image(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -95,6 +103,7 @@ class Image(OperatorObject):
         jpeg_fancy_upsampling: builtins.bool | int | None = ...,
         max_pixels: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -109,8 +118,11 @@ class ImageCrop(OperatorObject):
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -145,7 +157,8 @@ class ImageCrop(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -163,6 +176,9 @@ class ImageCrop(OperatorObject):
         argument.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -183,6 +199,7 @@ class ImageCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -208,6 +225,7 @@ class ImageCrop(OperatorObject):
         jpeg_fancy_upsampling: builtins.bool | int | None = ...,
         max_pixels: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -223,8 +241,11 @@ class ImageRandomCrop(OperatorObject):
     ----------
     input : input
         Encoded files, each a vector of bytes.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     bytes_per_sample_hint : int or list of int, default 0
@@ -245,7 +266,8 @@ class ImageRandomCrop(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     host_memory_padding : int, default 8388608
         Has no effect. It tunes DALI's internals.
     host_memory_padding_jpeg2k : int, default 0
@@ -266,6 +288,9 @@ class ImageRandomCrop(OperatorObject):
         allowed.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -290,6 +315,7 @@ class ImageRandomCrop(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -309,6 +335,7 @@ class ImageRandomCrop(OperatorObject):
         max_pixels: int | None = ...,
         num_attempts: int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
@@ -334,8 +361,11 @@ class ImageSlice(OperatorObject):
         Where the window starts on each axis.
     shape_input : input
         The window's extent on each axis.
+    accept_damage : bool, default False
+        Decode a JPEG whose data is damaged, with wrong pixels, as DALI does. DALI lacks this
+        argument.
     adjust_orientation : bool, default True
-        Turn each image upright, as its EXIF says.
+        Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     affine : bool, default True
         Has no effect. Threads are never pinned to cores.
     axes : int or list of int, constant or per sample, default [1, 0]
@@ -360,7 +390,8 @@ class ImageSlice(OperatorObject):
     device_memory_padding_jpeg2k : int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType, default DALIDataType.UINT8
-        The output's type. White becomes its largest value, or 1 for FLOAT.
+        The output's type. White becomes its largest value, or 1 for FLOAT. Without it, a deeper
+        image is refused if 8 bits would blank or clip it, and always under ANY_DATA.
     end : int or list of int, constant or per sample
         The index just past the window on each axis.
     host_memory_padding : int, default 8388608
@@ -384,6 +415,9 @@ class ImageSlice(OperatorObject):
         Whether a `shape_input` of floats holds shares rather than extents.
     output_type : DALIImageType, default DALIImageType.RGB
         The output's colour space. ANY_DATA keeps the file's channels; the others drop alpha.
+    pages : 'first' or 'all'
+        Of a TIFF with several pages, take the first, or all as channels. Where the file decides
+        the channels, such a TIFF is refused without it. DALI lacks this argument.
     preallocate_height_hint : int, default 0
         Has no effect. It tunes DALI's internals.
     preallocate_width_hint : int, default 0
@@ -412,6 +446,7 @@ class ImageSlice(OperatorObject):
         *,
         device: Any = ...,
         name: Any = ...,
+        accept_damage: builtins.bool | int | None = ...,
         adjust_orientation: builtins.bool | int | None = ...,
         affine: builtins.bool | int | None = ...,
         axes: int | abc.Sequence[int] | Any | DataNode | None = ...,
@@ -435,6 +470,7 @@ class ImageSlice(OperatorObject):
         normalized_anchor: builtins.bool | int | None = ...,
         normalized_shape: builtins.bool | int | None = ...,
         output_type: DALIImageType | None = ...,
+        pages: Literal["first", "all"] | None = ...,
         preallocate_height_hint: int | None = ...,
         preallocate_width_hint: int | None = ...,
         preserve: builtins.bool | int | None = ...,
