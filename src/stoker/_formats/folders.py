@@ -35,7 +35,7 @@ IMAGE_EXTENSIONS = (
 )
 SOUND_EXTENSIONS = (
     "wav wave bwf rf64 w64 flac ogg oga opus mp3 mp2 m4a m4b aac aif aiff aifc au snd caf sph nist "
-    "voc"
+    "voc wma mka weba amr ac3"
 )
 VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf y4m"
 IMAGE_PATTERNS = [f"*.{extension}" for extension in IMAGE_EXTENSIONS.split()]
@@ -130,7 +130,10 @@ def list_classes(root: str, wanted_files: NameFilter, wanted_classes: NameFilter
         labels = np.zeros(len(wanted_loose), np.int32)
         return Classes(PathTable([_sorted_block("", wanted_loose)]), labels, None)
     where = f" in folders that match {', '.join(wanted_classes.patterns)}" if wanted_classes else ""
-    raise ValueError(f"{root} has no files that match {', '.join(wanted_files.patterns)}{where}")
+    patterns = ", ".join(wanted_files.patterns[:6]) + " or the like" * (
+        len(wanted_files.patterns) > 6
+    )
+    raise ValueError(f"{root} has no files that match {patterns}{where}")
 
 
 def check_classes(root: str, classes: Classes) -> None:
