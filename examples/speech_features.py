@@ -22,7 +22,7 @@ def masked(features: Any, axis: int, widest: float) -> Any:
 @stoker.pipeline_def
 def training(manifest: str) -> tuple[Any, Any]:
     signals, texts = fn.readers.nemo_asr(
-        manifest_filepaths=manifest, sample_rate=RATE, antialias=True, read_sample_rate=False
+        manifest_filepaths=manifest, sample_rate=RATE, read_sample_rate=False
     )
     start, length = fn.nonsilent_region(signals)
     signals = fn.slice(signals, start, length, axes=[0])

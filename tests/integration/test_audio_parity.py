@@ -9,6 +9,8 @@ import soundfile
 from cases.audio import sound_file
 from support import compare, exact, floating, run, within_levels
 
+import stoker
+
 
 @pytest.fixture(scope="module")
 def paths(real_data):
@@ -35,6 +37,11 @@ def resampled(ours, theirs):
     within_levels(most, most)(ours, theirs)
 
 
+def aliased(lib):
+    """DALI never removes what a lower rate cannot hold."""
+    return {"antialias": False} if lib is stoker else {}
+
+
 def typed(lib, options):
     return {key: getattr(lib.types, v) if key == "dtype" else v for key, v in options.items()}
 
@@ -57,7 +64,7 @@ def test_decoding(dali, paths, speech, options, dtype):
     files.append(sound_file(np.stack([speech[0], speech[0][::-1]], 1), 22050))
 
     def graph(lib, x):
-        return lib.fn.decoders.audio(x, **typed(lib, options | {"dtype": dtype}))
+        return lib.fn.decoders.audio(x, **typed(lib, options | {"dtype": dtype}), **aliased(lib))
 
     is_exact = not options and dtype != "FLOAT"
     compare(dali, graph, files, tolerance=exact if is_exact else resampled)
@@ -65,7 +72,8 @@ def test_decoding(dali, paths, speech, options, dtype):
 
 def check(dali, name, data, options, tolerance=nearly, **settings):
     def graph(lib, x):
-        return getattr(lib.fn, name)(x, **typed(lib, options))
+        more = aliased(lib) if name == "audio_resample" else {}
+        return getattr(lib.fn, name)(x, **typed(lib, options), **more)
 
     compare(dali, graph, data, tolerance=tolerance, **settings)
 
@@ -183,11 +191,14 @@ def test_manifests(dali, paths, tmp_path, options):
         ]
         (tmp_path / name).write_text("\n".join(map(json.dumps, entries)))
     files = {"manifest_filepaths": [str(tmp_path / name) for name in "ab"]}
-    compare(
-        dali,
-        lambda lib: lib.fn.readers.nemo_asr(**files, **typed(lib, options)),
-        tolerance=resampled,
-    )
+
+    def graph(lib):
+        outputs = [*lib.fn.readers.nemo_asr(**files, **typed(lib, options), **aliased(lib))]
+        if "sample_rate" in options:  # DALI gives the file's rate
+            del outputs[1]
+        return outputs
+
+    compare(dali, graph, tolerance=resampled)
 
 
 def test_features_equal_librosas(speech):

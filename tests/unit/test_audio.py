@@ -93,6 +93,13 @@ KINDS = {
     "m4a": lambda: muxed("ipod", "aac"),
     "mp4": lambda: muxed("mp4", "aac", with_video=True),
     "webm": lambda: muxed("webm", "libopus"),
+    "rf64": lambda: sound_file(STEREO, RATE, "RF64"),
+    "w64": lambda: sound_file(STEREO, RATE, "W64"),
+    "nist": lambda: sound_file(STEREO, RATE, "NIST"),
+    "au": lambda: sound_file(STEREO, RATE, "AU"),
+    "caf": lambda: sound_file(STEREO, RATE, "CAF"),
+    "alac in caf": lambda: sound_file(STEREO, RATE, "CAF", "ALAC_16"),
+    "avi": lambda: muxed("avi", "pcm_s16le", with_video=True),
     "mkv": lambda: muxed("matroska", "flac", with_video=True),
 }
 

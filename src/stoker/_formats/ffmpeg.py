@@ -18,7 +18,7 @@ def codec_options() -> dict[str, str]:
     return {"max_pixels": str(min(limits.FRAME_PIXELS.value(), 2**31 - 1)), "threads": "1"}
 
 
-def open_container(av: Any, file: IO[bytes], size: int) -> Any:
+def open_container(av: Any, file: IO[bytes], size: int, demuxer: str | None = None) -> Any:
     """From the file's start. The caller closes it."""
     file.seek(0)
     # From version 19 on, PyAV accepts tags that are not UTF-8 without being asked.
@@ -26,6 +26,7 @@ def open_container(av: Any, file: IO[bytes], size: int) -> Any:
     return av.open(
         _Nameless(file, size),
         "r",
+        demuxer,
         options=codec_options(),
         container_options=_OPTIONS,
         buffer_size=_BUFFER_SIZE,

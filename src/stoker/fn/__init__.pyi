@@ -42,8 +42,9 @@ def audio_decoder(
     ----------
     input : input
         The bytes of a file for each sample.
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     downmix : bool, default False
@@ -87,8 +88,9 @@ def audio_resample(
     ----------
     input : input
         Signals of shape (time,) or (time, channels).
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType
@@ -3068,8 +3070,9 @@ def nemo_asr_reader(
 
     Parameters
     ----------
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dont_use_mmap : bool, default False

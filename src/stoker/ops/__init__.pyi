@@ -28,8 +28,9 @@ class AudioDecoder(OperatorObject):
     ----------
     input : input
         The bytes of a file for each sample.
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     downmix : bool, default False
@@ -74,8 +75,9 @@ class AudioResample(OperatorObject):
     ----------
     input : input
         Signals of shape (time,) or (time, channels).
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType
@@ -3060,8 +3062,9 @@ class NemoAsrReader(OperatorObject):
 
     Parameters
     ----------
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dont_use_mmap : bool, default False

@@ -18,8 +18,9 @@ class Audio(OperatorObject):
     ----------
     input : input
         The bytes of a file for each sample.
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     downmix : bool, default False

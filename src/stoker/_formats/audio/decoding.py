@@ -1,26 +1,23 @@
-"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg.
-
-Both libraries decode what there is of a file that is cut short, without a word. So each kind is
-checked against what it says of its own length.
-"""
+"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg."""
 
 import io
-import struct
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from stoker._core.arrays import Array, DType
-from stoker._formats import ogg, storage
+from stoker._formats import storage
 from stoker._formats.audio.flac import decode_flac
-from stoker._formats.audio.tracks import decode_track
+from stoker._formats.audio.framing import Stream, streams
+from stoker._formats.audio.tracks import decode_track, require_few, require_start
 from stoker._formats.extras import import_extra
 
 _FLOAT32 = np.dtype(np.float32)
-_SNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"NIST", b".snd")
+_SNDFILE_MARKS = tuple(b"RIFF RIFX RF64 riff fLaC OggS FORM NIST .snd dns. caff".split())
 _HEADER_BYTES, _REQUEST_BYTES = 64 << 10, 2 << 20
 _LARGEST_QUICK_FLAC = 4 << 20
-_UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs write that cannot go back to their header
+_REAL_SUBTYPES = "FLOAT", "DOUBLE", "VORBIS", "OPUS", "MPEG"
+_SKIPPED_AT_ONCE = 1 << 16
 _UNKNOWN_FRAMES = 2**62
 
 
@@ -62,25 +59,46 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
 
     If the file holds integers, they have the type `integers`; without one, whichever is cheapest.
     """
-    start = file.read(12)
     size = file.seek(0, io.SEEK_END)
     if size == 0:
         raise ValueError("the file is empty")
-    if start.startswith(b"OggS") and not ogg.has_last_page(file, size):
-        raise ValueError("the file is cut short: it has no last page")
-    if start.startswith((b"RIFF", b"RIFX", b"FORM")):
-        _check_chunks(file, size, "<" if start.startswith(b"RIFF") else ">")
+    first, *others = streams(file, size, excerpt.offset + (excerpt.duration or np.inf))
+    if not others:
+        return _decode_stream(first, excerpt, integers, limit)
+    sounds = [_decode_stream(first, Excerpt(), integers, limit)]
+    (start, end), count = excerpt.frames(sounds[0].rate), len(sounds[0].samples)
+    for stream in others:
+        if end is not None and count >= end:
+            break
+        sounds.append(sound := _decode_stream(stream, Excerpt(), integers, limit))
+        if _form(sound) != _form(sounds[0]):
+            raise ValueError("its rate, its channels or its type change on the way")
+        count += len(sound.samples)
+        require_few(count * sound.samples.shape[1], limit)
+    require_start(start, count, sounds[0].rate)
+    return Sound(np.concatenate([sound.samples for sound in sounds])[start:end], sounds[0].rate)
+
+
+def _form(sound: Sound) -> tuple[object, ...]:
+    return sound.rate, sound.samples.shape[1], sound.samples.dtype
+
+
+def _decode_stream(stream: Stream, excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
+    file = stream.file
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    start, found = file.read(12), None
     file.seek(0)
     if start.startswith(b"fLaC") and not any(excerpt) and size <= _LARGEST_QUICK_FLAC:
-        if (found := decode_flac(file.read(), limit)) is not None:
-            return Sound(found[0] if integers is None else _stretched(found[0], integers), found[1])
+        found = decode_flac(file.read(), limit)
         file.seek(0)
-    if start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
-        sound = _by_libsndfile(file, excerpt, integers, limit)
-        if sound is not None:
+    if found is None and start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
+        if (sound := _by_libsndfile(file, excerpt, integers, limit)) is not None:
             return sound
         file.seek(0)
-    return Sound(*decode_track(file, size, excerpt.frames, limit))
+    samples, rate = found or decode_track(file, size, excerpt.frames, limit, stream.is_mp3)
+    is_kept = integers is None or samples.dtype == _FLOAT32
+    return Sound(samples if is_kept else _stretched(samples, np.dtype(integers)), rate)
 
 
 def _stretched(samples: Array, dtype: DType) -> Array:
@@ -102,36 +120,21 @@ def _by_libsndfile(
         if opened.frames >= _UNKNOWN_FRAMES:
             return None
         first, end = excerpt.frames(opened.samplerate)
-        if first > 0 and first >= opened.frames:
-            seconds = opened.frames / opened.samplerate
-            raise ValueError(f"it lasts {seconds:g} s, so nothing starts at {excerpt.offset:g} s")
+        require_start(first, opened.frames, opened.samplerate)
         count = min(end or opened.frames, opened.frames) - first if end != 0 else 0
-        if count * opened.channels > limit:
-            raise ValueError(f"it has more than {limit:,} samples; see `max_samples`")
+        require_few(count * opened.channels, limit)
         if integers is None and opened.subtype == "PCM_16":
             integers = np.dtype(np.int16)
-        is_whole = integers is not None and opened.subtype.startswith(("PCM", "ULAW", "ALAW"))
+        is_whole = integers is not None and not opened.subtype.startswith(_REAL_SUBTYPES)
         try:
-            if first:
+            if first and opened.seekable():
                 opened.seek(first)
+            else:  # in GSM and some kinds of ADPCM, each sample depends on all before it
+                for done in range(0, first, _SKIPPED_AT_ONCE):
+                    opened.read(min(_SKIPPED_AT_ONCE, first - done), "int16")
             samples = opened.read(count, integers if is_whole else _FLOAT32, always_2d=True)
         except soundfile.LibsndfileError as error:
             raise ValueError(f"the file is damaged or cut short: {error.error_string}") from None
         if len(samples) < count:
             raise ValueError(f"the file is cut short: it has {len(samples)} of {count} samples")
         return Sound(samples, opened.samplerate)
-
-
-def _check_chunks(file: IO[bytes], size: int, order: str) -> None:
-    """Of WAV and AIFF."""
-    place = 12
-    while place + 8 <= size:
-        file.seek(place)
-        name, length = struct.unpack(f"{order}4sI", file.read(8))
-        if name in (b"data", b"SSND"):
-            if size - place - 8 < length < _UNKNOWN_SIZE:
-                raise ValueError(
-                    f"the file is cut short: it has {size} of {place + 8 + length} bytes"
-                )
-            return
-        place += 8 + length + length % 2

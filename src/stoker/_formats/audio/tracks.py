@@ -10,20 +10,25 @@ from stoker._core.arrays import Array
 from stoker._formats.extras import import_extra
 from stoker._formats.ffmpeg import open_container
 
+_PACKED = {"u8": "s16", "s16": "s16", "s32": "s32"}  # any other format becomes float32
 _SLACK = 0.1  # seconds; codecs pad, and containers round
 
 
 def decode_track(
-    file: IO[bytes], size: int, frames: Callable[[float], tuple[int, int | None]], limit: int
+    file: IO[bytes],
+    size: int,
+    frames: Callable[[float], tuple[int, int | None]],
+    limit: int,
+    is_mp3: bool,
 ) -> tuple[Array, float]:
-    """The first sound track as float32 (time, channels), and its rate.
+    """The first sound track as (time, channels), and its rate. Integers stay integers.
 
     `frames` gives, for that rate, the first sample that is wanted and the end.
     """
     av = import_extra("av", "video", "decoding anything but WAV, FLAC, Ogg and AIFF")
     start = file.read(1 << 20)
     try:
-        with open_container(av, file, size) as container:
+        with open_container(av, file, size, "mp3" if is_mp3 else None) as container:
             if not container.streams.audio:
                 raise ValueError("it has no sound track")
             stream = container.streams.audio[0]
@@ -37,11 +42,18 @@ def decode_track(
         raise ValueError(f"the file is cut short: it has {len(samples) / rate:g} of {stated:g} s")
     if is_padded and stated:  # its last packet is filled up
         samples = samples[: round(stated * rate)]
-    if first > 0 and first >= len(samples):
-        raise ValueError(
-            f"it lasts {len(samples) / rate:g} s, so nothing starts at {first / rate:g} s"
-        )
+    require_start(first, len(samples), rate)
     return samples[first:end], rate
+
+
+def require_start(first: int, length: int, rate: float) -> None:
+    if first > 0 and first >= length:
+        raise ValueError(f"it lasts {length / rate:g} s, so nothing starts at {first / rate:g} s")
+
+
+def require_few(samples: int, limit: int) -> None:
+    if samples > limit:
+        raise ValueError(f"it has more than {limit:,} samples; see `max_samples`")
 
 
 def _stated_seconds(container: str, stream: Any, start: bytes) -> float:
@@ -59,16 +71,15 @@ def _stated_seconds(container: str, stream: Any, start: bytes) -> float:
 def _decoded(
     av: Any, decoded: Iterable[Any], frames: Callable[[float], tuple[int, int | None]], limit: int
 ) -> tuple[list[Array], float]:
-    parts, count, form = [], 0, None
-    to_float = av.AudioResampler("flt")
+    parts, count, form, packer = [], 0, None, None
     for frame in decoded:
+        packer = packer or av.AudioResampler(_PACKED.get(frame.format.packed.name, "flt"))
         rate, channels = now = frame.sample_rate, frame.layout.nb_channels
         if now != (form := form or now):
             raise ValueError("its rate or its channels change on the way")
-        parts += [part.to_ndarray().reshape(-1, channels) for part in to_float.resample(frame)]
+        parts += [part.to_ndarray().reshape(-1, channels) for part in packer.resample(frame)]
         count += frame.samples
-        if count * channels > limit:
-            raise ValueError(f"it has more than {limit:,} samples; see `max_samples`")
+        require_few(count * channels, limit)
         if (end := frames(rate)[1]) is not None and count >= end:
             break
     if form is None or not parts:

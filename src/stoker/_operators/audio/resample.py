@@ -22,7 +22,10 @@ class RateChanging(Operator):
         kinds.FLOAT, 50.0, "From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100."
     )
     antialias = option(
-        kinds.BOOL, False, "When the rate falls, first remove what it cannot hold. DALI never does."
+        kinds.BOOL,
+        True,
+        "When the rate falls, first remove what it cannot hold. Otherwise that folds back into "
+        "lower frequencies, as in DALI.",
     )
 
     def validate(self) -> None:

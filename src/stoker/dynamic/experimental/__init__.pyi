@@ -32,8 +32,9 @@ def audio_resample(
     ----------
     input : input
         Signals of shape (time,) or (time, channels).
-    antialias : bool, default False
-        When the rate falls, first remove what it cannot hold. DALI never does.
+    antialias : bool, default True
+        When the rate falls, first remove what it cannot hold. Otherwise that folds back into
+        lower frequencies, as in DALI.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     dtype : DALIDataType
