@@ -73,6 +73,7 @@ def decode(file, rng):
             0,
             False,
             0,
+            False,
         ]
     )
     return call("decode_jpeg", row, np.empty(extent.prod() * channels, np.uint8), file)

@@ -95,12 +95,15 @@ def test_orientation(dali, operator, adjust):
     compare(dali, calling(operator, adjust_orientation=adjust), files)
 
 
-@pytest.mark.filterwarnings("ignore:.*damaged")
-def test_damaged_jpeg(dali):
+def test_damaged_jpeg_when_that_is_accepted(dali):
     file = bytes(encode(picture(64, 64)))
     damage = [bytes(range(10)), b"\xff\xc4", b"\xff\x55", b"\xff\xd3", b"\xff\xd9"]
     files = [as_array(file[:900] + patch + file[900 + len(patch) :]) for patch in damage]
-    compare(dali, calling("image"), files)
+
+    def graph(lib, encoded):
+        return lib.fn.decoders.image(encoded, **{} if lib is dali else {"accept_damage": True})
+
+    compare(dali, graph, files)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ HARMLESS, DOUBTFUL, HARMFUL = range(3)
 
 _FLUSHED_BITS = 72  # what an encoder in a camera may write out with its last word
 _SECTOR = 504  # bytes of a disk's, less any that unstuffing takes
-_PROBE_SPACING = 248  # so that a sector holds two probes
+# A sector holds a pair of probes. With a spacing that is no power of two, LLVM may count the loop's
+# turns by a 128-bit division, whose routine the process lacks.
+_PAIR_SPACING, _PROBE_GAP = 256, 128
 
 
 @routine
@@ -34,8 +36,8 @@ def surplus(stream: Span, bit: int, end_bit: int) -> int:
 def has_blank_run(stream: Span) -> bool:
     """Whether there may be a zeroed sector. Zeros are valid codes, so decoding meets no fault."""
     found = False
-    for index in range(0, stream.size - _PROBE_SPACING - 7, _PROBE_SPACING):
-        words = load_big_endian(stream, index) | load_big_endian(stream, index + _PROBE_SPACING)
+    for index in range(0, stream.size - _PROBE_GAP - 7, _PAIR_SPACING):
+        words = load_big_endian(stream, index) | load_big_endian(stream, index + _PROBE_GAP)
         found |= words == 0
     return found
 
