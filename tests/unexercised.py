@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from stoker._core.operator import Source
 from stoker._operators import all_operators
+from stoker._stream.operators import Source
 
 
 @contextmanager

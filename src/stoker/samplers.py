@@ -1,5 +1,9 @@
-"""Values for a reader's `sampler`. Each is sharded among ranks, and resumes from a checkpoint."""
+"""Values for a reader's `sampler`, and for a loader's `batch_sampler`.
 
-from stoker._operators.readers.orders import ClassBalanced, Weighted
+Each is sharded among ranks, and resumes from a saved state.
+"""
 
-__all__ = ["ClassBalanced", "Weighted"]
+from stoker._stream.batch_samplers import Buckets
+from stoker._stream.samplers import ClassBalanced, Weighted
+
+__all__ = ["Buckets", "ClassBalanced", "Weighted"]

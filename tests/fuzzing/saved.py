@@ -14,6 +14,7 @@ from fuzzing import mutations
 from fuzzing.verdicts import refusal
 from stoker import dynamic, fn, samplers, types
 from stoker._graph import serialisation
+from stoker._stream import state
 
 _STORED = Path(__file__).parents[1] / "stored"
 _ARGUMENT_ERRORS = (ValueError, TypeError, OSError, RuntimeError, MemoryError)
@@ -25,13 +26,20 @@ def _shuffled(rng, folder):
     return numbered(folder, 5) | rng.choice(orders) | sharding
 
 
+def _forged(rng, fields):
+    """A damaged state with the right checksum, or the damage would get no further."""
+    envelope = {name: fields.pop(name) for name in ("format", "version", "crc32")}
+    body = mutations.of_tree(rng, fields)
+    return envelope | body | {"crc32": state._checksum(body)} if isinstance(body, dict) else body
+
+
 def _of_pipeline(rng, arguments):
     original = reader(2, **arguments)
     original.run()
     fields = json.loads(original.checkpoint())
-    if rng.random() < 0.9:  # or the damage would get no further
-        del fields["crc32"]
-    damaged = mutations.of_json(rng, fields)
+    damaged = (
+        json.dumps(_forged(rng, fields)) if rng.random() < 0.9 else mutations.of_json(rng, fields)
+    )
     with refusal():
         resumed = reader(2, pipeline={"checkpoint": damaged}, **arguments)
         resumed.build()
@@ -49,7 +57,7 @@ def _of_loader(rng, arguments):
     original, resumed = loader(), loader()
     next(iter(original))
     with refusal():
-        resumed.load_state_dict(mutations.of_tree(rng, original.state_dict()))
+        resumed.load_state_dict(_forged(rng, original.state_dict()))
     assert {label for step in resumed for label in np.ravel(step[0])} <= set(range(5))
 
 
@@ -64,9 +72,9 @@ def _of_dynamic_mode(rng, arguments):
     original.collect()
     fields = json.loads(original.serialize())
     if rng.random() < 0.6:
-        entry = fields["states"]["reader"]
-        entry["state"] = mutations.of_json(rng, json.loads(entry["state"])).decode("latin-1")
-        text = json.dumps(fields)
+        forged = json.dumps(_forged(rng, json.loads(fields["states"]["reader"]["state"])))
+        original.set_state("reader", forged)
+        text = original.serialize()
     else:
         text = mutations.of_json(rng, fields).decode("latin-1")
     with refusal(kinds=(ValueError, RuntimeError, KeyError, TypeError)):  # all as in DALI

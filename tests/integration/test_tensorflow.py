@@ -15,6 +15,7 @@ from support import build, python
 
 import stoker
 from stoker import fn
+from stoker.pipeline._handle import Handle
 
 tf = pytest.importorskip("tensorflow")
 plugin = pytest.importorskip("stoker.plugin.tf")
@@ -66,7 +67,7 @@ def test_nothing_is_copied(monkeypatch):
     addresses = []
     tensor = next(iter(stoker.Loader(watched(addresses), framework="tensorflow")))
     assert [address(tensor)] == addresses
-    monkeypatch.setattr(plugin._running, "fresh_copy", lambda pipeline, _: pipeline)
+    monkeypatch.setattr(Handle, "clone", lambda handle, **_: handle)
     assert address(next(iter(DALIDataset(watched(addresses), tf.float32)))) == addresses[1]
 
 
@@ -235,6 +236,7 @@ def test_python_ends_while_tensorflow_is_prefetching():
         import numpy as np
         import tensorflow as tf
         import stoker
+from stoker.pipeline._handle import Handle
         from stoker.plugin.tf import DALIDataset
 
         def graph():

@@ -101,9 +101,9 @@ class Where(list):
         return os.getpid(), threading.current_thread().name
 
 
-def test_items_are_read_on_the_pool_or_in_other_processes():
+def test_items_are_read_on_one_thread_or_in_other_processes():
     pids, names = reading(Where(range(4)), num_outputs=2).run()
-    assert all(name.tobytes().startswith(b"stoker-worker") for name in samples(names))
+    assert all(name.tobytes().startswith(b"stoker-planner") for name in samples(names))
     assert set(pids.as_array()) == {os.getpid()}
     assert (
         os.getpid()

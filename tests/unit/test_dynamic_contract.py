@@ -10,9 +10,9 @@ from support import class_folders, samples
 
 import stoker
 import stoker.dynamic as ndd
-from stoker._core.operator import Reader, Source
 from stoker._core.random import derive_seed
 from stoker._operators import all_operators
+from stoker._stream.operators import Reader, Source
 
 SEED, SIZE = 11, 4
 OPERATORS = all_operators()

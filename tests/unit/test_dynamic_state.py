@@ -178,8 +178,8 @@ def test_a_checkpoint_refuses_what_does_not_fit(tmp_path):
         checkpoint.load(tmp_path / "{seq}.json")
     with pytest.raises(ValueError, match="damaged"):
         checkpoint.deserialize(text[:-9])
-    with pytest.raises(RuntimeError, match="version 2"):
-        checkpoint.deserialize(text.replace('"version": 1', '"version": 2'))
+    with pytest.raises(RuntimeError, match="version 3"):
+        checkpoint.deserialize(text.replace('"version": 1', '"version": 3'))
     checkpoint.deserialize(text)
     with pytest.raises(TypeError, match="for a File"):
         checkpoint.register(RNG(), "reader")

@@ -163,28 +163,8 @@ def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path):
     for text in (b"", saved[:-9], b"[]", *(json.dumps(fields | change) for change in changes)):
         with pytest.raises(RuntimeError, match="damaged"):
             training(tmp_path, checkpoint=text)
-    with pytest.raises(RuntimeError, match="format version 2"):
-        training(tmp_path, checkpoint=json.dumps(fields | {"version": 2}))
-
-
-@stoker.pipeline_def(batch_size=4)
-def stored_graph(folder):
-    names = [f"{index}" for index in range(10)]
-    _, labels = fn.readers.file(file_root=folder, files=names, random_shuffle=True, num_shards=2)
-    window = fn.random_resized_crop(np.arange(100, dtype=np.uint8).reshape(10, 10, 1), size=1)
-    return labels, fn.random.uniform(), window
-
-
-@pytest.mark.parametrize("version", [1])
-def test_every_stored_version_resumes_with_the_batches_that_followed_it(tmp_path, version):
-    for index in range(10):
-        (tmp_path / f"{index}").write_text("x")
-    stored = Path(__file__).parent.parent / "stored"
-    pipeline = stored_graph(
-        tmp_path, checkpoint=(stored / f"checkpoint-{version}.json").read_bytes()
-    )
-    found = [[tensors.as_array().ravel().tolist() for tensors in pipeline.run()] for _ in range(2)]
-    assert found == json.loads((stored / f"checkpoint-{version}-batches.json").read_text())
+    with pytest.raises(RuntimeError, match="format version 3"):
+        training(tmp_path, checkpoint=json.dumps(fields | {"version": 3}))
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -224,7 +224,7 @@ def test_other_sources_refuse_a_checkpoint_unless_it_is_at_the_start(source):
     pipeline = pipeline_of(source)
     assert first_values(pipeline_of(source, checkpoint=pipeline.checkpoint()), 1) == [0]
     pipeline.run()
-    with pytest.raises(stoker.PipelineError, match="would start again"):
+    with pytest.raises(stoker.PipelineError, match="can only give what comes next"):
         pipeline_of(source, checkpoint=pipeline.checkpoint()).build()
 
 

@@ -1,7 +1,6 @@
 """Exact epochs, on any number of ranks, and exact resumption."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,19 +96,12 @@ def test_resuming_on_other_ranks_loses_and_repeats_nothing(
     assert seen == expected
 
 
-def test_a_state_of_version_1_opens():
-    state = json.loads((Path(__file__).parents[1] / "stored" / "loader-1.json").read_text())
-    loader = Loader(numbers(10, 4, seed=None), shuffle=True)
-    loader.load_state_dict(state["state"])
-    assert [step[0].tolist() for step in loader] == state["rest"]
-
-
 def test_a_foreign_state_is_refused():
     state = Loader(numbers(10, 4), shuffle=True).state_dict()
     for loader, given_state, message in [
         (Loader(numbers(11, 4), shuffle=True), state, "data was 10 records"),
         (Loader(numbers(10, 4)), state, "order was .*shuffled"),
-        (Loader(numbers(10, 4)), state | {"version": 2}, "version 2"),
+        (Loader(numbers(10, 4)), state | {"version": 3}, "version 3"),
         (Loader(numbers(10, 4)), state | {"done": -1}, "damaged"),
     ]:
         with pytest.raises(RuntimeError, match=message):

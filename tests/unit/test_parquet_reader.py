@@ -155,7 +155,7 @@ def test_a_loader_resumes_its_groups_on_other_ranks(sorted_rows):
         seen += places_in(resumed)
     assert sorted(seen) == list(range(4000))
     next(iter(resumed))
-    assert resumed.state_dict()["deal"] == [2, 30]
+    assert resumed.state_dict()["split"] == {"ranks": 2, "run": 30}
 
 
 def test_the_loader_and_samplers(sorted_rows):

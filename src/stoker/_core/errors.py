@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stoker._core.redaction import redact_error, redacted
 
-_PACKAGE = str(Path(__file__).parent.parent) + os.sep
+PACKAGE = str(Path(__file__).parent.parent) + os.sep
 
 
 class PipelineError(RuntimeError):
@@ -62,7 +62,7 @@ class Origin(NamedTuple):
     def of_caller(cls, operator: str, own_frames: int = 0) -> "Origin":
         """`own_frames` are known to be the package's. Looking at each takes a microsecond."""
         frame = sys._getframe(1 + own_frames)
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE):
             frame = frame.f_back
         return cls(operator, frame.f_code.co_filename, frame.f_lineno)
 

@@ -10,28 +10,10 @@ from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.lazy import lazy
-from stoker._core.lineup import Lineup
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
 
 REGISTRY: dict[str, type["Operator"]] = {}
-
-
-@dataclass(frozen=True)
-class Position:
-    """Where a batch begins in a pipeline's stream. An epoch ends when an external source does."""
-
-    epoch: int = 0
-    iteration: int = 0  # batches before it in this epoch
-    index: int = 0  # samples before it in this epoch
-    offset: int = 0  # samples before it in all epochs
-
-    def after(self, samples: int, batches: int = 1) -> "Position":
-        iteration = self.iteration + batches
-        return Position(self.epoch, iteration, self.index + samples, self.offset + samples)
-
-    def next_epoch(self) -> "Position":
-        return Position(self.epoch + 1, 0, 0, self.offset)
 
 
 @dataclass
@@ -42,12 +24,11 @@ class Iteration:
     `store` does so for several values at once, and leaves each on its device.
     """
 
-    position: Position
     size: int
     compute: Callable[[Value], Batch]
     store: Callable[[Sequence[Value]], list[Stored]]
     sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
-    lineup: Lineup | None = None
+    epoch: int = 0
 
     @lazy
     def places(self) -> Array:
@@ -56,8 +37,8 @@ class Iteration:
 
     @lazy
     def indices(self) -> Array:
-        """Each sample's index in the epoch."""
-        return np.arange(self.position.index, self.position.index + self.size, dtype=np.int64)
+        """The key of each sample's random numbers within the epoch."""
+        return np.arange(self.size, dtype=np.int64)
 
 
 class Operator:
@@ -74,11 +55,13 @@ class Operator:
     positional: ClassVar[tuple[str, ...]] = ()  # arguments that may follow the inputs unnamed
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
     forks: ClassVar[bool] = False  # whether each output lists the rows that take a branch
+    moves_samples: ClassVar[bool] = False  # whether its argument `indices` reorders the batch
 
     bytes_per_sample_hint = no_effect(kinds.INTS, 0)
     preserve = option(kinds.BOOL, False, "Run the operator even if nothing uses its outputs.")
 
     iteration: Iteration
+    is_live = False  # whether it runs the user's code, whose results may change between epochs
     device = "cpu"  # as asked for in `validate`; afterwards as placed, which may be the CPU
 
     def __init_subclass__(cls, name: str | None = None) -> None:
@@ -156,77 +139,4 @@ class Seeded(Operator):
     )
 
     def streams(self) -> Streams:
-        return Streams.at(self.seed, self.iteration.position.epoch, self.iteration.indices)
-
-
-class Reader(Seeded):
-    """An index of records, and a sampler that maps positions in the stream to records."""
-
-    devices: ClassVar[tuple[str, ...]] = ("cpu",)
-
-    @property
-    def reads_remote_ranges(self) -> bool:
-        """Whether records are parts of remote files. It is asked before `prepare`."""
-        return False
-
-    is_beside_remote = False  # set by the engine: paired readers must all shuffle in one way
-
-    def metadata(self) -> dict[str, Any]:
-        """What `Pipeline.reader_meta` reports."""
-        raise NotImplementedError
-
-    def names_of_classes(self) -> list[str] | None:
-        """By label, if the data set has them."""
-        return None
-
-    def fingerprint(self) -> str:
-        """Identifies the records and their order, so that a foreign checkpoint is refused."""
-        raise NotImplementedError
-
-
-class Source(Operator):
-    """Brings in data from the user's program, and so has state and decides the batch size.
-
-    Its methods are called on the user's thread, in batch order.
-    """
-
-    @property
-    def allows_prefetch(self) -> bool:
-        """Whether a batch may be fetched before the user asks for it."""
-        return True
-
-    @property
-    def is_fed(self) -> bool:
-        """Whether its batches come through `feed`."""
-        raise NotImplementedError
-
-    def wait_until_fed(self, seconds: float) -> bool:
-        """Waits that long at most. False if this source is not one to wait for."""
-        raise NotImplementedError
-
-    def is_ready(self) -> bool:
-        """Whether `fetch` has something to return or raise."""
-        raise NotImplementedError
-
-    def fetch(self, position: Position) -> tuple[Stored, ...]:
-        """The next batch of each output. Raises StopIteration at the end of an epoch."""
-        raise NotImplementedError
-
-    def outputs_for(self, fetched: tuple[Stored, ...]) -> tuple[Value, ...]:
-        """Called while the batch is planned, so that what was fetched may only stand for them."""
-        return fetched
-
-    def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
-        """Checks and copies what was given to `Pipeline.feed_input`."""
-        raise NotImplementedError
-
-    def feed(self, batch: Stored) -> None:
-        """Queues a batch that `accept` returned."""
-        raise NotImplementedError
-
-    def abandon_epoch(self) -> None:
-        """Gives up the rest of this epoch's data."""
-
-    def check_resumable(self, position: Position) -> None:
-        """Raises ValueError unless this source can continue from `position`."""
-        raise NotImplementedError
+        return Streams.at(self.seed, self.iteration.epoch, self.iteration.indices)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_GPUS = Path("/proc/driver/nvidia/gpus")
 
 
 def usable_cores() -> int:
@@ -24,7 +25,7 @@ def default_threads() -> int:
         shared = max(_affinity(0), _affinity(os.getppid()))
     else:
         ranks = _number("OMPI_COMM_WORLD_LOCAL_SIZE") or _number("MPI_LOCALNRANKS")
-        ranks = ranks or _slurm_tasks() or 1
+        ranks = ranks or _slurm_tasks() or _spawned_ranks() or 1
         shared = _number("SLURM_CPUS_ON_NODE") or os.cpu_count() or 1
     return max(1, min(_affinity(0), min([shared, *_quotas()]) // ranks))
 
@@ -48,6 +49,19 @@ def _slurm_tasks() -> int:
         if (node := node - int(nodes or 1)) < 0:
             return int(tasks)
     return 0
+
+
+def _spawned_ranks() -> int:
+    """Returns the ranks on this host of a launcher, such as Lightning's, that gives only the total.
+
+    There is at most one for each GPU, and the hosts before this one have as many.
+    """
+    if "LOCAL_RANK" not in os.environ:
+        return 0
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = len(list(_GPUS.glob("*")) if visible is None else re.findall(r"[^,]+", visible))
+    most = _number("WORLD_SIZE") // (_number("NODE_RANK") + 1)
+    return max(min(most, gpus or most), _number("LOCAL_RANK") + 1)
 
 
 def _quotas() -> Iterator[int]:

@@ -1,21 +1,23 @@
-"""Prefetching and epochs, as seen from the user's thread."""
+"""Prefetching, as seen from the user's thread."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter_ns
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stoker._core.batch import Stored
+from stoker._core.cancelling import is_interruption
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.operator import Position
 from stoker._core.stopwatch import switch
+from stoker._engine.cores import default_threads
 from stoker._engine.crews.delegate import Delegate
-from stoker._engine.executor import Executor, Request
-from stoker._engine.intake import POLL_SECONDS, Intake, unfed_error
-from stoker._engine.planner import PlannedBatch
+from stoker._engine.executor import Executor
+from stoker._engine.intake import POLL_SECONDS, Fetched, Intake, unfed_error
+from stoker._engine.planner import PlannedBatch, Request
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
 from stoker._engine.profile.sizes import OutputSizes
@@ -23,21 +25,22 @@ from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.recovery import Recovery
 from stoker._engine.workers import Stopped
+from stoker._graph.nodes import DataNode
+from stoker._stream.continuous import ContinuousSchedule
+from stoker._stream.cursor import Cursor, Position, Step
+
+T = TypeVar("T")
 
 
 @dataclass
-class _Prefetched:
-    request: Request | Exception  # a source's error waits for its turn, like a batch
-    following: Position
+class Prefetched:
+    step: Step
+    fetched: Fetched
+    error: Exception | None = None  # a source's error waits for its turn, like a batch
     promise: Promise[PlannedBatch] | None = None
 
 
-class Itinerary(Protocol):
-    def request(self, position: Position) -> tuple[Request, Position]:
-        """What to compute at a position, without what sources give, and the position after it."""
-
-
-class Elsewhere(Protocol):
+class RemoteExecutor(Protocol):
     """Computes batches in place of this process's threads, as an `Executor` would."""
 
     def submit(self, request: Request) -> Any: ...
@@ -46,42 +49,40 @@ class Elsewhere(Protocol):
     def close(self) -> Callable[[], object]: ...
 
 
+class Settings(NamedTuple):
+    threads: int | None  # by default, chosen when they start, since a job may begin late
+    depth: int
+    rewrites: bool
+    is_async: bool
+    recovery: Recovery | None
+    # Called before each batch, to feed it or to end the epoch as a source does.
+    set_up: Callable[[], None] | None
+
+
 class Engine:
     """Keeps up to `depth` batches under way. Threads run only between `prefetch` and `suspend`."""
 
     def __init__(
-        self,
-        program: Program,
-        position: Position,
-        threads: int,
-        depth: int,
-        rewrites: bool,
-        delegates: Sequence[Delegate] = (),
-        set_up: Callable[[], None] | None = None,
-        recovery: Recovery | None = None,
-        is_async: bool = True,
+        self, program: Program, cursor: Cursor, settings: Settings, delegates: Sequence[Delegate]
     ) -> None:
-        """`set_up` is called before each batch, to feed it or to end the epoch as a source does."""
-        self._set_up, self._is_set_up = set_up, False
-        self._recovery = recovery
-        self._is_async = is_async or depth > 1 or program.gpu is not None
-        self._itinerary: Itinerary | None = None
-        self.taken: Request | None = None  # the last batch's, without what was fetched
-        self.program = program
-        self.position = position  # of the next batch that the user will get
+        self.program, self.cursor, self._settings = program, cursor, settings
+        self.taken: Step | None = None  # the last batch's
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
-        self.depth = depth if self.allows_prefetch else 1
-        self._threads, self._rewrites, self._delegates = threads, rewrites, delegates
-        self._queue: deque[_Prefetched] = deque()
-        self._has_ended = False
-        self._is_closed = False
-        self._executor: Executor | Elsewhere | None = None
-        self._elsewhere: Elsewhere | None = None
+        self.depth = settings.depth if self.allows_prefetch else 1
+        self._delegates = delegates
+        self._queue: deque[Prefetched] = deque()
+        self._is_set_up = self._has_ended = self._is_closed = self._is_cursor_lent = False
+        self._executor: Executor | RemoteExecutor | None = None
+        self._remote: RemoteExecutor | None = None
         self._process = os.getpid()
         self._consumer = threading.RLock()
-        self.meter = Meter(Origin.of_caller("pipeline").brief, threads, self.depth)
+        self.meter = Meter(Origin.of_caller("pipeline").brief, self.threads, self.depth)
         self._intake = Intake(program, self.meter)
         self.output_sizes = OutputSizes()
+
+    @property
+    def threads(self) -> int:
+        return self._settings.threads or default_threads()
 
     @property
     def is_empty(self) -> bool:
@@ -92,10 +93,17 @@ class Engine:
         """Whether the sources have ended the epoch, and its last batch has been taken."""
         return self._has_ended and not self._queue
 
-    def delegate_to(self, elsewhere: Elsewhere, depth: int) -> None:
+    def delegate_to(self, remote: RemoteExecutor, depth: int) -> None:
         self.suspend()
-        self._elsewhere, self.depth = elsewhere, depth if self.allows_prefetch else 1
+        self._remote, self.depth = remote, depth if self.allows_prefetch else 1
         self.meter.depth = self.depth
+
+    def accept(
+        self, name: DataNode | str, data: Any, layout: str | None = None, stream: Any = None
+    ) -> Callable[[], None]:
+        """Checks and copies a batch for a source, and returns what queues it."""
+        source = self.program.source(name)
+        return partial(source.feed, source.accept(data, layout, stream))
 
     def prefetch(self) -> None:
         self._check_usable()
@@ -103,54 +111,131 @@ class Engine:
             began = perf_counter_ns()
             try:
                 self._prefetch()
+            except BaseException:  # an interruption, which may have cut a batch off from its job
+                self.suspend()
+                raise
             finally:
                 self.meter.waited += perf_counter_ns() - began
 
-    def _prefetch(self) -> None:
-        if self._queue:
-            self._submit()
-        while self._has_room() and self._request_next():
-            self._submit()
-
-    def _has_room(self) -> bool:
+    def _prefetch(self, is_wanted: bool = False) -> None:
         queue = self._queue
-        if queue and isinstance(queue[-1].request, Exception):
-            return False  # a slow source must not hold up the news of its failure
-        return len(queue) < self.depth and not self._has_ended
+        if queue:
+            self._submit()
+        # A slow source must not hold up the news of its failure.
+        while len(queue) < self.depth and not (self._has_ended or (queue and queue[-1].error)):
+            position = queue[-1].step.following if queue else self.cursor.position
+            if not ((is_wanted and not queue) or self.cursor.schedule.may_prefetch(position)):
+                return
+            if not self._request(self.cursor.schedule.step(position)):
+                return
+            self._submit()
 
-    def take(self) -> list[Stored]:
-        """The next batch. If it fails, the one after it is next."""
+    def _request(self, step: Step) -> bool:
+        """Queues a batch. Returns False if a source has yet to be fed."""
+        intake, set_up = self._intake, self._settings.set_up
+        try:
+            if set_up is not None and not self._is_set_up:
+                set_up()
+                self._is_set_up = True
+            if self.program.sources:
+                if any(node not in intake.fetched for node, _ in intake.unfed()):
+                    return False
+                step = resized(step, intake.gather(step))
+            self._queue.append(self._begun(step))
+        except StopIteration:
+            self._has_ended = True
+        except Exception as error:
+            if is_interruption(error):
+                raise
+            self._queue.append(Prefetched(step, {}, error))
+        intake.fetched, self._is_set_up = {}, False
+        return True
+
+    def _begun(self, step: Step) -> Prefetched:
+        return Prefetched(step, self._intake.fetched)
+
+    def _submit(self) -> None:
+        for prefetched in list(self._queue)[: self.depth]:
+            if prefetched.promise is None and prefetched.error is None:
+                if self._executor is None:
+                    self._check_usable()
+                    self._executor = self._remote or self._new_executor()
+                request = Request.of(prefetched.step, prefetched.fetched)
+                prefetched.promise = self._executor.submit(request)
+
+    def _new_executor(self) -> Executor:
+        _, _, rewrites, is_async, *_ = self._settings
+        threads = self.meter.threads = self.threads
+        is_async = is_async or self.depth > 1 or self.program.gpu is not None
+        return Executor(self.program, threads, self.depth, rewrites, is_async, self.meter)
+
+    def take(
+        self, convert: Callable[[list[Stored]], T], cursor: Cursor | None, runs_ahead: bool
+    ) -> T:
+        """Returns the next batch, converted. If it fails, the one after it is next.
+
+        If the call is interrupted, the same batch is next. So that this holds to the very end, the
+        caller leaves all its work to `convert`. `cursor` is the caller's own, if it has lent one.
+        """
+        taken: list[tuple[Position, Prefetched]] = []
+        try:
+            return self._take(convert, cursor, runs_ahead, taken)
+        except BaseException as error:
+            if is_interruption(error):
+                for self.cursor.position, head in taken:
+                    if not self._queue or self._queue[0] is not head:
+                        self._queue.appendleft(head)
+                self.suspend()
+            raise
+        finally:
+            del taken  # an error's traceback must not lead back to the error
+
+    def _take(
+        self,
+        convert: Callable[[list[Stored]], T],
+        cursor: Cursor | None,
+        runs_ahead: bool,
+        taken: list[tuple[Position, Prefetched]],
+    ) -> T:
         self._check_usable()
         with self._consumer:
+            if cursor is not self.cursor and self._is_cursor_lent:
+                self._check_no_loop()
+                self.cursor, self._is_cursor_lent = replace(self.cursor), False
             meter, began = self.meter, perf_counter_ns()
             outer = switch(meter.waiting)
             try:
                 self._note_queue()
-                batches = self._take()
-            except KeyboardInterrupt:
-                self.suspend()
-                raise
+                taken.append((self.cursor.position, self._head()))
+                try:
+                    batches = self._finish(taken[0][1])
+                finally:
+                    if self._queue:  # unless another thread has closed the pipeline
+                        self.cursor.position = self._queue.popleft().step.following
+                meter.note_batch(len(batches[0]))
+                if runs_ahead and self.allows_prefetch:  # a live source's frame is not wanted yet
+                    self._prefetch()
             except Stopped:
                 raise RuntimeError("the pipeline was closed while it was running") from None
             finally:
+                del taken
                 switch(outer)
                 meter.waited += perf_counter_ns() - began
-            meter.note_batch(len(batches[0]))
-            return batches
+            return convert(batches)
 
     def _note_queue(self) -> None:
-        if self._elsewhere is None and self._queue:
+        if self._remote is None and self._queue:
             ready = 0
-            for prefetched in list(self._queue):
+            for prefetched in list(self._queue)[: self.depth]:
                 planned = None if prefetched.promise is None else prefetched.promise.peek()
                 ready += planned is not None and planned.is_done
             self.meter.ready[ready] += 1
             if (recording := timeline.current) is not None:
                 recording.note_queue(self.meter, ready)
 
-    def _take(self) -> list[Stored]:
+    def _head(self) -> Prefetched:
         if not self._queue:
-            self._prefetch()
+            self._prefetch(is_wanted=True)
         while not self._queue:
             if self._has_ended:
                 raise StopIteration
@@ -158,65 +243,51 @@ class Engine:
                 if not source.wait_until_fed(POLL_SECONDS):
                     raise unfed_error(node)
             self._check_usable()
-            self._prefetch()
-        self._submit()
-        head = self._queue[0]
-        try:
-            batches = self._finish(head)
-        except Exception:
-            self._advance()
-            raise
-        finally:
-            del head  # an error's traceback must not lead back to the error
-        self._advance()
-        return batches
+            self._prefetch(is_wanted=True)
+        return self._queue[0]
 
-    def _finish(self, head: _Prefetched) -> list[Stored]:
+    def _finish(self, head: Prefetched) -> list[Stored]:
+        recovery = self._settings.recovery
         try:
-            while not isinstance(head.request, Exception):
-                assert head.promise is not None
+            while head.error is None:
+                self._submit()
+                if head.promise is None:
+                    raise Stopped
                 try:
                     batches = self._collect(head.promise.result())
                 except PipelineError as error:
-                    recovery, has_readers = self._recovery, bool(self.program.readers)
-                    if recovery is None:
+                    if recovery is None or is_interruption(error):
                         raise
-                    request = recovery.repaired(head.request, error, has_readers)
-                    if request is None:
+                    # A source cannot be asked for another sample, and readers must agree with it.
+                    borrows = bool(head.fetched) or not self.program.readers
+                    if (selection := recovery.repaired(head.step, error, borrows)) is None:
                         raise
-                    head.request, head.promise = request, None
-                    self._submit()
+                    head.step, head.promise = head.step._replace(selection=selection), None
                     continue
-                self.taken = (
-                    head.request._replace(fetched={}) if head.request.fetched else head.request
-                )
-                if self._recovery is not None:
-                    self._recovery.count(len(batches[0]))
+                self.taken = head.step
+                if recovery is not None:
+                    recovery.count(len(batches[0]))
                 return batches
-            raise head.request
+            raise head.error
         finally:
             del head
 
     def _collect(self, planned: PlannedBatch) -> list[Stored]:
         batches = planned.finish()
-        if self._elsewhere is None and planned.values is not None:
+        if self._remote is None and planned.values is not None:
             self.output_sizes.note(planned.values)
         return batches
 
     def peek(self) -> Request:
-        """What the next batch is a function of."""
+        """Returns what the next batch is a function of."""
         self.prefetch()
-        if not self._queue:
-            for node, _ in () if self._has_ended else self._intake.unfed():
-                raise unfed_error(node)
-            raise RuntimeError("the epoch has ended")
-        if isinstance(request := self._queue[0].request, Exception):
-            raise request
-        return request
-
-    def _advance(self) -> None:
-        if self._queue:  # unless another thread has closed the pipeline
-            self.position = self._queue.popleft().following
+        try:
+            head = self._head()
+        except StopIteration:
+            raise RuntimeError("the epoch has ended") from None
+        if head.error is not None:
+            raise head.error
+        return Request.of(head.step, head.fetched)
 
     def reset(self) -> None:
         """Begins the next epoch, if the sources have ended this one."""
@@ -225,45 +296,63 @@ class Engine:
                 return
             self._has_ended = False
             if self._queue:
-                self._queue[-1].following = self._queue[-1].following.next_epoch()
+                last = self._queue[-1]
+                last.step = last.step._replace(following=last.step.following.next_epoch())
             else:
-                self.position = self.position.next_epoch()
+                self.cursor.position = self.cursor.position.next_epoch()
 
-    def seek(self, position: Position) -> None:
-        """Discards the batches under way, unless they start there."""
-        with self._consumer:
-            if position != self.position:
-                self._discard(position)
+    def seek(self, cursor: Cursor, is_lent: bool) -> None:
+        """Goes on from there. The batches under way are kept if they are the ones that follow.
 
-    def follow(self, itinerary: Itinerary, position: Position) -> None:
-        """From now on, it decides what each batch has and which comes next."""
+        A cursor that is lent moves only with its owner's calls of `take`.
+        """
         with self._consumer:
-            if itinerary is not self._itinerary or position != self.position:
-                self._discard(position)
-            self._itinerary = itinerary
+            self._check_no_loop()
+            old, queue = self.cursor, self._queue
+            starts = (old.position, *([queue[0].step.position] if queue else []))
+            if cursor.schedule is not old.schedule or cursor.position not in starts:
+                self._discard()
+            self.cursor, self._is_cursor_lent = cursor, is_lent
 
-    def begin_epoch(self, epoch: int, skipped: int = 0) -> None:
-        """Starts that epoch of the sources, giving up any that is unfinished."""
+    def begin_epoch(self, epoch: int, skipped: int = 0) -> Position:
+        """Returns where that epoch of the sources begins, and has them give up any other."""
         with self._consumer:
+            self._check_no_loop()
+            self.cursor, self._is_cursor_lent = replace(self.cursor), False
             if self.is_exhausted:
                 self.reset()
-            start = Position(epoch, 0, 0, self.position.offset + skipped)
-            if start != self.position:
-                if not self._has_ended:
-                    for source in self.program.sources.values():
-                        source.abandon_epoch()
-                self._discard(start)
+            start = Position(epoch, 0, 0, self.cursor.position.offset + skipped)
+            if start != self.cursor.position and not self._has_ended:
+                for source in self.program.sources.values():
+                    source.abandon_epoch()
+            return start
 
-    def reseed(self, seed: int, position: Position) -> None:
+    def refresh(self) -> None:
+        """Has the batches under way made afresh, if the program may have changed their data."""
+        schedule = self.cursor.schedule
+        is_live = any(reader.is_live for reader in self.program.readers.values())
+        if is_live and isinstance(schedule, ContinuousSchedule):
+            self.suspend()
+            schedule.refresh()
+
+    def discard(self) -> None:
+        """Gives up the batches under way, so that readers can be changed."""
         with self._consumer:
-            self._discard(position)
-            self.program.reseed(seed)
+            self._check_no_loop()
+            self._discard()
 
-    def _discard(self, position: Position) -> None:
-        self.suspend()
+    def _check_no_loop(self) -> None:
+        if self.cursor.is_in_loop:
+            raise RuntimeError(
+                "a loop over a `Loader` is under way on this pipeline, and would lose samples; "
+                "finish it, close its iterator, or make another pipeline"
+            )
+
+    def _discard(self) -> None:
+        if self._queue:
+            self.suspend()
         self._queue.clear()
-        self._intake.forget()
-        self.position, self._has_ended = position, False
+        self._intake.fetched, self._has_ended = {}, False
 
     def suspend(self) -> None:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
@@ -279,8 +368,8 @@ class Engine:
         self._queue.clear()
         for delegate in self._delegates:
             delegate.close()
-        if self._elsewhere is not None:
-            self._elsewhere.close()
+        if self._remote is not None:
+            self._remote.close()
         if self.program.gpu is not None:
             self.program.gpu.close()
 
@@ -296,45 +385,10 @@ class Engine:
             self.suspend()
             self._process, self._consumer = os.getpid(), threading.RLock()
 
-    def _submit(self) -> None:
-        for prefetched in list(self._queue):
-            if prefetched.promise is None and isinstance(prefetched.request, Request):
-                if self._executor is None:
-                    self._check_usable()
-                    self._executor = self._elsewhere or Executor(
-                        self.program,
-                        self._threads,
-                        self.depth,
-                        self._rewrites,
-                        self._is_async,
-                        self.meter,
-                    )
-                prefetched.promise = self._executor.submit(prefetched.request)
 
-    def _request_next(self) -> bool:
-        """False if a source has yet to be fed."""
-        position = self._queue[-1].following if self._queue else self.position
-        planned, following = None, position.after(self.program.batch_size)
-        if self._itinerary is not None:
-            planned, following = self._itinerary.request(position)
-        try:
-            if self._set_up is not None and not self._is_set_up:
-                self._set_up()
-                self._is_set_up = True
-            if self._intake.unfed():
-                return False
-            request = self._intake.fetch(position)
-            if planned is not None:
-                if request.size < planned.size:
-                    raise PipelineError(f"a source gave {request.size} of {planned.size} samples")
-                request = planned._replace(fetched=request.fetched)
-            elif request.size != self.program.batch_size:
-                following = position.after(request.size)
-        except StopIteration:
-            self._has_ended = True
-        except Exception as error:
-            self._queue.append(_Prefetched(error, following))
-        else:
-            self._queue.append(_Prefetched(request, following))
-        self._is_set_up = False
-        return True
+def resized(step: Step, size: int | None) -> Step:
+    """Returns the step with as many samples as its sources gave."""
+    if size is None or size == step.size:
+        return step
+    assert isinstance(step.schedule, ContinuousSchedule)
+    return step.schedule.step(step.position, size)

@@ -4,26 +4,21 @@ import contextvars
 import itertools
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
-from typing import NamedTuple
 
-from stoker._core.batch import Stored
 from stoker._core.cancelling import CHECK
-from stoker._core.lineup import Lineup
-from stoker._core.operator import Position
 from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.memory import MemoryPool
-from stoker._engine.planner import Launch, PlannedBatch, Planner
+from stoker._engine.planner import Launch, PlannedBatch, Planner, Request
 from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
 from stoker._engine.promise import Promise
 from stoker._engine.stage import Stage
 from stoker._engine.workers import URGENT, Workers
-from stoker._graph.nodes import Node
 from stoker._plans import rewrite
 from stoker._plans.plan import Plan
 
@@ -31,26 +26,26 @@ from stoker._plans.plan import Plan
 _JOIN_SECONDS = 0.7
 
 
-class Request(NamedTuple):
-    """All that a batch is a function of."""
-
-    position: Position
-    size: int
-    fetched: Mapping[Node, tuple[Stored, ...]]
-    lineup: Lineup | None = None
-
-
 class _Lane:
-    """A thread that runs tasks in order."""
+    """A thread that runs tasks in order. It starts with the first, once it has an owner."""
 
     def __init__(self, name: str, check_running: Callable[[], None]) -> None:
-        self.tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self.thread = threading.Thread(None, self._serve, name, (check_running,), daemon=True)
-        self.thread.start()
+        self._is_started = False
+
+    def put(self, task: Callable[[], None]) -> None:
+        self._tasks.put(task)
+        if not self._is_started:
+            self._is_started = True
+            self.thread.start()
+
+    def end(self) -> None:
+        self._tasks.put(None)
 
     def _serve(self, check_running: Callable[[], None]) -> None:
         CHECK.set(check_running)
-        while (task := self.tasks.get()) is not None:
+        while (task := self._tasks.get()) is not None:
             task()
             del task  # so that nothing of a batch stays referenced while the thread idles
 
@@ -100,7 +95,7 @@ class Runner:
         start_host = partial(Stage, self.workers, rank, allocate)
         stage = DeviceStage(schedule, targets, self.gpu, allocate, start_host)
         assert self._launcher is not None
-        self._launcher.tasks.put(stage.launch)
+        self._launcher.put(stage.launch)
         return stage
 
     def stop(self, *callers: threading.Thread) -> None:
@@ -115,14 +110,14 @@ class Runner:
             deadline = 0
         _join(callers, deadline)
         if self._launcher is not None:
-            self._launcher.tasks.put(None)
+            self._launcher.end()
         _join([*launcher, *self.workers.threads], deadline)
         self.memory.close()
 
 
 def _join(threads: Sequence[threading.Thread], deadline: float) -> None:
     for thread in threads:
-        if (left := deadline - time.monotonic()) > 0:
+        if (left := deadline - time.monotonic()) > 0 and thread.is_alive():
             thread.join(left)
 
 
@@ -153,20 +148,20 @@ class Executor:
         if self._planner is None:  # apart from the caller's settings, such as NumPy's for errors
             contextvars.Context().run(self._plan, request, promise)
         else:
-            self._planner.tasks.put(partial(self._plan, request, promise))
+            self._planner.put(partial(self._plan, request, promise))
         return promise
 
     def stop(self) -> None:
         if self._planner is None:
             return self._runner.stop()
-        self._planner.tasks.put(None)
+        self._planner.end()
         self._runner.stop(self._planner.thread)
 
     def _plan(self, request: Request, promise: Promise[PlannedBatch]) -> None:
         try:
             self._runner.workers.check_running()
             self._runner.memory.next_batch()
-            promise.keep(Planner(self._program, self._launch, self._meter).plan(*request))
+            promise.keep(Planner(self._program, self._launch, self._meter).plan(request))
         except BaseException as error:
             promise.fail(error)
             del promise  # or an error that nobody collects would form a cycle through this frame

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from stoker._engine.device_stage import DeviceStage
-from stoker._engine.executor import Request, Runner
-from stoker._engine.planner import Planner
+from stoker._engine.executor import Runner
+from stoker._engine.planner import Planner, Request
 from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
 from stoker._engine.stage import Stage, merged_origins
@@ -32,7 +32,7 @@ def explain(program: Program, request: Request, threads: int, rewrites: bool) ->
         return runner.launch(targets, is_urgent)
 
     try:
-        Planner(program, launch, meter).plan(*request).finish()
+        Planner(program, launch, meter).plan(request).finish()
     finally:
         runner.stop()
     if unseen:

@@ -26,7 +26,7 @@ class Placer:
     def __init__(self, device_id: int | None, require_gpu: bool | None) -> None:
         self._device_id = device_id
         is_set = os.environ.get("STOKER_REQUIRE_GPU", "0") not in ("", "0")
-        self._requires_gpu = is_set if require_gpu is None else require_gpu
+        self.require_gpu = is_set if require_gpu is None else require_gpu
         self._reason: str | None = None
 
     def find_gpu(self, asking: Origin) -> Gpu | None:
@@ -37,7 +37,7 @@ class Placer:
             return None
 
     def fall_back(self, origin: Origin, outcome: str, problem: NoGpuError) -> None:
-        if self._requires_gpu:
+        if self.require_gpu:
             raise origin.failure(NoGpuError(f"a GPU is required, but {problem}"))
         if self._reason is not None:
             return

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.errors import Origin
-from stoker._core.lineup import Lineup
-from stoker._core.operator import Iteration, Position
+from stoker._core.operator import Iteration, Operator
 from stoker._core.stopwatch import switch
 from stoker._device.batch import DeviceBatch
-from stoker._engine.branches import invoke_in_branch, narrowed, origin_in_branch
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place, sharing_work_with
 from stoker._engine.job import TINY_BYTES
@@ -25,9 +24,34 @@ from stoker._graph.nodes import DataNode, Node
 from stoker._plans.copy import Copy, Packed
 from stoker._plans.plan import Plan, settled
 from stoker._plans.views import take_samples
+from stoker._stream.cursor import Reading, Step, StepReading
+from stoker._stream.operators import Reader, Source
 
 # Starts the stage that computes some plans, urgently if the planner is going to wait for it.
 Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
+
+# Each output of a node whose branch no sample takes.
+_SKIPPED = Batch.of_array(np.empty(0, np.uint8))
+
+
+class Request(NamedTuple):
+    """All that a batch is a function of, besides the seed."""
+
+    epoch: int
+    indices: Array  # the key of each sample's random numbers
+    reading: Callable[[int], Reading]  # by the reader's number
+    fetched: Mapping[Node, tuple[Stored, ...]]
+
+    @classmethod
+    def of(cls, step: Step, fetched: Mapping[Node, tuple[Stored, ...]]) -> "Request":
+        indices = step.indices
+        if (selection := step.selection) is not None:
+            indices = indices[selection.slots]
+            fetched = {
+                node: tuple(take_samples([batch], selection.shown) for batch in batches)
+                for node, batches in fetched.items()
+            }
+        return cls(step.position.epoch, indices, partial(StepReading, step), fetched)
 
 
 @dataclass
@@ -57,63 +81,92 @@ class PlannedBatch:
 
 
 class Planner:
+    _node: Node  # that is being planned
+    _origin: Origin
+
     def __init__(self, program: Program, launch: Launch, meter: Meter) -> None:
         self._program = program
         self._meter = meter
         self._launch = launch
-        self._values: dict[Port, Value] = {}
+        self.values: dict[Port, Value] = {}
         self._branches: dict[Port, Iteration] = {}
+        # For the nodes after a `permute_batch`: the slot that each row of the batch came from.
+        self._slots: dict[Node, Array] = {}
         self._place = 0
 
-    def plan(
-        self,
-        position: Position,
-        size: int,
-        fetched: Mapping[Node, tuple[Stored, ...]],
-        lineup: Lineup | None,
-    ) -> PlannedBatch:
-        size = size if lineup is None else len(lineup.slots)
-        iteration = Iteration(position, size, self._compute, self._store, None, lineup)
-        if lineup is not None:
-            iteration.indices = lineup.indices
-            fetched = {
-                node: tuple(_lined_up(batch, lineup.shown) for batch in batches)
-                for node, batches in fetched.items()
-            }
+    def iteration(self, epoch: int, indices: Array) -> Iteration:
+        iteration = Iteration(len(indices), self._compute, self.store, None, epoch)
+        iteration.indices = indices
+        return iteration
+
+    def plan(self, request: Request) -> PlannedBatch:
         outer = switch(self._meter.scheduling)
         try:
-            return self._plan(iteration, fetched)
+            return self._plan(request, self.iteration(request.epoch, request.indices))
         finally:
             switch(outer)
             # These point back here, and a cycle would hold the batch until the next collection.
             self._branches.clear()
 
-    def _plan(
-        self, iteration: Iteration, fetched: Mapping[Node, tuple[Stored, ...]]
-    ) -> PlannedBatch:
+    def add(
+        self,
+        node: Node,
+        operator: Operator,
+        whole: Iteration,
+        given: Sequence[Stored] | None = None,
+    ) -> list[Value]:
+        """Plans one node, after those that it depends on. `given` is what a source has fetched."""
+        values, self._node = self.values, node
+        origin = self._origin = self._traced(node) if self._slots else node.origin
+        if given is not None:
+            outputs = place(
+                cast(Source, operator).outputs_for(tuple(given)), operator.device, origin
+            )
+        else:
+            inputs = [values[value._node, value._output] for value in node.inputs]
+            arguments = {name: values[port(value)] for name, value in node.arguments.items()}
+            inner = whole if node.branch is None else self.iteration_of(node.branch, whole)
+            if inner is not whole:  # errors number a sample by its place in the whole batch
+                origin = self._origin = origin.renumbered(inner.places)
+            if inner.size == 0:
+                outputs = [_SKIPPED] * operator.output_count
+            else:
+                outputs = invoke(operator, inputs, arguments, inner, origin)
+                if operator.moves_samples:
+                    self._note_move(node, operator, whole, inner)
+        for index, value in enumerate(outputs):
+            values[node, index] = value
+        return list(outputs)
+
+    def _traced(self, node: Node) -> Origin:
+        """Returns the node's origin, which blames a bad row on the slot that it came from."""
+        slots = next((self._slots[it._node] for it in node.inputs if it._node in self._slots), None)
+        if slots is None:
+            return node.origin
+        self._slots[node] = slots
+        return node.origin.renumbered(slots)
+
+    def _note_move(self, node: Node, operator: Any, whole: Iteration, inner: Iteration) -> None:
+        given = node.arguments.get("indices")
+        rows = operator.indices if given is None else on_host(self.values[port(given)]).array()
+        slots = self._slots.get(node, whole.places).copy()
+        slots[inner.places] = slots[inner.places[np.ravel(rows)]]
+        self._slots[node] = slots
+
+    def _plan(self, request: Request, iteration: Iteration) -> PlannedBatch:
         program, size = self._program, iteration.size
-        values, accounts = self._values, self._meter.planning
+        values, accounts, readers = self.values, self._meter.planning, program.reader_numbers
         for self._place, node in enumerate(program.nodes):
             switch(accounts[node.origin])
             operator = program.operators[node]
-            if node in fetched:
-                given = program.sources[node].outputs_for(fetched[node])
-                outputs = place(given, operator.device, node.origin)
-            else:
-                inputs = [values[value._node, value._output] for value in node.inputs]
-                arguments = {name: values[port(value)] for name, value in node.arguments.items()}
-                if node.branch is None:
-                    outputs = invoke(operator, inputs, arguments, iteration, node.origin)
-                else:
-                    inner = self._iteration_of(node.branch, iteration)
-                    outputs = invoke_in_branch(node, operator, inputs, arguments, inner)
-            for index, value in enumerate(outputs):
-                values[node, index] = value
+            if node in readers:
+                operator = cast(Reader, operator).at(request.reading(readers[node]))
+            self.add(node, operator, iteration, request.fetched.get(node))
         switch(self._meter.scheduling)
         kept = [values[output] for output in program.preserved]
         if program.has_branches:
             # A stage has one number of samples, so what branches preserve cannot wait for the last.
-            self._store([value for value in kept if len(value) != size])
+            self.store([value for value in kept if len(value) != size])
         wanted = list(map(self._packed, program.outputs))
         targets = pending([*wanted, *kept])
         stage = self._launch(targets, False) if targets else None
@@ -121,7 +174,7 @@ class Planner:
 
     def _compute(self, value: Value) -> Batch:
         if isinstance(value, Plan) and value.result is None:
-            attribute(value, self._origin())
+            attribute(value, self._origin)
             live = self._live().values()
             self._finish([self._launch([value, *sharing_work_with(value, live)], True)])
         return on_host(value)
@@ -133,32 +186,29 @@ class Planner:
         finally:
             switch(outer)
 
-    def _origin(self) -> Origin:
-        """That of the operator being planned."""
-        node = self._program.nodes[self._place]
-        inner = None if node.branch is None else self._branches.get(port(node.branch))
-        return node.origin if inner is None else origin_in_branch(node, inner)
-
     def _live(self) -> dict[Port, Value]:
         last_use, now = self._program.last_use, self._place
-        return {at: value for at, value in self._values.items() if last_use.get(at, -1) >= now}
+        return {at: value for at, value in self.values.items() if last_use.get(at, -1) >= now}
 
-    def _iteration_of(self, branch: DataNode | None, whole: Iteration) -> Iteration:
+    def iteration_of(self, branch: DataNode | None, whole: Iteration) -> Iteration:
+        """Returns the batch as a branch sees it. Its samples keep their indices, and so draws."""
         if branch is None:
             return whole
         if (at := port(branch)) not in self._branches:
-            outer = self._iteration_of(branch._node.branch, whole)
-            self._branches[at] = narrowed(outer, self._values[at])
+            outer = self.iteration_of(branch._node.branch, whole)
+            rows = cast(Batch, self.values[at]).array()
+            inner = self._branches[at] = replace(outer, size=len(rows))
+            inner.indices, inner.places = outer.indices[rows], outer.places[rows]
         return self._branches[at]
 
-    def _store(self, values: Sequence[Value]) -> list[Stored]:
+    def store(self, values: Sequence[Value]) -> list[Stored]:
         """Runs a stage for each number of samples, two at a time: a condition has two branches."""
         if targets := pending(values):
             live = self._live()
             targets = pending([*targets, *self._leaving_branches(live)])
             stages: dict[int, list[Plan]] = {}
             for target in targets:
-                attribute(target, self._origin())
+                attribute(target, self._origin)
                 stages.setdefault(len(target), []).append(target)
                 stages[len(target)] += sharing_work_with(target, live.values())
             waiting = list(stages.values())
@@ -169,7 +219,7 @@ class Planner:
 
     def _leaving_branches(self, live: Mapping[Port, Value]) -> list[Value]:
         """At a merge, all that the same branches have left, so that they are waited for once."""
-        node = self._program.nodes[self._place]
+        node = self._node
         ended = {port(value) for value in node.inputs} & self._branches.keys()
         if node.branch is not None:
             ended.discard(port(node.branch))
@@ -181,7 +231,7 @@ class Planner:
 
     def _packed(self, output: Port) -> Value:
         """The workers, not the user's thread, copy an output that is a view of other memory."""
-        value: Any = self._values[output]
+        value: Any = self.values[output]
         if (
             type(value) in (Batch, DeviceBatch)
             and not value.exclusive
@@ -190,10 +240,6 @@ class Planner:
             value = Packed(value) if type(value) is Batch else Copy(value)
             value.origin = output[0].origin
         return value
-
-
-def _lined_up(batch: Stored, rows: Array) -> Stored:
-    return batch if np.array_equal(rows, range(len(batch))) else take_samples([batch], rows)
 
 
 def _finish_all(stages: Sequence[Stage | DeviceStage]) -> None:

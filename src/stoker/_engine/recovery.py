@@ -4,11 +4,8 @@ import logging
 from collections import deque
 from typing import NamedTuple
 
-import numpy as np
-
 from stoker._core.errors import PipelineError
-from stoker._core.lineup import Lineup
-from stoker._engine.executor import Request
+from stoker._stream.cursor import Selection, Step
 
 POLICIES = ("raise", "replace", "drop")
 
@@ -42,33 +39,33 @@ class Recovery:
             samples, bad = self._history.popleft()
             self._seen, self._bad = self._seen - samples, self._bad - bad
 
-    def repaired(self, request: Request, error: PipelineError, has_readers: bool) -> Request | None:
-        """The request to try next, or None, with a note on the error, if there is none."""
+    def repaired(self, step: Step, error: PipelineError, borrows: bool) -> Selection | None:
+        """Returns the samples to try next, or None, with a note on the error, if there are none.
+
+        With `borrows`, a bad sample's place is taken by another of its batch.
+        """
         if not error.bad_samples:
             return None
-        start = request.position.index
-        lineup = request.lineup or Lineup.of(np.arange(start, start + request.size))
+        selection = step.selection or Selection.whole(step.size)
         bad = sorted(error.bad_samples)
         for source, cause in error.bad_samples.values():
             self._note(BadSample(source, error.operator, cause))
         self.count(len(bad), len(bad))
-        others = len(lineup.slots) - len(bad)  # they count once the batch has succeeded
+        others = len(selection.slots) - len(bad)  # they count once the batch has succeeded
         if self._bad >= _FEWEST_JUDGED and self._bad > self.limit * (self._seen + others):
             error.add_note(
                 f"{self._bad} of the last {self._seen + others} samples were bad, which is more "
                 f"than the `error_limit` of {self.limit:g}; see `bad_samples()`"
             )
             return None
-        # An external source cannot be asked for another sample, and the readers must agree with it.
-        from_batch = bool(request.fetched) or not has_readers
         if self.policy == "drop":
             kept = int(others == 0)  # operators need a sample, so the last one is refilled
-            lineup, bad = lineup.without(bad[kept:]), bad[:kept]
-        lineup = lineup.refilled(bad, from_batch)
-        if lineup.attempts.max() >= (lineup.size if from_batch else _MOST_ATTEMPTS):
+            selection, bad = selection.without(bad[kept:]), bad[:kept]
+        selection = selection.refilled(bad, step.size if borrows else None)
+        if selection.attempts.max() >= (step.size if borrows else _MOST_ATTEMPTS):
             error.add_note("no good sample could be found to take its place")
             return None
-        return request._replace(lineup=lineup)
+        return selection
 
     def _note(self, sample: BadSample) -> None:
         if sample not in self.listed and len(self.listed) < _MOST_LISTED:

@@ -10,9 +10,10 @@ from stoker._core.binder import bind
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operands import Operand
-from stoker._core.operator import REGISTRY, Operator, Reader, Seeded, Source
+from stoker._core.operator import REGISTRY, Operator, Seeded
 from stoker._core.scalars import ScalarConstant
 from stoker._core.schema import Needs
+from stoker._stream.operators import Reader, Source
 
 DETACHED = -1  # stands for the definition of a node that was made outside any
 

@@ -12,12 +12,13 @@ import numpy as np
 from stoker._core.binder import bind
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
-from stoker._core.operator import REGISTRY, Source
+from stoker._core.operator import REGISTRY
 from stoker._core.redaction import redacted
 from stoker._formats import json_text
 from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
+from stoker._stream.operators import Source
 
 _FORMAT, _VERSION = "stoker-pipeline", 1
 _ENUMS = {kind.__name__: kind for kind in (DALIDataType, DALIImageType, DALIInterpType)}

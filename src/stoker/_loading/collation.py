@@ -34,17 +34,18 @@ class Collation:
             if extra not in EXTRAS or extra in self._keys:
                 raise ValueError(f"`extras` are among {EXTRAS} and no output's name, got {extra!r}")
 
-    def collate(self, batches: Sequence[Stored], valid: Array, records: Array | None) -> Any:
+    def collate(self, batches: Sequence[Stored], valid: Array | None, records: Array | None) -> Any:
         outputs = dict(zip(self._keys, batches, strict=True))
         step: dict[str | int, Any] = {key: self._output(key, b) for key, b in outputs.items()}
         for extra in self.extras:
             if extra == "source":
                 sources = next((b.sources for b in batches if b.sources is not None), None)
-                step[extra] = ["" if sources is None else sources[i] for i in range(len(valid))]
+                step[extra] = [
+                    "" if sources is None else sources[i] for i in range(len(batches[0]))
+                ]
             elif extra == "shapes":
                 step[extra] = {key: self._tensor(outputs[key].shapes) for key in self._ragged}
             else:
-                assert records is not None or extra == "valid"
                 step[extra] = self._tensor(valid if extra == "valid" else records)
         if self._is_named:
             return step

@@ -1,6 +1,6 @@
 """The loader, for those who come from PyTorch's DataLoader."""
 
-import itertools
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from stoker._core import kinds
-from stoker._core.arrays import Array
-from stoker._core.operator import Position
-from stoker._engine.executor import Request
-from stoker._formats.versions import require_version
+from stoker._core.batch import Stored
 from stoker._loading import ranks
-from stoker._loading.checks import checked_pipeline
 from stoker._loading.collation import Collation
-from stoker._loading.route import Route
-from stoker._operators.readers.groups import UNDEALT, Deal
-from stoker._operators.readers.indexed import IndexedReader
+from stoker._stream import batch_samplers, state
+from stoker._stream.cursor import Cursor, Position, StepReading
+from stoker._stream.groups import UNSPLIT, RankSplit
+from stoker._stream.operators import orders_of
+from stoker._stream.order import RecordOrder, check_undivided
+from stoker._stream.ranks import RankSchedule, whole_orders
+from stoker._stream.samplers import digest_of, generator_seed, replicas_of
+from stoker._stream.state import LoaderState
 from stoker.pipeline import Pipeline
+from stoker.pipeline._handle import Handle
 from stoker.profiling import Stats
 
-_FORMAT = "stoker-loader"
-_VERSION = 1
 _LAST_BATCH = kinds.one_of("partial", "pad", "drop")
 
 
@@ -45,11 +45,16 @@ class Loader:
     shuffle
         Whether each epoch has a new order. By default, whether the reader shuffles.
     seed
-        Of the orders, and the same on all ranks. By default the reader's with one rank, else 0.
+        Of the orders, and the same on all ranks. It also seeds a pipeline that has no seed. By
+        default the reader's or the pipeline's, if the job finds that all ranks share it; else 0.
+    batch_sampler
+        Says which samples make up each batch, which may be smaller than the pipeline's: a
+        `samplers.Buckets`, one of PyTorch's batch samplers, or a function of the epoch that gives
+        lists of records. It gives the batches of all ranks together.
     rank, world_size
-        By default, from torch.distributed or JAX if one is initialised, now or later. All ranks of
-        such a job must start their first epoch together, since they check that their data and
-        settings agree.
+        Among the processes that get different samples. By default, from torch.distributed or JAX
+        if one is initialised, now or later. All ranks of such a job must start their first epoch
+        together, since they check that their data and settings agree.
     last_batch
         "partial" shares the last samples evenly among the ranks. "pad" fills the batch with
         samples that are not "valid". "drop" leaves out what does not fill all ranks' batches.
@@ -61,10 +66,8 @@ class Loader:
         sample's record; "source", its file, as a string; "shapes", those of the `ragged` outputs.
     reader_name
         The reader whose records are an epoch; by default, the first. Readers with as many records
-        and the same sharding, shuffling and seed stay paired with it.
+        and the same shuffling and seed stay paired with it. Others run on from epoch to epoch.
     """
-
-    batch_sampler = None  # Lightning reads this of anything that has a `sampler`
 
     def __init__(
         self,
@@ -74,6 +77,7 @@ class Loader:
         framework: str | Callable[[Any], Any] = "numpy",
         shuffle: bool | None = None,
         seed: int | None = None,
+        batch_sampler: Any = None,
         rank: int | None = None,
         world_size: int | None = None,
         last_batch: str = "partial",
@@ -81,58 +85,49 @@ class Loader:
         extras: Sequence[str] = (),
         reader_name: str | None = None,
     ) -> None:
-        if checked_pipeline(pipeline)._restored is not None:
+        self._handle = Handle(pipeline)
+        if self._handle.restored is not None:
             raise ValueError("a loader resumes by `load_state_dict`, not the pipeline's checkpoint")
+        program = self._handle.program
         self.pipeline, self.batch_size = pipeline, pipeline.max_batch_size
         self._collation = Collation(pipeline.num_outputs, output_map, framework, ragged, extras)
-        self._epoch, self._done = 0, 0  # the samples of that epoch that all ranks have had
-        self._has_begun = False  # then a `for` starts the epoch after it
+        self._shuffle, self.batch_sampler = shuffle, batch_sampler
+        self._seed = None if seed is None else kinds.INT.checked("seed", seed)
+        self._last_batch = _LAST_BATCH.checked("last_batch", last_batch)
+        self._readers, reader = list(program.readers.values()), program.reader(reader_name)
+        self._lead = 0 if reader is None else self._readers.index(reader)
+        self._given_job = _given_job(rank, world_size)
+        self._job: ranks.Job | None = None  # once it is certain, which is at the first step
+        self._is_seed_shared = False
+        self._loaded: LoaderState | None = None
+        self._has_begun = False  # then a `for` starts the following epoch
         self._is_epoch_chosen = False
-        self._loop = 0
-        self._unchecked: ranks.Job | None = None
-        self._route: Route | None = None
-        self._may_join = rank is None  # a job that is initialised after this, as Lightning's is
-        self._has_source_ended = False
         self._following: int | None = None  # an epoch that was chosen during a loop
-        if (reader := pipeline._leading_reader(reader_name)) is None:
-            given = shuffle, seed, rank, world_size, "index" in extras or None
+        self._cursor = Cursor(self._handle.cursor.schedule)
+        if reader is None:
+            given = shuffle, rank, world_size, batch_sampler, "index" in extras or None
             if any(value is not None for value in given) or last_batch != "partial":
                 raise ValueError("without a reader, nothing can be shuffled, sharded or indexed")
-            return
-        assert isinstance(reader, IndexedReader)
-        self._reader, self._shuffle, self._seed = reader, shuffle, seed
-        self._loaded: dict[str, Any] = {}  # the fields of the order that a state has set
-        self._last_batch = _LAST_BATCH.parse(last_batch)
-        self._join(_job(reader, rank, world_size))
-
-    def _join(self, job: ranks.Job) -> None:
-        reader, seed = self._reader, self._seed
-        seed = seed if seed is not None or job.ranks == 1 else reader.shuffle_after_epoch_seed or 0
-        order, key = reader.whole_order(self._shuffle, seed), reader.pairing_key()
-        order = replace(order, deal=Deal(job.ranks, self.batch_size), **self._loaded)
-        route = Route(order, key, job.rank, job.ranks, self.batch_size, self._last_batch)
-        if route.steps() == 0:
-            raise ValueError(f"{order.records} samples fill no batch on each of {job.ranks} ranks")
-        self._route, self._unchecked = route, job
-        self._may_join &= job.gather is None
-
-    def _current_route(self) -> Route | None:
-        if self._may_join and self._route is not None:
-            job = _job(self._reader, None, None)
-            if job.gather is not None:
-                self._join(job)
-        return self._route
+        if self._seed is not None and pipeline.seed is None:
+            self._reseed(self._seed)
+        if reader is not None:
+            self._cursor = Cursor(self._schedule(self._job or self._find_job(), 0))
 
     def __len__(self) -> int:
-        """The steps in a whole epoch."""
-        if (route := self._current_route()) is None:
+        """The steps in a whole epoch: the one that is under way, or else the next."""
+        if not isinstance(schedule := self._cursor.schedule, RankSchedule):
             raise TypeError("a loader whose pipeline has no reader has no length")
-        return route.steps()
+        if self._cursor.loop and self._cursor.loop():
+            return schedule.steps(self.epoch)
+        epoch, job = self.epoch + self._has_begun, self._job or self._find_job()
+        if schedule.only_epoch is not None or job[:2] != (schedule.rank, schedule.ranks):
+            schedule = self._schedule(job, epoch, is_fresh=True)
+        return schedule.steps(epoch)
 
     @property
     def epoch(self) -> int:
         """The one that is under way or, before its first step, comes next."""
-        return self._epoch
+        return self._cursor.position.epoch
 
     @property
     def sampler(self) -> "Loader":
@@ -141,161 +136,277 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch for the next `for`. That of a state just loaded carries on from it."""
-        epoch = kinds.at_least(0).parse(epoch)
-        if self._route is None and self._has_begun and not self._has_source_ended:
+        epoch = kinds.at_least(0).checked("epoch", epoch)
+        if not self._readers and self._has_begun and not self._has_source_ended():
             # Lightning takes a step from a loader without a length before it names the epoch.
             self._following = epoch
             return
-        if self._has_begun or epoch != self._epoch:
-            self._epoch, self._done = epoch, 0
-        self._has_begun, self._is_epoch_chosen, self._has_source_ended = False, True, False
-        self._loop += 1
+        is_resumed = not self._has_begun and epoch == self.epoch
+        self._move(self._cursor.position if is_resumed else Position(epoch))
+        self._has_begun, self._is_epoch_chosen = False, True
 
     def __iter__(self) -> Iterator[Any]:
         """Nothing happens before the first step, so an unused iterator costs no epoch."""
-        route, engine = self._current_route(), self.pipeline._engine
-        is_over = (
-            route is not None and self._done > 0 and self._resumed(route).steps(self._epoch) < 1
-        )
-        if self._has_begun or (is_over and not self._is_epoch_chosen):
-            following = self._epoch + 1 if self._following is None else self._following
-            self._epoch, self._done = following, 0
-        self._has_begun, self._is_epoch_chosen, self._following = True, False, None
-        loop = self._loop = self._loop + 1
-        epoch = self._epoch
-        if route is None:
-            self._done, self._has_source_ended = 0, False
-            engine.begin_epoch(epoch)
-        else:
-            if (job := self._unchecked) is not None:
-                ranks.check_agreement(job, self._settings(route))
-                self._unchecked = None
-            route = self._route = self._resumed(route)
-            if route.steps(epoch):
-                engine.follow(route, route.position(epoch))
-        for step in itertools.count() if route is None else range(route.steps(epoch)):
-            if loop != self._loop:
-                raise RuntimeError("the loader has moved on since this loop over it began")
-            self.pipeline.schedule_run()
-            if route is None and engine.is_exhausted:
-                self._has_source_ended = True
-                return
-            try:
-                batches = self.pipeline._take()
-            except StopIteration:
-                raise RuntimeError("an external source ended before the reader's epoch") from None
-            finally:
-                if route is None:
-                    self._done = engine.position.index
-                elif engine.position != route.position(epoch, step):
-                    self._done = route.done_before(epoch, step + 1)
-            self.pipeline._run_ahead()
-            yield self._collation.collate(batches, *self._facts(route, engine.taken))
+        return _Loop(self)
 
     def stats(self, reset: bool = False) -> Stats:
         """The pipeline's: where its time has gone, and whether it holds the loop up."""
         return self.pipeline.stats(reset)
 
-    def _resumed(self, route: Route) -> Route:
-        resumed = (self._epoch, self._done) if self._done else (0, 0)
-        return route if resumed == route.resumed else replace(route, resumed=resumed)
-
-    def _facts(self, route: Route | None, taken: Request | None) -> tuple[Array, Array | None]:
-        """Which samples are valid, and their records."""
-        if not self._collation.extras:
-            return np.empty(0, bool), None
-        valid = self.pipeline.validity_mask()
-        if route is None or taken is None or taken.lineup is None:
-            return valid, None
-        position, lineup = taken.position, taken.lineup
-        valid &= lineup.slots < len(route.places(position.epoch, position.iteration))
-        return valid, lineup.records(route, position.offset)
-
-    def _settings(self, route: Route) -> dict[str, Any]:
-        return {
-            "the data": self._data(),
-            "the order": str(route.order),
-            "the batch size": self.batch_size,
-            "`last_batch`": route.last_batch,
-            "the epoch": self._epoch,
-            "the samples done": self._done,
-        }
-
-    def _data(self) -> str:
-        if self._route is None:
-            return "from external sources"
-        index = self._reader.records()
-        return f"{len(index)} records ({index.digest()})"
-
     def state_dict(self) -> dict[str, Any]:
         """The place after the last step, as plain data. Any rank's serves all of a resumed job."""
-        route, has_ended = self._current_route(), self._has_source_ended
-        return {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "epoch": self._epoch + has_ended,
-            "done": 0 if has_ended else self._done,
-            "order_seed": 0 if route is None else route.order.seed,
-            "pipeline_seed": self.pipeline._engine.program.seed,
-            "data": self._data(),
-            "order": "" if route is None else str(route.order),
-            "deal": list(UNDEALT if route is None else route.order.deal_of(self._epoch)),
-        }
+        schedule, seed = self._cursor.schedule, self._handle.program.seed
+        epoch, _, done, _ = self._cursor.position
+        if not isinstance(schedule, RankSchedule):
+            epoch, done = (epoch + 1, 0) if self._has_source_ended() else (epoch, done)
+            return state.sealed(LoaderState(seed, epoch, done, None, None, UNSPLIT, None, None))
+        others = [it.saved(order) for it, order in zip(self._readers, schedule.orders, strict=True)]
+        lead, split = others.pop(self._lead), schedule.orders[self._lead].split_of(epoch)
+        stride, drawn = schedule.ranks * self.batch_size, _drawn(schedule, epoch) if done else None
+        return state.sealed(LoaderState(seed, epoch, done, lead, others, split, stride, drawn))
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next `for` carry on from there, with any batch size and number of ranks."""
-        route, engine = self._current_route(), self.pipeline._engine
-        epoch, done, order_seed, pipeline_seed = _numbers(state)
-        _require_unchanged(state, "data", self._data())
-        if route is None:
-            if done:
-                raise RuntimeError("a loader whose pipeline has no reader cannot resume mid-epoch")
-            engine.reseed(pipeline_seed, Position(epoch))
+        saved, schedule = state.opened(LoaderState, state_dict), self._cursor.schedule
+        had = 0 if saved.lead is None else len(saved.others or ()) + 1
+        if had != len(self._readers) and not (
+            saved.lead and saved.others is None and self._readers
+        ):
+            raise RuntimeError(f"the state is for {had} readers, not {len(self._readers)}")
+        if not self._readers and saved.done:
+            raise RuntimeError("a loader whose pipeline has no reader cannot resume mid-epoch")
+        self._move(self._cursor.position)
+        self._handle.discard()
+        position = Position(saved.epoch)
+        if self._readers:
+            self._refresh()
+            schedule = self._schedule(self._job or self._find_job(), saved.epoch, saved)
+            self._check_resumable(schedule, saved)
+            position = schedule.position(saved.epoch, saved.done)
+        self._reseed(saved.seed)
+        self._cursor, self._loaded = Cursor(schedule, position), saved
+        self._has_begun = self._is_epoch_chosen = False
+        if not self._readers:
+            self._handle.seek(Cursor(schedule, position))
+
+    def _check_resumable(self, schedule: RankSchedule, saved: LoaderState) -> None:
+        entries = self._entries(saved)
+        for number, entry in entries.items():
+            self._readers[number].check_fits(entry, schedule.orders[number])
+        if saved.done > schedule.length(saved.epoch):
+            raise RuntimeError("the state is damaged: it has done more samples than there are")
+        if saved.done and saved.stride and saved.drawn != _drawn(schedule, saved.epoch):
+            raise RuntimeError("the state is from mid-epoch, and the sampler now gives another")
+        if saved.done and schedule.steps(saved.epoch, saved.done):
+            self._handle.program.check_sources_can_skip("resume in mid-epoch")
+        stride = schedule.ranks * self.batch_size
+        if saved.done and saved.stride not in (None, stride) and ranks.is_called_by_lightning():
+            raise RuntimeError(
+                f"the state's steps had {saved.stride} samples, and this batch size and number of "
+                f"ranks give {stride}. Lightning counts steps, so it would lose samples; keep the "
+                "product of the two, or resume from a checkpoint that was made between epochs"
+            )
+
+    def _entries(self, saved: LoaderState) -> dict[int, Any]:
+        """Returns what the state has of each reader, by number."""
+        numbers = [number for number in range(len(self._readers)) if number != self._lead]
+        return {self._lead: saved.lead, **dict(zip(numbers, saved.others or (), strict=False))}
+
+    def _find_job(self) -> ranks.Job:
+        given, reader, found = self._given_job, self._readers[self._lead], ranks.current_job()
+        if given is None and "num_shards" in reader.given:
+            given = ranks.Job(reader.shard, reader.metadata()["number_of_shards"])
+        if given is None:
+            return found or ranks.lone_process()
+        return found if found and found[:2] == given[:2] and not found.problem else given
+
+    def _schedule(
+        self, job: ranks.Job, epoch: int, saved: LoaderState | None = None, is_fresh: bool = False
+    ) -> RankSchedule:
+        program, lead, sampler = self._handle.program, self._lead, self.batch_sampler
+        own = orders_of(self._readers, is_fresh)
+        for replicas in replicas_of(sampler), *(it.sampling.replicas for it in own if it.sampling):
+            check_undivided(replicas, job.ranks)
+        if self._shuffle is not None and own[lead].sampling is not None:
+            raise ValueError("the reader's `sampler` decides the order; leave out `shuffle`")
+        split = RankSplit(job.ranks, self.batch_size) if sampler is None else UNSPLIT
+        orders = whole_orders(own, lead, self._shuffle, self._order_seed(job, own[lead]), split)
+        if saved := saved or self._loaded:
+            entries = self._entries(saved)
+            begun = saved.epoch if saved.done else -1, saved.split
+            for number, order in enumerate(list(orders)):
+                # The oldest states have only the leading reader, which its partners went by.
+                is_partner = order.may_vary and order.seed == orders[lead].seed
+                entry = entries.get(number, saved.lead if is_partner else None)
+                entries[number] = order.resumed(entry) if entry else order
+            orders = [
+                replace(it, resumed_split=begun) if it.may_vary else it
+                for _, it in sorted(entries.items())
+            ]
+        if sampler is not None:
+            reader = self._readers[lead]
+            sampler = batch_samplers.bound(
+                sampler, reader, orders[lead], self.batch_size, job.ranks
+            )
+        is_live = any(operator.is_live for operator in program.operators.values())
+        is_live |= not isinstance(self.batch_sampler, batch_samplers.Buckets | None)
+        schedule = RankSchedule(
+            orders,
+            lead,
+            job.rank,
+            job.ranks,
+            self.batch_size,
+            self._last_batch,
+            sampler,
+            only_epoch=epoch if is_live else None,
+            fills_from_step=any(source.is_sequential for source in program.sources.values()),
+        )
+        if schedule.steps(epoch) == 0:
+            samples = schedule.length(epoch)
+            raise ValueError(f"{samples} samples fill no batch on each of {job.ranks} ranks")
+        return schedule
+
+    def _order_seed(self, job: ranks.Job, own: RecordOrder) -> int:
+        reader = self._readers[self._lead]
+        for seed in self._seed, generator_seed(self.batch_sampler), reader.job_seed:
+            if seed is not None:
+                return seed
+        if job.ranks == 1:
+            return reader.seed if reader.is_seeded else own.seed
+        return reader.seed if self._is_seed_shared and reader.is_seeded else 0
+
+    def _reseed(self, seed: int) -> None:
+        if seed != self._handle.program.seed:
+            self._handle.discard()
+        self._handle.program.reseed(seed)
+
+    def _refresh(self) -> None:
+        for reader in self._readers:
+            reader.refresh()
+
+    def _has_source_ended(self) -> bool:
+        return self._has_begun and self._cursor.loop is None and self._handle.is_exhausted
+
+    def _move(self, position: Position) -> None:
+        """Takes a new cursor, which ends any loop that is under way."""
+        self._cursor.loop = None
+        self._cursor = Cursor(self._cursor.schedule, position)
+
+    def _begin_epoch(self) -> Cursor:
+        schedule, (epoch, _, done, _) = self._cursor.schedule, self._cursor.position
+        is_over = schedule.is_at_end(self._cursor.position)
+        if self._has_begun or (is_over and not self._is_epoch_chosen):
+            epoch, done = epoch + 1 if self._following is None else self._following, 0
+        self._cursor.loop = None
+        if isinstance(schedule, RankSchedule):
+            if schedule.only_epoch is not None:
+                self._handle.discard()
+                self._refresh()
+            if self._job is None:
+                schedule = self._join(epoch, done)
+            elif schedule.only_epoch is not None:
+                schedule = self._schedule(self._job, epoch)
+            cursor = Cursor(schedule, schedule.position(epoch, done))
         else:
-            loaded: dict[str, Any] = {"seed": order_seed}
-            loaded["resumed_deal"] = epoch if done else -1, _deal(state)
-            order = replace(route.order, **loaded)
-            _require_unchanged(state, "order", str(order))
-            if done > order.records:
-                raise RuntimeError("the state is damaged: it has done more samples than there are")
-            engine.reseed(pipeline_seed, route.position(epoch))
-            self._route = replace(route, order=order, key=self._reader.pairing_key())
-            self._loaded = loaded
-        self._epoch, self._done, self._has_begun, self._is_epoch_chosen = epoch, done, False, False
-        self._has_source_ended = False
-        self._loop += 1
+            cursor = self._handle.start_of_epoch(epoch)
+        self._handle.seek(cursor, is_lent=True)
+        self._cursor, self._following = cursor, None
+        self._has_begun, self._is_epoch_chosen = True, False
+        return cursor
+
+    def _join(self, epoch: int, done: int) -> RankSchedule:
+        """Settles the rank and the seeds, and checks that the other ranks agree."""
+        job, program = self._find_job(), self._handle.program
+        if job.problem is not None:
+            raise RuntimeError(
+                f"the loader cannot tell its rank: {job.problem}. Give it `rank` and `world_size`, "
+                "counting the processes that are to get different samples"
+            )
+        if job.ranks > 1:
+            program.check_sources_can_skip("share an epoch among ranks")
+        elif self.batch_sampler is not None:
+            program.check_sources_can_skip("follow a `batch_sampler`")
+        schedule = self._schedule(job, epoch)
+        if job.gather is not None:
+            facts = {
+                "the data": [reader.identity() for reader in self._readers],
+                "the batch size": self.batch_size,
+                "`last_batch`": self._last_batch,
+                "the epoch": epoch,
+                "the samples done": done,
+            }
+            seeds = {
+                "rank": job.rank,
+                "pipeline": program.seed,
+                "reader": self._readers[self._lead].seed,
+            }
+            gathered = job.gather({"facts": facts, **seeds})
+            ranks.check_agreement([it["facts"] for it in gathered])
+            self._is_seed_shared = len({it["reader"] for it in gathered}) == 1
+            # Peers get the same samples, and so need the same random numbers.
+            peer = next(it["pipeline"] for it in gathered if it["rank"] == job.rank)
+            if peer != program.seed:
+                self._reseed(peer)
+            schedule = self._schedule(job, epoch)
+            orders = {"the order": [*map(str, schedule.orders), _drawn(schedule, epoch)]}
+            ranks.check_agreement(job.gather(orders))
+        self._job = job
+        return schedule
+
+    def _collated(self, batches: list[Stored]) -> Any:
+        step, extras = self._handle.taken, self._collation.extras
+        records = StepReading(step, self._lead).records if "index" in extras else None
+        return self._collation.collate(batches, step.validity() if extras else None, records)
 
 
-def _require_unchanged(state: Mapping[str, Any], name: str, now: str) -> None:
-    if state.get(name) != now:
-        raise RuntimeError(f"the state's {name} was {state.get(name)}, and is now {now}")
+class _Loop:
+    """One epoch's iterator. Unlike a generator, it carries on after a batch has failed."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._is_over = loader, False
+        self._cursor: Cursor | None = None
+
+    def __iter__(self) -> "_Loop":
+        return self
+
+    def __next__(self) -> Any:
+        loader, handle = self._loader, self._loader._handle
+        if self._is_over:
+            raise StopIteration
+        if (cursor := self._cursor) is None:
+            cursor = self._cursor = loader._begin_epoch()
+            cursor.loop = weakref.ref(self)
+        if cursor.schedule.is_at_end(cursor.position):
+            self.close()
+            raise StopIteration
+        if cursor is not loader._cursor:
+            raise RuntimeError("the loader has moved on since this loop over it began")
+        try:
+            return handle.take(loader._collated, cursor)
+        except StopIteration:
+            self.close()
+            if loader._readers:
+                raise RuntimeError("an external source ended before the reader's epoch") from None
+            raise
+
+    def close(self) -> None:
+        """Ends the loop, so that the pipeline can be used in other ways."""
+        self._is_over = True
+        if self._cursor is not None:
+            self._cursor.loop = None
 
 
-def _job(reader: IndexedReader[Any], rank: int | None, world_size: int | None) -> ranks.Job:
+def _given_job(rank: int | None, world_size: int | None) -> ranks.Job | None:
     if rank is None and world_size is None:
-        job = ranks.current_job()
-        is_told = "num_shards" in reader.given and job[:2] != (reader.shard_id, reader.num_shards)
-        return ranks.Job(reader.shard_id, reader.num_shards) if is_told else job
+        return None
     if rank is None or world_size is None or not 0 <= rank < world_size:
         raise ValueError(f"`rank` must be below `world_size`, got {rank} and {world_size}")
-    job = ranks.current_job()
-    return job if job[:2] == (rank, world_size) else ranks.Job(rank, world_size)
+    return ranks.Job(rank, world_size)
 
 
-def _numbers(state: Mapping[str, Any]) -> list[int]:
-    if isinstance(state, Mapping) and state.get("format") == _FORMAT:
-        require_version("the state", state.get("version"), _VERSION)
-        numbers = [state.get(key, -1) for key in ("epoch", "done", "order_seed", "pipeline_seed")]
-        if (
-            all(type(number) is int for number in numbers)
-            and 0 <= min(numbers[:2]) <= max(numbers[:2]) < 1 << 40
-        ):
-            return numbers
-    raise RuntimeError("the state is damaged, or is not that of a stoker Loader")
-
-
-def _deal(state: Mapping[str, Any]) -> Deal:
-    match state.get("deal", UNDEALT):
-        case [int(ranks), int(run)] if 0 < ranks < 1 << 20 and 0 < run < 1 << 40:
-            return Deal(ranks, run)
-    raise RuntimeError("the state is damaged: its `deal` is not two counts")
+def _drawn(schedule: RankSchedule, epoch: int) -> str | None:
+    """Returns a digest of what the samplers make of an epoch, if there are any."""
+    order, arrays = schedule.orders[schedule.lead], list(schedule.batches(epoch) or ())
+    if order.sampling is not None:
+        arrays.append(order.at(epoch, np.arange(order.length_of(epoch))))
+    return digest_of(*arrays) if arrays else None

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.binder import bind
 from stoker._core.errors import Origin
-from stoker._core.operator import Iteration, Operator, Position
+from stoker._core.operator import Iteration, Operator
 from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import attribute, invoke, on_host
@@ -25,7 +26,6 @@ from stoker.dynamic._types import DType, type_id
 _LONGEST_CHAIN = 32  # of pending calls; a longer one would only hold memory and deepen recursion
 _MOST_TEMPLATES = 1024
 _LARGEST_KEY = 4096  # elements in an argument
-_START = Position()
 
 _templates: dict[object, Operator] = {}
 
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     gpu: Gpu | None
     origin: Origin
     seed: int | None = None
-    position: Position = _START
+    indices: Array | None = None  # the keys of a reader's random numbers
 
 
 def template_for(
@@ -119,7 +119,7 @@ def run(call: Call, context: EvalContext) -> list[Cell]:
 
 
 def _run(call: Call, context: EvalContext) -> list[Cell]:
-    template, operands, names, size, gpu, origin, seed, position = call
+    template, operands, names, size, gpu, origin, seed, indices = call
     if seed is not None:
         template = object.__new__(type(template))
         vars(template).update(vars(call.template), seed=seed)
@@ -159,9 +159,10 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
 
     count = len(values) - len(names)
     arguments = dict(zip(names, values[count:], strict=True)) if names else {}
-    outputs = invoke(
-        template, values[:count], arguments, Iteration(position, size, compute, store), origin
-    )
+    iteration = Iteration(size, compute, store)
+    if indices is not None:
+        iteration.indices = indices
+    outputs = invoke(template, values[:count], arguments, iteration, origin)
     if form is not None:
         _replay.remember(template, form, source, outputs)
     cells = []

@@ -1,25 +1,16 @@
 """Saves and restores readers and random generators together."""
 
-import json
 import os
 import re
 import string
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from stoker._formats import json_text
 from stoker._formats.saving import write_atomically
-from stoker._formats.versions import require_version
+from stoker._stream.state import DynamicCheckpoint, Entry, dumps, opened
 
-_FORMAT = "stoker-dynamic-checkpoint"
-_VERSION = 1
 _AUTOMATIC = "__op_"
-
-
-class _Entry(NamedTuple):
-    state: Any
-    type: str | None
 
 
 class Checkpoint:
@@ -34,7 +25,7 @@ class Checkpoint:
     def clear(self) -> None:
         """Forgets all objects and states."""
         self._objects: dict[str, Any] = {}
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, Entry] = {}
         self._unapplied: set[str] = set()
         self._is_complete = self._is_loaded = False
 
@@ -82,8 +73,7 @@ class Checkpoint:
         """Takes the present state of every registered object."""
         self._require_objects()
         self._entries = {
-            name: _Entry(op.get_state(), type(op).__qualname__)
-            for name, op in self._objects.items()
+            name: Entry(op.get_state(), type(op).__qualname__) for name, op in self._objects.items()
         }
         self._unapplied, self._is_complete, self._is_loaded = set(), True, False
 
@@ -103,22 +93,19 @@ class Checkpoint:
     def set_state(self, name: str, value: Any, op_type: type | str | None = None) -> None:
         """Sets one state, to be applied only to an object of `op_type`, if that is given."""
         type_name = op_type.__qualname__ if isinstance(op_type, type) else op_type
-        self._entries[name] = _Entry(value, type_name)
+        self._entries[name] = Entry(value, type_name)
         self._unapplied.add(name)
 
     def serialize(self) -> str:
         """The states, as JSON."""
         if not self._entries:
             raise RuntimeError("the checkpoint is empty; `register` objects and then `collect`")
-        states = {
-            name: {"state": str(state), "type": type_name}
-            for name, (state, type_name) in self._entries.items()
-        }
-        return json.dumps({"format": _FORMAT, "version": _VERSION, "states": states})
+        states = {name: Entry(str(state), kind) for name, (state, kind) in self._entries.items()}
+        return dumps(DynamicCheckpoint(states))
 
     def deserialize(self, data: str) -> None:
         """Replaces the states with those from `serialize`."""
-        self._entries = _parse(data)
+        self._entries = opened(DynamicCheckpoint, data).states
         self._unapplied, self._is_complete, self._is_loaded = set(self._entries), False, True
 
     def save(self, filename: str | os.PathLike[str]) -> str:
@@ -155,17 +142,6 @@ class Checkpoint:
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(map(repr, sorted(names)))
-
-
-def _parse(text: str) -> dict[str, _Entry]:
-    try:
-        fields = json_text.loads(text)
-        if fields["format"] == _FORMAT:
-            require_version("the checkpoint", fields["version"], _VERSION)
-            return {name: _Entry(**entry) for name, entry in fields["states"].items()}
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    raise ValueError("the checkpoint is damaged, or was not made by stoker's dynamic mode")
 
 
 def _numbered_files(pattern: str) -> dict[int, str]:

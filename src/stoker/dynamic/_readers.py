@@ -1,20 +1,21 @@
 """Readers: a registered reader, and a place in its stream."""
 
 import copy
-import json
 import secrets
 import threading
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-from stoker._core import operator
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.operator import Position
+from stoker._core.forking import at_fork
 from stoker._core.sharding import divide_up, shard_range
-from stoker._formats import json_text
-from stoker._formats.versions import require_version
+from stoker._stream import operators
+from stoker._stream import state as _state
+from stoker._stream.continuous import ContinuousSchedule
+from stoker._stream.cursor import Position, StepReading
+from stoker._stream.state import NodeState, ReaderState
 from stoker.dynamic import _calls, _devices
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, start
@@ -23,21 +24,25 @@ from stoker.dynamic._data import wrapped
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import checked_batch_size, obey_mode
 
-_FORMAT = "stoker-reader"
-_VERSION = 1
+
+class _Automatic:
+    """The seed for readers that are given none. Those made together share it, to stay paired."""
+
+    seed = secrets.randbits(63)
+
+    @classmethod
+    def spend(cls, seed: int) -> None:
+        if seed == cls.seed:
+            cls.seed = secrets.randbits(63)
 
 
-class _State(NamedTuple):
-    seed: int
-    offset: int = 0  # samples handed out
-    epochs: int = 0  # that were read to their end
-    records: str | None = None  # the reader's fingerprint, once it is known
+at_fork(after_in_child=lambda: _Automatic.spend(_Automatic.seed))
 
 
 class Reader:
     """Base of the readers. One reader gives either samples, or batches of one size."""
 
-    _declaration: ClassVar[type[operator.Reader]]
+    _declaration: ClassVar[type[operators.Reader]]
 
     def __init__(
         self,
@@ -63,12 +68,12 @@ class Reader:
             "gpu" if self._gpu else "cpu",
             self._origin,
         )
-        self._unopened: operator.Reader = unopened
+        self._unopened: operators.Reader = unopened
         seed = self._unopened.seed
-        self._state = _State(secrets.randbits(63) if seed < 0 else seed)
+        self._state = ReaderState(_Automatic.seed if seed < 0 else seed)
         self._size = _at_least_one(max_batch_size)
         self._is_size_fixed = self._size is not None
-        self._opened: operator.Reader | None = None
+        self._opened: operators.Reader | None = None
         self._ahead: deque[list[Cell] | PipelineError] = deque()
         self._capture: Capture | None = None
         self._lock = threading.RLock()
@@ -101,13 +106,13 @@ class Reader:
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
         """The place after the last batch that was handed out. `cuda_stream` has no effect."""
-        return json.dumps({"format": _FORMAT, "version": _VERSION, **self._state._asdict()})
+        return _state.dumps(self._state)
 
     def set_state(self, state: str) -> None:
         """Goes on from `get_state` of a reader with the same records, sharding and shuffling."""
-        new = _parse(str(state))
+        new = _state.opened(ReaderState, str(state))
         with self._lock:
-            if self._unopened.seed >= 0:  # the fingerprint tells whether a difference matters
+            if self._unopened.seed >= 0:  # the saved order tells whether a difference matters
                 new = new._replace(seed=self._unopened.seed)
             opened = self._prepared(new) if self._is_size_fixed else None
             self._state, self._opened = new, opened
@@ -118,36 +123,39 @@ class Reader:
         with self._lock:
             if not self._is_size_fixed:
                 self._size, self._is_size_fixed = size, True
-                self._opened = None  # padding, and so the fingerprint, depend on the size
+                self._opened = None  # padding, and so the order, depend on the size
             elif size not in (None, self._size):
                 used = f"batches of {self._size}" if self._size else "single samples"
                 raise ValueError(f"{self._origin} gives {used}; make another for batches of {size}")
 
-    def _open(self) -> operator.Reader:
+    def _open(self) -> operators.Reader:
         with self._lock:
             if self._opened is None:
                 self._opened = self._prepared(self._state)
             return self._opened
 
-    def _prepared(self, state: _State) -> operator.Reader:
-        reader = copy.copy(self._unopened)
-        vars(reader)["seed"] = state.seed
-        _calls.prepared(reader, self._size or 1, self._gpu, self._origin)
-        try:
-            records = reader.fingerprint()
-        except Exception as error:  # from listing the records, with `lazy_init`
-            raise self._origin.failure(error) from error
-        if self._is_size_fixed and state.records not in (None, records):
-            raise RuntimeError(
-                f"the state does not fit {self._origin}: its data set, sharding or shuffling was "
-                f"{state.records}, and is now {records}"
-            )
-        self._records = records
+    def _prepared(self, state: ReaderState) -> operators.Reader:
+        reader, size = copy.copy(self._unopened), self._size or 1
+        vars(reader).update(seed=state.seed, origin=self._origin)
+        _calls.prepared(reader, size, self._gpu, self._origin)
+        saved = [state.order] if state.order and self._is_size_fixed else None
+        schedule = ContinuousSchedule([reader], size, saved)
+        schedule.check_fits()
+        self._schedule, self._saved = schedule, schedule.saved()[0]
         return reader
+
+    def _begin_epoch(self) -> int:
+        """Takes up changes to a data set or a sampler, and returns the batches in the epoch."""
+        with self._lock:
+            if self._open().is_live:
+                self._ahead.clear()
+                self._schedule.refresh()
+                self._saved = self._schedule.saved()[0]
+            return self._epoch_length()
 
     def _epoch(self, context: EvalContext | None, captures: bool) -> Iterator[Any]:
         capture = self._capture = (self._capture or Capture()) if captures else None
-        count = divide_up(self._epoch_size(), self._size or 1)
+        count = self._begin_epoch()
         try:
             for number in range(1, count + 1):
                 yield self._take(context or EvalContext.current(), capture, number == count)
@@ -155,10 +163,11 @@ class Reader:
             if capture is not None:
                 capture.end_turn()
 
-    def _epoch_size(self) -> int:
+    def _epoch_length(self) -> int:
         facts = self._open().metadata()
         shard = facts["shard_id"] + (0 if facts["stick_to_shard"] else self._state.epochs)
-        return len(shard_range(facts["epoch_size_padded"], facts["number_of_shards"], shard))
+        records = shard_range(facts["epoch_size_padded"], facts["number_of_shards"], shard)
+        return divide_up(len(records), self._size or 1)
 
     def _take(self, context: EvalContext, capture: Capture | None, is_last: bool = False) -> Any:
         with self._lock:
@@ -166,16 +175,17 @@ class Reader:
             # Workers read the files of later batches while this one is planned.
             while len(self._ahead) < (2 if capture is None else 3):
                 offset = state.offset + size * len(self._ahead)
-                position = Position(0, offset // size, offset, offset)
-                call = _calls.Call(reader, (), (), size, self._gpu, self._origin, None, position)
+                step = self._schedule.step(Position(0, offset // size, offset, offset))
+                bound = reader.at(StepReading(step, 0))
+                call = _calls.Call(bound, (), (), size, self._gpu, self._origin, None, step.indices)
                 self._ahead.append(_started(call, context))
             if capture is not None:
                 now, following = (c if isinstance(c, list) else [] for c in islice(self._ahead, 2))
                 capture.begin_turn(now, following, context)
             cells = self._ahead.popleft()
-            self._state = _State(
-                state.seed, state.offset + size, state.epochs + is_last, self._records
-            )
+            epochs, offset = state.epochs + is_last, state.offset + size
+            self._state = ReaderState(state.seed, epochs, offset, self._saved)
+            _Automatic.spend(state.seed)
         if isinstance(cells, PipelineError):
             try:
                 raise cells
@@ -204,15 +214,34 @@ def _at_least_one(batch_size: int | None) -> int | None:
     return size
 
 
-def _parse(text: str) -> _State:
-    try:
-        fields = json_text.loads(text)
-        if fields.pop("format") == _FORMAT:
-            require_version("the state", fields.pop("version"), _VERSION)
-            state = _State(*(fields[name] for name in _State._fields))
-            is_whole = all(type(number) is int and number >= 0 for number in state[:3])
-            if is_whole and state.offset < 1 << 62:
-                return state
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    raise ValueError("the state is damaged, or is not that of one of stoker's readers")
+class Epochs:
+    """A reader's batches, epoch by epoch, for a caller that may save, resume or give one up."""
+
+    def __init__(self, reader: Reader, batch_size: int | None) -> None:
+        reader._fix_size(batch_size)
+        self.declared: operators.Reader = reader._unopened
+        self._reader, self._size = reader, batch_size or 1
+        self._end = 0  # of this epoch, as an offset
+
+    def begin(self) -> None:
+        """Goes on to the next epoch, if this one has begun."""
+        reader, state = self._reader, self._reader._state
+        if 0 < self._end - state.offset < reader._epoch_length() * self._size:
+            reader._state = state._replace(offset=self._end, epochs=state.epochs + 1)
+            reader._ahead.clear()
+        self._end = reader._state.offset + reader._begin_epoch() * self._size
+
+    def take(self) -> Any:
+        if (left := self._end - self._reader._state.offset) <= 0:
+            raise StopIteration
+        return self._reader._take(EvalContext.current(), None, left <= self._size)
+
+    def get_state(self) -> dict[str, Any]:
+        return _state.sealed(NodeState(self._reader.get_state(), self._end, self._size))
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        saved = _state.opened(NodeState, state)
+        if saved.batch_size != self._size:
+            raise ValueError(f"the state is for batches of {saved.batch_size}, not {self._size}")
+        self._reader.set_state(saved.reader)
+        self._end = saved.end

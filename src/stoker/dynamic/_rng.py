@@ -1,16 +1,16 @@
 """The source of each random call's seed."""
 
 import operator
-import re
 import secrets
+import sys
 import threading
 from typing import Any
 
 from stoker._core.forking import at_fork
 from stoker._core.random import derive_seed
+from stoker._stream.state import RngState, dumps, opened
 
 _WORD = (1 << 64) - 1
-_STATE = re.compile(r"stoker-rng-1:(\d{1,20}):(\d{1,20})")
 
 _drawing = threading.Lock()
 
@@ -45,12 +45,10 @@ class RNG:
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
         """A short text that `set_state` takes. `cuda_stream` has no effect."""
-        return f"stoker-rng-1:{self._seed}:{self._draws}"
+        return dumps(RngState(self._seed, self._draws))
 
     def set_state(self, value: str) -> None:
-        if (match := _STATE.fullmatch(str(value))) is None:
-            raise ValueError(f"{value!r} is not the state of an RNG of this version of stoker")
-        self._seed, self._draws = (int(number) & _WORD for number in match.groups())
+        self._seed, self._draws = (number & _WORD for number in opened(RngState, str(value)))
 
     state = property(get_state, set_state, doc="What `get_state` returns. It can be assigned.")
 
@@ -80,31 +78,51 @@ class RNG:
         return derive_seed("rng", self._seed, draw)
 
 
+def _torch_worker() -> Any:
+    """Returns what PyTorch knows of this process, if it is a worker of a DataLoader."""
+    ask = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    return ask and ask()
+
+
 class _Default(threading.local):
     def __init__(self) -> None:
         self.rng = RNG()
-        self.automatic_seed = self.rng.seed
+        self.note_seeding()
+
+    def note_seeding(self) -> None:
+        self.is_inherited, self.worker, self.forks = False, _torch_worker(), _forks
 
 
+_forks = 0
 _default = _Default()
 
 
 def get_default_rng() -> RNG:
-    """The calling thread's generator, for the calls that are given none."""
+    """The calling thread's generator, for the calls that are given none.
+
+    A worker or a forked child gets numbers of its own, which follow from the parent's.
+    """
+    if (worker := _torch_worker()) is not _default.worker or _default.is_inherited:
+        # PyTorch's seed for a worker follows `torch.manual_seed`, and differs in each epoch.
+        child = worker.seed if worker else f"child {_forks - _default.forks}"
+        set_seed(derive_seed(_default.rng.seed, _default.rng._draws, child))
     return _default.rng
 
 
 def set_seed(seed: int) -> None:
     """Seeds the calling thread's default generator."""
     _default.rng.seed = seed
+    _default.note_seeding()
+
+
+def _before_fork() -> None:
+    global _forks
+    _forks += 1
 
 
 def _after_fork() -> None:
-    """Children that nobody has seeded must not all augment alike."""
     global _drawing
-    _drawing = threading.Lock()
-    if _default.rng.seed == _default.automatic_seed:
-        _default.rng.seed = _default.automatic_seed = secrets.randbits(64)
+    _drawing, _default.is_inherited = threading.Lock(), True
 
 
-at_fork(after_in_child=_after_fork)
+at_fork(before=_before_fork, after_in_child=_after_fork)

@@ -7,10 +7,8 @@ import torch
 from torchdata.nodes import BaseNode
 
 from stoker._core.errors import suggestion
-from stoker._core.sharding import divide_up
 from stoker._device.driver import stream_handle
 from stoker.dynamic import _readers
-from stoker.dynamic._context import EvalContext
 from stoker.dynamic._data import Batch, Tensor
 
 State = dict[str, Any]
@@ -41,47 +39,32 @@ class Reader(BaseNode):
     ) -> None:
         super().__init__()
         self._reader = reader_type(**kwargs)
-        self._reader._fix_size(batch_size)
-        self._size = batch_size or 1
-        declared = self._reader._unopened
+        self._epochs = _readers.Epochs(self._reader, batch_size)
+        declared = self._epochs.declared
         count, usual = declared.output_count, declared.output_names or ("data", "label")
         self._names = list(usual[:count] if output_names is None else output_names)
         if isinstance(output_names, str) or not len(set(self._names)) == len(self._names) == count:
             raise ValueError(
                 f"`output_names` must list {count} different names, got {output_names!r}"
             )
-        self._end = 0  # of this epoch, as an offset in the reader's stream
 
     def reset(self, initial_state: State | None = None) -> None:
         """Goes to that state, or to the next epoch if this one has begun."""
         super().reset(initial_state)
-        reader = self._reader
-        if initial_state is not None:
-            if (was := initial_state["batch_size"]) != self._size:
-                raise ValueError(f"the state is for batches of {was}, not {self._size}")
-            reader.set_state(initial_state["reader"])
-            self._end = initial_state["end"]
-            return
-        state = reader._state
-        if 0 < self._end - state.offset < self._epoch_length():
-            reader._state = state._replace(offset=self._end, epochs=state.epochs + 1)
-            reader._ahead.clear()
-        self._end = reader._state.offset + self._epoch_length()
-
-    def _epoch_length(self) -> int:
-        return divide_up(self._reader._epoch_size(), self._size) * self._size
+        if initial_state is None:
+            self._epochs.begin()
+        else:
+            self._epochs.set_state(initial_state)
 
     def next(self) -> dict[str, Any]:
-        if (left := self._end - self._reader._state.offset) <= 0:
-            raise StopIteration
-        outputs = self._reader._take(EvalContext.current(), None, left <= self._size)
+        outputs = self._epochs.take()
         if isinstance(outputs, dict):
             outputs = tuple(outputs.values())
         listed = outputs if isinstance(outputs, tuple) else (outputs,)
         return dict(zip(self._names, listed, strict=True))
 
     def get_state(self) -> State:
-        return {"reader": self._reader.get_state(), "end": self._end, "batch_size": self._size}
+        return self._epochs.get_state()
 
     def get_metadata(self) -> dict[str, Any]:
         """The sizes of the data set and its shards, as `Pipeline.reader_meta` gives them."""

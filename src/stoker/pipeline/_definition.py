@@ -14,7 +14,7 @@ Definition = Callable[..., Any]
 T = TypeVar("T")
 Factory = Callable[..., Pipeline]
 
-PIPELINE_PARAMETERS = frozenset(inspect.signature(Pipeline).parameters)
+_KNOWN = frozenset(inspect.signature(Pipeline).parameters) | {"debug"}
 
 
 @overload
@@ -31,32 +31,12 @@ def pipeline_def(
 
     With `enable_conditionals`, the function and those it calls can test nodes with `if`, `and`,
     `or` and `not`, and each sample takes its own branch.
+
+    With `debug=True`, each `run` calls the function again, and operators run as they are called.
+    Their outputs offer `get()` and `shape()`, and a tensor list or a list of arrays can be given to
+    an operator as a batch.
     """
-    return factory_of(fn, defined, enable_conditionals, pipeline_kwargs)
-
-
-def do_not_convert(function: T) -> T:
-    """Has a function, or a class's objects, run exactly as written under `enable_conditionals`."""
-    setattr(function, runtime.KEEP_AS_WRITTEN, True)
-    return function
-
-
-def defined(define: Callable[[], Any], **options: Any) -> Pipeline:
-    with Pipeline(**options) as pipeline:
-        if (outputs := define()) is not None:
-            pipeline.set_outputs(*listed(outputs))
-    return pipeline
-
-
-def factory_of(
-    fn: Definition | None,
-    make: Factory,
-    enable_conditionals: bool,
-    pipeline_kwargs: dict[str, Any],
-    known: frozenset[str] = PIPELINE_PARAMETERS,
-) -> Any:
-    """`make` gets the definition, ready to call, and those keywords that are in `known`."""
-    _check_names(pipeline_kwargs, known, "pipeline_def")
+    _check_names(pipeline_kwargs, _KNOWN, "pipeline_def")
 
     def decorate(definition: Definition) -> Factory:
         parameters = inspect.signature(definition).parameters
@@ -69,15 +49,32 @@ def factory_of(
                 define = functools.partial(runtime.define, definition)
             if not takes_any:
                 name = getattr(definition, "__name__", "the pipeline definition")
-                _check_names(kwargs, known | set(parameters), name)
-            for_pipeline = known.intersection(kwargs).difference(parameters)
+                _check_names(kwargs, _KNOWN | set(parameters), name)
+            for_pipeline = _KNOWN.intersection(kwargs).difference(parameters)
             options = pipeline_kwargs | {key: kwargs.pop(key) for key in for_pipeline}
-            return make(functools.partial(define, *args, **kwargs), **options)
+            return _defined(functools.partial(define, *args, **kwargs), **options)
 
         vars(create)["_is_pipeline_def"] = True
         return create
 
     return decorate if fn is None else decorate(fn)
+
+
+def do_not_convert(function: T) -> T:
+    """Has a function, or a class's objects, run exactly as written under `enable_conditionals`."""
+    setattr(function, runtime.KEEP_AS_WRITTEN, True)
+    return function
+
+
+def _defined(define: Callable[[], Any], debug: bool = False, **options: Any) -> Pipeline:
+    with Pipeline(**options) as pipeline:
+        if debug and options.get("on_error", "raise") != "raise":
+            raise ValueError("debug mode raises every error; leave out `on_error`")
+        if debug:
+            pipeline._debugged = define
+        elif (outputs := define()) is not None:
+            pipeline.set_outputs(*listed(outputs))
+    return pipeline
 
 
 def _check_names(keywords: dict[str, Any], known: frozenset[str], function: str) -> None:

@@ -1,24 +1,22 @@
-"""The public handle of a pipeline, apart from the engine so that dropping it stops the threads."""
+"""The pipeline as users see it. The engine is apart, so that dropping this stops the threads."""
 
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Mapping
+from contextvars import Token
 from functools import partial
 from pathlib import Path
 from time import perf_counter_ns
-from typing import Any
+from typing import Any, Self, cast
 
-import numpy as np
-
+from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
 from stoker._core.class_numbers import Claims
-from stoker._core.errors import suggestion
-from stoker._core.operator import Position, Reader, Source
 from stoker._device.driver import stream_handle
-from stoker._engine.checkpoint import Checkpoint
-from stoker._engine.engine import Engine
+from stoker._engine.cores import default_threads
+from stoker._engine.engine import Engine, Settings
 from stoker._engine.explanation import explain
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.profile import stats
@@ -26,10 +24,33 @@ from stoker._engine.profile.stats import Stats
 from stoker._engine.program import Program
 from stoker._engine.recovery import POLICIES, BadSample, Recovery
 from stoker._formats.saving import write_atomically
-from stoker._graph.nodes import DataNode, Definition, Node, in_order
-from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out
+from stoker._graph import serialisation
+from stoker._graph.dot import to_dot
+from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node, in_order
+from stoker._stream import state
+from stoker._stream.continuous import ContinuousSchedule
+from stoker._stream.cursor import Cursor, Position
+from stoker._stream.operators import Reader
+from stoker.pipeline._debug import DebugEngine
+from stoker.pipeline._loading import FilePath, load_graph
+from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
 from stoker.pipeline._python_workers import PythonWorkers
-from stoker.pipeline._saving import FilePath, Saving, load_graph
+from stoker.pipeline._settings import THREADS, queue_sizes
+from stoker.types import CPU_ONLY_DEVICE_ID
+
+
+class _Stack(threading.local):
+    def __init__(self) -> None:
+        self.entries: list[tuple[Pipeline | None, Token[Definition | None]]] = []
+
+
+_defining = _Stack()
+_NOT_IN_DEBUG_MODE = "debug mode offers only `run`, `feed_input`, `reset` and `checkpoint`"
+_NO_EFFECT = "As given. Has no effect."
+
+
+def _setting(name: str, doc: str = "As given.") -> Any:
+    return property(lambda self: self._settings[name], doc=doc)
 
 
 class _Guard:
@@ -42,7 +63,7 @@ class _Guard:
         return _Guard, ()
 
 
-class Pipeline(Saving):
+class Pipeline:
     """A graph of operators, and the threads that run it.
 
     Parameters
@@ -91,6 +112,23 @@ class Pipeline(Saving):
     The other parameters choose among DALI's executors or tune its memory, and have no effect.
     """
 
+    batch_size = max_batch_size = _setting("batch_size")
+    device_id = _setting("device_id")
+    seed = _setting("seed", "As given; None if it is left to chance.")
+    prefetch_queue_depth = _setting("prefetch_queue_depth")
+    cpu_queue_size = _setting("cpu_queue_size", "From `prefetch_queue_depth`.")
+    gpu_queue_size = _setting("gpu_queue_size", "From `prefetch_queue_depth`.")
+    exec_separated = _setting("exec_separated", "Whether `prefetch_queue_depth` is a dict.")
+    exec_async = _setting("exec_async")
+    exec_pipelined = _setting("exec_pipelined")
+    enable_memory_stats = _setting("enable_memory_stats")
+    concurrency = _setting("concurrency", _NO_EFFECT)
+    default_cuda_stream_priority = _setting("default_cuda_stream_priority", _NO_EFFECT)
+    exec_dynamic = _setting("exec_dynamic", _NO_EFFECT)
+    max_streams = _setting("max_streams", _NO_EFFECT)
+    set_affinity = _setting("set_affinity", _NO_EFFECT)
+    stream_policy = _setting("stream_policy", _NO_EFFECT)
+
     def __init__(
         self,
         batch_size: int | None = None,
@@ -123,9 +161,15 @@ class Pipeline(Saving):
         error_limit: float = 0.5,
         rewrite: bool = True,
     ) -> None:
-        super().__init__(batch_size, num_threads, device_id, seed, prefetch_queue_depth)
-        self._depth = self.cpu_queue_size if exec_pipelined else 1
-        self._restored = None if checkpoint is None else Checkpoint.loads(checkpoint)
+        batch_size = kinds.at_least(1).checked("batch_size", batch_size)
+        if num_threads not in (None, -1):
+            num_threads = THREADS.checked("num_threads", num_threads)
+        has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
+        device_id = kinds.at_least(-1).checked("device_id", device_id) if has_device else None
+        seed = -1 if seed is None else kinds.INT.checked("seed", seed)
+        cpu_size, gpu_size = queue_sizes(prefetch_queue_depth)
+        self._depth = cpu_size if exec_pipelined else 1
+        self._restored = None if checkpoint is None else state.opened(state.Checkpoint, checkpoint)
         self._declared = OutputDeclarations(output_dtype, output_ndim, output_layout)
         self._rewrite = rewrite
         if on_error not in POLICIES:
@@ -133,11 +177,20 @@ class Pipeline(Saving):
         if not 0 <= error_limit <= 1:
             raise ValueError(f"`error_limit` must be from 0 to 1, got {error_limit}")
         self._recovery = Recovery(on_error, error_limit)
-        self._placer = Placer(self._device_id, require_gpu)
+        self._placer = Placer(device_id, require_gpu)
         self._graph_outputs: list[DataNode] = []
         self._preserved: list[Node] = []
         self._definition = Definition(self._preserved)
-        self._settings = {
+        self._debugged: Callable[[], Any] | None = None  # the definition, in debug mode
+        self._settings: dict[str, Any] = {
+            "batch_size": batch_size,
+            "num_threads": None if num_threads == -1 else num_threads,
+            "device_id": device_id,
+            "seed": None if seed < 0 else seed,
+            "prefetch_queue_depth": prefetch_queue_depth,
+            "cpu_queue_size": cpu_size,
+            "gpu_queue_size": gpu_size,
+            "exec_separated": isinstance(prefetch_queue_depth, Mapping),
             "exec_pipelined": exec_pipelined,
             "exec_async": exec_async,
             "exec_dynamic": experimental_exec_dynamic if exec_dynamic is None else exec_dynamic,
@@ -155,6 +208,10 @@ class Pipeline(Saving):
         self._is_closed = False
 
     @property
+    def num_threads(self) -> int:
+        return self._settings["num_threads"] or default_threads()
+
+    @property
     def py_num_workers(self) -> int:
         return self._python_workers.settings.workers
 
@@ -168,8 +225,7 @@ class Pipeline(Saving):
 
     @property
     def num_outputs(self) -> int:
-        self.build()
-        return len(self._graph_outputs)
+        return len(self._program.outputs)
 
     def output_dtype(self) -> list[Any]:
         """The type that was declared for each output, or None."""
@@ -183,6 +239,96 @@ class Pipeline(Saving):
         """The handle of the CUDA stream that writes the outputs; None without a GPU."""
         gpu = self._engine.program.gpu
         return None if gpu is None else gpu.kernel_stream
+
+    def enable_api_check(self, enable: bool) -> None:
+        """Has no effect: `run` and `schedule_run` can be mixed freely."""
+
+    # Defining and building
+
+    @classmethod
+    def current(cls) -> Self | None:
+        """The pipeline whose `with` block or definition is running on this thread."""
+        return cast("Self | None", _defining.entries[-1][0]) if _defining.entries else None
+
+    @classmethod
+    def push_current(cls, pipeline: "Pipeline | None") -> Self | None:
+        """Makes a pipeline current until `pop_current`, and returns the one that was."""
+        previous = cls.current()
+        definition = None if pipeline is None else pipeline._definition
+        _defining.entries.append((pipeline, DEFINITION.set(definition)))
+        return previous
+
+    @staticmethod
+    def pop_current() -> None:
+        """Undoes the last `push_current`."""
+        if not _defining.entries:
+            raise RuntimeError("no pipeline is current; `pop_current` must follow `push_current`")
+        DEFINITION.reset(_defining.entries.pop()[1])
+
+    def __enter__(self) -> Self:
+        Pipeline.push_current(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Stops any threads. The pipeline stays usable, since DALI programs define it in `with`."""
+        Pipeline.pop_current()
+        if self._running is not None:
+            self._running.suspend()
+
+    def set_outputs(self, *output_data_nodes: Any) -> None:
+        """Sets what `run` returns: operators' outputs, numbers or arrays."""
+        if self._running is not None:
+            raise RuntimeError("the outputs cannot change once the pipeline is built")
+        self._graph_outputs = [
+            self._definition.within(None, as_node(value, "each output"))
+            for value in output_data_nodes
+        ]
+
+    def add_sink(self, edge: DataNode) -> None:
+        """Has the operator behind `edge` run in each iteration, though no output needs it."""
+        if not isinstance(edge, DataNode):
+            raise TypeError(f"`edge` must be an operator's output, got {type(edge).__name__}")
+        if self._running is not None:
+            raise RuntimeError("a sink cannot be added once the pipeline is built")
+        self._preserved.append(edge._node)
+
+    def define_graph(self) -> Any:
+        """A subclass calls operators here and returns the outputs. `build` calls it once."""
+        raise NotImplementedError
+
+    def iter_setup(self) -> None:
+        """A subclass may call `feed_input` here, or end the epoch by raising StopIteration.
+
+        It is called before each batch is started, so it runs ahead of `run` by the queue's depth.
+        """
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(Pipeline, method)
+
+    def _define(self) -> None:
+        """Completes the graph."""
+        if self._debugged is not None:
+            raise NotImplementedError(_NOT_IN_DEBUG_MODE)
+        if not self._graph_outputs and self._overrides("define_graph"):
+            Pipeline.push_current(self)
+            try:
+                self.set_outputs(*listed(self.define_graph()))
+            finally:
+                Pipeline.pop_current()
+        if not self._graph_outputs:
+            raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
+
+    @property
+    def _engine(self) -> Engine:
+        self.build()
+        assert self._running is not None
+        return self._running
+
+    @property
+    def _program(self) -> Program:
+        if self._debugged is not None:
+            raise NotImplementedError(_NOT_IN_DEBUG_MODE)
+        return self._engine.program
 
     def build(self) -> None:
         """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
@@ -199,37 +345,50 @@ class Pipeline(Saving):
             raise RuntimeError("the pipeline is closed")
         self._define()
         nodes = in_order([*(value._node for value in self._graph_outputs), *self._preserved])
-        self._python_workers.start(nodes, self._max_batch_size)
+        self._python_workers.start(nodes, self.batch_size)
 
     def _build(self) -> None:
-        self.start_py_workers()
-        self._declared.check_count(len(self._graph_outputs))
-        restored = self._restored
-        seed = self._seed if restored is None else restored.seed
-        seed = secrets.randbits(63) if seed is None else seed
-        program = Program(
-            self._graph_outputs, self._preserved, seed, self._max_batch_size, self._placer
-        )
+        restored, this = self._restored, weakref.proxy(self)  # the engine must not keep it alive
+        seed = self.seed if restored is None else restored.seed
+        is_seeded, seed = self.seed is not None, secrets.randbits(63) if seed is None else seed
+        program = Program(seed, is_seeded, self.batch_size, self._placer)
         program.notes_sizes = self.enable_memory_stats
-        if restored is not None:
-            restored.check_applies_to(program)
         position = Position() if restored is None else restored.position
-        delegates = self._python_workers.assign(program)
-        handle = weakref.proxy(self)  # the engine must not keep it alive
-        set_up = (lambda: handle.iter_setup()) if self._overrides("iter_setup") else None
-        recovery = None if self._recovery.policy == "raise" else self._recovery
-        self._running = Engine(
-            program,
-            position,
-            self._num_threads,
+        settings = Settings(
+            self._settings["num_threads"],
             self._depth,
             self._rewrite,
-            delegates,
-            set_up,
-            recovery,
             self.exec_async,
+            None if self._recovery.policy == "raise" else self._recovery,
+            (lambda: this.iter_setup()) if self._overrides("iter_setup") else None,
         )
-        weakref.finalize(self, self._running.close)
+        if self._debugged is not None:
+            cursor = Cursor(program.schedule(None), position)
+            engine: Engine = DebugEngine(
+                program, cursor, settings, restored, lambda it: this._trace(it)
+            )
+        else:
+            self.start_py_workers()
+            self._declared.check_count(len(self._graph_outputs))
+            program.define(self._graph_outputs, self._preserved)
+            cursor = Cursor(program.schedule(restored), position)
+            engine = Engine(program, cursor, settings, self._python_workers.assign(program))
+        self._running = engine
+        weakref.finalize(self, engine.close)
+
+    def _trace(self, definition: Definition) -> list[DataNode]:
+        """Calls the definition once, in debug mode, and returns its outputs."""
+        assert self._debugged is not None
+        self._definition = definition
+        Pipeline.push_current(self)
+        try:
+            with self._claims.building():
+                outputs = [as_node(value, "each output") for value in listed(self._debugged())]
+            self._declared.check_count(len(outputs))
+            return [definition.within(None, output) for output in outputs]
+        finally:
+            Pipeline.pop_current()
+            self._definition = Definition([])
 
     # Running
 
@@ -244,7 +403,7 @@ class Pipeline(Saving):
 
     def _feed_together(self, inputs: Mapping[str, Any]) -> None:
         """All are checked before any is queued, or a bad one would put the others out of step."""
-        for queue in [self._accept(name, data) for name, data in inputs.items()]:
+        for queue in [self._engine.accept(name, data) for name, data in inputs.items()]:
             queue()
 
     def schedule_run(self) -> None:
@@ -258,25 +417,20 @@ class Pipeline(Saving):
         the GPU, and they are complete for later work on that stream.
         """
         stream = None if cuda_stream is None else stream_handle(cuda_stream)
-        batches, began = self._take(), perf_counter_ns()
-        outputs = tuple([hand_out(batch, stream) for batch in batches])
-        if (engine := self._running) is not None and engine.program.gpu is not None:
+        return self._engine.take(partial(self._handed_out, stream), None, False)
+
+    def _handed_out(self, stream: int | None, batches: list[Stored]) -> Outputs:
+        engine, began = self._engine, perf_counter_ns()
+        outputs = tuple([hand_out(batch, stream) for batch in self._declared.apply(batches)])
+        if engine.program.gpu is not None:
             engine.meter.note_wait_for_gpu(began)
         return outputs
-
-    def _take(self) -> list[Stored]:
-        return self._declared.apply(self._engine.take())
-
-    def _run_ahead(self) -> None:
-        """After `_take`. A live source's next frame is not wanted yet."""
-        if self._engine.allows_prefetch:
-            self.schedule_run()
 
     def validity_mask(self) -> Array:
         """For each sample of the last batch: False if it took the place of a bad one."""
         if (taken := self._engine.taken) is None:
             raise RuntimeError("there has been no batch yet")
-        return np.ones(taken.size, bool) if taken.lineup is None else taken.lineup.attempts == 0
+        return taken.validity()
 
     def bad_samples(self) -> list[BadSample]:
         """The `source`, `operator` and `cause` of each that `on_error` has passed over, once."""
@@ -311,33 +465,18 @@ class Pipeline(Saving):
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for an external source, given by its name or its output."""
-        self._accept(data_node, data, layout, cuda_stream)()
-
-    def _accept(
-        self, data_node: DataNode | str, data: Any, layout: str | None = None, stream: Any = None
-    ) -> Callable[[], None]:
-        """Checks and copies a batch, and returns what queues it."""
-        source = self._source(data_node)
-        return partial(source.feed, source.accept(data, layout, stream))
+        self._engine.accept(data_node, data, layout, cuda_stream)()
 
     def input_feed_count(self, input_name: str) -> int:
         """How many batches to feed that source before the first `run`, to fill the queue."""
-        self._source(input_name)
+        self._program.source(input_name)
         return self._engine.depth
 
     def external_source_shm_statistics(self) -> dict[str, list[int]]:
         """The bytes in each slot of shared memory that is in use, in all and for each sample."""
         sizes = self._python_workers.capacities()
-        each = [size // self._max_batch_size for size in sizes]
+        each = [size // self.batch_size for size in sizes]
         return {"capacities": sizes, "per_sample_capacities": each}
-
-    def _source(self, data_node: DataNode | str) -> Source:
-        sources = self._engine.program.sources
-        if not isinstance(data_node, DataNode):
-            return _by_name("external source", data_node, sources, KeyError)
-        if data_node._node not in sources:
-            raise ValueError(f"{data_node._node.origin} is no external source of this pipeline")
-        return sources[data_node._node]
 
     def close(self) -> None:
         """Stops the workers and frees the memory, for good. Batches handed out stay valid."""
@@ -351,15 +490,51 @@ class Pipeline(Saving):
 
     def _saved_settings(self) -> dict[str, Any]:
         return {
-            "batch_size": self._max_batch_size,
-            "num_threads": self._num_threads,
-            "device_id": self._device_id,
-            "seed": self._seed,
+            "batch_size": self.batch_size,
+            "num_threads": self.num_threads,
+            "device_id": self.device_id,
+            "seed": self.seed,
             "prefetch_queue_depth": self._depth,
             "rewrite": self._rewrite,
             "on_error": self._recovery.policy,
             "error_limit": self._recovery.limit,
         } | self._declared.arguments
+
+    def serialize(
+        self, define_graph: Callable[[], Any] | None = None, filename: FilePath | None = None
+    ) -> bytes:
+        """The graph and its settings, without its state. With a file name, also saves it there."""
+        if define_graph is not None:
+            if self._graph_outputs:
+                raise RuntimeError("`define_graph` cannot be given for a pipeline that has outputs")
+            with self:
+                self.set_outputs(*listed(define_graph()))
+        self._define()
+        graph = serialisation.Graph(self._graph_outputs, self._preserved, self._saved_settings())
+        saved = serialisation.dumps(graph)
+        if filename is not None:
+            write_atomically(Path(filename), saved)
+        return saved
+
+    def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
+        """Takes the graph from what `serialize` returned, and keeps this pipeline's settings."""
+        self._build_from(load_graph(serialized_pipeline, None))
+
+    def _build_from(self, graph: serialisation.Graph) -> None:
+        self.set_outputs(*graph.outputs)
+        self._preserved[:] = graph.preserved
+        self.build()
+
+    def save_graph_to_dot_file(
+        self,
+        filename: FilePath,
+        show_tensors: bool = False,
+        show_ids: Any = None,
+        use_colors: bool = False,
+    ) -> None:
+        """Writes the graph, as it was defined, for Graphviz. `show_ids` has no effect."""
+        text = to_dot(self._program.nodes, self._graph_outputs, show_tensors, use_colors)
+        Path(filename).write_text(text, "utf-8")
 
     @classmethod
     def deserialize(
@@ -385,13 +560,13 @@ class Pipeline(Saving):
 
         It starts that batch, as `schedule_run` does, and computes a copy of it.
         """
-        engine = self._engine
-        return explain(engine.program, engine.peek(), self._num_threads, self._rewrite)
+        return explain(self._program, self._engine.peek(), self.num_threads, self._rewrite)
 
     # Profiling
 
     def stats(self, reset: bool = False) -> Stats:
         """Where the time has gone since the first batch, or since a call with `reset`."""
+        self._define()
         return stats.read(self._engine.meter, reset)
 
     def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
@@ -413,34 +588,25 @@ class Pipeline(Saving):
 
     def class_names(self, name: str | None = None) -> list[str] | None:
         """The name that each label of a reader, by default the first, stands for, if it has any."""
-        reader = self._leading_reader(name)
+        reader = self._program.reader(name)
         return None if reader is None else reader.names_of_classes()
 
     def _ask_readers(self, name: str | None, ask: Callable[[Reader], Any]) -> Any:
-        readers = self._engine.program.readers
         if name is not None:
-            return ask(_by_name("reader", name, readers, RuntimeError))
-        return {node.label: ask(reader) for node, reader in readers.items()}
-
-    def _leading_reader(self, name: str | None) -> Reader | None:
-        readers = self._engine.program.readers
-        if name is None:
-            return next(iter(readers.values()), None)
-        return _by_name("reader", name, readers, RuntimeError)
+            return ask(cast(Reader, self._program.reader(name)))
+        return {node.label: ask(reader) for node, reader in self._program.readers.items()}
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
-        saved = self._checkpoint().dumps()
+        saved = self._checkpoint(self._engine.cursor.position, None)
         if filename is not None:
             write_atomically(Path(filename), saved)
         return saved
 
-    def _checkpoint(self) -> Checkpoint:
-        return Checkpoint.of(self._engine.program, self._engine.position, None)
-
-
-def _by_name(kind: str, name: str, operators: Mapping[Node, Any], error: type[Exception]) -> Any:
-    named = {node.label: operator for node, operator in operators.items()}
-    if name not in named:
-        raise error(f"the outputs depend on no {kind} named {name!r}.{suggestion(name, named)}")
-    return named[name]
+    def _checkpoint(self, position: Position, iterator: state.IteratorState | None) -> bytes:
+        program, schedule = self._engine.program, self._engine.cursor.schedule
+        if not program.outputs:
+            raise RuntimeError("in debug mode, a checkpoint can be taken only after a batch")
+        if not isinstance(schedule, ContinuousSchedule):
+            raise RuntimeError("a `Loader` has taken this pipeline over; save its `state_dict()`")
+        return state.dumps(program.checkpoint(schedule, position, iterator)).encode()

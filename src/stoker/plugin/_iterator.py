@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
 from stoker._core.batch import Stored
-from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import Exported, as_one
+from stoker._stream.accounting import Epochs, LastBatchPolicy, ShardEpochs, SizedEpochs
 from stoker.pipeline import Pipeline
-from stoker.plugin._schedules import LastBatchPolicy, Schedule, ShardSchedule, SizeSchedule
-from stoker.plugin._stepper import Outputs, Stepper
+from stoker.pipeline._handle import Handle
+from stoker.plugin._stepper import Stepper
 
 Step = TypeVar("Step")
 
@@ -33,13 +33,14 @@ class BaseIterator(Generic[Step]):
             raise TypeError(
                 f"`last_batch_policy` must be a stoker LastBatchPolicy, got {last_batch_policy!r}"
             )
-        self._pipes = _pipeline_list(pipelines)
+        self._handles = _handles(pipelines)
+        self._pipes = [handle.pipeline for handle in self._handles]
         self._num_gpus = len(self._pipes)
         self.batch_size = self._pipes[0].max_batch_size
         self.output_map = _output_names(output_map, self._pipes)
         self._resets_itself = _AUTO_RESET[auto_reset]
-        schedule = _schedule(self._pipes, size, reader_name, last_batch_padded, last_batch_policy)
-        self._stepper = Stepper(self._pipes, schedule)
+        epochs = _epochs(self._pipes, size, reader_name, last_batch_padded, last_batch_policy)
+        self._stepper = Stepper(self._handles, epochs)
         if prepare_first_batch:
             self._prepare_first_batch()
 
@@ -59,13 +60,13 @@ class BaseIterator(Generic[Step]):
     @property
     def _size(self) -> int:
         """Private by its name, but DALI programs read it, as they do `_pipes` and `_num_gpus`."""
-        schedule = self._stepper.schedule
-        return -1 if schedule is None else schedule.size(self._stepper.epoch)
+        epochs = self._stepper.epochs
+        return -1 if epochs is None else epochs.size(self._stepper.epoch)
 
     def __len__(self) -> int:
         """The batches in an epoch; 0 if unknown."""
-        schedule = self._stepper.schedule
-        return 0 if schedule is None else schedule.length(self._stepper.epoch)
+        epochs = self._stepper.epochs
+        return 0 if epochs is None else epochs.length(self._stepper.epoch)
 
     def __iter__(self) -> Self:
         """Begins the next epoch if this one is over, and otherwise carries on with it."""
@@ -79,9 +80,9 @@ class BaseIterator(Generic[Step]):
             if self._resets_itself:
                 self.reset()
             raise StopIteration
-        schedule = stepper.schedule
-        sizes = [None] if schedule is None else schedule.batch_sizes(stepper.epoch, stepper.step)
-        return self._hand_over(list(map(self._named_arrays, stepper.take(), sizes, self._pipes)))
+        epochs = stepper.epochs
+        sizes = [None] if epochs is None else epochs.batch_sizes(stepper.epoch, stepper.step)
+        return self._hand_over(list(map(self._named_arrays, stepper.take(), sizes, self._handles)))
 
     def next(self) -> Step:
         """The next batch."""
@@ -99,9 +100,9 @@ class BaseIterator(Generic[Step]):
         return self._stepper.checkpoints()
 
     def _prepare_first_batch(self) -> None:
-        schedule = self._stepper.schedule
-        if schedule is not None and schedule.steps(0) == 0:
-            raise RuntimeError(f"an epoch has no whole batch to hand out: it is {schedule}")
+        epochs = self._stepper.epochs
+        if epochs is not None and epochs.steps(0) == 0:
+            raise RuntimeError(f"an epoch has no whole batch to hand out: it is {epochs}")
         self._stepper.prefetch()
         if self._stepper.step == 0 and any(pipeline.empty() for pipeline in self._pipes):
             raise RuntimeError(
@@ -110,11 +111,10 @@ class BaseIterator(Generic[Step]):
             )
 
     def _named_arrays(
-        self, outputs: Outputs, size: int | None, pipeline: Pipeline
+        self, outputs: list[Stored], size: int | None, handle: Handle
     ) -> dict[str, Exported]:
-        taken = pipeline._engine.taken
-        if size is not None and taken is not None and taken.lineup is not None:
-            size = int((taken.lineup.slots < size).sum())  # bad samples may have been dropped
+        if size is not None and (selection := handle.taken.selection) is not None:
+            size = int((selection.slots < size).sum())  # bad samples may have been dropped
         arrays = {}
         for name, batch in zip(self.output_map, outputs, strict=True):
             if size is not None and len(batch) < size:
@@ -129,14 +129,14 @@ class BaseIterator(Generic[Step]):
         return arrays
 
 
-def _pipeline_list(pipelines: Any) -> list[Pipeline]:
+def _handles(pipelines: Any) -> list[Handle]:
     given = pipelines if isinstance(pipelines, list | tuple) else [pipelines]
-    found = [checked_pipeline(item, "each of `pipelines`") for item in given]
+    found = [Handle(item, "each of `pipelines`") for item in given]
     if not found:
         raise ValueError("`pipelines` is empty")
-    if len(set(map(id, found))) < len(found):
+    if len(set(map(id, given))) < len(found):
         raise ValueError("`pipelines` has the same pipeline twice")
-    _require_equal("batch size", [pipeline.max_batch_size for pipeline in found])
+    _require_equal("batch size", [pipeline.max_batch_size for pipeline in given])
     return found
 
 
@@ -147,20 +147,20 @@ def _output_names(output_map: Sequence[str], pipelines: list[Pipeline]) -> list[
     if len(set(names)) < len(names):
         raise ValueError(f"the names in `output_map` must differ, got {names}")
     for pipeline in pipelines:
-        if (count := len(pipeline._engine.program.outputs)) != len(names):
+        if (count := pipeline.num_outputs) != len(names):
             raise ValueError(
                 f"the pipeline has {count} outputs, but the names for them are {names}"
             )
     return names
 
 
-def _schedule(
+def _epochs(
     pipelines: list[Pipeline],
     size: float | None,
     reader_name: str | None,
     is_padded: bool,
     policy: LastBatchPolicy,
-) -> Schedule | None:
+) -> Epochs | None:
     if isinstance(size, str):
         raise TypeError(f"`size` must be a number, got {size!r}; name a reader with `reader_name=`")
     samples = -1 if size is None else int(size)
@@ -168,22 +168,22 @@ def _schedule(
         if samples >= 0 or is_padded:
             name = "size" if samples >= 0 else "last_batch_padded"
             raise ValueError(f"`{name}` cannot be given with `reader_name`; the reader decides it")
-        return _shard_schedule(pipelines, reader_name, policy)
+        return _shard_epochs(pipelines, reader_name, policy)
     if samples == 0:
         raise ValueError(f"`size` must be at least 1, or -1 if it is unknown; got {size}")
     if samples > 0:
         batch_size = pipelines[0].max_batch_size
-        return SizeSchedule(policy, batch_size, bool(is_padded), samples, len(pipelines))
+        return SizedEpochs(policy, batch_size, bool(is_padded), samples, len(pipelines))
     if len(pipelines) > 1:
         raise ValueError("several pipelines need `reader_name` or `size`")
     return None
 
 
-def _shard_schedule(pipelines: list[Pipeline], name: str, policy: LastBatchPolicy) -> Schedule:
+def _shard_epochs(pipelines: list[Pipeline], name: str, policy: LastBatchPolicy) -> Epochs:
     readers = [pipeline.reader_meta(name) for pipeline in pipelines]
     for fact in ("epoch_size", "number_of_shards", "pad_last_batch", "stick_to_shard"):
         _require_equal(f"{fact} in the reader {name!r}", [reader[fact] for reader in readers])
-    return ShardSchedule(
+    return ShardEpochs(
         policy,
         pipelines[0].max_batch_size,
         is_padded=bool(readers[0]["pad_last_batch"]),

@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
 from stoker.plugin._iterator import BaseIterator
-from stoker.plugin._schedules import LastBatchPolicy
 
 Tensor = TypeVar("Tensor")
 

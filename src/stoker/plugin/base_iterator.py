@@ -1,5 +1,5 @@
 """What the iterators of all frameworks have in common."""
 
-from stoker.plugin._schedules import LastBatchPolicy
+from stoker._stream.accounting import LastBatchPolicy
 
 __all__ = ["LastBatchPolicy"]

@@ -78,6 +78,16 @@ class Delegate:
         self._delivered += 1
         return crew.collect(tickets.pop(wanted))
 
+    def refresh(self, restarts: bool) -> None:
+        """Gives up what is under way. New workers see the program's data as it is now."""
+        self.check_process()
+        with self._lock:
+            if restarts:
+                self._dismiss()
+            crew = self._working_crew()
+            while self._tickets:
+                crew.cancel(self._tickets.popitem()[1])
+
     def _working_crew(self) -> Crew:
         self._check_open()
         if self._crew is None and self.work.has_state:

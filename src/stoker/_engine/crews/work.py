@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stoker._core import kinds
 from stoker._core.batch import Batch
+from stoker._core.cancelling import is_interruption
 
 T = TypeVar("T")
 
@@ -79,6 +80,8 @@ def call_each(function: Callable[[int], T], samples: range) -> list[T] | Failure
         try:
             results.append(function(sample))
         except Exception as error:
+            if is_interruption(error):
+                raise
             failure = failure or Failure(sample, error)
             if isinstance(error, StopIteration):
                 break

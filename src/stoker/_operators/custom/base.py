@@ -26,6 +26,8 @@ class Operator(operator.Operator):
     samples, or an array whose first axis counts samples, and must not be changed afterwards.
     """
 
+    is_live = True
+
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name is not None:
             check_name(name)

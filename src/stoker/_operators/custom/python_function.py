@@ -55,6 +55,7 @@ class WithEffects(Operator):
 
     preserve = no_effect(kinds.BOOL, True, "The operator runs even if nothing uses its outputs.")
 
+    is_live = True
     gpu: Gpu | None = None  # set by the engine, if the operator is placed there
 
     def validate(self) -> None:

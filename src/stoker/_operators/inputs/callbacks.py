@@ -8,8 +8,8 @@ from typing import Any
 from stoker._core import kinds
 from stoker._core.foreign import read_batch, read_sample
 from stoker._core.indices import SampleInfo
-from stoker._core.operator import Position
 from stoker._operators.inputs.receiving import counted
+from stoker._stream.cursor import Position
 
 
 def _source(value: Any) -> Any:
@@ -37,6 +37,11 @@ def is_iterated(source: Any) -> bool:
     """Whether items are drawn by iteration, which wins for an object that is callable too."""
     is_sequence = hasattr(type(source), "__getitem__") and not callable(source)
     return is_generator_function(source) or isinstance(source, Iterable) or is_sequence
+
+
+def is_spent_once_read(source: Any) -> bool:
+    """Whether it is a generator, or another iterator whose `__iter__` cannot start it again."""
+    return isinstance(source, Iterator) and not inspect.isfunction(type(source).__iter__)
 
 
 def takes_place(source: Any) -> bool:
@@ -70,14 +75,14 @@ class SamplePlaces:
     """The `SampleInfo` of each sample of a batch."""
 
     position: Position
-    size: int
+    places: list[int]
 
     def __len__(self) -> int:
-        return self.size
+        return len(self.places)
 
     def __getitem__(self, index: int) -> SampleInfo:
         at = self.position
-        return SampleInfo(at.index + index, index, at.iteration, at.epoch)
+        return SampleInfo(self.places[index], index, at.iteration, at.epoch)
 
 
 class Callback:

@@ -1,7 +1,10 @@
 """Any object with `__len__` and `__getitem__` as a reader."""
 
+import threading
+import weakref
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,11 +12,20 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Value
+from stoker._core.cancelling import check_wanted
 from stoker._core.errors import SampleError
 from stoker._core.foreign import Sample, batch_of, read_array, read_sample
+from stoker._core.forking import at_fork
 from stoker._core.schema import REQUIRED, option
 from stoker._engine.crews.delegate import Delegate, Delegating
-from stoker._engine.crews.work import START_METHOD, CrewSettings, Failure, Places, Work
+from stoker._engine.crews.work import (
+    POLL_SECONDS,
+    START_METHOD,
+    CrewSettings,
+    Failure,
+    Places,
+    Work,
+)
 from stoker._formats import storage
 from stoker._operators.inputs.receiving import (
     Form,
@@ -23,7 +35,7 @@ from stoker._operators.inputs.receiving import (
     of_output,
 )
 from stoker._operators.readers.indexed import IndexedReader
-from stoker._plans.calls import call_on_pool, sample_error
+from stoker._plans.calls import call_in_order, sample_error
 
 
 def _dataset(value: Any) -> Any:
@@ -62,9 +74,10 @@ class _Items:
     dataset: Any
     count: int | None
     fields: list[str] | None
+    length: int  # when it was listed
 
     def __len__(self) -> int:
-        return len(self.dataset)
+        return self.length
 
     def digest(self) -> str:
         return type(self.dataset).__name__
@@ -100,6 +113,7 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
     """
 
     positional = ("dataset", "num_outputs")
+    is_live = True
 
     dataset = option(
         _DATASET,
@@ -118,7 +132,13 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
     num_workers = option(
         kinds.between(0, kinds.MOST_WORKERS),
         0,
-        "The Python workers that index the data set. With 0, the pool's threads do, at once.",
+        "The Python workers that index the data set. With 0, one thread does, an item at a time.",
+    )
+    persistent_workers = option(
+        kinds.BOOL,
+        False,
+        "Keep the workers from one epoch to the next. Processes then never see the changes that "
+        "the program makes to the data set.",
     )
     start_method = option(
         START_METHOD, None, "How they start: by default as `py_start_method` says, or by 'fork'."
@@ -148,7 +168,15 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Items:
-        return _Items(self.dataset, self.num_outputs, self.fields)
+        return _Items(self.dataset, self.num_outputs, self.fields, len(self.dataset))
+
+    def relisted(self, index: _Items) -> _Items:
+        return self.list_records()
+
+    def refresh(self) -> None:
+        super().refresh()
+        if delegate := self.delegate or (self._hired and self._hired[0]):
+            delegate.refresh(restarts=not self.persistent_workers)
 
     def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
         if self.num_workers == 0:
@@ -163,11 +191,7 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
             self._hired.append(self.start_workers(CrewSettings(), self._batch_size))
         delegate, names = self.delegate or self._hired[0], _Names(records)
         try:
-            batches = (
-                self._from_workers(delegate, records)
-                if delegate
-                else self._from_pool(index, records)
-            )
+            batches = self._from_workers(delegate) if delegate else _one_by_one(index, records)
         except SampleError as error:
             error.source = names[error.sample]
             raise
@@ -177,18 +201,30 @@ class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
             outputs[-1].sources = batch.sources or names
         return tuple(outputs)
 
-    def _from_pool(self, items: _Items, records: Array) -> Sequence[Batch]:
-        def copied(sample: int) -> list[Sample]:
-            return [part._replace(array=part.array.copy()) for part in items(records[sample])]
-
-        rows = call_on_pool(copied, len(records), self.iteration)
-        return list(map(batch_of, zip(*rows, strict=True)))
-
-    def _from_workers(self, delegate: Delegate, records: Array) -> Sequence[Batch]:
-        offset, size, ahead = self.iteration.position.offset, self._batch_size, delegate.work.ahead
-        coming = enumerate(self.upcoming(size * ahead).reshape(ahead, size), 1)
-        batches = [(offset, records), *((offset + size * later, some) for later, some in coming)]
-        orders: dict[Hashable, Places] = {(at, some.tobytes()): some for at, some in batches}
+    def _from_workers(self, delegate: Delegate) -> Sequence[Batch]:
+        readings = self.reading, *islice(self.reading.upcoming(), delegate.work.ahead)
+        orders: dict[Hashable, Places] = {
+            (it.key, it.records.tobytes()): it.records for it in readings
+        }
         if isinstance(outcome := delegate.get(orders), Failure):
             raise sample_error(*outcome)
         return outcome
+
+
+# By a data set's id, while it is being read. Two pipelines may share one, with its open files.
+_locks: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
+at_fork(after_in_child=_locks.clear)
+
+
+def _one_by_one(items: _Items, records: Array) -> Sequence[Batch]:
+    def copied(sample: int) -> list[Sample]:
+        return [part._replace(array=part.array.copy()) for part in items(records[sample])]
+
+    lock = _locks.setdefault(id(items.dataset), threading.RLock())
+    while not lock.acquire(timeout=POLL_SECONDS):
+        check_wanted()
+    try:
+        rows = call_in_order(copied, len(records))
+    finally:
+        lock.release()
+    return list(map(batch_of, zip(*rows, strict=True)))

@@ -1,13 +1,15 @@
 """Data that the user's program supplies, through a callback or `Pipeline.feed_input`."""
 
 from collections.abc import Hashable, Sequence
+from itertools import chain, islice
 from typing import Any
+
+import numpy as np
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
 from stoker._core.foreign import check_layout
 from stoker._core.indices import BatchInfo
-from stoker._core.operator import Position
 from stoker._core.schema import no_effect, option
 from stoker._device.driver import stream_handle
 from stoker._device.gpu import Gpu
@@ -23,6 +25,8 @@ from stoker._operators.inputs.receiving import (
     joined,
     of_output,
 )
+from stoker._plans.views import take_samples
+from stoker._stream.cursor import Step
 
 _MOST_AHEAD = 16
 
@@ -159,7 +163,7 @@ class ExternalSource(Fed, Delegating, name="external_source"):
 
     def prepare(self, max_batch_size: int) -> None:
         super().prepare(max_batch_size)
-        self._abandoned = 0
+        self._abandoned, self._has_begun = 0, False
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
         self._receiver = Receiver(self.gpu, self.cuda_stream, copies=not self.no_copy)
@@ -178,16 +182,53 @@ class ExternalSource(Fed, Delegating, name="external_source"):
     def is_fed(self) -> bool:
         return self.source is None
 
+    @property
+    def is_sequential(self) -> bool:
+        return self.source is None or self._callback.has_state
+
     def is_ready(self) -> bool:
         return self.source is not None or bool(self._queue) or self._last is not None
 
-    def fetch(self, position: Position) -> tuple[Stored, ...]:
+    def fetch(self, step: Step) -> tuple[Stored, ...]:
         if self.source is None:
             return (self._take_fed(),)
-        batches = self._call(position) if self.delegate is None else self._collect(position)
+        if step.real is not None and step.position.index == 0 and self._has_begun:
+            if callbacks.is_spent_once_read(self.source):
+                raise ValueError(
+                    "its `source` is an iterator, which cannot begin again with the reader's "
+                    "epoch; pass the generator function or the list that it came from"
+                )
+            self.abandon_epoch()
+        self._has_begun = True
+        calls = self._calls(step)
+        parts = [self._answer(step, dict(calls[first:])) for first in range(len(calls))]
+        if step.real is None or not self.batch or self.is_sequential:
+            return parts[0]
+        # The step's samples may lie in two of the source's batches.
+        numbers, rows = np.divmod(step.places, self._max_batch_size)
+        part, sizes = (
+            np.unique(numbers, return_inverse=True)[1],
+            np.array([len(p[0]) for p in parts]),
+        )
+        for slot in np.flatnonzero(rows >= sizes[part]):
+            raise ValueError(f"its batch {numbers[slot]} has only {sizes[part[slot]]} samples")
+        rows += (sizes.cumsum() - sizes)[part]
+        if np.array_equal(rows, range(sizes[0])):
+            return parts[0]
+        return tuple(take_samples(batches, rows) for batches in zip(*parts, strict=True))
+
+    def _answer(self, step: Step, calls: dict[Hashable, Places]) -> tuple[Stored, ...]:
+        """Returns the outputs of the first of these calls. Workers begin those that follow too."""
+        places = next(iter(calls.values()))
+        if self.delegate is None:
+            batches = self._call(places)
+        else:
+            later = chain.from_iterable(map(self._calls, step.upcoming()))
+            ahead = islice(chain(calls.items(), later), 1 + self.delegate.work.ahead)
+            batches = self.delegate.get(dict(ahead))
         if isinstance(batches, Failure):
             try:
-                raise self._explained(batches, position)
+                raise self._explained(batches, step)
             finally:
                 del batches  # or the traceback would form a cycle that holds the pipeline
         return tuple(self._checked(batch, output) for output, batch in enumerate(batches))
@@ -201,16 +242,23 @@ class ExternalSource(Fed, Delegating, name="external_source"):
         assert self._last is not None
         return self._last
 
-    def _places(self, position: Position) -> Places:
+    def _calls(self, step: Step) -> list[tuple[Hashable, Places]]:
+        """Returns a key and the arguments for each batch that the step needs of `source`."""
+        at = step.position
         if self._callback.has_state:
-            return [self._abandoned] * (1 if self.batch else self._max_batch_size)
+            return [(at, [self._abandoned] * (1 if self.batch else step.real or step.size))]
         if not self.batch:
-            return callbacks.SamplePlaces(position, self._max_batch_size)
-        iteration = position.iteration
-        return [BatchInfo(iteration, position.epoch) if self.batch_info else iteration]
+            places = step.places.tolist()
+            return [((at.epoch, at.iteration, *places), callbacks.SamplePlaces(at, places))]
+        numbers = [at.iteration]
+        if step.real is not None:  # they count over all ranks
+            numbers = np.unique(step.places // self._max_batch_size).tolist()
+        return [
+            ((at.epoch, n), [BatchInfo(n, at.epoch) if self.batch_info else n]) for n in numbers
+        ]
 
-    def _call(self, position: Position) -> Sequence[Stored] | Failure:
-        places, callback, receiver = self._places(position), self._callback, self._receiver
+    def _call(self, places: Places) -> Sequence[Stored] | Failure:
+        callback, receiver = self._callback, self._receiver
 
         def receive(item: Any) -> Any:
             return receiver.owned(receiver.view(item)) if self.batch else receiver.sample(item)
@@ -223,20 +271,11 @@ class ExternalSource(Fed, Delegating, name="external_source"):
         finally:
             del rows
 
-    def _collect(self, position: Position) -> Sequence[Stored] | Failure:
-        assert self.delegate is not None
-        orders: dict[Hashable, Places] = {}
-        for _ in range(1 + self.delegate.work.ahead):
-            key = position.epoch, position.iteration, 0 if self.batch else position.index
-            orders[key] = self._places(position)
-            position = position.after(self._max_batch_size)
-        return self.delegate.get(orders)
-
-    def _explained(self, failure: Failure, position: Position) -> BaseException:
-        sample, error = failure
+    def _explained(self, failure: Failure, step: Step) -> BaseException:
+        (sample, error), position = failure, step.position
         where = f"batch {position.iteration} of epoch {position.epoch}"
         if not self.batch:
-            where = f"sample {sample} of {where}, whose `idx_in_epoch` is {position.index + sample}"
+            where = f"sample {sample} of {where}, whose `idx_in_epoch` is {step.places[sample]}"
         error.add_note(f"for {where}")
         return error
 
@@ -257,12 +296,11 @@ class ExternalSource(Fed, Delegating, name="external_source"):
         return receiver.owned(self._checked(receiver.view(data), 0, layout))
 
     def abandon_epoch(self) -> None:
-        self._abandoned += 1
+        self._abandoned, self._has_begun = self._abandoned + 1, False
 
-    def check_resumable(self, position: Position) -> None:
-        is_stateful = self.source is not None and not callbacks.takes_place(self.source)
-        if is_stateful and position != Position():
+    def check_can_skip(self, purpose: str) -> None:
+        if self.source is not None and self.is_sequential:
             raise ValueError(
-                "its `source` would start again from the beginning; to resume from a checkpoint, "
-                "use a callable that takes the batch's number, a BatchInfo or a SampleInfo"
+                f"its `source` can only give what comes next; to {purpose}, use a callable that "
+                "takes the batch's number, a BatchInfo or a SampleInfo"
             )

@@ -5,8 +5,8 @@ from collections import deque
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
-from stoker._core.operator import Source
 from stoker._core.schema import option
+from stoker._stream.operators import Source
 
 
 class Fed(Source):

@@ -96,10 +96,6 @@ class ArchiveReader(IndexedReader[RecordsT]):
     def archive_names(self) -> list[str]:
         raise NotImplementedError
 
-    @property
-    def reads_remote_ranges(self) -> bool:
-        return any(map(storage.is_url, self.archive_names))
-
     def validate(self) -> None:
         # DALI takes both here, where its `shuffle_after_epoch` shuffles only whole files.
         if self.shuffle_after_epoch:

@@ -1,6 +1,7 @@
 """What all readers share: sharding, shuffling and padding over an index of records."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -9,18 +10,20 @@ from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.class_numbers import Claims, Numbering
-from stoker._core.lineup import Stream
-from stoker._core.operator import Reader
+from stoker._core.lazy import lazy
 from stoker._core.schema import no_effect, option
 from stoker._core.sharding import divide_up
-from stoker._operators.readers.orders import ORDER, Order
-from stoker._operators.readers.sampler import Sampler, Shuffle
-
-_REMOTE_BLOCK = 8
+from stoker._stream.operators import Reader
+from stoker._stream.order import RecordOrder, Sampling, Shuffle, check_undivided
+from stoker._stream.samplers import SAMPLER, Sampler
 
 
 class Index(Protocol):
-    """The records of a data set, in their stored order."""
+    """The records of a data set, in their stored order.
+
+    It may also have `labels`, `durations` and `aspect_ratios`, for samplers; `groups`, if records
+    are read together; and `contents`, a digest of values that `digest` leaves out.
+    """
 
     def __len__(self) -> int: ...
 
@@ -29,6 +32,22 @@ class Index(Protocol):
 
 
 IndexT = TypeVar("IndexT", bound=Index)
+
+
+@dataclass
+class _Listing(Generic[IndexT]):
+    index: IndexT
+    sampler: Sampler | None
+
+    @lazy
+    def sampling(self) -> Sampling | None:
+        index, sampler = self.index, self.sampler
+        labels = partial(getattr, index, "labels", None)
+        return None if sampler is None else sampler._bound(len(index), labels)
+
+    @lazy
+    def identity(self) -> str:
+        return f"{len(self.index)} records ({self.index.digest()})"
 
 
 class IndexedReader(Generic[IndexT], Reader):
@@ -68,11 +87,11 @@ class IndexedReader(Generic[IndexT], Reader):
     shuffle_block = option(
         kinds.at_least(1),
         None,
-        "Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline "
-        f"reads parts of remote files, {_REMOTE_BLOCK}, which makes for fewer and larger requests.",
+        "Shuffle runs of this many neighbouring records as one. By default each record is shuffled "
+        "by itself, in an order that lets row groups and remote files be read in large pieces.",
     )
     sampler = option(
-        ORDER,
+        SAMPLER,
         None,
         "Gives each epoch's records for all shards, instead of shuffling: one of "
         "`stoker.samplers`, one of PyTorch's, a list, or a function of the epoch. It must be "
@@ -88,7 +107,6 @@ class IndexedReader(Generic[IndexT], Reader):
     skip_cached_images = no_effect(kinds.BOOL, False, "There is no cache of decoded images.")
     tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
 
-    turns: int | None = None  # if copies of the pipeline share its batches in turn, their number
     is_in_mix = False  # then the mix has the last word on its labels
 
     def list_records(self) -> IndexT:
@@ -102,18 +120,21 @@ class IndexedReader(Generic[IndexT], Reader):
         """The classes that the labels stand for, in each output that has any."""
         return []
 
-    def order(self, index: IndexT) -> Order | None:
-        """What takes the place of shuffling."""
+    def sampler_for(self, index: IndexT) -> Sampler | None:
+        """Returns what takes the place of shuffling."""
         return self.sampler
+
+    def relisted(self, index: IndexT) -> IndexT:
+        """Returns the records as they are now, if the program can change them."""
+        return index
 
     def upcoming(self, count: int) -> Array:
         """For `read`: the records that follow this batch, to be fetched ahead of time."""
-        lineup, offset = self.iteration.lineup, self.iteration.position.offset
-        stream, size = self._stream(), lineup.size if lineup else self.iteration.size
-        if self.turns is None or count == 0:
-            return stream.take(offset + size, count)
-        starts = offset + self.turns * size * np.arange(1, divide_up(count, size) + 1)
-        return np.concatenate([stream.take(start, size) for start in starts.tolist()])[:count]
+        batches, readings = [np.empty(0, np.int64)], self.reading.upcoming()
+        while count > 0 and (reading := next(readings, None)):
+            batches.append(reading.records[:count])
+            count -= len(batches[-1])
+        return np.concatenate(batches)
 
     def validate(self) -> None:
         if self.sampler is not None and (self.random_shuffle or self.shuffle_after_epoch):
@@ -131,97 +152,104 @@ class IndexedReader(Generic[IndexT], Reader):
 
     def prepare(self, max_batch_size: int) -> None:
         self._batch_size = max_batch_size
-        # Containers, so that the copies of this operator that plan batches all share them.
-        self._listed: list[IndexT] = []
-        self._samplers: dict[int, Sampler] = {}
+        # A container, so that the copies of this operator that plan batches all share it.
+        self._listings: list[_Listing[IndexT]] = []
         self._claims = Claims.current()
+        self.is_live = self.is_live or self.sampler is not None
         if not self.lazy_init:
-            self._load()
+            self.order()
 
     def plan(self) -> Value | tuple[Value, ...]:
-        (index, sampler), iteration = self._load(), self.iteration
-        offset = iteration.position.offset
-        if iteration.lineup is None:
-            return self.read(index, sampler.take(offset, iteration.size))
-        return self.read(index, iteration.lineup.records(self._stream(), offset))
+        return self.read(self.records(), self.reading.records)
 
     def records(self) -> IndexT:
-        if not self._listed:
+        return self._listing().index
+
+    def _listing(self, is_fresh: bool = False) -> _Listing[IndexT]:
+        if not self._listings:
             index = self.list_records()
             for numbering in () if self.is_in_mix else self.numberings(index):
                 self._claims.add(numbering)
-            self._listed.append(index)
-        return self._listed[0]  # if two threads got here at once, both use the first listing
+            self._listings.append(_Listing(index, self.sampler_for(index)))
+        listing = self._listings[0]  # if two threads got here at once, both use the first
+        if is_fresh and self.is_live:
+            index = self.relisted(listing.index)
+            listing = _Listing(index, self.sampler_for(index))
+            if len(index) == len(self.records()):
+                listing.identity = self.identity()
+        return listing
 
-    def pairing_key(self) -> str:
-        """Equal for readers that go through their records in step."""
-        index, sampler = self._load()
-        return f"{len(index)} records, {sampler}"
+    def refresh(self) -> None:
+        if self._listings:
+            self._listings[0] = self._listing(is_fresh=True)
 
-    def whole_order(self, shuffle: bool | None, seed: int | None) -> Sampler:
-        """Epochs of all shards together. What is None stays as it is in this reader."""
-        own = self._load()[1]
-        if shuffle is not None and own.given is not None:
-            raise ValueError("the reader's `sampler` decides the order; leave out `shuffle`")
-        kind = own.shuffle if own.shuffle in (Shuffle.NONE, Shuffle.ONCE) else Shuffle.ACROSS_SHARDS
-        if shuffle is not None:
-            kind = Shuffle.ACROSS_SHARDS if shuffle else Shuffle.NONE
-        seed = own.seed if seed is None else seed
-        return replace(own, shards=1, first_shard=0, pad_to=None, shuffle=kind, seed=seed)
+    def has_been_resized(self) -> bool:
+        return self.is_live and len(self.relisted(self.records())) != len(self.records())
 
-    def _stream(self) -> Stream:
-        lineup, own = self.iteration.lineup, self._load()[1]
-        return own if lineup is None else dict(lineup.streams).get(self.pairing_key(), own)
+    def identity(self) -> str:
+        return self._listing().identity
+
+    def contents(self) -> str:
+        return getattr(self.records(), "contents", "")
+
+    def bucket_keys(self, name: str) -> Array:
+        if (keys := getattr(self.records(), f"{name}s", None)) is None:
+            raise ValueError(f"{self.name} does not know each {name}; give the values as `key`")
+        return keys
+
+    @property
+    def shard(self) -> int:
+        return self.shard_id
+
+    @property
+    def job_seed(self) -> int | None:
+        own = None if self.sampler is None else self.sampler.seed
+        return self.shuffle_after_epoch_seed if own is None else own
+
+    def order(self, is_fresh: bool = False) -> RecordOrder:
+        listing = self._listing(is_fresh)
+        records, sampling = len(listing.index), listing.sampling
+        if (length := sampling.length if sampling else records) < self.num_shards:
+            raise ValueError(
+                f"`num_shards` is {self.num_shards}, but there are only {length} records"
+            )
+        shuffle, seed, is_seed_open = Shuffle.NONE, self.seed, not self.has_own_seed
+        if sampling is not None:
+            check_undivided(sampling.replicas, self.num_shards)
+            # Shards may have different seeds, but must divide one and the same epoch.
+            seed = seed if self.is_seeded and self.num_shards == 1 else 0
+            seed, is_seed_open = (seed, True) if self.job_seed is None else (self.job_seed, False)
+        elif self.shuffle_after_epoch:
+            shuffle, seed, is_seed_open = Shuffle.ACROSS_SHARDS, self.job_seed or 0, False
+        elif self.random_shuffle:
+            shuffle = Shuffle.ONCE if self.initial_fill == 1 else Shuffle.WITHIN_SHARD
+        choices = {"seed": is_seed_open, "block": not self.shuffle_block}
+        choices["shuffle"] = self.random_shuffle and "random_shuffle" not in self.given
+        return RecordOrder(
+            records,
+            self.num_shards,
+            self.shard_id,
+            rotates=not (self.stick_to_shard or self.shuffle_after_epoch or sampling),
+            pad_to=self._batch_size if self.pad_last_batch else None,
+            shuffle=shuffle,
+            seed=seed,
+            block=self.shuffle_block or 1,
+            own_groups=getattr(listing.index, "groups", None),
+            sampling=sampling,
+            open_choices=frozenset(name for name, is_open in choices.items() if is_open),
+        )
 
     def metadata(self) -> dict[str, Any]:
-        _, sampler = self._load()
-        padded = divide_up(sampler.records, self.num_shards) * self.num_shards
+        order = self.order()
+        padded = divide_up(order.length, self.num_shards) * self.num_shards
         return {
-            "epoch_size": sampler.records,
-            "epoch_size_padded": padded if self.pad_last_batch else sampler.records,
+            "epoch_size": order.length,
+            "epoch_size_padded": padded if self.pad_last_batch else order.length,
             "number_of_shards": self.num_shards,
             "shard_id": self.shard_id,
             "pad_last_batch": int(self.pad_last_batch),
-            "stick_to_shard": int(not sampler.rotates),
+            "stick_to_shard": int(not order.rotates),
         }
 
     def names_of_classes(self) -> list[str] | None:
         return next((list(each.names) for each in self.numberings(self.records())), None)
-
-    def fingerprint(self) -> str:
-        index, sampler = self._load()
-        return f"{len(index)} records ({index.digest()}), {sampler}"
-
-    def _load(self) -> tuple[IndexT, Sampler]:
-        index = self.records()
-        if self.seed not in self._samplers:
-            self._samplers[self.seed] = self._sampler(index)
-        return index, self._samplers[self.seed]
-
-    def _sampler(self, index: IndexT) -> Sampler:
-        records, given, given_as = len(index), None, ""
-        if (order := self.order(index)) is not None:
-            records, given, given_as = order._bound(records, getattr(index, "labels", None))
-        is_remote = self.is_beside_remote or self.reads_remote_ranges
-        if records < self.num_shards:
-            raise ValueError(
-                f"`num_shards` is {self.num_shards}, but there are only {records} records"
-            )
-        shuffle, seed = Shuffle.NONE, self.seed
-        if self.shuffle_after_epoch:
-            shuffle, seed = Shuffle.ACROSS_SHARDS, self.shuffle_after_epoch_seed or 0
-        elif self.random_shuffle:
-            shuffle = Shuffle.ONCE if self.initial_fill == 1 else Shuffle.WITHIN_SHARD
-        return Sampler(
-            records,
-            self.num_shards,
-            self.shard_id,
-            rotates=not (self.stick_to_shard or self.shuffle_after_epoch or given),
-            pad_to=self._batch_size if self.pad_last_batch else None,
-            shuffle=shuffle,
-            seed=seed,
-            block=self.shuffle_block or (_REMOTE_BLOCK if is_remote else 1),
-            groups=None if self.shuffle_block else getattr(index, "groups", None),
-            given=given,
-            given_as=given_as,
-        )

@@ -1,7 +1,9 @@
 """Several readers as one."""
 
 import copy
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,18 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Stored, Value
 from stoker._core.class_numbers import Numbering
 from stoker._core.errors import PipelineError, SampleError
+from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option
 from stoker._graph.nodes import DataNode
 from stoker._operators.readers.indexed import Index, IndexedReader
 from stoker._operators.readers.labelling import class_names_option
 from stoker._operators.readers.mixed_classes import MixedClasses
-from stoker._operators.readers.orders import ClassBalanced
 from stoker._plans.views import take_samples
+from stoker._stream.cursor import Reading
+from stoker._stream.groups import Interleaved
+from stoker._stream.samplers import ClassBalanced, Sampler
+
+_BATCHES_AHEAD = 256  # that are searched for the records of a source, which may be rare
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class _Joined:
     indexes: list[Index]
     classes: MixedClasses
 
-    @property
+    @lazy
     def firsts(self) -> Array:
         return np.cumsum([0, *map(len, self.indexes)])
 
@@ -56,12 +63,44 @@ class _Joined:
     def digest(self) -> str:
         return "+".join(index.digest() for index in self.indexes)
 
+    @property
+    def contents(self) -> str:
+        return "".join(reader.contents() for reader in self.readers)
+
+    @lazy
+    def groups(self) -> Interleaved | None:
+        found = [getattr(index, "groups", None) for index in self.indexes]
+        large = [groups if groups and groups.outgrow_memory else None for groups in found]
+        return Interleaved(self.firsts, 0, large) if any(large) else None
+
+
+@dataclass
+class _Share:
+    """The part of a batch that one source reads, whose records are `first` up to `end`."""
+
+    whole: Reading
+    first: int
+    end: int
+
+    @property
+    def key(self) -> Hashable:
+        return self.whole.key
+
+    @lazy
+    def records(self) -> Array:
+        records = self.whole.records
+        return records[(records >= self.first) & (records < self.end)] - self.first
+
+    def upcoming(self) -> Iterator["_Share"]:
+        shares = (replace(self, whole=it) for it in islice(self.whole.upcoming(), _BATCHES_AHEAD))
+        return (share for share in shares if len(share.records))
+
 
 class Mix(IndexedReader[_Joined], name="readers.mix"):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
-    Sharding and shuffling are this reader's alone. Only the records that are chosen are read. A
-    class has one label over all sources, which is found by its name.
+    Sharding and shuffling are this reader's alone; by default it shuffles if a source would. Only
+    the records that are chosen are read. A class has one label over all sources, found by its name.
     """
 
     positional = ("sources", "ratios")
@@ -88,10 +127,6 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
     def output_count(self) -> int:
         return len(self.sources[0].outputs)
 
-    @property
-    def reads_remote_ranges(self) -> bool:
-        return any(source.reader.reads_remote_ranges for source in self.sources)
-
     def validate(self) -> None:
         super().validate()
         self.forbid_together("ratios", "sampler")
@@ -102,6 +137,10 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
         for source in self.sources:
             for name in source.reader.given & {"num_shards", "sampler", "pad_last_batch"}:
                 raise ValueError(f"give `{name}` to this reader, not to its sources")
+        readers = [source.reader for source in self.sources]
+        self.is_live = any(reader.is_live for reader in readers)
+        if self.given.isdisjoint(("random_shuffle", "shuffle_after_epoch", "sampler", "ratios")):
+            self.random_shuffle = any(it.random_shuffle or it.shuffle_after_epoch for it in readers)
 
     def list_records(self) -> _Joined:
         readers = [copy.copy(source.reader) for source in self.sources]
@@ -115,13 +154,23 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
     def numberings(self, index: _Joined) -> list[Numbering]:
         return index.classes.numberings
 
-    def order(self, index: _Joined) -> Any:
+    def relisted(self, index: _Joined) -> _Joined:
+        pairs = zip(index.readers, index.indexes, strict=True)
+        return replace(index, indexes=[reader.relisted(own) for reader, own in pairs])
+
+    def refresh(self) -> None:
+        for reader in self.records().readers:
+            reader.refresh()
+        super().refresh()
+
+    def bucket_keys(self, name: str) -> Array:
+        return np.concatenate([reader.bucket_keys(name) for reader in self.records().readers])
+
+    def sampler_for(self, index: _Joined) -> Sampler | None:
         if self.ratios is None:
             return self.sampler
         owners = np.repeat(np.arange(len(index.readers)), np.diff(index.firsts))
-        return ClassBalanced(
-            owners, self.ratios, self.num_samples, self.shuffle_after_epoch_seed or 0
-        )
+        return ClassBalanced(owners, self.ratios, self.num_samples)
 
     def read(self, index: _Joined, records: Array) -> tuple[Value, ...]:
         owners = index.firsts.searchsorted(records, "right") - 1
@@ -136,16 +185,10 @@ class Mix(IndexedReader[_Joined], name="readers.mix"):
         return tuple(take_samples(batches, order) for batches in zip(*parts, strict=True))
 
     def _read_from(self, index: _Joined, owner: int, records: Array, rows: Array) -> list[Stored]:
-        reader = copy.copy(index.readers[owner])
-        reader.iteration = replace(self.iteration, size=len(rows), lineup=None)
-        reader.iteration.indices = self.iteration.indices[rows]
         first, end = index.firsts[owner : owner + 2]
-
-        def upcoming(count: int) -> Array:
-            coming = self.upcoming(count * len(records) // len(rows))
-            return coming[(coming >= first) & (coming < end)] - first
-
-        vars(reader)["upcoming"] = upcoming
+        reader = index.readers[owner].at(_Share(self.reading, first, end))
+        reader.seed, reader.iteration = self.seed, replace(self.iteration, size=len(rows))
+        reader.iteration.indices = self.iteration.indices[rows]
         try:
             outputs = reader.read(index.indexes[owner], records[rows] - first)
             values = outputs if isinstance(outputs, tuple) else (outputs,)

@@ -18,9 +18,9 @@ from stoker._formats.labels.classes import labels_by_name, renumbered
 from stoker._formats.parquet.files import ParquetFiles, RowGroup
 from stoker._formats.splits import splits_of_files
 from stoker._operators.readers import labelling
-from stoker._operators.readers.groups import Groups
 from stoker._operators.readers.listed import ListedFiles, ListingReader, file_filter
 from stoker._plans.calls import call_on_pool
+from stoker._stream.groups import Groups
 
 
 class _Rows:

@@ -88,6 +88,7 @@ class PermuteBatch(Operator, name="permute_batch"):
     """Reorders, repeats or drops the samples of a batch, without copying them."""
 
     inputs = (Input("input", "Tensors of any shape."),)
+    moves_samples = True
 
     indices = per_sample(
         kinds.INTS, REQUIRED, "The input's sample for each output: one list, or a scalar for each."

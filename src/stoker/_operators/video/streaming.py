@@ -9,7 +9,6 @@ import numpy as np
 from stoker._core import kinds
 from stoker._core.batch import Batch, Stored, Value
 from stoker._core.foreign import read_batch
-from stoker._core.operator import Position
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats.video import catalogue
 from stoker._formats.video.clips import Cursors
@@ -18,6 +17,7 @@ from stoker._operators.inputs.fed import Fed
 from stoker._operators.video.decoder import video_in
 from stoker._operators.video.decoding import LONGEST_CLIP, DecodesVideo, padded
 from stoker._plans.video import Decoding
+from stoker._stream.cursor import Step
 
 
 class _Held:
@@ -79,7 +79,7 @@ class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
             for at in range(0, len(rows), size):
                 super().feed(_clips(rows[at : at + size], batch.owners))
 
-    def fetch(self, position: Position) -> tuple[Stored, ...]:
+    def fetch(self, step: Step) -> tuple[Stored, ...]:
         return (self._queue.popleft(),)
 
     def outputs_for(self, fetched: tuple[Stored, ...]) -> tuple[Value, ...]:
@@ -93,9 +93,8 @@ class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
         ]
         return (self.clips(videos, numbers, list(map(_name, tickets))),)
 
-    def check_resumable(self, position: Position) -> None:
-        if position != Position():
-            raise ValueError("a checkpoint does not hold its place in the video that was fed")
+    def check_can_skip(self, purpose: str) -> None:
+        raise ValueError(f"it cannot {purpose}, since nothing holds its place in the video")
 
 
 def _clips(rows: Any, owner: object) -> Stored:

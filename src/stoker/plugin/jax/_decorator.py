@@ -6,8 +6,8 @@ from typing import Any
 
 import jax
 
+from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import pipeline_def
-from stoker.plugin._schedules import LastBatchPolicy
 from stoker.plugin.jax._iterator import DALIGenericIterator
 from stoker.plugin.jax._sharding import Shards
 

@@ -6,9 +6,9 @@ from typing import Any
 import jax
 
 from stoker._loading.export import Exported, to_jax
+from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
 from stoker.plugin._iterator import BaseIterator
-from stoker.plugin._schedules import LastBatchPolicy
 from stoker.plugin.jax._sharding import Shards
 
 

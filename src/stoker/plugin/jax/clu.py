@@ -11,8 +11,8 @@ import jax
 import numpy as np
 
 from stoker._core.frameworks import needing
+from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
-from stoker.plugin._schedules import LastBatchPolicy
 from stoker.plugin.jax._decorator import decorator
 from stoker.plugin.jax._iterator import DALIGenericIterator
 
@@ -114,9 +114,9 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
         """For each sample that `next` last returned, False if it is padding; sharded alike."""
         if self._returned is None:
             raise RuntimeError("there has been no batch yet")
-        schedule, counts = self._stepper.schedule, [self.batch_size] * len(self._pipes)
-        if schedule is not None and schedule.is_padded:
-            real = replace(schedule, policy=LastBatchPolicy.PARTIAL).batch_sizes(*self._returned)
+        epochs, counts = self._stepper.epochs, [self.batch_size] * len(self._pipes)
+        if epochs is not None and epochs.is_padded:
+            real = replace(epochs, policy=LastBatchPolicy.PARTIAL).batch_sizes(*self._returned)
             counts = [*real, *[0] * (len(counts) - len(real))]
         return self._array("is_nonpadding", [np.arange(self.batch_size) < n for n in counts])
 

@@ -7,9 +7,9 @@ import torch
 
 from stoker._core.batch import Stored
 from stoker._loading.export import as_list
+from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
 from stoker.plugin._lists import ListIterator, resolve_deprecated
-from stoker.plugin._schedules import LastBatchPolicy
 
 
 class DALIRaggedIterator(ListIterator[Any]):

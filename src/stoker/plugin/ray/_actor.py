@@ -4,25 +4,24 @@ import threading
 from collections.abc import Callable
 
 from stoker._core.errors import PipelineError
-from stoker._engine.checkpoint import Checkpoint
 from stoker._engine.executor import Executor
-from stoker._operators.readers.indexed import IndexedReader
 from stoker.pipeline import Pipeline
-from stoker.plugin.ray._parcels import Order, Parcel
+from stoker.pipeline._handle import Handle
+from stoker.plugin.ray._parcels import Order, Parcel, identity_of
 
 
 class Actor:
-    def __init__(self, factory: Callable[[], Pipeline], depth: int, actors: int) -> None:
-        self._factory, self._depth, self._actors = factory, depth, actors
+    def __init__(self, factory: Callable[[], Pipeline], depth: int) -> None:
+        self._factory, self._depth = factory, depth
         self._lock = threading.Lock()
         self._executor: Executor | None = None
 
-    def compute(self, expected: Checkpoint, order: Order) -> list[Parcel] | Exception:
+    def compute(self, expected: list[str], order: Order) -> list[Parcel] | Exception:
         """An error is returned, since Ray would wrap one that is raised."""
         try:
             with self._lock:
                 executor = self._executor = self._executor or self._started(expected)
-                program = self._pipeline._engine.program
+                program = self._handle.program
                 if program.seed != order.seed:
                     program.reseed(order.seed)
                 # Within the lock, since the next order may bring another seed.
@@ -33,17 +32,11 @@ class Actor:
                 error if isinstance(error, PipelineError) else RuntimeError(f"an actor: {error!r}")
             )
 
-    def _started(self, expected: Checkpoint) -> Executor:
-        pipeline = self._pipeline = self._factory()
-        pipeline._seed, pipeline._restored = expected.seed, None
-        program = pipeline._engine.program
-        found = Checkpoint.of(program, expected.position, None)
-        if (found.graph, found.readers) != (expected.graph, expected.readers):
+    def _started(self, expected: list[str]) -> Executor:
+        self._handle = Handle(self._factory())
+        if (found := identity_of(self._handle.program)) != expected:
             raise PipelineError(
-                f"an actor's graph or data is not the trainer's: its readers have {found.readers}, "
-                f"and the trainer's {expected.readers}"
+                f"an actor's graph or data is not the trainer's: its readers have {found[1:]}, "
+                f"and the trainer's {expected[1:]}"
             )
-        for reader in program.readers.values():
-            if isinstance(reader, IndexedReader):
-                reader.turns = self._actors  # or it would fetch ahead what the others are to read
-        return Executor(program, pipeline.num_threads, self._depth, pipeline._rewrite)
+        return self._handle.executor(self._depth)

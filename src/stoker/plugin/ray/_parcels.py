@@ -1,19 +1,18 @@
 """Requests and batches in the form in which they cross the network."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from stoker._core.arrays import Array, DType, address_of, aligned_empty, view_memory
 from stoker._core.batch import Batch, Stored
-from stoker._core.lineup import Lineup, Stream
-from stoker._core.operator import Position
-from stoker._engine.executor import Request
 from stoker._engine.invocation import on_host
+from stoker._engine.planner import Request
 from stoker._engine.program import Program
-from stoker._formats.storage import SettingsCarrier
 from stoker._plans.plan import Allocate
+from stoker._stream.cursor import Reading
 
 _BATCHES_AHEAD = 16
 
@@ -44,54 +43,52 @@ class Parcel(NamedTuple):
         return Batch(self.dtype, shapes, addresses, memory, self.layout, self.sources, True)
 
 
-@dataclass(frozen=True)
-class _Excerpt:
-    """What an actor needs of a stream, which may be far too large to send."""
+class _Excerpt(NamedTuple):
+    """What an actor needs of a reader's order, which may be far too large to send."""
 
-    records: Array
-    upcoming: dict[int, Array]  # by offset: those of its next batches, to be fetched ahead
-    substitutes: dict[tuple[int, int], int]
+    batches: list[tuple[Hashable, Array]]  # this one, and the actor's next
 
     @classmethod
-    def of(cls, stream: Stream, lineup: Lineup, offset: int, actors: int) -> "_Excerpt":
-        tries = zip((offset + lineup.slots).tolist(), lineup.attempts.tolist(), strict=True)
-        substitutes = {(at, n): stream.substitute(at, n) for at, n in tries if n}
-        records, stride = stream.take(offset, lineup.size), actors * lineup.size
-        starts = range(offset + stride, offset + (1 + _BATCHES_AHEAD) * stride, stride)
-        return cls(records, {at: stream.take(at, lineup.size) for at in starts}, substitutes)
+    def of(cls, reading: Reading, actors: int) -> "_Excerpt":
+        own = islice(reading.upcoming(), actors - 1, _BATCHES_AHEAD * actors, actors)
+        return cls([(it.key, it.records) for it in (reading, *own)])
 
-    def take(self, offset: int, count: int) -> Array:
-        return np.resize(self.upcoming.get(offset, self.records), count)
+    @property
+    def key(self) -> Hashable:
+        return self.batches[0][0]
 
-    def substitute(self, offset: int, attempt: int) -> int:
-        return self.substitutes[offset, attempt]
+    @property
+    def records(self) -> Array:
+        return self.batches[0][1]
+
+    def upcoming(self) -> Iterator["_Excerpt"]:
+        return (_Excerpt(self.batches[first:]) for first in range(1, len(self.batches)))
 
 
 class Order(NamedTuple):
     """A request, with nodes by their places in the program."""
 
     seed: int
-    position: Position
-    size: int
+    epoch: int
+    indices: Array
+    readings: list[_Excerpt]
     fetched: dict[int, list[Parcel]]
-    lineup: Lineup | None
-    storage_settings: SettingsCarrier = SettingsCarrier()  # they apply as the order arrives
 
     @classmethod
     def of(cls, request: Request, program: Program, actors: int) -> "Order":
-        position, size, fetched, lineup = request
-        if lineup is not None:
-            streams = [
-                (key, _Excerpt.of(it, lineup, position.offset, actors))
-                for key, it in lineup.streams
-            ]
-            lineup = replace(lineup, streams=tuple(streams))
+        epoch, indices, reading, fetched = request
+        readings = [_Excerpt.of(reading(number), actors) for number in range(len(program.readers))]
         parcels = {program.nodes.index(n): list(map(Parcel.of, it)) for n, it in fetched.items()}
-        return cls(program.seed, position, size, parcels, lineup)
+        return cls(program.seed, epoch, indices, readings, parcels)
 
     def request(self, program: Program) -> Request:
         fetched = {
             program.nodes[place]: tuple(parcel.opened() for parcel in parcels)
             for place, parcels in self.fetched.items()
         }
-        return Request(self.position, self.size, fetched, self.lineup)
+        return Request(self.epoch, self.indices, self.readings.__getitem__, fetched)
+
+
+def identity_of(program: Program) -> list[str]:
+    """Returns what an actor's program must have in common with the trainer's."""
+    return [program.fingerprint(), *(reader.identity() for reader in program.readers.values())]

@@ -9,14 +9,14 @@ import ray
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
-from stoker._core.operator import Position
-from stoker._engine.checkpoint import Checkpoint
-from stoker._engine.executor import Request
+from stoker._core.errors import PipelineError
 from stoker._engine.memory import MemoryPool
+from stoker._engine.planner import Request
 from stoker._engine.program import Program
 from stoker.pipeline import Pipeline
+from stoker.pipeline._handle import Handle
 from stoker.plugin.ray._actor import Actor
-from stoker.plugin.ray._parcels import Order
+from stoker.plugin.ray._parcels import Order, identity_of
 
 _RETRIES = 5  # of one batch, after its actor has died
 
@@ -35,11 +35,11 @@ def distribute(
     if not ray.is_initialized():
         raise RuntimeError("call `ray.init` before `distribute`")
     pipeline = factory()
-    engine = pipeline._engine
+    handle = Handle(pipeline)
     options = {"num_cpus": pipeline.num_threads, "max_restarts": -1, "max_task_retries": _RETRIES}
     remote: Any = ray.remote(Actor).options(**options | actor_options, max_concurrency=prefetch)
-    crew = _Crew(engine.program, [remote.remote(factory, prefetch, count) for _ in range(count)])
-    engine.delegate_to(crew, count * prefetch)
+    crew = _Crew(handle.program, [remote.remote(factory, prefetch) for _ in range(count)])
+    handle.delegate_to(crew, count * prefetch)
     pipeline.actors = crew.actors  # type: ignore[attr-defined]
     return pipeline
 
@@ -47,13 +47,16 @@ def distribute(
 class _Crew:
     def __init__(self, program: Program, actors: list[Any]) -> None:
         self._program, self.actors = program, actors
-        self._expected = Checkpoint.of(program, Position(), None)
+        self._expected = identity_of(program)
         self._turns, self._memory = itertools.cycle(actors), MemoryPool()
         self.close = weakref.finalize(self, _kill, actors)
         self.close.atexit = False
 
     def submit(self, request: Request) -> "_Delivery":
-        order = Order.of(request, self._program, len(self.actors))
+        try:
+            order = Order.of(request, self._program, len(self.actors))
+        except ValueError as error:  # a sampler's, which waits for its batch's turn
+            return _Delivery(ray.put(PipelineError(str(error))), self._memory)
         return _Delivery(next(self._turns).compute.remote(self._expected, order), self._memory)
 
     def stop(self) -> None:

@@ -4,19 +4,19 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 import tensorflow as tf
 
 from stoker._core.batch import Stored
-from stoker._core.operator import Reader, Source
 from stoker._graph.nodes import Node, in_order
+from stoker._stream.operators import Reader, Source
 from stoker.pipeline import Pipeline
+from stoker.pipeline._handle import Handle
 from stoker.plugin.tf import _exiting, _running
 
 # Runs a pipeline, given the specs of its outputs, and yields those outputs.
-Driver = Callable[[Pipeline, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
+Driver = Callable[[Handle, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
 
 
 class DALIDataset(tf.data.Dataset):
@@ -62,7 +62,7 @@ class DALIDataset(tf.data.Dataset):
         dtypes: Any = None,
         shapes: Any = None,
     ) -> None:
-        pipeline = _running.defined(pipeline)
+        handle = Handle(pipeline)
         dtypes = _renamed("dtypes", dtypes, output_dtypes)
         shapes = _renamed("shapes", shapes, output_shapes)
         if dtypes is None:
@@ -70,7 +70,7 @@ class DALIDataset(tf.data.Dataset):
         if is_single := not isinstance(dtypes, tuple | list):
             dtypes, shapes = [dtypes], [shapes]
         specs = _running.specs_of(
-            pipeline, dtypes, [None] * len(dtypes) if shapes is None else shapes
+            handle, dtypes, [None] * len(dtypes) if shapes is None else shapes
         )
         settings = _running.given(
             batch_size=batch_size,
@@ -80,13 +80,13 @@ class DALIDataset(tf.data.Dataset):
             if exec_separated
             else prefetch_queue_depth,
         )
-        nodes = in_order([*(out._node for out in pipeline._graph_outputs), *pipeline._preserved])
-        start = partial(_running.fresh_copy, pipeline, settings)
+        nodes = in_order([*(out._node for out in handle.graph.outputs), *handle.graph.preserved])
         drive = self._driver({node.label: node for node in nodes if _is_fed(node)})
 
         def elements() -> Iterator[Any]:
             try:
-                with closing(start()) as running:
+                running = handle.clone(**settings)
+                with closing(running.pipeline):
                     for batches in drive(running, specs):
                         tensors = tuple(map(_running.dense, range(len(specs)), batches, specs))
                         yield tensors[0] if is_single else tensors
@@ -124,13 +124,12 @@ class DALIDataset(tf.data.Dataset):
         return run_to_the_end
 
 
-def run_to_the_end(pipeline: Pipeline, specs: Sequence[tf.TensorSpec]) -> Iterator[list[Stored]]:
+def run_to_the_end(handle: Handle, specs: Sequence[tf.TensorSpec]) -> Iterator[list[Stored]]:
     while True:
         try:
-            batches = pipeline._take()
+            batches = handle.take(list)
         except StopIteration:
             return
-        pipeline._run_ahead()
         yield batches
 
 

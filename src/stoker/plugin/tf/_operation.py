@@ -11,6 +11,7 @@ from stoker._core.batch import Stored
 from stoker._engine.invocation import on_host
 from stoker._loading.export import to_tensorflow
 from stoker.pipeline import Pipeline
+from stoker.pipeline._handle import Handle
 from stoker.plugin.tf import _running
 
 
@@ -24,7 +25,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
     an entry for each output; and `sparse`, true for each output that is to be a `tf.SparseTensor`,
     whose samples may differ in shape. Its other keywords are those of `DALIDataset`.
     """
-    copies: dict[Any, Pipeline] = {}
+    copies: dict[Any, Handle] = {}
     lock = threading.Lock()
 
     def operation(
@@ -57,9 +58,9 @@ def DALIIterator() -> Callable[..., list[Any]]:
         key = pipeline, serialized_pipeline, *settings.items()
         if key not in copies:
             copies[key] = (
-                Pipeline.deserialize(serialized_pipeline, **settings)
+                Handle(Pipeline.deserialize(serialized_pipeline, **settings))
                 if pipeline is None
-                else _running.fresh_copy(_running.defined(pipeline), settings)
+                else Handle(pipeline).clone(**settings)
             )
         running = copies[key]
         # An empty shape stands for an unknown one, since no batch is a scalar.
@@ -71,8 +72,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
 
         def step() -> list[Any]:
             with lock:
-                batches = running._take()
-                running._run_ahead()
+                batches = running.take(list)
             return [
                 (_sparse if are_sparse[number] else _running.dense)(number, batch, specs[number])
                 for number, batch in enumerate(batches)

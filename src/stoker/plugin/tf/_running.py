@@ -8,38 +8,16 @@ import tensorflow as tf
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
-from stoker._graph.serialisation import Graph
-from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import as_one, on_host, to_tensorflow
-from stoker.pipeline import Pipeline
-
-
-def defined(pipeline: Any) -> Pipeline:
-    checked_pipeline(pipeline)._define()
-    return pipeline
+from stoker.pipeline._handle import Handle
 
 
 def given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value not in (None, -1)}
 
 
-def fresh_copy(pipeline: Pipeline, settings: dict[str, Any]) -> Pipeline:
-    """At its start, or at the checkpoint that it was given. Python callbacks are shared."""
-    workers, start_method, pickler = pipeline._python_workers.settings
-    copy = Pipeline(
-        **pipeline._saved_settings() | settings,
-        py_num_workers=workers,
-        py_start_method=start_method,
-        py_callback_pickler=pickler,
-        require_gpu=pipeline._placer._requires_gpu,
-    )
-    copy._restored = pipeline._restored
-    copy._build_from(Graph(pipeline._graph_outputs, pipeline._preserved, {}))
-    return copy
-
-
-def specs_of(pipeline: Pipeline, dtypes: Sequence[Any], shapes: Sequence[Any]) -> list[Any]:
-    count = len(pipeline._graph_outputs)
+def specs_of(handle: Handle, dtypes: Sequence[Any], shapes: Sequence[Any]) -> list[Any]:
+    count = len(handle.graph.outputs)
     for what, declared in ("types", dtypes), ("shapes", shapes):
         if len(declared) != count:
             raise ValueError(f"the pipeline has {count} outputs, but the {what} are {declared}")

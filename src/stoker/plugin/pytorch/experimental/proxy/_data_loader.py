@@ -54,7 +54,7 @@ class _Batches:
         return self._server.produce_data(batch)
 
     def _look_ahead(self) -> None:
-        depth = self._server._pipeline._engine.depth
+        depth = self._server._handle.depth
         # After an error the workers may be dead, and asking them again would mean a long wait.
         while len(self._ahead) <= depth and not any(error for _, error in self._ahead):
             if self._has_ended:

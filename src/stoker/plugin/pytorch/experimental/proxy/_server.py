@@ -11,9 +11,9 @@ import torch
 
 from stoker._core.batch import Stored
 from stoker._core.lazy import lazy
-from stoker._loading.checks import checked_pipeline
 from stoker._loading.export import as_list, as_one
 from stoker.pipeline import Pipeline
+from stoker.pipeline._handle import Handle
 from stoker.plugin.pytorch.experimental.proxy._references import Call, Proxy, Reference, replaced
 
 
@@ -41,12 +41,13 @@ class DALIServer:
     """
 
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
-        if checked_pipeline(pipeline)._recovery.policy != "raise":
+        self._handle = Handle(pipeline)
+        if self._handle.recovery.policy != "raise":
             raise ValueError(
                 "a server's pipeline must have `on_error='raise'`: dropping or replacing a sample "
                 "would part it from the label that the data set gave it"
             )
-        sources = pipeline._engine.program.sources.items()
+        sources = self._handle.program.sources.items()
         self._inputs = tuple(node.label for node, source in sources if source.is_fed)
         if not self._inputs:
             raise ValueError("the pipeline needs an external source with a `name` and no `source`")
@@ -105,7 +106,7 @@ class DALIServer:
         run = _Run(len(calls))
         inputs = {name: [call.inputs[name] for call in calls] for name in self._inputs}
         try:
-            self._pipeline._feed_together(inputs)
+            self._handle.feed(inputs)
         except Exception as error:
             run.error = error
         else:
@@ -118,7 +119,7 @@ class DALIServer:
         run, pipeline = self._under_way[0], self._pipeline
         try:
             pipeline.schedule_run()
-            run.outputs = pipeline._take()
+            run.outputs = self._handle.take(list, runs_ahead=False)
         except StopIteration:  # which would end the loader's epoch in silence
             run.error = RuntimeError("an external source of the server's pipeline has ended")
         except Exception as error:

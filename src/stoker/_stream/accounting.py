@@ -1,4 +1,4 @@
-"""How many batches each epoch has, and how much of each is handed out. Nothing here has state."""
+"""How DALI's iterators count epochs over the continuous schedule. Nothing here has state."""
 
 import enum
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class LastBatchPolicy(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Epochs:
     """Epochs of a known size. In one step, each pipeline yields one batch."""
 
     policy: LastBatchPolicy
@@ -67,7 +67,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class ShardSchedule(Schedule):
+class ShardEpochs(Epochs):
     """An epoch is a reader's shard. All ranks take as many steps, whichever shard is theirs."""
 
     records: int
@@ -117,7 +117,7 @@ class ShardSchedule(Schedule):
 
 
 @dataclass(frozen=True)
-class SizeSchedule(Schedule):
+class SizedEpochs(Epochs):
     """An epoch is a given number of samples, from all pipelines together."""
 
     samples: int
