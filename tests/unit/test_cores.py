@@ -20,6 +20,7 @@ def host(tmp_path, monkeypatch):
             (tmp_path / name).write_text(f"{text}\n")
         monkeypatch.setattr(cores, "_MEMBERSHIP", tmp_path / "groups")
         monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
+        monkeypatch.setattr(cores, "_GPUS", tmp_path / "gpus")
         with monkeypatch.context() as patch:
             allowed = lambda process: range(launcher if process else affinity)  # noqa: E731
             patch.setattr(os, "sched_getaffinity", allowed, raising=False)
@@ -49,6 +50,10 @@ def version_1(folder, quota):
         ({"groups": V1, "files": version_1("", 500000), "affinity": 2}, 2),
         ({"groups": V1, "files": version_1("", 1600000), "LOCAL_WORLD_SIZE": "4"}, 4),
         ({"LOCAL_WORLD_SIZE": "8"}, 8),
+        ({"LOCAL_RANK": "3", "NODE_RANK": "0", "WORLD_SIZE": "8"}, 8),
+        ({"LOCAL_RANK": "0", "NODE_RANK": "1", "WORLD_SIZE": "8"}, 16),
+        ({"LOCAL_RANK": "1", "WORLD_SIZE": "32", "CUDA_VISIBLE_DEVICES": "0,1,2,3"}, 16),
+        ({"LOCAL_RANK": "0", "WORLD_SIZE": "32", "files": {"gpus/a": "", "gpus/b": ""}}, 32),
         ({"LOCAL_WORLD_SIZE": "4", "affinity": 16, "launcher": 16}, 4),
         ({"LOCAL_WORLD_SIZE": "4", "affinity": 16}, 16),
         ({"LOCAL_WORLD_SIZE": "100"}, 1),
