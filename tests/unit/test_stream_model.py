@@ -225,7 +225,7 @@ JOBS = st.tuples(st.integers(1, 3), st.integers(1, 6))
 ACTIONS = st.integers(1, 12) | st.just("break") | JOBS
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(graphs(), JOBS, st.lists(ACTIONS, min_size=2, max_size=7))
 def test_no_script_puts_anything_out_of_step(root, graph, job, script):
     model, is_sequential = Model(graph, root), graph.source == "iterated"

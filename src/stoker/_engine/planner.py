@@ -140,7 +140,8 @@ class Planner:
 
     def _traced(self, node: Node) -> Origin:
         """Returns the node's origin, which blames a bad row on the slot that it came from."""
-        slots = next((self._slots[it._node] for it in node.inputs if it._node in self._slots), None)
+        given = *node.inputs, *node.arguments.values()
+        slots = next((self._slots[it._node] for it in given if it._node in self._slots), None)
         if slots is None:
             return node.origin
         self._slots[node] = slots

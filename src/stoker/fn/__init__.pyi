@@ -452,8 +452,9 @@ def caffe2_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -537,8 +538,9 @@ def caffe_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -791,8 +793,9 @@ def coco_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size_threshold : float, default 0.1
         Leave out objects whose box is narrower or lower than this many pixels.
     skip_cached_images : bool, default False
@@ -1808,8 +1811,9 @@ def file_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -3015,8 +3019,9 @@ def mxnet_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -3134,8 +3139,9 @@ def nemo_asr_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -3399,8 +3405,9 @@ def numpy_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -4556,8 +4563,9 @@ def sequence_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     step : int, default 1
@@ -5016,8 +5024,9 @@ def tfrecord_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -5301,8 +5310,9 @@ def video_reader(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     skip_vfr_check : bool, default False
@@ -5519,8 +5529,9 @@ def video_reader_resize(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size : float or list of float, constant or per sample
         The size of each spatial axis, in the layout's order.
     skip_cached_images : bool, default False

@@ -83,8 +83,9 @@ def caffe(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -180,8 +181,9 @@ def caffe2(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -325,8 +327,9 @@ def coco(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size_threshold : float, default 0.1
         Leave out objects whose box is narrower or lower than this many pixels.
     skip_cached_images : bool, default False
@@ -356,6 +359,7 @@ def dataset(
     num_shards: int | None = ...,
     num_workers: int | None = ...,
     pad_last_batch: builtins.bool | int | None = ...,
+    persistent_workers: builtins.bool | int | None = ...,
     prefetch_queue_depth: int | None = ...,
     preserve: builtins.bool | int | None = ...,
     random_shuffle: builtins.bool | int | None = ...,
@@ -401,10 +405,13 @@ def dataset(
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     num_workers : int, default 0
-        The Python workers that index the data set. With 0, the pool's threads do, at once.
+        The Python workers that index the data set. With 0, one thread does, an item at a time.
     pad_last_batch : bool, default False
         Repeat each epoch's last sample until all shards have the same number of whole batches.
         Otherwise a batch runs on into the next epoch.
+    persistent_workers : bool, default False
+        Keep the workers from one epoch to the next. Processes then never see the changes that
+        the program makes to the data set.
     prefetch_queue_depth : int, default 2
         The batches that they make ahead.
     preserve : bool, default False
@@ -427,8 +434,9 @@ def dataset(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     start_method : 'fork' or 'spawn' or 'thread'
@@ -568,8 +576,9 @@ def file(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -610,8 +619,10 @@ def mix(
 ) -> Any:
     """Reads from several readers, of any kinds, as if their records were one data set.
 
-    Sharding and shuffling are this reader's alone. Only the records that are chosen are read. A
-    class has one label over all sources, which is found by its name.
+    Sharding and shuffling are this reader's alone; by default it shuffles if a source would.
+    Only
+    the records that are chosen are read. A class has one label over all sources, found by its
+    name.
 
     Parameters
     ----------
@@ -659,8 +670,9 @@ def mix(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     sources : a list of readers' outputs, required
@@ -742,8 +754,9 @@ def mxnet(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -861,8 +874,9 @@ def nemo_asr(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1000,8 +1014,9 @@ def numpy(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1120,8 +1135,9 @@ def parquet(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1228,8 +1244,9 @@ def segmentation(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1317,8 +1334,9 @@ def sequence(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     step : int, default 1
@@ -1407,8 +1425,9 @@ def tfrecord(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1568,8 +1587,9 @@ def video(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     skip_vfr_check : bool, default False
@@ -1786,8 +1806,9 @@ def video_resize(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size : float or list of float, constant or per sample
         The size of each spatial axis, in the layout's order.
     skip_cached_images : bool, default False
@@ -1898,8 +1919,9 @@ def webdataset(
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False

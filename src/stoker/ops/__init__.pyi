@@ -457,8 +457,9 @@ class COCOReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size_threshold : float, default 0.1
         Leave out objects whose box is narrower or lower than this many pixels.
     skip_cached_images : bool, default False
@@ -582,8 +583,9 @@ class Caffe2Reader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -672,8 +674,9 @@ class CaffeReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1789,8 +1792,9 @@ class FileReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -2821,8 +2825,9 @@ class MXNetReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -3126,8 +3131,9 @@ class NemoAsrReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -3390,8 +3396,9 @@ class NumpyReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -4595,8 +4602,9 @@ class SequenceReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     step : int, default 1
@@ -4949,8 +4957,9 @@ class TFRecordReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -5297,8 +5306,9 @@ class VideoReader(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     skip_vfr_check : bool, default False
@@ -5507,8 +5517,9 @@ class VideoReaderResize(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size : float or list of float, constant or per sample
         The size of each spatial axis, in the layout's order.
     skip_cached_images : bool, default False

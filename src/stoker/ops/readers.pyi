@@ -99,8 +99,9 @@ class COCO(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size_threshold : float, default 0.1
         Leave out objects whose box is narrower or lower than this many pixels.
     skip_cached_images : bool, default False
@@ -215,8 +216,9 @@ class Caffe(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -311,8 +313,9 @@ class Caffe2(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -383,10 +386,13 @@ class Dataset(OperatorObject):
     num_shards : int, default 1
         Divide the data set into this many equal parts.
     num_workers : int, default 0
-        The Python workers that index the data set. With 0, the pool's threads do, at once.
+        The Python workers that index the data set. With 0, one thread does, an item at a time.
     pad_last_batch : bool, default False
         Repeat each epoch's last sample until all shards have the same number of whole batches.
         Otherwise a batch runs on into the next epoch.
+    persistent_workers : bool, default False
+        Keep the workers from one epoch to the next. Processes then never see the changes that
+        the program makes to the data set.
     prefetch_queue_depth : int, default 2
         The batches that they make ahead.
     preserve : bool, default False
@@ -409,8 +415,9 @@ class Dataset(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     start_method : 'fork' or 'spawn' or 'thread'
@@ -436,6 +443,7 @@ class Dataset(OperatorObject):
         num_shards: int | None = ...,
         num_workers: int | None = ...,
         pad_last_batch: builtins.bool | int | None = ...,
+        persistent_workers: builtins.bool | int | None = ...,
         prefetch_queue_depth: int | None = ...,
         preserve: builtins.bool | int | None = ...,
         random_shuffle: builtins.bool | int | None = ...,
@@ -544,8 +552,9 @@ class File(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -649,8 +658,9 @@ class MXNet(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -693,8 +703,10 @@ class MXNet(OperatorObject):
 class Mix(OperatorObject):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
-    Sharding and shuffling are this reader's alone. Only the records that are chosen are read. A
-    class has one label over all sources, which is found by its name.
+    Sharding and shuffling are this reader's alone; by default it shuffles if a source would.
+    Only
+    the records that are chosen are read. A class has one label over all sources, found by its
+    name.
 
     Parameters
     ----------
@@ -742,8 +754,9 @@ class Mix(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     sources : a list of readers' outputs, required
@@ -860,8 +873,9 @@ class NemoAsr(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -998,8 +1012,9 @@ class Numpy(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1130,8 +1145,9 @@ class Parquet(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1242,8 +1258,9 @@ class Segmentation(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1335,8 +1352,9 @@ class Sequence(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     step : int, default 1
@@ -1433,8 +1451,9 @@ class TFRecord(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -1578,8 +1597,9 @@ class Video(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     skip_vfr_check : bool, default False
@@ -1788,8 +1808,9 @@ class VideoResize(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     size : float or list of float, constant or per sample
         The size of each spatial axis, in the layout's order.
     skip_cached_images : bool, default False
@@ -1950,8 +1971,9 @@ class Webdataset(OperatorObject):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False

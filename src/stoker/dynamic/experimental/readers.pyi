@@ -67,8 +67,9 @@ class Fits(Reader):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     stick_to_shard : bool, default False
@@ -225,8 +226,9 @@ class Video(Reader):
     shuffle_after_epoch_seed : int
         Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.
     shuffle_block : int
-        Shuffle runs of this many neighbouring records as one. By default 1 or, if the pipeline
-        reads parts of remote files, 8, which makes for fewer and larger requests.
+        Shuffle runs of this many neighbouring records as one. By default each record is
+        shuffled by itself, in an order that lets row groups and remote files be read in large
+        pieces.
     skip_cached_images : bool, default False
         Has no effect. There is no cache of decoded images.
     step : int, default -1
