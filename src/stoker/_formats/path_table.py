@@ -53,6 +53,9 @@ class PathTable:
         addresses = np.add(self._starts[records], first, dtype=np.int64)
         return SelectedPaths(self, records, root, addresses)
 
+    def has_any_of(self, letters: bytes) -> bool:
+        return any(letter in self._text for letter in letters)
+
     @lazy
     def has_urls(self) -> bool:
         return b"://" in self._text

@@ -26,6 +26,7 @@ def tracked(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
     from rich.markup import escape
     from rich.progress import track
 
+    title = title.partition("?")[0]  # the end of a URL, which may be signed
     console, title = Console(stderr=True), escape(printable(title))
     return track(
         items, title, total, console=console, transient=True, disable=not console.is_terminal

@@ -17,7 +17,7 @@ from stoker._formats.storage.files import (
     status,
 )
 from stoker._formats.storage.locations import Status, check_scheme, is_url, join, parent
-from stoker._formats.storage.patterns import at_home, expand
+from stoker._formats.storage.patterns import expand
 from stoker._formats.storage.remote import read_start
 from stoker._formats.storage.settings import SettingsCarrier
 from stoker._formats.storage.threads import map_concurrently
@@ -29,7 +29,6 @@ __all__ = [
     "Piece",
     "SettingsCarrier",
     "Status",
-    "at_home",
     "check_scheme",
     "expand",
     "is_file",

@@ -81,9 +81,15 @@ def check_scheme(location: str) -> None:
 
 
 def join(folder: str, name: str) -> str:
-    """As `os.path.join`: a name that is absolute, or a URL, stands for itself."""
+    """As `os.path.join`: a name that is absolute, or a URL, stands for itself.
+
+    A leading `~` is a home folder, unless a local `folder` really has a file of that name.
+    """
     if is_url(name):
         return name
+    if name.startswith("~") and not is_url(folder):
+        first = re.split(r"[/\\]", name)[0]
+        name = name if os.path.lexists(os.path.join(folder, first)) else os.path.expanduser(name)
     if not is_url(folder) or os.path.isabs(name):
         return os.path.join(folder, name)
     url = Url.parse(folder)

@@ -10,14 +10,9 @@ from stoker._core.redaction import redacted
 from stoker._formats.storage import files
 from stoker._formats.storage.locations import WEB_SCHEMES, Url, is_url, join
 
-_BRACES = re.compile(r"\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}")  # the innermost
+_CHOICE = r"(?:[^{},]|\{[^{}]*\})*"  # which may have braces of its own
+_BRACES = re.compile(rf"\{{(?:(\d+)\.\.(\d+)|({_CHOICE}(?:,{_CHOICE})+))\}}")
 _MOST_NAMES = 10_000_000
-
-
-def at_home(location: str) -> str:
-    """Returns the location with a leading `~` expanded, unless a file is really named so."""
-    is_literal = not location.startswith("~") or os.path.lexists(location)
-    return location if is_literal else os.path.expanduser(location)
 
 
 def expand(location: str, root: str = "") -> list[str]:
@@ -26,11 +21,16 @@ def expand(location: str, root: str = "") -> list[str]:
     Relative ones are in `root`. Braces keep their order, and the matches of a star are sorted.
     """
     address, query = _split(location)
-    is_pattern = location.startswith("~") or "*" in address or _BRACES.search(address)
+    is_pattern = "*" in address or _BRACES.search(address)
     if not is_pattern or _exists(join(root, location)):
-        return [location]
-    names = [os.path.expanduser(name) + query for name in _without_braces(address)]
+        return [_at_home(location, root)]
+    names = [_at_home(name, root) + query for name in _without_braces(address)]
     return [found for name in names for found in _matches(name, root)]
+
+
+def _at_home(name: str, root: str) -> str:
+    is_moved = name.startswith("~") and not is_url(root) and not join(root, name).endswith(name)
+    return join(root, name) if is_moved else name
 
 
 def _split(location: str) -> tuple[str, str]:
@@ -54,7 +54,7 @@ def _without_braces(pattern: str) -> list[str]:
             done.append(text)
             continue
         if found[3] is not None:
-            choices = found[3].split(",")
+            choices = re.findall(f"({_CHOICE}),", found[3] + ",")
         else:
             first, last = int(found[1]), int(found[2])
             if len(done) + abs(last - first) > _MOST_NAMES:
@@ -63,7 +63,7 @@ def _without_braces(pattern: str) -> list[str]:
             width, step = is_padded * max(map(len, found.group(1, 2))), 1 - 2 * (last < first)
             choices = [str(number).zfill(width) for number in range(first, last + step, step)]
         pending += [text[: found.start()] + it + text[found.end() :] for it in reversed(choices)]
-    return list(dict.fromkeys(done))  # nested braces give their outer choices more than once
+    return done
 
 
 def _matches(pattern: str, root: str) -> list[str]:

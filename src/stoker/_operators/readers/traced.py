@@ -8,8 +8,11 @@ from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Sources, Value
 from stoker._core.schema import option
+from stoker._formats import storage
+from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
 from stoker._operators.readers.indexed import IndexedReader, IndexT
+from stoker._operators.readers.locations import expanded_files
 from stoker._plans import tiny
 
 
@@ -20,6 +23,12 @@ class TracedReader(IndexedReader[IndexT]):
     record_indices = option(
         kinds.BOOL, False, "Lastly, output each sample's place in the data set, as one int64."
     )
+
+    def validate(self) -> None:
+        super().validate()
+        if isinstance(files := getattr(self, "files", None), PathTable):
+            root = storage.join(os.getcwd(), getattr(self, "file_root", None) or "")
+            vars(self)["files"] = expanded_files(files, root)
 
     @property
     def trace_count(self) -> int:
