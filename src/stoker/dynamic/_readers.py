@@ -106,7 +106,11 @@ class Reader:
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
         """The place after the last batch that was handed out. `cuda_stream` has no effect."""
-        return _state.dumps(self._state)
+        with self._lock:
+            state = self._state
+            if state.offset and self._opened is not None and self._is_size_fixed:
+                state = state._replace(order=self._schedule.saved()[0])
+            return _state.dumps(state)
 
     def set_state(self, state: str) -> None:
         """Goes on from `get_state` of a reader with the same records, sharding and shuffling."""
@@ -141,7 +145,7 @@ class Reader:
         saved = [state.order] if state.order and self._is_size_fixed else None
         schedule = ContinuousSchedule([reader], size, saved)
         schedule.check_fits()
-        self._schedule, self._saved = schedule, schedule.saved()[0]
+        self._schedule = schedule
         return reader
 
     def _begin_epoch(self) -> int:
@@ -150,7 +154,6 @@ class Reader:
             if self._open().is_live:
                 self._ahead.clear()
                 self._schedule.refresh()
-                self._saved = self._schedule.saved()[0]
             return self._epoch_length()
 
     def _epoch(self, context: EvalContext | None, captures: bool) -> Iterator[Any]:
@@ -183,8 +186,7 @@ class Reader:
                 now, following = (c if isinstance(c, list) else [] for c in islice(self._ahead, 2))
                 capture.begin_turn(now, following, context)
             cells = self._ahead.popleft()
-            epochs, offset = state.epochs + is_last, state.offset + size
-            self._state = ReaderState(state.seed, epochs, offset, self._saved)
+            self._state = state._replace(epochs=state.epochs + is_last, offset=state.offset + size)
             _Automatic.spend(state.seed)
         if isinstance(cells, PipelineError):
             try:
