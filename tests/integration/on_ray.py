@@ -96,6 +96,18 @@ def test_actors_fetch_ahead_only_their_own_batches(tmp_path, loads):
     assert len(set(fetched)) == len(fetched) > 2 * (10 + 4)
 
 
+def test_actors_get_the_settings_of_stores(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"abc")
+    with serving(tmp_path) as server:
+        server.intercept = lambda request: not request.headers["Key"] and (401,)
+        stoker.storage.configure(server.url, client_options={"default_headers": {"Key": "dummy"}})
+        urls = [f"{server.url}/a.jpg"]
+        files = stoker.pipeline_def(lambda: fn.readers.file(files=urls)[0], num_threads=1)
+        pipeline = distribute(partial(files, batch_size=1), 1)
+        assert pipeline.run()[0].at(0).tobytes() == b"abc"
+        pipeline.close()
+
+
 def test_the_example(factory, tmp_path, monkeypatch, capsys):
     example = str(Path(__file__).parents[2] / "examples" / "ray_preprocessing.py")
     options = ["--actors=1", "--threads=1", "--batch-size=8"]

@@ -11,6 +11,7 @@ from stoker._core.batch import Batch, Stored
 from stoker._engine.invocation import on_host
 from stoker._engine.planner import Request
 from stoker._engine.program import Program
+from stoker._formats.storage import SettingsCarrier
 from stoker._plans.plan import Allocate
 from stoker._stream.cursor import Reading
 
@@ -73,6 +74,7 @@ class Order(NamedTuple):
     indices: Array
     readings: list[_Excerpt]
     fetched: dict[int, list[Parcel]]
+    storage_settings: SettingsCarrier = SettingsCarrier()  # they apply as the order arrives
 
     @classmethod
     def of(cls, request: Request, program: Program, actors: int) -> "Order":
