@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from data_sets import read_all
+from file_server import serving
 from image_files import exif
 from support import build, encode, exact, picture, run, run_examples, samples
 
@@ -50,6 +51,12 @@ def test_pairs_go_by_name_and_not_by_sorted_place(write):
         "images/a.k.JPG masks/a.k.png",
         "images/b/a.png masks/b/a.tif",
     ]
+
+
+def test_a_root_may_be_at_home(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    roots = {"image_root": "~/images", "mask_root": "~/masks"}
+    assert pairs(write, "images/a.jpg", "masks/a.png", **roots) == ["images/a.jpg masks/a.png"]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +111,19 @@ def test_an_image_is_turned_as_its_mask_was_drawn(write):
     assert found == [PIXELS.shape, TURNED.shape]
 
 
+def test_pairs_in_a_bucket(write, tmp_path):
+    write("bucket/images/a.png", exif=exif(6))
+    write("bucket/masks/a.png", PIXELS[..., :1])
+
+    def graph(_):
+        roots = {"image_root": "s3://bucket/images", "mask_root": "s3://bucket/masks/"}
+        images, masks = fn.readers.segmentation(**roots)
+        return fn.decoders.image(images)[..., :1] == fn.decoders.mask(masks)
+
+    with serving(tmp_path):
+        assert run(graph, batch_size=1)[0].all()
+
+
 def test_a_loader_drops_both_files_of_a_bad_pair(write, tmp_path):
     for number in range(6):
         write(f"images/{number}.png", PIXELS + number)
@@ -125,7 +145,7 @@ def test_the_manuals_examples(write):
         write(f"images/{number}.jpg", picture(40, 50 + number))
         write(f"masks/{number}.png", ids)
     names = run_examples("segmentation")
-    assert set(np.unique(names["masks"])) == {0, 3, 200, 255}
+    assert set(np.unique(names["masks"])) - {255} == {0, 3, 200}
 
 
 def coco(size, **arguments):

@@ -36,6 +36,8 @@ def test_mutated_jpegs():
 def test_valid_input_of_every_shape():
     names = (
         "jpeg_decoder",
+        "jpeg_damage",
+        "masks",
         "rewrites",
         "expressions",
         "indexing",

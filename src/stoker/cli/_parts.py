@@ -10,7 +10,7 @@ from stoker import Pipeline, PipelineError, fn, tfrecord, types
 from stoker._formats import storage
 from stoker._formats.containers import archives, webdataset
 from stoker._formats.file_list import read_file_list
-from stoker._formats.folders import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
+from stoker._formats.folders import IMAGE_EXTENSIONS, SOUND_EXTENSIONS, VIDEO_EXTENSIONS
 
 Decode = Callable[[Any], Any]
 
@@ -35,7 +35,7 @@ _DECODERS: dict[str, Decode] = {
     extension: decode
     for decode, extensions in (
         (_image, IMAGE_EXTENSIONS),
-        (_sound, "wav flac ogg opus aiff mp3 m4a"),
+        (_sound, SOUND_EXTENSIONS),
         (_video, VIDEO_EXTENSIONS),
         (_array, "npy"),
     )

@@ -18,6 +18,7 @@ from stoker._operators.custom import abi
 from stoker._operators.custom.base import Operator
 from stoker._plans.calls import call_natively
 from stoker._plans.plan import Allocate
+from stoker._plans.provenance import output_sources
 
 
 class _Samples:
@@ -95,8 +96,8 @@ class NativeOperator(Operator):
         samples = _Samples(self.iteration.size, self.output_count, inputs, values)
         if self.described.setup:
             self._call(self.described.setup, lambda _: samples.rows, samples)
-        sources = inputs[0].sources if inputs else None
-        forms = [samples.form(output, sources) for output in range(self.output_count)]
+        count = self.output_count
+        forms = [samples.form(n, output_sources(inputs, n, count)) for n in range(count)]
         stored: list[Any] = self.iteration.store(inputs)
         if self.gpu is not None:
             return tuple(self._run_on_gpu(self.gpu, samples, forms, stored))

@@ -17,6 +17,7 @@ from stoker._operators.custom.numba_code import Operand
 from stoker._operators.custom.python_function import FUNCTION, WithEffects
 from stoker._plans.calls import call_natively, sample_error
 from stoker._plans.plan import Allocate
+from stoker._plans.provenance import output_sources
 
 _TYPES, _RANKS = kinds.list_of(kinds.ELEMENT_TYPE), kinds.list_of(kinds.at_least(0))
 _EXTENTS = kinds.list_of(kinds.at_least(1))
@@ -96,8 +97,8 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
                     f"{value.dtype} with {value.ndim}"
                 )
         forms = [
-            BatchForm(dtype, shapes, "", inputs[0].sources)
-            for dtype, shapes in zip(self.out_types, self._output_shapes(inputs), strict=True)
+            BatchForm(self.out_types[n], shapes, "", output_sources(inputs, n, self.output_count))
+            for n, shapes in enumerate(self._output_shapes(inputs))
         ]
         stored: list[Any] = self.iteration.store(inputs)
         if self.gpu is not None:
