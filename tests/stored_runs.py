@@ -5,6 +5,7 @@ only what every version has.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from functools import partial
@@ -12,24 +13,22 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from container_files import tar_bytes
 from file_server import serving
-from pyarrow import parquet
 
 import stoker
 from stoker import dynamic, fn, samplers
 from stoker.plugin._iterator import BaseIterator
 from stoker.plugin.base_iterator import LastBatchPolicy
 
+STORED = Path(__file__).parent / "stored"
 COUNT, BATCH = 60, 8
 SHUFFLED = {"random_shuffle": True}
 
 
 def write_data(root):
-    for name, first in ("a", 0), ("b", COUNT):
-        table = pa.table({"x": np.arange(first, first + COUNT) // 2})
-        parquet.write_table(table, root / f"{name}.parquet", row_group_size=10)
+    for name in "ab":  # kept as files, since a state has a digest of their bytes
+        shutil.copy(STORED / f"states-{name}.parquet", root / f"{name}.parquet")
     (root / "a.tar").write_bytes(tar_bytes([(f"{n:02}.cls", bytes([n])) for n in range(COUNT)]))
 
 
@@ -41,7 +40,7 @@ def graphs(root, url):
         return fn.readers.parquet(file_root=root, files=[f"{name}.parquet"], columns="x", **options)
 
     def remote():
-        return fn.readers.webdataset(paths=f"{url}/a.tar", ext="cls", **SHUFFLED)
+        return fn.readers.webdataset(paths=f"{url}/a.tar?id=1&token=dummy", ext="cls", **SHUFFLED)
 
     large = partial(rows, buffer_size=1)
     return {
@@ -157,5 +156,5 @@ if __name__ == "__main__":
             f"{json.dumps(name)}: {json.dumps(run(), separators=(',', ':'))}"
             for name, run in runs(Path(folder), server.url).items()
         ]
-    stored = Path(__file__).parent / "stored" / f"states-{sys.argv[1]}.json"
+    stored = STORED / f"states-{sys.argv[1]}.json"
     stored.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -15,8 +15,8 @@ from stoker import fn
 ROOT, RANK = Path(sys.argv[1]), int(os.environ["RANK"])
 
 
-def loader(folder="photos", batch_size=4, sampler=None, **options):
-    @stoker.pipeline_def(batch_size=batch_size, num_threads=1, seed=RANK)
+def loader(folder="photos", batch_size=4, sampler=None, pipeline_seed=RANK, **options):
+    @stoker.pipeline_def(batch_size=batch_size, num_threads=1, seed=pipeline_seed)
     def labels():
         return fn.readers.file(file_root=ROOT / folder, sampler=sampler)[1]
 
@@ -69,6 +69,9 @@ def main():
     seen = {"lightning": fit(), "lightning resumed": fit(ROOT / "step=1.ckpt")}
     seen |= {policy: epoch(loader(last_batch=policy)) for policy in ("partial", "pad", "drop")}
     seen["sampler"] = epoch(loader(sampler=torch.utils.data.RandomSampler(range(17))))
+    seen["shared seeds"] = [epoch(loader(pipeline_seed=seed)) for seed in (1, 1, 2)]
+    batches = torch.utils.data.BatchSampler(torch.utils.data.RandomSampler(range(17)), 3, False)
+    seen["batch sampler"] = epoch(loader(batch_sampler=batches, shuffle=None))
     if RANK == 0:
         seen["alone"] = [step[1].tolist() for step in loader(rank=0, world_size=1)]
     (ahead := loader()).set_epoch(RANK)

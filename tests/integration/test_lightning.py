@@ -46,9 +46,12 @@ def read(tmp_path):
     def graph(lib):
         return fn.readers.file(file_root=tmp_path / "photos")[1] + fn.random.uniform()
 
-    def make(seed=None, **options):
+    def make(seed=None, batch_size=4, **options):
         return stoker.Loader(
-            build(graph, seed=seed), framework="torch", extras=["index"], **options
+            build(graph, seed=seed, batch_size=batch_size),
+            framework="torch",
+            extras=["index"],
+            **options,
         )
 
     return make
@@ -100,6 +103,18 @@ def test_resuming_from_every_checkpoint(read, tmp_path, when, options):
     assert len(checkpoints) >= 3
     for step, path in sorted(checkpoints.items())[:6]:
         assert fit(read(seed, shuffle=True), read(), path, **options).trained == whole[step:], step
+
+
+def test_another_batch_size_is_refused_in_mid_epoch_and_works_between_epochs(read, tmp_path):
+    fit(read(3, shuffle=True), None, None, tmp_path / "steps", {"every_n_train_steps": 1})
+    with pytest.raises(RuntimeError, match="steps had 4 samples, and this batch size"):
+        fit(read(3, 2, shuffle=True), None, tmp_path / "steps/step=1.ckpt")
+    whole = fit(read(3, shuffle=True), None, None, tmp_path / "epochs").trained
+    for size in 2, 5:
+        rest = fit(read(3, size, shuffle=True), None, tmp_path / "epochs/step=3.ckpt").trained
+        assert [(at, i) for at, _, step in rest for i in step] == [
+            (at, i) for at, _, step in whole[3:] for i in step
+        ]
 
 
 def test_a_pipeline_without_a_reader(tmp_path):

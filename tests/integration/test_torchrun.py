@@ -53,7 +53,7 @@ def records(*runs):
     return sorted(record for steps in runs for step in steps for record in step)
 
 
-@pytest.mark.parametrize("name", ["partial", "pad", "sampler"])
+@pytest.mark.parametrize("name", ["partial", "pad", "sampler", "batch sampler"])
 def test_an_uneven_data_set_is_seen_once(ranks, name):
     assert [len(seen[name]) for seen in ranks] == [3, 3]
     assert records(*(seen[name] for seen in ranks)) == [*range(17)]
@@ -97,3 +97,21 @@ def test_the_imagenet_example_resumes_in_mid_epoch_on_fewer_ranks(tmp_path):
     assert re.search(r"epoch 0, step 2: \d of 5 right\nstep 3: loss \d", first)
     second = torchrun(*command, "--epochs=2", ranks=1)
     assert re.search(r"resuming in epoch 1, after step 3\nepoch 1, step 5: \d of 5 right", second)
+
+
+def test_a_pipeline_seed_that_the_ranks_share_sets_the_order(ranks):
+    first, again, other = ranks[0]["shared seeds"]
+    assert first == again != other
+    assert records(first, ranks[1]["shared seeds"][0]) == [*range(17)]
+
+
+def test_peers_in_a_device_mesh_get_the_same_batches(tmp_path):
+    torchrun("tests/meshed_ranks.py", tmp_path, ranks=4)
+    seen = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(4)]
+    for names, peers in {"dp tp": [0, 1, 2, 3], "tensor_parallel data": [0, 2, 1, 3]}.items():
+        first, its_peer, second, other_peer = (seen[rank][names] for rank in peers)
+        assert first == its_peer and second == other_peer
+        assert sorted(map(int, first + second)) == [*range(16)]
+    assert all(each["tp"] == seen[0]["tp"] and len(each["tp"]) == 16 for each in seen)
+    assert sorted(int(x) for each in seen for x in each["replicate shard"]) == [*range(16)]
+    assert all("axis 'x'" in each["x y"] and "`rank`" in each["x y"] for each in seen)

@@ -1,15 +1,12 @@
 """The states that each version has written still open, and carry on as their runs did."""
 
 import json
-from pathlib import Path
 
 import pytest
 from file_server import serving
-from stored_runs import runs, write_data
+from stored_runs import STORED, runs, write_data
 
 from stoker._stream.state import VERSION
-
-STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,14 @@ import time
 from contextlib import suppress
 from functools import partial
 
+import av
 import numpy as np
 import pyarrow as pa
 import pytest
+import soundfile
+from container_files import tar_bytes
+from data_sets import write_coco
+from file_server import serving
 from pyarrow import parquet
 from reading import numbered
 from support import python
@@ -327,6 +332,34 @@ def test_a_state_that_was_altered_is_refused(field):
             loader.load_state_dict(altered)
 
 
+@each("rewritten", [[1, 0, 2, 3], [0, 1, 2, 2]], ids=str)
+def test_a_state_is_refused_once_a_tables_labels_are_rewritten(tmp_path, rewritten):
+    rows = table(tmp_path / "a.parquet", [0, 1, 2, 3])
+    state, checkpoint = Loader(pipeline(rows)).state_dict(), pipeline(rows).checkpoint()
+    Loader(pipeline(table(tmp_path / "a.parquet", [0, 1, 2, 3]))).load_state_dict(state)
+    table(tmp_path / "a.parquet", rewritten)
+    with pytest.raises(RuntimeError, match="digest of its values"):
+        Loader(pipeline(rows)).load_state_dict(state)
+    with pytest.raises(RuntimeError, match="digest of its values"):
+        pipeline(rows, checkpoint=checkpoint).build()
+
+
+def coco(root, sizes, box=(0, 0, 1, 1)):
+    images = [
+        {"id": n, "file_name": "x", "width": w, "height": h} for n, (w, h) in enumerate(sizes)
+    ]
+    boxes = [{"image_id": 0, "category_id": 1, "bbox": box}]
+    document = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "a"}]}
+    arguments = write_coco(root, document)
+    return lambda: fn.readers.coco(**arguments, image_ids=True)[-1]
+
+
+def test_a_state_is_refused_once_boxes_are_redrawn(tmp_path):
+    state = Loader(pipeline(coco(tmp_path, [(8, 8)]))).state_dict()
+    with pytest.raises(RuntimeError, match="digest of its values"):
+        Loader(pipeline(coco(tmp_path, [(8, 8)], (0, 0, 2, 2)))).load_state_dict(state)
+
+
 def test_a_checkpoint_of_any_version_needs_its_checksum(tmp_path):
     fields = json.loads(pipeline(lambda: numbers(8)).checkpoint())
     del fields["crc32"]
@@ -467,6 +500,47 @@ def test_buckets_by_name_by_function_and_by_count():
     ]:
         with pytest.raises(ValueError, match=message):
             batches(**arguments)
+
+
+def test_buckets_by_what_the_reader_knows(tmp_path):
+    def batches(graph, *arguments, **options):
+        sampler = samplers.Buckets(*arguments, **options)
+        return sorted(np.ravel(x).tolist() for x in Loader(pipeline(graph), batch_sampler=sampler))
+
+    images = coco(tmp_path, [(8, 4), (4, 8), (6, 3), (3, 6), (5, 5)])
+    assert batches(images, "aspect_ratio", boundaries=[1, 1.5]) == [[0, 2], [1, 3], [4]]
+
+    soundfile.write(tmp_path / "a.wav", np.zeros(800), 100)
+    entries = ({"audio_filepath": "a.wav", "duration": n} for n in (1, 4, 1, 4, 1, 4))
+    (tmp_path / "a.json").write_text("\n".join(map(json.dumps, entries)))
+    speech = lambda: fn.readers.nemo_asr(manifest_filepaths=tmp_path / "a.json", read_idxs=True)[-1]  # noqa: E731
+    assert batches(speech, "duration", max_total=8) == [[0, 2, 4], [1, 3], [5]]
+
+    paths = [tmp_path / f"{n}.mp4" for n in range(3)]
+    for path, width in zip(paths, (32, 64, 32), strict=True):
+        with av.open(path, "w") as file:
+            stream = file.add_stream("mpeg4", 10, width=width, height=32)
+            frame = av.VideoFrame.from_ndarray(np.zeros((32, width, 3), np.uint8))
+            file.mux(stream.encode(frame) + stream.encode())
+    clips = lambda: fn.readers.video(filenames=paths, labels=[0, 1, 2], sequence_length=1)[1]  # noqa: E731
+    assert batches(clips, "aspect_ratio") == [[0, 2], [1]]
+
+
+@each("ranks", [1, 2])
+def test_a_remote_archive_is_fetched_in_runs_and_mixed_as_from_disk(tmp_path, ranks):
+    count, size = 12_000, 256
+    members = ((f"{n:05}.cls", np.uint16(n // 12).tobytes().ljust(4000)) for n in range(count))
+    (tmp_path / "a.tar").write_bytes(tar_bytes(members))
+
+    def classes(root):
+        read = partial(fn.readers.webdataset, paths=f"{root}/a.tar", ext="cls", random_shuffle=True)
+        loader = Loader(pipeline(read, size, seed=1), rank=0, world_size=ranks, last_batch="drop")
+        server.requests.clear()
+        return np.mean([len(np.unique(step.view(np.uint16)[:, 0])) for step in loader])
+
+    with serving(tmp_path) as server:
+        assert classes(tmp_path) * 0.97 < classes(server.url)
+        assert len(server.requests) < count / ranks / 5
 
 
 def test_a_batch_sampler_must_fit_and_be_repeatable_on_several_ranks():

@@ -39,10 +39,8 @@ class Collation:
         step: dict[str | int, Any] = {key: self._output(key, b) for key, b in outputs.items()}
         for extra in self.extras:
             if extra == "source":
-                sources = next((b.sources for b in batches if b.sources is not None), None)
-                step[extra] = [
-                    "" if sources is None else sources[i] for i in range(len(batches[0]))
-                ]
+                named = next((b for b in batches if b.sources is not None), batches[0])
+                step[extra] = list(map(named.source_of, range(len(named))))
             elif extra == "shapes":
                 step[extra] = {key: self._tensor(outputs[key].shapes) for key in self._ragged}
             else:

@@ -50,13 +50,11 @@ def lone_process() -> Job:
 
 def _job_of_torch(torch: Any) -> Job:
     rank, ranks = torch.get_rank(), torch.get_world_size()
-    for name in "megatron.core.parallel_state", "megatron.core.mpu":
-        if (state := sys.modules.get(name)) and state.model_parallel_is_initialized():
-            # Only some stages of a pipeline load data, so the ranks cannot compare notes.
-            gather = (
-                None if state.get_pipeline_model_parallel_world_size() > 1 else _gather_by_torch
-            )
-            return Job(state.get_data_parallel_rank(), state.get_data_parallel_world_size(), gather)
+    state = sys.modules.get("megatron.core.parallel_state")
+    if state is not None and state.model_parallel_is_initialized():
+        # Only some stages of a pipeline load data, so the ranks cannot compare notes.
+        gather = None if state.get_pipeline_model_parallel_world_size() > 1 else _gather_by_torch
+        return Job(state.get_data_parallel_rank(), state.get_data_parallel_world_size(), gather)
     axes = _mesh_axes(torch) if ranks > 1 else {}
     for name, group in axes.items():
         if not _MODEL_AXIS.search(name) and not _DATA_AXIS.search(name) and len(group) < ranks:
@@ -113,8 +111,8 @@ def check_agreement(gathered: list[Facts]) -> None:
             )
 
 
-def is_called_by_lightning() -> bool:
-    """Whether its trainer is restoring a checkpoint, which counts steps and not samples."""
+def is_under_lightning() -> bool:
+    """Whether the caller was called by Lightning's trainer."""
     frame: Any = sys._getframe()
     while frame and not re.search(r"lightning\b.*\.trainer\.", frame.f_globals.get("__name__", "")):
         frame = frame.f_back

@@ -8,6 +8,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Stored, Value
 from stoker._core.errors import Origin, PipelineError
 from stoker._core.operator import Operator, Seeded
+from stoker._core.redaction import digests_as_written
 from stoker._stream.cursor import Reading, Step
 from stoker._stream.order import RecordOrder, SavedOrder, paired
 
@@ -52,7 +53,7 @@ class Reader(Seeded):
     def has_been_resized(self) -> bool:
         raise NotImplementedError
 
-    def identity(self) -> str:
+    def identity(self, is_cached: bool = True) -> str:
         """Tells its records from others, wherever the data set is kept."""
         raise NotImplementedError
 
@@ -78,9 +79,12 @@ class Reader(Seeded):
 
     def check_fits(self, saved: SavedOrder, order: RecordOrder) -> None:
         """Raises RuntimeError unless the saved run had these records, in this order."""
-        contents = None if saved.contents is None else self.contents()
+        data, contents = self.identity(), None if saved.contents is None else self.contents()
+        if saved.contents is None and saved.data != data:  # version 1 kept the signatures of URLs
+            with digests_as_written():
+                data = self.identity(is_cached=False)
         for what, was, now in (
-            ("data", saved.data, self.identity()),
+            ("data", saved.data, data),
             ("digest of its values", saved.contents, contents),
             ("order", saved.order, str(order)),
         ):

@@ -60,7 +60,7 @@ class RecordOrder:
     groups: Groups | None = None  # instead of blocks; they may be a paired reader's
     own_groups: Groups | None = None
     sampling: Sampling | None = None  # instead of shuffling
-    may_vary: bool = False  # whether a sampler's laps may differ in length
+    is_in_step: bool = False  # whether its laps are a loader's epochs, which may differ in length
     split: RankSplit = UNSPLIT
     resumed_split: tuple[int, RankSplit] = (-1, UNSPLIT)  # of a lap that another job has begun
     # Those of "seed", "shuffle" and "block" that the user left open, which a saved state settles.
@@ -78,7 +78,7 @@ class RecordOrder:
 
     def length_of(self, lap: int) -> int:
         """Returns the samples in one lap of this shard."""
-        return len(self._lap(lap) if self.may_vary and self.sampling else self._shard(lap))
+        return len(self._lap(lap) if self.is_in_step and self.sampling else self._shard(lap))
 
     def take(self, offset: int, count: int) -> Array:
         """Returns `count` records, from the one that has `offset` before it over all laps."""
@@ -172,12 +172,12 @@ class RecordOrder:
         shard = self._shard(lap)
         if self.sampling is not None:
             drawn = self.sampling.draw(self, lap)
-            if len(drawn) != self.length and not self.may_vary:
+            if len(drawn) != self.length and not self.is_in_step:
                 raise ValueError(
                     f"`sampler` gave {self.length} indices, and then {len(drawn)}; only the "
                     "epochs of a `stoker.Loader` can differ in length"
                 )
-            return drawn if self.may_vary else drawn[shard.start : shard.stop]
+            return drawn if self.is_in_step else drawn[shard.start : shard.stop]
         seed = derive_seed("epoch", self.seed, lap)
         if self.groups is not None and (split := self.split_of(lap)).ranks > 1:
             seeds = {Shuffle.NONE: None, Shuffle.ONCE: derive_seed("shards")}

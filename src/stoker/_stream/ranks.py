@@ -46,7 +46,7 @@ def whole_orders(
         order = replace(own, shards=1, first_shard=0, rotates=False, pad_to=None, shuffle=kind)
         order = replace(order, seed=derive_seed(seed, number) if number else seed)
         if own.length == orders[lead].length:
-            order = replace(order, may_vary=True, split=split)
+            order = replace(order, is_in_step=True, split=split)
         return replace(order, open_choices=choices)
 
     return list(map(whole, orders))
@@ -67,6 +67,11 @@ class RankSchedule(Schedule):
     fills_from_step: bool = False
     _batches: dict[int, Batches] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def stride(self) -> int:
+        """The samples in a full step, over all ranks."""
+        return self.ranks * self.batch_size
+
     def batches(self, epoch: int) -> Batches | None:
         if self.batch_sampler is None:
             return None
@@ -84,7 +89,7 @@ class RankSchedule(Schedule):
     def steps(self, epoch: int, done: int = 0) -> int:
         """Returns the steps that are left of an epoch, after that many samples."""
         if (batches := self.batches(epoch)) is None:
-            left, stride = self.length(epoch) - done, self.ranks * self.batch_size
+            left, stride = self.length(epoch) - done, self.stride
         else:
             left = len(batches.bounds) - int(batches.bounds.searchsorted(done, "right"))
             stride = self.ranks
@@ -121,7 +126,7 @@ class RankSchedule(Schedule):
         return Step(self, position, Position(epoch, iteration + 1, end), places, indices, real)
 
     def _end_of_step(self, done: int, length: int) -> int:
-        end = min(done + self.ranks * self.batch_size, length)
+        end = min(done + self.stride, length)
         if end < length and self.last_batch == "partial" and self.batch_size > 1:
             return min(end, length - self.ranks)  # which leaves every rank a sample
         return end
@@ -151,7 +156,7 @@ class RankSchedule(Schedule):
 
     def _records_at(self, epoch: int, places: Array, reader: int) -> Array:
         order, length = self.orders[reader], self.orders[self.lead].length_of(epoch)
-        if order.may_vary:
+        if order.is_in_step:
             if order.length_of(epoch) != length:
                 raise ValueError(f"its epoch has {order.length_of(epoch)} samples, not {length}")
             return order.at(epoch, places)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from stoker._formats import json_text
 from stoker._formats.versions import require_version
 from stoker._stream.cursor import Position
-from stoker._stream.groups import RankSplit
+from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.migrations import FROM_VERSION_1, in_envelope
 from stoker._stream.order import SavedOrder, Shuffle
 
@@ -37,11 +37,11 @@ class LoaderState(NamedTuple):
     seed: int  # the pipeline's
     epoch: int
     done: int  # the samples of that epoch that all ranks have had
-    lead: SavedOrder | None
-    others: list[SavedOrder] | None  # None if the state is too old to know, as for `stride`
-    split: RankSplit
-    stride: int | None  # the samples in a step, over all ranks
-    drawn: str | None  # a digest of what samplers drew for an epoch that is under way
+    lead: SavedOrder | None = None
+    others: list[SavedOrder] | None = None  # None if the state is too old to know, as for `stride`
+    split: RankSplit = UNSPLIT
+    stride: int | None = None  # the samples in a step, over all ranks
+    drawn: str | None = None  # a digest of what samplers drew for an epoch that is under way
 
 
 class ReaderState(NamedTuple):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import stoker
 from stoker.cli._parts import Part, parts_of
 from stoker.cli._terminal import count, printable, tracked
+from stoker.pipeline._handle import Handle
 
 _BATCH_SIZE = 16  # small, since a batch is computed again for each stage in which a sample fails
 
@@ -64,7 +65,7 @@ def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[
         yield 0, [(part.name, str(error.__cause__))]
         return
     [total] = [facts["epoch_size"] for facts in pipeline.reader_meta().values()]
-    listed = pipeline._recovery.listed
+    listed = Handle(pipeline).recovery.listed
     starts = range(0, total, pipeline.max_batch_size)
     for done in tracked(starts, os.path.basename(part.name), len(starts)):
         try:

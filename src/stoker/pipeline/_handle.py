@@ -96,6 +96,11 @@ class Handle:
         """Gives up the batches under way, so that the program can be reseeded or refreshed."""
         self._engine.discard()
 
+    def reseed(self, seed: int) -> None:
+        if seed != self.program.seed:
+            self.discard()
+            self.program.reseed(seed)
+
     def refresh(self) -> None:
         """Has the batches under way made afresh, if the program may have changed their data."""
         self._engine.refresh()

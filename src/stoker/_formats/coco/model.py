@@ -38,3 +38,16 @@ class Annotations:
         digest.update(self.labels.bounds.astype("<i8").tobytes())
         digest.update(self.labels.items.astype(np.dtype("<i4")).tobytes())
         return digest.hexdigest()[:16]
+
+    def contents(self) -> str:
+        """Returns a digest of the geometry, which may be redrawn while the labels stay."""
+        digest = hashlib.sha256()
+        for lists in filter(None, (self.boxes, self.vertices, self.runs, self.keypoints)):
+            digest.update(lists.items.astype(lists.items.dtype.newbyteorder("<")).tobytes())
+        return digest.hexdigest()
+
+    @property
+    def aspect_ratios(self) -> Array | None:
+        """Width over height; not a number where the annotations state no size."""
+        sizes = self.sizes if self.stated_sizes is None else self.stated_sizes
+        return None if sizes is None else sizes[:, 1] / np.where(sizes[:, 0], sizes[:, 0], np.nan)

@@ -1,5 +1,6 @@
 """A data set in Parquet files. The least that can be read is a column of a row group."""
 
+import hashlib
 import os
 import threading
 from collections import OrderedDict
@@ -16,6 +17,7 @@ from stoker._formats.parquet.cells import Cells, Column, arrow
 from stoker._formats.ragged import padded
 
 _LEAST_REQUEST = 64 << 10
+_SMALL_COLUMN, _SMALL_CELL = 64 << 10, 16  # in bytes: a column that costs little to read in full
 
 
 @contextmanager
@@ -142,6 +144,12 @@ class ParquetFiles:
         if any(self.class_names.get(title, each) != each for title, each in names.items()):
             raise ValueError(f"{file.path} and {first.path} name their classes differently")
 
+    def digest_of_values(self) -> str:
+        """Hashes small columns, such as labels, as they are stored, and the sizes of the others."""
+        tops = tuple(f"{column.top}." for column in self.columns)
+        digests = storage.map_concurrently(lambda file: _digest(file, tops), self._files)
+        return hashlib.sha256(b"".join(digests)).hexdigest()
+
     def kept(self, group: int) -> RowGroup | None:
         with self._lock:
             if group in self._kept:
@@ -167,9 +175,25 @@ class ParquetFiles:
             return RowGroup(table, columns, storage.parent(path))
 
 
-def _size_of(group: Any, tops: tuple[str, ...]) -> int:
+def _chunks(group: Any, tops: tuple[str, ...]) -> list[Any]:
     chunks = map(group.column, range(group.num_columns))
-    wanted = [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(tops)]
+    return [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(tops)]
+
+
+def _digest(file: _File, tops: tuple[str, ...]) -> bytes:
+    digest = hashlib.sha256()
+    for group in file.groups():
+        for chunk in _chunks(group, tops) if group.num_rows else ():
+            start, size = chunk.dictionary_page_offset, chunk.total_compressed_size
+            digest.update(b"%d," % size)
+            if size <= _SMALL_COLUMN + _SMALL_CELL * group.num_rows:
+                start = start or chunk.data_page_offset
+                digest.update(storage.read_range(file.path, start, size, file.status).data)
+    return digest.digest()
+
+
+def _size_of(group: Any, tops: tuple[str, ...]) -> int:
+    wanted = _chunks(group, tops)
     # Numbers are stored in far fewer bits than they take in memory.
     return sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in wanted)
 

@@ -32,6 +32,11 @@ class _Entries:
     def is_remote(self) -> bool:
         return any(storage.is_url(entry.path) for entry in self.entries)
 
+    @property
+    def durations(self) -> Array:
+        """Not a number where the manifest has none."""
+        return np.array([entry.duration or np.nan for entry in self.entries])
+
     def digest(self) -> str:
         digest, name = hashlib.sha256(), str if DIGESTS_AS_WRITTEN.get() else unsigned
         for path, offset, duration, text, _ in self.entries:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch
+from stoker._core.lazy import lazy
 from stoker._core.redaction import DIGESTS_AS_WRITTEN, redacted, unsigned
 from stoker._formats import limits, storage
 from stoker._formats.containers.archives import Archive
@@ -16,6 +17,9 @@ from stoker._operators.readers.checks import require_within
 from stoker._operators.readers.indexed import IndexedReader
 from stoker._plans.ranges import Fetched, FileSet, Ranges, ReadRanges
 from stoker._plans.records import Find, Part, Search
+from stoker._stream.groups import Runs
+
+_LONGEST_RUN, _RUN_BYTES = 8, 1 << 20
 
 
 class Records:
@@ -50,6 +54,13 @@ class Records:
         for first in range(0, len(self), 1 << 16):  # in one type, whichever holds them
             digest.update(self.sizes[first : first + (1 << 16)].astype("<u4").tobytes())
         return digest.hexdigest()[:16]
+
+    @lazy
+    def groups(self) -> Runs | None:
+        """The neighbours that one request fetches, unless each record is worth a request."""
+        size = int(self.sizes.sum(dtype=np.int64)) // len(self)
+        length = min(_RUN_BYTES // max(size, 1), _LONGEST_RUN) if self.files.is_remote else 0
+        return Runs.of_length(length, len(self)) if length > 1 else None
 
     def ranges(self, records: Array) -> list[Ranges]:
         files = self._firsts.searchsorted(records, "right") - 1
@@ -123,7 +134,9 @@ class ArchiveReader(IndexedReader[RecordsT]):
             require_within(limits.RECORD_BYTES, sizes, sources, "it has {}")
 
         def upcoming(count: int) -> list[Ranges]:
-            coming = self.upcoming(count)
+            coming = self.upcoming(count + (index.groups.reach if index.groups else 0))
+            if (runs := index.groups) is not None:  # a run that is begun is fetched whole
+                coming = coming[np.isin(runs.of(coming), runs.of(np.r_[records, coming[:count]]))]
             return index.ranges(
                 coming[index.sizes[coming].max(axis=1) <= limits.RECORD_BYTES.value()]
             )

@@ -1,5 +1,6 @@
 """What all readers share: sharding, shuffling and padding over an index of records."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
@@ -22,7 +23,7 @@ class Index(Protocol):
     """The records of a data set, in their stored order.
 
     It may also have `labels`, `durations` and `aspect_ratios`, for samplers; `groups`, if records
-    are read together; and `contents`, a digest of values that `digest` leaves out.
+    are read together; and `contents()`, a digest of values that `digest` leaves out.
     """
 
     def __len__(self) -> int: ...
@@ -38,6 +39,7 @@ IndexT = TypeVar("IndexT", bound=Index)
 class _Listing(Generic[IndexT]):
     index: IndexT
     sampler: Sampler | None
+    contents: str | None = None
 
     @lazy
     def sampling(self) -> Sampling | None:
@@ -186,11 +188,16 @@ class IndexedReader(Generic[IndexT], Reader):
     def has_been_resized(self) -> bool:
         return self.is_live and len(self.relisted(self.records())) != len(self.records())
 
-    def identity(self) -> str:
-        return self._listing().identity
+    def identity(self, is_cached: bool = True) -> str:
+        return (self._listing() if is_cached else _Listing(self.records(), None)).identity
 
     def contents(self) -> str:
-        return getattr(self.records(), "contents", "")
+        listing = self._listing()
+        if listing.contents is None:
+            names = [numbering.names for numbering in self.numberings(listing.index)]
+            values = listing.index.contents() if hasattr(listing.index, "contents") else ""
+            listing.contents = hashlib.sha256(ascii((names, values)).encode()).hexdigest()[:16]
+        return listing.contents
 
     def bucket_keys(self, name: str) -> Array:
         if (keys := getattr(self.records(), f"{name}s", None)) is None:

@@ -63,7 +63,6 @@ class _Joined:
     def digest(self) -> str:
         return "+".join(index.digest() for index in self.indexes)
 
-    @property
     def contents(self) -> str:
         return "".join(reader.contents() for reader in self.readers)
 

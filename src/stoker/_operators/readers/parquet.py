@@ -43,6 +43,9 @@ class _Rows:
         counts = self.table.rows.astype("<i8").tobytes()
         return hashlib.sha256(self._files.names.digest + counts).hexdigest()[:16]
 
+    def contents(self) -> str:
+        return self.table.digest_of_values()
+
     def source(self, record: int) -> str:
         group = self.groups.of(np.array(record))
         return f"{self._files.names[self.table.file_of[group]]}:{record - self._file_starts[group]}"

@@ -98,6 +98,13 @@ class Stretches:
         """Of each record, for the samplers that balance classes."""
         return self.stretch_labels.repeat(self._counts)
 
+    @property
+    def aspect_ratios(self) -> Array:
+        """Of each record as it is shown; 1 for a file that cannot be probed."""
+        forms = [None if it.fault else it.video().timeline.form for it in self.probed]
+        ratios = [(it.width / it.height) ** (1 - 2 * it.is_transposed) if it else 1 for it in forms]
+        return np.repeat(ratios, self._counts)
+
     def locate(self, records: Array) -> tuple[Array, Array]:
         """Each record's stretch, and its number among that stretch's clips."""
         rows = self._ends.searchsorted(records, "right")
