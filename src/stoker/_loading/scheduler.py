@@ -114,7 +114,7 @@ class Scheduler:
             self.handle.reseed(next(it["own"] for it in gathered if it["rank"] == job.rank))
             schedule = self.schedule(epoch, job)
             facts = {
-                "the data": [reader.identity() for reader in self._readers],
+                "the data": " and ".join(reader.identity() for reader in self._readers),
                 "the batch size": program.batch_size,
                 "`last_batch`": self.last_batch,
                 "the epoch": epoch,
