@@ -93,10 +93,11 @@ def test_shards(home, root):
         lambda: fn.readers.file(file_list="~/set/list.txt"),
         lambda: fn.readers.numpy(file_root="~/set"),
         lambda: fn.readers.numpy(files="~/set/{0,1}.npy"),
+        lambda: fn.readers.sequence(file_root="~/set/frames", sequence_length=1),
         lambda: fn.readers.coco(file_root="~/set/frames/a", annotations_file="~/set/coco.json"),
         lambda: fn.readers.nemo_asr(manifest_filepaths="~/set/speech-*.json"),
         lambda: fn.readers.video(file_root="~/set/films", sequence_length=1),
-        lambda: fn.readers.video(filenames="~/set/films/a/0.mp4", sequence_length=1),
+        lambda: fn.readers.video(filenames="~/set/films/*/*.mp4", sequence_length=1),
         lambda: fn.readers.segmentation(image_root="~/set/frames", mask_root="~/set/masks"),
     ],
 )

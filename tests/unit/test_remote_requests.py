@@ -306,7 +306,8 @@ def test_missing_credentials_and_public_buckets(server):
 
 
 def test_odd_keys_are_listed_and_read(server):
-    keys = ["r/cat//2.jpg", "r/cat/1.jpg", "r/cat/logs//x.txt", "r/dog/../x.txt", "r/dog/1.jpg"]
+    keys = ["r/cat//2.jpg", "r/cat//x/3.jpg", "r/cat/1.jpg", "r/cat/logs//x.txt"]
+    keys += ["r/dog/../x.txt", "r/dog/1.jpg"]
     row = "<Contents><Key>{}</Key><Size>1</Size><LastModified>2020-01-01T00:00:00Z</LastModified>"
     body = "</Contents>".join(map(row.format, keys))
 
@@ -318,6 +319,13 @@ def test_odd_keys_are_listed_and_read(server):
     server.intercept = bucket
     assert storage.list_files("s3://b/r") == [key[2:] for key in keys]
     assert storage.read(storage.join("s3://b/r", "cat//2.jpg")) == b"r/cat//2.jpg"
+    found = sorted((contents, label) for contents, _, label in listing(file_root="s3://b/r"))
+    assert found == [
+        ("r/cat//2.jpg", 0),
+        ("r/cat//x/3.jpg", 0),
+        ("r/cat/1.jpg", 0),
+        ("r/dog/1.jpg", 1),
+    ]
     assert storage.read("s3://b/r/dog//1.jpg") == b"r/dog/1.jpg"
 
 

@@ -5,6 +5,7 @@ import logging
 import tarfile
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pyarrow
@@ -222,3 +223,31 @@ def test_a_state_tells_objects_apart_by_their_other_parameters(server, name, tmp
     other = over(READERS[name](f"{server.url}/{name}?id=2&sig=a"), checkpoint=state)
     with other as pipeline, pytest.raises(RuntimeError, match="does not fit"):
         pipeline.run()
+
+
+@each("kind", ["file", "webdataset"])
+def test_a_state_of_version_1_fits_the_same_signed_urls(server, tmp_path, kind):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        for number in range(3):
+            (tmp_path / f"{number}.bin").write_bytes(bytes([number]))
+            archive.add(tmp_path / f"{number}.bin", f"{number}.bin")
+    root = "http://127.0.0.1:1"  # as it was saved; the server stands in for it, as a proxy
+    stoker.storage.configure(root, client_options={"proxy_url": server.url})
+    if kind == "file":
+        output = fn.readers.file(files=[f"{root}/{n}.bin?sig=dummy" for n in range(3)])[0]
+    else:
+        output = fn.readers.webdataset(paths=f"{root}/a.tar?id=1&sig=dummy", ext="bin")
+    states = json.loads((Path(__file__).parents[1] / "stored/signed-urls-1.json").read_text())
+    with over(output, checkpoint=json.dumps(states[kind])) as pipeline:
+        assert pipeline.run()[0].at(0).tolist() == [1]
+
+
+def test_a_loaders_sources_and_a_video_readers_warnings(url_of, tmp_path):
+    write(tmp_path, "a.mp4")
+    videos.write(tmp_path / "short.mp4", [videos.numbered(0)])
+    urls = list(map(url_of, ["a.mp4", "short.mp4", "gone.mp4"]))
+    with over(fn.readers.video(filenames=urls, sequence_length=2)) as pipeline:
+        with pytest.warns(UserWarning) as warned:
+            step = next(iter(stoker.Loader(pipeline, ["clip"], extras=["source"])))
+        shown = [*step["source"], *(str(warning.message) for warning in warned)]
+    assert len(shown) == 3 and all(".mp4" in text and SECRET not in text for text in shown)

@@ -232,7 +232,10 @@ def _scan_of_objects(root: str) -> _Scan:
     files: dict[str, list[str]] = {}
     folders: dict[str, set[str]] = {}
     for key in storage.list_files(root):
-        *parents, name = key.split("/")
+        if key.startswith("/"):  # it would pass for a local path
+            continue
+        # A doubled slash stays with the name that follows it, so that the key can be put together.
+        *parents, name = re.findall(r"(/*[^/]+|/+$)/?", key)
         for depth, parent in enumerate(parents):
             if _is_hidden(parent):
                 break
@@ -258,7 +261,7 @@ def _scan_of_objects(root: str) -> _Scan:
 
 
 def _is_hidden(name: str) -> bool:
-    return name[:1] in "." or name in _CLUTTER
+    return (bare := name.lstrip("/"))[:1] in "." or bare in _CLUTTER
 
 
 def _leads_back(link: str, inside: tuple[str, ...]) -> bool:

@@ -146,7 +146,7 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
         beside = source if self.preprocessed_annotations else storage.parent(source)
         self._source = source
         self._root = beside if self.file_root is None else storage.join(os.getcwd(), self.file_root)
-        self._saving = Path(self.save_preprocessed_annotations_dir or "").absolute()
+        self._saving = Path(storage.join(os.getcwd(), self.save_preprocessed_annotations_dir or ""))
         self._contents = WholeFiles()
         super().prepare(max_batch_size)
 

@@ -22,6 +22,7 @@ from stoker._formats.video.sound import sound_at
 from stoker._operators.readers import labelling
 from stoker._operators.readers.checks import check_location, require_within
 from stoker._operators.readers.indexed import IndexedReader
+from stoker._operators.readers.locations import LOCATIONS
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo
 from stoker._operators.video.sampling import SAMPLERS, ClipSampler
 from stoker._operators.video.stretches import Ranges, Stretches
@@ -48,7 +49,7 @@ class _Clip(NamedTuple):
 class VideoReader(IndexedReader[Stretches], DecodesVideo):
     devices = ("cpu", "gpu")
 
-    filenames = option(kinds.TEXTS, None, "The videos.")
+    filenames = option(LOCATIONS, None, "The videos.")
     labels = option(
         kinds.list_of(kinds.between(-LAST_FRAME - 1, LAST_FRAME)),
         None,
@@ -155,8 +156,6 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
             raise ValueError("`class_names` is given, but there are no `labels`")
         if self.dir_filters and (self.filenames or self.file_list):
             raise ValueError("`dir_filters` can be given only for class folders")
-        for location in self.filenames or ():
-            check_location("filenames", location)
         for name in ("file_root", "file_list"):
             check_location(name, getattr(self, name))
         if self.labels and len(self.labels) != len(self.filenames or ()):

@@ -82,7 +82,8 @@ class Sequence(IndexedReader[_Starts], name="readers.sequence"):
             raise NotImplementedError(f"`file_root` must be a local path, got {self.file_root!r}")
 
     def prepare(self, max_batch_size: int) -> None:
-        self._root, self._estimate = os.path.abspath(self.file_root), SizeEstimate()
+        self._root = os.path.abspath(storage.join(os.getcwd(), self.file_root))
+        self._estimate = SizeEstimate()
         arguments = {"output_type": self.image_type}
         self._decoder, _ = bind(Image, 1, arguments, Origin.of_caller(self.name), Value, "cpu")
         self._decoder.prepare(max_batch_size * self.sequence_length)

@@ -11,6 +11,7 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._core.class_numbers import Numbering
 from stoker._core.lazy import lazy
+from stoker._core.redaction import redacted
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 from stoker._formats.video.catalogue import Probed, catalogue
@@ -131,7 +132,7 @@ class Stretches:
     def _report(self, is_bad: Array) -> None:
         if is_bad.any():
             row = int(is_bad.argmax())
-            example = f"{self.names[row]}: {self.probed[row].fault}"
+            example = f"{redacted(self.names[row])}: {self.probed[row].fault}"
             if is_bad.all():
                 raise ValueError(f"no video can be read; {example}")
             warnings.warn(
@@ -140,7 +141,8 @@ class Stretches:
                 stacklevel=1,
             )
         if len(short := np.flatnonzero(self._counts == 0)):
-            example = f"{self.names[short[0]]} has {self.places[short[0]]} frames to choose from"
+            name = redacted(self.names[short[0]])
+            example = f"{name} has {self.places[short[0]]} frames to choose from"
             if len(self) == 0:
                 raise ValueError(f"no video is long enough for a clip; {example}")
             warnings.warn(
