@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from stoker._operators import all_operators
-from stoker._stream.operators import Source
+from stoker._stream.source import Source
 
 
 @contextmanager

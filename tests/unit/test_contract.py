@@ -17,7 +17,7 @@ from stoker import fn
 from stoker._core.operator import Seeded
 from stoker._graph import nodes
 from stoker._operators import all_operators
-from stoker._operators.readers.indexed import IndexedReader
+from stoker._stream.reader import Reader
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 STEPS = 5
@@ -178,7 +178,7 @@ def test_arguments_without_an_effect_have_none(name, folder, gpu, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in CASES if issubclass(all_operators()[name], IndexedReader)]
+    "name", [name for name in CASES if issubclass(all_operators()[name], Reader)]
 )
 def test_every_reader_follows_the_shared_sampler(name, folder, monkeypatch):
     declaration, bind, read = all_operators()[name], nodes.bind, all_operators()[name].read
@@ -189,7 +189,7 @@ def test_every_reader_follows_the_shared_sampler(name, folder, monkeypatch):
 
         def with_more(bound, inputs, keywords, *rest):
             if bound is declaration:
-                own = IndexedReader.arguments.keys() | {"ratios", "num_samples"}
+                own = Reader.arguments.keys() | {"ratios", "num_samples"}
                 keywords = {key: v for key, v in keywords.items() if key not in own} | arguments
             return bind(bound, inputs, keywords, *rest)
 

@@ -12,7 +12,8 @@ import stoker
 import stoker.dynamic as ndd
 from stoker._core.random import derive_seed
 from stoker._operators import all_operators
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 
 SEED, SIZE = 11, 4
 OPERATORS = all_operators()

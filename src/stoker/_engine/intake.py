@@ -11,7 +11,7 @@ from stoker._engine.program import Program
 from stoker._graph.nodes import Node
 from stoker._plans.views import take_samples
 from stoker._stream.cursor import Step
-from stoker._stream.operators import Source
+from stoker._stream.source import Source
 
 POLL_SECONDS = 0.1
 

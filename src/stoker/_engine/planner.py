@@ -25,7 +25,8 @@ from stoker._plans.copy import Copy, Packed
 from stoker._plans.plan import Plan, settled
 from stoker._plans.views import take_samples
 from stoker._stream.cursor import Reading, Step, StepReading
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 
 # Starts the stage that computes some plans, urgently if the planner is going to wait for it.
 Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
@@ -161,7 +162,7 @@ class Planner:
             switch(accounts[node.origin])
             operator = program.operators[node]
             if node in readers:
-                operator = cast(Reader, operator).at(request.reading(readers[node]))
+                operator = cast("Reader[Any]", operator).at(request.reading(readers[node]))
             self.add(node, operator, iteration, request.fetched.get(node))
         switch(self._meter.scheduling)
         kept = [values[output] for output in program.preserved]

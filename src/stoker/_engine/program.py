@@ -13,7 +13,8 @@ from stoker._engine.placement import Placer
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Position
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 from stoker._stream.state import Checkpoint, IteratorState
 
 Port = tuple[Node, int]  # one output of a node
@@ -128,7 +129,7 @@ class Program:
             operator.origin = node.origin
             operator.is_seeded = operator.has_own_seed or self.is_seeded
 
-    def reader(self, name: str | None) -> Reader | None:
+    def reader(self, name: str | None) -> Reader[Any] | None:
         """Returns the reader of that name or, without one, the first if there is any."""
         if name is None:
             return next(iter(self.readers.values()), None)

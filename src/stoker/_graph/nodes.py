@@ -13,7 +13,8 @@ from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator, Seeded
 from stoker._core.scalars import ScalarConstant
 from stoker._core.schema import Needs
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 
 DETACHED = -1  # stands for the definition of a node that was made outside any
 

@@ -18,7 +18,7 @@ from stoker._formats import json_text
 from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
-from stoker._stream.operators import Source
+from stoker._stream.source import Source
 
 _FORMAT, _VERSION = "stoker-pipeline", 1
 _ENUMS = {kind.__name__: kind for kind in (DALIDataType, DALIImageType, DALIInterpType)}

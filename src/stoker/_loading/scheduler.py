@@ -10,9 +10,9 @@ from stoker._loading import ranks
 from stoker._loading.ranks import Job
 from stoker._stream import batch_samplers
 from stoker._stream.groups import UNSPLIT, RankSplit
-from stoker._stream.operators import Reader, orders_of
 from stoker._stream.order import RecordOrder, SavedOrder, check_undivided
 from stoker._stream.ranks import RankSchedule, whole_orders
+from stoker._stream.reader import Reader, orders_of
 from stoker._stream.samplers import digest_of, generator_seed, replicas_of
 from stoker._stream.state import LoaderState
 from stoker.pipeline._handle import Handle
@@ -21,7 +21,7 @@ from stoker.pipeline._handle import Handle
 @dataclass
 class Scheduler:
     handle: Handle
-    lead: Reader
+    lead: Reader[Any]
     shuffle: bool | None
     seed: int | None
     batch_sampler: Any
@@ -32,7 +32,7 @@ class Scheduler:
     loaded: LoaderState | None = None
 
     @lazy
-    def _readers(self) -> list[Reader]:
+    def _readers(self) -> list[Reader[Any]]:
         return list(self.handle.program.readers.values())
 
     @lazy
@@ -46,7 +46,7 @@ class Scheduler:
             return self.job
         given, found = self.given_job, ranks.current_job()
         if given is None and "num_shards" in self.lead.given:
-            given = Job(self.lead.shard, self.lead.metadata()["number_of_shards"])
+            given = Job(self.lead.shard_id, self.lead.num_shards)
         if given is None:
             return found or ranks.lone_process()
         return found if found and found[:2] == given[:2] and not found.problem else given

@@ -9,9 +9,9 @@ import numpy as np
 
 from stoker._core import kinds
 from stoker._core.arrays import Array
-from stoker._stream.operators import Reader
 from stoker._stream.order import RecordOrder, Shuffle
 from stoker._stream.ranks import Batches
+from stoker._stream.reader import Reader
 from stoker._stream.samplers import checked_indices, for_epoch
 
 BatchSampling = Callable[[RecordOrder, int], Batches]
@@ -58,7 +58,7 @@ class Buckets:
             boundaries = sorted(kinds.FLOATS.checked("boundaries", boundaries))
         self.max_samples, self.max_total, self.boundaries = max_samples, max_total, boundaries
 
-    def _bound(self, reader: Reader, records: int, batch_size: int) -> BatchSampling:
+    def _bound(self, reader: Reader[Any], records: int, batch_size: int) -> BatchSampling:
         if (most := self.max_samples or batch_size) > batch_size:
             raise ValueError(f"`max_samples` is {most}, but the pipeline's batch size {batch_size}")
         keys = self._keys(reader, records)
@@ -74,7 +74,7 @@ class Buckets:
 
         return batches
 
-    def _keys(self, reader: Reader, records: int) -> Array:
+    def _keys(self, reader: Reader[Any], records: int) -> Array:
         if isinstance(self.key, str):
             keys = reader.bucket_keys(self.key)
         else:
@@ -115,7 +115,9 @@ class Buckets:
             first += count
 
 
-def bound(sampler: Any, reader: Reader, order: RecordOrder, size: int, ranks: int) -> BatchSampling:
+def bound(
+    sampler: Any, reader: Reader[Any], order: RecordOrder, size: int, ranks: int
+) -> BatchSampling:
     """Binds a `Buckets`, or anything that gives lists of records as PyTorch's batch samplers do."""
     if isinstance(sampler, Buckets):
         return sampler._bound(reader, order.records, size)

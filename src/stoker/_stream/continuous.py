@@ -1,14 +1,15 @@
 """DALI's schedule: readers run on from lap to lap, and an epoch ends only when a source does."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.lazy import lazy
 from stoker._stream.cursor import Position, Schedule, Step
-from stoker._stream.operators import Reader, orders_of
 from stoker._stream.order import RecordOrder, SavedOrder
+from stoker._stream.reader import Reader, orders_of
 
 _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
 
@@ -16,14 +17,16 @@ _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
 class ContinuousSchedule(Schedule):
     def __init__(
         self,
-        readers: Sequence[Reader],
+        readers: Sequence[Reader[Any]],
         batch_size: int,
         saved: Sequence[SavedOrder] | None = None,
         shard: int | None = None,
     ) -> None:
         """`shard` sets the random numbers apart. By default it is the first sharded reader's."""
         self._readers, self._batch_size, self._saved = readers, batch_size, saved
-        self.shard = next((it.shard for it in readers if it.shard), 0) if shard is None else shard
+        self.shard = (
+            next((it.shard_id for it in readers if it.shard_id), 0) if shard is None else shard
+        )
 
     @lazy
     def orders(self) -> list[RecordOrder]:

@@ -9,8 +9,8 @@ from stoker._core import binder
 from stoker._core.operator import Operator, Seeded
 from stoker._graph.namespaces import follow_registry, publish
 from stoker._operators import all_operators
-from stoker._stream import operators
-from stoker._stream.operators import Source
+from stoker._stream import reader as readers
+from stoker._stream.source import Source
 from stoker.dynamic._data import call
 from stoker.dynamic._readers import Reader
 
@@ -39,14 +39,14 @@ def install(root: str) -> None:
         if issubclass(declaration, Source):
             return  # `ExternalSource` is written by hand
         module, _, leaf = f"{root}.{name}".rpartition(".")
-        leaf = declaration.__name__ if issubclass(declaration, operators.Reader) else leaf
+        leaf = declaration.__name__ if issubclass(declaration, readers.Reader) else leaf
         publish(f"{module}.{leaf}", partial(_member, declaration, module))
 
     follow_registry(all_operators(), offer)
 
 
 def _member(declaration: type[Operator], module: str) -> Callable[..., Any]:
-    member = (_reader if issubclass(declaration, operators.Reader) else _function)(declaration)
+    member = (_reader if issubclass(declaration, readers.Reader) else _function)(declaration)
     member.__module__ = module
     return member
 

@@ -22,7 +22,8 @@ from stoker._graph.nodes import DataNode, Definition, Node, in_order
 from stoker._plans.plan import settled
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Step, StepReading
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 from stoker._stream.state import Checkpoint
 from stoker.pipeline._outputs import hand_out
 from stoker.tensors import TensorListCPU, TensorListGPU
@@ -163,7 +164,7 @@ class DebugEngine(Engine):
                 self._stop_runner()
         return self.program.prepared(node, seeder)
 
-    def reading(self, reader: Reader, step: Step) -> StepReading:
+    def reading(self, reader: Reader[Any], step: Step) -> StepReading:
         """A reader that is not known to be in the graph goes by a schedule of its own."""
         if reader in (known := list(self.program.readers.values())):
             return StepReading(step, known.index(reader))

@@ -30,7 +30,7 @@ from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node,
 from stoker._stream import state
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Position
-from stoker._stream.operators import Reader
+from stoker._stream.reader import Reader
 from stoker.pipeline._debug import DebugEngine
 from stoker.pipeline._loading import FilePath, load_graph
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
@@ -591,9 +591,9 @@ class Pipeline:
         reader = self._program.reader(name)
         return None if reader is None else reader.names_of_classes()
 
-    def _ask_readers(self, name: str | None, ask: Callable[[Reader], Any]) -> Any:
+    def _ask_readers(self, name: str | None, ask: Callable[[Reader[Any]], Any]) -> Any:
         if name is not None:
-            return ask(cast(Reader, self._program.reader(name)))
+            return ask(cast(Reader[Any], self._program.reader(name)))
         return {node.label: ask(reader) for node, reader in self._program.readers.items()}
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:

@@ -16,8 +16,8 @@ from stoker._formats import storage
 from stoker._formats.audio.decoding import Excerpt, Sound, decode_location
 from stoker._formats.audio.manifest import Entry, read_manifest
 from stoker._operators.audio.decoding import SoundDecoding
-from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.readers.locations import LOCATIONS
+from stoker._stream.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Entries:
         return digest.hexdigest()[:16]
 
 
-class NemoAsr(IndexedReader[_Entries], SoundDecoding, name="readers.nemo_asr"):
+class NemoAsr(Reader[_Entries], SoundDecoding, name="readers.nemo_asr"):
     """Reads and decodes the utterances in NeMo's manifests.
 
     Each entry has `audio_filepath`, and may have `text`, and `offset` and `duration` in seconds.
@@ -68,7 +68,7 @@ class NemoAsr(IndexedReader[_Entries], SoundDecoding, name="readers.nemo_asr"):
         return 1 + self.read_sample_rate + self.read_text + self.read_idxs
 
     def validate(self) -> None:
-        IndexedReader.validate(self)
+        Reader.validate(self)
         SoundDecoding.validate(self)
         if not self.manifest_filepaths:
             raise ValueError("`manifest_filepaths` is empty")

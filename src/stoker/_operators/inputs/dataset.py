@@ -34,8 +34,8 @@ from stoker._operators.inputs.receiving import (
     for_each_output,
     of_output,
 )
-from stoker._operators.readers.indexed import IndexedReader
 from stoker._plans.calls import call_in_order, sample_error
+from stoker._stream.reader import Reader
 
 
 def _dataset(value: Any) -> Any:
@@ -103,7 +103,7 @@ class _Names:
         return f"dataset[{self.records[sample]}]"
 
 
-class Dataset(IndexedReader[_Items], Delegating, name="readers.dataset"):
+class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
     """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a

@@ -16,7 +16,6 @@ from stoker._device.gpu import Gpu
 from stoker._engine.crews.delegate import Delegate, Delegating
 from stoker._engine.crews.work import CrewSettings, Failure, Places, Work, call_each
 from stoker._operators.inputs import callbacks
-from stoker._operators.inputs.fed import Fed
 from stoker._operators.inputs.receiving import (
     Form,
     Receiver,
@@ -27,6 +26,7 @@ from stoker._operators.inputs.receiving import (
 )
 from stoker._plans.views import take_samples
 from stoker._stream.cursor import Step
+from stoker._stream.source import Source
 
 _MOST_AHEAD = 16
 
@@ -35,7 +35,7 @@ def _stream(value: Any) -> int | None:
     return None if isinstance(value, int) and value < 0 else stream_handle(value)
 
 
-class ExternalSource(Fed, Delegating, name="external_source"):
+class ExternalSource(Source, Delegating, name="external_source"):
     """Brings in data from Python: from `source` or, without one, from `Pipeline.feed_input`.
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It

@@ -14,10 +14,10 @@ from stoker._core.redaction import DIGESTS_AS_WRITTEN, redacted, unsigned
 from stoker._formats import limits, storage
 from stoker._formats.containers.archives import Archive
 from stoker._operators.readers.checks import require_within
-from stoker._operators.readers.indexed import IndexedReader
 from stoker._plans.ranges import Fetched, FileSet, Ranges, ReadRanges
 from stoker._plans.records import Find, Part, Search
 from stoker._stream.groups import Runs
+from stoker._stream.reader import Reader
 
 _LONGEST_RUN, _RUN_BYTES = 8, 1 << 20
 
@@ -102,7 +102,7 @@ class RecordSources:
 RecordsT = TypeVar("RecordsT", bound=Records)
 
 
-class ArchiveReader(IndexedReader[RecordsT]):
+class ArchiveReader(Reader[RecordsT]):
     @property
     def archive_names(self) -> list[str]:
         raise NotImplementedError

@@ -16,12 +16,12 @@ from stoker._core.errors import PipelineError, SampleError
 from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option
 from stoker._graph.nodes import DataNode
-from stoker._operators.readers.indexed import Index, IndexedReader
 from stoker._operators.readers.labelling import class_names_option
 from stoker._operators.readers.mixed_classes import MixedClasses
 from stoker._plans.views import take_samples
 from stoker._stream.cursor import Reading
 from stoker._stream.groups import Interleaved
+from stoker._stream.reader import Index, Reader
 from stoker._stream.samplers import ClassBalanced, Sampler
 
 _BATCHES_AHEAD = 256  # that are searched for the records of a source, which may be rare
@@ -29,18 +29,18 @@ _BATCHES_AHEAD = 256  # that are searched for the records of a source, which may
 
 @dataclass(frozen=True)
 class _Source:
-    reader: IndexedReader[Any]
+    reader: Reader[Any]
     outputs: list[int]
 
 
 def _source(value: Any) -> _Source:
-    if isinstance(reader := getattr(value, "_unopened", None), IndexedReader):  # of dynamic mode
+    if isinstance(reader := getattr(value, "_unopened", None), Reader):  # of dynamic mode
         return _Source(reader, list(range(reader.output_count)))
     nodes = list(value) if isinstance(value, list | tuple) else [value]
     if not nodes or not all(isinstance(node, DataNode) for node in nodes):
         raise TypeError
     reader = nodes[0]._node.operator
-    if not isinstance(reader, IndexedReader) or any(n._node is not nodes[0]._node for n in nodes):
+    if not isinstance(reader, Reader) or any(n._node is not nodes[0]._node for n in nodes):
         raise ValueError("must each be outputs of one reader, with no operator after it")
     if nodes[0]._node.arguments:
         raise ValueError("cannot have arguments that come from the graph")
@@ -49,7 +49,7 @@ def _source(value: Any) -> _Source:
 
 @dataclass(frozen=True)
 class _Joined:
-    readers: list[IndexedReader[Any]]
+    readers: list[Reader[Any]]
     indexes: list[Index]
     classes: MixedClasses
 
@@ -95,7 +95,7 @@ class _Share:
         return (share for share in shares if len(share.records))
 
 
-class Mix(IndexedReader[_Joined], name="readers.mix"):
+class Mix(Reader[_Joined], name="readers.mix"):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
     Sharding and shuffling are this reader's alone; by default it shuffles if a source would. Only

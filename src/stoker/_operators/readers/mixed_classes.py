@@ -10,7 +10,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Batch, Stored
 from stoker._core.class_numbers import Numbering
 from stoker._formats.labels.classes import labels_by_name, refuse_twins, renumbered
-from stoker._operators.readers.indexed import IndexedReader
+from stoker._stream.reader import Reader
 
 _LOCATION = "the sources of the mix"
 
@@ -24,7 +24,7 @@ class MixedClasses:
 
     @classmethod
     def of(
-        cls, sources: Sequence[tuple[IndexedReader[Any], list[int]]], stated: Sequence[str] | None
+        cls, sources: Sequence[tuple[Reader[Any], list[int]]], stated: Sequence[str] | None
     ) -> "MixedClasses":
         """Takes each reader with its chosen outputs. `stated` is for the first that has classes."""
         mixed, for_output = cls(), stated
@@ -63,12 +63,12 @@ class MixedClasses:
         ]
 
 
-def _numbering(reader: IndexedReader[Any], output: int) -> Numbering | None:
+def _numbering(reader: Reader[Any], output: int) -> Numbering | None:
     numberings = reader.numberings(reader.records())
     return next((each for each in numberings if output in each.outputs), None)
 
 
-def _sole_class(reader: IndexedReader[Any], output: int) -> Numbering | None:
+def _sole_class(reader: Reader[Any], output: int) -> Numbering | None:
     """A folder without class folders has the label 0. Beside named classes, it must be one."""
     folder: Numbering | None = getattr(reader.records(), "sole_class", None)
     return folder if folder and output in folder.outputs else None
@@ -76,7 +76,7 @@ def _sole_class(reader: IndexedReader[Any], output: int) -> Numbering | None:
 
 def _is_shared(
     earlier: Numbering,
-    sources: Sequence[tuple[IndexedReader[Any], list[int]]],
+    sources: Sequence[tuple[Reader[Any], list[int]]],
     own: Sequence[Numbering | None],
 ) -> bool:
     pairs = zip(sources, own, strict=True)

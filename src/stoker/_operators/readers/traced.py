@@ -11,12 +11,12 @@ from stoker._core.schema import option
 from stoker._formats import storage
 from stoker._formats.path_table import PathTable
 from stoker._formats.ragged import Ragged
-from stoker._operators.readers.indexed import IndexedReader, IndexT
 from stoker._operators.readers.locations import expanded_files
 from stoker._plans import tiny
+from stoker._stream.reader import IndexT, Reader
 
 
-class TracedReader(IndexedReader[IndexT]):
+class TracedReader(Reader[IndexT]):
     file_names = option(
         kinds.BOOL, False, "After the data, output each sample's file name, as a vector of bytes."
     )

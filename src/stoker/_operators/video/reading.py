@@ -21,13 +21,13 @@ from stoker._formats.video.clips import Cursors
 from stoker._formats.video.sound import sound_at
 from stoker._operators.readers import labelling
 from stoker._operators.readers.checks import check_location, require_within
-from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.readers.locations import LOCATIONS
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP, DecodesVideo
 from stoker._operators.video.sampling import SAMPLERS, ClipSampler
 from stoker._operators.video.stretches import Ranges, Stretches
 from stoker._plans.by_library import ByLibrary
 from stoker._plans.video import PADDING, Decoding
+from stoker._stream.reader import Reader
 
 _HIGHEST_RATE = 10_000
 _NUMBERING = kinds.one_of("none", "scalar", "sequence")
@@ -46,7 +46,7 @@ class _Clip(NamedTuple):
     end: int
 
 
-class VideoReader(IndexedReader[Stretches], DecodesVideo):
+class VideoReader(Reader[Stretches], DecodesVideo):
     devices = ("cpu", "gpu")
 
     filenames = option(LOCATIONS, None, "The videos.")
@@ -146,7 +146,7 @@ class VideoReader(IndexedReader[Stretches], DecodesVideo):
         return 1 + self.has_labels + has_numbers + self.enable_timestamps + self.enable_audio
 
     def validate(self) -> None:
-        IndexedReader.validate(self)
+        Reader.validate(self)
         # DALI's defaults are empty, and programs pass them.
         if bool(self.filenames) == bool(self.file_root or self.file_list):
             raise ValueError("exactly one of `filenames`, `file_root` and `file_list` is required")

@@ -21,11 +21,11 @@ from stoker._formats import storage
 from stoker._formats.folders import IMAGE_PATTERNS, NameFilter, list_classes
 from stoker._formats.path_table import PathTable
 from stoker._operators.decoders.image import Image
-from stoker._operators.readers.indexed import IndexedReader
 from stoker._operators.readers.labelling import dir_filters_option
 from stoker._operators.video.decoding import LAST_FRAME, LONGEST_CLIP
 from stoker._plans.files import ReadFiles, SizeEstimate
 from stoker._plans.frames import Frames
+from stoker._stream.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _in_order_of_number(root: str, frames: list[str]) -> list[str]:
     return ordered
 
 
-class Sequence(IndexedReader[_Starts], name="readers.sequence"):
+class Sequence(Reader[_Starts], name="readers.sequence"):
     """Reads clips from folders of images, as uint8 FHWC. Only whole clips are given."""
 
     file_root = option(

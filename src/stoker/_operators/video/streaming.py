@@ -13,11 +13,10 @@ from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._formats.video import catalogue
 from stoker._formats.video.clips import Cursors
 from stoker._operators.checks import require_encoded
-from stoker._operators.inputs.fed import Fed
 from stoker._operators.video.decoder import video_in
 from stoker._operators.video.decoding import LONGEST_CLIP, DecodesVideo, padded
 from stoker._plans.video import Decoding
-from stoker._stream.cursor import Step
+from stoker._stream.source import Source
 
 
 class _Held:
@@ -27,7 +26,7 @@ class _Held:
         self.video = video
 
 
-class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
+class Video(Source, DecodesVideo, name="experimental.inputs.video"):
     """Cuts each video that is given to `Pipeline.feed_input` into consecutive clips, as FHWC.
 
     Feed a batch of one file, as a vector of bytes. It is decoded a batch at a time, over as many
@@ -54,10 +53,6 @@ class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
         self._videos = weakref.WeakValueDictionary[int, _Held]()
         self.open_decoders(Decoding(Cursors(most_idle=2)))
 
-    @property
-    def is_fed(self) -> bool:
-        return True
-
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         """The video's clips, each as the video's ticket and a first frame."""
         require_encoded(files := read_batch(data))
@@ -78,9 +73,6 @@ class Video(Fed, DecodesVideo, name="experimental.inputs.video"):
         with self._arrival:  # so that two videos' batches are not mingled
             for at in range(0, len(rows), size):
                 super().feed(_clips(rows[at : at + size], batch.owners))
-
-    def fetch(self, step: Step) -> tuple[Stored, ...]:
-        return (self._queue.popleft(),)
 
     def outputs_for(self, fetched: tuple[Stored, ...]) -> tuple[Value, ...]:
         assert isinstance(fetched[0], Batch)

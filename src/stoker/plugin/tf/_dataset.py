@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from stoker._core.batch import Stored
 from stoker._graph.nodes import Node, in_order
-from stoker._stream.operators import Reader, Source
+from stoker._stream.reader import Reader
+from stoker._stream.source import Source
 from stoker.pipeline import Pipeline
 from stoker.pipeline._handle import Handle
 from stoker.plugin.tf import _exiting, _running

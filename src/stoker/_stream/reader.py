@@ -1,9 +1,11 @@
-"""What all readers share: sharding, shuffling and padding over an index of records."""
+"""The base of all readers: sharding, shuffling and padding over an index of records."""
 
+import copy
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -11,11 +13,14 @@ from stoker._core import kinds
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.class_numbers import Claims, Numbering
+from stoker._core.errors import Origin, PipelineError
 from stoker._core.lazy import lazy
+from stoker._core.operator import Seeded
+from stoker._core.redaction import digests_as_written
 from stoker._core.schema import no_effect, option
 from stoker._core.sharding import divide_up
-from stoker._stream.operators import Reader
-from stoker._stream.order import RecordOrder, Sampling, Shuffle, check_undivided
+from stoker._stream.cursor import Reading
+from stoker._stream.order import RecordOrder, Sampling, SavedOrder, Shuffle, check_undivided, paired
 from stoker._stream.samplers import SAMPLER, Sampler
 
 
@@ -52,8 +57,10 @@ class _Listing(Generic[IndexT]):
         return f"{len(self.index)} records ({self.index.digest()})"
 
 
-class IndexedReader(Generic[IndexT], Reader):
+class Reader(Generic[IndexT], Seeded):
     """A reader has only to say how to list its records, and how to read some of them."""
+
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
 
     num_shards = option(kinds.at_least(1), 1, "Divide the data set into this many equal parts.")
     shard_id = option(kinds.at_least(0), 0, "The part to read in the first epoch.")
@@ -110,6 +117,13 @@ class IndexedReader(Generic[IndexT], Reader):
     tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
 
     is_in_mix = False  # then the mix has the last word on its labels
+    origin: Origin
+    reading: Reading
+
+    def __init__(self, values: Mapping[str, Any], given: frozenset[str], input_count: int) -> None:
+        super().__init__(values, given, input_count)
+        self.has_own_seed = self.seed >= 0
+        self.is_seeded = self.has_own_seed  # or, once it is in a pipeline, by that one's seed
 
     def list_records(self) -> IndexT:
         raise NotImplementedError
@@ -161,6 +175,12 @@ class IndexedReader(Generic[IndexT], Reader):
         if not self.lazy_init:
             self.order()
 
+    def at(self, reading: Reading) -> Self:
+        """Returns a copy that is ready to plan that batch."""
+        reader = copy.copy(self)
+        reader.reading = reading
+        return reader
+
     def plan(self) -> Value | tuple[Value, ...]:
         return self.read(self.records(), self.reading.records)
 
@@ -182,16 +202,19 @@ class IndexedReader(Generic[IndexT], Reader):
         return listing
 
     def refresh(self) -> None:
+        """Takes up what the program has changed in its data set or sampler. Nothing may run."""
         if self._listings:
             self._listings[0] = self._listing(is_fresh=True)
 
     def has_been_resized(self) -> bool:
         return self.is_live and len(self.relisted(self.records())) != len(self.records())
 
-    def identity(self, is_cached: bool = True) -> str:
-        return (self._listing() if is_cached else _Listing(self.records(), None)).identity
+    def identity(self) -> str:
+        """Tells its records from others, wherever the data set is kept."""
+        return self._listing().identity
 
     def contents(self) -> str:
+        """Returns a digest of what `identity` leaves out, since it costs more to find."""
         listing = self._listing()
         if listing.contents is None:
             names = [numbering.names for numbering in self.numberings(listing.index)]
@@ -205,15 +228,13 @@ class IndexedReader(Generic[IndexT], Reader):
         return keys
 
     @property
-    def shard(self) -> int:
-        return self.shard_id
-
-    @property
     def job_seed(self) -> int | None:
+        """The seed of an order that all ranks share, if the user has given one."""
         own = None if self.sampler is None else self.sampler.seed
         return self.shuffle_after_epoch_seed if own is None else own
 
     def order(self, is_fresh: bool = False) -> RecordOrder:
+        """Returns the order that its arguments ask for; if fresh, for its data as that is now."""
         listing = self._listing(is_fresh)
         records, sampling = len(listing.index), listing.sampling
         if (length := sampling.length if sampling else records) < self.num_shards:
@@ -260,3 +281,34 @@ class IndexedReader(Generic[IndexT], Reader):
 
     def names_of_classes(self) -> list[str] | None:
         return next((list(each.names) for each in self.numberings(self.records())), None)
+
+    def saved(self, order: RecordOrder) -> SavedOrder:
+        facts = str(order), order.seed, order.shuffle.value, order.block
+        return SavedOrder(self.identity(), self.contents(), *facts)
+
+    def check_fits(self, saved: SavedOrder, order: RecordOrder) -> None:
+        """Raises RuntimeError unless the saved run had these records, in this order."""
+        data, contents = self.identity(), None if saved.contents is None else self.contents()
+        if saved.contents is None and saved.data != data:  # version 1 kept the signatures of URLs
+            with digests_as_written():
+                data = _Listing(self.records(), None).identity
+        for what, was, now in (
+            ("data", saved.data, data),
+            ("digest of its values", saved.contents, contents),
+            ("order", saved.order, str(order)),
+        ):
+            if was != now:
+                raise RuntimeError(
+                    f"the saved state does not fit {self.origin}: the {what} was {was}, and is "
+                    f"now {now}"
+                )
+
+
+def orders_of(readers: Sequence[Reader[Any]], is_fresh: bool = False) -> list[RecordOrder]:
+    orders = []
+    for reader in readers:
+        try:
+            orders.append(reader.order(is_fresh))
+        except Exception as error:
+            raise error if isinstance(error, PipelineError) else reader.origin.failure(error)  # noqa: B904
+    return paired(orders)
