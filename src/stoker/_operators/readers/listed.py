@@ -14,10 +14,10 @@ from stoker._formats.file_list import read_name_list
 from stoker._formats.folders import NameFilter, list_files
 from stoker._formats.path_table import PathTable, SelectedPaths
 from stoker._operators.readers.checks import check_location
-from stoker._operators.readers.indexed import IndexT
 from stoker._operators.readers.labelling import suffix_option
 from stoker._operators.readers.traced import TracedReader
 from stoker._plans.files import FetchFiles, ReadFiles, SizeEstimate
+from stoker._stream.reader import IndexT
 
 
 # Such a list can have millions of items, too many to parse one by one.
