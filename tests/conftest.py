@@ -133,6 +133,7 @@ def no_gpu(monkeypatch):
 
     monkeypatch.delenv("STOKER_REQUIRE_GPU", raising=False)
     monkeypatch.setattr(driver, "open_driver", refuse)
+    monkeypatch.setattr(driver, "has_nvidia_device", lambda: False)
     shared_gpu.cache_clear()
 
 

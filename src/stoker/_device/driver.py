@@ -1,14 +1,21 @@
 """All that stoker asks of a GPU. The tests put an emulated device behind this interface."""
 
+import ctypes
+import os
+import sys
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from stoker._core.arrays import Array, DType
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
+
+_NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
+_DEVICES = Path("/dev")
 
 
 class NoGpuError(RuntimeError):
@@ -149,6 +156,18 @@ class Driver(Protocol):
 
     def video_engine(self, av: Any) -> VideoEngine:
         """Given PyAV's module. Raises NoGpuError if this device cannot decode video."""
+
+
+def has_nvidia_device() -> bool:
+    """Whether this process could use one, whatever is installed for Python."""
+    count = ctypes.c_int()
+    with suppress(OSError):
+        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        if (status := library.cuInit(0)) in (0, _NO_DEVICE):
+            return status == library.cuDeviceGetCount(ctypes.byref(count)) == 0 < count.value
+    # The driver is missing or broken.
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and any(_DEVICES.glob("nvidia[0-9]*"))
 
 
 def _open_cuda(device_id: int | None) -> Driver:

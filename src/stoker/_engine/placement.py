@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stoker._core.errors import Origin
 from stoker._core.operator import Operator
+from stoker._device import driver
 from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
 
@@ -25,14 +26,19 @@ class Placement:
 class Placer:
     def __init__(self, device_id: int | None, require_gpu: bool | None) -> None:
         self._device_id = device_id
-        is_set = os.environ.get("STOKER_REQUIRE_GPU", "0") not in ("", "0")
-        self.require_gpu = is_set if require_gpu is None else require_gpu
+        if require_gpu is None and (text := os.environ.get("STOKER_REQUIRE_GPU")):
+            require_gpu = text != "0"
+        self.require_gpu = require_gpu  # None: if the machine has one
         self._reason: str | None = None
 
     def find_gpu(self, asking: Origin) -> Gpu | None:
         try:
             return Gpu.open(self._device_id)
         except NoGpuError as problem:
+            if self.require_gpu is None and driver.has_nvidia_device():
+                advice = "To run on the CPU, pass `require_gpu=False` or set STOKER_REQUIRE_GPU=0"
+                complaint = NoGpuError(f"this machine has a GPU, but {problem}. {advice}")
+                raise asking.failure(complaint) from None
             self.fall_back(asking, "the pipeline runs on the CPU", problem)
             return None
 
