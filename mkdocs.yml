@@ -45,6 +45,7 @@ nav:
       - detection.md
       - segmentation.md
   - architecture.md
+  - CHANGELOG.md
 
 # The reference's index leads to these.
 not_in_nav: /operators/

@@ -20,8 +20,9 @@ def on_files(files: Files, config: Any) -> Files:
         page = f"# {path}\n\n````\n{text}````\n"
         hidden = InclusionLevel.NOT_IN_NAV
         files.append(File.generated(config, f"source/{path}.md", content=page, inclusion=hidden))
-    readme = (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](")
-    files.append(File.generated(config, "index.md", content=readme))
+    for name, page in ("README.md", "index.md"), ("CHANGELOG.md", "CHANGELOG.md"):
+        text = (ROOT / name).read_text("utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, page, content=text))
     return files
 
 

@@ -35,12 +35,15 @@ class Placer:
         try:
             return Gpu.open(self._device_id)
         except NoGpuError as problem:
-            if self.require_gpu is None and driver.has_nvidia_device():
-                advice = "To run on the CPU, pass `require_gpu=False` or set STOKER_REQUIRE_GPU=0"
-                complaint = NoGpuError(f"this machine has a GPU, but {problem}. {advice}")
-                raise asking.failure(complaint) from None
-            self.fall_back(asking, "the pipeline runs on the CPU", problem)
+            self.stand_in(asking, "the pipeline runs on the CPU", problem)
             return None
+
+    def stand_in(self, asking: Origin, outcome: str, problem: NoGpuError) -> None:
+        """Lets the CPU do all of a GPU's work, unless the machine has a GPU that goes unused."""
+        if self.require_gpu is None and driver.has_nvidia_device():
+            advice = "To run on the CPU, pass `require_gpu=False` or set STOKER_REQUIRE_GPU=0"
+            raise asking.failure(NoGpuError(f"this machine has a GPU, but {problem}. {advice}"))
+        self.fall_back(asking, outcome, problem)
 
     def fall_back(self, origin: Origin, outcome: str, problem: NoGpuError) -> None:
         if self.require_gpu:

@@ -128,7 +128,7 @@ def find_gpu(device_id: int | None, asking: Origin) -> Gpu | None:
     try:
         return open_gpu(device_id)
     except NoGpuError as problem:
-        placer().fall_back(asking, "dynamic mode runs on the CPU", problem)
+        placer().stand_in(asking, "dynamic mode runs on the CPU", problem)
         return None
 
 

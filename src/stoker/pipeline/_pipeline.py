@@ -99,8 +99,8 @@ class Pipeline:
     output_dtype, output_ndim, output_layout
         What each output must be: one value for all, or a list in which None allows anything.
     require_gpu
-        Without a usable GPU, fail instead of running on the CPU with a warning. The default is
-        true if the environment variable STOKER_REQUIRE_GPU is 1.
+        Without a usable GPU, fail instead of running on the CPU with a warning. By default, as
+        the environment variable STOKER_REQUIRE_GPU says, or else if the machine has a GPU.
     on_error
         For a bad sample: "raise"; "replace" it with another, which keeps the batch full and all
         its outputs paired; or "drop" it from the batch. See `bad_samples` and `validity_mask`.
