@@ -9,6 +9,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from stoker._core.cancelling import CHECK
+from stoker._core.forking import set_busy
 from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
 from stoker._engine.device_stage import DeviceStage
@@ -158,6 +159,7 @@ class Executor:
         self._runner.stop(self._planner.thread)
 
     def _plan(self, request: Request, promise: Promise[PlannedBatch]) -> None:
+        was_busy = set_busy(True)
         try:
             self._runner.workers.check_running()
             self._runner.memory.next_batch()
@@ -165,3 +167,5 @@ class Executor:
         except BaseException as error:
             promise.fail(error)
             del promise  # or an error that nobody collects would form a cycle through this frame
+        finally:
+            set_busy(was_busy)

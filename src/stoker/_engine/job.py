@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.arrays import Array, address_of, view_memory
+from stoker._core.forking import set_busy
 from stoker._engine.profile.meter import KernelAccount
 from stoker._kernels import tables
 from stoker._kernels.library import kernel
@@ -89,6 +90,7 @@ class Job:
         return sum([sum(column.sizes.tolist()) for column in self.columns])
 
     def run_fallback(self, sample: int, operands_address: int) -> int:
+        was_busy = set_busy(True)
         try:
             plan, step, operands, account = self.tasks[self._outcomes[sample]["step"]]
             buffers = view_memory(operands_address, (len(operands), 2), np.int64, None)
@@ -103,6 +105,8 @@ class Job:
             # The traceback's frames hold views of memory that is about to be reused.
             self._errors[sample] = _without_frames(error)
             return tables.FAILED
+        finally:
+            set_busy(was_busy)
         return tables.DONE
 
     def failures(self) -> list[Failure]:

@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 
 from stoker._core.arrays import Array, address_of
+from stoker._core.forking import set_busy
 from stoker._engine.job import TINY_BYTES, Failure, Job
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
@@ -95,10 +96,12 @@ class Workers:
         assert job is not None
         # Giving up the GIL only to find the job done could cost 5 ms.
         failures = self._command(tables.POLL, self._address, slot)
+        was_busy = set_busy(False)  # or a fork would wait for this thread and hold up the workers
         if failures == tables.UNFINISHED and job.is_shared:
             failures = self._blocking(tables.HELP, self._address, slot)
         while failures == tables.UNFINISHED:
             failures = self._blocking(tables.AWAIT, self._address, slot)
+        set_busy(was_busy)
         self.check_running()
         self._running[slot] = None
         return job.failures() if failures else None

@@ -8,6 +8,7 @@ import numpy as np
 from stoker._core.arrays import Array, address_of
 from stoker._core.cancelling import check_wanted
 from stoker._core.errors import SampleError
+from stoker._core.forking import set_busy
 from stoker._core.operator import Iteration
 from stoker._kernels import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
@@ -40,6 +41,7 @@ def call_in_order(function: Callable[[int], T], count: int) -> list[T]:
     results = []
     for sample in range(count):
         check_wanted()
+        set_busy(set_busy(False))  # a fork may go ahead between samples
         try:
             results.append(function(sample))
         except Exception as error:
