@@ -13,23 +13,39 @@ from stoker._formats import limits, storage
 from stoker._kernels import library
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
-_FIRST_GUESS = 1 << 20
+_SLACK = 16 << 20  # room for the odd large file, which matters most in a small batch
+_FILES_MEASURED = 8
 
 
 class SizeEstimate:
-    """The bytes to set aside for each file, learnt from earlier batches.
+    """The bytes to set aside for a batch of files, learnt from earlier batches.
 
-    Generosity is free, since pages that are never touched take no memory. A file that does not
-    fit is read by Python instead, so the estimate affects only speed.
+    A file that does not fit is read by Python instead, so the estimate affects only speed.
     """
 
     def __init__(self) -> None:
-        self.per_file, self.largest = _FIRST_GUESS, limits.RECORD_BYTES.value()
+        self._per_file, self.largest = 0, limits.RECORD_BYTES.value()
+
+    def room_for(self, files: "Files") -> int:
+        count = len(files.addresses)
+        if not self._per_file:
+            some = range(0, count, count // _FILES_MEASURED + 1)
+            paths = [os.path.join(files.root, files.name(sample)) for sample in some]
+            self.observe(sum(map(self._size, paths)), len(paths))
+        return self._per_file * count + _SLACK
 
     def observe(self, total: int, files: int) -> None:
-        wanted = max(2 * total // max(files, 1), _FIRST_GUESS)
-        if not wanted <= self.per_file <= 8 * wanted:
-            self.per_file = 1 << wanted.bit_length()
+        wanted = 2 * total // max(files, 1)
+        # A steady size lets the pool use its buffers again.
+        if not wanted <= self._per_file <= 8 * wanted:
+            self._per_file = 1 << wanted.bit_length()
+
+    def _size(self, path: str) -> int:
+        """Zero for a file that will be refused, with its reason, when it is read."""
+        try:
+            return size if (size := os.stat(path).st_size) <= self.largest else 0
+        except (OSError, ValueError):
+            return 0
 
 
 class Files(Protocol):
@@ -66,7 +82,7 @@ class ReadFiles(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> Step:
         if not library.CAN_READ_FILES:
             return Step(None, fallback=self._read)
-        memory = allocate(self.estimate.per_file * len(self))
+        memory = allocate(self.estimate.room_for(self.files))
         root = np.frombuffer(os.fsencode(self.files.root) + b"/\0", np.uint8)
         # Rows of `tables.FILE_BATCH` and `tables.READ_FILE`.
         fields = address_of(root), address_of(memory), len(memory), 0, self.estimate.largest
