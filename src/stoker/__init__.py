@@ -3,8 +3,9 @@
 import importlib as _importlib
 import typing as _typing
 
-from stoker import backend, data_node, fn, math, pipeline, tensors, types
+from stoker import backend, data_node, fn, math, pipeline, tensors, tfrecord, types
 from stoker._alias import replace_dali
+from stoker._core.modules import offer_submodules as _offer_submodules
 from stoker._core.operands import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, PipelineError, StreamPolicy, pipeline_def
 
@@ -34,10 +35,14 @@ __all__ = [
     "replace_dali",
     "samplers",
     "storage",
+    "sysconfig",
     "tensors",
     "tfrecord",
     "types",
 ]
+
+_offer_submodules(__name__, backend_impl=backend)
+_offer_submodules(f"{__name__}.backend_impl", types=types, tfrecord=tfrecord)
 
 if _typing.TYPE_CHECKING:
     from stoker import (
@@ -52,7 +57,7 @@ if _typing.TYPE_CHECKING:
         profiling,
         samplers,
         storage,
-        tfrecord,
+        sysconfig,
     )
     from stoker._loading.loader import Loader
 else:
@@ -61,7 +66,7 @@ else:
     def __getattr__(name: str) -> object:
         if name == "Loader":
             return _importlib.import_module(f"{__name__}._loading.loader").Loader
-        if name in __all__:
+        if name in (*__all__, "plugin"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

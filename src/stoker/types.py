@@ -188,7 +188,7 @@ def ConstantNode(
 
     Without a `dtype`, 64-bit elements become 32-bit ones, unless they are integers that need more.
     """
-    if dtype is None and isinstance(value, ScalarConstant):
-        dtype = value.dtype
+    if dtype is None:
+        dtype = value.dtype if isinstance(value, ScalarConstant) else _enums.enumeration_of(value)
     arguments = {"value": value, "dtype": dtype, "shape": shape, "layout": layout, "device": device}
     return _nodes.call(_REGISTRY["_constant"], (), arguments | keywords)[0]

@@ -57,7 +57,7 @@ def test_settings_replace_the_pipelines_and_a_source_ends_it():
     pipeline = build(lambda lib: fn.external_source(source, batch=False))
     dataset = DALIDataset(pipeline, tf.uint8, [None], batch_size=3, num_threads=1, device_id=None)
     for _ in range(2):
-        assert [step.tolist() for step in dataset.as_numpy_iterator()] == [[0, 1, 2], [3, 4, 5]]
+        assert [step.tolist() for (step,) in dataset.as_numpy_iterator()] == [[0, 1, 2], [3, 4, 5]]
     with pytest.warns(DeprecationWarning):
         scalars = DALIDataset(pipeline, dtypes=[tf.uint8], shapes=[()], batch_size=1)
     assert list(scalars.as_numpy_iterator()) == [(n,) for n in range(6)]
@@ -68,7 +68,7 @@ def test_nothing_is_copied(monkeypatch):
     tensor = next(iter(stoker.Loader(watched(addresses), framework="tensorflow")))
     assert [address(tensor)] == addresses
     monkeypatch.setattr(Handle, "clone", lambda handle, **_: handle)
-    assert address(next(iter(DALIDataset(watched(addresses), tf.float32)))) == addresses[1]
+    assert address(next(iter(DALIDataset(watched(addresses), tf.float32)))[0]) == addresses[1]
 
 
 @pytest.mark.parametrize("dtype", "?BHILbhilefd")
@@ -83,7 +83,7 @@ def test_samples_at_any_address_reach_tensorflow(dtype):
 def test_a_gpus_batches_come_to_the_host(emulated):
     data = np.arange(24, dtype=np.float32).reshape(4, 6)
     pipeline = build(lambda lib, x: x.gpu() + 1, list(data))
-    assert_array_equal(next(iter(DALIDataset(pipeline, tf.float32))), data + 1)
+    assert_array_equal(next(iter(DALIDataset(pipeline, tf.float32)))[0], data + 1)
     assert_array_equal(next(iter(stoker.Loader(pipeline, framework="tensorflow"))), data + 1)
 
 
@@ -236,7 +236,6 @@ def test_python_ends_while_tensorflow_is_prefetching():
         import numpy as np
         import tensorflow as tf
         import stoker
-from stoker.pipeline._handle import Handle
         from stoker.plugin.tf import DALIDataset
 
         def graph():
@@ -248,4 +247,25 @@ from stoker.pipeline._handle import Handle
             next(iterator)
     """
     run = python(script, timeout=90)
+    assert run.returncode == 0, run.stderr
+
+
+def test_inputs_and_version_checks_in_a_session():
+    script = """
+        import tensorflow.compat.v1 as tf
+        import stoker
+
+        plugin = stoker.plugin.tf
+        assert plugin.dataset_inputs_compatible_tensorflow()
+        tf.disable_eager_execution()
+        pipe = stoker.pipeline_def(lambda: stoker.fn.external_source(name="x"), batch_size=2)()
+        inputs = {"x": tf.data.Dataset.range(3)}
+        data = plugin.experimental.DALIDatasetWithInputs(pipe, tf.int64, input_datasets=inputs)
+        steps = tf.data.make_initializable_iterator(data)
+        with tf.Session() as session:
+            for _ in range(2):
+                session.run(steps.initializer)
+                assert [session.run(steps.get_next())[0].tolist() for _ in "ab"] == [[0, 1], [2]]
+    """
+    run = python(script, timeout=120)
     assert run.returncode == 0, run.stderr

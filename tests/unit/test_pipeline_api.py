@@ -12,7 +12,6 @@ def counter(lib=None):
 @pytest.mark.parametrize(
     ("keywords", "error", "message"),
     [
-        ({"batch_size": None}, TypeError, "`batch_size` must be int, got None"),
         ({"batch_size": 0}, ValueError, "`batch_size` must be at least 1"),
         ({"num_threads": 0}, ValueError, "`num_threads` must be from 1 to 4096"),
         ({"num_threads": 10**6}, ValueError, "`num_threads` must be from 1 to 4096"),

@@ -303,7 +303,7 @@ def test_shards_and_orders(reader, root, frames_root):
 
 def test_dynamic_mode_reads_onto_a_gpu(gpu, ten):
     reader = ndd.readers.Video(filenames=ten, sequence_length=5, device="gpu")
-    (batch,) = reader.next_epoch(batch_size=2)
+    [(batch,)] = reader.next_epoch(batch_size=2)
     assert batch.device.device_type == "gpu"
     assert numbers(np.asarray(batch.cpu().tensors[1])) == [5, 6, 7, 8, 9]
 

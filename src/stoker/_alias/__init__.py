@@ -7,6 +7,7 @@ from pathlib import Path
 from stoker._alias.site import _stoker_as_dali
 
 _SITE = str(Path(_stoker_as_dali.__file__).parent)
+_COMMANDS = str(Path(__file__).with_name("bin"))
 
 
 def replace_dali() -> None:
@@ -22,6 +23,11 @@ def replace_dali() -> None:
 
 
 def replace_dali_in_children() -> None:
-    """Python runs the first `sitecustomize` on its path when it starts, and that is now ours."""
-    others = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
-    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_SITE, *others]))
+    """Python runs the first `sitecustomize` on its path when it starts, and that is now ours.
+
+    DALI's commands for writing indexes, such as `tfrecord2idx`, become `stoker index`.
+    """
+    os.environ["STOKER_PYTHON"] = sys.executable
+    for name, first, default in ("PYTHONPATH", _SITE, ""), ("PATH", _COMMANDS, os.defpath):
+        others = [path for path in os.environ.get(name, default).split(os.pathsep) if path]
+        os.environ[name] = os.pathsep.join(dict.fromkeys([first, *others]))

@@ -22,7 +22,7 @@ _DEPRECATED = {
     ),
     "image_type": _Deprecated(("crop", "resize", "slice", "fast_resize")),
     "output_format": _Deprecated(("optical_flow",), "output_grid"),
-    "type": _Deprecated(("peek_image_shape",), "dtype"),
+    "type": _Deprecated(("peek_image_shape", "shapes"), "dtype"),
     "memory_stats": _Deprecated(("decoders.image",)),
     "split_stages": _Deprecated(("decoders.image",)),
     "use_chunk_allocator": _Deprecated(("decoders.image",)),

@@ -45,6 +45,10 @@ class DALIDataType(_Numbered):
     TENSOR_LAYOUT = 23
     PYTHON_OBJECT = 24
 
+    def __call__(self) -> str:
+        """NumPy's code for the type, since a tensor's `dtype` was once a method."""
+        return NUMPY_TYPES[self].str
+
 
 class DALIImageType(_Numbered):
     """A colour space."""
@@ -82,3 +86,22 @@ NUMPY_TYPES: dict[DALIDataType, np.dtype[Any]] = {
     DALIDataType.BOOL: np.dtype(np.bool_),
 }
 DALI_TYPES = {dtype: dali_type for dali_type, dtype in NUMPY_TYPES.items()}
+
+# Tensors hold members of these as INT32, and report the enumeration as their type.
+ENUMERATIONS: dict[type, DALIDataType] = {
+    DALIImageType: DALIDataType.IMAGE_TYPE,
+    DALIDataType: DALIDataType.DATA_TYPE,
+    DALIInterpType: DALIDataType.INTERP_TYPE,
+}
+
+
+def stored_type(dali_type: DALIDataType) -> np.dtype[Any]:
+    """Returns NumPy's type for a numeric one, or for an enumeration."""
+    return NUMPY_TYPES.get(dali_type, NUMPY_TYPES[DALIDataType.INT32])
+
+
+def enumeration_of(value: Any) -> DALIDataType | None:
+    """Returns the type of a tensor that is made of a member, or of nested lists of members."""
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return ENUMERATIONS.get(type(value))

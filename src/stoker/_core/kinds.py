@@ -11,7 +11,13 @@ from typing import Any, Generic, NoReturn, TypeVar
 import numpy as np
 
 from stoker._core.arrays import DType
-from stoker._core.enums import NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.enums import (
+    ENUMERATIONS,
+    NUMPY_TYPES,
+    DALIDataType,
+    DALIImageType,
+    DALIInterpType,
+)
 from stoker._core.errors import suggestion
 from stoker._core.redaction import redact_error, redacted
 from stoker._core.scalars import ScalarConstant
@@ -91,6 +97,12 @@ def _element_type(value: Any) -> DType:
     return NUMPY_TYPES[value]
 
 
+def _tensor_type(value: Any) -> DALIDataType:
+    if not any(value is enumeration for enumeration in ENUMERATIONS.values()):
+        _element_type(value)
+    return value
+
+
 def _member_of(members: type[E]) -> Kind[E]:
     def parse(value: Any) -> E:
         return value if isinstance(value, members) else members(_integer(value))
@@ -103,6 +115,7 @@ FLOAT = Kind("float", lambda value: float(_number(value)), np.float32)
 BOOL = Kind("bool", lambda value: bool(_integer(value)), np.bool_)
 TEXT = Kind("str", _text)
 ELEMENT_TYPE = Kind("DALIDataType", _element_type)
+TENSOR_TYPE = Kind("DALIDataType", _tensor_type)  # numeric, or an enumeration
 IMAGE_TYPE = _member_of(DALIImageType)
 INTERP_TYPE = _member_of(DALIInterpType)
 
@@ -140,6 +153,11 @@ def one_of(*choices: str) -> Kind[str]:
         return text
 
     return Kind(label, parse)
+
+
+def any_case(*choices: str) -> Kind[str]:
+    exact = one_of(*choices)
+    return Kind(exact.label, lambda value: exact.parse(_text(value).lower()))
 
 
 def list_of(kind: Kind[T]) -> Kind[list[T]]:

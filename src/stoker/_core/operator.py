@@ -54,6 +54,7 @@ class Operator:
     takes_frames: ClassVar[bool]  # whether anything may be given per frame
     positional: ClassVar[tuple[str, ...]] = ()  # arguments that may follow the inputs unnamed
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
+    repeats_for_frames: ClassVar[bool] = False  # whether its input need not be a sequence
     forks: ClassVar[bool] = False  # whether each output lists the rows that take a branch
     moves_samples: ClassVar[bool] = False  # whether its argument `indices` reorders the batch
 

@@ -113,6 +113,13 @@ class _Ragged(Argument[Batch]):
         return batch
 
 
+class _PerAxis(Argument[Any]):
+    def from_batch(self, batch: Batch) -> Any:
+        if batch.is_uniform:
+            return super().from_batch(batch)
+        return [self.from_batch(Batch.of_array(sample[None])) for sample in batch.samples()]
+
+
 @overload
 def option(kind: Kind[T], default: None, doc: str) -> Argument[T | None]: ...
 @overload
@@ -146,6 +153,14 @@ def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
     argument = per_sample(kind, default, doc)
     argument.per_frame = True
     return argument
+
+
+def per_axis(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+    """A per-sample list with a value for each chosen axis, whose count may differ by sample.
+
+    If it does, the plan gets a list with an array for each sample. See `axes.in_alike_parts`.
+    """
+    return _PerAxis(kind, default, doc, per_sample=True)
 
 
 def ragged(kind: Kind[Any], doc: str, default: object = None) -> Argument[Batch | None]:

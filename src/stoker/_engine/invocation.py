@@ -68,7 +68,8 @@ def _by_frame(
     declared = [*template.inputs[: len(values)], *map(template.arguments.__getitem__, arguments)]
     may_vary = [item.per_frame for item in declared]
     layout = ""
-    if values and not may_vary[0]:
+    is_repeated = bool(values) and template.repeats_for_frames and "F" not in values[0].layout
+    if values and not may_vary[0] and not is_repeated:
         layout = values[0].layout
         may_vary = [item is declared[0] or item.per_frame for item in declared]  # it may repeat
         if "F" not in layout:

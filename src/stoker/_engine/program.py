@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stoker._core.errors import suggestion
@@ -68,6 +68,7 @@ class Program:
             batch_size,
             placer,
         )
+        self.pipeline: Callable[[], Any] = lambda: None  # a weak reference
         self.gpu: Gpu | None = None
         self.operators: dict[Node, Operator] = {}
         self.define([], [])
@@ -112,6 +113,8 @@ class Program:
     def prepared(self, node: Node, seeder: Seeder) -> Operator:
         """Returns a copy of a node's operator that is seeded, placed and ready to plan."""
         operator = copy.copy(node.operator)
+        if operator.is_live:
+            vars(operator)["_pipeline"] = self.pipeline
         self._seed(node, operator, seeder)
         self.placer.prepare(operator, node.device, self.gpu, self.batch_size, node.origin)
         return operator

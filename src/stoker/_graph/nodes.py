@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stoker._core.binder import bind
-from stoker._core.enums import DALIDataType
+from stoker._core.enums import DALIDataType, enumeration_of
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator, Seeded
@@ -118,6 +118,8 @@ class Definition:
         self._serial = next(_serial_numbers) if serial is None else serial
         self._draws = 0
         self._splits: dict[tuple[Node, int, Node, int], DataNode] = {}
+        # The branches of `fn._conditional.split`, by their condition.
+        self.by_hand: dict[tuple[Node, int], list[DataNode]] = {}
 
     def adopt(self, value: Any) -> Any:
         """The user's input or argument, as the graph should see it."""
@@ -125,7 +127,8 @@ class Definition:
 
     def add(self, node: Node) -> list[DataNode]:
         """Puts a new node in the current branch. Readers and sources serve the whole batch."""
-        branch = node.branch = None if isinstance(node.operator, Reader | Source) else self.branch
+        is_whole = isinstance(node.operator, Reader | Source)
+        branch = node.branch = None if is_whole else self._branch_for(node)
         node.inputs = tuple(self.within(branch, value) for value in node.inputs)
         node.arguments = {key: self.within(branch, v) for key, v in node.arguments.items()}
         node.serial = next(_serial_numbers)  # after those of the splits just made
@@ -135,6 +138,13 @@ class Definition:
         if node.operator.preserve:
             self.preserved.append(node)
         return [DataNode(node, output) for output in range(node.operator.output_count)]
+
+    def _branch_for(self, node: Node) -> DataNode | None:
+        """Returns the current branch, or a later one that an input has been split into by hand."""
+        made = [side for sides in self.by_hand.values() for side in sides]
+        found = [s for s in made if any(value._node.branch is s for value in node.dependencies)]
+        found += [] if self.branch is None else [self.branch]
+        return max(found, key=lambda side: side._node.serial, default=None)
 
     def within(self, branch: DataNode | None, value: DataNode) -> DataNode:
         """Those of a value's samples that take a branch."""
@@ -177,6 +187,8 @@ class _NoDefinition(Definition):
 
 # That of the pipeline being defined on this thread, if there is one.
 DEFINITION: ContextVar[Definition | None] = ContextVar("definition", default=None)
+# Returns the pipeline that is calling the user's function on this thread.
+CALLER: ContextVar[Callable[[], Any]] = ContextVar("caller", default=lambda: None)
 _NO_DEFINITION = _NoDefinition([], DETACHED)
 
 
@@ -212,7 +224,7 @@ def as_node(value: Any, role: str) -> DataNode:
     value = current_definition().adopt(value)
     if isinstance(value, DataNode):
         return value
-    dtype = value.dtype if isinstance(value, ScalarConstant) else None
+    dtype = value.dtype if isinstance(value, ScalarConstant) else enumeration_of(value)
     try:
         return call(REGISTRY["_constant"], (), {"value": value, "dtype": dtype})[0]
     except TypeError:

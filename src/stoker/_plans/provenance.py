@@ -65,6 +65,23 @@ def assembled_sources(parts: Sequence[Value]) -> Sources | None:
     return next(filter(are_masks, known), known[0] if known else None)
 
 
+class _ListedSources:
+    def __init__(self, parts: Sequence[Sources | None], counts: Array) -> None:
+        self._parts, self._counts = parts, counts
+
+    def __getitem__(self, sample: int) -> str:
+        parts = self._parts[: self._counts[sample]]
+        return ";".join(part[sample] for part in parts if part is not None)
+
+
+def pasted_sources(parts: Sequence[Value], counts: Array) -> Sources | None:
+    """As `assembled_sources`, but each sample names the sources of its first `counts` parts."""
+    if (first := assembled_sources(parts)) is None:
+        return None
+    listed = _ListedSources([part.sources for part in parts], counts)
+    return MaskSources(listed) if are_masks(first) else listed
+
+
 class AnnotatedSources:
     """The sources of encoded images, with the sizes that their annotations assume.
 

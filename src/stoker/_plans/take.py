@@ -12,13 +12,12 @@ from stoker._kernels.tensors import tables
 from stoker._plans.plan import Allocate, Plan, Step, Window
 
 BORDERS = {
-    "edge": CLAMP,
-    "clamp": CLAMP,
-    "reflect": REFLECT,
-    "reflect_1001": REFLECT,
-    "reflect_101": REFLECT_101,
+    **dict.fromkeys(("edge", "clamp"), CLAMP),
+    **dict.fromkeys(("reflect", "reflect_1001", "reflect1001", "1001"), REFLECT),
+    **dict.fromkeys(("reflect_101", "reflect101", "101"), REFLECT_101),
     "wrap": WRAP,
 }
+FILLING_BORDERS = ("pad", "constant", "const", "fill")
 
 
 class Take(Plan):

@@ -2,7 +2,7 @@
 
 import numpy as _np
 
-from stoker.dynamic import _types, capture, checkpoint, math, random
+from stoker.dynamic import _types, capture, checkpoint, math, pytorch, random
 from stoker.dynamic._context import EvalContext, EvalMode
 from stoker.dynamic._data import Batch, Tensor, as_batch, as_tensor, batch, tensor
 from stoker.dynamic._devices import Device, device
@@ -26,6 +26,7 @@ float16, float32, float64 = dtype(_np.float16), dtype(_np.float32), dtype(_np.fl
 int8, int16, int32, int64 = dtype(_np.int8), dtype(_np.int16), dtype(_np.int32), dtype(_np.int64)
 uint8, uint16 = dtype(_np.uint8), dtype(_np.uint16)
 uint32, uint64 = dtype(_np.uint32), dtype(_np.uint64)
+ImageType, DataType, InterpType = _types.ENUMERATIONS.values()
 
 # Without the types and the operators, whose names would hide Python's own in `import *`.
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "get_num_threads",
     "imread",
     "math",
+    "pytorch",
     "random",
     "set_current_stream",
     "set_default_stream",

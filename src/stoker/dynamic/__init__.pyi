@@ -13,6 +13,7 @@ from stoker.dynamic import experimental as experimental
 from stoker.dynamic import io as io
 from stoker.dynamic import math as math
 from stoker.dynamic import noise as noise
+from stoker.dynamic import pytorch as pytorch
 from stoker.dynamic import random as random
 from stoker.dynamic import readers as readers
 from stoker.dynamic import reductions as reductions
@@ -42,6 +43,10 @@ from stoker.dynamic._threads import stats as stats
 from stoker.dynamic._types import DType as DType
 from stoker.dynamic._types import dtype as dtype
 from stoker.dynamic._types import type_id as type_id
+
+DataType: DType
+ImageType: DType
+InterpType: DType
 
 def audio_resample(
     input: Any,
@@ -793,14 +798,20 @@ def crop(
     fill_values: float | abc.Sequence[float] | Any | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -836,8 +847,9 @@ def crop(
         The output's type; by default, the input's.
     fill_values : float or list of float, default 0.0
         The output's padding: one value, or one a channel; truncated for an integer type.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -871,14 +883,20 @@ def crop_mirror_normalize(
     mirror: builtins.bool | int | Batch | Tensor | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -925,8 +943,9 @@ def crop_mirror_normalize(
         One value, or one for each channel.
     mirror : bool, constant or per sample, default False
         Reverse the W axis.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -1385,16 +1404,20 @@ def filter(
     device: Any = ...,
     anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border: Literal[
-        "reflect_101",
-        "reflect101",
+        "edge",
+        "clamp",
+        "reflect",
         "reflect_1001",
         "reflect1001",
-        "reflect",
+        "1001",
+        "reflect_101",
+        "reflect101",
+        "101",
+        "wrap",
+        "pad",
         "constant",
         "const",
         "fill",
-        "clamp",
-        "wrap",
     ]
     | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -1415,8 +1438,9 @@ def filter(
         A constant border's value; else 0.
     anchor : int or list of int, constant or per sample or per frame, default -1
         The filter's element that lies on the result's place; -1 is its middle.
-    border : 'reflect_101' or 'reflect101' or 'reflect_1001' or 'reflect1001' or 'reflect' or
-        'constant' or 'const' or 'fill' or 'clamp' or 'wrap', default reflect_101
+    border : 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap' or 'pad' or 'constant' or 'const' or
+        'fill', default reflect_101
         What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp,
         `cd` for wrap, and `fill_value` for constant.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2158,7 +2182,7 @@ def multi_paste(
     out_anchors_rel : float or array of float, constant or per sample or per frame
         `out_anchors`, in shares of the canvas's size.
     output_size : int or list of int, constant or per sample
-        The canvas's (H, W); by default, the images'.
+        The canvas's (H, W) or (H, W, C); by default, the images'.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     shapes : int or array of int, constant or per sample or per frame
@@ -2250,7 +2274,7 @@ def normalize(
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     ddof : int, default 0
-        The measured variance divides by this many fewer.
+        The variance divides by this many fewer, or else is 0.
     dtype : DALIDataType, default DALIDataType.FLOAT
         The output's type; see `cast`.
     epsilon : float, default 0.0
@@ -3355,7 +3379,7 @@ def roi_random_crop(
     Parameters
     ----------
     input : input
-        In place of `in_shape`.
+        Its first axes take the place of `in_shape`.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     crop_shape : int or list of int, constant or per sample, required
@@ -3504,6 +3528,7 @@ def shapes(
     dtype: Any = ...,
     preserve: builtins.bool | int | None = ...,
     batch_size: int | None = ...,
+    type: Any = ...,
 ) -> Any:
     """Gives each sample's shape, without computing the sample. `DataNode.shape` calls this.
 
@@ -3541,14 +3566,20 @@ def slice(
     normalized_shape: builtins.bool | int | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -3588,8 +3619,9 @@ def slice(
         Whether an `anchor` input of floats holds shares rather than indices.
     normalized_shape : bool, default True
         Whether a `shape_input` of floats holds shares rather than extents.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.

@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.arrays import DType
 from stoker._core.batch import Batch, Stored
-from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
+from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, enumeration_of, stored_type
 from stoker._core.errors import Origin
 from stoker._core.foreign import check_layout
 from stoker._core.operands import ARRAY_PROTOCOLS
@@ -19,13 +19,20 @@ from stoker.dynamic._cells import Cell, Holder, View, borrowed, shared
 from stoker.dynamic._context import THREAD
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import apply
-from stoker.dynamic._types import type_id
+from stoker.dynamic._types import ENUMERATIONS, type_id
 
 
 def numpy_type(dtype: Any) -> DType | None:
-    if dtype is not None and type_id(dtype) not in NUMPY_TYPES:
+    if dtype is not None and type_id(dtype) not in NUMPY_TYPES | ENUMERATIONS:
         raise TypeError(f"tensors cannot have elements of type {dtype}")
-    return None if dtype is None else NUMPY_TYPES[type_id(dtype)]
+    return None if dtype is None else stored_type(type_id(dtype))
+
+
+def enumeration(data: Any, dtype: Any) -> DALIDataType | None:
+    """Returns the enumeration whose members a new tensor holds, if it does."""
+    if dtype is None:
+        return getattr(data, "_enumeration", None) or enumeration_of(data)
+    return type_id(dtype) if type_id(dtype) in ENUMERATIONS else None
 
 
 def as_sample(data: Any, dtype: DType | None, pad: bool = False) -> Cell | View:
@@ -56,12 +63,18 @@ def as_samples(data: Any, dtype: DType | None) -> Cell | View:
         return View(_foreign.read_sample(items, dtype), Stored.unstacked)
     if any(isinstance(item, Holder) and item._is_batch for item in items):
         raise TypeError("a batch is made of tensors, not of batches; pass their `tensors`")
+    if dtype is None and any(map(_is_blank, items)):  # those take the type of the others
+        dtype = next((as_sample(it, None).value.dtype for it in items if not _is_blank(it)), None)
     cells = [as_sample(item, dtype) for item in items]
     device = device_of(cells[0])
     cells = [converted(cell, dtype, device, None, False, "dynamic.batch") for cell in cells]
     if all(isinstance(cell, Cell) and cell.is_shared for cell in cells):
         return shared(_samples.joined([cell.evaluate() for cell in cells]))
     return borrowed(_samples.joined([cell.operand().evaluate() for cell in cells]))
+
+
+def _is_blank(item: Any) -> bool:
+    return isinstance(item, list | tuple) and all(map(_is_blank, item))
 
 
 def _stacked(cell: Cell | View, pad: bool) -> Cell | View:

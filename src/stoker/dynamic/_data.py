@@ -12,6 +12,7 @@ import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
+from stoker._core.enums import DALIDataType
 from stoker._core.operands import Operand, subscript
 from stoker._core.operator import REGISTRY, Operator
 from stoker._device import exchange
@@ -21,16 +22,25 @@ from stoker._plans.plan import Plan
 from stoker.dynamic import _samples
 from stoker.dynamic._cells import Cell, Holder, View, borrowed, lend_to, snapshot, up_to_date
 from stoker.dynamic._context import THREAD
-from stoker.dynamic._conversion import as_sample, as_samples, converted, device_of, numpy_type
+from stoker.dynamic._conversion import (
+    as_sample,
+    as_samples,
+    converted,
+    device_of,
+    enumeration,
+    numpy_type,
+)
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import checked_batch_size, dispatch
-from stoker.dynamic._types import OF_NUMPY, DType
+from stoker.dynamic._types import ENUMERATIONS, OF_NUMPY, DType
 
 _MOST_PRINTED = 8  # samples
 
 
 class _Data(Holder, Operand):
     """What tensors and batches have in common."""
+
+    _enumeration: DALIDataType | None = None
 
     @classmethod
     def _of(cls, cell: Cell | View) -> Self:
@@ -48,7 +58,8 @@ class _Data(Holder, Operand):
 
     @property
     def dtype(self) -> DType:
-        return OF_NUMPY[self._cell.value.dtype]
+        enumerated = self._enumeration
+        return ENUMERATIONS[enumerated] if enumerated else OF_NUMPY[self._cell.value.dtype]
 
     @property
     def ndim(self) -> int:
@@ -128,7 +139,7 @@ class Tensor(_Data):
         copy: bool = False,
         pad: bool = False,
     ) -> None:
-        dtype = numpy_type(dtype)
+        self._enumeration, dtype = enumeration(data, dtype), numpy_type(dtype)
         cell = as_sample(data, dtype, pad)
         self._hold(converted(cell, dtype, device, layout, copy, "dynamic.tensor"))
 
@@ -230,7 +241,7 @@ class Batch(_Data):
         layout: str | None = None,
         copy: bool = False,
     ) -> None:
-        dtype = numpy_type(dtype)
+        self._enumeration, dtype = enumeration(tensors, dtype), numpy_type(dtype)
         cell = as_samples(tensors, dtype)
         self._hold(converted(cell, dtype, device, layout, copy, "dynamic.batch"))
 

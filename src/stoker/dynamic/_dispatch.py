@@ -52,6 +52,8 @@ def dispatch(
             operands.append(cell)
         device, gpu = _placed(declaration, asked, operands, origin)
         for key, data in keywords.items():
+            if _foreign.is_tensor_list(data):
+                data = _Bare(_foreign.read_tensor_list(data))
             if isinstance(data, Holder):
                 argument = declaration.arguments.get(key)
                 if data._is_batch or (argument is not None and argument.per_sample):

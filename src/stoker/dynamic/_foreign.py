@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Batch, Stored
+from stoker._core.enums import enumeration_of
 from stoker._core.foreign import BatchHolder, Sample, SampleHolder, read_array
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
@@ -34,6 +35,8 @@ def read_sample(data: Any, dtype: DType | None = None) -> Cell:
         sample = Sample(read_array(data))
     elif isinstance(data, SampleHolder):
         sample = data._sample
+    elif enumeration_of(data):
+        return Cell(Batch.of_array(np.array([data], np.int32)))
     elif type(data) in _NUMBERS or isinstance(data, list | tuple | range):
         return Cell(Batch.of_array(_of_python(data, dtype)[None]))
     elif exchange.is_on_gpu(data):

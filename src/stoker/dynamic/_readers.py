@@ -83,6 +83,7 @@ class Reader:
     ) -> Iterator[Any]:
         """Goes once over the data set or shard, in batches or, without a batch size, in samples.
 
+        Each step is a tuple, even of one output, or a dict if the outputs have names.
         The last batch runs on into the next epoch, unless `pad_last_batch` is set. With `capture`,
         the calls that the loop makes on each batch are started for the next one ahead of time.
         """
@@ -92,7 +93,8 @@ class Reader:
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """The next sample or batch, whatever the epoch."""
         self._fix_size(batch_size)
-        return self._take(EvalContext.current(), None)
+        outputs = self._take(EvalContext.current(), None)
+        return outputs if self._unopened.returns_list or isinstance(outputs, dict) else outputs[0]
 
     def get_metadata(self, batch_size: int | None = None) -> dict[str, Any]:
         """The sizes of the data set and its shards, as `Pipeline.reader_meta` gives them."""
@@ -195,7 +197,7 @@ class Reader:
                 del cells  # or the traceback would form a cycle that holds the reader
         obey_mode(cells)
         names = reader.output_names
-        outputs = wrapped(cells, self._size is not None, reader.returns_list or bool(names))
+        outputs = wrapped(cells, self._size is not None, is_list=True)
         return dict(zip(names, outputs, strict=True)) if names else outputs
 
 

@@ -58,9 +58,7 @@ class Reader(BaseNode):
 
     def next(self) -> dict[str, Any]:
         outputs = self._epochs.take()
-        if isinstance(outputs, dict):
-            outputs = tuple(outputs.values())
-        listed = outputs if isinstance(outputs, tuple) else (outputs,)
+        listed = outputs.values() if isinstance(outputs, dict) else outputs
         return dict(zip(self._names, listed, strict=True))
 
     def get_state(self) -> State:

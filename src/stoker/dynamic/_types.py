@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import arrays
+from stoker._core import arrays, enums
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 from stoker._core.errors import suggestion
 
@@ -26,7 +26,7 @@ class DType:
     bits: int
     exponent_bits: int | None = None
     significand_bits: int | None = None
-    type_id: DALIDataType | None = field(default=None, compare=False)
+    type_id: DALIDataType | None = None
     name: str = field(default="", compare=False)
 
     @property
@@ -38,6 +38,8 @@ class DType:
 
     @staticmethod
     def from_type_id(type_id: DALIDataType) -> "DType":
+        if type_id in ENUMERATIONS:
+            return ENUMERATIONS[type_id]
         if type_id not in NUMPY_TYPES:
             raise ValueError(f"tensors cannot have elements of type {type_id}")
         return OF_NUMPY[NUMPY_TYPES[type_id]]
@@ -71,6 +73,10 @@ def _described(of: arrays.DType) -> DType:
 
 OF_NUMPY = {of: _described(of) for of in DALI_TYPES}
 BFLOAT16 = DType(DType.Kind.float, 16, 8, 7, None, "bfloat16")
+ENUMERATIONS = {
+    of: DType(DType.Kind.enum, 32, type_id=of, name=of.name.title().replace("_", ""))
+    for of in enums.ENUMERATIONS.values()
+}
 _NAMED = {name: ours for of, ours in OF_NUMPY.items() for name in (of.name, ours.name)}
 _NAMED[BFLOAT16.name] = BFLOAT16
 

@@ -1086,14 +1086,20 @@ def crop(
     fill_values: float | abc.Sequence[float] | Any | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -1126,8 +1132,9 @@ def crop(
         The output's type; by default, the input's.
     fill_values : float or list of float, default 0.0
         The output's padding: one value, or one a channel; truncated for an integer type.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -1157,14 +1164,20 @@ def crop_mirror_normalize(
     mirror: builtins.bool | int | DataNode | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -1208,8 +1221,9 @@ def crop_mirror_normalize(
         One value, or one for each channel.
     mirror : bool, constant or per sample, default False
         Reverse the W axis.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -1834,16 +1848,20 @@ def filter(
     name: Any = ...,
     anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
     border: Literal[
-        "reflect_101",
-        "reflect101",
+        "edge",
+        "clamp",
+        "reflect",
         "reflect_1001",
         "reflect1001",
-        "reflect",
+        "1001",
+        "reflect_101",
+        "reflect101",
+        "101",
+        "wrap",
+        "pad",
         "constant",
         "const",
         "fill",
-        "clamp",
-        "wrap",
     ]
     | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -1863,8 +1881,9 @@ def filter(
         A constant border's value; else 0.
     anchor : int or list of int, constant or per sample or per frame, default -1
         The filter's element that lies on the result's place; -1 is its middle.
-    border : 'reflect_101' or 'reflect101' or 'reflect_1001' or 'reflect1001' or 'reflect' or
-        'constant' or 'const' or 'fill' or 'clamp' or 'wrap', default reflect_101
+    border : 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap' or 'pad' or 'constant' or 'const' or
+        'fill', default reflect_101
         What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp,
         `cd` for wrap, and `fill_value` for constant.
     bytes_per_sample_hint : int or list of int, default 0
@@ -2939,7 +2958,7 @@ def multi_paste(
     out_anchors_rel : float or array of float, constant or per sample or per frame
         `out_anchors`, in shares of the canvas's size.
     output_size : int or list of int, constant or per sample
-        The canvas's (H, W); by default, the images'.
+        The canvas's (H, W) or (H, W, C); by default, the images'.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     shapes : int or array of int, constant or per sample or per frame
@@ -3259,7 +3278,7 @@ def normalize(
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     ddof : int, default 0
-        The measured variance divides by this many fewer.
+        The variance divides by this many fewer, or else is 0.
     dtype : DALIDataType, default DALIDataType.FLOAT
         The output's type; see `cast`.
     epsilon : float, default 0.0
@@ -4391,7 +4410,7 @@ def roi_random_crop(
     Parameters
     ----------
     input : input
-        In place of `in_shape`.
+        Its first axes take the place of `in_shape`.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     crop_shape : int or list of int, constant or per sample, required
@@ -4644,14 +4663,20 @@ def slice(
     normalized_shape: builtins.bool | int | None = ...,
     out_of_bounds_policy: Literal[
         "error",
+        "trim_to_shape",
         "pad",
         "constant",
-        "trim_to_shape",
+        "const",
+        "fill",
         "edge",
         "clamp",
         "reflect",
         "reflect_1001",
+        "reflect1001",
+        "1001",
         "reflect_101",
+        "reflect101",
+        "101",
         "wrap",
     ]
     | None = ...,
@@ -4688,8 +4713,9 @@ def slice(
         Whether an `anchor` input of floats holds shares rather than indices.
     normalized_shape : bool, default True
         Whether a `shape_input` of floats holds shares rather than extents.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.

@@ -17,6 +17,9 @@ from stoker.ops import reductions as reductions
 from stoker.ops import segmentation as segmentation
 from stoker.ops import transforms as transforms
 from stoker.ops._classes import FunctionObject, OperatorObject, SourceObject
+from stoker.ops._classes import cpu_ops as cpu_ops
+from stoker.ops._classes import gpu_ops as gpu_ops
+from stoker.ops._classes import mixed_ops as mixed_ops
 from stoker.ops._compose import Compose as Compose
 
 class AudioDecoder(OperatorObject):
@@ -1110,8 +1113,9 @@ class Crop(OperatorObject):
         The output's type; by default, the input's.
     fill_values : float or list of float, default 0.0
         The output's padding: one value, or one a channel; truncated for an integer type.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -1137,14 +1141,20 @@ class Crop(OperatorObject):
         fill_values: float | abc.Sequence[float] | Any | None = ...,
         out_of_bounds_policy: Literal[
             "error",
+            "trim_to_shape",
             "pad",
             "constant",
-            "trim_to_shape",
+            "const",
+            "fill",
             "edge",
             "clamp",
             "reflect",
             "reflect_1001",
+            "reflect1001",
+            "1001",
             "reflect_101",
+            "reflect101",
+            "101",
             "wrap",
         ]
         | None = ...,
@@ -1185,8 +1195,9 @@ class CropMirrorNormalize(OperatorObject):
         One value, or one for each channel.
     mirror : bool, constant or per sample, default False
         Reverse the W axis.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -1224,14 +1235,20 @@ class CropMirrorNormalize(OperatorObject):
         mirror: builtins.bool | int | DataNode | None = ...,
         out_of_bounds_policy: Literal[
             "error",
+            "trim_to_shape",
             "pad",
             "constant",
-            "trim_to_shape",
+            "const",
+            "fill",
             "edge",
             "clamp",
             "reflect",
             "reflect_1001",
+            "reflect1001",
+            "1001",
             "reflect_101",
+            "reflect101",
+            "101",
             "wrap",
         ]
         | None = ...,
@@ -1865,8 +1882,9 @@ class Filter(OperatorObject):
         A constant border's value; else 0.
     anchor : int or list of int, constant or per sample or per frame, default -1
         The filter's element that lies on the result's place; -1 is its middle.
-    border : 'reflect_101' or 'reflect101' or 'reflect_1001' or 'reflect1001' or 'reflect' or
-        'constant' or 'const' or 'fill' or 'clamp' or 'wrap', default reflect_101
+    border : 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap' or 'pad' or 'constant' or 'const' or
+        'fill', default reflect_101
         What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp,
         `cd` for wrap, and `fill_value` for constant.
     bytes_per_sample_hint : int or list of int, default 0
@@ -1885,16 +1903,20 @@ class Filter(OperatorObject):
         name: Any = ...,
         anchor: int | abc.Sequence[int] | Any | DataNode | None = ...,
         border: Literal[
-            "reflect_101",
-            "reflect101",
+            "edge",
+            "clamp",
+            "reflect",
             "reflect_1001",
             "reflect1001",
-            "reflect",
+            "1001",
+            "reflect_101",
+            "reflect101",
+            "101",
+            "wrap",
+            "pad",
             "constant",
             "const",
             "fill",
-            "clamp",
-            "wrap",
         ]
         | None = ...,
         bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -3032,7 +3054,7 @@ class MultiPaste(OperatorObject):
     out_anchors_rel : float or array of float, constant or per sample or per frame
         `out_anchors`, in shares of the canvas's size.
     output_size : int or list of int, constant or per sample
-        The canvas's (H, W); by default, the images'.
+        The canvas's (H, W) or (H, W, C); by default, the images'.
     preserve : bool, default False
         Run the operator even if nothing uses its outputs.
     shapes : int or array of int, constant or per sample or per frame
@@ -3275,7 +3297,7 @@ class Normalize(OperatorObject):
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     ddof : int, default 0
-        The measured variance divides by this many fewer.
+        The variance divides by this many fewer, or else is 0.
     dtype : DALIDataType, default DALIDataType.FLOAT
         The output's type; see `cast`.
     epsilon : float, default 0.0
@@ -3863,7 +3885,7 @@ class ROIRandomCrop(OperatorObject):
     Parameters
     ----------
     input : input
-        In place of `in_shape`.
+        Its first axes take the place of `in_shape`.
     bytes_per_sample_hint : int or list of int, default 0
         Has no effect. It tunes DALI's internals.
     crop_shape : int or list of int, constant or per sample, required
@@ -4727,8 +4749,9 @@ class Slice(OperatorObject):
         Whether an `anchor` input of floats holds shares rather than indices.
     normalized_shape : bool, default True
         Whether a `shape_input` of floats holds shares rather than extents.
-    out_of_bounds_policy : 'error' or 'pad' or 'constant' or 'trim_to_shape' or 'edge' or
-        'clamp' or 'reflect' or 'reflect_1001' or 'reflect_101' or 'wrap', default error
+    out_of_bounds_policy : 'error' or 'trim_to_shape' or 'pad' or 'constant' or 'const' or
+        'fill' or 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap', default error
         For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or
         continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and
         'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.
@@ -4760,14 +4783,20 @@ class Slice(OperatorObject):
         normalized_shape: builtins.bool | int | None = ...,
         out_of_bounds_policy: Literal[
             "error",
+            "trim_to_shape",
             "pad",
             "constant",
-            "trim_to_shape",
+            "const",
+            "fill",
             "edge",
             "clamp",
             "reflect",
             "reflect_1001",
+            "reflect1001",
+            "1001",
             "reflect_101",
+            "reflect101",
+            "101",
             "wrap",
         ]
         | None = ...,

@@ -9,14 +9,10 @@ from stoker._core.operator import Operator
 from stoker._graph.aliases import warn_of_old_name
 from stoker._graph.calls import call_for_each
 from stoker._graph.namespaces import follow_registry, publish
+from stoker._graph.schemas import OpSchema, class_path, schemas
 from stoker._operators import all_operators
 from stoker._operators.custom.python_function import current_stream
-
-# The words that are not simply capitalised in a class's name.
-_SPELLINGS = {
-    word.lower(): word
-    for word in ("BBox", "COCO", "DL", "MFCC", "MXNet", "RMS", "ROI", "SSD", "TFRecord")
-}
+from stoker._operators.inputs.receiving import of_output
 
 
 class OperatorObject:
@@ -24,6 +20,8 @@ class OperatorObject:
 
     _declaration: ClassVar[type[Operator]]
     _label: ClassVar[str]
+    schema: ClassVar[OpSchema]
+    schema_name: ClassVar[str]
 
     def __init__(self, *positional: Any, **keywords: Any) -> None:
         declaration, label = self._declaration, self._label
@@ -49,18 +47,28 @@ class OperatorObject:
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         operands, keywords = binder.name_positional(self._declaration, inputs, keywords)
         arguments = _joined(self.__given, keywords, self._label, "to the constructor and the call")
-        return call_for_each(self._declaration, operands, self._completed(arguments), self._label)
+        return self._call(operands, arguments)
 
-    def _completed(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return arguments
+    def _call(self, operands: Any, arguments: dict[str, Any]) -> Any:
+        return call_for_each(self._declaration, operands, arguments, self._label)
 
 
 class SourceObject(OperatorObject):
-    def _completed(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Unlike the function, DALI's class works by sample when it is parallel."""
+    """Unlike the function, DALI's class works by sample if parallel, and is fed by output."""
+
+    def _call(self, operands: Any, arguments: dict[str, Any]) -> Any:
         if arguments.get("parallel") and arguments.get("batch") is None:
-            return arguments | {"batch": False}
-        return arguments
+            arguments = arguments | {"batch": False}
+        if arguments.get("source") is not None or not (count := arguments.get("num_outputs")):
+            return super()._call(operands, arguments)
+        outputs, name = [], arguments.get("name")
+        for output in range(count):
+            own = {
+                key: of_output(arguments.get(key), output) for key in ("layout", "dtype", "ndim")
+            }
+            own |= {"name": name and f"{name}[{output}]", "num_outputs": None, "preserve": True}
+            outputs.append(super()._call(operands, arguments | own))
+        return outputs
 
 
 class FunctionObject(OperatorObject):
@@ -78,13 +86,6 @@ def _joined(first: dict[str, Any], second: dict[str, Any], label: str, how: str)
     return second | given
 
 
-def class_path(name: str) -> str:
-    """Turns "readers.file" into "readers.File"."""
-    modules, dot, leaf = name.rpartition(".")
-    words = [_SPELLINGS.get(word, word.capitalize()) for word in leaf.split("_")]
-    return modules + dot + "".join(words)
-
-
 def install(root: str) -> None:
     def offer(name: str, declaration: type[Operator]) -> None:
         path = class_path(name)
@@ -95,7 +96,10 @@ def install(root: str) -> None:
 
 def class_of(declaration: type[Operator], root: str, path: str) -> type:
     module, _, leaf = f"{root}.{path}".rpartition(".")
+    schema = OpSchema(path.replace(".", "__"), declaration)
     members = {
+        "schema": schema,
+        "schema_name": schema.Name(),
         "_declaration": declaration,
         "_label": f"ops.{path}",
         "__module__": module,
@@ -112,3 +116,16 @@ class _ConstructorSignature:
         if instance is not None or owner.__init__ is not OperatorObject.__init__:
             return None
         return binder.signature(owner._declaration, with_inputs=False)
+
+
+def cpu_ops() -> set[str]:
+    """The schema names of the operators that run on the CPU."""
+    return set(schemas("cpu"))
+
+
+def gpu_ops() -> set[str]:
+    return set(schemas("gpu"))
+
+
+def mixed_ops() -> set[str]:
+    return set(schemas("mixed"))

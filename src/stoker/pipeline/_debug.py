@@ -38,7 +38,7 @@ class DataNodeDebug(DataNode):
 
     def get(self) -> Any:
         """A copy of the batch, as a tensor list. In a branch, it has that branch's samples."""
-        return hand_out(self._trace.value(self).copy(), None)
+        return hand_out(self._trace.value(self).copy(), self._node, None)
 
     def shape(self, **options: Any) -> Any:
         """Each sample's shape, as a list of tuples. Given `dtype` or `device`, a node as usual."""

@@ -3,12 +3,14 @@
 from typing import Any
 
 from stoker._core.batch import Stored
-from stoker._core.enums import DALI_TYPES, DALIDataType
+from stoker._core.enums import DALI_TYPES, ENUMERATIONS, DALIDataType
 from stoker._device.batch import DeviceBatch
-from stoker._graph.nodes import DataNode
+from stoker._graph.nodes import DataNode, Node
 from stoker.tensors import TensorListCPU, TensorListGPU
+from stoker.tensors._stand_ins import StandInTensorList
 
 Outputs = tuple[Any, ...]  # each is a TensorListCPU or a TensorListGPU, as the graph has it
+_KEEPING_TYPE = {"random.choice", "copy", "cat", "stack", "_to_gpu", "_to_cpu", "_split", "_merge"}
 
 
 def listed(returned: Any) -> list[Any]:
@@ -20,9 +22,20 @@ def listed(returned: Any) -> list[Any]:
     return [] if returned is None else [returned]
 
 
-def hand_out(batch: Stored, stream: int | None) -> TensorListCPU | TensorListGPU:
+def hand_out(batch: Stored, node: Node, stream: int | None) -> TensorListCPU | TensorListGPU:
+    """Returns the tensor list for one of a node's outputs."""
+    tensors = _tensor_list(batch, node.device, stream)
+    while node.operator.name in _KEEPING_TYPE:
+        node = node.inputs[0]._node
+    dtype = vars(node.operator).get("dtype")
+    if isinstance(dtype, DALIDataType) and dtype in ENUMERATIONS.values():
+        tensors._enumeration = dtype
+    return tensors
+
+
+def _tensor_list(batch: Stored, device: str, stream: int | None) -> TensorListCPU | TensorListGPU:
     if not isinstance(batch, DeviceBatch):
-        return TensorListCPU._of_batch(batch)
+        return (TensorListCPU if device == "cpu" else StandInTensorList)._of_batch(batch)
     if stream is None:
         batch.synchronize()
     else:

@@ -26,7 +26,7 @@ from stoker._engine.recovery import POLICIES, BadSample, Recovery
 from stoker._formats.saving import write_atomically
 from stoker._graph import serialisation
 from stoker._graph.dot import to_dot
-from stoker._graph.nodes import DEFINITION, DataNode, Definition, Node, as_node, in_order
+from stoker._graph.nodes import CALLER, DEFINITION, DataNode, Definition, Node, as_node, in_order
 from stoker._stream import state
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Position
@@ -35,7 +35,7 @@ from stoker.pipeline._debug import DebugEngine
 from stoker.pipeline._loading import FilePath, load_graph
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
 from stoker.pipeline._python_workers import PythonWorkers
-from stoker.pipeline._settings import THREADS, queue_sizes
+from stoker.pipeline._settings import THREADS, OperatorConcurrency, StreamPolicy, queue_sizes
 from stoker.types import CPU_ONLY_DEVICE_ID
 
 
@@ -46,6 +46,7 @@ class _Stack(threading.local):
 
 _defining = _Stack()
 _NOT_IN_DEBUG_MODE = "debug mode offers only `run`, `feed_input`, `reset` and `checkpoint`"
+_SIZE = kinds.at_least(1)
 _NO_EFFECT = "As given. Has no effect."
 
 
@@ -69,7 +70,8 @@ class Pipeline:
     Parameters
     ----------
     batch_size
-        Samples in a batch. External sources may supply fewer.
+        Samples in a batch. External sources may supply fewer. Only a pipeline that is to be
+        deserialised can do without it.
     num_threads
         Worker threads; by default, the process's usable cores, shared among the ranks on the host.
     device_id
@@ -161,7 +163,7 @@ class Pipeline:
         error_limit: float = 0.5,
         rewrite: bool = True,
     ) -> None:
-        batch_size = kinds.at_least(1).checked("batch_size", batch_size)
+        batch_size = None if batch_size in (None, -1) else _SIZE.checked("batch_size", batch_size)
         if num_threads not in (None, -1):
             num_threads = THREADS.checked("num_threads", num_threads)
         has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
@@ -198,8 +200,8 @@ class Pipeline:
             "max_streams": -1 if max_streams is None else max_streams,
             "default_cuda_stream_priority": default_cuda_stream_priority or 0,
             "enable_memory_stats": enable_memory_stats,
-            "stream_policy": stream_policy,
-            "concurrency": concurrency,
+            "stream_policy": stream_policy and StreamPolicy(stream_policy),
+            "concurrency": concurrency and OperatorConcurrency(concurrency),
         }
         self._python_workers = PythonWorkers(py_num_workers, py_start_method, py_callback_pickler)
         self._building = _Guard()
@@ -247,8 +249,9 @@ class Pipeline:
 
     @classmethod
     def current(cls) -> Self | None:
-        """The pipeline whose `with` block or definition is running on this thread."""
-        return cast("Self | None", _defining.entries[-1][0]) if _defining.entries else None
+        """The pipeline whose `with` block, definition or Python function is running here."""
+        entries = _defining.entries
+        return cast("Self | None", entries[-1][0] if entries else CALLER.get()())
 
     @classmethod
     def push_current(cls, pipeline: "Pipeline | None") -> Self | None:
@@ -309,6 +312,7 @@ class Pipeline:
         """Completes the graph."""
         if self._debugged is not None:
             raise NotImplementedError(_NOT_IN_DEBUG_MODE)
+        _SIZE.checked("batch_size", self.batch_size)
         if not self._graph_outputs and self._overrides("define_graph"):
             Pipeline.push_current(self)
             try:
@@ -351,7 +355,10 @@ class Pipeline:
         restored, this = self._restored, weakref.proxy(self)  # the engine must not keep it alive
         seed = self.seed if restored is None else restored.seed
         is_seeded, seed = self.seed is not None, secrets.randbits(63) if seed is None else seed
-        program = Program(seed, is_seeded, self.batch_size, self._placer)
+        program = Program(
+            seed, is_seeded, _SIZE.checked("batch_size", self.batch_size), self._placer
+        )
+        program.pipeline = weakref.ref(self)
         program.notes_sizes = self.enable_memory_stats
         position = Position() if restored is None else restored.position
         settings = Settings(
@@ -410,6 +417,8 @@ class Pipeline:
         """Starts as many batches as the prefetch queue has room for, and returns at once."""
         self._engine.prefetch()
 
+    _prefetch = schedule_run  # home-made iterators for DALI call this
+
     def outputs(self, cuda_stream: Any = None) -> Outputs:
         """Waits for the next batch. It stays valid for as long as anything refers to it.
 
@@ -421,7 +430,8 @@ class Pipeline:
 
     def _handed_out(self, stream: int | None, batches: list[Stored]) -> Outputs:
         engine, began = self._engine, perf_counter_ns()
-        outputs = tuple([hand_out(batch, stream) for batch in self._declared.apply(batches)])
+        pairs = zip(self._declared.apply(batches), engine.program.outputs, strict=True)
+        outputs = tuple([hand_out(batch, node, stream) for batch, (node, _) in pairs])
         if engine.program.gpu is not None:
             engine.meter.note_wait_for_gpu(began)
         return outputs
@@ -489,6 +499,7 @@ class Pipeline:
     # Saving and showing the graph
 
     def _saved_settings(self) -> dict[str, Any]:
+        flags = {name: self._settings[name] for name in ("stream_policy", "concurrency")}
         return {
             "batch_size": self.batch_size,
             "num_threads": self.num_threads,
@@ -498,7 +509,9 @@ class Pipeline:
             "rewrite": self._rewrite,
             "on_error": self._recovery.policy,
             "error_limit": self._recovery.limit,
-        } | self._declared.arguments
+            **self._declared.arguments,
+            **{name: flag.value for name, flag in flags.items() if flag},
+        }
 
     def serialize(
         self, define_graph: Callable[[], Any] | None = None, filename: FilePath | None = None
@@ -518,7 +531,9 @@ class Pipeline:
 
     def deserialize_and_build(self, serialized_pipeline: bytes | str) -> None:
         """Takes the graph from what `serialize` returned, and keeps this pipeline's settings."""
-        self._build_from(load_graph(serialized_pipeline, None))
+        graph = load_graph(serialized_pipeline, None)
+        self._settings["batch_size"] = self.batch_size or graph.settings.get("batch_size")
+        self._build_from(graph)
 
     def _build_from(self, graph: serialisation.Graph) -> None:
         self.set_outputs(*graph.outputs)

@@ -24,6 +24,7 @@ TensorT = TypeVar("TensorT")
 class TensorList(Generic[TensorT]):
     _device: ClassVar[str]
     _batch: Any
+    _enumeration: DALIDataType | None = None
 
     @classmethod
     def _of_batch(cls, batch: Stored) -> Self:
@@ -39,6 +40,8 @@ class TensorList(Generic[TensorT]):
 
     @property
     def dtype(self) -> DALIDataType:
+        if self._enumeration is not None and self._batch.dtype == np.int32:
+            return self._enumeration
         return DALI_TYPES.get(self._batch.dtype, DALIDataType.NO_TYPE)
 
     def shape(self) -> list[tuple[int, ...]]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stoker._core.arrays import Array, address_of
+from stoker._core.arrays import Array, address_of, view_memory
 from stoker._core.batch import Batch
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.foreign import (
@@ -43,6 +43,9 @@ class TensorCPU(SampleHolder):
 
     def __init__(self, data: Any, layout: str | None = None, is_pinned: bool = False) -> None:
         sample = read_sample(data)
+        if (array := sample.array).flags.c_contiguous and _is_unversioned_capsule(data):
+            # Such a capsule cannot say that it is writable, so NumPy takes it not to be.
+            sample = Sample(view_memory(address_of(array), array.shape, array.dtype, array))
         self._sample = sample._replace(array=np.require(sample.array, requirements=["C", "A", "W"]))
         if layout is not None:
             self.set_layout(layout)
@@ -233,6 +236,10 @@ class TensorListCPU(BatchHolder, TensorList[TensorCPU]):
         contents = listed(self._batch.samples(), elements, ",\n\n ")
         shape = listed(self.shape(), str, ", ")
         return printed(self, contents, num_samples=len(self), shape=shape)
+
+
+def _is_unversioned_capsule(data: Any) -> bool:
+    return type(data).__name__ == "PyCapsule" and "versioned" not in repr(data)
 
 
 def _copy_to(pointer: ctypes.c_void_p | int, arrays: Iterable[Array]) -> None:

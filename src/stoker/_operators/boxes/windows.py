@@ -45,7 +45,11 @@ class ROIRandomCrop(Seeded, name="roi_random_crop"):
     """
 
     devices = ("cpu",)
-    inputs = (Input("input", "In place of `in_shape`.", needs=Needs.FORM, optional=True),)
+    inputs = (
+        Input(
+            "input", "Its first axes take the place of `in_shape`.", needs=Needs.FORM, optional=True
+        ),
+    )
 
     crop_shape = per_sample(kinds.INTS, REQUIRED, "The window's shape.")
     roi_start = per_sample(kinds.INTS, REQUIRED, "The region's start.")
@@ -74,7 +78,11 @@ class ROIRandomCrop(Seeded, name="roi_random_crop"):
         require(start <= end, lambda i: f"{region(i)} ends before it starts")
         low, high = np.minimum(start, end - crop), np.maximum(start, end - crop)
         if data or self.in_shape is not None:
-            shape = self._checked("input", data[0].shapes) if data else self._checked("in_shape")
+            shape = (
+                self._checked("input", data[0].shapes[:, : crop.shape[1]])
+                if data
+                else self._checked("in_shape")
+            )
             require(
                 (start >= 0) & (end <= shape),
                 lambda i: f"{region(i)} does not fit in the shape {of_sample(shape, i)}",

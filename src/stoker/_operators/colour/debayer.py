@@ -40,7 +40,7 @@ class Debayer(Operator, name="debayer"):
         "as in OpenCV: (0, 0) if the sensor's first pixel is red.",
     )
     algorithm = option(
-        kinds.one_of(*_ALGORITHMS),
+        kinds.any_case(*_ALGORITHMS),
         "bilinear_ocv",
         "Bilinear; with green along the edges; by a variable number of gradients, for uint8; "
         "bilinear and then grey; or with green along the axis where red or blue changes less.",

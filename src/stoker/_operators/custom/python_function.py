@@ -13,6 +13,7 @@ from stoker._core.schema import REQUIRED, Input, no_effect, option
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
+from stoker._graph.nodes import CALLER
 from stoker._operators.inputs.receiving import (
     Receiver,
     check_entries,
@@ -144,6 +145,7 @@ class FunctionOperator(WithEffects):
         gpu = self.gpu
         stream = None if gpu is None else gpu.kernel_stream
         receiver, previous = Receiver(gpu, stream), _STREAM.set(stream)
+        caller = CALLER.set(vars(self).get("_pipeline") or CALLER.get())
         try:
             with nullcontext() if gpu is None else gpu.driver.using(gpu.kernel_stream):
                 returned = self.function(*(self._argument(batch, sample) for batch in batches))
@@ -153,6 +155,7 @@ class FunctionOperator(WithEffects):
                 return list(map(receiver.sample, items))
         finally:
             _STREAM.reset(previous)
+            CALLER.reset(caller)
 
     def _argument(self, batch: Stored, sample: int | None) -> Any:
         if sample is None:

@@ -11,16 +11,11 @@ from stoker._kernels import borders
 from stoker._kernels.local import tables
 from stoker._operators.checks import require_type
 from stoker._operators.filters.axes import data_axes, on_axes, output_type
-from stoker._operators.filters.windows import TYPES, anchors_in, any_case, slid
+from stoker._operators.filters.windows import TYPES, anchors_in, slid
 from stoker._plans.copy import Copy
+from stoker._plans.take import BORDERS, FILLING_BORDERS
 
-_BORDERS = {
-    **dict.fromkeys(("reflect_101", "reflect101"), borders.REFLECT_101),
-    **dict.fromkeys(("reflect_1001", "reflect1001", "reflect"), borders.REFLECT),
-    **dict.fromkeys(("constant", "const", "fill"), borders.CONSTANT),
-    "clamp": borders.CLAMP,
-    "wrap": borders.WRAP,
-}
+_BORDERS = BORDERS | dict.fromkeys(FILLING_BORDERS, borders.CONSTANT)
 
 
 class Filter(Operator, name="filter"):
@@ -38,13 +33,13 @@ class Filter(Operator, name="filter"):
         kinds.INTS, -1, "The filter's element that lies on the result's place; -1 is its middle."
     )
     border = option(
-        any_case(_BORDERS),
+        kinds.any_case(*_BORDERS),
         "reflect_101",
         "What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp, "
         "`cd` for wrap, and `fill_value` for constant.",
     )
     mode = option(
-        any_case(dict.fromkeys(("same", "valid"))),
+        kinds.any_case("same", "valid"),
         "same",
         "With 'valid', only the places where the whole filter is inside the data are kept.",
     )

@@ -12,7 +12,7 @@ from stoker._kernels import borders
 from stoker._kernels.local import tables
 from stoker._operators.checks import by_axis, require_rule, require_type
 from stoker._operators.filters.axes import data_axes
-from stoker._operators.filters.windows import TYPES, anchors_in, any_case, slid
+from stoker._operators.filters.windows import TYPES, anchors_in, slid
 
 _WIDEST_MEDIAN, _WIDEST_MASK = 127, 4095
 _IMAGES = Input(
@@ -54,7 +54,7 @@ class _Morphology(Operator):
         kinds.at_least(0), 1, "Grow the box to what so many applications in turn would cover."
     )
     border_mode = option(
-        any_case(borders.OPENCV_NAMES),
+        kinds.any_case(*borders.OPENCV_NAMES),
         "constant",
         "What comes before `abcd`: nothing that counts for constant, `aa` for replicate, `ba` for "
         "reflect, `cb` for reflect_101, and `cd` for wrap.",

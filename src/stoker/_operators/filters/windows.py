@@ -1,11 +1,10 @@
 """What the operators that slide a box over their input share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
@@ -16,11 +15,6 @@ from stoker._operators.filters.axes import on_axes
 from stoker._plans.local import EVERYWHERE, Local, settings
 
 TYPES = ("uint8", "int8", "uint16", "int16", "float16", "float32")  # those that float32 holds
-
-
-def any_case(choices: Mapping[str, Any]) -> kinds.Kind[str]:
-    exact = kinds.one_of(*choices)
-    return kinds.Kind(exact.label, lambda value: exact.parse(kinds.TEXT.parse(value).lower()))
 
 
 def anchors_in(sizes: Array, given: Array) -> Array:

@@ -15,7 +15,7 @@ from stoker._operators.geometry.windows import FixedWindow, require_inside
 from stoker._plans.copy import Copy
 from stoker._plans.gather import Scaling
 from stoker._plans.plan import Window
-from stoker._plans.take import BORDERS, Take
+from stoker._plans.take import BORDERS, FILLING_BORDERS, Take
 
 _LAYOUTS = ("HWC", "CHW", "DHWC", "CDHW", "FHWC", "FCHW", "CFHW", "FDHWC", "FCDHW", "CFDHW")
 
@@ -24,7 +24,7 @@ class Bordered(Operator):
     """What to do with a window that does not fit."""
 
     out_of_bounds_policy = option(
-        kinds.one_of("error", "pad", "constant", "trim_to_shape", *BORDERS),
+        kinds.any_case("error", "trim_to_shape", *FILLING_BORDERS, *BORDERS),
         "error",
         "For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or "
         "continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and "
@@ -45,7 +45,7 @@ class Bordered(Operator):
 
     def copy(self, images: Value, window: Window | None, **write: Any) -> Copy:
         policy = self.out_of_bounds_policy
-        if policy in ("pad", "constant"):
+        if policy in FILLING_BORDERS:
             shapes = images.shapes if window is None else window.extent
             fill = np.array(self.fill_values, np.float32)
             _require_channels("`fill_values`", fill, shapes, images.layout)

@@ -13,6 +13,7 @@ from stoker._plans import tiny
 from stoker._plans.compose import Piece, composed, for_all
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Window
+from stoker._plans.provenance import pasted_sources
 from stoker._plans.views import take_samples
 
 _LARGEST_SIDE = 2**31
@@ -82,7 +83,9 @@ class MultiPaste(Operator, name="multi_paste"):
     shapes_rel = _regions(kinds.FLOAT, "`shapes`, in shares of the image's size, rounded up.")
     out_anchors = _regions(kinds.INT, "Where each region goes on the canvas; by default, to zero.")
     out_anchors_rel = _regions(kinds.FLOAT, "`out_anchors`, in shares of the canvas's size.")
-    output_size = per_sample(kinds.INTS, None, "The canvas's (H, W); by default, the images'.")
+    output_size = per_sample(
+        kinds.INTS, None, "The canvas's (H, W) or (H, W, C); by default, the images'."
+    )
     dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
     def validate(self) -> None:
@@ -117,6 +120,7 @@ class MultiPaste(Operator, name="multi_paste"):
             anchor[area] = anchors[:, number]
             pieces.append(Piece(image, Window(start, extent), anchor))
         canvas = composed(pieces, shapes, batches[0].layout)
+        canvas.sources = pasted_sources(images, counts)
         return canvas if self.dtype is None else Copy(canvas, dtype=self.dtype)
 
     def _images(self, batches: tuple[Value, ...]) -> tuple[list[Value], Array]:
@@ -150,10 +154,14 @@ class MultiPaste(Operator, name="multi_paste"):
             if any((batch.shapes[:, -3:-1] != shapes[0, -3:-1]).any() for batch in batches):
                 raise ValueError("`output_size` is required, since the images differ in size")
             return shapes
-        if size.shape[1] != 2:
-            raise ValueError(f"`output_size` must have 2 values, got {size.shape[1]}")
+        if size.shape[1] not in (2, 3):
+            raise ValueError(f"`output_size` must have 2 or 3 values, got {size.shape[1]}")
+        require(
+            size[:, 2:] == shapes[:, -1:],
+            lambda i: f"`output_size` is {of_sample(size, i)}, for {shapes[i, -1]} channels",
+        )
         require(size >= 0, lambda i: f"`output_size` cannot be {of_sample(size, i)}")
-        shapes[:, -3:-1] = size
+        shapes[:, -3:-1] = size[:, :2]
         return shapes
 
     def _pairs(self, name: str, sizes: Array, counts: Array, default: Array) -> Array:

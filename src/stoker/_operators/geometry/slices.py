@@ -10,9 +10,9 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Batch
 from stoker._core.errors import require
 from stoker._core.operator import Operator
-from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._core.schema import Input, Needs, option, per_axis
 from stoker._operators.geometry.windows import round_half_away
-from stoker._operators.tensors.axes import chosen_axes
+from stoker._operators.tensors.axes import chosen_axes, in_alike_parts
 from stoker._plans.plan import Window
 
 SLICE_INPUTS = (
@@ -23,23 +23,24 @@ SLICE_INPUTS = (
 _STARTS = ("start", "rel_start")
 _ENDS = ("end", "rel_end", "shape", "rel_shape")
 _FARTHEST = 2.0**53
+_USUAL_LAYOUTS = {2: "HW", 3: "HWC", 4: "DHWC"}  # for `axis_names` on data that has none
 
 
 class SliceWindow(Operator):
     """A window given by named arguments, or by `SLICE_INPUTS` after the operator's first input."""
 
-    axes = per_sample(
+    axes = per_axis(
         kinds.INTS,
         [1, 0],
         "The axes that the coordinates are for; -1 is the last. Or `axis_names`.",
     )
     axis_names = option(kinds.TEXT, "WH", "The axes that the coordinates are for, by letter.")
-    start = per_sample(kinds.INTS, None, "The window's first index on each axis.")
-    rel_start = per_sample(kinds.FLOATS, None, "`start`, as a share of the axis.")
-    end = per_sample(kinds.INTS, None, "The index just past the window on each axis.")
-    rel_end = per_sample(kinds.FLOATS, None, "`end`, as a share of the axis.")
-    shape = per_sample(kinds.INTS, None, "The window's extent on each axis.")
-    rel_shape = per_sample(kinds.FLOATS, None, "`shape`, as a share of the axis.")
+    start = per_axis(kinds.INTS, None, "The window's first index on each axis.")
+    rel_start = per_axis(kinds.FLOATS, None, "`start`, as a share of the axis.")
+    end = per_axis(kinds.INTS, None, "The index just past the window on each axis.")
+    rel_end = per_axis(kinds.FLOATS, None, "`end`, as a share of the axis.")
+    shape = per_axis(kinds.INTS, None, "The window's extent on each axis.")
+    rel_shape = per_axis(kinds.FLOATS, None, "`shape`, as a share of the axis.")
     normalized_anchor = option(
         kinds.BOOL, True, "Whether an `anchor` input of floats holds shares rather than indices."
     )
@@ -63,6 +64,17 @@ class SliceWindow(Operator):
 
     def window(self, shapes: Array, layout: str, *inputs: Batch) -> Window:
         """The window may reach outside the sample."""
+
+        def corners(part: SliceWindow, rows: slice) -> Array:
+            given = [
+                b.array() if rows.start is None else b.sample(rows.start)[None] for b in inputs
+            ]
+            return np.stack(part._window(shapes[rows], layout, given), axis=1)
+
+        both = in_alike_parts(self, corners)
+        return Window(both[:, 0].copy(), both[:, 1].copy())
+
+    def _window(self, shapes: Array, layout: str, inputs: list[Array]) -> Window:
         axes = self._axes(shapes.shape[1], layout)
         if inputs:
             return window_on(axes, shapes, lambda sizes: self._from_inputs(sizes, *inputs))
@@ -71,13 +83,13 @@ class SliceWindow(Operator):
 
     def _axes(self, ndim: int, layout: str) -> Array:
         names = self.axis_names if "axis_names" in self.given else None
-        axes = chosen_axes(self.axes, names, layout, ndim)
+        axes = chosen_axes(self.axes, names, layout or _USUAL_LAYOUTS.get(ndim, ""), ndim)
         return np.arange(ndim)[None] if axes is None or axes.shape[1] == 0 else axes
 
-    def _from_inputs(self, sizes: Array, anchor: Batch, shape: Batch) -> tuple[Array, Array]:
+    def _from_inputs(self, sizes: Array, anchor: Array, shape: Array) -> tuple[Array, Array]:
         start, extent = (
-            _for_each_axis(declared.name, batch.array(), sizes, may_repeat=False)
-            for declared, batch in zip(SLICE_INPUTS, (anchor, shape), strict=True)
+            _for_each_axis(declared.name, values, sizes, may_repeat=False)
+            for declared, values in zip(SLICE_INPUTS, (anchor, shape), strict=True)
         )
         if self.normalized_anchor and start.dtype.kind == "f":
             start = start.astype(np.float64) * sizes

@@ -10,7 +10,7 @@ from stoker._core import kinds
 from stoker._core.arrays import Array, address_of
 from stoker._core.batch import Batch
 from stoker._core.convert import saturate
-from stoker._core.enums import DALI_TYPES
+from stoker._core.enums import DALI_TYPES, stored_type
 from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, option
@@ -43,7 +43,7 @@ def _narrowed(array: Array) -> Array:
 
 
 class _Repeating(Operator):
-    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type, reached as by `cast`.")
+    dtype = option(kinds.TENSOR_TYPE, None, "The output's type, reached as by `cast`.")
     shape = option(
         kinds.list_of(kinds.at_least(0)),
         None,
@@ -56,7 +56,8 @@ class _Repeating(Operator):
         if values.size not in (1, math.prod(shape)):
             raise ValueError(f"{values.size} values do not fill a `shape` of {shape}")
         check_layout(self.layout, len(shape))
-        values = _narrowed(values) if self.dtype is None else saturate(values.ravel(), self.dtype)
+        dtype = self.dtype and stored_type(self.dtype)
+        values = _narrowed(values) if dtype is None else saturate(values.ravel(), dtype)
         self._tensor = np.empty(shape, values.dtype)
         self._tensor.reshape(-1)[:] = values.ravel()
 

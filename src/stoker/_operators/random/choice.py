@@ -37,12 +37,14 @@ class Choice(Shaped, name="random.choice"):
         is_used = np.arange(picks.shape[1]) < counts[:, None]
         if choices.ndim == 0:
             return tiny.ragged(picks[is_used].astype(choices.dtype), shapes, "", None)
+        # One axis of draws takes the name of the axis that is drawn from.
+        layout = {0: choices.layout[1:], 1: choices.layout}.get(shapes.shape[1], "")
         if choices.ndim == 1:
             values = np.take_along_axis(tiny.padded(choices)[0], picks, axis=1)
-            return tiny.ragged(values[is_used], shapes, "", None)
+            return tiny.ragged(values[is_used], shapes, layout, None)
         window = Window.whole(np.column_stack([counts, choices.shapes[:, 1:]]))
         rows = Take(choices, window, lists={0: picks})
-        return reshaped(rows, np.column_stack([shapes, choices.shapes[:, 1:]]), "")
+        return reshaped(rows, np.column_stack([shapes, choices.shapes[:, 1:]]), layout)
 
     def _picks(self, lengths: Array, uniform: Array) -> Array:
         if self.p is None:

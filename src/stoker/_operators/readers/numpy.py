@@ -122,6 +122,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
 
     def _region(self, whole: ReadArrays) -> Value:
         given = {name: getattr(self, name) for name in _STARTS + _ENDS if name in self.given}
+        given = {name: values for name, values in given.items() if values.size}
         if not given:
             return whole
         axes = np.array([self.roi_axes or range(whole.ndim)], np.int64)

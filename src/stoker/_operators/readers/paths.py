@@ -25,9 +25,9 @@ class Read(Operator, name="io.file.read"):
         self._estimate = SizeEstimate()
 
     def plan(self, paths: Batch) -> Value:
-        if paths.dtype != np.uint8 or paths.ndim != 1:
+        if paths.dtype not in (np.uint8, np.int8) or paths.ndim != 1:
             raise TypeError(
-                "each path must be a vector of uint8, as np.frombuffer(os.fsencode(path), 'u1') "
+                "each path must be a vector of bytes, as np.frombuffer(os.fsencode(path), 'u1') "
                 f"gives; got {paths.ndim}-dimensional {paths.dtype}"
             )
         names = [sample.tobytes() for sample in paths.samples()]

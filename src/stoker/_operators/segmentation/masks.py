@@ -161,7 +161,10 @@ class RandomObjectBBox(Seeded, name="segmentation.random_object_bbox"):
                 lowest = background.copy()
                 np.minimum.at(lowest, labels.owners, values.astype(np.int64))
                 has_zero = labels.only(values == 0).counts > 0
-                background = np.where(has_zero, lowest - 1, 0)
+                background = np.where(has_zero, lowest - 1, 0).astype(np.int32)
+                # Below the lowest INT32 it wraps around, and may then meet other classes.
+                while (is_taken := labels.only(values == labels.spread(background)).counts).any():
+                    background -= is_taken > 0
             labels.require(
                 values != labels.spread(background),
                 lambda i: f"class {values[i]} is also the `background`",

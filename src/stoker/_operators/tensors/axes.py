@@ -1,12 +1,18 @@
 """Arguments that name axes."""
 
+import copy
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from stoker._core import kinds
 from stoker._core.arrays import Array
-from stoker._core.errors import of_sample, require
+from stoker._core.errors import SampleError, of_sample, require
 from stoker._core.operator import Operator
 from stoker._core.schema import option
+
+Op = TypeVar("Op", bound=Operator)
 
 
 def axes_named(names: str, layout: str) -> list[int]:
@@ -42,6 +48,30 @@ def chosen_axes(
     if names is not None:
         axes = axes_named(names, layout)
     return None if axes is None else counted_from_zero(np.array(axes, np.int64, ndmin=2), ndim)
+
+
+def in_alike_parts(operator: Op, compute: Callable[[Op, slice], Array]) -> Array:
+    """Returns a row for each sample. `compute` gets samples whose axes are equal in number.
+
+    That is all of them at once or, if a `per_axis` argument is ragged, one at a time.
+    """
+    values = {
+        name: value
+        for name in operator.given
+        if operator.arguments[name].per_sample and (value := getattr(operator, name)) is not None
+    }
+    if list not in map(type, values.values()):
+        return compute(operator, slice(None))
+    one, rows = copy.copy(operator), []
+    for sample in range(operator.iteration.size):
+        for name, value in values.items():
+            own = value[sample % len(value)]
+            vars(one)[name] = own if isinstance(value, list) else own[None]
+        try:
+            rows.append(compute(one, slice(sample, sample + 1)))
+        except ValueError as error:
+            raise SampleError(sample, str(error)) from None
+    return np.concatenate(rows)
 
 
 def with_axis_name(layout: str, ndim: int, axis: int, name: str | None) -> str:

@@ -3,6 +3,7 @@
 from stoker._core import kinds
 from stoker._core.arrays import DType
 from stoker._core.batch import Value
+from stoker._core.enums import stored_type
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option
 from stoker._plans.copy import Copy
@@ -24,10 +25,10 @@ class Cast(Operator, name="cast"):
 
     inputs = (_TENSORS,)
 
-    dtype = option(kinds.ELEMENT_TYPE, REQUIRED, "The output's type.")
+    dtype = option(kinds.TENSOR_TYPE, REQUIRED, "The output's type.")
 
     def plan(self, tensors: Value) -> Value:
-        return converted(tensors, self.dtype)
+        return converted(tensors, stored_type(self.dtype))
 
 
 class CastLike(Operator, name="cast_like"):

@@ -8,10 +8,10 @@ from stoker._core.batch import Batch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
-from stoker._core.schema import Input, option, per_sample
+from stoker._core.schema import Input, option, per_axis, per_sample
 from stoker._operators.geometry.crop import Bordered
 from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
-from stoker._operators.tensors.axes import chosen_axes, counted_from_zero
+from stoker._operators.tensors.axes import chosen_axes, counted_from_zero, in_alike_parts
 from stoker._plans.copy import Copy
 from stoker._plans.plan import Window
 from stoker._plans.selection import select
@@ -73,29 +73,33 @@ class Pad(Operator, name="pad"):
 
     inputs = (_TENSORS,)
 
-    axes = per_sample(kinds.INTS, None, "The axes to pad; -1 is the last. By default, all.")
+    axes = per_axis(kinds.INTS, None, "The axes to pad; -1 is the last. By default, all.")
     axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
-    shape = per_sample(
+    shape = per_axis(
         kinds.INTS, None, "The least extent on each of those axes. -1 is the largest in the batch."
     )
-    align = per_sample(kinds.INTS, None, "Extents become multiples of this: one, or one an axis.")
+    align = per_axis(kinds.INTS, None, "Extents become multiples of this: one, or one an axis.")
     fill_value = per_sample(kinds.FLOAT, 0.0, "The padding, truncated for an integer type.")
 
     def validate(self) -> None:
         self.forbid_together("axes", "axis_names")
 
     def plan(self, tensors: Value) -> Value:
+        extent = in_alike_parts(self, lambda part, rows: part._extent(tensors, rows))
+        fill = self.fill_value if tensors.dtype.kind == "f" else np.trunc(self.fill_value)
+        return Copy(tensors, window=Window.whole(extent), fill=fill[:, None])
+
+    def _extent(self, tensors: Value, rows: slice) -> Array:
         axes = chosen_axes(self.axes, self.axis_names, tensors.layout, tensors.ndim)
         if axes is None or axes.shape[1] == 0:
             axes = np.arange(tensors.ndim)[None]
         least, align = self._for_each("shape", axes, -1), self._for_each("align", axes, 1)
         require(align > 0, lambda i: f"`align` must be positive, got {of_sample(align, i)}")
-        start, extent = Window.whole(tensors.shapes.copy())
+        extent = tensors.shapes[rows].copy()
         chosen = np.arange(len(extent))[:, None], axes
-        least = np.where(least > 0, least, extent.max(axis=0, initial=0)[axes])
+        least = np.where(least > 0, least, tensors.shapes.max(axis=0, initial=0)[axes])
         extent[chosen] = -(-np.maximum(extent[chosen], least) // align) * align
-        fill = self.fill_value if tensors.dtype.kind == "f" else np.trunc(self.fill_value)
-        return Copy(tensors, window=Window(start, extent), fill=fill[:, None])
+        return extent
 
     def _for_each(self, name: str, axes: Array, default: int) -> Array:
         values = getattr(self, name)

@@ -56,7 +56,11 @@ class Normalize(FixedAxes, name="normalize"):
     mean = ragged(_STATISTIC, "A scalar, or a tensor that broadcasts against the input.")
     stddev = ragged(_STATISTIC, "A scalar, or a tensor that broadcasts against the input.")
     batch = option(kinds.BOOL, False, "Measure over the whole batch, not each sample by itself.")
-    ddof = option(kinds.at_least(0), 0, "The measured variance divides by this many fewer.")
+    ddof = option(
+        kinds.at_least(0),
+        0,
+        "The variance divides by this many fewer, or else is 0.",
+    )
     epsilon = option(kinds.FLOAT, 0.0, "Is added to the variance.")
     scale = option(kinds.FLOAT, 1.0, "Multiplies the normalised value.")
     shift = option(kinds.FLOAT, 0.0, "Is added last.")
@@ -142,7 +146,10 @@ class Normalize(FixedAxes, name="normalize"):
         self, tensors: Value, axes: list[int], operation: int, counts: Array, ddof: int
     ) -> Value:
         if not self.batch:
-            return reduced(tensors, axes, operation, _FLOAT32, divisor=(counts - ddof).clip(1))
+            mean = reduced(tensors, axes, operation, _FLOAT32, divisor=(counts - ddof).clip(1))
+            if (counts > ddof).all():
+                return mean
+            return apply("*", mean, Batch.of_array((counts > ddof).astype(np.float32)))
         sums: Batch = self.iteration.compute(reduced(tensors, axes, operation, _FLOAT64))
         require(
             sums.shapes == sums.shapes[:1],
@@ -151,5 +158,6 @@ class Normalize(FixedAxes, name="normalize"):
                 f"{tensors.shapes[i].tolist()} and the first is {tensors.shapes[0].tolist()}"
             ),
         )
-        average = sums.array().sum(axis=0, keepdims=True) / max(int(counts.sum()) - ddof, 1)
+        freedom = int(counts.sum()) - ddof
+        average = sums.array().sum(axis=0, keepdims=True) / (freedom if freedom > 0 else np.inf)
         return for_all(average.astype(np.float32), len(tensors))

@@ -43,6 +43,7 @@ class CoordTransform(Operator, name="coord_transform"):
     """Computes `M @ point + T` for the points, or the colours, along the last axis."""
 
     inputs = (Input("input", "Tensors whose last axis holds each point's n coordinates."),)
+    repeats_for_frames = True
 
     M = matrix_argument("An m by n matrix, its rows one after another, or one factor for all.")
     T = matrix_argument("The m values to add, or one for all.")

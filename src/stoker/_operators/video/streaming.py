@@ -55,7 +55,10 @@ class Video(Source, DecodesVideo, name="experimental.inputs.video"):
 
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
         """The video's clips, each as the video's ticket and a first frame."""
-        require_encoded(files := read_batch(data))
+        files = read_batch(data)
+        if files.ndim > 1 and (files.shapes[:, :-1] == 1).all():
+            files = files.changed(shapes=files.shapes[:, -1:], layout="")
+        require_encoded(files)
         if len(files) != 1:
             raise ValueError(f"videos must be fed one at a time, got a batch of {len(files)}")
         ticket = next(self._tickets)

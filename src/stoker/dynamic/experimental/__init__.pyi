@@ -209,16 +209,20 @@ def filter(
     device: Any = ...,
     anchor: int | abc.Sequence[int] | Any | Batch | Tensor | None = ...,
     border: Literal[
-        "reflect_101",
-        "reflect101",
+        "edge",
+        "clamp",
+        "reflect",
         "reflect_1001",
         "reflect1001",
-        "reflect",
+        "1001",
+        "reflect_101",
+        "reflect101",
+        "101",
+        "wrap",
+        "pad",
         "constant",
         "const",
         "fill",
-        "clamp",
-        "wrap",
     ]
     | None = ...,
     bytes_per_sample_hint: int | abc.Sequence[int] | Any | None = ...,
@@ -239,8 +243,9 @@ def filter(
         A constant border's value; else 0.
     anchor : int or list of int, constant or per sample or per frame, default -1
         The filter's element that lies on the result's place; -1 is its middle.
-    border : 'reflect_101' or 'reflect101' or 'reflect_1001' or 'reflect1001' or 'reflect' or
-        'constant' or 'const' or 'fill' or 'clamp' or 'wrap', default reflect_101
+    border : 'edge' or 'clamp' or 'reflect' or 'reflect_1001' or 'reflect1001' or '1001' or
+        'reflect_101' or 'reflect101' or '101' or 'wrap' or 'pad' or 'constant' or 'const' or
+        'fill', default reflect_101
         What comes before `abcd`: `cb` for reflect_101, `ba` for reflect_1001, `aa` for clamp,
         `cd` for wrap, and `fill_value` for constant.
     bytes_per_sample_hint : int or list of int, default 0

@@ -1,6 +1,8 @@
 """Iterators that hand a pipeline's batches to JAX, and JAX functions as operators."""
 
 from stoker._core.frameworks import needing as _needing
+from stoker._core.modules import imported_on_use as _imported_on_use
+from stoker._core.modules import offer_submodules as _offer_submodules
 
 with _needing(__name__, "jax"):
     from stoker.plugin.base_iterator import LastBatchPolicy
@@ -9,3 +11,6 @@ with _needing(__name__, "jax"):
     from stoker.plugin.jax._iterator import DALIGenericIterator
 
 __all__ = ["DALIGenericIterator", "LastBatchPolicy", "data_iterator", "fn"]
+__getattr__ = _imported_on_use(__name__, "clu")
+
+_offer_submodules(__name__, "iterator")

@@ -4,11 +4,11 @@ from stoker._core.frameworks import needing as _needing
 from stoker.plugin.base_iterator import LastBatchPolicy
 
 with _needing(__name__, "torch"):
-    from stoker.plugin.pytorch import experimental, fn, loader_evaluator
+    from stoker.plugin.pytorch import experimental, fn, loader_evaluator, torch_utils
     from stoker.plugin.pytorch._function import TorchPythonFunction
     from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator
     from stoker.plugin.pytorch._ragged import DALIRaggedIterator
-    from stoker.plugin.pytorch._tensors import feed_ndarray, to_torch_type
+    from stoker.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
 
 __all__ = [
     "DALIClassificationIterator",
@@ -21,4 +21,5 @@ __all__ = [
     "fn",
     "loader_evaluator",
     "to_torch_type",
+    "torch_utils",
 ]

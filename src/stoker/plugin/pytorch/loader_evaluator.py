@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from stoker._core.modules import offer_submodules
 from stoker._formats.saving import write_atomically
 
 __all__ = ["LoaderEvaluator"]
+
+offer_submodules(__name__, "loader")
 
 
 class LoaderEvaluator:
@@ -44,26 +47,26 @@ class LoaderEvaluator:
         self.num_cached_batches, self.metrics_file = num_cached_batches, metrics_file
         self._waits: list[float] = []
         self._elapsed = 0.0
-        self._cached: list[Any] = []
+        self.cached_batches: list[Any] = []
         if mode == "replay":
             batches = iter(dataloader)
-            self._cached = list(itertools.islice(batches, num_cached_batches))
-            if not self._cached:
+            self.cached_batches = list(itertools.islice(batches, num_cached_batches))
+            if not self.cached_batches:
                 raise ValueError("the loader has no batch to replay")
             try:
                 self._steps = len(dataloader)
             except TypeError:
                 self._steps = 0
-            self._steps = self._steps or len(self._cached) + sum(1 for _ in batches)
+            self._steps = self._steps or len(self.cached_batches) + sum(1 for _ in batches)
 
     def __len__(self) -> int:
-        return self._steps if self._cached else len(self.dataloader)
+        return self._steps if self.cached_batches else len(self.dataloader)
 
     def __iter__(self) -> Iterator[Any]:
         start = asked = time.perf_counter()
         self._waits = []
         try:
-            for batch in self._replayed() if self._cached else self.dataloader:
+            for batch in self._replayed() if self.cached_batches else self.dataloader:
                 now = time.perf_counter()
                 self._waits.append(now - asked)
                 self._elapsed = now - start
@@ -75,7 +78,7 @@ class LoaderEvaluator:
                 self.save_metrics()
 
     def _replayed(self) -> Iterator[Any]:
-        return itertools.islice(itertools.cycle(self._cached), self._steps)
+        return itertools.islice(itertools.cycle(self.cached_batches), self._steps)
 
     def get_metrics(self) -> dict[str, Any]:
         """Of the latest loop, in seconds; empty before its first batch.
@@ -92,8 +95,8 @@ class LoaderEvaluator:
             "min_batch_time": min(waits),
             "max_batch_time": max(waits),
             "batch_times": list(waits),
-            "cached_batches": len(self._cached),
-            "cache_ready": bool(self._cached),
+            "cached_batches": len(self.cached_batches),
+            "cache_ready": bool(self.cached_batches),
         }
 
     def save_metrics(self, filename: str | os.PathLike[str] | None = None) -> None:

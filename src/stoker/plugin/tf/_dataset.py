@@ -31,7 +31,7 @@ class DALIDataset(tf.data.Dataset):
     pipeline
         It is not itself built or run.
     output_dtypes
-        A tuple with each output's type; an element is then a tuple. Or the only output's type.
+        A tuple with each output's type, or the only output's type. An element is always a tuple.
     output_shapes
         Likewise, the shapes of whole batches, with None for what is unknown. A declared shape may
         add or leave out axes of extent 1.
@@ -68,7 +68,7 @@ class DALIDataset(tf.data.Dataset):
         shapes = _renamed("shapes", shapes, output_shapes)
         if dtypes is None:
             raise TypeError("`output_dtypes` must give the type of each output")
-        if is_single := not isinstance(dtypes, tuple | list):
+        if not isinstance(dtypes, tuple | list):
             dtypes, shapes = [dtypes], [shapes]
         specs = _running.specs_of(
             handle, dtypes, [None] * len(dtypes) if shapes is None else shapes
@@ -89,8 +89,7 @@ class DALIDataset(tf.data.Dataset):
                 running = handle.clone(**settings)
                 with closing(running.pipeline):
                     for batches in drive(running, specs):
-                        tensors = tuple(map(_running.dense, range(len(specs)), batches, specs))
-                        yield tensors[0] if is_single else tensors
+                        yield tuple(map(_running.dense, range(len(specs)), batches, specs))
             except RuntimeError:
                 # At exit, pipelines are closed while TensorFlow's threads are still prefetching.
                 if threading.main_thread().is_alive():
@@ -102,9 +101,8 @@ class DALIDataset(tf.data.Dataset):
                 tf.data.experimental.AutoShardPolicy.OFF
             )
         with tf.device("/cpu:0"):
-            signature = specs[0] if is_single else tuple(specs)
             generated = tf.data.Dataset.from_generator(
-                lambda: _exiting.watched(elements()), output_signature=signature
+                lambda: _exiting.watched(elements()), output_signature=tuple(specs)
             )
             self._generated = generated.with_options(options)
         super().__init__(self._generated._variant_tensor)

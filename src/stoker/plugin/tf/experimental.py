@@ -1,6 +1,7 @@
 """Data sets whose pipelines take their inputs from other data sets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import islice
@@ -15,6 +16,8 @@ from stoker.pipeline._handle import Handle
 from stoker.plugin.tf._dataset import DALIDataset, Driver, run_to_the_end
 
 __all__ = ["DALIDatasetWithInputs", "Input"]
+
+_Feed = Callable[[int], Iterator[Any]]  # yields batches of that size
 
 
 @dataclass
@@ -58,13 +61,16 @@ class DALIDatasetWithInputs(DALIDataset):
                 f"feeding are {list(fed)}"
             )
         inputs = {name: _resolved(name, self._given[name], node) for name, node in fed.items()}
-        return partial(_run_on, inputs) if inputs else run_to_the_end
+        feeds = [_feed(found) for found in inputs.values()]
+        return partial(_run_on, inputs, feeds) if inputs else run_to_the_end
 
 
 def _resolved(name: str, given: Any, source: Node) -> Input:
     found = given if isinstance(given, Input) else Input(given)
     if not isinstance(found.dataset, tf.data.Dataset):
         raise TypeError(f"input {name!r} must be a tf.data.Dataset, got {found.dataset!r}")
+    if isinstance(spec := found.dataset.element_spec, tuple) and len(spec) == 1:
+        found = replace(found, dataset=found.dataset.map(lambda only: only))
     if not isinstance(spec := found.dataset.element_spec, tf.TensorSpec):
         raise TypeError(f"each element of input {name!r} must be one tensor, got {spec}")
     if spec.dtype == tf.string:
@@ -75,13 +81,12 @@ def _resolved(name: str, given: Any, source: Node) -> Input:
 
 
 def _run_on(
-    inputs: dict[str, Input], handle: Handle, specs: Sequence[tf.TensorSpec]
+    inputs: dict[str, Input], feeds: list[_Feed], handle: Handle, specs: Sequence[tf.TensorSpec]
 ) -> Iterator[list[Stored]]:
     pipeline = handle.pipeline
     size, outputs, under_way = pipeline.max_batch_size, run_to_the_end(handle, specs), 0
     is_size_fixed = any(spec.shape.rank and spec.shape[0] == size for spec in specs)
-    feeds = [_batches(found, size) for found in inputs.values()]
-    for batches in zip(*feeds, strict=False):
+    for batches in zip(*(feed(size) for feed in feeds), strict=False):
         count = min(map(len, batches))
         if count < size and is_size_fixed and not any(found.batch for found in inputs.values()):
             break
@@ -97,10 +102,30 @@ def _run_on(
     yield from islice(outputs, under_way)
 
 
+def _feed(found: Input) -> _Feed:
+    if tf.compat.v1.executing_eagerly_outside_functions():
+        return partial(_batches, found)
+    # A data set that belongs to a graph can be read only by a session.
+    iterator = tf.compat.v1.data.make_initializable_iterator(found.dataset)
+    following = iterator.get_next()
+
+    def elements() -> Iterator[Any]:
+        session = tf.compat.v1.Session(graph=following.graph)
+        with closing(session), suppress(tf.errors.OutOfRangeError):
+            session.run(iterator.initializer)
+            while True:
+                yield session.run(following)
+
+    return lambda size: elements() if found.batch else _grouped(elements(), size)
+
+
 def _batches(found: Input, size: int) -> Iterator[Any]:
     if found.batch:
         return found.dataset.as_numpy_iterator()
     if found.dataset.element_spec.shape.is_fully_defined():
         return found.dataset.batch(size).as_numpy_iterator()
-    samples = found.dataset.as_numpy_iterator()
+    return _grouped(found.dataset.as_numpy_iterator(), size)
+
+
+def _grouped(samples: Iterator[Any], size: int) -> Iterator[list[Any]]:
     return iter(lambda: list(islice(samples, size)), [])

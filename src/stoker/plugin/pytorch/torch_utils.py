@@ -1,4 +1,4 @@
-"""Copies into tensors that PyTorch has allocated."""
+"""A pipeline's outputs as PyTorch's tensors."""
 
 from typing import Any
 
@@ -8,9 +8,19 @@ from stoker._core.enums import NUMPY_TYPES, DALIDataType
 from stoker._device.driver import stream_handle
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
+__all__ = ["feed_ndarray", "to_torch_tensor", "to_torch_type"]
+
 to_torch_type: dict[DALIDataType, torch.dtype] = {
     ours: getattr(torch, dtype.name) for ours, dtype in NUMPY_TYPES.items()
 }
+
+
+def to_torch_tensor(
+    dali_tensor: TensorCPU | TensorGPU | TensorListCPU | TensorListGPU, copy: bool
+) -> torch.Tensor:
+    """A tensor, or a batch of one shape, on its own device. Unless `copy`, memory is shared."""
+    shared = torch.from_dlpack(dali_tensor)
+    return shared.clone() if copy else shared
 
 
 def feed_ndarray(
