@@ -74,6 +74,12 @@ MAKERS = {
     "flac": lambda signal: written("FLAC", signal=signal),
     "wav": lambda signal: written("WAV", signal=signal),
     "aiff": lambda signal: written("AIFF", signal=signal),
+    "rf64": lambda signal: written("RF64", signal=signal),
+    "w64": lambda signal: written("W64", signal=signal),
+    "au": lambda signal: written("AU", signal=signal),
+    "caf": lambda signal: written("CAF", signal=signal),
+    "nist": lambda signal: written("NIST", signal=signal),
+    "alac": lambda signal: muxed("ipod", "alac", np.int16(signal * 32767), format="s16p"),
 }
 
 
@@ -101,6 +107,70 @@ def test_joined_files_give_one_after_the_other(kind):
         heard(first + second, max_samples=20_000)
     with pytest.raises(PipelineError, match="cut short"):
         heard(first + second[: len(second) // 2])
+
+
+@each(
+    "container, codec, muxer",
+    [
+        ("ipod", "aac", None),
+        ("mp4", "aac", {"movflags": "empty_moov"}),
+        ("webm", "libopus", None),
+        ("avi", "pcm_f32le", None),
+    ],
+)
+def test_joined_containers_give_one_after_the_other(container, codec, muxer):
+    first, second = (muxed(container, codec, it, muxer=muxer) for it in (FIRST, SECOND))
+    exact(heard(first + second), np.concatenate([heard(first), heard(second)]))
+
+
+def resized(file, sound=None, outer=None):
+    """Returns a WAV or AIFF file that states other sizes."""
+    order, name = ("<I", b"data") if file.startswith(b"RIFF") else (">I", b"SSND")
+    changed = bytearray(file)
+    struct.pack_into(order, changed, 4, len(file) - 8 if outer is None else outer)
+    if sound is not None:
+        struct.pack_into(order, changed, file.index(name) + 4, sound)
+    return bytes(changed)
+
+
+CHUNKS = b"LIST\5\0\0\0INFOx\0" + b"id3 " + struct.pack("<I", 3000) + bytes(range(250)) * 12
+
+
+@each("stated", [0, 2, 1001, RATE // 2])
+@each("after", [b"", CHUNKS], ids=["alone", "tagged"])
+@each("subtype", ["PCM_16", "PCM_U8", "ULAW", "FLOAT"])
+def test_a_wav_whose_size_is_too_small_gives_all_its_sound(subtype, after, stated):
+    file = written("WAV", subtype)
+    exact(heard(resized(file + after, stated)), heard(file))
+
+
+def test_so_does_an_aiff():
+    exact(heard(resized(written("AIFF"), RATE)), heard(written("AIFF")))
+
+
+def test_sound_beyond_every_stated_size_is_refused():
+    au, rf64 = written("AU"), written("RF64")
+    for file in resized(written("WAV"), RATE, RATE + 36), au + au[-5000:], rf64 + rf64[-5000:]:
+        with pytest.raises(PipelineError, match="bytes that may be sound follow the end"):
+            heard(file)
+
+
+@each(
+    "after",
+    [
+        CHUNKS,
+        b"LIST\0\0\0\1" + CHUNKS,
+        b"\0\0" + CHUNKS,
+        b"\xff" * 5000,
+        b"\r\n--boundary--\r\n",
+        b"ID3\3\0" + CHUNKS,
+    ],
+    ids=["chunks", "a wrong size", "padded chunks", "filler", "stray bytes", "tag"],
+)
+def test_what_follows_a_wavs_sound_is_passed_over(after):
+    file = written("WAV")
+    for tailed in file + after, resized(file + after), resized(file + after)[:-5]:
+        exact(heard(tailed), heard(file))
 
 
 @each("tail", TAILS)

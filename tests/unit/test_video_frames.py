@@ -167,6 +167,17 @@ def test_gif_and_y4m_are_read_unless_they_are_cut(name, codec, format, tmp_path)
             run(lambda _, x: fn.decoders.video(x), [file[:length]])
 
 
+def test_joined_files_are_read_whole_or_refused(tmp_path):
+    def frames_of_two(name):
+        file = np.fromfile(write(tmp_path / name, 3, "mpeg4"), np.uint8)
+        return run(lambda _, x: fn.decoders.video(x), [np.tile(file, 2)])[0]
+
+    assert len(frames_of_two("a.mkv")) == len(frames_of_two("a.avi")) == 6
+    for name in "a.mp4", "a.asf":
+        with pytest.raises(RuntimeError, match="several files joined"):
+            frames_of_two(name)
+
+
 @pytest.mark.parametrize("reader", [read, fn.readers.video])
 @pytest.mark.parametrize("format", ["yuv420p", "yuv420p10le"])
 def test_ycbcr(reader, format, tmp_path):

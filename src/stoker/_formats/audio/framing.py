@@ -8,18 +8,25 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import IO, NamedTuple
+
+import numpy as np
 
 from stoker._formats import ogg
 from stoker._formats.audio import mp3
-from stoker._formats.video.lengths import least_size
+from stoker._formats.ranged_file import RangedFile
+from stoker._formats.video.lengths import is_joined_at, least_size
 
 _HEAD_SIZE = 1024
 _UNKNOWN_LONG_SIZE = 1 << 62
 _MOST_CHUNKS = 10_000
+_MOST_STRAY_BYTES = 1024  # after the sound; less than a tenth of a second of speech
+_MOST_TAIL_BYTES = 1 << 20  # that are searched for tags
 _MPEG_IN_WAV = (0x50, 0x55)
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][ -~]{3}")
+_TAG = re.compile(rb"\0*(TAG|ID3[\2-\4]\0|APETAGEX|LYRICSBEGIN)")
+_LATE_CHUNK = re.compile(rb"LIST|id3 |ID3 |cue |smpl|iXML|bext|_PMX|ANNO|COMT|MARK")
 _FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 
 
@@ -54,8 +61,7 @@ def streams(file: IO[bytes], size: int, seconds: float) -> list[Stream]:
             return found
     if head.startswith(b"RF64") and head[12:16] == b"ds64" and not any(head[20:36]):
         return [_with_long_sizes(file, size)]
-    _require(size, _stated_end(file, size, head))
-    return [Stream(file)]
+    return _by_stated_sizes(file, size, head)
 
 
 def _read(file: IO[bytes], start: int, size: int) -> bytes:
@@ -124,7 +130,7 @@ def _first_in_chunks(file: IO[bytes], start: int, size: int) -> tuple[int, list[
     following = _read(file, end, 12) if data.start < end < size else b""
     is_joined = (following[:4], following[8:]) == (head[:4], head[8:])
     last = end if is_joined else size
-    length = _true_length(file, data, last, is_whole=end in (last, last + 8), order=order)
+    length = _true_length(file, data, last, end, order)
     if codec in _MPEG_IN_WAV and (found := _of_mp3(_read(file, data.start, length))):
         return last, found
     if (start, last) == (0, size) and (length == data.size or _is_left_open(data.size)):
@@ -135,9 +141,9 @@ def _first_in_chunks(file: IO[bytes], start: int, size: int) -> tuple[int, list[
     return last, [Stream(io.BytesIO(mended))]
 
 
-def _true_length(file: IO[bytes], data: _Chunk, end: int, is_whole: bool, order: str) -> int:
-    """Returns the bytes of sound. `is_whole` says that the outer size agrees with the file's."""
-    room = end - data.start
+def _true_length(file: IO[bytes], data: _Chunk, end: int, outer_end: int, order: str) -> int:
+    """Returns the bytes of sound. The file ends at `end`, and its header says `outer_end`."""
+    room, is_whole = end - data.start, outer_end in (end, end + 8)
     if data.size > room:  # some programs count the header
         if not (_is_left_open(data.size) or (is_whole and data.size <= end)):
             _require(end, data.start + data.size)
@@ -145,8 +151,49 @@ def _true_length(file: IO[bytes], data: _Chunk, end: int, is_whole: bool, order:
     if data.size == 0:  # some never go back to it, but a file may also have only tags
         after = next(_chunks(file, data.start, end, f"{order}4sI", 2), None)
         is_empty = after and _CHUNK_NAME.match(after.name) and after.start + after.size <= end
-        return 0 if is_empty else room
-    return data.size
+        return 0 if is_empty else _sound_end(file, data.start, end, order) - data.start
+    stated = data.start + data.size
+    if _is_tail(file, stated, end) or _is_chunk(file, stated, max(end, outer_end), order):
+        return data.size
+    if not is_whole:
+        raise _surplus(end - stated)
+    return _sound_end(file, stated, end, order) - data.start
+
+
+def _is_chunk(file: IO[bytes], place: int, end: int, order: str) -> bool:
+    """Whether one begins there or, since programs differ in how they pad, a few bytes on."""
+    ahead = _read(file, place, 16)
+    return bool(_LATE_CHUNK.search(ahead, 0, 7)) or any(
+        _CHUNK_NAME.match(ahead, at)
+        and place + at + 8 + struct.unpack_from(f"{order}I", ahead, at + 4)[0] <= end + 1
+        for at in range(min(len(ahead) - 7, 4))
+    )
+
+
+def _is_tail(file: IO[bytes], start: int, end: int) -> bool:
+    """Whether the bytes are tags, padding, or too few to matter."""
+    if end - start <= _MOST_STRAY_BYTES:
+        return True
+    rest = _read(file, start, min(end - start, _MOST_TAIL_BYTES))
+    return bool(_TAG.match(rest)) or len(rest.strip(rest[-1:])) <= _MOST_STRAY_BYTES
+
+
+def _sound_end(file: IO[bytes], start: int, end: int, order: str) -> int:
+    """Returns where the chunks that close the file begin, after sound of an unknown length."""
+    start = max(start, end - _MOST_TAIL_BYTES)
+    rest = _read(file, start, end - start)
+    for found in reversed([*_LATE_CHUNK.finditer(rest, 0, len(rest) - 4)]):
+        place = start + found.start()
+        if 0 <= end - place - 8 - struct.unpack_from(f"{order}I", rest, found.end())[0] <= 1:
+            end = place
+    return end
+
+
+def _surplus(count: int) -> ValueError:
+    return ValueError(
+        f"{count} bytes that may be sound follow the end that its header states; mend the "
+        "header's sizes, or remove those bytes"
+    )
 
 
 def _with_long_sizes(file: IO[bytes], size: int) -> Stream:
@@ -161,6 +208,36 @@ def _is_left_open(size: int) -> bool:
     return size >> 16 in (0x7F00, 0x7FFF, 0xFFFF) or size >> 8 == 0x800000
 
 
+def _by_stated_sizes(file: IO[bytes], size: int, head: bytes) -> list[Stream]:
+    """Of any other kind of file, of which `cat` may have joined several."""
+    if (end := _first_end(file, size, head)) == size:
+        return [Stream(file)]
+    data = np.frombuffer(_read(file, 0, size), np.uint8)
+    bounds = [0, end]
+    while (start := bounds[-1]) < size:
+        rest = io.BufferedReader(
+            RangedFile(lambda at, count: data[start + at :][:count], size - start, "")
+        )
+        bounds.append(start + _first_end(rest, size - start, rest.read(_HEAD_SIZE)))
+    return [Stream(io.BytesIO(data[start:end].data)) for start, end in pairwise(bounds)]
+
+
+def _first_end(file: IO[bytes], size: int, head: bytes) -> int:
+    """Returns where the next of several joined files begins, or else the size."""
+    _require(size, end := _stated_end(file, size, head))
+    if head.startswith((b"RF64", b"BW64")):  # here and in Wave64, chunks may follow the sound
+        end = 8 + int.from_bytes(head[20:28], "little")
+    elif head.startswith(b"riff"):
+        end = int.from_bytes(head[16:24], "little")
+    if not 0 < end < size:
+        return size
+    if is_joined_at(file, end):
+        return end
+    if head.startswith((b"RF64", b".snd", b"dns.")) and not _is_tail(file, end, size):
+        raise _surplus(size - end)
+    return size
+
+
 def _stated_end(file: IO[bytes], size: int, head: bytes) -> int:
     """Returns the size that any other kind of file must have; zero where it does not say."""
     if head.startswith((b"RF64", b"BW64")) and head[12:16] == b"ds64":
@@ -169,7 +246,8 @@ def _stated_end(file: IO[bytes], size: int, head: bytes) -> int:
     if head.startswith(b"riff"):  # Wave64, whose names have 16 bytes
         return _end(_named(b"data", _chunks(file, 40, size, "<4s12xQ", 8, counts_head=True)))
     if head.startswith(b"caff"):  # a table of packets may follow the sound
-        return max(map(_end, _chunks(file, 8, size, ">4sQ", 1)), default=0)
+        own = takewhile(lambda chunk: chunk.name != b"caff", _chunks(file, 8, size, ">4sQ", 1))
+        return max(map(_end, own), default=0)
     if head.startswith((b".snd", b"dns.")) and len(head) >= 12:
         start, length = struct.unpack_from(">2I" if head.startswith(b".") else "<2I", head, 4)
         return 0 if length == 0xFFFFFFFF else start + length

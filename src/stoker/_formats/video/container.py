@@ -11,7 +11,7 @@ from stoker._formats import storage
 from stoker._formats.extras import import_extra
 from stoker._formats.ffmpeg import open_container
 from stoker._formats.ranged_file import RangedFile
-from stoker._formats.video.lengths import least_size
+from stoker._formats.video.lengths import is_joined_at, least_size
 
 _REMOTE_BUFFER_SIZE = 1 << 20
 
@@ -66,11 +66,17 @@ def opened(media: Media) -> Iterator[Any]:
             raise ValueError(
                 f"the file is cut short: it has {media.size} of at least {least} bytes"
             )
+        is_joined = 0 < least < media.size and is_joined_at(file, least)
         try:
             container = open_container(av, file, media.size)
         except av.FFmpegError as error:
             raise ValueError(f"it is damaged, or of no known format: {error.strerror}") from None
         stack.callback(container.close)
+        if is_joined and container.format.name.startswith(("mov", "asf")):  # others read on
+            raise ValueError(
+                f"it is several files joined, and the first ends at byte {least}; part them, or "
+                "join them with FFmpeg's `concat`"
+            )
         try:
             yield container
         except av.FFmpegError as error:

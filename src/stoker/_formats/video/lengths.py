@@ -6,6 +6,7 @@ from typing import IO
 from stoker._formats import ogg
 
 _MOST_BOXES = 100_000
+_FIRST_BOXES = b"ftyp", b"moov", b"mdat", b"wide", b"free"
 _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # MPEG-TS is a series of packets of one size, each with a mark at this place.
@@ -32,7 +33,7 @@ def least_size(file: IO[bytes], size: int) -> int:
         segment = _matroska_end(head, 4)
         is_segment = head[segment : segment + 4] == b"\x18\x53\x80\x67"
         return _matroska_end(head, segment + 4) if is_segment else 0
-    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+    if head[4:8] in _FIRST_BOXES:
         return _end_of_boxes(file, size)
     if head.startswith(_ASF) and (at := head.find(_ASF_PROPERTIES)) >= 0:
         is_broadcast = any(byte & 1 for byte in head[at + 88 : at + 89])
@@ -47,6 +48,17 @@ def least_size(file: IO[bytes], size: int) -> int:
         if head[first::packet][:4] == _TRANSPORT_MARK * 4:
             return size + -size % packet
     return 0
+
+
+def is_joined_at(file: IO[bytes], end: int) -> bool:
+    """Whether another file of the same kind begins at `end`, as `cat` leaves it."""
+    file.seek(0)
+    first = file.read(12)
+    file.seek(end)
+    later = file.read(12)
+    if first[4:8] in _FIRST_BOXES:
+        return later[4:8] == b"ftyp"
+    return later[:4] == first[:4] and (first[:4] != b"RIFF" or later[8:] == first[8:])
 
 
 def _matroska_end(head: bytes, at: int) -> int:
@@ -96,13 +108,17 @@ def _end_of_y4m(file: IO[bytes], head: bytes, size: int) -> int:
 
 
 def _end_of_boxes(file: IO[bytes], size: int) -> int:
-    start = 0
+    """Of the first movie, if several were joined."""
+    start, seen = 0, set[bytes]()
     for _ in range(_MOST_BOXES):
         file.seek(start)
         head = file.read(16)
         length = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
         if len(head) < 8 or length < 8:
             break
+        if head[4:8] == b"ftyp" and seen >= {b"moov", b"mdat"}:
+            return start
+        seen.add(head[4:8])
         if start + length > size:  # phones append data of their own, which is no box
             return start + length if head[4:8] in (b"mdat", b"moov", b"moof") else 0
         start += length
