@@ -166,3 +166,20 @@ def test_a_column_that_is_not_decoded_gives_the_files(tmp_path):
 def test_wrong_items_are_explained(dataset, keywords, message):
     with pytest.raises((stoker.PipelineError, TypeError, ValueError), match=message):
         reading(dataset, **keywords).run()
+
+
+@each_way
+@pytest.mark.parametrize("side", [8, 600])  # a large batch comes back in shared memory
+def test_a_palette_image_is_resized_as_a_mask(way, side):
+    ids = np.random.default_rng(0).choice(np.uint8([0, 15, 255]), (side, side))
+    grey = Image.fromarray(ids)
+    pairs = [(grey, Image.frombytes("P", grey.size, ids.tobytes()))] * 8
+
+    def graph(_):
+        both = fn.readers.dataset(pairs, num_outputs=2, **way)
+        return [fn.resize(it, size=[5, 5]) for it in both]
+
+    images, masks = build(graph).run()
+    assert {*masks.as_array().ravel()} == {0, 15, 255}
+    assert len({*images.as_array().ravel()}) > 3
+    assert masks[1].source_info() == images[1].source_info() == "dataset[1]"

@@ -101,6 +101,8 @@ def test_the_decoders_options():
         (png(np.dstack([0 * IDS, IDS])), types.INT32, "only its alpha varies"),
         (encode(IDS), types.INT32, "accept_lossy"),
         (encode(IDS, "WEBP"), types.INT32, "accept_lossy"),
+        (encode(IDS, "AVIF"), types.INT32, "accept_lossy"),
+        (encode(IDS, "JPEG2000", irreversible=True), types.INT32, "accept_lossy"),
         (FILE[:-20], types.INT32, "cut short"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

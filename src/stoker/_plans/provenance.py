@@ -20,6 +20,9 @@ class _MaskName(str):
     """The source of one mask. It keeps the fact where a batch is taken apart and joined again."""
 
 
+A_MASK = _MaskName("a mask")  # the source of one that has no other name
+
+
 class MaskSources:
     """The sources of samples whose elements are ids."""
 
@@ -27,7 +30,7 @@ class MaskSources:
         self.sources = sources
 
     def __getitem__(self, sample: int) -> str:
-        return _MaskName((self.sources is not None and self.sources[sample]) or "a mask")
+        return _MaskName((self.sources is not None and self.sources[sample]) or A_MASK)
 
 
 def are_masks(sources: Sources | None) -> bool:

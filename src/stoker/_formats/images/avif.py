@@ -1,4 +1,4 @@
-"""AVIF; of a sequence, the first frame."""
+"""AVIF; of a sequence, the first frame. No header says that a file is lossless."""
 
 import re
 from types import ModuleType
@@ -29,12 +29,13 @@ def decode(file: bytes, request: Request) -> Raster:
     image, bits = libraries.open_with("Avif", file), _depth(file)
     if bits == 8 or not (request.is_deep or libraries.imagecodecs()):
         # This plugin's `load` decodes by itself, and raises whatever Pillow's settings are.
-        return Raster(np.atleast_3d(np.asarray(image)))
+        return Raster(np.atleast_3d(np.asarray(image)), is_lossy=True)
     codecs = libraries.require_imagecodecs(f"{bits}-bit AVIF at full depth")
     samples = _first_frame(codecs, file, image)
     if samples.shape[2] < 3 <= len(image.mode):  # Pillow calls some grey images RGB
         samples = np.dstack([samples[..., :1], samples[..., :1], samples])
-    return Raster(samples, min(colour.peak_of_bits(bits), colour.peak_of(samples.dtype)))
+    peak = min(colour.peak_of_bits(bits), colour.peak_of(samples.dtype))
+    return Raster(samples, peak, is_lossy=True)
 
 
 def _first_frame(codecs: ModuleType, file: bytes, image: Any) -> Array:

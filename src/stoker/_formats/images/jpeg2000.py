@@ -13,6 +13,7 @@ from stoker._formats.images.tags import exif_orientation
 SIGNATURE = re.compile(rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51")
 
 _CODESTREAM, _TILE_PART, _END = b"\xff\x4f\xff\x51", 0xFF90, b"\xff\xd9"
+_CODING_STYLE = 0xFF52
 _EXIF_UUID = b"JpgTiffExif->JP2"
 _CMYK, _SRGB = b"\0\0\0\x0c", b"\0\0\0\x10"
 
@@ -47,6 +48,15 @@ class _Jpeg2000:
         self.bits, self.is_signed = (depths[0] & 0x7F) + 1, depths[0] >= 0x80
         self.is_cmyk = self.channels == 4 and properties.get(b"colr", b"")[3:] == _CMYK
         self.is_srgb = self.channels == 3 and properties.get(b"colr", b"")[3:] == _SRGB
+
+    def is_irreversible(self) -> bool:
+        """Whether it has the wavelet that rounds. The other may be lossy too, unannounced."""
+        start = 2
+        while (segment := struct.unpack_from(">HH", self.codestream, start))[0] != _TILE_PART:
+            if segment[0] == _CODING_STYLE:
+                return self.codestream[start + 13] == 0
+            start += 2 + segment[1]
+        return False
 
     def require_whole(self) -> None:
         """A codestream is designed to decode from any prefix, so libraries may not complain."""
@@ -99,4 +109,6 @@ def decode(file: bytes, request: Request) -> Raster:
     peak = colour.peak_of_bits(image.bits, image.is_signed)
     if image.is_cmyk:
         samples = colour.from_inks(samples, peak)
-    return Raster(samples, peak, colour.LUMA_15_BITS)
+    return Raster(
+        samples, peak, colour.LUMA_15_BITS, is_lossy=request.wants_ids and image.is_irreversible()
+    )

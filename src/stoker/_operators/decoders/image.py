@@ -297,7 +297,7 @@ class Mask(_Limited, name="decoders.mask"):
         "For masks that are painted in colours: the colour of each id, from 0 on.",
     )
     accept_lossy = option(
-        kinds.BOOL, False, "Take the values of a JPEG or a lossy WebP, which blur the ids."
+        kinds.BOOL, False, "Take the values of a lossy file, such as a JPEG, which blurs the ids."
     )
 
     def validate(self) -> None:

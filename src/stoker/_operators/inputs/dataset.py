@@ -35,6 +35,7 @@ from stoker._operators.inputs.receiving import (
     of_output,
 )
 from stoker._plans.calls import call_in_order, sample_error
+from stoker._plans.provenance import A_MASK, MaskSources, are_masks
 from stoker._stream.reader import Reader
 
 
@@ -60,7 +61,8 @@ def _as_sample(value: Any) -> Sample:
     elif _is_undecoded(value):
         value = storage.read(value["path"]) if value["bytes"] is None else value["bytes"]
     elif hasattr(value, "getbands"):  # Pillow's image
-        return Sample(np.atleast_3d(read_array(value)), "HWC")
+        source = A_MASK if "P" in value.getbands() else ""
+        return Sample(np.atleast_3d(read_array(value)), "HWC", source)
     return read_sample(value)
 
 
@@ -108,8 +110,9 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
     string, which gives its UTF-8, or a Pillow image, which gives what `np.asarray` does, as HWC:
-    so a palette image gives its ids. A Hugging Face column with `decode=False` gives the file's
-    bytes. A checkpoint knows the data set only by its class and its length.
+    so a palette image gives its ids, and counts as a mask. A Hugging Face column with
+    `decode=False` gives the file's bytes. A checkpoint knows the data set only by its class and its
+    length.
     """
 
     positional = ("dataset", "num_outputs")
@@ -198,7 +201,8 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
         outputs = []
         for output, (form, batch) in enumerate(zip(self._forms, batches, strict=True)):
             outputs.append(form.admit(batch, of_output(self.layout, output) or batch.layout))
-            outputs[-1].sources = batch.sources or names
+            is_mask = are_masks(batch.sources)
+            outputs[-1].sources = MaskSources(names) if is_mask else batch.sources or names
         return tuple(outputs)
 
     def _from_workers(self, delegate: Delegate) -> Sequence[Batch]:
