@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from cases.audio import sound_file, voice
 from container_files import WRITERS
+from file_server import serving
 from support import class_folders, encode, picture
 
 from stoker.cli import main
@@ -79,6 +80,19 @@ def test_whatever_a_reader_would_take_is_checked(check, name, tmp_path):
     (tmp_path / name).write_bytes(b"text" * 200)
     [source] = check(tmp_path)[0]
     assert name in source
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tfrecord", "a.rec", "a%20b.jpg", "a.txt", "a.json"])
+def test_a_signed_url_is_known_by_its_path(check, name, tmp_path):
+    for reader, archive in ("webdataset", "a.tar"), ("tfrecord", "a.tfrecord"), ("mxnet", "a.rec"):
+        (tmp_path / archive).write_bytes(WRITERS[reader]([(b"text", 0)]))
+    (tmp_path / "a b.jpg").write_bytes(b"text")
+    (tmp_path / "a.txt").write_text("a b.jpg 0\n")
+    (tmp_path / "a.json").write_text(json.dumps({"audio_filepath": "a b.jpg", "text": ""}))
+    with serving(tmp_path) as server:
+        found, summary = check(f"{server.url}/{name}?Signature=hid/den.idx", "--field", "data")
+    assert "1 bad, with 1 samples checked" in summary
+    assert "den.idx" not in f"{found} {summary}"
 
 
 def test_parquet(check, tmp_path):

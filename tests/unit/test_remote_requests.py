@@ -305,9 +305,8 @@ def test_missing_credentials_and_public_buckets(server):
     assert [sent["Authorization"] for *_, sent in server.requests] == [None, None]
 
 
-def test_odd_keys_are_listed_and_read(server):
-    keys = ["r/cat//2.jpg", "r/cat//x/3.jpg", "r/cat/1.jpg", "r/cat/logs//x.txt"]
-    keys += ["r/dog/../x.txt", "r/dog/1.jpg"]
+def serve_keys(server, keys):
+    """Each object holds its own key."""
     row = "<Contents><Key>{}</Key><Size>1</Size><LastModified>2020-01-01T00:00:00Z</LastModified>"
     body = "</Contents>".join(map(row.format, keys))
 
@@ -317,6 +316,23 @@ def test_odd_keys_are_listed_and_read(server):
         return (200, {}, request.path[3:].encode()) if request.path[3:] in keys else (404,)
 
     server.intercept = bucket
+
+
+def test_a_doubled_slash_after_the_root(server):
+    keys = ["r//", "r//.hidden/0.jpg", "r//ant/1.jpg", "r//cat/2.jpg", "r//x.txt", "r/cat/3.jpg"]
+    serve_keys(server, keys)
+    found = sorted((contents, label) for contents, _, label in listing(file_root="s3://b/r"))
+    assert found == [("r//ant/1.jpg", 0), ("r//cat/2.jpg", 1), ("r/cat/3.jpg", 1)]
+    for data in {"files": "s3://b/r/*/*.jpg"}, {"file_root": "s3://b/r", "files": "**/*.jpg"}:
+        assert sorted(row[0] for row in listing(**data)) == [contents for contents, _ in found]
+    serve_keys(server, ["r//1.jpg", "r/2.jpg"])
+    assert [row[0] for row in listing(file_root="s3://b/r")] == ["r//1.jpg", "r/2.jpg"]
+
+
+def test_odd_keys_are_listed_and_read(server):
+    keys = ["r/cat//2.jpg", "r/cat//x/3.jpg", "r/cat/1.jpg", "r/cat/logs//x.txt"]
+    keys += ["r/dog/../x.txt", "r/dog/1.jpg"]
+    serve_keys(server, keys)
     assert storage.list_files("s3://b/r") == [key[2:] for key in keys]
     assert storage.read(storage.join("s3://b/r", "cat//2.jpg")) == b"r/cat//2.jpg"
     found = sorted((contents, label) for contents, _, label in listing(file_root="s3://b/r"))

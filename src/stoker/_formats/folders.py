@@ -35,7 +35,7 @@ IMAGE_EXTENSIONS = (
 )
 SOUND_EXTENSIONS = (
     "wav wave bwf rf64 w64 flac ogg oga opus mp3 mp2 m4a m4b aac aif aiff aifc au snd caf sph nist "
-    "voc wma mka weba amr ac3"
+    "wma mka weba amr ac3"
 )
 VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp ivf y4m"
 IMAGE_PATTERNS = [f"*.{extension}" for extension in IMAGE_EXTENSIONS.split()]
@@ -232,10 +232,7 @@ def _scan_of_objects(root: str) -> _Scan:
     files: dict[str, list[str]] = {}
     folders: dict[str, set[str]] = {}
     for key in storage.list_files(root):
-        if key.startswith("/"):  # it would pass for a local path
-            continue
-        # A doubled slash stays with the name that follows it, so that the key can be put together.
-        *parents, name = re.findall(r"(/*[^/]+|/+$)/?", key)
+        *parents, name = _segments(key)
         for depth, parent in enumerate(parents):
             if _is_hidden(parent):
                 break
@@ -260,8 +257,20 @@ def _scan_of_objects(root: str) -> _Scan:
     return scan
 
 
+def _segments(key: str) -> list[str]:
+    """A doubled slash stays with the name that follows it, so that the key can be put together.
+
+    The folder in ".//cat/1.jpg" belongs to the class `cat`, so it is listed as "cat/..//cat".
+    """
+    first, *rest = re.findall(r"(/*[^/]+|/+$)/?", key)
+    if not key.startswith(".//"):
+        return [first, *rest]
+    top, *below = rest
+    return [top.lstrip("/"), f"../{top}", *below] if below else [f"./{top}"]
+
+
 def _is_hidden(name: str) -> bool:
-    return (bare := name.lstrip("/"))[:1] in "." or bare in _CLUTTER
+    return (bare := name.rpartition("/")[2])[:1] in "." or bare in _CLUTTER
 
 
 def _leads_back(link: str, inside: tuple[str, ...]) -> bool:

@@ -2,11 +2,11 @@
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Iterator
 
 import stoker
+from stoker._formats import storage
 from stoker.cli._parts import Part, parts_of
 from stoker.cli._terminal import count, printable, tracked
 from stoker.pipeline._handle import Handle
@@ -67,7 +67,7 @@ def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[
     [total] = [facts["epoch_size"] for facts in pipeline.reader_meta().values()]
     listed = Handle(pipeline).recovery.listed
     starts = range(0, total, pipeline.max_batch_size)
-    for done in tracked(starts, os.path.basename(part.name), len(starts)):
+    for done in tracked(starts, storage.base_name(part.name), len(starts)):
         try:
             pipeline.run()
         except stoker.PipelineError as error:

@@ -53,7 +53,7 @@ def parts_of(path: str, root: str | None, field: str | None) -> list[Part]:
     if storage.is_file(path):
         parts = _of_container(path, field) or _of_list(path, root)
     else:
-        names = [name for name in storage.list_files(path) if "/." not in f"/{name}"]
+        names = [name for name in storage.list_files(path) if not _is_hidden(name)]
         parts = _of_files(path, names)
         parts += [part for name in names for part in _of_container(storage.join(path, name), field)]
     if not parts:
@@ -61,8 +61,12 @@ def parts_of(path: str, root: str | None, field: str | None) -> list[Part]:
     return parts
 
 
-def _extension(name: str) -> str:
-    return name.rpartition(".")[2].lower()
+def _is_hidden(name: str) -> bool:
+    return "/." in "/" + name.removeprefix("./")
+
+
+def _extension(location: str) -> str:
+    return storage.base_name(location).rpartition(".")[2].lower()
 
 
 def _batch_size(decode: Decode | None) -> int | None:
@@ -84,7 +88,7 @@ def _of_files(root: str, names: list[str], default: Decode | None = None) -> lis
 def _of_list(path: str, root: str | None) -> list[Part]:
     root = storage.join(os.getcwd(), storage.parent(path) if root is None else root)
     if _extension(path) in _DECODERS:
-        return _of_files(storage.parent(path) or ".", [os.path.basename(path)])
+        return _of_files(root, [storage.join(os.getcwd(), path)])
     if _extension(path) not in ("json", "jsonl"):
         names = read_file_list(path, root)[0]
         return _of_files(root, [names[record] for record in range(len(names))], _image)
@@ -96,7 +100,7 @@ def _of_list(path: str, root: str | None) -> list[Part]:
 
 
 def _of_container(path: str, field: str | None) -> list[Part]:
-    kinds = os.path.basename(path).lower().replace("-", ".").split(".")[1:]
+    kinds = storage.base_name(path).lower().replace("-", ".").split(".")[1:]
     if {"tar", "tgz"} & {*kinds} and kinds[-1] in ("tar", "tgz", "gz", "bz2", "xz", "zst"):
         return list(_of_tar(path))
     if kinds[-1:] in (["idx"], ["index"], ["txt"], ["json"]):
@@ -112,7 +116,7 @@ def _of_container(path: str, field: str | None) -> list[Part]:
         return [
             Part(path, lambda: decode(fn.readers.parquet(files=path, columns=field or "image")))
         ]
-    if kinds[-1:] == ["mdb"] and not path.endswith("lock.mdb"):
+    if kinds[-1:] == ["mdb"] and not storage.base_name(path).endswith("lock.mdb"):
         return [_of_database(path)]
     return []
 

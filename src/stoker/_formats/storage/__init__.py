@@ -16,7 +16,7 @@ from stoker._formats.storage.files import (
     require_unchanged,
     status,
 )
-from stoker._formats.storage.locations import Status, check_scheme, is_url, join, parent
+from stoker._formats.storage.locations import Status, base_name, check_scheme, is_url, join, parent
 from stoker._formats.storage.patterns import expand
 from stoker._formats.storage.remote import read_start
 from stoker._formats.storage.settings import SettingsCarrier
@@ -29,6 +29,7 @@ __all__ = [
     "Piece",
     "SettingsCarrier",
     "Status",
+    "base_name",
     "check_scheme",
     "expand",
     "is_file",

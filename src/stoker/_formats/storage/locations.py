@@ -5,7 +5,7 @@ import posixpath
 import re
 import secrets
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from stoker._core.redaction import redacted
 
@@ -102,6 +102,15 @@ def join(folder: str, name: str) -> str:
         elif segment != ".":
             segments.append(segment)
     return str(url._replace(path="/".join(segments)))
+
+
+def base_name(location: str) -> str:
+    """Returns the file's own name, without the query or the escapes of a URL on the web."""
+    if not is_url(location):
+        return os.path.basename(location)
+    url = Url.parse(location)
+    name = posixpath.basename(url.path)
+    return unquote(name) if url.scheme in WEB_SCHEMES else name
 
 
 def parent(location: str) -> str:

@@ -94,8 +94,12 @@ def _remote_matches(pattern: str, root: str) -> list[str]:
     names = files.list_files(join(root, folder + query))
     if is_url(pattern) and Url.parse(pattern).scheme in WEB_SCHEMES:
         names = list(map(quote, names))
+    matches = re.compile("".join(segments)).fullmatch
+    # As on a disk, a doubled slash counts as one. The key keeps it.
     return [
-        folder + name + query for name in filter(re.compile("".join(segments)).fullmatch, names)
+        folder + (name.removeprefix("./") if folder else name) + query
+        for name in names
+        if matches(re.sub("//+", "/", name).removeprefix("./"))
     ]
 
 

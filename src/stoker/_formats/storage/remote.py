@@ -44,13 +44,15 @@ def status(url: str) -> Status:
 
 def list_files(url: str) -> list[str]:
     try:
-        return sorted(filter(None, _request(url, lambda client, url: client.list(url))))
+        names = _request(url, lambda client, url: client.list(url))
     except OSError as error:
         if Url.parse(url).scheme in WEB_SCHEMES:
             error.args = (
                 f"{error}. Only WebDAV servers can list a folder; name the files instead",
             )
         raise
+    # After a doubled slash, a name would pass for a local path.
+    return sorted("./" * name.startswith("/") + name for name in names if name.strip("/"))
 
 
 def read(url: str, is_record: bool = False) -> Array:
