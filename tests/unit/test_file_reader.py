@@ -47,6 +47,7 @@ def test_a_folder_without_classes_is_class_0(pets):
         (["train/a/1.jpg", "val/a/1.jpg"], "splits .*'train', 'val'", [0, 1]),
         (["Train2017/1.jpg", "more/1.jpg", "test_set/1.jpg"], "splits", [0, 1, 2]),
         (["seg_pred/1.jpg", "seg_test/1.jpg", "seg_train/1.jpg"], "splits", [0, 1, 2]),
+        (["testA/1.jpg", "trainA/1.jpg", "trainB/1.jpg"], "splits", [0, 1, 2]),
         (["train/1.jpg"], "splits", [0]),
         (["images/cat/1.jpg", "images/dog/1.jpg"], "only the folder 'images'", [0, 0]),
         (["ant/1.jpg", "bee/notes.txt", "cow/1.jpg"], "no sample in the folder 'bee'", [0, 2]),

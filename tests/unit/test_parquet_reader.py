@@ -188,6 +188,9 @@ def test_urls(tmp_path):
         ["my_training_set", "dev.0"],
         ["default/partial-train/0000", "default/test/0000"],
         ["train/0000", "eval"],
+        ["split=train/part-0", "split=test/part-0"],
+        ["mnistTrain", "mnistTest"],
+        ["data", "test"],
         ["my-eval-set/train1", "my-eval-set/test1"],
     ],
 )

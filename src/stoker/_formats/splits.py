@@ -10,7 +10,10 @@ _SPLITS = {
     **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
 }
 _WORDS = "|".join(_SPLITS)
-_WITHIN = re.compile(rf"(?<![^-._ 0-9])({_WORDS})(?![^-._ 0-9])", re.IGNORECASE | re.ASCII)
+_CAMEL = r"(?<=[a-z])(?=[A-Z])"  # as in "trainA"; and "=" is in partitions such as "split=test"
+_WITHIN = re.compile(
+    rf"(?:(?<![^-._= 0-9])|{_CAMEL})((?i:{_WORDS}))(?:(?![^-._ 0-9])|{_CAMEL})", re.ASCII
+)
 _ALONE = re.compile(rf"({_WORDS})[-._ ]?(set|data|images|imgs|[0-9]+)?", re.IGNORECASE)
 _SHARD = re.compile(r"(\w+(?:\.\w+)*)-[0-9]{5}-of-[0-9]{5}")
 
@@ -21,6 +24,8 @@ def splits_of_files(names: Iterable[str]) -> list[str]:
     shards = {found[1] for path in paths if (found := _SHARD.match(path[-1]))}
     outermost = {split for path in paths for split in _splits_in(path)[:1]}
     readings = [outermost, {*_splits_in(path[-1] for path in paths)}, shards]
+    if not all(map(_splits_in, paths)):  # as "data.parquet" beside "test.parquet"
+        readings.append(outermost | {"train"})
     return sorted(next((splits for splits in readings if len(splits) > 1), outermost))
 
 
