@@ -141,6 +141,8 @@ def test_a_feature_that_some_or_all_records_lack_has_its_default(tmp_path):
     messages, number = [example(label=[7]), example(labels=[8])], FixedLenFeature([], int64, -1)
     found = features_of(tmp_path / "a", messages, labels=number, weight=number)
     assert lists(found) == [[-1, 8], [-1, -1]]
+    rare = features_of(tmp_path / "b", [messages[at == 50] for at in range(100)], labels=number)
+    assert lists(rare) == [[8 if at == 50 else -1 for at in range(100)]]
 
 
 @pytest.mark.parametrize("name", ["tfrecord", "mxnet"])

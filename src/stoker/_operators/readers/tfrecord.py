@@ -3,8 +3,9 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable, Mapping
-from itertools import chain, islice
+from collections.abc import Collection, Mapping
+from functools import partial
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ _KINDS = {
     features.FLOAT32: tables.FLOAT_LIST,
 }
 _KIND_NAMES = {kind: features.TYPE_NAMES[dtype] for dtype, kind in _KINDS.items()}
-_RECORDS_SAMPLED, _LARGEST_SAMPLED = 16, 64 << 20
+_FIRST_SAMPLED, _MOST_SAMPLED, _BYTES_SAMPLED = 16, 1024, 64 << 20
 
 
 def _features(value: Any) -> dict[str, Feature]:
@@ -97,25 +98,36 @@ class TFRecord(ArchiveReader[Records], name="readers.tfrecord"):
         return tuple(map(_output, self.features, self.features.values(), parts))
 
 
-def _refuse_misspelt(index: Records, wanted: Iterable[str]) -> None:
-    """Refuses a feature that some records all lack, if they have a like one that is not wanted."""
-    absent, present = list(wanted), set[str]()
-    for record in np.unique(np.linspace(0, len(index) - 1, _RECORDS_SAMPLED, dtype=int)).tolist():
-        file, start, size = index.locate(record)[0], index.starts[record], index.sizes[record]
-        if size > min(_LARGEST_SAMPLED, limits.RECORD_BYTES.value()):
-            continue
-        location, status = index.files.locations[file], index.files.statuses[file]
-        contents = storage.read_range(location, start.item(), size.item(), status)
-        present |= examples.feature_names(tfrecord.message_of(contents.data))
-        if not (absent := [name for name in absent if name not in present]):
+def _refuse_misspelt(index: Records, wanted: Collection[str]) -> None:
+    """Refuses a feature that some records all lack, if they have a like one that is not wanted.
+
+    A suspect may merely be rare, so many more records are searched for it.
+    """
+    present = set[str]()
+    most = min(_MOST_SAMPLED, _BYTES_SAMPLED // max(int(index.sizes.mean()), 1))
+    for count, each in (_FIRST_SAMPLED, map), (most, storage.map_concurrently):
+        records = np.unique(np.linspace(0, len(index) - 1, count, dtype=int)).tolist()
+        for names in each(partial(_feature_names, index), records):
+            present |= names
+            if present.issuperset(wanted):
+                return
+        pairs = product(sorted(set(wanted) - present), sorted(present.difference(wanted)))
+        if (suspect := next((pair for pair in pairs if _are_alike(*pair)), None)) is None:
             return
-    for name in absent:
-        for other in sorted(present.difference(wanted)):
-            if _are_alike(name, other):
-                raise ValueError(
-                    f"`features` has {name!r}, but the records of {index.names[0]} have {other!r}; "
-                    "mend the name or, if these are different features, ask for both"
-                )
+    name, other = suspect
+    raise ValueError(
+        f"`features` has {name!r}, but the records of {index.names[0]} have {other!r}; "
+        "mend the name or, if these are different features, ask for both"
+    )
+
+
+def _feature_names(index: Records, record: int) -> set[str]:
+    file, start, size = index.locate(record)[0], index.starts[record], index.sizes[record]
+    if size > min(_BYTES_SAMPLED, limits.RECORD_BYTES.value()):
+        return set()
+    location, status = index.files.locations[file], index.files.statuses[file]
+    contents = storage.read_range(location, start.item(), size.item(), status)
+    return examples.feature_names(tfrecord.message_of(contents.data))
 
 
 def _are_alike(name: str, other: str) -> bool:
