@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from file_server import serving
 from image_files import as_array, exif, noise, png, pnm, saved, tiff
 from PIL import Image
 from support import assert_same, build, encode, exact, picture, run, samples
@@ -269,6 +270,16 @@ def test_dynamic_mode_keeps_masks_through_batches_and_copies(device, gpu):
         masks.slice[2:],
     ):
         assert ids_in(np.asarray(ndd.resize(again, size=[50, 50]).tensors[0].cpu())) == ids_in(IDS)
+
+
+def test_a_mask_from_a_signed_url_stays_one_in_a_new_batch(tmp_path):
+    FILE.tofile(tmp_path / "a.png")
+    with serving(tmp_path) as server:
+        reader = ndd.readers.File(files=[f"{server.url}/a.png?token=secret"])
+        [(files, _)] = reader.next_epoch(batch_size=1)
+        mask = ndd.decoders.mask(files, dtype=ndd.uint8).evaluate().tensors[0]
+    resized = ndd.resize(ndd.batch([mask]), size=[50, 50])
+    assert ids_in(np.asarray(resized.tensors[0])) == ids_in(IDS)
 
 
 def test_a_serialised_pipeline_keeps_masks_and_its_palette():

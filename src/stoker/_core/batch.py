@@ -77,7 +77,8 @@ class Value:
         return sizes.astype(np.int64)
 
     def source_of(self, sample: int) -> str:
-        return "" if self.sources is None else redacted(self.sources[sample])
+        name = "" if self.sources is None else self.sources[sample]
+        return type(name)(redacted(name))  # its type may say that the sample is a mask
 
     def describe(self, sample: int) -> str:
         source = self.source_of(sample)
