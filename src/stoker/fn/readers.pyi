@@ -380,8 +380,10 @@ def dataset(
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
     string, which gives its UTF-8, or a Pillow image, which gives what `np.asarray` does, as
     HWC:
-    so a palette image gives its ids. A Hugging Face column with `decode=False` gives the file's
-    bytes. A checkpoint knows the data set only by its class and its length.
+    so a palette image gives its ids, and counts as a mask. A Hugging Face column with
+    `decode=False` gives the file's bytes. A checkpoint knows the data set only by its class and
+    its
+    length.
 
     Parameters
     ----------
@@ -516,8 +518,8 @@ def file(
         '*.pbm', '*.jp2', '*.j2k', '*.j2c', '*.jpc', '*.jpf', '*.jpx', '*.webp', '*.gif',
         '*.avif', '*.wav', '*.wave', '*.bwf', '*.rf64', '*.w64', '*.flac', '*.ogg', '*.oga',
         '*.opus', '*.mp3', '*.mp2', '*.m4a', '*.m4b', '*.aac', '*.aif', '*.aiff', '*.aifc',
-        '*.au', '*.snd', '*.caf', '*.sph', '*.nist', '*.voc', '*.wma', '*.mka', '*.weba',
-        '*.amr', '*.ac3']
+        '*.au', '*.snd', '*.caf', '*.sph', '*.nist', '*.wma', '*.mka', '*.weba', '*.amr',
+        '*.ac3']
         When `file_root` is listed, keep the files whose names match one of these shell
         patterns.
     file_list : str

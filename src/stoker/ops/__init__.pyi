@@ -1749,8 +1749,8 @@ class FileReader(OperatorObject):
         '*.pbm', '*.jp2', '*.j2k', '*.j2c', '*.jpc', '*.jpf', '*.jpx', '*.webp', '*.gif',
         '*.avif', '*.wav', '*.wave', '*.bwf', '*.rf64', '*.w64', '*.flac', '*.ogg', '*.oga',
         '*.opus', '*.mp3', '*.mp2', '*.m4a', '*.m4b', '*.aac', '*.aif', '*.aiff', '*.aifc',
-        '*.au', '*.snd', '*.caf', '*.sph', '*.nist', '*.voc', '*.wma', '*.mka', '*.weba',
-        '*.amr', '*.ac3']
+        '*.au', '*.snd', '*.caf', '*.sph', '*.nist', '*.wma', '*.mka', '*.weba', '*.amr',
+        '*.ac3']
         When `file_root` is listed, keep the files whose names match one of these shell
         patterns.
     file_list : str

@@ -591,7 +591,7 @@ class Mask(OperatorObject):
     input : input
         Encoded files, each a vector of bytes.
     accept_lossy : bool, default False
-        Take the values of a JPEG or a lossy WebP, which blur the ids.
+        Take the values of a lossy file, such as a JPEG, which blurs the ids.
     adjust_orientation : bool, default True
         Turn each image upright, as its EXIF says, unless it was annotated as it is stored.
     bytes_per_sample_hint : int or list of int, default 0

@@ -112,9 +112,9 @@ def _refuse_misspelt(index: Records, wanted: Collection[str]) -> None:
             if present.issuperset(wanted):
                 return
         pairs = product(sorted(set(wanted) - present), sorted(present.difference(wanted)))
-        if (suspect := next((pair for pair in pairs if _are_alike(*pair)), None)) is None:
+        if not (suspects := [pair for pair in pairs if _are_alike(*pair)]):
             return
-    name, other = suspect
+    name, other = suspects[0]
     raise ValueError(
         f"`features` has {name!r}, but the records of {index.names[0]} have {other!r}; "
         "mend the name or, if these are different features, ask for both"
