@@ -87,7 +87,7 @@ def test_a_signed_url_is_known_by_its_path(check, name, tmp_path):
     for reader, archive in ("webdataset", "a.tar"), ("tfrecord", "a.tfrecord"), ("mxnet", "a.rec"):
         (tmp_path / archive).write_bytes(WRITERS[reader]([(b"text", 0)]))
     (tmp_path / "a b.jpg").write_bytes(b"text")
-    (tmp_path / "a.txt").write_text("a b.jpg 0\n")
+    (tmp_path / "a.txt").write_text("data,label\na b.jpg,0\n")
     (tmp_path / "a.json").write_text(json.dumps({"audio_filepath": "a b.jpg", "text": ""}))
     with serving(tmp_path) as server:
         found, summary = check(f"{server.url}/{name}?Signature=hid/den.idx", "--field", "data")
@@ -115,6 +115,23 @@ def test_lists_name_their_missing_files(check, tmp_path):
     for name in ("list.txt", "coco.json"):
         [source] = check(tmp_path / name)[0]
         assert source.endswith("b.jpg")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "kind,photo,x\ncat,a.jpg,0.5\ndog,b.jpg,1\n"),
+        ("a.tsv", "photo\tcaption\na.jpg\tA cat, asleep\nb.jpg\tA dog\n"),
+        ("a.jsonl", '{"photo": "a.jpg", "y": [1]}\n{"photo": "b.jpg", "y": []}\n'),
+    ],
+)
+def test_a_table_of_labels(check, name, text, tmp_path, capsys):
+    (tmp_path / "a.jpg").write_bytes(GOOD)
+    (tmp_path / name).write_text(text)
+    [source] = check(tmp_path / name, "--field", "photo")[0]
+    assert source.endswith("b.jpg")
+    assert main(["check", str(tmp_path / name)]) == 1
+    assert "`--field`" in capsys.readouterr().err
 
 
 def test_a_folder_without_samples(tmp_path, capsys):

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--field",
         help="the TFRecord feature or Parquet column that holds the image (default: "
-        "image/encoded, or image)",
+        "image/encoded, or image); in a table of labels, the column of file names",
     )
     parser.add_argument("--threads", type=count, metavar="N", help="default: one for each core")
 

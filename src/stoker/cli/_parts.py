@@ -11,6 +11,8 @@ from stoker._formats import storage
 from stoker._formats.containers import archives, webdataset
 from stoker._formats.file_list import read_file_list
 from stoker._formats.folders import IMAGE_EXTENSIONS, SOUND_EXTENSIONS, VIDEO_EXTENSIONS
+from stoker._formats.labels.tables import LabelTable
+from stoker._formats.path_table import PathTable
 
 Decode = Callable[[Any], Any]
 
@@ -51,7 +53,7 @@ class Part(NamedTuple):
 
 def parts_of(path: str, root: str | None, field: str | None) -> list[Part]:
     if storage.is_file(path):
-        parts = _of_container(path, field) or _of_list(path, root)
+        parts = _of_container(path, field) or _of_list(path, root, field)
     else:
         names = [name for name in storage.list_files(path) if not _is_hidden(name)]
         parts = _of_files(path, names)
@@ -85,18 +87,31 @@ def _of_files(root: str, names: list[str], default: Decode | None = None) -> lis
     return [Part(root, partial(graph, decode), _batch_size(decode)) for decode in kinds]
 
 
-def _of_list(path: str, root: str | None) -> list[Part]:
+def _of_list(path: str, root: str | None, field: str | None) -> list[Part]:
     root = storage.join(os.getcwd(), storage.parent(path) if root is None else root)
     if _extension(path) in _DECODERS:
         return _of_files(root, [storage.join(os.getcwd(), path)])
-    if _extension(path) not in ("json", "jsonl"):
-        names = read_file_list(path, root)[0]
-        return _of_files(root, [names[record] for record in range(len(names))], _image)
-    with storage.open_file(path) as file:
-        is_manifest = b"audio_filepath" in file.read(1 << 16).replace(b"\0", b"")
-    if is_manifest:
-        return [Part(path, lambda: fn.readers.nemo_asr(manifest_filepaths=path)[0])]
-    return [Part(path, lambda: _image(fn.readers.coco(file_root=root, annotations_file=path)[0]))]
+    if _extension(path) in ("json", "jsonl"):
+        with storage.open_file(path) as file:
+            is_manifest = b"audio_filepath" in file.read(1 << 16).replace(b"\0", b"")
+        if is_manifest:
+            return [Part(path, lambda: fn.readers.nemo_asr(manifest_filepaths=path)[0])]
+    if _extension(path) == "json":
+        coco = partial(fn.readers.coco, file_root=root, annotations_file=path)
+        return [Part(path, lambda: _image(coco()[0]))]
+    names = _listed_names(path, root, field)
+    return _of_files(root, [names[record] for record in range(len(names))], _image)
+
+
+def _listed_names(path: str, root: str, field: str | None) -> PathTable:
+    if field is not None:
+        return LabelTable(path, root, "", field, []).names
+    try:
+        return read_file_list(path, root)[0]
+    except ValueError as error:
+        raise ValueError(
+            f"{error}. To check such a table, give the title of its file names as `--field`"
+        ) from None
 
 
 def _of_container(path: str, field: str | None) -> list[Part]:
