@@ -6,9 +6,11 @@ import pkgutil
 import re
 
 import frameworks  # noqa: F401, for its settings
+import numpy as np
 import pytest
 
 import stoker
+from stoker.tensors import TensorListCPU
 
 # Patterns for whole paths below `nvidia.dali`.
 LEFT_OUT = {
@@ -106,3 +108,12 @@ def test_schemas_have_dalis_names_and_arguments(dali):
             is_text = theirs.GetArgumentType(argument) == dali.types.STRING
             if theirs.IsTensorArgument(argument) and not is_text:
                 assert ours.IsTensorArgument(argument), (name, argument)
+
+
+@pytest.mark.parametrize("copy", [False, True])
+def test_to_torch_tensor_shares_memory_unless_it_copies(copy):
+    pytest.importorskip("torch")
+    array = np.int32([[1, 2]])
+    tensor = stoker.plugin.pytorch.torch_utils.to_torch_tensor(TensorListCPU(array), copy)
+    array[0, 0] = 7
+    assert tensor.tolist() == [[1 if copy else 7, 2]]

@@ -241,7 +241,7 @@ def select(ids, polygons):
         (lambda _: region(roi_end=[0]), "ends before it starts"),
         (lambda _: region(in_shape=[2]), "region from .* does not fit"),
         (lambda _: region(in_shape=[4], crop_shape=[5]), r"window of \[5\] does not fit"),
-        (lambda x: region(x), "1 axes, but `input` has 2"),
+        (lambda _: region(np.int32(7)), "1 axes, but `input` has 0"),
         (lambda x: fn.segmentation.random_mask_pixel(x), "sample 1.*no pixel"),
         (lambda x: fn.segmentation.random_object_bbox(x), "must be integers"),
         (lambda x: objects(x, classes=[0], background=0), "also the `background`"),
