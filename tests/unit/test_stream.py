@@ -485,7 +485,7 @@ def test_buckets_by_name_by_function_and_by_count():
     assert batches(list("abababa")) == [[0, 2, 4, 6], [1, 3, 5]]
     assert batches(lambda record: record % 2, 3) == [[0, 2, 4], [1, 3, 5], [6]]
     assert batches(np.arange(7.0), boundaries=2) == [[0, 1, 2], [3, 4, 5, 6]]
-    assert batches([1, 1, 1, 3, 3, 3, 6], max_total=6, boundaries=1) == [
+    assert batches([1, 1, 2, 3, 3, 3, 6], max_total=6, boundaries=[3, 5]) == [
         [0, 1, 2],
         [3, 4],
         [5],
@@ -500,6 +500,26 @@ def test_buckets_by_name_by_function_and_by_count():
     ]:
         with pytest.raises(ValueError, match=message):
             batches(**arguments)
+
+
+def test_shuffled_buckets_give_every_epoch_as_many_steps():
+    lengths = np.random.default_rng(0).uniform(1, 20, 500)
+    sampler = samplers.Buckets(lengths, max_total=100)
+    loader = Loader(pipeline(lambda: numbers(500), 64), shuffle=True, batch_sampler=sampler)
+    steps, epochs = len(loader), [list(loader) for _ in range(4)]
+    assert {len(epoch) for epoch in epochs} == {steps} and columns(epochs[0]) != columns(epochs[1])
+    padded = [len(batch) * lengths[batch].max() for batch in epochs[0]]
+    assert max(padded) <= 100 and sum(padded) < 1.1 * lengths.sum()
+
+
+def test_an_epoch_that_was_resumed_cannot_change_its_length():
+    rows = [0] * 8
+    first, second = (Loader(pipeline(partial(fn.readers.dataset, rows))) for _ in "ab")
+    next(iter(first))
+    second.load_state_dict(first.state_dict())
+    rows.append(1)
+    with pytest.raises(RuntimeError, match="8 samples, and now has 9"):
+        next(iter(second))
 
 
 def test_buckets_by_what_the_reader_knows(tmp_path):

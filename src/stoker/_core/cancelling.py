@@ -1,5 +1,6 @@
 """Lets long work, such as compiling or indexing, stop when nobody wants its result any more."""
 
+import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import pairwise
@@ -27,6 +28,8 @@ def is_interruption(error: BaseException | None) -> bool:
 
 
 def _was_given(frame: FrameType, outer: FrameType) -> bool:
-    """A signal handler is known by its last argument, which is the frame that it interrupted."""
-    values = list(frame.f_locals.values())
-    return any(it is outer or (type(it) is tuple and it and it[-1] is outer) for it in values)
+    """A signal handler is known by an argument that is the frame that it interrupted."""
+    names, rest, _, values = inspect.getargvalues(frame)
+    more = values.get(rest or "")
+    given = [*map(values.get, names), *(more if type(more) is tuple else ())]
+    return any(it is outer for it in given)

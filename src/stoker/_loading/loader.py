@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
@@ -92,17 +92,13 @@ class Loader:
         if seed is not None and pipeline.seed is None:
             handle.reseed(seed)
         self._scheduler: Scheduler | None = None
+        given = shuffle, rank, world_size, batch_sampler
         if reader is not None:
             last_batch, job = _LAST_BATCH.checked("last_batch", last_batch), _job(rank, world_size)
             self._scheduler = Scheduler(
                 handle, reader, shuffle, seed, batch_sampler, last_batch, job
             )
-        elif (
-            {shuffle, rank, world_size} != {None}
-            or "index" in extras
-            or last_batch != "partial"
-            or batch_sampler is not None
-        ):
+        elif any(it is not None for it in given) or "index" in extras or last_batch != "partial":
             raise ValueError("without a reader, nothing can be shuffled, sharded or indexed")
         self._cursor = Cursor(
             self._scheduler.schedule(0) if self._scheduler else handle.cursor.schedule
@@ -187,14 +183,9 @@ class Loader:
         if self._has_begun or (is_over and not self._is_epoch_chosen):
             epoch, done = epoch + 1 if self._following is None else self._following, 0
         self._cursor.loop = None
-        if (scheduler := self._scheduler) is not None:
-            if scheduler.is_live:
-                scheduler.refresh()
-            if is_first := scheduler.job is None:
-                scheduler.join(epoch, done)
-            if is_first or scheduler.is_live:
-                schedule = scheduler.schedule(epoch)
-            cursor = Cursor(schedule, cast(RankSchedule, schedule).position(epoch, done))
+        if self._scheduler is not None and isinstance(schedule, RankSchedule):
+            schedule = self._scheduler.for_epoch(schedule, epoch, done)
+            cursor = Cursor(schedule, schedule.position(epoch, done))
         else:
             cursor = self._handle.start_of_epoch(epoch)
         self._handle.seek(cursor, is_lent=True)
@@ -204,11 +195,9 @@ class Loader:
 
     def _collated(self, batches: list[Stored]) -> Any:
         step, extras = self._handle.taken, self._collation.extras
-        records = (
-            StepReading(step, cast(RankSchedule, step.schedule).lead).records
-            if "index" in extras
-            else None
-        )
+        records = None
+        if "index" in extras and isinstance(step.schedule, RankSchedule):
+            records = StepReading(step, step.schedule.lead).records
         return self._collation.collate(batches, step.validity() if extras else None, records)
 
 

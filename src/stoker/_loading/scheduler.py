@@ -89,13 +89,26 @@ class Scheduler:
             return self.lead.seed
         return own.seed if job.ranks == 1 else 0
 
-    def refresh(self) -> None:
+    def for_epoch(self, last: RankSchedule, epoch: int, done: int) -> RankSchedule:
+        """Returns the schedule for a loop that begins there: the last, if nothing can change."""
+        if self.is_live:
+            self._refresh()
+        if self.job is None:
+            self._join(epoch, done)
+        elif not self.is_live:
+            return last
+        schedule = self.schedule(epoch)
+        if done and (now := schedule.length(epoch)) != (was := last.length(epoch)):
+            raise RuntimeError(f"the epoch that is resumed had {was} samples, and now has {now}")
+        return schedule
+
+    def _refresh(self) -> None:
         """Takes up what the program has changed in its data sets and samplers."""
         self.handle.discard()
         for reader in self._readers:
             reader.refresh()
 
-    def join(self, epoch: int, done: int) -> None:
+    def _join(self, epoch: int, done: int) -> None:
         """Settles the rank and the seeds, and checks that the other ranks agree."""
         job, program = self.find_job(), self.handle.program
         if job.problem is not None:
@@ -135,7 +148,7 @@ class Scheduler:
         is_for_as_many = saved.others is None or len(saved.others) == len(self._readers) - 1
         if saved.lead is None or not is_for_as_many:
             raise RuntimeError("the state is that of a pipeline with other readers")
-        self.refresh()
+        self._refresh()
         schedule = replace(self, loaded=saved).schedule(saved.epoch)
         for number, entry in self._entries(saved).items():
             self._readers[number].check_fits(entry, schedule.orders[number])

@@ -1,7 +1,7 @@
 """Batch samplers: which samples of an epoch go together."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -34,7 +34,7 @@ class Buckets:
     max_samples
         The most in a batch; by default, the pipeline's batch size.
     max_total
-        The most that a batch's count times its largest key may be: its size once it is padded.
+        The most that a batch's count times its bucket's largest key may be: its padded size.
     boundaries
         The keys at which a new bucket begins, or a number of buckets that are about equally full.
         By default up to 32; but if the keys are strings, or as few, each has a bucket.
@@ -63,12 +63,20 @@ class Buckets:
             raise ValueError(f"`max_samples` is {most}, but the pipeline's batch size {batch_size}")
         keys = self._keys(reader, records)
         buckets = self._buckets(keys, most)
+        # One size for each bucket gives all epochs as many steps, which trainers count on.
+        sizes, largest = np.full(buckets.max() + 1, most), np.zeros(buckets.max() + 1)
+        if self.max_total is not None:
+            np.maximum.at(largest, buckets, keys)
+            sizes = (self.max_total / largest.clip(self.max_total / most) + 1e-9).astype(np.int64)
 
         def batches(order: RecordOrder, epoch: int) -> Batches:
-            chosen = order.at(epoch, np.arange(order.length_of(epoch)))
-            places = buckets[chosen].argsort(kind="stable")
-            shares = np.split(places, np.flatnonzero(np.diff(buckets[chosen[places]])) + 1)
-            found = [it for share in shares for it in self._cut(share, keys[chosen[share]], most)]
+            chosen = buckets[order.at(epoch, np.arange(order.length_of(epoch)))]
+            shares = np.split(chosen.argsort(kind="stable"), np.bincount(chosen).cumsum()[:-1])
+            found = [
+                share[first : first + size]
+                for share, size in zip(shares, sizes.tolist(), strict=False)
+                for first in range(0, len(share), size)
+            ]
             # As if buckets filled up while the epoch is read, which keeps groups of records close.
             return _joined(sorted(found, key=lambda batch: batch[len(batch) // 2]))
 
@@ -103,16 +111,6 @@ class Buckets:
         if isinstance(edges, int):
             edges = np.sort(keys)[np.arange(1, edges) * len(keys) // edges]
         return np.searchsorted(edges, keys, "right")
-
-    def _cut(self, places: Array, keys: Array, most: int) -> Iterable[Array]:
-        first, counts = 0, np.arange(1, most + 1)
-        while first < len(places):
-            count = most
-            if self.max_total is not None:
-                largest = np.maximum.accumulate(keys[first : first + most])
-                count = int(np.count_nonzero(largest * counts[: len(largest)] <= self.max_total))
-            yield places[first : first + count]
-            first += count
 
 
 def bound(
