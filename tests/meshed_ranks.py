@@ -18,9 +18,12 @@ def augmented():
 
 
 def epoch(names):
+    gc.unfreeze()
     gc.collect()
     loader = stoker.Loader(augmented())
     _mesh = init_device_mesh("cpu", (2, 2) if len(names) == 2 else (4,), mesh_dim_names=names)
+    if names == ("tp",):
+        gc.freeze()
     try:
         return [value for step in loader for value in step.tolist()]
     except RuntimeError as error:

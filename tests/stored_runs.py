@@ -18,6 +18,7 @@ from file_server import serving
 
 import stoker
 from stoker import dynamic, fn, samplers
+from stoker._graph.serialisation import _digest
 from stoker.plugin._iterator import BaseIterator
 from stoker.plugin.base_iterator import LastBatchPolicy
 
@@ -63,6 +64,7 @@ def graphs(root, url):
         "mix of shuffling": lambda: [fn.readers.mix([files(**SHUFFLED), files(9, **SHUFFLED)])],
         "mix of tables": lambda: [fn.readers.mix([large(), large("b")], ratios=[1, 2])],
         "shuffled mix of tables": lambda: [fn.readers.mix([large(), large("b")], **SHUFFLED)],
+        "lone remote": lambda: [fn.readers.webdataset(paths=f"{url}/a.tar", ext="cls", **SHUFFLED)],
         "remote": lambda: [remote(), files(seed=3, **SHUFFLED)],
     }
 
@@ -132,6 +134,19 @@ def by_source_epochs(_, state=None):
     return loader.state_dict(), plain(loader)
 
 
+def by_serialising(root, url, name, state=None):
+    """The place of the data is taken out of what is stored, and put in again."""
+    if state is None:
+        text = pipeline(graphs(root, url)[name], seed=7).serialize().decode()
+        state = json.loads(text.replace(str(root), "ROOT").replace(url, "URL"))
+        for node in state["graph"]["nodes"]:
+            node["origin"][1:] = "", 0
+    fields = json.loads(json.dumps(state).replace("ROOT", root.as_posix()).replace("URL", url))
+    fields["sha256"] = _digest(fields["graph"])
+    pipe = stoker.Pipeline.deserialize(stoker.Pipeline.deserialize(json.dumps(fields)).serialize())
+    return state, plain(pipe.run() for _ in range(8))
+
+
 def runs(root, url):
     """By name: a function of a state, or of None to make one, that gives it and the batches."""
     found = {"loader without a reader": partial(by_source_epochs, None)}
@@ -139,6 +154,8 @@ def runs(root, url):
         found[f"checkpoint, {name}"] = partial(by_checkpoint, graph)
         found[f"loader, {name}"] = partial(by_loader, graph)
         found[f"rank 1, {name}"] = partial(by_loader, graph, rank=1, world_size=2)
+    for name in "shuffled", "weighted", "small table", "large table", "lone remote":
+        found[f"serialised, {name}"] = partial(by_serialising, root, url, name)
     found["iterator"] = partial(by_iterator, named["shuffled"])
     for name, arguments in {
         "shuffled": SHUFFLED,

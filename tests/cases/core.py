@@ -45,7 +45,7 @@ def mixed(folder):
         sources = [fn.readers.file(file_root=folder / f"class{n}") for n in (0, 2)]
     else:
         sources = [stoker.dynamic.readers.File(file_root=folder / f"class{n}") for n in (0, 2)]
-    return fn.readers.mix(sources=sources, ratios=[1, 2], num_samples=9)
+    return fn.readers.mix(sources=sources, ratios=[1, 2], num_samples=9, seed=3)
 
 
 CASES = {

@@ -84,7 +84,9 @@ if __name__ == "__main__":
         Draws(range(4)), 2, num_workers=2, multiprocessing_context={start_method!r}
     )
     for seed in 0, None, 0:
-        seed is None or torch.manual_seed(seed)
+        if seed is not None:
+            ndd.random.set_seed(seed)
+            {start_method == "fork"} or torch.manual_seed(seed)
         print(*torch.cat(list(steps)).tolist())
 """)
     done = python("import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')", script)

@@ -251,7 +251,7 @@ def test_a_checkpoint_is_refused_if_the_order_would_differ(change):
     arguments = {"files": PETS, "num_shards": 2, "seed": 1}
     arguments |= {"random_shuffle": True, "pad_last_batch": True}
     checkpoint = reader(**arguments).checkpoint()
-    with pytest.raises(RuntimeError, match=r"does not fit.* was 4 records"):
+    with pytest.raises(RuntimeError, match=r"does not fit.* was (4 records|shard 0 of 2)"):
         reader(**arguments | change, pipeline={"checkpoint": checkpoint}).build()
 
 

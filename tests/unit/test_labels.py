@@ -163,7 +163,7 @@ def test_classes_from_a_table_can_be_balanced_and_bind_a_checkpoint(root):
     assert 0.35 < pipeline.run()[2].as_array().mean() < 0.65
     assert pipeline.class_names() == ["common", "rare"]
     (root / "labels.csv").write_text(rows.replace("0.5", "0.7"))
-    with pytest.raises(Exception, match="checkpoint"):
+    with pytest.raises(RuntimeError, match="does not fit"):
         pipeline_of(FILE, 200, options={"checkpoint": pipeline.checkpoint()}, **data).run()
 
 

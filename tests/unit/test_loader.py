@@ -99,7 +99,7 @@ def test_resuming_on_other_ranks_loses_and_repeats_nothing(
 def test_a_foreign_state_is_refused():
     state = Loader(numbers(10, 4), shuffle=True).state_dict()
     for loader, given_state, message in [
-        (Loader(numbers(11, 4), shuffle=True), state, "data was 10 records"),
+        (Loader(numbers(11, 4), shuffle=True), state, "data set was 10 records"),
         (Loader(numbers(10, 4)), state, "order was .*shuffled"),
         (Loader(numbers(10, 4)), state | {"version": 3}, "version 3"),
         (Loader(numbers(10, 4)), state | {"done": -1}, "damaged"),

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -121,7 +122,7 @@ def test_a_second_readers_data_is_checked():
     def loader(length):
         return Loader(pipeline(lambda: (numbers(40), numbers(length))))
 
-    with pytest.raises(RuntimeError, match=r"data was 100 records.*now 77"):
+    with pytest.raises(RuntimeError, match=r"data set was 100 records.*now 77"):
         loader(77).load_state_dict(loader(100).state_dict())
 
 
@@ -182,10 +183,10 @@ def test_persistent_workers_keep_their_copy():
 
 
 def test_changed_weights_count():
-    sampler = samplers.Weighted([1, 0])
+    sampler = samplers.Weighted(weights := np.array([1, 0]))
     loader = Loader(pipeline(lambda: fn.readers.file(files=["a", "b"], sampler=sampler)[1]))
     assert columns(loader) == [[0, 0]]
-    sampler.weights[:] = 0, 1
+    weights[:] = 0, 1
     assert columns(loader) == [[1, 1]]
 
 
@@ -265,17 +266,56 @@ for _ in range(2):
 
 
 def test_a_data_set_is_called_once_at_a_time_even_by_two_pipelines():
+    file = SimpleNamespace()
+
     class OneOpenFile(list):
         def __getitem__(self, index):
-            self.place = index
+            file.place = index
             time.sleep(0.001)
-            return self.place
+            return file.place
 
     make = partial(stoker.pipeline_def(fn.readers.dataset), batch_size=8, num_threads=4)
-    shared = OneOpenFile(range(32))
-    loaders = [Loader(make(shared), shuffle=shuffle, extras=["index"]) for shuffle in (False, True)]
+    loaders = [Loader(make(OneOpenFile(range(32))), shuffle=n, extras=["index"]) for n in (0, 1)]
     for steps in zip(*loaders, strict=True):
         assert all(items.tolist() == index.tolist() for items, index in steps)
+
+
+def test_a_data_set_that_is_stuck_does_not_hang_the_others(monkeypatch):
+    begun, gate = threading.Event(), threading.Event()
+
+    class Stuck(list):
+        def __getitem__(self, index):
+            return begun.set() or int(gate.wait(60))
+
+    monkeypatch.setattr("stoker._operators.inputs.dataset._LONGEST_ITEM", 0)
+    (stuck := pipeline(lambda: fn.readers.dataset(Stuck([0])))).schedule_run()
+    begun.wait(60)
+    with pytest.raises(PipelineError, match="holds up all others"):
+        pipeline(lambda: numbers(4)).run()
+    gate.set()
+    stuck.run()
+
+
+def test_a_sampler_on_one_of_two_readers_needs_a_word():
+    def graph(**second):
+        return numbers(3, sampler=[2, 1, 0]), numbers(3, **second)
+
+    with pytest.raises(PipelineError, match="give both the same `sampler`"):
+        pipeline(graph, 3).run()
+    assert columns([pipeline(partial(graph, seed=1), 3).run()]) == [[2, 1, 0], [0, 1, 2]]
+
+
+def test_a_state_between_epochs_takes_new_data_batches_and_sizes():
+    rows, rng = list(range(6)), np.random.default_rng(0)
+
+    def loader(size):
+        unseeded = lambda _: rng.permutation(len(rows)).reshape(-1, size)  # noqa: E731
+        return Loader(pipeline(lambda: fn.readers.dataset(rows)), batch_sampler=unseeded)
+
+    list(first := loader(2))
+    rows += 6, 7
+    (second := loader(4)).load_state_dict(first.state_dict())
+    assert len(second) == 2 and sorted(columns(second)[0]) == rows and second.epoch == 1
 
 
 def test_nothing_else_may_run_a_pipeline_in_mid_loop():
@@ -419,6 +459,38 @@ def test_the_same_batch_follows_a_signal_handlers_error(alarm, where, exec_async
         with suppress(TimeoutError, PipelineError):
             got.append(next(steps))
     assert not alarms and columns(got) == [list(range(12))] * 2
+
+
+def test_a_state_that_is_saved_during_a_step_is_from_before_it():
+    done = []
+    loader = Loader(
+        pipeline(lambda: numbers(12)), framework=lambda _: done.append(loader.state_dict()["done"])
+    )
+    list(loader)
+    assert done == [0, 4, 8]
+
+
+def test_an_iterated_source_keeps_step_through_an_interruption():
+    class Interrupting:
+        """An item whose conversion is interrupted once, after it has been drawn."""
+
+        def __init__(self, value):
+            self.values = [value, KeyboardInterrupt()]
+
+        def __array__(self, *_, **__):
+            if len(self.values) > 1:
+                raise self.values.pop()
+            return np.array(self.values[0])
+
+    items = [Interrupting(n) if n % 5 == 1 else np.array(n) for n in range(12)]
+    steps, got = (
+        iter(Loader(pipeline(lambda: (numbers(12), fn.external_source(items, batch=False))))),
+        [],
+    )
+    while len(got) < 3:
+        with suppress(KeyboardInterrupt):
+            got.append(next(steps))
+    assert columns(got) == [list(range(12))] * 2 and len(items[6].values) == 1
 
 
 def test_no_interrupt_loses_a_batch_or_leaves_a_thread():

@@ -189,7 +189,7 @@ def test_a_fed_video_refuses_to_resume(good):
     pipe = fed()
     pipe.feed_input("in", [np.fromfile(good, np.uint8)])
     pipe.run()
-    with pytest.raises(RuntimeError, match=r"inputs\.video.*does not hold its place in the video"):
+    with pytest.raises(RuntimeError, match=r"inputs\.video.*nothing holds its place in the video"):
         fed(checkpoint=pipe.checkpoint()).build()
 
 

@@ -66,6 +66,8 @@ class Engine:
         self, program: Program, cursor: Cursor, settings: Settings, delegates: Sequence[Delegate]
     ) -> None:
         self.program, self.cursor, self._settings = program, cursor, settings
+        # It follows the last batch that left the queue. The cursor moves only once the user has that.
+        self._position = cursor.position
         self.taken: Step | None = None  # the last batch's
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
         self.depth = settings.depth if self.allows_prefetch else 1
@@ -123,7 +125,7 @@ class Engine:
             self._submit()
         # A slow source must not hold up the news of its failure.
         while len(queue) < self.depth and not (self._has_ended or (queue and queue[-1].error)):
-            position = queue[-1].step.following if queue else self.cursor.position
+            position = queue[-1].step.following if queue else self._position
             if not ((is_wanted and not queue) or self.cursor.schedule.may_prefetch(position)):
                 return
             if not self._request(self.cursor.schedule.step(position)):
@@ -141,14 +143,18 @@ class Engine:
                 if any(node not in intake.fetched for node, _ in intake.unfed()):
                     return False
                 step = resized(step, intake.gather(step))
-            self._queue.append(self._begun(step))
+            prefetched = self._begun(step)
         except StopIteration:
-            self._has_ended = True
+            self._has_ended, self._is_set_up, intake.fetched = True, False, {}
+            return True
         except Exception as error:
             if is_interruption(error):
                 raise
-            self._queue.append(Prefetched(step, {}, error))
+            prefetched = Prefetched(step, {}, error)
+        # No signal is handled between these two lines, so nothing is fetched twice or lost.
         intake.fetched, self._is_set_up = {}, False
+        self._queue.append(prefetched)
+        del prefetched  # an error's traceback leads back to this frame
         return True
 
     def _begun(self, step: Step) -> Prefetched:
@@ -179,16 +185,18 @@ class Engine:
         """
         taken: list[tuple[Position, Prefetched]] = []
         try:
-            return self._take(convert, cursor, runs_ahead, taken)
+            result = self._take(convert, cursor, runs_ahead, taken)
         except BaseException as error:
             if is_interruption(error):
-                for self.cursor.position, head in taken:
+                for self._position, head in taken:
                     if not self._queue or self._queue[0] is not head:
                         self._queue.appendleft(head)
                 self.suspend()
             raise
         finally:
             del taken  # an error's traceback must not lead back to the error
+            self.cursor.position = self._position
+        return result
 
     def _take(
         self,
@@ -206,12 +214,12 @@ class Engine:
             outer = switch(meter.waiting)
             try:
                 self._note_queue()
-                taken.append((self.cursor.position, self._head()))
+                taken.append((self._position, self._head()))
                 try:
                     batches = self._finish(taken[0][1])
                 finally:
                     if self._queue:  # unless another thread has closed the pipeline
-                        self.cursor.position = self._queue.popleft().step.following
+                        self._position = self._queue.popleft().step.following
                 meter.note_batch(len(batches[0]))
                 if runs_ahead and self.allows_prefetch:  # a live source's frame is not wanted yet
                     self._prefetch()
@@ -299,7 +307,7 @@ class Engine:
                 last = self._queue[-1]
                 last.step = last.step._replace(following=last.step.following.next_epoch())
             else:
-                self.cursor.position = self.cursor.position.next_epoch()
+                self.cursor.position = self._position = self._position.next_epoch()
 
     def seek(self, cursor: Cursor, is_lent: bool) -> None:
         """Goes on from there. The batches under way are kept if they are the ones that follow.
@@ -312,7 +320,7 @@ class Engine:
             starts = (old.position, *([queue[0].step.position] if queue else []))
             if cursor.schedule is not old.schedule or cursor.position not in starts:
                 self._discard()
-            self.cursor, self._is_cursor_lent = cursor, is_lent
+            self.cursor, self._position, self._is_cursor_lent = cursor, cursor.position, is_lent
 
     def begin_epoch(self, epoch: int, skipped: int = 0) -> Position:
         """Returns where that epoch of the sources begins, and has them give up any other."""

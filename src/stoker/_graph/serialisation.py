@@ -18,9 +18,10 @@ from stoker._formats import json_text
 from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
+from stoker._stream.reader import Reader
 from stoker._stream.source import Source
 
-_FORMAT, _VERSION = "stoker-pipeline", 1
+_FORMAT, _VERSION = "stoker-pipeline", 2
 _ENUMS = {kind.__name__: kind for kind in (DALIDataType, DALIImageType, DALIInterpType)}
 _ADVICE = "serialise the pipeline again from its definition"
 
@@ -59,8 +60,14 @@ def dumps(graph: Graph) -> bytes:
         "outputs": list(map(port, graph.outputs)),
         "preserved": [places[node] for node in graph.preserved],
     }
+    is_first = any(getattr(node.operator, "keeps_first_order", False) for node in nodes)
     return json.dumps(
-        {"format": _FORMAT, "version": _VERSION, "sha256": _digest(body), "graph": body}
+        {
+            "format": _FORMAT,
+            "version": 1 if is_first else _VERSION,
+            "sha256": _digest(body),
+            "graph": body,
+        }
     ).encode()
 
 
@@ -137,14 +144,15 @@ def loads(text: bytes | str) -> Graph:
     try:
         fields = json_text.loads(text)
         is_ours, version = fields["format"] == _FORMAT, fields["version"]
-        is_whole = version != _VERSION or fields["sha256"] == _digest(fields["graph"])
+        is_whole = version not in (1, _VERSION) or fields["sha256"] == _digest(fields["graph"])
     except (ValueError, TypeError, KeyError, RecursionError):
         is_ours = False
     if not is_ours or not is_whole:
         raise RuntimeError(f"the serialised pipeline is damaged, or not stoker's; {_ADVICE}")
-    require_version("the serialised pipeline", version, _VERSION)
+    if version != 1:
+        require_version("the serialised pipeline", version, _VERSION)
     try:
-        return _graph(fields["graph"])
+        return _graph(fields["graph"], version)
     except (
         ValueError,
         TypeError,
@@ -158,13 +166,16 @@ def loads(text: bytes | str) -> Graph:
         ) from None
 
 
-def _graph(body: dict[str, Any]) -> Graph:
+def _graph(body: dict[str, Any], version: int) -> Graph:
     # Ports are looked up among the nodes so far, so there can be no cycle.
     ports: dict[tuple[int, int], DataNode] = {}
     nodes = []
     for place, fields in enumerate(body["nodes"]):
         nodes.append(node := _node(fields, ports))
         ports |= {(place, i): DataNode(node, i) for i in range(node.operator.output_count)}
+    readers = [node.operator for node in nodes if isinstance(node.operator, Reader)]
+    if version == 1 and len(readers) == 1:  # several get today's order, which keeps them paired
+        readers[0].keeps_first_order = True
     return Graph(
         [ports[place, output] for place, output in body["outputs"]],
         [nodes[place] for place in body["preserved"]],

@@ -111,7 +111,7 @@ class Loader:
             raise TypeError("a loader whose pipeline has no reader has no length")
         if self._cursor.loop and self._cursor.loop():
             return schedule.steps(self.epoch)
-        epoch, job = self.epoch + self._has_begun, scheduler.find_job()
+        epoch, job = self.epoch + self._moves_on(), scheduler.find_job()
         if scheduler.is_live or job[:2] != (schedule.rank, schedule.ranks):
             schedule = scheduler.schedule(epoch, job, is_fresh=True)
         return schedule.steps(epoch)
@@ -158,8 +158,7 @@ class Loader:
         saved = opened(LoaderState, state)
         self._move(self._cursor.position)
         if self._scheduler is not None:
-            schedule = self._scheduler.resume(saved)
-            self._cursor = Cursor(schedule, schedule.position(saved.epoch, saved.done))
+            self._cursor = self._scheduler.resume(saved)
         elif saved.lead is not None:
             raise RuntimeError("the state is that of a pipeline with a reader")
         elif saved.done:
@@ -177,10 +176,14 @@ class Loader:
         self._cursor.loop = None
         self._cursor = Cursor(self._cursor.schedule, position)
 
+    def _moves_on(self) -> bool:
+        """Whether the next `for` goes on to another epoch."""
+        is_over = self._cursor.schedule.is_at_end(self._cursor.position)
+        return self._has_begun or (is_over and not self._is_epoch_chosen)
+
     def _begin_epoch(self) -> Cursor:
         schedule, (epoch, _, done, _) = self._cursor.schedule, self._cursor.position
-        is_over = schedule.is_at_end(self._cursor.position)
-        if self._has_begun or (is_over and not self._is_epoch_chosen):
+        if self._moves_on():
             epoch, done = epoch + 1 if self._following is None else self._following, 0
         self._cursor.loop = None
         if self._scheduler is not None and isinstance(schedule, RankSchedule):

@@ -74,7 +74,13 @@ def _job_of_torch(torch: Any) -> Job:
 def _mesh_axes(torch: Any) -> dict[str, tuple[int, ...]]:
     """Returns the ranks along each axis of any device mesh. PyTorch keeps no list of those."""
     kind = getattr(sys.modules.get("torch.distributed.device_mesh"), "DeviceMesh", None)
-    meshes = [it for it in gc.get_referrers(kind) if type(it) is kind] if kind else []
+    if kind is None:
+        return {}
+    if is_frozen := all(it is not kind for it in gc.get_referrers(kind.__mro__)):
+        gc.unfreeze()  # the collector does not list what the program has frozen
+    meshes = [it for it in gc.get_referrers(kind) if type(it) is kind]
+    if is_frozen:
+        gc.freeze()
     return {
         name.lower(): tuple(sorted(torch.get_process_group_ranks(mesh.get_group(axis))))
         for mesh in meshes

@@ -9,6 +9,7 @@ from stoker._core.lazy import lazy
 from stoker._loading import ranks
 from stoker._loading.ranks import Job
 from stoker._stream import batch_samplers
+from stoker._stream.cursor import Cursor, Position
 from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.order import RecordOrder, SavedOrder, check_undivided
 from stoker._stream.ranks import RankSchedule, whole_orders
@@ -16,6 +17,8 @@ from stoker._stream.reader import Reader, orders_of
 from stoker._stream.samplers import digest_of, generator_seed, replicas_of
 from stoker._stream.state import LoaderState
 from stoker.pipeline._handle import Handle
+
+_FINISHED = "finished"  # in place of a digest of an epoch's draws
 
 
 @dataclass
@@ -138,13 +141,22 @@ class Scheduler:
         self.job = job
 
     def state(self, schedule: RankSchedule, epoch: int, done: int) -> LoaderState:
+        drawn: str | None
+        is_custom = self.is_live or self.batch_sampler is not None
+        if is_custom and schedule.is_at_end(Position(epoch, 0, done)):
+            # What follows is the next epoch, with the data as it is now.
+            for reader in self._readers:
+                reader.relist()
+            schedule, drawn = self.schedule(epoch), _FINISHED
+        else:
+            drawn = _drawn(schedule, epoch) if done else None
         others = [it.saved(order) for it, order in zip(self._readers, schedule.orders, strict=True)]
         lead, split = others.pop(schedule.lead), schedule.orders[schedule.lead].split_of(epoch)
-        seed, drawn = self.handle.program.seed, _drawn(schedule, epoch) if done else None
+        seed = self.handle.program.seed
         return LoaderState(seed, epoch, done, lead, others, split, schedule.stride, drawn)
 
-    def resume(self, saved: LoaderState) -> RankSchedule:
-        """Returns the schedule that goes on from a state. One that does not fit changes nothing."""
+    def resume(self, saved: LoaderState) -> Cursor:
+        """Returns the cursor that goes on from a state. One that does not fit changes nothing."""
         is_for_as_many = saved.others is None or len(saved.others) == len(self._readers) - 1
         if saved.lead is None or not is_for_as_many:
             raise RuntimeError("the state is that of a pipeline with other readers")
@@ -152,11 +164,13 @@ class Scheduler:
         schedule = replace(self, loaded=saved).schedule(saved.epoch)
         for number, entry in self._entries(saved).items():
             self._readers[number].check_fits(entry, schedule.orders[number])
-        if saved.done > schedule.length(saved.epoch):
+        is_finished, length = saved.drawn == _FINISHED, schedule.length(saved.epoch)
+        position = schedule.position(saved.epoch, length if is_finished else saved.done)
+        if position.index > length:
             raise RuntimeError("the state is damaged: it has done more samples than there are")
-        if saved.done and saved.stride and saved.drawn != _drawn(schedule, saved.epoch):
-            raise RuntimeError("the state is from mid-epoch, and the sampler now gives another")
-        if saved.done and schedule.steps(saved.epoch, saved.done):
+        if saved.done and not schedule.is_at_end(position):
+            if saved.stride and saved.drawn != _drawn(schedule, saved.epoch):
+                raise RuntimeError("the state is from mid-epoch, and the sampler now gives another")
             self.handle.program.check_sources_can_skip("resume in mid-epoch")
         if (
             saved.done
@@ -169,7 +183,7 @@ class Scheduler:
                 "keep the product of the two, or resume from a checkpoint made between epochs"
             )
         self.loaded = saved
-        return schedule
+        return Cursor(schedule, position)
 
     def _entries(self, saved: LoaderState) -> dict[int, SavedOrder]:
         """Returns what the state has of each reader, by number."""

@@ -1,7 +1,7 @@
 """Batch samplers: which samples of an epoch go together."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from itertools import chain
 from typing import Any
 
@@ -119,6 +119,8 @@ def bound(
     """Binds a `Buckets`, or anything that gives lists of records as PyTorch's batch samplers do."""
     if isinstance(sampler, Buckets):
         return sampler._bound(reader, order.records, size)
+    if isinstance(sampler, Generator):
+        raise ValueError("`batch_sampler` is a generator, which serves once; pass its function")
     if order.sampling is not None or order.shuffle is not Shuffle.NONE:
         raise ValueError("`batch_sampler` decides the order; leave out shuffling and `sampler`")
 

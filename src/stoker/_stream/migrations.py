@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from stoker._stream.order import Shuffle
+from stoker._stream.groups import Runs
+from stoker._stream.order import RecordOrder, Shuffle
 
 Fields = dict[str, Any]
 
@@ -16,6 +18,15 @@ def in_envelope(saved: Any) -> Any:
     if isinstance(saved, Mapping) and saved.keys() == {"reader", "end", "batch_size"}:
         return {"format": "stoker-node", "version": 1, **saved}
     return saved
+
+
+def first_order(order: RecordOrder) -> RecordOrder:
+    """Returns a lone reader's order as it was when its pipeline was serialised in version 1."""
+    if order.own_groups is None or "block" not in order.open_choices:
+        return order
+    order = replace(order, open_choices=order.open_choices - {"block"})
+    is_remote = isinstance(order.own_groups, Runs)
+    return replace(order, block=8) if is_remote else replace(order, groups=order.own_groups)
 
 
 def _order(data: str, order: str, seed: int | None = None) -> Fields:

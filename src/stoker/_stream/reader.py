@@ -20,6 +20,7 @@ from stoker._core.redaction import digests_as_written
 from stoker._core.schema import no_effect, option
 from stoker._core.sharding import divide_up
 from stoker._stream.cursor import Reading
+from stoker._stream.migrations import first_order
 from stoker._stream.order import RecordOrder, Sampling, SavedOrder, Shuffle, check_undivided, paired
 from stoker._stream.samplers import SAMPLER, Sampler
 
@@ -117,6 +118,9 @@ class Reader(Generic[IndexT], Seeded):
     tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
 
     is_in_mix = False  # then the mix has the last word on its labels
+    keeps_first_order = (
+        False  # that of version 1 of serialised pipelines, for rows and remote files
+    )
     origin: Origin
     reading: Reading
 
@@ -201,10 +205,14 @@ class Reader(Generic[IndexT], Seeded):
                 listing.identity = self.identity()
         return listing
 
-    def refresh(self) -> None:
+    def relist(self) -> None:
         """Takes up what the program has changed in its data set or sampler. Nothing may run."""
         if self._listings:
             self._listings[0] = self._listing(is_fresh=True)
+
+    def refresh(self) -> None:
+        """Does that, and has any copies of the data set made anew."""
+        self.relist()
 
     def has_been_resized(self) -> bool:
         return self.is_live and len(self.relisted(self.records())) != len(self.records())
@@ -253,7 +261,7 @@ class Reader(Generic[IndexT], Seeded):
             shuffle = Shuffle.ONCE if self.initial_fill == 1 else Shuffle.WITHIN_SHARD
         choices = {"seed": is_seed_open, "block": not self.shuffle_block}
         choices["shuffle"] = self.random_shuffle and "random_shuffle" not in self.given
-        return RecordOrder(
+        order = RecordOrder(
             records,
             self.num_shards,
             self.shard_id,
@@ -266,6 +274,7 @@ class Reader(Generic[IndexT], Seeded):
             sampling=sampling,
             open_choices=frozenset(name for name, is_open in choices.items() if is_open),
         )
+        return first_order(order) if self.keeps_first_order else order
 
     def metadata(self) -> dict[str, Any]:
         order = self.order()
@@ -293,7 +302,7 @@ class Reader(Generic[IndexT], Seeded):
             with digests_as_written():
                 data = _Listing(self.records(), None).identity
         for what, was, now in (
-            ("data", saved.data, data),
+            ("data set", saved.data, data),
             ("digest of its values", saved.contents, contents),
             ("order", saved.order, str(order)),
         ):
@@ -311,4 +320,12 @@ def orders_of(readers: Sequence[Reader[Any]], is_fresh: bool = False) -> list[Re
             orders.append(reader.order(is_fresh))
         except Exception as error:
             raise error if isinstance(error, PipelineError) else reader.origin.failure(error)  # noqa: B904
+    sampled = {order.records for order in orders if order.sampling}
+    for reader, order in zip(readers, orders, strict=True):
+        if order.records in sampled and not (order.sampling or reader.has_own_seed):
+            complaint = (
+                "another reader of as many records has a sampler, so the two would not be paired; "
+                "give both the same `sampler` or, if they are unrelated, give this one a `seed`"
+            )
+            raise reader.origin.failure(ValueError(complaint))
     return paired(orders)

@@ -62,7 +62,9 @@ class Weighted(Sampler):
         replacement: bool = True,
         seed: int | None = None,
     ) -> None:
-        self.weights, self.num_samples = _shares("weights", weights), _length(num_samples)
+        checked, self.num_samples = _shares("weights", weights), _length(num_samples)
+        # An array is not copied, so that changes to it count from the next epoch.
+        self.weights = weights if isinstance(weights, np.ndarray) else checked
         self.replacement, self.seed = replacement, seed
 
     def _bound(self, records: int, labels: Callable[[], Array | None]) -> Sampling:
@@ -225,7 +227,9 @@ def for_epoch(source: Any, seed: int, epoch: int) -> Any:
     """Returns an iterable with an epoch of the user's sampler, list or function."""
     if hasattr(source, "set_epoch"):
         source.set_epoch(epoch)
-    elif hasattr(source, "generator") and "torch" in sys.modules:
+    elif "torch" in sys.modules and isinstance(
+        getattr(source, "generator", 0), sys.modules["torch"].Generator | None
+    ):
         source = copy.copy(source)
         source.generator = sys.modules["torch"].Generator().manual_seed(derive_seed(seed, epoch))
     return source if isinstance(source, Iterable) else source(epoch)

@@ -103,8 +103,8 @@ def get_default_rng() -> RNG:
     A worker or a forked child gets numbers of its own, which follow from the parent's.
     """
     if (worker := _torch_worker()) is not _default.worker or _default.is_inherited:
-        # PyTorch's seed for a worker follows `torch.manual_seed`, and differs in each epoch.
-        child = worker.seed if worker else f"child {_forks - _default.forks}"
+        # A spawned worker has only PyTorch's seed to tell it from the others, and from its last.
+        child = _forks - _default.forks if _default.is_inherited else worker and worker.seed
         set_seed(derive_seed(_default.rng.seed, _default.rng._draws, child))
     return _default.rng
 

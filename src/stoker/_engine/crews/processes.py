@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from stoker._core.batch import Batch
+from stoker._core.cancelling import is_interruption
 from stoker._engine.crews.packing import Packer, apart, apart_if_small, part_of
 from stoker._engine.crews.pickling import PackedError
 from stoker._engine.crews.slots import OwnedSlot
@@ -127,6 +128,8 @@ class ProcessCrew:
         try:
             return self._batches(self._slots[ticket.slot], rows)
         except BaseException as error:
+            if is_interruption(error):
+                raise
             raise error.with_traceback(None) from None  # whose frames would hold the slot
 
     def _batches(self, slot: OwnedSlot, rows: list[Any]) -> list[Batch]:

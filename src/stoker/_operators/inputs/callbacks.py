@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import starmap
+from typing import Any, cast
 
 from stoker._core import kinds
 from stoker._core.foreign import read_batch, read_sample
@@ -97,15 +98,30 @@ class Callback:
 
     def __call__(self, place: object) -> Sequence[Any]:
         """One with state is given, as its place, the number of epochs that have been given up."""
-        if self._is_iterated:
+        drawn: dict[int, Any] = {}
+        self.draw(place, drawn, 0)
+        return self.outputs(drawn[0])
+
+    def draw(self, place: object, drawn: dict[int, Any], key: int) -> None:
+        """Puts the next item in `drawn` within one native call, so that Ctrl-C cannot lose it."""
+        if not self._is_iterated:
+            call = () if self.has_state else (place,)
+            drawn.update(zip([key], starmap(self._source, [call]), strict=False))
+        else:
             if isinstance(place, int) and place != self._abandoned:
                 self._abandoned, self._items = place, None
-            returned = self._next()
-        else:
-            returned = self._source() if self.has_state else self._source(place)
-        if self._num_outputs is None:
-            return (returned,)
-        return counted(returned, self._num_outputs, "`source`")
+            items = self.begin() if self._items is None else self._items
+            drawn.update(zip([key], items, strict=False))
+            if key not in drawn and self._cycle != "no":
+                items = self.begin()
+                drawn.update(zip([key], items if self._cycle == "quiet" else (), strict=False))
+        if key not in drawn:
+            raise StopIteration
+
+    def outputs(self, item: Any) -> Sequence[Any]:
+        return (
+            (item,) if self._num_outputs is None else counted(item, self._num_outputs, "`source`")
+        )
 
     def samples(self, place: object) -> Sequence[Any]:
         return list(map(read_sample, self(place)))
@@ -113,20 +129,7 @@ class Callback:
     def batches(self, place: object) -> Sequence[Any]:
         return list(map(read_batch, self(place)))
 
-    def begin(self) -> None:
+    def begin(self) -> Iterator[Any]:
         if self._is_iterated:
             self._items = self._source() if self._generates else iter(self._source)
-
-    def _next(self) -> Any:
-        if self._items is None:
-            self.begin()
-        assert self._items is not None
-        try:
-            return next(self._items)
-        except StopIteration:
-            if self._cycle == "no":
-                raise
-            self.begin()
-            if self._cycle == "raise":
-                raise
-        return next(self._items)
+        return cast("Iterator[Any]", self._items)

@@ -1,8 +1,9 @@
 """Any object with `__len__` and `__getitem__` as a reader."""
 
 import threading
-import weakref
-from collections.abc import Hashable, Mapping, Sequence
+import time
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -37,6 +38,8 @@ from stoker._operators.inputs.receiving import (
 from stoker._plans.calls import call_in_order, sample_error
 from stoker._plans.provenance import A_MASK, MaskSources, are_masks
 from stoker._stream.reader import Reader
+
+_LONGEST_ITEM = 120  # seconds, for which other data sets wait
 
 
 def _dataset(value: Any) -> Any:
@@ -215,20 +218,40 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
         return outcome
 
 
-# By a data set's id, while it is being read. Two pipelines may share one, with its open files.
-_locks: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
-at_fork(after_in_child=_locks.clear)
+class _Turns:
+    """The process indexes one data set at a time, since subsets of one share its open files."""
+
+    def __init__(self) -> None:
+        self._lock, self._since = threading.RLock(), 0.0
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        while not self._lock.acquire(timeout=POLL_SECONDS):
+            check_wanted()
+            if time.monotonic() - self._since > _LONGEST_ITEM:
+                raise RuntimeError(
+                    f"an item of a data set has taken over {_LONGEST_ITEM} s, and holds up all "
+                    "others; give that reader `num_workers`"
+                )
+        try:
+            self.note_progress()
+            yield
+        finally:
+            self._lock.release()
+
+    def note_progress(self) -> None:
+        self._since = time.monotonic()
+
+
+_turns = _Turns()
+at_fork(after_in_child=_turns.__init__)  # type: ignore[misc]
 
 
 def _one_by_one(items: _Items, records: Array) -> Sequence[Batch]:
     def copied(sample: int) -> list[Sample]:
+        _turns.note_progress()
         return [part._replace(array=part.array.copy()) for part in items(records[sample])]
 
-    lock = _locks.setdefault(id(items.dataset), threading.RLock())
-    while not lock.acquire(timeout=POLL_SECONDS):
-        check_wanted()
-    try:
+    with _turns.turn():
         rows = call_in_order(copied, len(records))
-    finally:
-        lock.release()
     return list(map(batch_of, zip(*rows, strict=True)))

@@ -164,6 +164,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
     def prepare(self, max_batch_size: int) -> None:
         super().prepare(max_batch_size)
         self._abandoned, self._has_begun = 0, False
+        self._begun: tuple[Hashable, dict[int, Any], dict[int, Any]] = None, {}, {}
         self._max_batch_size = max_batch_size
         self._forms = self._declared_forms()
         self._receiver = Receiver(self.gpu, self.cuda_stream, copies=not self.no_copy)
@@ -221,7 +222,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
         """Returns the outputs of the first of these calls. Workers begin those that follow too."""
         places = next(iter(calls.values()))
         if self.delegate is None:
-            batches = self._call(places)
+            batches = self._call(places, (next(iter(calls)), self._abandoned))
         else:
             later = chain.from_iterable(map(self._calls, step.upcoming()))
             ahead = islice(chain(calls.items(), later), 1 + self.delegate.work.ahead)
@@ -257,13 +258,25 @@ class ExternalSource(Source, Delegating, name="external_source"):
             ((at.epoch, n), [BatchInfo(n, at.epoch) if self.batch_info else n]) for n in numbers
         ]
 
-    def _call(self, places: Places) -> Sequence[Stored] | Failure:
+    def _call(self, places: Places, key: Hashable) -> Sequence[Stored] | Failure:
         callback, receiver = self._callback, self._receiver
+        begun = self._begun if self._begun[0] == key else (key, {}, {})
+        _, drawn, received = begun
+        if callback.has_state:  # which would not give again what it gave before a Ctrl-C
+            self._begun = begun
 
         def receive(item: Any) -> Any:
             return receiver.owned(receiver.view(item)) if self.batch else receiver.sample(item)
 
-        rows = call_each(lambda n: list(map(receive, callback(places[n]))), range(len(places)))
+        def row(n: int) -> list[Any]:
+            if n not in received:
+                if n not in drawn:
+                    callback.draw(places[n], drawn, n)
+                received[n] = list(map(receive, callback.outputs(drawn[n])))
+                del drawn[n]
+            return received[n]
+
+        rows = call_each(row, range(len(places)))
         try:
             if isinstance(rows, Failure):
                 return rows
