@@ -30,6 +30,10 @@ def _forged(rng, fields):
     """A damaged state with the right checksum, or the damage would get no further."""
     envelope = {name: fields.pop(name) for name in ("format", "version", "crc32")}
     body = mutations.of_tree(rng, fields)
+    if rng.random() < 0.5:  # a number alone, since most other damage is refused for its type
+        counts = fields.get("position", fields)
+        name = rng.choice([name for name, value in counts.items() if type(value) is int])
+        counts[name], body = mutations.integer(rng), fields
     return envelope | body | {"crc32": state._checksum(body)} if isinstance(body, dict) else body
 
 

@@ -94,8 +94,8 @@ def test_damage_is_refused_with_advice(tmp_path):
         (tmp_path / "graph").write_bytes(text)
         with pytest.raises(RuntimeError, match=r"graph: .*damaged.*serialise the pipeline again"):
             Pipeline.deserialize(filename=tmp_path / "graph")
-    with pytest.raises(RuntimeError, match=r"version 2.*upgrade"):
-        Pipeline.deserialize(saved.replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(RuntimeError, match=r"version 3.*upgrade"):
+        Pipeline.deserialize(saved.replace(b'"version": 2', b'"version": 3'))
 
 
 @pytest.mark.parametrize(

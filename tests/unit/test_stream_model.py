@@ -242,6 +242,7 @@ def test_no_script_puts_anything_out_of_step(root, graph, job, script):
                 model.step()
         else:
             state = json.loads(json.dumps(model.loaders[-1].state_dict()))
+            model.done = graph.count if model.is_over else model.done
             try:
                 model.start_job(*action, state)
             except stoker.PipelineError as error:

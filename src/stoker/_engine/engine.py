@@ -66,7 +66,7 @@ class Engine:
         self, program: Program, cursor: Cursor, settings: Settings, delegates: Sequence[Delegate]
     ) -> None:
         self.program, self.cursor, self._settings = program, cursor, settings
-        # It follows the last batch that left the queue. The cursor moves only once the user has that.
+        # This follows the last batch to leave the queue; the cursor, the last that the user has.
         self._position = cursor.position
         self.taken: Step | None = None  # the last batch's
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())

@@ -141,15 +141,13 @@ class Scheduler:
         self.job = job
 
     def state(self, schedule: RankSchedule, epoch: int, done: int) -> LoaderState:
-        drawn: str | None
-        is_custom = self.is_live or self.batch_sampler is not None
-        if is_custom and schedule.is_at_end(Position(epoch, 0, done)):
-            # What follows is the next epoch, with the data as it is now.
+        drawn: str | None = _FINISHED
+        if not schedule.is_at_end(Position(epoch, 0, done)):
+            drawn = _drawn(schedule, epoch) if done else None
+        elif self.is_live:  # what follows is the next epoch, with the data as it is now
             for reader in self._readers:
                 reader.relist()
-            schedule, drawn = self.schedule(epoch), _FINISHED
-        else:
-            drawn = _drawn(schedule, epoch) if done else None
+            schedule = self.schedule(epoch)
         others = [it.saved(order) for it, order in zip(self._readers, schedule.orders, strict=True)]
         lead, split = others.pop(schedule.lead), schedule.orders[schedule.lead].split_of(epoch)
         seed = self.handle.program.seed
