@@ -456,7 +456,7 @@ def test_the_same_batch_follows_a_signal_handlers_error(alarm, where, exec_async
     pipe = pipeline(graph, exec_async=exec_async, prefetch_queue_depth=1, on_error="drop")
     steps, got = iter(Loader(pipe, framework=partial(hook, "framework"))), []
     while len(got) < 3:
-        with suppress(TimeoutError, PipelineError):
+        with suppress(TimeoutError):
             got.append(next(steps))
     assert not alarms and columns(got) == [list(range(12))] * 2
 
@@ -510,12 +510,14 @@ for delay in [0, *np.linspace(1e-5, 1e-3, 300)]:
         signal.setitimer(signal.ITIMER_REAL, 0)
     except KeyboardInterrupt:
         outputs = pipe.run()
+    with pipe:  # which stops the threads, so that their start is interrupted too
+        pass
     firsts.append(int(outputs[0].as_array()[0]))
 pipe.close()
 deadline = time.monotonic() + 20
 while len(sys._current_frames()) > 1 and time.monotonic() < deadline:
     time.sleep(0.05)
-print(firsts == list(range(0, 16 * 301, 16)), len(sys._current_frames()))"""
+print(firsts == list(range(0, 16 * 301, 16)), threading.active_count())"""
     assert python(script).stdout.split() == ["True", "1"]
 
 

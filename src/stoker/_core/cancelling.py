@@ -1,6 +1,8 @@
-"""Lets long work, such as compiling or indexing, stop when nobody wants its result any more."""
+"""Stopping work: when nobody wants its result any more, and when a signal interrupts it."""
 
+import _thread
 import inspect
+import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import pairwise
@@ -17,14 +19,37 @@ def check_wanted() -> None:
     CHECK.get()()
 
 
-def is_interruption(error: BaseException | None) -> bool:
-    """Whether it is Ctrl-C or a signal handler's error, and so no fault of the work that it hit."""
+def start_thread(thread: threading.Thread) -> None:
+    """Has another thread start it, since Ctrl-C within `Thread.start` breaks its locks."""
+    done, errors = threading.Lock(), list[Exception]()
+
+    def start() -> None:
+        try:
+            thread.start()
+        except RuntimeError as error:  # the system has no more threads
+            errors.append(error)
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(start, ())
+    done.acquire()
+    if errors:
+        raise errors.pop()
+
+
+def interruption(error: BaseException | None) -> BaseException | None:
+    """Returns the Ctrl-C, or the signal handler's error, that this error is or was caused by."""
     while isinstance(error, Exception):
         for (outer, _), (frame, _) in pairwise(walk_tb(error.__traceback__)):
             if not frame.f_code.co_filename.startswith(PACKAGE) and _was_given(frame, outer):
-                return True
+                return error
         error = error.__cause__
-    return error is not None
+    return error
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it is no fault of the work that it hit."""
+    return interruption(error) is not None
 
 
 def _was_given(frame: FrameType, outer: FrameType) -> bool:

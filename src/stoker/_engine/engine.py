@@ -10,7 +10,7 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stoker._core.batch import Stored
-from stoker._core.cancelling import is_interruption
+from stoker._core.cancelling import interruption, is_interruption
 from stoker._core.errors import Origin, PipelineError
 from stoker._core.stopwatch import switch
 from stoker._engine.cores import default_threads
@@ -187,14 +187,17 @@ class Engine:
         try:
             result = self._take(convert, cursor, runs_ahead, taken)
         except BaseException as error:
-            if is_interruption(error):
+            if (cause := interruption(error)) is not None:
                 for self._position, head in taken:
                     if not self._queue or self._queue[0] is not head:
                         self._queue.appendleft(head)
                 self.suspend()
+                if cause is not error:  # it hit an operator that this thread was planning
+                    raise cause from None
             raise
         finally:
             del taken  # an error's traceback must not lead back to the error
+            cause = None
             self.cursor.position = self._position
         return result
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
 
-from stoker._core.cancelling import CHECK
+from stoker._core.cancelling import CHECK, start_thread
 from stoker._core.forking import set_busy
 from stoker._core.stopwatch import switch
 from stoker._device.gpu import Gpu
@@ -39,7 +39,7 @@ class _Lane:
         self._tasks.put(task)
         if not self._is_started:
             self._is_started = True
-            self.thread.start()
+            start_thread(self.thread)
 
     def end(self) -> None:
         self._tasks.put(None)
@@ -165,6 +165,8 @@ class Executor:
             self._runner.memory.next_batch()
             promise.keep(Planner(self._program, self._launch, self._meter).plan(request))
         except BaseException as error:
+            if promise.is_settled:  # the caller's own thread was interrupted
+                raise
             promise.fail(error)
             del promise  # or an error that nobody collects would form a cycle through this frame
         finally:

@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 
 from stoker._core.arrays import Array, address_of
+from stoker._core.cancelling import start_thread
 from stoker._core.forking import set_busy
 from stoker._engine.job import TINY_BYTES, Failure, Job
 from stoker._engine.profile import timeline
@@ -146,8 +147,8 @@ class Workers:
             thread = threading.Thread(
                 target=self._serve, args=(index,), name=f"stoker-worker-{index}", daemon=True
             )
-            thread.start()
             self.threads.append(thread)
+            start_thread(thread)
 
     def _serve(self, index: int) -> None:
         self._blocking(tables.SERVE, self._address, index)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from stoker._core.arrays import Array
 from stoker._core.batch import Batch
+from stoker._core.cancelling import start_thread
 from stoker._engine.crews.packing import Packer, write_samples
 from stoker._engine.crews.work import Failure, Places, Work, call_each, chunks
 from stoker._engine.memory import MemoryPool
@@ -33,7 +34,7 @@ class ThreadCrew:
         self._stopping = threading.Event()
         for index in range(count):
             name, arguments = f"stoker-source-{index}", (self._tasks, self._stopping)
-            threading.Thread(None, _serve, name, arguments, daemon=True).start()
+            start_thread(threading.Thread(None, _serve, name, arguments, daemon=True))
 
     def submit(self, places: Places) -> _Ticket:
         work = self._work

@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -224,23 +223,27 @@ class _Turns:
     def __init__(self) -> None:
         self._lock, self._since = threading.RLock(), 0.0
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        while not self._lock.acquire(timeout=POLL_SECONDS):
-            check_wanted()
-            if time.monotonic() - self._since > _LONGEST_ITEM:
-                raise RuntimeError(
-                    f"an item of a data set has taken over {_LONGEST_ITEM} s, and holds up all "
-                    "others; give that reader `num_workers`"
-                )
-        try:
-            self.note_progress()
-            yield
-        finally:
-            self._lock.release()
+    def call_each(self, function: Callable[[int], list[Sample]], count: int) -> list[list[Sample]]:
+        def call(sample: int) -> list[Sample]:
+            self._since = time.monotonic()
+            return function(sample)
 
-    def note_progress(self) -> None:
-        self._since = time.monotonic()
+        lock, is_held = self._lock, [False]
+        try:
+            while True:
+                # One native call takes the lock and notes that, so Ctrl-C cannot come between.
+                is_held[:] = map(lock.acquire, [True], [POLL_SECONDS])
+                if is_held[0]:
+                    return call_in_order(call, count)
+                check_wanted()
+                if time.monotonic() - self._since > _LONGEST_ITEM:
+                    raise RuntimeError(
+                        f"an item of a data set has taken over {_LONGEST_ITEM} s, and holds up all "
+                        "others; give that reader `num_workers`"
+                    )
+        finally:
+            if is_held[0]:
+                lock.release()
 
 
 _turns = _Turns()
@@ -249,9 +252,7 @@ at_fork(after_in_child=_turns.__init__)  # type: ignore[misc]
 
 def _one_by_one(items: _Items, records: Array) -> Sequence[Batch]:
     def copied(sample: int) -> list[Sample]:
-        _turns.note_progress()
         return [part._replace(array=part.array.copy()) for part in items(records[sample])]
 
-    with _turns.turn():
-        rows = call_in_order(copied, len(records))
+    rows = _turns.call_each(copied, len(records))
     return list(map(batch_of, zip(*rows, strict=True)))
