@@ -229,3 +229,14 @@ def test_the_manual(tmp_path, monkeypatch):
     class_folders(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
     assert run_examples("profiling")["stats"].batches == 9
+
+
+def test_the_first_batch_is_timed_by_itself():
+    class Slow(list):
+        def __getitem__(self, index):
+            time.sleep(0.05)
+            return index
+
+    pipeline = stoker.pipeline_def(lambda: fn.readers.dataset(Slow([0])), batch_size=1)()
+    pipeline.run()
+    assert pipeline.stats().first_batch > 0.02 and pipeline.stats().waited == 0

@@ -223,7 +223,6 @@ class Engine:
                 finally:
                     if self._queue:  # unless another thread has closed the pipeline
                         self._position = self._queue.popleft().step.following
-                meter.note_batch(len(batches[0]))
                 if runs_ahead and self.allows_prefetch:  # a live source's frame is not wanted yet
                     self._prefetch()
             except Stopped:
@@ -232,6 +231,7 @@ class Engine:
                 del taken
                 switch(outer)
                 meter.waited += perf_counter_ns() - began
+            meter.note_batch(len(batches[0]))
             return convert(batches)
 
     def _note_queue(self) -> None:
