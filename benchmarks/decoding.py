@@ -117,7 +117,7 @@ def print_cache(data: Path, rounds: int, batches: int) -> None:
     result = race.race(lambda *_: cached.run, lambda *_: plain.run, TRAIN, data, rounds, batches)
     microseconds, samples = (np.array(list(map(_decoding, (cached, plain)))) - before).T
     with_marks, without = microseconds / samples
-    operators = cached._engine.program.operators.values()
+    operators = cached._handle.program.operators.values()
     [decoder] = [operator for operator in operators if isinstance(operator, ImageRandomCrop)]
     assert decoder._marks is not None
     marks = decoder._marks.bytes_used / len(files)

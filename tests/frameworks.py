@@ -44,14 +44,14 @@ def ragged():
 def watched(addresses):
     """A pipeline that notes where each of its batches is."""
     pipeline = build(lambda lib: fn.random.uniform(shape=[64, 64]))
-    take = pipeline._engine._finish
+    take = pipeline._handle._finish
 
     def noting(head):
         batches = take(head)
         addresses.append(int(batches[0].addresses[0]))
         return batches
 
-    pipeline._engine._finish = noting
+    pipeline._handle._finish = noting
     return pipeline
 
 

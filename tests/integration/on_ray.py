@@ -48,7 +48,7 @@ def test_batches_are_the_local_ones_through_a_kill_and_a_checkpoint(factory):
                 ray.get(remote.actors[0].__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL
             )
         assert_same(remote.run(), local.run())
-    assert len(remote._engine._queue) <= 4
+    assert len(remote._handle._queue) <= 4
     restored = distribute(partial(factory, True, checkpoint=remote.checkpoint()), 1)
     for _ in range(3):
         assert_same(restored.run(), local.run())
@@ -56,7 +56,7 @@ def test_batches_are_the_local_ones_through_a_kill_and_a_checkpoint(factory):
 
 def test_a_seed_that_was_not_given_is_the_trainers(factory):
     remote = distribute(partial(factory, seed=-1), 1)
-    assert_same(remote.run(), factory(seed=remote._engine.program.seed).run())
+    assert_same(remote.run(), factory(seed=remote._handle.program.seed).run())
 
 
 def test_epochs_with_a_bad_file(factory, tmp_path):

@@ -124,8 +124,8 @@ def test_signatures_equal_dalis(dali, name):
 def test_tensors_are_the_pipelines_own_buffers(dtype):
     samples = list(np.arange(24).reshape(4, 2, 3).astype(dtype))
     pipe = build(lambda lib, node: node, samples)
-    outputs, take = [], pipe._engine._finish
-    pipe._engine._finish = lambda head: outputs.append(take(head)) or outputs[-1]
+    outputs, take = [], pipe._handle._finish
+    pipe._handle._finish = lambda head: outputs.append(take(head)) or outputs[-1]
     tensor = next(iterate(stoker, pipe, "PARTIAL", size=3))[0]["label"]
     assert tensor.dtype == getattr(torch, dtype)
     assert tensor.data_ptr() == outputs[0][0].addresses[0]

@@ -15,7 +15,6 @@ from support import build, python
 
 import stoker
 from stoker import fn
-from stoker.pipeline._handle import Handle
 
 tf = pytest.importorskip("tensorflow")
 plugin = pytest.importorskip("stoker.plugin.tf")
@@ -67,7 +66,7 @@ def test_nothing_is_copied(monkeypatch):
     addresses = []
     tensor = next(iter(stoker.Loader(watched(addresses), framework="tensorflow")))
     assert [address(tensor)] == addresses
-    monkeypatch.setattr(Handle, "clone", lambda handle, **_: handle)
+    monkeypatch.setattr(plugin._dataset, "clone", lambda pipeline, **_: pipeline)
     assert address(next(iter(DALIDataset(watched(addresses), tf.float32)))[0]) == addresses[1]
 
 

@@ -122,12 +122,12 @@ def test_a_bad_sample_in_a_dropped_batch_is_no_error(tmp_path):
 
 def test_an_interrupt_between_pipelines_loses_nothing(tmp_path):
     def interrupt(*_):
-        del pipes[1]._engine.take
+        del pipes[1]._handle.take
         raise KeyboardInterrupt
 
     data = numbered(tmp_path, 8)
     iterator = Iterator(pipes := ranks(data), reader_name="files")
-    pipes[1]._engine.take = interrupt
+    pipes[1]._handle.take = interrupt
     with pytest.raises(KeyboardInterrupt):
         next(iterator)
     resumed = Iterator(ranks(data, 2, iterator.checkpoints()), reader_name="files")

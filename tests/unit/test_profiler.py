@@ -108,7 +108,7 @@ def test_a_slow_loop_finds_its_batches_ready():
         pipeline.run()
         pipeline.schedule_run()
         while not all(
-            p.promise.peek() and p.promise.peek().is_done for p in pipeline._engine._queue
+            p.promise.peek() and p.promise.peek().is_done for p in pipeline._handle._queue
         ):
             time.sleep(0.001)
     assert pipeline.stats().queue == (0, 0, 4)

@@ -34,7 +34,7 @@ def test_every_operator_survives(name, tmp_path):
     loaded = Pipeline.deserialize(saved)
     assert saved == definition().serialize() == loaded.serialize()
     for _ in range(3):
-        fed = {"x": data} if original._engine.program.sources else {}
+        fed = {"x": data} if original._handle.program.sources else {}
         assert_same(loaded.run(**fed), original.run(**fed))
 
 

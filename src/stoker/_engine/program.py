@@ -15,7 +15,7 @@ from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Position
 from stoker._stream.reader import Reader
 from stoker._stream.source import Source
-from stoker._stream.state import Checkpoint, IteratorState
+from stoker._stream.state import Checkpoint
 
 Port = tuple[Node, int]  # one output of a node
 
@@ -62,12 +62,8 @@ class Program:
 
     def __init__(self, seed: int, is_seeded: bool, batch_size: int, placer: Placer) -> None:
         """It is empty until `define`. `is_seeded` says whether the user chose the seed."""
-        self.seed, self.is_seeded, self.batch_size, self.placer = (
-            seed,
-            is_seeded,
-            batch_size,
-            placer,
-        )
+        self.seed, self.is_seeded = seed, is_seeded
+        self.batch_size, self.placer = batch_size, placer
         self.pipeline: Callable[[], Any] = lambda: None  # a weak reference
         self.gpu: Gpu | None = None
         self.operators: dict[Node, Operator] = {}
@@ -101,9 +97,7 @@ class Program:
         if self.gpu is None and (asking := [node for node in self.nodes if node.device != "cpu"]):
             self.gpu = self.placer.find_gpu(asking[0].origin)
         seeder, ready = Seeder(self.seed, self.nodes), self.operators
-        self.operators = {
-            node: ready.get(node) or self.prepared(node, seeder) for node in self.nodes
-        }
+        self.operators = {n: ready.get(n) or self.prepared(n, seeder) for n in self.nodes}
         self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
         self.reader_numbers = {node: number for number, node in enumerate(self.readers)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
@@ -173,14 +167,6 @@ class Program:
         if restored.position != Position():
             self.check_sources_can_skip("resume from a checkpoint")
         return schedule
-
-    def checkpoint(
-        self, schedule: ContinuousSchedule, position: Position, iterator: IteratorState | None
-    ) -> Checkpoint:
-        readers = schedule.saved()
-        return Checkpoint(
-            self.seed, position, self.fingerprint(), readers, schedule.shard, iterator
-        )
 
 
 def _by_name(kind: str, name: str, operators: Mapping[Node, Any], error: type[Exception]) -> Any:

@@ -2,18 +2,18 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from stoker._core import kinds
 from stoker._core.batch import Stored
 from stoker._loading import ranks
 from stoker._loading.collation import Collation
 from stoker._loading.scheduler import Scheduler
-from stoker._stream.cursor import Cursor, Position, StepReading
+from stoker._stream.cursor import Cursor, Position, Step, StepReading
 from stoker._stream.ranks import RankSchedule
 from stoker._stream.state import LoaderState, opened, sealed
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.profiling import Stats
 
 _LAST_BATCH = kinds.one_of("partial", "pad", "drop")
@@ -78,8 +78,8 @@ class Loader:
         extras: Sequence[str] = (),
         reader_name: str | None = None,
     ) -> None:
-        self._handle = Handle(pipeline)
-        if self._handle.restored is not None:
+        self._handle = handle_of(pipeline)
+        if pipeline.is_restored_from_checkpoint:
             raise ValueError("a loader resumes by `load_state_dict`, not the pipeline's checkpoint")
         handle, reader = self._handle, self._handle.program.reader(reader_name)
         self.pipeline, self.batch_size = pipeline, pipeline.max_batch_size
@@ -190,15 +190,14 @@ class Loader:
             schedule = self._scheduler.for_epoch(schedule, epoch, done)
             cursor = Cursor(schedule, schedule.position(epoch, done))
         else:
-            cursor = self._handle.start_of_epoch(epoch)
+            cursor = self._handle.begin_epoch(epoch)
         self._handle.seek(cursor, is_lent=True)
         self._cursor, self._following = cursor, None
         self._has_begun, self._is_epoch_chosen = True, False
         return cursor
 
     def _collated(self, batches: list[Stored]) -> Any:
-        step, extras = self._handle.taken, self._collation.extras
-        records = None
+        step, extras, records = cast(Step, self._handle.taken), self._collation.extras, None
         if "index" in extras and isinstance(step.schedule, RankSchedule):
             records = StepReading(step, step.schedule.lead).records
         return self._collation.collate(batches, step.validity() if extras else None, records)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.lazy import lazy
+from stoker._engine.handle import Handle
 from stoker._loading import ranks
 from stoker._loading.ranks import Job
 from stoker._stream import batch_samplers
@@ -16,7 +17,6 @@ from stoker._stream.ranks import RankSchedule, whole_orders
 from stoker._stream.reader import Reader, orders_of
 from stoker._stream.samplers import digest_of, generator_seed, replicas_of
 from stoker._stream.state import LoaderState
-from stoker.pipeline._handle import Handle
 
 _FINISHED = "finished"  # in place of a digest of an epoch's draws
 

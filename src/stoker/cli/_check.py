@@ -9,7 +9,7 @@ import stoker
 from stoker._formats import storage
 from stoker.cli._parts import Part, parts_of
 from stoker.cli._terminal import count, printable, tracked
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 
 _BATCH_SIZE = 16  # small, since a batch is computed again for each stage in which a sample fails
 
@@ -65,7 +65,9 @@ def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[
         yield 0, [(part.name, str(error.__cause__))]
         return
     [total] = [facts["epoch_size"] for facts in pipeline.reader_meta().values()]
-    listed = Handle(pipeline).recovery.listed
+    recovery = handle_of(pipeline).settings.recovery
+    assert recovery is not None
+    listed = recovery.listed
     starts = range(0, total, pipeline.max_batch_size)
     for done in tracked(starts, storage.base_name(part.name), len(starts)):
         try:

@@ -16,7 +16,7 @@ from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
 from stoker._formats.saving import write_atomically
 from stoker._graph.nodes import Node
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 
 _NAME = re.compile(r"[A-Za-z_][\w.:/-]*", re.ASCII)
 _PROBE_EXTENT = 256
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     except (RuntimeError, TypeError) as error:
         raise ValueError(f"{arguments.source}: {error}") from None
     given = dict(map(_sample, arguments.sample))
-    sources = list(Handle(pipeline).program.sources)
+    sources = list(handle_of(pipeline).program.sources)
     if not sources or given.keys() - {node.label for node in sources}:
         raise ValueError(f"the pipeline's external sources are {[node.label for node in sources]}")
     samples = {node.label: given.get(node.label) for node in sources}
@@ -114,7 +114,7 @@ def _sample(text: str) -> tuple[str, Array]:
 
 def _probe(pipeline: stoker.Pipeline, source: Node) -> Array:
     """A sample that the source is likely to take."""
-    nodes = Handle(pipeline).program.nodes
+    nodes = handle_of(pipeline).program.nodes
     users = [node.operator.name for node in nodes if source in (v._node for v in node.inputs[:1])]
     if any(name.startswith(("decoders.image", "peek_image")) for name in users):
         from PIL import Image
@@ -169,7 +169,7 @@ def _declaration(kind: str, tensor: _Tensor) -> str:
 def _config(
     pipeline: stoker.Pipeline, inputs: list[_Tensor], outputs: list[_Tensor], delay: int
 ) -> str:
-    uses_gpu = any(node.device != "cpu" for node in Handle(pipeline).program.nodes)
+    uses_gpu = any(node.device != "cpu" for node in handle_of(pipeline).program.nodes)
     scalars = json.dumps(json.dumps([tensor.name for tensor in inputs if tensor.ndim == 0]))
     lines = [
         'backend: "python"',

@@ -12,8 +12,8 @@ from stoker._core.errors import Origin
 from stoker._core.foreign import read_batch
 from stoker._core.lazy import lazy
 from stoker._core.operator import Iteration, Operator, Seeded
-from stoker._engine.engine import Engine, Prefetched, Settings, resized
 from stoker._engine.executor import Runner
+from stoker._engine.handle import Handle, Prefetched, Settings, resized
 from stoker._engine.intake import POLL_SECONDS, unfed_error
 from stoker._engine.planner import PlannedBatch, Planner
 from stoker._engine.program import Program, Seeder, port
@@ -24,9 +24,10 @@ from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Step, StepReading
 from stoker._stream.reader import Reader
 from stoker._stream.source import Source
-from stoker._stream.state import Checkpoint
 from stoker.pipeline._outputs import hand_out
 from stoker.tensors import TensorListCPU, TensorListGPU
+
+_Define = Callable[[Definition], list[DataNode]]
 
 
 class DataNodeDebug(DataNode):
@@ -58,11 +59,11 @@ class _Given(Operator):
 class _Trace(Definition):
     """One call of the definition. Splits and merges wait until they are used, as in a graph."""
 
-    def __init__(self, engine: "DebugEngine", step: Step) -> None:
+    def __init__(self, handle: "DebugHandle", step: Step) -> None:
         super().__init__([])
-        self._engine, self.step = engine, step
-        self._planner = Planner(engine.program, engine.launch, engine.meter)
-        self._seeder = Seeder(engine.program.seed)
+        self._handle, self.step = handle, step
+        self._planner = Planner(handle.program, handle.launch, handle.meter)
+        self._seeder = Seeder(handle.program.seed)
         self.operators: dict[Node, Operator] = {}
         self.readings: dict[Node, StepReading] = {}
         self._stateful_calls = 0
@@ -101,12 +102,12 @@ class _Trace(Definition):
         return cast(Stored, settled(self._planner.values[port(value)]))
 
     def _evaluate(self, last: Node) -> None:
-        engine = self._engine
+        handle = self._handle
         for node in (node for node in in_order([last]) if node not in self.operators):
             first, operator, given = *self._operator(node), None
             planned = operator
             if isinstance(operator, Source):
-                given = engine.fetch(first, operator, self.step)
+                given = handle.fetch(first, operator, self.step)
                 if "_whole" in vars(self) and len(given[0]) != self.step.size:
                     raise ValueError(
                         f"an external source gave {len(given[0])} samples in a batch of "
@@ -114,14 +115,14 @@ class _Trace(Definition):
                     )
                 self.step = resized(self.step, len(given[0]))
             elif isinstance(operator, Reader):
-                self.readings[node] = engine.reading(operator, self.step)
+                self.readings[node] = handle.reading(operator, self.step)
                 planned = operator.at(self.readings[node])
             self._planner.store(self._planner.add(node, planned, self._whole, given))
             self.operators[node] = operator
 
     def _operator(self, node: Node) -> tuple[Node, Operator]:
         """Readers and sources are kept, with their first nodes, and matched by their order."""
-        kept, is_stateful = self._engine.stateful, isinstance(node.operator, Reader | Source)
+        kept, is_stateful = self._handle.stateful, isinstance(node.operator, Reader | Source)
         self._stateful_calls += is_stateful
         if is_stateful and self._stateful_calls <= len(kept):
             if kept[self._stateful_calls - 1][1].name != node.operator.name:
@@ -129,25 +130,20 @@ class _Trace(Definition):
             if isinstance(node.operator, Seeded):
                 self._seeder.seed(node)  # which counts it
             return kept[self._stateful_calls - 1]
-        operator = self._engine.prepared(node, self._seeder)
+        operator = self._handle.prepared(node, self._seeder)
         if is_stateful:
             kept.append((node, operator))
         return node, operator
 
 
-class DebugEngine(Engine):
+class DebugHandle(Handle):
     """Computes a batch when it is requested. The graph is known only after the first."""
 
     def __init__(
-        self,
-        program: Program,
-        cursor: Cursor,
-        settings: Settings,
-        restored: Checkpoint | None,
-        define: Callable[[Definition], list[DataNode]],
+        self, program: Program, cursor: Cursor, settings: Settings, define: _Define
     ) -> None:
         super().__init__(program, cursor, settings._replace(depth=1), ())
-        self._restored, self._define = restored, define
+        self._define = define
         self.stateful: list[tuple[Node, Operator]] = []
         self._early_feeds: dict[str, list[tuple[Batch, str | None]]] = {}
         self._runner: Runner | None = None
@@ -210,7 +206,7 @@ class DebugEngine(Engine):
         program.define(outputs, trace.preserved)
         program.reseed(program.seed, program.is_seeded)
         try:
-            self.cursor.schedule = program.schedule(self._restored)
+            self.cursor.schedule = program.schedule(self.settings.restored)
         except RuntimeError:
             program.define([], [])
             raise

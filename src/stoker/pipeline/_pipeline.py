@@ -1,4 +1,4 @@
-"""The pipeline as users see it. The engine is apart, so that dropping this stops the threads."""
+"""The pipeline as users see it. The handle is apart, so that dropping this stops the threads."""
 
 import secrets
 import threading
@@ -16,8 +16,8 @@ from stoker._core.batch import Stored
 from stoker._core.class_numbers import Claims
 from stoker._device.driver import stream_handle
 from stoker._engine.cores import default_threads
-from stoker._engine.engine import Engine, Settings
 from stoker._engine.explanation import explain
+from stoker._engine.handle import Handle, Settings
 from stoker._engine.placement import Placement, Placer
 from stoker._engine.profile import stats
 from stoker._engine.profile.stats import Stats
@@ -28,10 +28,9 @@ from stoker._graph import serialisation
 from stoker._graph.dot import to_dot
 from stoker._graph.nodes import CALLER, DEFINITION, DataNode, Definition, Node, as_node, in_order
 from stoker._stream import state
-from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Position
 from stoker._stream.reader import Reader
-from stoker.pipeline._debug import DebugEngine
+from stoker.pipeline._debug import DebugHandle
 from stoker.pipeline._loading import FilePath, load_graph
 from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
 from stoker.pipeline._python_workers import PythonWorkers
@@ -206,7 +205,7 @@ class Pipeline:
         self._python_workers = PythonWorkers(py_num_workers, py_start_method, py_callback_pickler)
         self._building = _Guard()
         self._claims = Claims()
-        self._running: Engine | None = None
+        self._running: Handle | None = None
         self._is_closed = False
 
     @property
@@ -227,7 +226,7 @@ class Pipeline:
 
     @property
     def num_outputs(self) -> int:
-        return len(self._program.outputs)
+        return len(handle_of(self).program.outputs)
 
     def output_dtype(self) -> list[Any]:
         """The type that was declared for each output, or None."""
@@ -239,7 +238,7 @@ class Pipeline:
 
     def output_stream(self) -> int | None:
         """The handle of the CUDA stream that writes the outputs; None without a GPU."""
-        gpu = self._engine.program.gpu
+        gpu = self._handle.program.gpu
         return None if gpu is None else gpu.kernel_stream
 
     def enable_api_check(self, enable: bool) -> None:
@@ -323,16 +322,10 @@ class Pipeline:
             raise RuntimeError("the pipeline has no outputs; return them, or call `set_outputs`")
 
     @property
-    def _engine(self) -> Engine:
+    def _handle(self) -> Handle:
         self.build()
         assert self._running is not None
         return self._running
-
-    @property
-    def _program(self) -> Program:
-        if self._debugged is not None:
-            raise NotImplementedError(_NOT_IN_DEBUG_MODE)
-        return self._engine.program
 
     def build(self) -> None:
         """Checks the graph and lists its files. Whatever needs a built pipeline calls this."""
@@ -352,7 +345,7 @@ class Pipeline:
         self._python_workers.start(nodes, self.batch_size)
 
     def _build(self) -> None:
-        restored, this = self._restored, weakref.proxy(self)  # the engine must not keep it alive
+        restored, this = self._restored, weakref.proxy(self)  # the handle must not keep it alive
         seed = self.seed if restored is None else restored.seed
         is_seeded, seed = self.seed is not None, secrets.randbits(63) if seed is None else seed
         program = Program(
@@ -368,20 +361,20 @@ class Pipeline:
             self.exec_async,
             None if self._recovery.policy == "raise" else self._recovery,
             (lambda: this.iter_setup()) if self._overrides("iter_setup") else None,
+            self._declared.apply,
+            restored,
         )
         if self._debugged is not None:
             cursor = Cursor(program.schedule(None), position)
-            engine: Engine = DebugEngine(
-                program, cursor, settings, restored, lambda it: this._trace(it)
-            )
+            handle: Handle = DebugHandle(program, cursor, settings, lambda it: this._trace(it))
         else:
             self.start_py_workers()
             self._declared.check_count(len(self._graph_outputs))
             program.define(self._graph_outputs, self._preserved)
             cursor = Cursor(program.schedule(restored), position)
-            engine = Engine(program, cursor, settings, self._python_workers.assign(program))
-        self._running = engine
-        weakref.finalize(self, engine.close)
+            handle = Handle(program, cursor, settings, self._python_workers.assign(program))
+        self._running = handle
+        weakref.finalize(self, handle.close)
 
     def _trace(self, definition: Definition) -> list[DataNode]:
         """Calls the definition once, in debug mode, and returns its outputs."""
@@ -404,18 +397,13 @@ class Pipeline:
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
-        self._feed_together(pipeline_inputs)
+        self._handle.feed(pipeline_inputs)
         self.schedule_run()
         return self.outputs(cuda_stream)
 
-    def _feed_together(self, inputs: Mapping[str, Any]) -> None:
-        """All are checked before any is queued, or a bad one would put the others out of step."""
-        for queue in [self._engine.accept(name, data) for name, data in inputs.items()]:
-            queue()
-
     def schedule_run(self) -> None:
         """Starts as many batches as the prefetch queue has room for, and returns at once."""
-        self._engine.prefetch()
+        self._handle.request()
 
     _prefetch = schedule_run  # home-made iterators for DALI call this
 
@@ -426,19 +414,19 @@ class Pipeline:
         the GPU, and they are complete for later work on that stream.
         """
         stream = None if cuda_stream is None else stream_handle(cuda_stream)
-        return self._engine.take(partial(self._handed_out, stream), None, False)
+        return self._handle.take(partial(self._handed_out, stream), ahead=False)
 
     def _handed_out(self, stream: int | None, batches: list[Stored]) -> Outputs:
-        engine, began = self._engine, perf_counter_ns()
-        pairs = zip(self._declared.apply(batches), engine.program.outputs, strict=True)
+        handle, began = self._handle, perf_counter_ns()
+        pairs = zip(batches, handle.program.outputs, strict=True)
         outputs = tuple([hand_out(batch, node, stream) for batch, (node, _) in pairs])
-        if engine.program.gpu is not None:
-            engine.meter.note_wait_for_gpu(began)
+        if handle.program.gpu is not None:
+            handle.meter.note_wait_for_gpu(began)
         return outputs
 
     def validity_mask(self) -> Array:
         """For each sample of the last batch: False if it took the place of a bad one."""
-        if (taken := self._engine.taken) is None:
+        if (taken := self._handle.taken) is None:
             raise RuntimeError("there has been no batch yet")
         return taken.validity()
 
@@ -448,7 +436,7 @@ class Pipeline:
 
     def placement(self) -> Placement:
         """Where the operators that asked for a GPU run, and why if that is not what they asked."""
-        return self._placer.placement(self._engine.program.gpu)
+        return self._placer.placement(self._handle.program.gpu)
 
     def share_outputs(self, cuda_stream: Any = None) -> Outputs:
         """The same as `outputs`."""
@@ -475,12 +463,12 @@ class Pipeline:
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for an external source, given by its name or its output."""
-        self._engine.accept(data_node, data, layout, cuda_stream)()
+        self._handle.accept(data_node, data, layout, cuda_stream)()
 
     def input_feed_count(self, input_name: str) -> int:
         """How many batches to feed that source before the first `run`, to fill the queue."""
-        self._program.source(input_name)
-        return self._engine.depth
+        handle_of(self).program.source(input_name)
+        return self._handle.depth
 
     def external_source_shm_statistics(self) -> dict[str, list[int]]:
         """The bytes in each slot of shared memory that is in use, in all and for each sample."""
@@ -522,9 +510,7 @@ class Pipeline:
                 raise RuntimeError("`define_graph` cannot be given for a pipeline that has outputs")
             with self:
                 self.set_outputs(*listed(define_graph()))
-        self._define()
-        graph = serialisation.Graph(self._graph_outputs, self._preserved, self._saved_settings())
-        saved = serialisation.dumps(graph)
+        saved = serialisation.dumps(graph_of(self))
         if filename is not None:
             write_atomically(Path(filename), saved)
         return saved
@@ -548,7 +534,7 @@ class Pipeline:
         use_colors: bool = False,
     ) -> None:
         """Writes the graph, as it was defined, for Graphviz. `show_ids` has no effect."""
-        text = to_dot(self._program.nodes, self._graph_outputs, show_tensors, use_colors)
+        text = to_dot(handle_of(self).program.nodes, self._graph_outputs, show_tensors, use_colors)
         Path(filename).write_text(text, "utf-8")
 
     @classmethod
@@ -575,21 +561,22 @@ class Pipeline:
 
         It starts that batch, as `schedule_run` does, and computes a copy of it.
         """
-        return explain(self._program, self._engine.peek(), self.num_threads, self._rewrite)
+        return explain(
+            handle_of(self).program, self._handle.peek(), self.num_threads, self._rewrite
+        )
 
     # Profiling
 
     def stats(self, reset: bool = False) -> Stats:
         """Where the time has gone since the first batch, or since a call with `reset`."""
-        self._define()
-        return stats.read(self._engine.meter, reset)
+        return stats.read(handle_of(self).meter, reset)
 
     def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
         """With `enable_memory_stats`: by operator, the most bytes that each output has had.
 
         That is for a batch and, under "max_", for a sample. A rewrite may never store the output.
         """
-        return self._engine.output_sizes.by_operator()
+        return self._handle.output_sizes.by_operator()
 
     # Readers and checkpoints
 
@@ -603,25 +590,49 @@ class Pipeline:
 
     def class_names(self, name: str | None = None) -> list[str] | None:
         """The name that each label of a reader, by default the first, stands for, if it has any."""
-        reader = self._program.reader(name)
+        reader = handle_of(self).program.reader(name)
         return None if reader is None else reader.names_of_classes()
 
     def _ask_readers(self, name: str | None, ask: Callable[[Reader[Any]], Any]) -> Any:
         if name is not None:
-            return ask(cast(Reader[Any], self._program.reader(name)))
-        return {node.label: ask(reader) for node, reader in self._program.readers.items()}
+            return ask(cast(Reader[Any], handle_of(self).program.reader(name)))
+        return {node.label: ask(reader) for node, reader in handle_of(self).program.readers.items()}
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:
         """The state that follows the last batch returned. With a file name, also saves it there."""
-        saved = self._checkpoint(self._engine.cursor.position, None)
+        saved = self._handle.state(self._handle.cursor.position)
         if filename is not None:
             write_atomically(Path(filename), saved)
         return saved
 
-    def _checkpoint(self, position: Position, iterator: state.IteratorState | None) -> bytes:
-        program, schedule = self._engine.program, self._engine.cursor.schedule
-        if not program.outputs:
-            raise RuntimeError("in debug mode, a checkpoint can be taken only after a batch")
-        if not isinstance(schedule, ContinuousSchedule):
-            raise RuntimeError("a `Loader` has taken this pipeline over; save its `state_dict()`")
-        return state.dumps(program.checkpoint(schedule, position, iterator)).encode()
+
+def _checked(pipeline: object, name: str = "`pipeline`") -> Pipeline:
+    if not isinstance(pipeline, Pipeline):
+        advice = "; call the function to get its pipeline" if callable(pipeline) else ""
+        raise TypeError(f"{name} must be a stoker pipeline, got {pipeline!r}{advice}")
+    return pipeline
+
+
+def handle_of(pipeline: object, name: str = "`pipeline`") -> Handle:
+    """Builds a pipeline, and returns its handle. That works for as long as the pipeline is kept."""
+    if (checked := _checked(pipeline, name))._debugged is not None:
+        raise NotImplementedError(_NOT_IN_DEBUG_MODE)
+    return checked._handle
+
+
+def graph_of(pipeline: Pipeline) -> serialisation.Graph:
+    """Returns the nodes as they were defined, without building them."""
+    _checked(pipeline)._define()
+    return serialisation.Graph(
+        pipeline._graph_outputs, pipeline._preserved, pipeline._saved_settings()
+    )
+
+
+def clone(pipeline: Pipeline, **settings: Any) -> Pipeline:
+    """Returns a built copy, at the start or at the pipeline's checkpoint. It shares callbacks."""
+    graph = graph_of(pipeline)
+    copy = Pipeline(**graph.settings | settings, require_gpu=pipeline._placer.require_gpu)
+    copy._restored = pipeline._restored
+    copy._python_workers.settings = pipeline._python_workers.settings
+    copy._build_from(graph)
+    return copy

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Generic, Self, TypeVar
 
 from stoker._core.batch import Stored
+from stoker._engine.handle import Handle
 from stoker._loading.export import Exported, as_one
 from stoker._stream.accounting import Epochs, LastBatchPolicy, ShardEpochs, SizedEpochs
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.plugin._stepper import Stepper
 
 Step = TypeVar("Step")
@@ -33,8 +34,10 @@ class BaseIterator(Generic[Step]):
             raise TypeError(
                 f"`last_batch_policy` must be a stoker LastBatchPolicy, got {last_batch_policy!r}"
             )
-        self._handles = _handles(pipelines)
-        self._pipes = [handle.pipeline for handle in self._handles]
+        self._pipes: list[Any] = (
+            list(pipelines) if isinstance(pipelines, list | tuple) else [pipelines]
+        )
+        self._handles = _handles(self._pipes)
         self._num_gpus = len(self._pipes)
         self.batch_size = self._pipes[0].max_batch_size
         self.output_map = _output_names(output_map, self._pipes)
@@ -113,7 +116,7 @@ class BaseIterator(Generic[Step]):
     def _named_arrays(
         self, outputs: list[Stored], size: int | None, handle: Handle
     ) -> dict[str, Exported]:
-        if size is not None and (selection := handle.taken.selection) is not None:
+        if size is not None and handle.taken and (selection := handle.taken.selection):
             size = int((selection.slots < size).sum())  # bad samples may have been dropped
         arrays = {}
         for name, batch in zip(self.output_map, outputs, strict=True):
@@ -129,9 +132,8 @@ class BaseIterator(Generic[Step]):
         return arrays
 
 
-def _handles(pipelines: Any) -> list[Handle]:
-    given = pipelines if isinstance(pipelines, list | tuple) else [pipelines]
-    found = [Handle(item, "each of `pipelines`") for item in given]
+def _handles(given: list[Pipeline]) -> list[Handle]:
+    found = [handle_of(item, "each of `pipelines`") for item in given]
     if not found:
         raise ValueError("`pipelines` is empty")
     if len(set(map(id, given))) < len(found):

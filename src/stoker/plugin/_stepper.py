@@ -6,10 +6,10 @@ from typing import NamedTuple
 from stoker._core.batch import Stored
 from stoker._core.cancelling import is_interruption
 from stoker._core.errors import PipelineError
+from stoker._engine.handle import Handle
 from stoker._stream.accounting import Epochs
 from stoker._stream.cursor import Cursor, Position
 from stoker._stream.state import IteratorState
-from stoker.pipeline._handle import Handle
 
 
 class _Taken(NamedTuple):
@@ -86,7 +86,7 @@ class Stepper:
         self.prefetch()
         for handle in self._handles:
             if handle.is_exhausted:
-                handle.pipeline.reset()
+                handle.reset()
         self._count_epoch()
 
     def abandon_epoch(self) -> None:
@@ -96,9 +96,9 @@ class Stepper:
             steps, position = left - (number < len(self._taken)), handle.cursor.position
             if self._left_at and number >= len(self._taken) and not handle.program.sources:
                 position = self._left_at[number]
-            samples = steps * handle.pipeline.max_batch_size
+            samples = steps * handle.program.batch_size
             if handle.program.sources:
-                handle.seek(handle.start_of_epoch(position.epoch + 1, samples))
+                handle.seek(handle.begin_epoch(position.epoch + 1, samples))
             else:
                 handle.seek(Cursor(handle.cursor.schedule, position.after(samples, steps)))
         self._count_epoch()
@@ -112,7 +112,7 @@ class Stepper:
             handle.request()
             # A pass over the source that began in an earlier epoch does not end this one.
             if handle.is_exhausted and self.epochs and handle.cursor.position.iteration > self.step:
-                handle.pipeline.reset()
+                handle.reset()
                 handle.request()
             if handle.is_exhausted:
                 return True
@@ -125,7 +125,7 @@ class Stepper:
         return [it.state(at, state) for it, at in zip(self._handles, positions, strict=True)]
 
     def _resumed_place(self, handle: Handle) -> tuple[int, int]:
-        restored, position = handle.restored, handle.cursor.position
+        restored, position = handle.settings.restored, handle.cursor.position
         if restored is None:
             return 0, 0
         if (saved := restored.iterator) is not None and restored.position == position:
@@ -138,7 +138,7 @@ class Stepper:
         # No iterator's counters apply, so count as if one had run from the start.
         if self.epochs is None:
             return position.epoch, position.iteration
-        return self.epochs.locate(position.offset // handle.pipeline.max_batch_size)
+        return self.epochs.locate(position.offset // handle.program.batch_size)
 
     def _describe_epochs(self) -> str:
         return str(self.epochs or "as long as its external source")

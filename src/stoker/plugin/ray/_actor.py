@@ -6,7 +6,7 @@ from collections.abc import Callable
 from stoker._core.errors import PipelineError
 from stoker._engine.executor import Executor
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.plugin.ray._parcels import Order, Parcel, identity_of
 
 
@@ -33,7 +33,8 @@ class Actor:
             )
 
     def _started(self, expected: list[str]) -> Executor:
-        self._handle = Handle(self._factory())
+        self._pipeline = self._factory()
+        self._handle = handle_of(self._pipeline)
         if (found := identity_of(self._handle.program)) != expected:
             raise PipelineError(
                 f"an actor's graph or data is not the trainer's: its readers have {found[1:]}, "

@@ -14,7 +14,7 @@ from stoker._engine.memory import MemoryPool
 from stoker._engine.planner import Request
 from stoker._engine.program import Program
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.plugin.ray._actor import Actor
 from stoker.plugin.ray._parcels import Order, identity_of
 
@@ -35,7 +35,7 @@ def distribute(
     if not ray.is_initialized():
         raise RuntimeError("call `ray.init` before `distribute`")
     pipeline = factory()
-    handle = Handle(pipeline)
+    handle = handle_of(pipeline)
     options = {"num_cpus": pipeline.num_threads, "max_restarts": -1, "max_task_retries": _RETRIES}
     remote: Any = ray.remote(Actor).options(**options | actor_options, max_concurrency=prefetch)
     crew = _Crew(handle.program, [remote.remote(factory, prefetch) for _ in range(count)])

@@ -13,11 +13,11 @@ from stoker._graph.nodes import Node, in_order
 from stoker._stream.reader import Reader
 from stoker._stream.source import Source
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import clone, graph_of, handle_of
 from stoker.plugin.tf import _exiting, _running
 
 # Runs a pipeline, given the specs of its outputs, and yields those outputs.
-Driver = Callable[[Handle, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
+Driver = Callable[[Pipeline, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
 
 
 class DALIDataset(tf.data.Dataset):
@@ -63,7 +63,7 @@ class DALIDataset(tf.data.Dataset):
         dtypes: Any = None,
         shapes: Any = None,
     ) -> None:
-        handle = Handle(pipeline)
+        graph = graph_of(pipeline)
         dtypes = _renamed("dtypes", dtypes, output_dtypes)
         shapes = _renamed("shapes", shapes, output_shapes)
         if dtypes is None:
@@ -71,7 +71,7 @@ class DALIDataset(tf.data.Dataset):
         if not isinstance(dtypes, tuple | list):
             dtypes, shapes = [dtypes], [shapes]
         specs = _running.specs_of(
-            handle, dtypes, [None] * len(dtypes) if shapes is None else shapes
+            pipeline, dtypes, [None] * len(dtypes) if shapes is None else shapes
         )
         settings = _running.given(
             batch_size=batch_size,
@@ -81,13 +81,12 @@ class DALIDataset(tf.data.Dataset):
             if exec_separated
             else prefetch_queue_depth,
         )
-        nodes = in_order([*(out._node for out in handle.graph.outputs), *handle.graph.preserved])
+        nodes = in_order([*(out._node for out in graph.outputs), *graph.preserved])
         drive = self._driver({node.label: node for node in nodes if _is_fed(node)})
 
         def elements() -> Iterator[Any]:
             try:
-                running = handle.clone(**settings)
-                with closing(running.pipeline):
+                with closing(clone(pipeline, **settings)) as running:
                     for batches in drive(running, specs):
                         yield tuple(map(_running.dense, range(len(specs)), batches, specs))
             except RuntimeError:
@@ -123,10 +122,10 @@ class DALIDataset(tf.data.Dataset):
         return run_to_the_end
 
 
-def run_to_the_end(handle: Handle, specs: Sequence[tf.TensorSpec]) -> Iterator[list[Stored]]:
+def run_to_the_end(pipeline: Pipeline, specs: Sequence[tf.TensorSpec]) -> Iterator[list[Stored]]:
     while True:
         try:
-            batches = handle.take(list)
+            batches = handle_of(pipeline).take(list)
         except StopIteration:
             return
         yield batches

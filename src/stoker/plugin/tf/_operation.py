@@ -11,7 +11,7 @@ from stoker._core.batch import Stored
 from stoker._engine.invocation import on_host
 from stoker._loading.export import to_tensorflow
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import clone, handle_of
 from stoker.plugin.tf import _running
 
 
@@ -25,7 +25,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
     an entry for each output; and `sparse`, true for each output that is to be a `tf.SparseTensor`,
     whose samples may differ in shape. Its other keywords are those of `DALIDataset`.
     """
-    copies: dict[Any, Handle] = {}
+    copies: dict[Any, Pipeline] = {}
     lock = threading.Lock()
 
     def operation(
@@ -58,9 +58,9 @@ def DALIIterator() -> Callable[..., list[Any]]:
         key = pipeline, serialized_pipeline, *settings.items()
         if key not in copies:
             copies[key] = (
-                Handle(Pipeline.deserialize(serialized_pipeline, **settings))
+                Pipeline.deserialize(serialized_pipeline, **settings)
                 if pipeline is None
-                else Handle(pipeline).clone(**settings)
+                else clone(pipeline, **settings)
             )
         running = copies[key]
         # An empty shape stands for an unknown one, since no batch is a scalar.
@@ -72,7 +72,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
 
         def step() -> list[Any]:
             with lock:
-                batches = running.take(list)
+                batches = handle_of(running).take(list)
             return [
                 (_sparse if are_sparse[number] else _running.dense)(number, batch, specs[number])
                 for number, batch in enumerate(batches)

@@ -9,15 +9,16 @@ import tensorflow as tf
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
 from stoker._loading.export import as_one, on_host, to_tensorflow
-from stoker.pipeline._handle import Handle
+from stoker.pipeline import Pipeline
+from stoker.pipeline._pipeline import graph_of
 
 
 def given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value not in (None, -1)}
 
 
-def specs_of(handle: Handle, dtypes: Sequence[Any], shapes: Sequence[Any]) -> list[Any]:
-    count = len(handle.graph.outputs)
+def specs_of(pipeline: Pipeline, dtypes: Sequence[Any], shapes: Sequence[Any]) -> list[Any]:
+    count = len(graph_of(pipeline).outputs)
     for what, declared in ("types", dtypes), ("shapes", shapes):
         if len(declared) != count:
             raise ValueError(f"the pipeline has {count} outputs, but the {what} are {declared}")

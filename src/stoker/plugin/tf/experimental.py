@@ -12,7 +12,7 @@ import tensorflow as tf
 from stoker._core.batch import Stored
 from stoker._graph.nodes import Node
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.plugin.tf._dataset import DALIDataset, Driver, run_to_the_end
 
 __all__ = ["DALIDatasetWithInputs", "Input"]
@@ -81,10 +81,9 @@ def _resolved(name: str, given: Any, source: Node) -> Input:
 
 
 def _run_on(
-    inputs: dict[str, Input], feeds: list[_Feed], handle: Handle, specs: Sequence[tf.TensorSpec]
+    inputs: dict[str, Input], feeds: list[_Feed], pipeline: Pipeline, specs: Sequence[tf.TensorSpec]
 ) -> Iterator[list[Stored]]:
-    pipeline = handle.pipeline
-    size, outputs, under_way = pipeline.max_batch_size, run_to_the_end(handle, specs), 0
+    size, outputs, under_way = pipeline.max_batch_size, run_to_the_end(pipeline, specs), 0
     is_size_fixed = any(spec.shape.rank and spec.shape[0] == size for spec in specs)
     for batches in zip(*(feed(size) for feed in feeds), strict=False):
         count = min(map(len, batches))
@@ -94,7 +93,7 @@ def _run_on(
             pipeline.feed_input(name, batch if found.batch else batch[:count], found.layout)
         pipeline.schedule_run()
         under_way += 1
-        if under_way == handle.depth:
+        if under_way == handle_of(pipeline).depth:
             if (output := next(outputs, None)) is None:
                 return
             under_way -= 1

@@ -12,7 +12,7 @@ from stoker._core.batch import Batch
 from stoker._engine.invocation import on_host
 from stoker._plans.views import take_samples
 from stoker.pipeline import Pipeline, PipelineError
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 
 Inputs = dict[str, Array]  # of one request, with the samples along the first axis
 
@@ -32,7 +32,7 @@ class TritonPythonModel:
             prefetch_queue_depth=1,
             on_error="raise",
         )
-        self._handle = Handle(self._pipeline)
+        self._handle = handle_of(self._pipeline)
         parameters = {key: v["string_value"] for key, v in config["parameters"].items()}
         self._scalars = json.loads(parameters["scalar_inputs"])
         self._inputs = [item["name"] for item in config["input"]]
@@ -78,7 +78,7 @@ class TritonPythonModel:
             return [inputs[name][n, ...] for inputs in requests for n in range(len(inputs[name]))]
 
         self._handle.feed({name: samples_of(name) for name in self._inputs})
-        return list(map(on_host, self._handle.take(list, runs_ahead=False)))
+        return list(map(on_host, self._handle.take(list, ahead=False)))
 
     def _stacked(self, batches: list[Batch], rows: Array) -> list[Array] | Exception:
         arrays = []

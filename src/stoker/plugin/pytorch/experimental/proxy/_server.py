@@ -13,7 +13,7 @@ from stoker._core.batch import Stored
 from stoker._core.lazy import lazy
 from stoker._loading.export import as_list, as_one
 from stoker.pipeline import Pipeline
-from stoker.pipeline._handle import Handle
+from stoker.pipeline._pipeline import handle_of
 from stoker.plugin.pytorch.experimental.proxy._references import Call, Proxy, Reference, replaced
 
 
@@ -41,8 +41,8 @@ class DALIServer:
     """
 
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
-        self._handle = Handle(pipeline)
-        if self._handle.recovery.policy != "raise":
+        self._handle = handle_of(pipeline)
+        if self._handle.settings.recovery is not None:
             raise ValueError(
                 "a server's pipeline must have `on_error='raise'`: dropping or replacing a sample "
                 "would part it from the label that the data set gave it"
@@ -119,7 +119,7 @@ class DALIServer:
         run, pipeline = self._under_way[0], self._pipeline
         try:
             pipeline.schedule_run()
-            run.outputs = self._handle.take(list, runs_ahead=False)
+            run.outputs = self._handle.take(list, ahead=False)
         except StopIteration:  # which would end the loader's epoch in silence
             run.error = RuntimeError("an external source of the server's pipeline has ended")
         except Exception as error:

@@ -1,9 +1,9 @@
-"""Prefetching, as seen from the user's thread."""
+"""The handle on a running pipeline, through which every front end and plugin drives it."""
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter_ns
@@ -28,6 +28,7 @@ from stoker._engine.workers import Stopped
 from stoker._graph.nodes import DataNode
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Position, Step
+from stoker._stream.state import Checkpoint, IteratorState, dumps
 
 T = TypeVar("T")
 
@@ -57,15 +58,17 @@ class Settings(NamedTuple):
     recovery: Recovery | None
     # Called before each batch, to feed it or to end the epoch as a source does.
     set_up: Callable[[], None] | None
+    check_outputs: Callable[[list[Stored]], list[Stored]]
+    restored: Checkpoint | None
 
 
-class Engine:
-    """Keeps up to `depth` batches under way. Threads run only between `prefetch` and `suspend`."""
+class Handle:
+    """Keeps up to `depth` batches under way. Threads run only between `request` and `suspend`."""
 
     def __init__(
         self, program: Program, cursor: Cursor, settings: Settings, delegates: Sequence[Delegate]
     ) -> None:
-        self.program, self.cursor, self._settings = program, cursor, settings
+        self.program, self.cursor, self.settings = program, cursor, settings
         # This follows the last batch to leave the queue; the cursor, the last that the user has.
         self._position = cursor.position
         self.taken: Step | None = None  # the last batch's
@@ -84,7 +87,7 @@ class Engine:
 
     @property
     def threads(self) -> int:
-        return self._settings.threads or default_threads()
+        return self.settings.threads or default_threads()
 
     @property
     def is_empty(self) -> bool:
@@ -107,7 +110,13 @@ class Engine:
         source = self.program.source(name)
         return partial(source.feed, source.accept(data, layout, stream))
 
-    def prefetch(self) -> None:
+    def feed(self, inputs: Mapping[str, Any]) -> None:
+        """All are checked before any is queued, or a bad one would put the others out of step."""
+        for queue in [self.accept(name, data) for name, data in inputs.items()]:
+            queue()
+
+    def request(self) -> None:
+        """Starts as many batches as there is room for."""
         self._check_usable()
         with self._consumer:
             began = perf_counter_ns()
@@ -128,13 +137,13 @@ class Engine:
             position = queue[-1].step.following if queue else self._position
             if not ((is_wanted and not queue) or self.cursor.schedule.may_prefetch(position)):
                 return
-            if not self._request(self.cursor.schedule.step(position)):
+            if not self._enqueue(self.cursor.schedule.step(position)):
                 return
             self._submit()
 
-    def _request(self, step: Step) -> bool:
+    def _enqueue(self, step: Step) -> bool:
         """Queues a batch. Returns False if a source has yet to be fed."""
-        intake, set_up = self._intake, self._settings.set_up
+        intake, set_up = self._intake, self.settings.set_up
         try:
             if set_up is not None and not self._is_set_up:
                 set_up()
@@ -165,27 +174,28 @@ class Engine:
             if prefetched.promise is None and prefetched.error is None:
                 if self._executor is None:
                     self._check_usable()
-                    self._executor = self._remote or self._new_executor()
+                    self._executor = self._remote or self.executor(self.depth)
                 request = Request.of(prefetched.step, prefetched.fetched)
                 prefetched.promise = self._executor.submit(request)
 
-    def _new_executor(self) -> Executor:
-        _, _, rewrites, is_async, *_ = self._settings
+    def executor(self, depth: int) -> Executor:
+        _, _, rewrites, is_async, *_ = self.settings
         threads = self.meter.threads = self.threads
-        is_async = is_async or self.depth > 1 or self.program.gpu is not None
-        return Executor(self.program, threads, self.depth, rewrites, is_async, self.meter)
+        is_async = is_async or depth > 1 or self.program.gpu is not None
+        return Executor(self.program, threads, depth, rewrites, is_async, self.meter)
 
     def take(
-        self, convert: Callable[[list[Stored]], T], cursor: Cursor | None, runs_ahead: bool
+        self, convert: Callable[[list[Stored]], T], cursor: Cursor | None = None, ahead: bool = True
     ) -> T:
         """Returns the next batch, converted. If it fails, the one after it is next.
 
         If the call is interrupted, the same batch is next. So that this holds to the very end, the
         caller leaves all its work to `convert`. `cursor` is the caller's own, if it has lent one.
+        With `ahead`, the following batches are requested first.
         """
         taken: list[tuple[Position, Prefetched]] = []
         try:
-            result = self._take(convert, cursor, runs_ahead, taken)
+            result = self._take(convert, cursor, ahead, taken)
         except BaseException as error:
             if (cause := interruption(error)) is not None:
                 for self._position, head in taken:
@@ -205,7 +215,7 @@ class Engine:
         self,
         convert: Callable[[list[Stored]], T],
         cursor: Cursor | None,
-        runs_ahead: bool,
+        ahead: bool,
         taken: list[tuple[Position, Prefetched]],
     ) -> T:
         self._check_usable()
@@ -223,7 +233,7 @@ class Engine:
                 finally:
                     if self._queue:  # unless another thread has closed the pipeline
                         self._position = self._queue.popleft().step.following
-                if runs_ahead and self.allows_prefetch:  # a live source's frame is not wanted yet
+                if ahead and self.allows_prefetch:  # a live source's frame is not wanted yet
                     self._prefetch()
             except Stopped:
                 raise RuntimeError("the pipeline was closed while it was running") from None
@@ -232,7 +242,7 @@ class Engine:
                 switch(outer)
                 meter.waited += perf_counter_ns() - began
             meter.note_batch(len(batches[0]))
-            return convert(batches)
+            return convert(self.settings.check_outputs(batches))
 
     def _note_queue(self) -> None:
         if self._remote is None and self._queue:
@@ -258,7 +268,7 @@ class Engine:
         return self._queue[0]
 
     def _finish(self, head: Prefetched) -> list[Stored]:
-        recovery = self._settings.recovery
+        recovery = self.settings.recovery
         try:
             while head.error is None:
                 self._submit()
@@ -291,7 +301,7 @@ class Engine:
 
     def peek(self) -> Request:
         """Returns what the next batch is a function of."""
-        self.prefetch()
+        self.request()
         try:
             head = self._head()
         except StopIteration:
@@ -312,7 +322,7 @@ class Engine:
             else:
                 self.cursor.position = self._position = self._position.next_epoch()
 
-    def seek(self, cursor: Cursor, is_lent: bool) -> None:
+    def seek(self, cursor: Cursor, is_lent: bool = False) -> None:
         """Goes on from there. The batches under way are kept if they are the ones that follow.
 
         A cursor that is lent moves only with its owner's calls of `take`.
@@ -325,7 +335,7 @@ class Engine:
                 self._discard()
             self.cursor, self._position, self._is_cursor_lent = cursor, cursor.position, is_lent
 
-    def begin_epoch(self, epoch: int, skipped: int = 0) -> Position:
+    def begin_epoch(self, epoch: int, skipped: int = 0) -> Cursor:
         """Returns where that epoch of the sources begins, and has them give up any other."""
         with self._consumer:
             self._check_no_loop()
@@ -336,7 +346,7 @@ class Engine:
             if start != self.cursor.position and not self._has_ended:
                 for source in self.program.sources.values():
                     source.abandon_epoch()
-            return start
+            return Cursor(self.cursor.schedule, start)
 
     def refresh(self) -> None:
         """Has the batches under way made afresh, if the program may have changed their data."""
@@ -351,6 +361,20 @@ class Engine:
         with self._consumer:
             self._check_no_loop()
             self._discard()
+
+    def reseed(self, seed: int) -> None:
+        if seed != self.program.seed:
+            self.discard()
+            self.program.reseed(seed)
+
+    def state(self, position: Position, iterator: IteratorState | None = None) -> bytes:
+        program, schedule = self.program, self.cursor.schedule
+        if not program.outputs:
+            raise RuntimeError("in debug mode, a checkpoint can be taken only after a batch")
+        if not isinstance(schedule, ContinuousSchedule):
+            raise RuntimeError("a `Loader` has taken this pipeline over; save its `state_dict()`")
+        facts = program.fingerprint(), schedule.saved(), schedule.shard, iterator
+        return dumps(Checkpoint(program.seed, position, *facts)).encode()
 
     def _check_no_loop(self) -> None:
         if self.cursor.is_in_loop:
