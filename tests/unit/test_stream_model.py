@@ -95,17 +95,17 @@ class Graph:
         return *records, sources[self.source](), fn.random.uniform(seed=DRAW_SEED), check
 
 
-@st.composite
-def graphs(draw):
-    count = draw(st.integers(4, LONGEST))
-    lengths = [count, *draw(st.lists(st.just(count) | st.integers(2, LONGEST), max_size=2))]
+def some_graph(rng):
+    """Drawn evenly, since Hypothesis would favour a single reader of the first kind."""
+    count = rng.randint(4, LONGEST)
+    others = [rng.choice([count, rng.randint(2, LONGEST)]) for _ in range(rng.randint(0, 2))]
     return Graph(
-        [(draw(st.sampled_from(KINDS)), length) for length in lengths],
-        draw(st.sampled_from(["stored", "shuffled", "shuffled", "weighted", "function"])),
-        draw(st.sampled_from([None, "samples", "batches", "iterated"])),
-        draw(st.sampled_from(["raise", "replace", "drop"])),
-        draw(st.frozensets(st.integers(0, 2), max_size=2)),
-        draw(st.sampled_from(["partial", "pad", "drop"])),
+        [(rng.choice(KINDS), length) for length in (count, *others)],
+        rng.choice(["stored", "shuffled", "shuffled", "weighted", "function"]),
+        rng.choice([None, "samples", "batches", "iterated"]),
+        rng.choice(["raise", "replace", "drop"]),
+        frozenset(rng.sample(range(3), rng.randint(0, 2))),
+        rng.choice(["partial", "pad", "drop"]),
     )
 
 
@@ -226,7 +226,11 @@ ACTIONS = st.integers(1, 12) | st.just("break") | JOBS
 
 
 @settings(max_examples=150)
-@given(graphs(), JOBS, st.lists(ACTIONS, min_size=2, max_size=7))
+@given(
+    st.randoms(use_true_random=True).map(some_graph),
+    JOBS,
+    st.lists(ACTIONS, min_size=2, max_size=7),
+)
 def test_no_script_puts_anything_out_of_step(root, graph, job, script):
     model, is_sequential = Model(graph, root), graph.source == "iterated"
     model.start_job(*job)
