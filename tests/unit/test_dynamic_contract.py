@@ -47,7 +47,7 @@ class AsFn:
         if issubclass(declaration, Reader):
             reader = pkgutil.resolve_name(f"stoker.dynamic.{class_path(self._path)}")
             seed = self._rng._seed_of(self._rng._take(1))
-            return reader(seed=seed, **arguments)(batch_size=self._size)
+            return reader(**{"seed": seed, **arguments})(batch_size=self._size)
         function = pkgutil.resolve_name(f"stoker.dynamic.{self._path}")
         if "rng" in inspect.signature(function).parameters:
             arguments["rng"] = self._rng
