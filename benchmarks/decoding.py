@@ -20,9 +20,10 @@ from benchmarks.entropy import decode_entropy
 from benchmarks.peers import SIDE, random_window
 from benchmarks.workloads import WORKLOADS, Workload, normalized
 from stoker import fn
-from stoker._kernels import linking, tables
-from stoker._kernels.library import ReleasingGil
-from stoker._operators.decoders.image import ImageRandomCrop
+from stoker._features.images.decoders import ImageRandomCrop
+from stoker._jit.compiling import link, object_code
+from stoker._jit.loading import ReleasingGil
+from stoker._jit.records import DONE
 
 TRAIN, LARGE = WORKLOADS["train"], WORKLOADS["train_large"]
 _EPOCHS_TO_FILL = 4  # a visit marks only what lies above its crop's last row
@@ -49,7 +50,7 @@ def cpu_time(run: Callable[[], object], count: int) -> float:
 
 
 def print_floor(data: Path, rounds: int, batches: int) -> None:
-    code, rng = linking.link(linking.object_code(decode_entropy)), random.Random(0)
+    code, rng = link(object_code(decode_entropy)), random.Random(0)
     decode, paths = ReleasingGil(code.address), sorted(TRAIN.root(data).glob("*/*"))
     space, count = np.zeros(64 << 20, np.uint8), batches * TRAIN.batch_size
     outputs = itertools.cycle(np.ones((3, TRAIN.batch_size, 3, SIDE, SIDE), np.float32))
@@ -61,7 +62,7 @@ def print_floor(data: Path, rounds: int, batches: int) -> None:
         operands = np.array([space.ctypes.data, space.size, file.ctypes.data, file.size])
         arguments = window.ctypes.data, operands.ctypes.data, 0
         start = time.perf_counter()
-        if decode(*arguments) != tables.DONE:
+        if decode(*arguments) != DONE:
             raise SystemExit(f"{path} is not a baseline JPEG")
         return time.perf_counter() - start
 

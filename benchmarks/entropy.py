@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from stoker._kernels.jpeg import sequential
-from stoker._kernels.jpeg.bits import PADDING, unstuff
-from stoker._kernels.jpeg.header import FRAME, FRAME_BYTES, SEQUENTIAL, parse
-from stoker._kernels.jpeg.planes import PLANE, covering_mcus, lay_out
-from stoker._kernels.jpeg.sequential import READER_BYTES
-from stoker._kernels.native import address_of, ceiling, part, record, span, split, stack_bytes, view
-from stoker._kernels.system import operand_bytes, round_up
-from stoker._kernels.tables import DECLINED, DONE
+from stoker._features.images.kernels.jpeg import sequential
+from stoker._features.images.kernels.jpeg.header import (
+    FRAME,
+    FRAME_BYTES,
+    PLANE,
+    SEQUENTIAL,
+    covering_mcus,
+    lay_out,
+    parse,
+)
+from stoker._features.images.kernels.jpeg.huffman import PADDING, unstuff
+from stoker._features.images.kernels.jpeg.sequential import READER_BYTES
+from stoker._jit.dialect import address_of, ceiling, part, record, span, split, stack_bytes, view
+from stoker._jit.records import DECLINED, DONE
+from stoker._jit.system import operand_bytes, round_up
 
 _PLANES_BYTES = 3 * PLANE.itemsize
 

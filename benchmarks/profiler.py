@@ -17,7 +17,7 @@ import numpy as np
 
 import stoker
 from benchmarks.workloads import WORKLOADS
-from stoker._core.stopwatch import Account, switch
+from stoker._util.stopwatch import Account, switch
 
 _BATCHES = 12
 _MARGIN = 10  # for caches that the workers have emptied, and for the counts around each reading

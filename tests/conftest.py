@@ -6,13 +6,14 @@ from contextlib import chdir, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import plain_kernel
+from support import load_reference
 from unexercised import recording
 
+from stoker._compute import numpy_eval
 from stoker._device import driver
+from stoker._device import gpu as gpus
 from stoker._device.gpu import shared_gpu
 from stoker._engine import job
-from stoker._plans import tiny
 
 settings.register_profile(
     "seeded",
@@ -113,7 +114,7 @@ def gpu(request, monkeypatch):
         from emulated_gpu import EmulatedGpu
 
         device = EmulatedGpu()
-        monkeypatch.setattr(driver, "open_driver", device.open)
+        monkeypatch.setattr(gpus, "open_driver", device.open)
     shared_gpu.cache_clear()
     yield device
     shared_gpu.cache_clear()
@@ -132,18 +133,18 @@ def no_gpu(monkeypatch):
         raise driver.NoGpuError("this machine has none")
 
     monkeypatch.delenv("STOKER_REQUIRE_GPU", raising=False)
-    monkeypatch.setattr(driver, "open_driver", refuse)
+    monkeypatch.setattr(gpus, "open_driver", refuse)
     monkeypatch.setattr(driver, "has_nvidia_device", lambda: False)
     shared_gpu.cache_clear()
 
 
-@pytest.fixture(params=["numpy", "kernel", "plain", "gpu"])
+@pytest.fixture(params=["numpy", "kernel", "reference", "gpu"])
 def put(request, monkeypatch):
     """Sends small batches down each path in turn. Graphs call it on their inputs."""
     if request.param != "numpy":
-        monkeypatch.setattr(tiny, "_MOST_ELEMENTS", -1)
-    if request.param == "plain":
-        monkeypatch.setattr(job, "kernel", plain_kernel)
+        monkeypatch.setattr(numpy_eval, "_MOST_ELEMENTS", -1)
+    if request.param == "reference":
+        monkeypatch.setattr(job, "load", load_reference)
     if request.param == "gpu":
         request.getfixturevalue("gpu")
     return lambda node: node.gpu() if request.param == "gpu" else node

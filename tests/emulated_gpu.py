@@ -21,9 +21,9 @@ from PIL import Image
 
 from stoker._core.arrays import address_of, aligned_empty, view_memory
 from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
-from stoker._kernels import tables
-from stoker._kernels.library import ReleasingGil
-from stoker._kernels.linking import link, object_code
+from stoker._jit.compiling import link, object_code
+from stoker._jit.loading import ReleasingGil
+from stoker._jit.records import DONE, LAUNCH
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
 _POISON = 0xCD
@@ -35,12 +35,12 @@ class DeviceFault(RuntimeError):
 
 
 @cache
-def _grid_runner(name):
-    from stoker._kernels import cache as kernel_cache
-    from stoker._kernels.compiling import CHECKS_BOUNDS
-    from stoker._kernels.grid import thread_of
+def _grid_runner(kernel):
+    from stoker._jit import cache as kernel_cache
+    from stoker._jit.compiling import CHECKS_BOUNDS
+    from stoker._jit.entries import gpu_thread
 
-    thread = thread_of(name)
+    thread = gpu_thread(kernel)
 
     def run_grid(launch, grid, block):
         grid_x, grid_y = grid >> 32, grid & 0xFFFFFFFF
@@ -48,11 +48,11 @@ def _grid_runner(name):
             for x in range(grid_x - 1, -1, -1):
                 for place in range(block):
                     thread(launch, x, y, grid_x, grid_y, place, block)
-        return tables.DONE
+        return DONE
 
     def load():
         CHECKS_BOUNDS.set(True)
-        return link(kernel_cache.stored(f"emulated_{name}", lambda: object_code(run_grid)))
+        return link(kernel_cache.stored(f"emulated_{kernel.name}", lambda: object_code(run_grid)))
 
     return copy_context().run(load)
 
@@ -151,7 +151,7 @@ class EmulatedGpu:
             return _Event(self, stream)
 
     def run_kernel(self, runner, grid, block, address):
-        launch = self.bytes_at(address, tables.LAUNCH.itemsize).copy().view(tables.LAUNCH)
+        launch = self.bytes_at(address, LAUNCH.itemsize).copy().view(LAUNCH)
         samples, table, row_size, operands, operands_size = launch[0].tolist()
         buffers = self.bytes_at(operands, samples * operands_size).copy().view(np.int64)
         for buffer in buffers.reshape(-1, 2):
@@ -159,7 +159,7 @@ class EmulatedGpu:
         launch["table"] = address_of(self.bytes_at(table, samples * row_size))
         launch["operands"] = address_of(buffers)
         run = ReleasingGil(runner.address)
-        if run(address_of(launch), grid[0] << 32 | grid[1], block) != tables.DONE:
+        if run(address_of(launch), grid[0] << 32 | grid[1], block) != DONE:
             raise DeviceFault("a kernel went out of bounds")
 
     # What tests use in place of another library. `RealGpu` offers the same.
@@ -191,8 +191,8 @@ class EmulatedGpu:
 
     def read_later(self, tensor, stream, protocol="dlpack"):
         """Queues a read of `tensor` on `stream`, and lets go of it. The result gives the values."""
-        from stoker._core.foreign import Capsule
         from stoker._device import exchange
+        from stoker._device.foreign import Capsule
 
         if isinstance(tensor, _InterfaceArray | _DlpackArray):
             address, (shape, dtype) = tensor.allocation.address, tensor.form
@@ -306,7 +306,7 @@ class _Driver:
 
     def launch(self, kernel, grid, block, launch, stream):
         assert 0 < block <= 1024 and 0 < grid[0] < 2**31 and 0 < grid[1] < 2**16
-        self._device.launched.append(kernel)
+        self._device.launched.append(kernel.name)
         work = partial(self._device.run_kernel, _grid_runner(kernel), grid, block, launch)
         self._device.enqueue(stream, work)
 

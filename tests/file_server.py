@@ -15,7 +15,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from stoker import storage
-from stoker._formats.storage import remote, settings
+from stoker._io.storage import remote, settings
 
 _PAGE = 3
 

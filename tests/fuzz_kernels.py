@@ -9,8 +9,17 @@ from jpeg_writer import write_jpeg
 from PIL import Image
 from support import encode, picture
 
-from stoker._kernels import tables
-from stoker._kernels.library import kernel
+from stoker._core.kernel import table_of
+from stoker._features.images.kernels import (
+    DECODE,
+    DECODE_JPEG_KERNEL,
+    GRAY,
+    READ_JPEG_HEADER_KERNEL,
+    RGB,
+    YCBCR,
+)
+from stoker._jit.loading import load
+from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS, UINT8
 
 _LARGEST = 4 << 20
 
@@ -44,39 +53,28 @@ def mutated(file, rng):
     return np.frombuffer(data, np.uint8)
 
 
-def call(name, row, target, source):
-    operands = np.zeros((tables.MAX_OPERANDS, 2), np.int64)
+def call(kernel, row, target, source):
+    operands = np.zeros((MAX_OPERANDS, 2), np.int64)
     operands[:2] = [(array.ctypes.data, array.nbytes) for array in (target, source)]
     workspace = np.zeros(2, np.int64)
-    status = kernel(name).call(*(array.ctypes.data for array in (row, operands, workspace)))
+    status = load(kernel).call(*(array.ctypes.data for array in (row, operands, workspace)))
     ctypes.pythonapi.PyMem_RawFree(ctypes.c_void_p(int(workspace[0])))
     return status
 
 
 def decode(file, rng):
     header = np.zeros(5, np.int64)
-    if (status := call("read_jpeg_header", header, header, file)) != tables.DONE:
+    if (status := call(READ_JPEG_HEADER_KERNEL, header, header, file)) != DONE:
         return status
     sizes = header[1::-1] if header[3] >= 5 else header[:2]
     extent = sizes if rng.random() < 0.4 else rng.integers(0, sizes + 1)
     extent = extent if extent.prod() < _LARGEST else np.minimum(extent, 64)
-    colours = rng.choice([tables.RGB, tables.RGB, tables.GRAY, tables.YCBCR])
-    channels = 1 if colours == tables.GRAY else 3
-    row = np.array(
-        [
-            *rng.integers(0, sizes - extent + 1),
-            *extent,
-            channels,
-            header[3],
-            colours,
-            tables.UINT8,
-            0,
-            False,
-            0,
-            False,
-        ]
-    )
-    return call("decode_jpeg", row, np.empty(extent.prod() * channels, np.uint8), file)
+    colours = rng.choice([RGB, RGB, GRAY, YCBCR])
+    channels = 1 if colours == GRAY else 3
+    (top, left), (height, width) = rng.integers(0, sizes - extent + 1), extent
+    window = {"top": top, "left": left, "height": height, "width": width, "channels": channels}
+    row = table_of(DECODE, 1, **window, orientation=header[3], colours=colours, type=UINT8)
+    return call(DECODE_JPEG_KERNEL, row, np.empty(extent.prod() * channels, np.uint8), file)
 
 
 if __name__ == "__main__":
@@ -84,9 +82,4 @@ if __name__ == "__main__":
     statuses = Counter(
         decode(mutated(files[i % len(files)], rng), rng) for i in range(int(sys.argv[1]))
     )
-    print(
-        *(
-            statuses[status]
-            for status in (tables.ABORTED, tables.DONE, tables.DECLINED, tables.CUT_SHORT)
-        )
-    )
+    print(*(statuses[status] for status in (ABORTED, DONE, DECLINED, CUT_SHORT)))

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import stoker
-from stoker._kernels import library
+from stoker._jit.loading import load
 
 
 def build(graph, *batches, lib=stoker, layout=None, **options):
@@ -43,9 +43,11 @@ def run(graph, *batches, **options):
     return samples(build(graph, *batches, **options).run()[0])
 
 
-def plain_kernel(name):
-    """Stands in for `library.kernel`. Some kernels have only their plain definition."""
-    return library.kernel(f"{name}_plainly" if f"{name}_plainly" in library._MODULES else name)
+def load_reference(kernel):
+    """Stands in for `load`. A kernel that has no reference, or nothing else, stays as it is."""
+    if kernel.reference and kernel.cpu:
+        kernel = kernel._replace(name=f"{kernel.name}_reference", cpu=None)
+    return load(kernel)
 
 
 def exact(ours, theirs):

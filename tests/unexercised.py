@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stoker._operators import all_operators
+from stoker._features import all_operators
 from stoker._stream.source import Source
 
 

@@ -11,29 +11,27 @@ from typing import Any
 
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Argument
-from stoker._graph.aliases import ALIASES
-from stoker._operators import all_operators
+from stoker._features import all_operators
+from stoker._operators.namespaces import ALIASES
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "operators"
 MADE = "<!-- Made by `make reference`. Do not edit. -->"
 # By the package that declares them.
 TITLES = {
-    "readers": "Readers",
+    "readers": "Readers of files",
     "inputs": "Sources and constants",
-    "decoders": "Decoders",
-    "geometry": "Cropping, resizing and pasting",
-    "warps": "Warps",
-    "transforms": "Affine matrices",
-    "colour": "Colour",
+    "containers": "Containers",
+    "tables": "Tables",
+    "arrays": "Arrays",
+    "images": "Images",
+    "video": "Video",
+    "audio": "Audio",
+    "detection": "Boxes and masks",
+    "geometry": "Geometry",
+    "colour": "Colour and noise",
     "filters": "Filters",
-    "noise": "Noise and distortion",
-    "mixing": "Mixing samples",
-    "boxes": "Boxes and points",
-    "segmentation": "Masks",
     "tensors": "Tensors",
     "random": "Random numbers",
-    "audio": "Audio",
-    "video": "Video",
     "custom": "Your own code",
 }
 INTRODUCTION = """\
@@ -94,7 +92,7 @@ def pages() -> dict[str, str]:
     families: dict[str, dict[str, type[Operator]]] = defaultdict(dict)
     for name, operator in sorted(all_operators().items()):
         if not name.startswith("_"):
-            family = "readers" if "readers." in name else operator.__module__.split(".")[2]
+            family = operator.__module__.split(".")[2]
             families[family][name] = operator
     index = [MADE, "# Operator reference", "", INTRODUCTION, "| family | operators |", "|---|---|"]
     texts = {}

@@ -25,7 +25,9 @@ import os
 from collections import abc
 from typing import Any, Literal
 
-from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.enums import DALIDataType
+from stoker._core.enums import DALIImageType
+from stoker._core.enums import DALIInterpType
 """
 IMPORTS = {
     "DataNode": "from stoker._graph.nodes import DataNode",

@@ -5,8 +5,8 @@ import typing as _typing
 
 from stoker import backend, data_node, fn, math, pipeline, tensors, tfrecord, types
 from stoker._alias import replace_dali
-from stoker._core.modules import offer_submodules as _offer_submodules
 from stoker._core.operands import newaxis
+from stoker._util.lazy import offer_submodules as _offer_submodules
 from stoker.pipeline import OperatorConcurrency, Pipeline, PipelineError, StreamPolicy, pipeline_def
 
 __version__ = "0.1.0"

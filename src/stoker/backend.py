@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from stoker import tfrecord, types
-from stoker._core.modules import offer_submodules
-from stoker._graph.schemas import OpSchema, schemas
+from stoker._operators.namespaces import OpSchema, schemas
+from stoker._util.lazy import offer_submodules
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
 __all__ = [

@@ -1,10 +1,9 @@
 """Writing operators in Python, with the classes and declarations that the built-in ones use."""
 
-from stoker._core import kinds as _kinds
+from stoker._core import argtypes as _kinds
 from stoker._core.errors import SampleError
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_sample
-from stoker._operators.custom.base import Operator, Seeded
-from stoker._operators.custom.batches import Batch
+from stoker._operators.custom.base import Batch, Operator, Seeded
 
 BOOL, INT, FLOAT, TEXT = _kinds.BOOL, _kinds.INT, _kinds.FLOAT, _kinds.TEXT
 INTS, FLOATS, ELEMENT_TYPE = _kinds.INTS, _kinds.FLOATS, _kinds.ELEMENT_TYPE

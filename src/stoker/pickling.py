@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
-from stoker._engine.crews.pickling import BY_VALUE
+from stoker._engine.python_workers.work import BY_VALUE
 
 __all__ = ["pickle_by_value"]
 

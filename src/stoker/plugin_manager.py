@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from stoker._operators.custom import libraries
+from stoker._operators.custom.native import load
 
 __all__ = ["include_dir", "load_directory", "load_library"]
 
@@ -20,7 +20,7 @@ def load_library(library_path: str | os.PathLike[str], global_symbols: bool = Fa
 
     With `global_symbols`, libraries that are loaded later can use this one's symbols.
     """
-    libraries.load(Path(library_path).absolute(), global_symbols)
+    load(Path(library_path).absolute(), global_symbols)
 
 
 def load_directory(plugin_dir_path: str | os.PathLike[str], global_symbols: bool = False) -> None:

@@ -1,6 +1,6 @@
 """What `Pipeline.stats` returns, and timelines for Perfetto."""
 
-from stoker._engine.profile.figures import Fallback, KernelTime, OperatorTime
+from stoker._engine.profile.report import Fallback, KernelTime, OperatorTime
 from stoker._engine.profile.stats import Stats
 from stoker._engine.profile.timeline import trace
 

@@ -1,5 +1,5 @@
 """Endpoints, credentials and caching for `s3://`, `gs://`, `az://` and `https://` paths."""
 
-from stoker._formats.storage.settings import configure
+from stoker._io.storage.settings import configure
 
 __all__ = ["configure"]

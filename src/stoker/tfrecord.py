@@ -3,12 +3,11 @@
 from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
-from stoker._formats.containers import features as _features
-from stoker._formats.containers.features import Feature
+from stoker._features.containers.formats.tfrecord import FLOAT32, INT64, STRING, Feature, feature
 
 __all__ = ["Feature", "FixedLenFeature", "VarLenFeature", "float32", "int64", "string"]
 
-int64, string, float32 = _features.INT64, _features.STRING, _features.FLOAT32
+int64, string, float32 = INT64, STRING, FLOAT32
 
 
 def FixedLenFeature(shape: _Iterable[int], dtype: int, default_value: _Any) -> Feature:
@@ -17,7 +16,7 @@ def FixedLenFeature(shape: _Iterable[int], dtype: int, default_value: _Any) -> F
     A record without the feature gives `default_value`. One with another number of values is a bad
     sample.
     """
-    return _features.feature(True, shape, dtype, default_value)
+    return feature(True, shape, dtype, default_value)
 
 
 def VarLenFeature(*arguments: _Any) -> Feature:
@@ -29,4 +28,4 @@ def VarLenFeature(*arguments: _Any) -> Feature:
     if len(arguments) not in (2, 3):
         raise TypeError(f"VarLenFeature takes 2 or 3 arguments, got {len(arguments)}")
     shape = arguments[0] if len(arguments) == 3 else ()
-    return _features.feature(False, shape, arguments[-2], arguments[-1])
+    return feature(False, shape, arguments[-2], arguments[-1])

@@ -9,10 +9,10 @@ import numpy as np
 from stoker._core import enums as _enums
 from stoker._core import scalars as _scalars
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
-from stoker._core.indices import BatchInfo, SampleInfo
 from stoker._core.operator import REGISTRY as _REGISTRY
 from stoker._core.scalars import ScalarConstant
 from stoker._graph import nodes as _nodes
+from stoker._stream.source import BatchInfo, SampleInfo
 
 __all__ = [
     "ANY_DATA",

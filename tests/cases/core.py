@@ -7,7 +7,7 @@ import numpy as np
 import stoker
 from cases import EMPTY, FILES, IMAGES, fraction
 from stoker import fn, types
-from stoker._graph.conditionals.runtime import converted
+from stoker._operators.control.conditionals import converted
 from stoker.auto_aug.core import select
 from stoker.auto_aug.core._augmentation import table_row
 

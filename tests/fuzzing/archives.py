@@ -17,11 +17,11 @@ from container_files import MAGIC, WRITERS, pair_arguments, pipeline_of, some_pa
 from fuzzing import mutations
 from fuzzing.verdicts import Refused, epoch, refusal
 from stoker import tfrecord as features
-from stoker._formats import index_cache
-from stoker._formats.containers import recordio as recordio_format
-from stoker._formats.containers import tar as tar_format
-from stoker._formats.containers import tfrecord as tfrecord_format
-from stoker._formats.containers import webdataset
+from stoker._features.containers.formats import recordio as recordio_format
+from stoker._features.containers.formats import tar as tar_format
+from stoker._features.containers.formats import tfrecord as tfrecord_format
+from stoker._features.containers.formats import webdataset
+from stoker._io import index_cache
 
 _STORED = Path(__file__).parents[1] / "stored"
 _PAIRS = some_pairs(6)

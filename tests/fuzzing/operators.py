@@ -11,11 +11,11 @@ import stoker
 from fuzzing import mutations
 from fuzzing.verdicts import Refused, refusal
 from stoker import fn, types
+from stoker._compute import numpy_eval
 from stoker._core.enums import NUMPY_TYPES
 from stoker._core.operator import Operator
+from stoker._features import all_operators
 from stoker._graph import nodes
-from stoker._operators import all_operators
-from stoker._plans import tiny
 
 _LAYOUTS = ["", "HW", "HWC", "CHW", "FHWC", "DHWC", "FCHW", "CDHW", "FDHWC", "t", "ft", "tc", "WH"]
 _ENUMS = {kind.__name__: kind for kind in (types.DALIImageType, types.DALIInterpType)}
@@ -113,11 +113,14 @@ def operators(rng, folder):
         given.clear()
         return graph(fn.external_source([samples], cycle=True, layout=layout))
 
-    described, most = {}, rng.choice([-1, tiny._MOST_ELEMENTS])  # kernels for small batches too
+    described, most = (
+        {},
+        rng.choice([-1, numpy_eval._MOST_ELEMENTS]),
+    )  # kernels for small batches too
     try:
         with (
             patch.object(nodes, "bind", with_more),
-            patch.object(tiny, "_MOST_ELEMENTS", most),
+            patch.object(numpy_eval, "_MOST_ELEMENTS", most),
             refusal(kinds=_DELIBERATE),
         ):
             settings = {"batch_size": 4, "num_threads": 1, "seed": 1, "exec_pipelined": False}

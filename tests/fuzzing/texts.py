@@ -8,9 +8,9 @@ from reading import write_files
 
 from fuzzing import mutations
 from fuzzing.verdicts import epoch, refusal
-from stoker._formats.audio.manifest import read_manifest
-from stoker._formats.file_list import read_name_list
-from stoker._formats.video.clip_list import read_clip_list
+from stoker._features.audio.nemo import read_manifest
+from stoker._features.video.formats.catalogue import read_clip_list
+from stoker._io.tables.file_list import read_name_list
 
 _NAMES = ["a.jpg", "d/b c.jpg", "é.jpg"]
 _FILE_LISTS = [

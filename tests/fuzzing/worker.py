@@ -18,8 +18,8 @@ from pathlib import Path
 
 from fuzzing import TARGETS
 from fuzzing.verdicts import Refused
-from stoker._formats.storage import remote
-from stoker._kernels import library
+from stoker._io.storage import remote
+from stoker._jit import loading
 
 _BUSY_SECONDS, _STALLED_SECONDS = 20, 900  # for one case: of CPU time, and of any
 _MOST_MEMORY = 6 << 30  # of address space
@@ -31,8 +31,8 @@ class _Clock:
     """CPU time, less that of compiling. A case that takes too much ends the process."""
 
     def __init__(self):
-        self._compiling, self._load = 0.0, library._load
-        library._load = self._paused
+        self._compiling, self._load = 0.0, loading._link
+        loading._link = self._paused
         faulthandler.enable()
         faulthandler.register(signal.SIGPROF, chain=True)
 
@@ -43,11 +43,11 @@ class _Clock:
         signal.setitimer(signal.ITIMER_PROF, _BUSY_SECONDS)
         faulthandler.dump_traceback_later(_STALLED_SECONDS, exit=True)
 
-    def _paused(self, name):
+    def _paused(self, kernel):
         signal.setitimer(signal.ITIMER_PROF, 0)
         start = time.process_time()
         try:
-            return self._load(name)
+            return self._load(kernel)
         finally:
             self._compiling += time.process_time() - start
             self.restart()

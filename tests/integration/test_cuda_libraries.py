@@ -11,39 +11,39 @@ import pytest
 from support import encode, picture, python, reference, within_levels
 
 from stoker._core.arrays import address_of
+from stoker._core.kernel import KERNELS
 from stoker._device import cuda_driver
-from stoker._device.decoding import NvImageCodec, open_decoder
+from stoker._device.cuda_libraries import NvImageCodec, open_decoder
 from stoker._device.driver import DecodeRequest, DecoderOptions
-from stoker._kernels import library
-from stoker._kernels.library import GPU_DEFINITIONS, gpu_code
-from stoker.cli import main
+from stoker._jit.loading import gpu_code, runs_on
+from stoker.cli import _warmup, main
 
 
-@pytest.mark.parametrize("name", GPU_DEFINITIONS)
+@pytest.mark.parametrize("name", [it.name for it in KERNELS.values() if runs_on(it, "gpu")])
 def test_every_kernel_compiles(name):
     pytest.importorskip("numba_cuda")
-    from stoker._kernels import cuda
+    from stoker._jit import cuda
 
-    ptx = cuda.compile_ptx(name, (7, 5))
+    ptx = cuda.compile_ptx(KERNELS[name], (7, 5))
     assert re.findall(r"\.entry (\w+)\(\s*\.param \.[ub]64 \w+\s*\)", ptx) == [name]
     assert not re.search(r"\.extern \.func|\bcall\b.*malloc", ptx)
     for capability in ((7, 5), (12, 0)):
         assert cuda.assemble(ptx, capability).startswith(b"\x7fELF")
-    assert name.encode() in gpu_code(name, (9, 0))
+    assert name.encode() in gpu_code(KERNELS[name], (9, 0))
 
 
 def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch):
     pytest.importorskip("numba_cuda")
-    name = next(iter(GPU_DEFINITIONS))
-    monkeypatch.setattr(library, "kernel_names", list)
-    monkeypatch.setattr(library, "GPU_DEFINITIONS", [name])
+    name = "claim_anchors"  # which has no version for the CPU
+    monkeypatch.setattr(_warmup, "KERNELS", {name: KERNELS[name]})
     assert main(["warmup", str(tmp_path / "image"), "--gpu=8.6", "--jobs=1"]) == 0
     result = python(
         f"""
-        from stoker._kernels import cuda, library
+        from stoker._core.kernel import KERNELS
+        from stoker._jit import cuda, loading
 
         cuda.compile_ptx = None
-        print(library.gpu_code({name!r}, (8, 6))[:4])
+        print(loading.gpu_code(KERNELS[{name!r}], (8, 6))[:4])
         """,
         STOKER_PRECOMPILED=str(tmp_path / "image"),
         STOKER_CACHE_DIR=str(tmp_path / "cache"),

@@ -29,8 +29,9 @@ file = lambda name: np.fromfile(name, np.uint8)
 COMPILE_FOR_A_GPU = """
 import cupy
 from nvidia import nvimgcodec
-from stoker._kernels.library import gpu_code
-assert gpu_code("take", (9, 0))
+from stoker._jit.loading import gpu_code
+from stoker._compute.take.plan import TAKE_KERNEL
+assert gpu_code(TAKE_KERNEL, (9, 0))
 """
 USES = {
     "audio": "run(lambda: fn.decoders.audio(file('a.flac'))[0])",

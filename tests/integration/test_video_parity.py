@@ -149,7 +149,7 @@ def test_the_nvdec_binding_fits_pyav(tmp_path):
     """Without a GPU it gets as far as asking for the device, which is a refusal like any other."""
     import av
 
-    from stoker._device.nvdec import Nvdec
+    from stoker._device.cuda_libraries import Nvdec
 
     engine = Nvdec(av, 999)
     for codec in ("libx264", "libsvtav1"):

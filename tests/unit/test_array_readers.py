@@ -18,10 +18,10 @@ import stoker
 import stoker.dynamic as ndd
 from stoker import fn, types
 from stoker._core.arrays import view_memory
-from stoker._device.direct_storage import Kvikio
+from stoker._device.cuda_libraries import Kvikio
 from stoker._device.driver import ReadRequest
-from stoker._formats import array_files
-from stoker._plans.arrays import ReadArrays
+from stoker._features.arrays import formats
+from stoker._features.arrays.plans import ReadArrays
 
 FITS = "experimental.readers.fits"
 VOLUME = np.random.default_rng(0).random((6, 70, 1100), np.float32)
@@ -78,7 +78,7 @@ def test_a_later_crop_moves_into_a_native_read(tmp_path, monkeypatch):
     shapes, step = [], ReadArrays.step
     monkeypatch.setattr(ReadArrays, "step", lambda p, *a: shapes.append(p.shapes) or step(p, *a))
     for name in ("read_box", "find_arrays"):
-        monkeypatch.delattr(array_files, name)
+        monkeypatch.delattr(formats, name)
     data = saved(tmp_path, VOLUME[..., None])
 
     def graph(lib):

@@ -10,15 +10,17 @@ CHECKED = {"STOKER_CHECK_BOUNDS": "1"}
 def test_the_checks_catch_a_vector_that_overruns():
     script = """
         import numpy as np
-        from stoker._kernels import library, simd
-        from stoker._kernels.linking import link, object_code
-        from stoker._kernels.native import span
+        from stoker._jit import loading
+        from stoker._jit import simd
+        from stoker._jit.compiling import link
+        from stoker._jit.compiling import object_code
+        from stoker._jit.dialect import span
 
         def last_vector(address, size, index):
             return 1 + simd.find(simd.load(span(address, size, np.uint8), index, 32), 0)
 
         code, data = link(object_code(last_vector)), np.zeros(99, np.uint8)
-        kernel = library.ReleasingGil(code.address)
+        kernel = loading.ReleasingGil(code.address)
         print(*(kernel(data.ctypes.data, 40, index) for index in (-1, 0, 8, 9)))
     """
     assert python(script, **CHECKED).stdout == "0 1 1 0\n"

@@ -6,7 +6,7 @@ from scipy import ndimage
 from support import build, exact, floating, picture, run, samples
 
 from stoker import fn, types
-from stoker._core.convert import saturate
+from stoker._core.scalars import saturate
 
 
 def random_boxes(count, seed=0):

@@ -7,7 +7,7 @@ from support import assert_same, build, class_folders, picture, samples
 
 import stoker
 from stoker import fn, ops
-from stoker._graph.schemas import class_path
+from stoker._operators.namespaces import class_path
 
 
 class ThroughClasses:

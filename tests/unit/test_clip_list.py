@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoker._formats.video.clip_list import read_clip_list
+from stoker._features.video.formats.catalogue import read_clip_list
 
 EXPECTED = [("a 1.mp4", 0, 0.5, 2.25), ("b,c.mp4", 12, 3, None)]
 

@@ -16,9 +16,10 @@ from support import samples
 
 import stoker
 import stoker.dynamic as ndd
-from stoker._formats import index_cache
-from stoker._formats.containers import archives, compression
-from stoker._plans import ranges
+from stoker._features.containers.formats import archives, compression
+from stoker._features.containers.plans import ReadRanges
+from stoker._io import index_cache
+from stoker._jit import loading
 
 SHARDS = [some_pairs(7), some_pairs(5, first=7)]
 PAIRS = SHARDS[0] + SHARDS[1]
@@ -159,7 +160,7 @@ def test_a_rewrite_at_the_same_size_is_noticed_and_a_new_mode_is_not(paths, make
 
 
 def test_an_unchanged_archive_is_read_without_python(make, monkeypatch):
-    monkeypatch.setattr(ranges.ReadRanges, "_read", None)
+    monkeypatch.setattr(ReadRanges, "_read", None)
     assert pairs_of(make().run()) == PAIRS
 
 
@@ -216,7 +217,7 @@ def test_remote_archives(paths, make, scheme):
 
 
 def test_without_posix_calls(make, monkeypatch):
-    monkeypatch.setattr(ranges.library, "CAN_READ_FILES", False)
+    monkeypatch.setattr(loading, "CAN_READ_FILES", False)
     assert pairs_of(make().run()) == PAIRS
 
 

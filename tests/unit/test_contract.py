@@ -15,9 +15,9 @@ from support import assert_same, class_folders, exact, python, within_levels
 import stoker
 from stoker import fn
 from stoker._core.operator import Seeded
+from stoker._features import all_operators
 from stoker._graph import nodes
-from stoker._operators import all_operators
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 STEPS = 5
@@ -178,7 +178,7 @@ def test_arguments_without_an_effect_have_none(name, folder, gpu, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in CASES if issubclass(all_operators()[name], Reader)]
+    "name", [name for name in CASES if issubclass(all_operators()[name], ReaderOperator)]
 )
 def test_every_reader_follows_the_shared_sampler(name, folder, monkeypatch):
     declaration, bind, read = all_operators()[name], nodes.bind, all_operators()[name].read
@@ -189,7 +189,7 @@ def test_every_reader_follows_the_shared_sampler(name, folder, monkeypatch):
 
         def with_more(bound, inputs, keywords, *rest):
             if bound is declaration:
-                own = Reader.arguments.keys() | {"ratios", "num_samples"}
+                own = ReaderOperator.arguments.keys() | {"ratios", "num_samples"}
                 keywords = {key: v for key, v in keywords.items() if key not in own} | arguments
             return bind(bound, inputs, keywords, *rest)
 

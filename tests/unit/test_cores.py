@@ -5,7 +5,7 @@ import os
 import pytest
 
 import stoker
-from stoker._engine import cores
+from stoker._util import cores
 
 V2, V1 = "0::/job/task\n", "4:memory:/other\n3:cpu,cpuacct:/job/task\n0::/\n"
 

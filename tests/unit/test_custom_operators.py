@@ -209,7 +209,7 @@ def test_arguments_outputs_errors_and_what_a_gpu_function_gets(tmp_path):
     script = """
         import ctypes
         from emulated_gpu import EmulatedGpu
-        from stoker._device import driver
+        from stoker._device import gpu as gpus
 
         plugin_manager.load_library(sys.argv[1])
         texts, heights = build(lambda lib, x: fn.probe(x, count=2, text="é"), IMAGES).run()
@@ -221,7 +221,7 @@ def test_arguments_outputs_errors_and_what_a_gpu_function_gets(tmp_path):
             fn.probe(IMAGES[0])
 
         gpu = EmulatedGpu()
-        driver.open_driver = gpu.open
+        gpus.open_driver = gpu.open
         graph = lambda lib, x: fn.probe(x.gpu(), count=1)
         pipeline = build(graph, IMAGES, prefetch_queue_depth=1)
         texts, _ = pipeline.run()

@@ -11,9 +11,8 @@ from support import build, encode, exact, picture, reference, run, samples
 
 import stoker
 from stoker import fn
-from stoker._formats import images
-from stoker._operators.decoders import image as decoders
-from stoker._plans.images import MarkCache
+from stoker._features.images import decoders, formats
+from stoker._features.images.plans import SeekCache
 
 
 def decode(file, operator="image", **arguments):
@@ -33,7 +32,7 @@ def squares(pixels, factor):
 @pytest.mark.parametrize("subsampling", [0, 1, 2])
 @pytest.mark.parametrize("factor", [2, 4, 8])
 def test_a_reduced_image_is_libjpegs(factor, subsampling, progressive, monkeypatch):
-    monkeypatch.delattr(images, "decode")
+    monkeypatch.delattr(formats, "decode")
     file = encode(picture(93, 157), subsampling=subsampling, progressive=progressive, quality=90)
     found = decode(file, reduce_to=[93 // factor, 1])
     image = Image.open(io.BytesIO(file))
@@ -89,7 +88,7 @@ def test_only_jpeg_is_reduced_and_never_below_the_size():
 def caches(monkeypatch):
     made = []
     monkeypatch.setattr(
-        decoders, "MarkCache", lambda size: made.append(MarkCache(size)) or made[-1]
+        decoders, "SeekCache", lambda size: made.append(SeekCache(size)) or made[-1]
     )
     return made
 
@@ -141,8 +140,8 @@ def test_files_that_differ_in_one_byte_share_no_marks(caches):
 
 
 def test_a_full_cache_keeps_to_its_limit(monkeypatch):
-    cache = MarkCache(2048)
-    monkeypatch.setattr(decoders, "MarkCache", lambda size: cache)
+    cache = SeekCache(2048)
+    monkeypatch.setattr(decoders, "SeekCache", lambda size: cache)
     files = [encode(picture(200, 500, seed=seed), subsampling=0) for seed in range(5)]
     graph = lambda lib, x: fn.decoders.image_slice(x, rel_start=[0.5, 0.5], cache_size=1)  # noqa: E731
     pipeline = build(graph, files)

@@ -16,10 +16,11 @@ from support import class_folders, encode, picture, python
 
 import stoker.dynamic as ndd
 from stoker import PipelineError, tensors, types
+from stoker._compute import rewrite
 from stoker._device import driver
-from stoker._engine.executor import Runner
-from stoker._engine.placement import GpuFallbackWarning
-from stoker._plans import rewrite
+from stoker._device import gpu as gpus
+from stoker._engine.executor import StageRunner
+from stoker._engine.program import GpuFallbackWarning
 from stoker.dynamic import _cells, _devices
 
 IMAGE = picture(120, 160)  # too large to skip the workers
@@ -39,13 +40,13 @@ def same_batch(batch, expected):
 @pytest.fixture
 def steps(monkeypatch):
     """The names of the plans that have been run, after rewriting."""
-    names, launch = [], Runner.launch
+    names, launch = [], StageRunner.launch
 
     def noting(runner, targets, is_urgent):
         names.extend(type(item.plan).__name__ for item in rewrite.rewritten(targets))
         return launch(runner, targets, is_urgent)
 
-    monkeypatch.setattr(Runner, "launch", noting)
+    monkeypatch.setattr(StageRunner, "launch", noting)
     monkeypatch.setattr(_cells, "_revisited", set())
     return names
 
@@ -302,7 +303,7 @@ def test_without_a_gpu_the_cpu_stands_in_with_one_warning(monkeypatch):
     def absent(device_id):
         raise driver.NoGpuError("there is none")
 
-    monkeypatch.setattr(driver, "open_driver", absent)
+    monkeypatch.setattr(gpus, "open_driver", absent)
     monkeypatch.delenv("STOKER_REQUIRE_GPU", raising=False)
     _devices._placer_for.cache_clear()
     with warnings.catch_warnings(record=True) as caught:
@@ -362,17 +363,17 @@ def test_it_loads_late_and_survives_ctrl_c_forking_and_exit(tmp_path):
         assert "stoker.dynamic" not in sys.modules
         ndd = stoker.experimental.dynamic
         from stoker.experimental.dynamic.random import RNG
-        from stoker._formats import images
+        from stoker._features.images import formats
         from support import encode, picture
 
-        pixels, decode = picture(9, 9), images.decode
+        pixels, decode = picture(9, 9), formats.decode
         def interrupted(*arguments):
-            images.decode = decode
+            formats.decode = decode
             os.kill(os.getpid(), signal.SIGINT)
             time.sleep(0.3)
             return decode(*arguments)
         pending = ndd.decoders.image(encode(pixels, "PNG"))
-        images.decode = interrupted
+        formats.decode = interrupted
         try:
             pending.evaluate()
         except KeyboardInterrupt:

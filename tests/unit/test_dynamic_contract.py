@@ -11,8 +11,8 @@ from support import class_folders, samples
 import stoker
 import stoker.dynamic as ndd
 from stoker._core.random import derive_seed
-from stoker._operators import all_operators
-from stoker._stream.reader import Reader
+from stoker._features import all_operators
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 
 SEED, SIZE = 11, 4
@@ -44,7 +44,7 @@ class AsFn:
 
     def __call__(self, *inputs, **arguments):
         declaration = OPERATORS[self._path]
-        if issubclass(declaration, Reader):
+        if issubclass(declaration, ReaderOperator):
             reader = pkgutil.resolve_name(f"stoker.dynamic.{class_path(self._path)}")
             seed = self._rng._seed_of(self._rng._take(1))
             return reader(**{"seed": seed, **arguments})(batch_size=self._size)
@@ -114,7 +114,7 @@ def test_dynamic_mode_agrees_with_fn(name, size, device, folder, gpu, monkeypatc
 )
 def test_every_operator_is_offered_under_both_names_with_its_arguments(name):
     declaration = OPERATORS[name]
-    path = class_path(name) if issubclass(declaration, Reader) else name
+    path = class_path(name) if issubclass(declaration, ReaderOperator) else name
     member = pkgutil.resolve_name(f"stoker.dynamic.{path}")
     assert member is pkgutil.resolve_name(f"stoker.experimental.dynamic.{path}")
     assert declaration.arguments.keys() - inspect.signature(member).parameters.keys() <= {"seed"}

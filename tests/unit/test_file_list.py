@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reading import write_files
 
-from stoker._formats import file_list, storage
-from stoker._formats.tables.layout import Layout
-from stoker._formats.tables.plain import plain_columns
+from stoker._io import storage
+from stoker._io.tables import file_list
+from stoker._io.tables.layout import TableLayout
+from stoker._io.tables.reading import plain_columns
 
 RECORDS = [("cat/a.jpg", 0), ("dog/my dog (2).jpg", 12), ("dog/é.png", 1234)]
 
@@ -157,7 +158,7 @@ _CELLS = st.text('a1. #",;\t\xa0é', max_size=2).flatmap(
     st.lists(st.tuples(_CELLS, _CELLS), min_size=1, max_size=2),
 )
 def test_the_quick_path_agrees_with_the_careful_one(separator, has_header, rows):
-    layout = Layout(separator, [0, 1], 2, 2, ["path", "label"] * has_header)
+    layout = TableLayout(separator, [0, 1], 2, 2, ["path", "label"] * has_header)
     texts = [separator.join(row) for row in rows]
     if (quick := plain_columns(layout, "\n".join([*texts, ""]))) is not None:
         assert list(map(list, zip(*quick, strict=True))) == list(map(layout.row, texts))

@@ -7,9 +7,9 @@ from file_server import serving
 from reading import labels, listing, numbered, reader, write_files
 
 from stoker import PipelineError
-from stoker._formats import storage
-from stoker._formats.path_table import PathTable
-from stoker._plans import files as files_plan
+from stoker._compute.files.plan import SizeEstimate
+from stoker._io import storage
+from stoker._io.packed import PathTable
 
 PETS = ["cat/a.jpg", "cat/b.PNG", "dog/a.gif", "dog/b.avif"]
 CLEAN = [(name, name, label) for name, label in zip(PETS, [0, 0, 1, 1], strict=True)]
@@ -270,7 +270,7 @@ def test_a_long_list_takes_little_more_memory_than_its_text(tmp_path):
 
 def test_memory_for_a_batch_is_in_proportion_to_its_files(tmp_path):
     (tmp_path / "a.bin").write_bytes(bytes(1000))
-    estimate = files_plan.SizeEstimate()
+    estimate = SizeEstimate()
     files = PathTable.of_names([b"a.bin"]).select(np.zeros(4096, np.int64), str(tmp_path))
     assert 4096 * 1000 < estimate.room_for(files) < 32 << 20
     estimate.observe(4096 * 300_000, 4096)

@@ -12,7 +12,7 @@ PRELUDE = """
     import os, signal, sys, threading, time
     import numpy as np
     from stoker import Pipeline, fn
-    from stoker._core import forking
+    from stoker._util import forking
 
     def started(graph, batch_size):
         with Pipeline(batch_size, 2, None) as pipe:
@@ -71,7 +71,7 @@ def test_while_kernels_are_loaded_however_long_that_takes():
     forking._PATIENCE_SECONDS = 0.05
     images = [np.zeros((200, 200, 3), np.uint8)]
     pipe = started(lambda: fn.resize(fn.readers.dataset(images, layout="HWC"), size=[64, 64]), 1)
-    while "stoker._kernels.cache" not in sys.modules:
+    while "stoker._jit.cache" not in sys.modules:
         time.sleep(0.001)
     in_child(pipe.run)
     pipe.run()

@@ -6,11 +6,11 @@ from support import build, exact, picture, run, samples
 
 import stoker.dynamic as ndd
 from stoker import PipelineError
-from stoker._core import kinds
+from stoker._compute.copy.plan import Copy
+from stoker._core import argtypes
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, per_frame, per_sample
-from stoker._graph.calls import call_for_each
-from stoker._plans.copy import Copy
+from stoker._graph.nodes import call_for_each
 from stoker.dynamic._data import call
 
 CLIPS = [np.stack([picture(5 + n, 7, seed=i) for i in range(n)]) for n in (3, 1, 2)]
@@ -20,8 +20,8 @@ FLAGS = [np.int32([1, 0, 1]), np.int32([1]), np.int32([0, 1])]
 class Mirror(Operator):
     name = "mirror"
     inputs = (Input("input", "Images.", ("HWC", "CHW", "FHWC", "FCHW", "CFHW")),)
-    across = per_frame(kinds.BOOL, False, "Reverse W.")
-    down = per_sample(kinds.BOOL, True, "Reverse H.")
+    across = per_frame(argtypes.BOOL, False, "Reverse W.")
+    down = per_sample(argtypes.BOOL, True, "Reverse H.")
 
     def plan(self, images):
         return Copy(images, flips={"W": self.across, "H": self.down})

@@ -14,7 +14,8 @@ from support import encode, picture, python, run
 
 import stoker
 from stoker import fn
-from stoker._formats import index_cache, npy
+from stoker._features.arrays.formats import read_header
+from stoker._io import index_cache
 
 RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
 
@@ -64,7 +65,7 @@ def test_a_cached_index_with_the_right_checksum_and_a_wrong_form(form):
 def test_impossible_npy_headers(version, shape):
     text = repr({"descr": "|u1", "fortran_order": False, "shape": shape}).encode()
     with pytest.raises(ValueError, match=r"version 1\.1|claims the shape"):
-        npy.read_header(b"\x93NUMPY" + version + len(text).to_bytes(2, "little") + text)
+        read_header(b"\x93NUMPY" + version + len(text).to_bytes(2, "little") + text)
 
 
 def test_a_npy_header_of_version_3_is_read_as_strictly_as_by_numpy():
@@ -72,9 +73,9 @@ def test_a_npy_header_of_version_3_is_read_as_strictly_as_by_numpy():
         text = b"{'descr': '<i2', 'fortran_order': False, 'shape': (), }" + padding
         return b"\x93NUMPY\3\0" + len(text).to_bytes(4, "little") + text
 
-    assert npy.read_header(header(b"  \n")).shape == ()
+    assert read_header(header(b"  \n")).shape == ()
     with pytest.raises(ValueError, match="header is damaged"):
-        npy.read_header(header(b"  \n  "))
+        read_header(header(b"  \n  "))
 
 
 @pytest.mark.parametrize("size", [1e-45, -1e-30, 1e-9])

@@ -9,8 +9,8 @@ from PIL import Image
 from support import picture, run, within_levels
 
 from stoker import PipelineError, fn, types
-from stoker._core.convert import saturate
 from stoker._core.enums import NUMPY_TYPES
+from stoker._core.scalars import saturate
 
 
 @pytest.mark.parametrize("size", [(20, 31), (150, 170), (64, 9)])

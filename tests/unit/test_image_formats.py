@@ -23,7 +23,7 @@ from PIL import Image, ImageFile, ImageOps
 from support import encode, exact, picture, within_levels
 
 from stoker import types
-from stoker._formats import images
+from stoker._features.images import formats
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:::PIL.TiffImagePlugin")
 
@@ -39,15 +39,15 @@ UNREAD_WITHOUT_EXTRA = {
 
 def decode(file, colours=types.ANY_DATA, dtype=np.uint8, region=None, accepts_damage=False):
     file = as_array(file)
-    height, width, _, orientation = images.read_header(file)[:4]
+    height, width, _, orientation = formats.read_header(file)[:4]
     whole = (0, 0, height, width) if orientation < 5 else (0, 0, width, height)
-    region = images.Region(*region or whole)
-    choices = images.Choices(may_narrow=True, accepts_damage=accepts_damage)
-    return images.decode(file, region, orientation, colours, np.dtype(dtype), choices)
+    region = formats.Region(*region or whole)
+    choices = formats.DecodeOptions(may_narrow=True, accepts_damage=accepts_damage)
+    return formats.decode(file, region, orientation, colours, np.dtype(dtype), choices)
 
 
 def assert_at_full_depth(example):
-    assert images.read_header(example.file)[:4] == (*example.pixels.shape, 1)
+    assert formats.read_header(example.file)[:4] == (*example.pixels.shape, 1)
     decoded = decode(example.file, dtype=np.float32)
     np.testing.assert_allclose(decoded, example.pixels / example.peak, rtol=1e-6)
     exact(decode(example.file), np.floor(example.pixels / example.peak * 255 + 0.5))
@@ -76,7 +76,7 @@ def test_every_kind_decodes_at_full_depth_or_names_the_extra(name, has_extra, mo
         assert_at_full_depth(example)
         assert_at_full_depth(example._replace(file=as_array(bytes(example.file) + b"\n more")))
         return
-    assert images.read_header(example.file)[:3] == example.pixels.shape
+    assert formats.read_header(example.file)[:3] == example.pixels.shape
     with pytest.raises(ValueError, match=r'pip install "\.\[imagecodecs\]"'):
         decode(example.file, dtype=np.uint16)
     if name in NARROWED_WITHOUT_EXTRA:
@@ -101,7 +101,7 @@ def test_a_mutated_file_decodes_or_raises_value_error(name):
         file = EXAMPLES[name].file.copy()
         file[rng.integers(0, min(len(file), 300), 2)] = rng.integers(0, 256, 2)
         try:
-            if np.prod(images.read_header(file)[:3], dtype=float) < 1e6:
+            if np.prod(formats.read_header(file)[:3], dtype=float) < 1e6:
                 assert decode(file, types.RGB, accepts_damage=True).shape[2] == 3
         except ValueError as error:
             assert str(error).startswith(("cannot read this", "the file is not an image"))
@@ -193,10 +193,10 @@ def test_orientation(format, orientation):
     options = {"speed": 10} if format == "AVIF" else {}
     file = encode(PHOTO, format, exif=exif(orientation), **options)
     upright = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
-    assert images.read_header(file)[:4] == (HEIGHT, WIDTH, 3, orientation)
+    assert formats.read_header(file)[:4] == (HEIGHT, WIDTH, 3, orientation)
     exact(decode(file, region=(2, 5, 11, 7)), upright[2:13, 5:12])
-    whole, uint8 = images.Region(0, 0, HEIGHT, WIDTH), np.dtype(np.uint8)
-    stored = images.decode(file, whole, 1, types.RGB, uint8)
+    whole, uint8 = formats.Region(0, 0, HEIGHT, WIDTH), np.dtype(np.uint8)
+    stored = formats.decode(file, whole, 1, types.RGB, uint8)
     exact(stored, pillow_reads(encode(PHOTO, format, **options)))
 
 
@@ -211,13 +211,13 @@ def test_orientation_in_less_usual_places():
 
 @pytest.mark.parametrize("tags", [exif(0), exif(9), exif(6)[:18], b"Exif\0\0nonsense"])
 def test_malformed_exif_counts_as_upright(tags):
-    assert images.read_header(encode(PHOTO, exif=tags)).orientation == 1
+    assert formats.read_header(encode(PHOTO, exif=tags)).orientation == 1
 
 
 @pytest.mark.parametrize("format", ["JPEG", "WEBP"])
 def test_exif_with_its_prefix_twice(format):
     file = encode(PHOTO, format, exif=b"Exif\0\0" * 2 + exif(6))
-    assert images.read_header(file).orientation == 6
+    assert formats.read_header(file).orientation == 6
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_grey_from_a_colour_jpeg_is_its_luma_plane():
     exact(decode(file, types.GRAY)[..., 0], np.array(image))
 
 
-@pytest.mark.parametrize("dtype", images.OUTPUT_TYPES, ids=str)
+@pytest.mark.parametrize("dtype", formats.OUTPUT_TYPES, ids=str)
 @pytest.mark.parametrize("colours", list(types.DALIImageType))
 def test_an_empty_region(colours, dtype):
     decoded = decode(EXAMPLES["png-3x8"].file, colours, dtype, region=(3, WIDTH, 2, 0))

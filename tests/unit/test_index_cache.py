@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import python
 
-from stoker._formats import index_cache, storage
+from stoker._io import index_cache, storage
 
 ARRAYS = {"starts": np.uint32([0, 70000]), "pairs": np.int64([[1, -2]]), "none": np.uint8([])}
 
@@ -23,7 +23,7 @@ def entry(path, builds):
         builds.append(report(0.5))
         return {"bytes": np.fromfile(path, np.uint8)}
 
-    return index_cache.Entry("bytes 1", {str(path): storage.status(str(path))}, build)
+    return index_cache.CacheEntry("bytes 1", {str(path): storage.status(str(path))}, build)
 
 
 def loaded(path, builds):
@@ -72,7 +72,8 @@ def test_ranks_share_the_work_and_a_terminal_shows_a_bar(data):
     script = """
         import os, sys, time
         import numpy as np
-        from stoker._formats import index_cache, storage
+        from stoker._io import index_cache
+        from stoker._io import storage
 
         def entry(number):
             def build(report):

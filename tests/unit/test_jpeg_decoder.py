@@ -10,7 +10,7 @@ from support import build, encode, exact, picture, reference, run, samples
 
 import stoker
 from stoker import types
-from stoker._formats import images
+from stoker._features.images import formats
 
 
 @pytest.fixture(autouse=True)
@@ -20,8 +20,8 @@ def native_only(monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("the native decoder declined this file")
 
-    monkeypatch.setattr(images, "decode", refuse)
-    monkeypatch.setattr(images, "read_header", refuse)
+    monkeypatch.setattr(formats, "decode", refuse)
+    monkeypatch.setattr(formats, "read_header", refuse)
 
 
 def decode_windows(file, windows, **arguments):

@@ -10,8 +10,9 @@ import stoker
 
 NOTICE = "stoker: compiling kernels"
 LOAD = """
-    from stoker._kernels.library import kernel
-    print(kernel("draw_windows").address != 0)
+    from stoker._compute.compose.plan import DRAW_WINDOWS_KERNEL
+    from stoker._jit.loading import load
+    print(load(DRAW_WINDOWS_KERNEL).address != 0)
 """
 
 
@@ -46,7 +47,7 @@ def test_the_install_is_never_written_to_and_any_edit_is_noticed(tmp_path):
     installed = {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"}
     assert [compiles(tmp_path / "cache", **installed) for _ in range(2)] == [True, False]
     assert set(site.rglob("*")) == files
-    for helper in ("_kernels/native.py", "_core/random.py"):
+    for helper in ("_jit/dialect.py", "_core/random.py", "_features/images/kernels/jpeg/dct.py"):
         with (site / "stoker" / helper).open("a") as file:
             file.write("# changed\n")
         assert compiles(tmp_path / "cache", **installed)
@@ -86,7 +87,8 @@ def test_an_unusable_folder_gives_way_to_the_next(tmp_path):
 def test_ctrl_c_ends_a_compilation(tmp_path):
     script = """
         import os, signal, threading, numpy, stoker
-        from stoker._kernels import cache, library
+        from stoker._jit import cache
+        from stoker._jit import loading
 
         def interrupt(self, event, start=cache._Progress.on_start):
             if not self.has_announced:
@@ -100,6 +102,6 @@ def test_ctrl_c_ends_a_compilation(tmp_path):
         except KeyboardInterrupt:
             for thread in set(threading.enumerate()) - {threading.current_thread()}:
                 thread.join()
-            print("interrupted with", list(library._loaded))
+            print("interrupted with", list(loading._loaded))
     """
     assert python(script, STOKER_CACHE_DIR=str(tmp_path)).stdout == "interrupted with []\n"

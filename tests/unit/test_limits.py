@@ -24,8 +24,9 @@ from videos import write
 
 import stoker
 from stoker import fn, limits
-from stoker._formats import index_cache, json_text
-from stoker._formats.containers import copies
+from stoker._features.containers.formats import compression
+from stoker._io import index_cache
+from stoker._io.text import parse_json
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +119,7 @@ def test_every_limit_has_a_case():
 
 @pytest.mark.parametrize(("name", "kind"), CASES)
 def test_a_limit_names_the_file_and_the_way_to_raise_it(name, kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(copies, "_HARMLESS", 0)
+    monkeypatch.setattr(compression, "_HARMLESS", 0)
     make = CASES[name, kind](tmp_path / f"odd.{kind}")
     limits.configure(**{name: 20})
     remedy = "max_samples" if kind == "wav" else f"STOKER_MAX_{name.upper()}"
@@ -141,9 +142,9 @@ def test_configuring():
 
 def test_unpacking_leaves_room_on_the_disk_and_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("STOKER_INDEX_DIR", str(tmp_path))
-    monkeypatch.setattr(copies, "_HARMLESS", 0)
-    monkeypatch.setattr(copies, "_ABANDONED_SECONDS", -1)
-    monkeypatch.setattr(copies.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    monkeypatch.setattr(compression, "_HARMLESS", 0)
+    monkeypatch.setattr(compression, "_ABANDONED_SECONDS", -1)
+    monkeypatch.setattr(compression.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     (index_cache.cache_folder() / ".killed.1.data.0123abcd").touch()
     with pytest.raises(stoker.PipelineError, match=r"a\.bz2 cannot be unpacked in .*nearly full"):
         archive("tfrecord", tmp_path / "a.bz2", bz2.compress)().build()
@@ -161,9 +162,9 @@ TEXTS = st.text('[]{}"\\\né', max_size=4)
 @given(st.recursive(TEXTS, lambda it: st.lists(it) | st.dictionaries(TEXTS, it), max_leaves=12))
 def test_nesting_is_measured_outside_strings(value):
     limits.configure(nesting=depth_of(value) + 1)
-    assert json_text.loads(json.dumps([value]).encode("utf-16")) == [value]
+    assert parse_json(json.dumps([value]).encode("utf-16")) == [value]
     with pytest.raises(ValueError, match="is nested"):
-        json_text.loads(json.dumps([[value]], ensure_ascii=False))
+        parse_json(json.dumps([[value]], ensure_ascii=False))
 
 
 def bombs(folder):
@@ -199,11 +200,12 @@ def test_enormous_claims_are_refused_under_a_memory_cap(tmp_path):
         import stoker
         from container_files import pair_features
         from stoker import fn
-        from stoker._kernels.library import kernel
+        from stoker._core.kernel import KERNELS
+        from stoker._jit.loading import load
 
         os.chdir(sys.argv[1])
         for name in ("control", "read_file", "read_jpeg_header", "read_start"):
-            kernel(name)
+            load(KERNELS[name])
         sys.setrecursionlimit(10**7)
         cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + (400 << 20)
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

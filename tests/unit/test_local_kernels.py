@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from pixels import batch
-from support import assert_same, build, plain_kernel
+from support import assert_same, build, load_reference
 
 from stoker import fn, types
+from stoker._compute.pointwise.plan import RegionPlan
 from stoker._engine import job
-from stoker._plans.local import Local
 
 
 def between(low, high, *shape, dtype=types.FLOAT):
@@ -103,7 +103,7 @@ def run(name, on_gpu=False, finish=lambda x, layout: x, **options):
 @each_graph
 def test_vectors_give_what_the_plain_definition_does(name, monkeypatch):
     expected = run(name)
-    monkeypatch.setattr(job, "kernel", plain_kernel)
+    monkeypatch.setattr(job, "load", load_reference)
     assert_same(run(name), expected)
 
 
@@ -128,9 +128,9 @@ def test_a_crop_changes_nothing(gpu, name, on_gpu):
 
 
 def test_a_crop_reaches_the_source_with_the_margin_that_a_filter_needs(monkeypatch):
-    shapes, step = [], Local.step
+    shapes, step = [], RegionPlan.step
     monkeypatch.setattr(
-        Local, "step", lambda plan, *rest: shapes.append(plan.shapes[0]) or step(plan, *rest)
+        RegionPlan, "step", lambda plan, *rest: shapes.append(plan.shapes[0]) or step(plan, *rest)
     )
 
     def graph(_, x):
@@ -170,5 +170,5 @@ def test_extreme_arguments_values_and_shapes(operator, dtype, monkeypatch):
     if dtype == "float32":
         data[0][0, 0, ::9] = np.nan, np.inf, -0.0
     expected = build(lambda _, x: operator(x), data, layout="FHWC").run()
-    monkeypatch.setattr(job, "kernel", plain_kernel)
+    monkeypatch.setattr(job, "load", load_reference)
     assert_same(build(lambda _, x: operator(x), data, layout="FHWC").run(), expected)

@@ -19,8 +19,8 @@ def test_names_and_classes_under_an_ascii_locale(tmp_path):
     script = """
         import json, os, sys
         from data_sets import pipeline_of
-        from stoker._formats.audio.manifest import read_manifest
-        from stoker._formats.file_list import read_name_list
+        from stoker._features.audio.nemo import read_manifest
+        from stoker._io.tables.file_list import read_name_list
 
         os.chdir(sys.argv[1])
         assert sys.getfilesystemencoding() == "ascii" or sys.platform != "linux"

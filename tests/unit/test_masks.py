@@ -10,7 +10,7 @@ from support import assert_same, build, encode, exact, picture, run, samples
 import stoker
 import stoker.dynamic as ndd
 from stoker import PipelineError, fn, types
-from stoker._graph.conditionals.runtime import converted
+from stoker._operators.control.conditionals import converted
 
 IDS = np.uint8([0, 1, 15, 200])[noise(1, 2)]
 FILE = encode(IDS, "PNG")

@@ -83,7 +83,7 @@ def test_samples_run_at_once_without_the_gil():
     """Each sample waits, in compiled code, for this thread and for the other sample."""
     flags = np.zeros(3, np.int64)
     address = flags.ctypes.data
-    from stoker._operators.custom.numba_code import _pointer
+    from stoker._operators.custom.numba_function import _pointer
 
     pointer, pause = _pointer(), numba.types.ExternalFunction("usleep", numba.int32(numba.int32))
 

@@ -14,7 +14,7 @@ from support import picture, run
 
 import stoker
 from stoker import fn, samplers
-from stoker._formats.parquet.files import ParquetFiles
+from stoker._features.tables.formats import ParquetFiles
 
 PARQUET = "readers.parquet"
 

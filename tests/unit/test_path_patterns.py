@@ -16,7 +16,7 @@ from reading import listing, write_files
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn
-from stoker._formats import storage
+from stoker._io import storage
 
 each = pytest.mark.parametrize
 NAMES = ["a-08.x", "a-09.x", "a-10.x", "b[1]/a-1.x", "b[1]/c/a-2.x", "b[1]/.a-3.x"]

@@ -13,11 +13,11 @@ WITHOUT_LINUX = """
     ctypes.CDLL.memfd_create = None
 """
 WITHOUT_POSIX = """
-    from stoker._engine.crews import delegate
-    from stoker._kernels import library
+    from stoker._engine.python_workers import pool
+    from stoker._jit import loading
 
     del mmap.MAP_PRIVATE, os.fork, os.pread
-    library.CAN_READ_FILES = delegate._HAS_PROCESSES = False
+    loading.CAN_READ_FILES = pool._HAS_PROCESSES = False
 """
 PROGRAM = """
     import hashlib, sys

@@ -12,7 +12,7 @@ from support import build, class_folders, encode, picture, python, run_examples
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn
-from stoker._engine.profile import verdict
+from stoker._engine.profile import report
 from stoker.profiling import Fallback, KernelTime, OperatorTime
 
 
@@ -145,7 +145,7 @@ def figures(kernel="decode_jpeg", busy=0.0, planning=0.0, in_python=0.0, **chang
     ],
 )
 def test_verdicts(given, said, unsaid, monkeypatch):
-    monkeypatch.setattr(verdict, "default_threads", lambda: 4)
+    monkeypatch.setattr(report, "default_threads", lambda: 4)
     assert said in figures(**given).verdict
     assert unsaid not in figures(**given).verdict
 

@@ -13,7 +13,7 @@ from support import build, picture, run, samples
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn, ops
-from stoker._core.foreign import Capsule
+from stoker._device.foreign import Capsule
 
 IMAGES = [picture(5 + n, 9 - n, seed=n) for n in range(4)]
 WAYS = [{}, {"parallel": True}, {"batch_processing": True}]

@@ -268,17 +268,18 @@ def test_mutated_records_stay_within_bounds_with_the_plain_checksum():
     script = """
         import numpy as np
         from container_files import MAGIC, example, recordio_bytes, tensor, tfrecord_bytes
-        from stoker._kernels import cache, library
-        from stoker._kernels.containers import checksum
+        from stoker._core.kernel import KERNELS
+        from stoker._jit import cache, loading
+        from stoker._features.containers.kernels import tfrecord
 
         cache.cache_folder = lambda: None
-        checksum._add_word = checksum._add_word_plainly
+        tfrecord._add_word = tfrecord._add_word_plainly
         rng, name = np.random.default_rng(0), np.frombuffer(b"ab", np.uint8)
 
         def call(kernel, row, output, data):
             row, data = np.int64(row), np.frombuffer(bytearray(data), np.uint8)
             operands = np.int64([output.ctypes.data, output.nbytes, data.ctypes.data, data.size])
-            status = library.kernel(kernel).call(row.ctypes.data, operands.ctypes.data, 0)
+            status = loading.load(KERNELS[kernel]).call(row.ctypes.data, operands.ctypes.data, 0)
             assert status in (1, 2)
             return status == 1
 

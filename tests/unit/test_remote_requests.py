@@ -21,8 +21,8 @@ from support import python
 
 import stoker
 from stoker import fn
-from stoker._formats import storage
-from stoker._formats.storage import buckets, settings
+from stoker._io import storage
+from stoker._io.storage import buckets, settings
 
 each = pytest.mark.parametrize
 DATA = np.random.default_rng(0).bytes(5_000_000)
@@ -349,7 +349,7 @@ def test_settings_follow_to_spawned_processes(server, tmp_path):
     server.intercept = lambda request: not request.headers["Key"] and (401,)
     (tmp_path / "program.py").write_text(f"""
 import multiprocessing, threading, numpy, stoker
-from stoker._formats import storage
+from stoker._io import storage
 
 def read(url):
     return numpy.frombuffer(storage.read("{server.url}/b/a.bin"), "u1")
@@ -385,7 +385,7 @@ def test_a_fork_after_the_program_used_obstore(server, imports_early):
         if os.fork() == 0:
             signal.alarm(60)
             import file_server
-            from stoker._formats import storage
+            from stoker._io import storage
             file_server.configure_buckets(sys.argv[1])
             print([storage.read(root + "/b/a.bin") for root in ("s3:/", "gs:/", sys.argv[1])])
             sys.stdout.flush()

@@ -5,11 +5,11 @@ import pytest
 from chains import SIZES, apply, array_cases, arrays, chains
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same, build, encode, picture
+from support import assert_same, build, encode, load_reference, picture
 
 from stoker import fn, math, newaxis, types
-from stoker._engine import job, workers
-from stoker._kernels.library import GPU_DEFINITIONS
+from stoker._engine import job
+from stoker._engine.workers import Workers
 
 JPEGS = [encode(picture(*size, seed=i), subsampling=i % 3) for i, size in enumerate(SIZES)]
 FILES = [*JPEGS, encode(picture(30, 30), "PNG")]
@@ -30,16 +30,14 @@ def test_the_tuned_path_equals_the_plain_definitions_run_as_written(case):
     tuned, as_written = outputs(True), outputs(False)
     assert_same(tuned, as_written)
     with pytest.MonkeyPatch.context() as patch:
-        find = job.kernel
-        plain = {name: f"{name}_plainly" for name in GPU_DEFINITIONS}
-        patch.setattr(job, "kernel", lambda name: find(plain.get(name, name)))
+        patch.setattr(job, "load", load_reference)
         assert_same(tuned, outputs(False))
 
 
 def test_patching_the_lookup_does_choose_the_kernel(monkeypatch):
     """Otherwise the test above would compare the tuned kernels with themselves."""
-    asked, find = [], job.kernel
-    monkeypatch.setattr(job, "kernel", lambda name: asked.append(name) or find(name))
+    asked, find = [], job.load
+    monkeypatch.setattr(job, "load", lambda it: asked.append(it.name) or find(it))
     build(lambda lib, x: fn.resize(x, size=3), [picture(9, 9)]).run()
     assert "resample" in asked
 
@@ -57,13 +55,13 @@ def test_branches_from_one_decoder(branches):
 @pytest.fixture
 def jobs(monkeypatch):
     """Each job that is submitted, as a list of (kernel, bytes that it writes for sample 0)."""
-    seen, submit = [], workers.Workers.submit
+    seen, submit = [], Workers.submit
 
     def spy(self, job, rank):
         seen.append([(t.step.kernel, int(job.columns[t.operands[0]].sizes[0])) for t in job.tasks])
         return submit(self, job, rank)
 
-    monkeypatch.setattr(workers.Workers, "submit", spy)
+    monkeypatch.setattr(Workers, "submit", spy)
     return seen
 
 

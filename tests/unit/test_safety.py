@@ -12,9 +12,9 @@ from support import python, run
 
 import stoker
 from stoker import fn
-from stoker._core import caches
+from stoker._features import all_operators
 from stoker._graph import serialisation
-from stoker._operators import all_operators
+from stoker._util import files
 from stoker.dynamic.checkpoint import Checkpoint
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and file modes")
@@ -25,8 +25,8 @@ import stoker, stoker.dynamic as ndd
 from container_files import WRITERS, pair_arguments, pairs_of, pipeline_of, some_pairs
 from data_sets import random_coco, read_all, write_coco
 from reading import numbered, reader
-from stoker._formats.storage import Status
-from stoker._formats.storage.disk_cache import DiskCache
+from stoker._io.storage import Status
+from stoker._io.storage.disk_cache import DiskCache
 from stoker.cli import main
 import numpy as np
 
@@ -131,7 +131,7 @@ def test_caches_are_private_whatever_the_umask(tmp_path):
 os.umask(0)
 os.environ["STOKER_CACHE_DIR"] = "out/root"
 os.mkdir("out")
-from stoker._kernels import cache
+from stoker._jit import cache
 print(cache.cache_folder())
 os.environ.pop("STOKER_INDEX_DIR")
 pipeline_of("mxnet", path="1.gz").build()
@@ -146,8 +146,8 @@ block(1)
 @posix
 @pytest.mark.parametrize("fault", ["group", "others", "link", "owner"])
 def test_a_cache_that_another_user_could_fill_is_passed_over(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr(caches, "_roots", lambda: [tmp_path])
-    folder = caches.private_folder("code")
+    monkeypatch.setattr(files, "_roots", lambda: [tmp_path])
+    folder = files.private_folder("code")
     assert folder == tmp_path / "code"
     if fault == "link":
         folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
@@ -155,7 +155,7 @@ def test_a_cache_that_another_user_could_fill_is_passed_over(tmp_path, monkeypat
         monkeypatch.setattr(os, "getuid", lambda: folder.stat().st_uid + 1)
     else:
         folder.chmod(0o720 if fault == "group" else 0o702)
-    assert caches.private_folder("code") is None
+    assert files.private_folder("code") is None
 
 
 class Trap:

@@ -18,7 +18,7 @@ from file_server import serving
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn
-from stoker._core.redaction import redacted, unsigned
+from stoker._util.redaction import redacted, unsigned
 from stoker.cli import main
 
 each = pytest.mark.parametrize

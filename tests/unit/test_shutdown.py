@@ -13,7 +13,7 @@ from support import assert_same, class_folders, encode, picture, python
 import stoker
 from stoker import fn
 from stoker._core.batch import Value
-from stoker._formats import images
+from stoker._features.images import formats
 
 
 def our_threads():
@@ -76,7 +76,7 @@ def test_with_stops_the_threads_and_loses_no_batch(tmp_path, new_threads):
 def slow_batch(tmp_path, monkeypatch):
     """A pipeline that calls `on_start` from inside its first sample. Returns what was decoded."""
     (tmp_path / "a.png").write_bytes(encode(picture(9, 9), "PNG").tobytes())
-    decoded, decode = [], images.decode
+    decoded, decode = [], formats.decode
 
     def make(on_start):
         def slowly(*arguments):
@@ -86,7 +86,7 @@ def slow_batch(tmp_path, monkeypatch):
             time.sleep(0.01)
             return decode(*arguments)
 
-        monkeypatch.setattr(images, "decode", slowly)
+        monkeypatch.setattr(formats, "decode", slowly)
         return loading(tmp_path, batch_size=200, num_threads=1), decoded
 
     return make

@@ -15,8 +15,8 @@ from reading import labels, listing, reader, write_files
 from support import python, run
 
 import stoker
-from stoker._formats import storage
-from stoker._formats.storage import Fetcher, Piece, remote
+from stoker._io import storage
+from stoker._io.storage import ByteRange, Fetcher, remote
 
 NAMES = ["cat/a b.jpg", "cat/é#?%41+.jpg", "dog/1.jpg", "dog/pups/2.jpg", "emu/3.jpg"]
 DATA = np.random.default_rng(0).bytes(5_000_000)
@@ -134,7 +134,9 @@ def test_a_missing_extra_names_its_install_command(big, monkeypatch):
 
 def test_near_ranges_share_a_request_and_later_ones_come_early(server, big):
     status, fetcher = storage.status(big), Fetcher()
-    now, later = ([Piece(big, at + i * 900, 1000, status) for i in (3, 0, 1)] for at in (0, 10**6))
+    now, later = (
+        [ByteRange(big, at + i * 900, 1000, status) for i in (3, 0, 1)] for at in (0, 10**6)
+    )
     for pieces in (now, later):
         fetched = fetcher.fetch(pieces, 3, lambda count: later)
         assert [fetched[p].tobytes() for p in pieces] == [DATA[p.start :][:1000] for p in pieces]
@@ -146,7 +148,7 @@ def test_near_ranges_share_a_request_and_later_ones_come_early(server, big):
 
 def test_what_failed_is_asked_for_again(server, big):
     stoker.storage.configure(server.url, retries=0)
-    piece, fetcher = Piece(big, 3, 4, storage.status(big)), Fetcher()
+    piece, fetcher = ByteRange(big, 3, 4, storage.status(big)), Fetcher()
     server.faults.append(503)
     assert isinstance(fetcher.fetch([piece], 1, lambda count: [])[piece], OSError)
     assert fetcher.fetch([piece], 1, lambda count: [])[piece].tobytes() == DATA[3:7]
@@ -187,8 +189,8 @@ def test_forked_children_read_too(server):
         import os, signal, sys, zlib
         from file_server import configure_buckets
         from reading import reader
-        from stoker._formats import storage
-        from stoker._formats.storage import relay
+        from stoker._io import storage
+        from stoker._io.storage import relay
 
         configure_buckets(sys.argv.pop())
 
@@ -239,7 +241,7 @@ def test_a_stalled_server_holds_up_neither_ctrl_c_nor_the_exit(server, big):
     script = """
         import os, signal, sys, threading
         from reading import reader
-        from stoker._formats import storage
+        from stoker._io import storage
 
         for wait in (lambda: storage.read(sys.argv[1]), reader(files=sys.argv[1:]).run):
             threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()

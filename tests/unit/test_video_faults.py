@@ -12,7 +12,7 @@ from support import build, picture, run, samples
 from videos import clips, epoch, numbers, write
 
 from stoker import fn
-from stoker._formats.video import catalogue
+from stoker._features.video.formats import catalogue
 
 read = fn.experimental.readers.video
 

@@ -9,14 +9,15 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import pytest
-from support import build, exact, picture, run, samples, within_levels
+from support import build, exact, load_reference, picture, run, samples, within_levels
 from videos import X264, X265, epoch, in_order, numbered, numbers, write
 
 from stoker import fn, types
 from stoker._core.arrays import address_of
-from stoker._formats.video import colour, cursor
-from stoker._kernels import tables
-from stoker._kernels.library import kernel
+from stoker._features.video.formats import colour, decoding
+from stoker._features.video.kernels import CONVERT_FRAME_KERNEL
+from stoker._jit.loading import load
+from stoker._jit.records import DONE, SCRATCH
 
 COUNT = 40
 read = fn.experimental.readers.video
@@ -210,9 +211,9 @@ def test_rotation_and_windows(degrees, mirrored, device, gpu, tmp_path):
         exact(run(graph, batch_size=1)[0], expected[window])
 
 
-def test_the_kernel_equals_its_plain_definition():
+def test_the_kernel_equals_its_reference():
     rng = np.random.default_rng(0)
-    workspace = np.zeros((), tables.SCRATCH)
+    workspace = np.zeros((), SCRATCH)
     for _ in range(300):
         size, halves = rng.integers(1, [9, 120]), rng.integers(0, 2, 2)
         start = rng.integers(0, size) * rng.integers(0, 2, 2)
@@ -224,18 +225,18 @@ def test_the_kernel_equals_its_plain_definition():
         layout = rng.integers(2), size[1], chroma[1], 1, *halves
         row = np.array([*start, *extent, *steps, *size, *layout, *matrix])
         outputs = np.zeros((2, *extent, 3), np.uint8)
-        for name, output in zip(("convert_frame", "convert_frame_plainly"), outputs, strict=True):
+        for find, output in zip((load, load_reference), outputs, strict=True):
             buffers = array("q", [n for a in (output, *planes) for n in (address_of(a), a.size)])
             addresses = address_of(row), buffers.buffer_info()[0], address_of(workspace)
-            assert kernel(name).call(*addresses) == tables.DONE
+            assert find(CONVERT_FRAME_KERNEL).call(*addresses) == DONE
         exact(*outputs)
 
 
 @pytest.fixture
 def packets(monkeypatch):
     """The packets that are given to decoders."""
-    given, decoded = [], cursor.decoded
-    monkeypatch.setattr(cursor, "decoded", lambda *call: given.append(call[2]) or decoded(*call))
+    given, decoded = [], decoding.decoded
+    monkeypatch.setattr(decoding, "decoded", lambda *call: given.append(call[2]) or decoded(*call))
     return given
 
 
@@ -255,7 +256,7 @@ def test_overlapping_clips_are_decoded_once(batch_size, threads, packets, tmp_pa
 
 
 def test_only_the_wanted_frames_and_region_are_converted(packets, tmp_path, monkeypatch):
-    from stoker._plans.video import DecodeClips
+    from stoker._features.video.plans import DecodeClips
 
     shapes, step = [], DecodeClips.step
     monkeypatch.setattr(

@@ -8,8 +8,9 @@ import stat
 import pytest
 from support import python
 
-from stoker._kernels import library, precompiled
-from stoker.cli import main
+from stoker._core.kernel import KERNELS
+from stoker._jit import precompiled
+from stoker.cli import _warmup, main
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 NAME = "draw_windows"
@@ -29,7 +30,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("image") / "opt" / "kernels"
     previous = os.umask(0o077)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(library, "kernel_names", lambda: [NAME])
+        patch.setattr(_warmup, "KERNELS", {NAME: KERNELS[NAME]})
         status = main(["warmup", str(folder), "--jobs=1", *["--cpu=x86-64-v2"] * IS_X86])
     os.umask(previous)
     assert status == 0
@@ -85,7 +86,7 @@ def test_only_what_the_processor_can_run_is_used(tmp_path, monkeypatch):
 
 
 def test_without_a_folder_it_fills_the_cache(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(library, "kernel_names", lambda: [NAME])
+    monkeypatch.setattr(_warmup, "KERNELS", {NAME: KERNELS[NAME]})
     monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path))
     assert main(["warmup", "--jobs=1"]) == 0
     assert str(tmp_path) in capsys.readouterr().out

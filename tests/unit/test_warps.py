@@ -3,11 +3,21 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import assert_same, build, encode, exact, picture, resampled, run, samples
+from support import (
+    assert_same,
+    build,
+    encode,
+    exact,
+    load_reference,
+    picture,
+    resampled,
+    run,
+    samples,
+)
 
 from stoker import fn, types
+from stoker._compute.warp.plan import Warp
 from stoker._engine import job
-from stoker._plans.warp import Warp
 
 NN, LINEAR, CUBIC = types.INTERP_NN, types.INTERP_LINEAR, types.INTERP_CUBIC
 SIZES = [(30, 41), (1, 1), (2, 9), (45, 64)]
@@ -83,8 +93,8 @@ def test_the_vectorised_kernel_equals_the_plain_one(dtype, channels, monkeypatch
     def outputs():
         return build(lambda _, x: every_warp(x), typed(dtype, channels)).run()
 
-    fast, find = outputs(), job.kernel
-    monkeypatch.setattr(job, "kernel", lambda name: find(f"{name}_plainly"))
+    fast = outputs()
+    monkeypatch.setattr(job, "load", load_reference)
     assert_same(fast, outputs())
 
 

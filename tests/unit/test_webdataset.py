@@ -12,7 +12,7 @@ from support import run
 
 import stoker
 from stoker import fn, types
-from stoker._kernels import library
+from stoker._jit import loading
 from stoker.cli import main
 
 PLAIN = [("a.jpg", b"A"), ("a.cls", b"1"), ("b.jpg", b"BB"), ("b.cls", b"2")]
@@ -236,7 +236,7 @@ def test_an_index_of_an_earlier_archive_fails_the_member_that_has_changed(
     assert main(["index", str(tmp_path / "a.tar")]) == 0
     write(stored)
     if way == "in Python":
-        monkeypatch.setattr(library, "CAN_READ_FILES", False)
+        monkeypatch.setattr(loading, "CAN_READ_FILES", False)
     with serving(tmp_path) as server:
         path = f"{server.url}/a.tar" if way == "over HTTP" else tmp_path / "a.tar"
         pipeline = pipeline_of("webdataset", paths=path, index_paths=tmp_path / "a.idx", ext="cls")

@@ -42,3 +42,7 @@ def aligned_empty(size: int) -> Array:
     memory = np.empty(size + ALIGNMENT, np.uint8)
     start = -address_of(memory) % ALIGNMENT
     return memory[start : start + size]
+
+
+def divide_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)

@@ -18,8 +18,8 @@ from stoker._core.arrays import (
     view_memory,
 )
 from stoker._core.errors import SampleTooLarge
-from stoker._core.lazy import lazy
-from stoker._core.redaction import redacted
+from stoker._util.lazy import lazy
+from stoker._util.redaction import redacted
 
 _FORM, _SHAPE, _BYTES = (
     attrgetter("dtype", "ndim", "flags.num"),
@@ -45,7 +45,7 @@ class Sources(Protocol):
 
 
 class Value:
-    """What is known of a batch before its elements are: a `Batch`, or a plan that yields one."""
+    """A batch's type, layout and shapes. It is either stored, or a plan that will yield one."""
 
     dtype: DType
     layout: str
@@ -158,7 +158,7 @@ class Stored(Value):
         raise NotImplementedError
 
 
-class Batch(Stored):
+class HostBatch(Stored):
     """Samples in host memory."""
 
     _arrays: Sequence[Array] = ()  # the samples, if it was made from them
@@ -182,7 +182,7 @@ class Batch(Stored):
         self.exclusive = exclusive
 
     @classmethod
-    def packed(cls, like: Value, allocate: Callable[[int], Array]) -> "Batch":
+    def packed(cls, like: Value, allocate: Callable[[int], Array]) -> "HostBatch":
         """A batch with the form of `like`, laid out back to back in fresh, aligned memory."""
         sizes = like.sizes
         addresses = np.add.accumulate(sizes)
@@ -194,14 +194,14 @@ class Batch(Stored):
         return batch
 
     @staticmethod
-    def of_array(array: Array, layout: str = "", sources: Sources | None = None) -> "Batch":
+    def of_array(array: Array, layout: str = "", sources: Sources | None = None) -> "HostBatch":
         """Views an array whose first axis counts samples; copies it only if it is strided."""
         return _DenseBatch(array, layout, sources)
 
     @classmethod
     def of_samples(
         cls, samples: Sequence[Array], layout: str = "", sources: Sources | None = None
-    ) -> "Batch":
+    ) -> "HostBatch":
         """Views one or more arrays of one type and rank; copies only those that are strided."""
         arrays, forms = list(samples), set(map(_FORM, samples))
         dtype, ndim, _ = _FORM(arrays[0])
@@ -222,15 +222,15 @@ class Batch(Stored):
 
     def viewed(
         self, shapes: Array, addresses: Array, layout: str, sources: Sources | None
-    ) -> "Batch":
-        return Batch(self.dtype, shapes, addresses, self.owners, layout, sources)
+    ) -> "HostBatch":
+        return HostBatch(self.dtype, shapes, addresses, self.owners, layout, sources)
 
     def __reduce__(self) -> Any:
         # The default would copy the addresses, and not what they point to.
         sources = self.sources and list(map(self.source_of, range(len(self))))
         if self.is_uniform:
-            return Batch.of_array, (self.array(), self.layout, sources)
-        return Batch.of_samples, (self.samples(), self.layout, sources)
+            return HostBatch.of_array, (self.array(), self.layout, sources)
+        return HostBatch.of_samples, (self.samples(), self.layout, sources)
 
     @property
     def first_address(self) -> int:
@@ -260,8 +260,8 @@ class Batch(Stored):
             return np.empty((0,) * (1 + self.ndim), self.dtype)
         return self.elements().reshape(len(self), *self.shapes[0].tolist())
 
-    def copy(self, allocate: Callable[[int], Array] | None = None) -> "Batch":
-        batch = Batch.packed(self, allocate or aligned_empty)
+    def copy(self, allocate: Callable[[int], Array] | None = None) -> "HostBatch":
+        batch = HostBatch.packed(self, allocate or aligned_empty)
         runs = np.array([batch.addresses, self.addresses, self.sizes]).T.tolist()
         if len(runs) > 1 and self.is_contiguous:
             runs = [(*runs[0][:2], sum(self.sizes.tolist()))]
@@ -270,7 +270,7 @@ class Batch(Stored):
         return batch
 
 
-class _DenseBatch(Batch):
+class _DenseBatch(HostBatch):
     """A batch that is one array. Most are tiny and never meet a kernel, so tables come lazily."""
 
     def __init__(self, array: Array, layout: str, sources: Sources | None) -> None:
@@ -311,7 +311,7 @@ class _DenseBatch(Batch):
     def changed(self, **changes: Any) -> Any:
         if _ELEMENTS.isdisjoint(changes):
             return super().changed(**changes)
-        plain = Batch(
+        plain = HostBatch(
             self.dtype, self.shapes, self.addresses, self.owners, self.layout, self.sources
         )
         return plain.changed(**{"exclusive": self.exclusive} | changes)
@@ -323,7 +323,7 @@ class _DenseBatch(Batch):
     def array(self) -> Array:
         return self._array
 
-    def copy(self, allocate: Callable[[int], Array] | None = None) -> Batch:
+    def copy(self, allocate: Callable[[int], Array] | None = None) -> HostBatch:
         allocate = allocate or aligned_empty
         memory = np.ndarray(self._array.shape, self.dtype, allocate(self._array.nbytes))
         memory[...] = self._array

@@ -4,16 +4,14 @@ import difflib
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._core.redaction import redact_error, redacted
-
-PACKAGE = str(Path(__file__).parent.parent) + os.sep
+from stoker._util.redaction import redact_error, redacted
+from stoker._util.threads import PACKAGE
 
 
 class PipelineError(RuntimeError):

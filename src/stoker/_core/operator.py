@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Stored, Value
-from stoker._core.lazy import lazy
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
+from stoker._util.lazy import lazy
 
 REGISTRY: dict[str, type["Operator"]] = {}
 
@@ -25,7 +25,7 @@ class Iteration:
     """
 
     size: int
-    compute: Callable[[Value], Batch]
+    compute: Callable[[Value], HostBatch]
     store: Callable[[Sequence[Value]], list[Stored]]
     sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
     epoch: int = 0
@@ -58,8 +58,8 @@ class Operator:
     forks: ClassVar[bool] = False  # whether each output lists the rows that take a branch
     moves_samples: ClassVar[bool] = False  # whether its argument `indices` reorders the batch
 
-    bytes_per_sample_hint = no_effect(kinds.INTS, 0)
-    preserve = option(kinds.BOOL, False, "Run the operator even if nothing uses its outputs.")
+    bytes_per_sample_hint = no_effect(argtypes.INTS, 0)
+    preserve = option(argtypes.BOOL, False, "Run the operator even if nothing uses its outputs.")
 
     iteration: Iteration
     is_live = False  # whether it runs the user's code, whose results may change between epochs
@@ -134,7 +134,7 @@ class Seeded(Operator):
     """An operator that draws random numbers. The engine replaces an automatic seed."""
 
     seed = option(
-        kinds.INT,
+        argtypes.INT,
         -1,
         "Operators with equal seeds draw alike. -1 derives a seed from the pipeline's.",
     )

@@ -6,11 +6,11 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
+from stoker._core.argtypes import ArgType
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch
-from stoker._core.convert import saturate
+from stoker._core.batch import HostBatch
 from stoker._core.errors import of_sample, require
-from stoker._core.kinds import Kind
+from stoker._core.scalars import saturate
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Needs(enum.Enum):
     NOTHING = enum.auto()
     FORM = enum.auto()  # shapes, and the elements are never read, so it stays on its device
     SHAPES = enum.auto()
-    DATA = enum.auto()  # the input arrives as a `Batch`; this may end a stage
+    DATA = enum.auto()  # the input arrives as a `HostBatch`; this may end a stage
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ class Argument(Generic[T]):
     name: str
     per_frame = False
 
-    def __init__(self, kind: Kind[Any], default: Any, doc: str, per_sample: bool = False) -> None:
+    def __init__(
+        self, kind: ArgType[Any], default: Any, doc: str, per_sample: bool = False
+    ) -> None:
         self.kind = kind
         self.default = default
         self.doc = doc
@@ -89,10 +91,10 @@ class Argument(Generic[T]):
     def to_constant(self, bound: Any) -> Any:
         """What `from_constant` would turn into `bound`."""
         if self.per_sample:
-            return np.asarray(bound.array() if isinstance(bound, Batch) else bound)[0].tolist()
+            return np.asarray(bound.array() if isinstance(bound, HostBatch) else bound)[0].tolist()
         return self.kind.unparse(bound)
 
-    def from_batch(self, batch: Batch) -> Any:
+    def from_batch(self, batch: HostBatch) -> Any:
         values = batch.array()
         if self.kind.is_list and values.ndim > 2:
             raise ValueError(f"must have at most one dimension, got {values.ndim - 1}")
@@ -105,35 +107,35 @@ class Argument(Generic[T]):
         return values.astype(self.kind.element, copy=False)
 
 
-class _Ragged(Argument[Batch]):
-    def from_constant(self, value: Any) -> Batch:
-        return Batch.of_array(super().from_constant(value))
+class _Ragged(Argument[HostBatch]):
+    def from_constant(self, value: Any) -> HostBatch:
+        return HostBatch.of_array(super().from_constant(value))
 
-    def from_batch(self, batch: Batch) -> Batch:
+    def from_batch(self, batch: HostBatch) -> HostBatch:
         return batch
 
 
 class _PerAxis(Argument[Any]):
-    def from_batch(self, batch: Batch) -> Any:
+    def from_batch(self, batch: HostBatch) -> Any:
         if batch.is_uniform:
             return super().from_batch(batch)
-        return [self.from_batch(Batch.of_array(sample[None])) for sample in batch.samples()]
+        return [self.from_batch(HostBatch.of_array(sample[None])) for sample in batch.samples()]
 
 
 @overload
-def option(kind: Kind[T], default: None, doc: str) -> Argument[T | None]: ...
+def option(kind: ArgType[T], default: None, doc: str) -> Argument[T | None]: ...
 @overload
-def option(kind: Kind[T], default: object, doc: str) -> Argument[T]: ...
-def option(kind: Kind[T], default: object, doc: str) -> Argument[Any]:
+def option(kind: ArgType[T], default: object, doc: str) -> Argument[T]: ...
+def option(kind: ArgType[T], default: object, doc: str) -> Argument[Any]:
     """An argument that is fixed when the graph is defined."""
     return Argument(kind, default, doc)
 
 
 @overload
-def per_sample(kind: Kind[Any], default: None, doc: str) -> Argument[Array | None]: ...
+def per_sample(kind: ArgType[Any], default: None, doc: str) -> Argument[Array | None]: ...
 @overload
-def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Array]: ...
-def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+def per_sample(kind: ArgType[Any], default: object, doc: str) -> Argument[Array]: ...
+def per_sample(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
     """An argument that is a constant or another operator's output.
 
     The plan gets an array with one row for each sample, or one row for all, ready to broadcast.
@@ -142,10 +144,10 @@ def per_sample(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
 
 
 @overload
-def per_frame(kind: Kind[Any], default: None, doc: str) -> Argument[Array | None]: ...
+def per_frame(kind: ArgType[Any], default: None, doc: str) -> Argument[Array | None]: ...
 @overload
-def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Array]: ...
-def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+def per_frame(kind: ArgType[Any], default: object, doc: str) -> Argument[Array]: ...
+def per_frame(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
     """A per-sample argument that may instead have a value for each frame of a sequence.
 
     The plan does not notice: it is then given the frames as its samples. See `_plans.frames`.
@@ -155,7 +157,7 @@ def per_frame(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
     return argument
 
 
-def per_axis(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
+def per_axis(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
     """A per-sample list with a value for each chosen axis, whose count may differ by sample.
 
     If it does, the plan gets a list with an array for each sample. See `axes.in_alike_parts`.
@@ -163,11 +165,13 @@ def per_axis(kind: Kind[Any], default: object, doc: str) -> Argument[Any]:
     return _PerAxis(kind, default, doc, per_sample=True)
 
 
-def ragged(kind: Kind[Any], doc: str, default: object = None) -> Argument[Batch | None]:
+def ragged(kind: ArgType[Any], doc: str, default: object = None) -> Argument[HostBatch | None]:
     """A per-sample list whose length may vary; a constant is a batch of one sample."""
     return _Ragged(kind, default, doc, per_sample=True)  # type: ignore[return-value]
 
 
-def no_effect(kind: Kind[Any], default: object, reason: str = "It tunes DALI's internals.") -> Any:
+def no_effect(
+    kind: ArgType[Any], default: object, reason: str = "It tunes DALI's internals."
+) -> Any:
     """An argument that DALI programs pass and that changes nothing here."""
     return Argument(kind, default, f"Has no effect. {reason}")

@@ -1,12 +1,13 @@
 """A ragged batch in a GPU's memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Stored, Value
+from stoker._core.batch import HostBatch, Stored, Value
+from stoker._core.plan import Plan
 from stoker._device.driver import Event
 from stoker._device.gpu import DeviceMemory, Gpu
 
@@ -72,10 +73,10 @@ class DeviceBatch(Stored):
         result.ready = (gpu.hold(stream, (result.owners, self.owners)),)
         return result
 
-    def download(self) -> Batch:
+    def download(self) -> HostBatch:
         """Waits for the contents, and for whatever the streams that borrowed them were given."""
         gpu = self.gpu
-        staged = Batch.packed(self, gpu.allocate_pinned)
+        staged = HostBatch.packed(self, gpu.allocate_pinned)
         for event in (*self.ready, *self.borrowers_work()):
             gpu.driver.wait(gpu.copy_stream, event)
         copy_samples(gpu, staged, self, gpu.copy_stream)
@@ -120,3 +121,31 @@ def _runs(targets: Array, sources: Array, sizes: Array) -> Iterator[tuple[int, i
         totals = np.add.reduceat(sizes, firsts)
         runs = zip(targets[firsts].tolist(), sources[firsts].tolist(), totals.tolist(), strict=True)
         yield from (run for run in runs if run[2])
+
+
+class OfferedSamples:
+    """The route of a plan that offers samples to the GPU, and does the others on the host.
+
+    The plan must leave out the samples in its `skipped`. `offer` gets the samples' indices and
+    queues their work. It returns which of them it took, and the owners of what that work reads.
+    """
+
+    def __init__(
+        self, plan: Plan, offered: Array, offer: Callable[[Array], tuple[list[bool], object]]
+    ) -> None:
+        self.for_host = plan.replace(skipped=offered)
+        self._plan, self._offered, self._offer = plan, offered, offer
+        self._refused = np.zeros_like(offered)
+
+    def start(self, used: list[object]) -> None:
+        samples = np.flatnonzero(self._offered)
+        taken, owners = self._offer(samples)
+        used.append(owners)
+        self._refused[samples] = np.logical_not(taken)
+
+    def finish(self, used: list[object]) -> Array:
+        return ~self._offered
+
+    def leftover(self) -> tuple[Plan, Array] | None:
+        refused = self._refused
+        return (self._plan.replace(skipped=~refused), refused) if refused.any() else None

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core.arrays import Array, DType, view_memory
-from stoker._device.decoding import NvImageCodec
-from stoker._device.direct_storage import Kvikio
+from stoker._core.kernel import Kernel
+from stoker._device.cuda_libraries import Kvikio, Nvdec, NvImageCodec
 from stoker._device.driver import (
     Allocation,
     Decoder,
@@ -21,8 +21,7 @@ from stoker._device.driver import (
     NoGpuError,
     VideoEngine,
 )
-from stoker._device.nvdec import Nvdec
-from stoker._kernels.library import gpu_code
+from stoker._jit.loading import gpu_code
 
 _INSTALL = 'install them with `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
 
@@ -46,7 +45,7 @@ class CudaDriver:
         self._capability = properties["major"], properties["minor"]
         self._pool, self._pinned_pool = self._cuda.MemoryPool(), self._cuda.PinnedMemoryPool()
         self._streams: list[Any] = []
-        self._kernels: dict[str, tuple[Any, Any]] = {}
+        self._kernels: dict[Kernel, tuple[Any, Any]] = {}
 
     def _current(self) -> Any:
         """The current device belongs to the thread, and a `Device` must not be shared by two."""
@@ -88,13 +87,13 @@ class CudaDriver:
             self._runtime.memcpyAsync(target, source, size, self._runtime.memcpyDefault, stream)
 
     def launch(
-        self, kernel: str, grid: tuple[int, int], block: int, launch: int, stream: int
+        self, kernel: Kernel, grid: tuple[int, int], block: int, launch: int, stream: int
     ) -> None:
         with self._current():
             if kernel not in self._kernels:
                 module = self._cuda.Module()
                 module.load(gpu_code(kernel, self._capability))
-                self._kernels[kernel] = module.get_function(kernel), module
+                self._kernels[kernel] = module.get_function(kernel.name), module
             function, _ = self._kernels[kernel]
             function(grid, (block,), (np.int64(launch),), stream=self._stream(stream))
 

@@ -3,13 +3,14 @@
 import ctypes
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from stoker._core.arrays import Array, DType
+from stoker._core.kernel import Kernel
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
@@ -123,7 +124,7 @@ class Driver(Protocol):
         """Between any of device and pinned memory."""
 
     def launch(
-        self, kernel: str, grid: tuple[int, int], block: int, launch: int, stream: int
+        self, kernel: Kernel, grid: tuple[int, int], block: int, launch: int, stream: int
     ) -> None:
         """`launch` is the address of a LAUNCH on the device."""
 
@@ -168,16 +169,6 @@ def has_nvidia_device() -> bool:
     # The driver is missing or broken.
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return not is_hidden and any(_DEVICES.glob("nvidia[0-9]*"))
-
-
-def _open_cuda(device_id: int | None) -> Driver:
-    from stoker._device.cuda_driver import CudaDriver
-
-    return CudaDriver(device_id)
-
-
-# Opens a device, or the thread's current one. Raises NoGpuError.
-open_driver: Callable[[int | None], Driver] = _open_cuda
 
 
 def stream_handle(stream: Any) -> int:

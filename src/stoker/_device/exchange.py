@@ -13,9 +13,9 @@ import numpy as np
 from stoker._core.arrays import Array, DType, address_of, view_memory
 from stoker._core.batch import BatchForm
 from stoker._core.enums import DALI_TYPES
-from stoker._core.foreign import BatchHolder, Capsule
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Allocation
+from stoker._device.foreign import BatchHolder, Capsule
 from stoker._device.gpu import DeviceMemory, Gpu, shared_gpu
 
 HOST, CUDA, CUDA_MANAGED = 1, 2, 13  # DLPack's device types

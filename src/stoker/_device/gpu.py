@@ -15,12 +15,18 @@ from collections import deque
 from functools import cache
 
 from stoker._core.arrays import Array
-from stoker._device import driver as drivers
 from stoker._device.driver import Allocation, Decoder, DecoderOptions, Driver, Event
 
 # A training loop that never synchronises runs far ahead of its stream. Beyond this many buffers
 # that only its stream still needs, allocating waits for it.
 _MOST_LENT = 16
+
+
+def open_driver(device_id: int | None) -> Driver:
+    """Opens a device, or the thread's current one. Raises NoGpuError."""
+    from stoker._device.cuda_driver import CudaDriver
+
+    return CudaDriver(device_id)
 
 
 class DeviceMemory:
@@ -53,7 +59,7 @@ class Gpu:
 
     @classmethod
     def open(cls, device_id: int | None) -> "Gpu":
-        return cls(drivers.open_driver(device_id))
+        return cls(open_driver(device_id))
 
     def check_process(self) -> None:
         if os.getpid() != self._process:

@@ -6,17 +6,15 @@ planner can go on to the next batch. Nothing here waits for the GPU.
 
 from collections.abc import Callable, Sequence
 
-from stoker._core.batch import Batch, Stored, Value
+from stoker._compute.copy.plan import Upload
+from stoker._compute.rewrite import Scheduled
+from stoker._core.batch import HostBatch, Stored, Value
+from stoker._core.plan import Allocate, GpuRoute, Plan, Window, settled
 from stoker._device.batch import DeviceBatch, copy_samples
 from stoker._device.gpu import Gpu
-from stoker._engine.launches import Launches
-from stoker._engine.promise import Promise
-from stoker._engine.routing import GpuRoute
+from stoker._device.launches import Launches
 from stoker._engine.stage import Stage, blame
-from stoker._engine.video_routing import VideoRoute
-from stoker._plans.plan import Allocate, Plan, Window, settled
-from stoker._plans.rewrite import Scheduled
-from stoker._plans.transfer import Upload
+from stoker._util.threads import Promise
 
 # Starts host steps, given the values that need buffers and where to get each.
 StartHost = Callable[[Sequence[Scheduled], dict[Plan, Allocate]], Stage]
@@ -36,8 +34,7 @@ class DeviceStage:
         self._launches = Launches(gpu)
         self._batches: dict[Value, DeviceBatch] = {}
         self._uploads: dict[Plan, DeviceBatch] = {}  # by the host's value
-        self._routes: dict[Plan, GpuRoute] = {}
-        self._videos: dict[Plan, VideoRoute] = {}
+        self._routes: dict[Plan, tuple[GpuRoute, Scheduled]] = {}
         self._earlier: list[DeviceBatch] = []
 
         on_host = {item.value: item for item in schedule if item.plan.device == "cpu"}
@@ -64,13 +61,10 @@ class DeviceStage:
         """Returns what is left for the host to do."""
         batch = DeviceBatch.packed(staged.plan, self._gpu)
         self._batches[value] = self._uploads[staged.value] = batch
-        if (video := VideoRoute.of(staged, batch)) is not None:
-            self._videos[staged.value] = video
-            return video.for_host()
-        if (route := GpuRoute.of(staged, batch)) is None:
+        if (route := staged.plan.gpu_route(batch)) is None:
             return staged
-        self._routes[staged.value] = route
-        return route.for_host()
+        self._routes[staged.value] = route, staged
+        return staged._replace(plan=route.for_host)
 
     def _add_kernel(
         self, value: Plan, plan: Plan, stored: list[Window | None], allocate: Allocate
@@ -88,9 +82,9 @@ class DeviceStage:
         try:
             self._launch()
         except BaseException as error:
-            self._launched.fail(error)
+            self._launched.set_exception(error)
         else:
-            self._launched.keep(None)
+            self._launched.set_result(None)
 
     def _launch(self) -> None:
         gpu, driver = self._gpu, self._gpu.driver
@@ -98,21 +92,14 @@ class DeviceStage:
         try:
             try:
                 # The GPU decodes its share while the workers decode theirs.
-                used += [route.start() for route in self._routes.values()]
+                for route, _ in self._routes.values():
+                    route.start(used)
             finally:
                 driver.wait(gpu.copy_stream, driver.record(gpu.decode_stream))
                 staged = self._wait_for_host()
             used.append(staged)
             for value, batch in self._uploads.items():
-                route = self._routes.get(value)
-                chosen = None if route is None else ~route.is_on_gpu
-                if value in self._videos:
-                    chosen = self._videos.pop(value).convert(used)
-                copy_samples(gpu, batch, staged[value], gpu.copy_stream, chosen)
-                if route is not None and route.is_refused.any():
-                    again = self._start_host([route.for_refused()], {value: gpu.allocate_pinned})
-                    used.append(redone := again.wait()[value])
-                    copy_samples(gpu, batch, redone, gpu.copy_stream, route.is_refused)
+                self._upload(value, batch, staged[value], used)
             for batch in self._earlier:
                 batch.order_before(gpu.kernel_stream)
             self._launches.run(used)
@@ -124,13 +111,28 @@ class DeviceStage:
         for batch in self._batches.values():
             batch.ready = self.ready
 
-    def _wait_for_host(self) -> dict[Plan, Batch]:
+    def _upload(
+        self, value: Plan, target: DeviceBatch, staged: HostBatch, used: list[object]
+    ) -> None:
+        gpu = self._gpu
+        if value not in self._routes:
+            return copy_samples(gpu, target, staged, gpu.copy_stream)
+        # A route may hold a decoder's surfaces, which are few, so only `used` keeps it from here.
+        route, scheduled = self._routes.pop(value)
+        copy_samples(gpu, target, staged, gpu.copy_stream, route.finish(used))
+        if (leftover := route.leftover()) is not None:
+            plan, samples = leftover
+            again = self._start_host([scheduled._replace(plan=plan)], {value: gpu.allocate_pinned})
+            used.append(redone := again.wait()[value])
+            copy_samples(gpu, target, redone, gpu.copy_stream, samples)
+
+    def _wait_for_host(self) -> dict[Plan, HostBatch]:
         return {} if self._host is None else self._host.wait()
 
     @property
     def is_done(self) -> bool:
         """Whether the host has done its part."""
-        return self._launched.is_settled
+        return self._launched.is_done
 
     def finish(self) -> None:
         """Gives each target its result."""

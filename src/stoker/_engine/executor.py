@@ -4,54 +4,28 @@ import contextvars
 import itertools
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from queue import SimpleQueue
 
-from stoker._core.cancelling import CHECK, start_thread
-from stoker._core.forking import set_busy
-from stoker._core.stopwatch import switch
+from stoker._compute import rewrite
+from stoker._core.plan import Plan
 from stoker._device.gpu import Gpu
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.memory import MemoryPool
-from stoker._engine.planner import Launch, PlannedBatch, Planner, Request
+from stoker._engine.planner import Launch, NodePlanner, PlannedBatch, Request
 from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
-from stoker._engine.promise import Promise
 from stoker._engine.stage import Stage
 from stoker._engine.workers import URGENT, Workers
-from stoker._plans import rewrite
-from stoker._plans.plan import Plan
+from stoker._util.forking import set_busy
+from stoker._util.stopwatch import switch
+from stoker._util.threads import Promise, TaskThread
 
 # A thread that is stuck, on a dead network drive for example, is left to exit when it can.
 _JOIN_SECONDS = 0.7
 
 
-class _Lane:
-    """A thread that runs tasks in order. It starts with the first, once it has an owner."""
-
-    def __init__(self, name: str, check_running: Callable[[], None]) -> None:
-        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self.thread = threading.Thread(None, self._serve, name, (check_running,), daemon=True)
-        self._is_started = False
-
-    def put(self, task: Callable[[], None]) -> None:
-        self._tasks.put(task)
-        if not self._is_started:
-            self._is_started = True
-            start_thread(self.thread)
-
-    def end(self) -> None:
-        self._tasks.put(None)
-
-    def _serve(self, check_running: Callable[[], None]) -> None:
-        CHECK.set(check_running)
-        while (task := self._tasks.get()) is not None:
-            task()
-            del task  # so that nothing of a batch stays referenced while the thread idles
-
-
-class Runner:
+class StageRunner:
     """Runs stages: rewrites their plans, and gives them memory, workers and the GPU."""
 
     def __init__(
@@ -68,8 +42,8 @@ class Runner:
         self.gpu = gpu
         self.workers = Workers(threads, depth + 3, meter, callers_work)  # the launcher may add one
         self.memory = MemoryPool()
-        self._ranks = itertools.count(1)
-        self._launcher = _Lane("stoker-launcher", self.workers.check_running) if gpu else None
+        self._priorities = itertools.count(1)
+        self._launcher = TaskThread("stoker-launcher", self.workers.check_running) if gpu else None
         self._meter = meter
         meter.buffers.add(self)
         meter.uses_gpu |= gpu is not None
@@ -89,11 +63,13 @@ class Runner:
     def _launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage | DeviceStage:
         # A stage that planning waits for goes first, so that the next batch is planned while the
         # workers still have the previous one to do.
-        rank = URGENT if is_urgent else next(self._ranks)
+        priority = URGENT if is_urgent else next(self._priorities)
         schedule, allocate = self._schedule(targets), self.memory.allocate
         if self.gpu is None or all(target.device == "cpu" for target in targets):
-            return Stage(self.workers, rank, allocate, schedule, dict.fromkeys(targets, allocate))
-        start_host = partial(Stage, self.workers, rank, allocate)
+            return Stage(
+                self.workers, priority, allocate, schedule, dict.fromkeys(targets, allocate)
+            )
+        start_host = partial(Stage, self.workers, priority, allocate)
         stage = DeviceStage(schedule, targets, self.gpu, allocate, start_host)
         assert self._launcher is not None
         self._launcher.put(stage.launch)
@@ -122,7 +98,7 @@ def _join(threads: Sequence[threading.Thread], deadline: float) -> None:
             thread.join(left)
 
 
-class Executor:
+class BatchPlanner:
     """Plans a program's batches in order, on a thread of its own or else in `submit`."""
 
     def __init__(
@@ -135,14 +111,14 @@ class Executor:
         meter: Meter | None = None,
     ) -> None:
         self._program, self._meter = program, meter or Meter()
-        runner = self._runner = Runner(
+        runner = self._runner = StageRunner(
             threads, depth, rewrites, program.gpu, self._meter, not is_async
         )
         self._launch: Launch = runner.launch
         if not is_async:  # the last stage is waited for next, as the others are
             self._launch = lambda targets, _: runner.launch(targets, True)
         check_running = runner.workers.check_running
-        self._planner = _Lane("stoker-planner", check_running) if is_async else None
+        self._planner = TaskThread("stoker-planner", check_running) if is_async else None
 
     def submit(self, request: Request) -> Promise[PlannedBatch]:
         promise: Promise[PlannedBatch] = Promise()
@@ -163,11 +139,11 @@ class Executor:
         try:
             self._runner.workers.check_running()
             self._runner.memory.next_batch()
-            promise.keep(Planner(self._program, self._launch, self._meter).plan(request))
+            promise.set_result(NodePlanner(self._program, self._launch, self._meter).plan(request))
         except BaseException as error:
-            if promise.is_settled:  # the caller's own thread was interrupted
+            if promise.is_done:  # the caller's own thread was interrupted
                 raise
-            promise.fail(error)
+            promise.set_exception(error)
             del promise  # or an error that nobody collects would form a cycle through this frame
         finally:
             set_busy(was_busy)

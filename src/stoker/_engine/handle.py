@@ -10,25 +10,23 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from stoker._core.batch import Stored
-from stoker._core.cancelling import interruption, is_interruption
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.stopwatch import switch
-from stoker._engine.cores import default_threads
-from stoker._engine.crews.delegate import Delegate
-from stoker._engine.executor import Executor
-from stoker._engine.intake import POLL_SECONDS, Fetched, Intake, unfed_error
+from stoker._engine.executor import BatchPlanner
+from stoker._engine.fetching import POLL_SECONDS, Fetched, SourceFetcher, unfed_error
 from stoker._engine.planner import PlannedBatch, Request
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
-from stoker._engine.profile.sizes import OutputSizes
+from stoker._engine.profile.stats import OutputSizes
 from stoker._engine.program import Program
-from stoker._engine.promise import Promise
+from stoker._engine.python_workers.pool import WorkerPool
 from stoker._engine.recovery import Recovery
-from stoker._engine.workers import Stopped
 from stoker._graph.nodes import DataNode
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Position, Step
 from stoker._stream.state import Checkpoint, IteratorState, dumps
+from stoker._util.cores import default_threads
+from stoker._util.stopwatch import switch
+from stoker._util.threads import Promise, Stopped, interruption, is_interruption
 
 T = TypeVar("T")
 
@@ -42,7 +40,7 @@ class Prefetched:
 
 
 class RemoteExecutor(Protocol):
-    """Computes batches in place of this process's threads, as an `Executor` would."""
+    """Computes batches in place of this process's threads, as an `BatchPlanner` would."""
 
     def submit(self, request: Request) -> Any: ...
     def stop(self) -> None: ...
@@ -50,7 +48,7 @@ class RemoteExecutor(Protocol):
     def close(self) -> Callable[[], object]: ...
 
 
-class Settings(NamedTuple):
+class RunSettings(NamedTuple):
     threads: int | None  # by default, chosen when they start, since a job may begin late
     depth: int
     rewrites: bool
@@ -66,7 +64,11 @@ class Handle:
     """Keeps up to `depth` batches under way. Threads run only between `request` and `suspend`."""
 
     def __init__(
-        self, program: Program, cursor: Cursor, settings: Settings, delegates: Sequence[Delegate]
+        self,
+        program: Program,
+        cursor: Cursor,
+        settings: RunSettings,
+        delegates: Sequence[WorkerPool],
     ) -> None:
         self.program, self.cursor, self.settings = program, cursor, settings
         # This follows the last batch to leave the queue; the cursor, the last that the user has.
@@ -77,12 +79,12 @@ class Handle:
         self._delegates = delegates
         self._queue: deque[Prefetched] = deque()
         self._is_set_up = self._has_ended = self._is_closed = self._is_cursor_lent = False
-        self._executor: Executor | RemoteExecutor | None = None
+        self._executor: BatchPlanner | RemoteExecutor | None = None
         self._remote: RemoteExecutor | None = None
         self._process = os.getpid()
         self._consumer = threading.RLock()
         self.meter = Meter(Origin.of_caller("pipeline").brief, self.threads, self.depth)
-        self._intake = Intake(program, self.meter)
+        self._intake = SourceFetcher(program, self.meter)
         self.output_sizes = OutputSizes()
 
     @property
@@ -178,11 +180,11 @@ class Handle:
                 request = Request.of(prefetched.step, prefetched.fetched)
                 prefetched.promise = self._executor.submit(request)
 
-    def executor(self, depth: int) -> Executor:
+    def executor(self, depth: int) -> BatchPlanner:
         _, _, rewrites, is_async, *_ = self.settings
         threads = self.meter.threads = self.threads
         is_async = is_async or depth > 1 or self.program.gpu is not None
-        return Executor(self.program, threads, depth, rewrites, is_async, self.meter)
+        return BatchPlanner(self.program, threads, depth, rewrites, is_async, self.meter)
 
     def take(
         self, convert: Callable[[list[Stored]], T], cursor: Cursor | None = None, ahead: bool = True

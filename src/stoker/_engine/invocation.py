@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Batch, Stored, Value
+from stoker._compute.copy.plan import Copy, on_gpu
+from stoker._compute.copy.selection import relabelled
+from stoker._compute.views import Frames
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.errors import Origin, PipelineError, SampleError
 from stoker._core.operator import Iteration, Operator
+from stoker._core.plan import Plan, pending_in_order, settled
 from stoker._core.schema import Argument, Input, Needs
 from stoker._device.batch import DeviceBatch
-from stoker._plans.copy import Copy
-from stoker._plans.frames import Frames
-from stoker._plans.plan import Plan, pending_in_order, settled
-from stoker._plans.selection import relabelled
-from stoker._plans.transfer import on_gpu
 
 
 def invoke(
@@ -130,12 +129,12 @@ def sharing_work_with(target: Plan, live: Iterable[Value]) -> list[Plan]:
     ]
 
 
-def on_host(value: Value) -> Batch:
+def on_host(value: Value) -> HostBatch:
     """A value that has been computed, in host memory."""
     result = settled(value)
     if isinstance(result, DeviceBatch):
         return result.download()
-    assert isinstance(result, Batch)
+    assert isinstance(result, HostBatch)
     return result
 
 

@@ -3,42 +3,45 @@
 import math
 from array import array
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from stoker._core.arrays import Array, address_of, view_memory
-from stoker._core.forking import set_busy
+from stoker._core.plan import KernelStep, Plan
 from stoker._engine.profile.meter import KernelAccount
-from stoker._kernels import tables
-from stoker._kernels.library import kernel
-from stoker._plans.plan import Plan, Step
+from stoker._jit.jobs import COLUMN, OUTCOME, STEP
+from stoker._jit.loading import load
+from stoker._jit.records import ABORTED, CUT_SHORT, DONE, FAILED, OUT_OF_MEMORY
+from stoker._util.forking import set_busy
 
 TINY_BYTES = 64 << 10
+_STEP_WORDS, _COLUMN_WORDS = (itemgetter(*record.names or ()) for record in (STEP, COLUMN))
 _STATUS_ERRORS: dict[int, Callable[[], Exception]] = {
-    tables.OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
-    tables.CUT_SHORT: lambda: ValueError("the file is cut short"),
-    tables.ABORTED: lambda: RuntimeError("its kernel was aborted"),
+    OUT_OF_MEMORY: lambda: MemoryError("there is not enough memory for this sample"),
+    CUT_SHORT: lambda: ValueError("the file is cut short"),
+    ABORTED: lambda: RuntimeError("its kernel was aborted"),
 }
 
 
-class Column(NamedTuple):
+class BufferColumn(NamedTuple):
     """A value's buffer for each sample, as contiguous int64 arrays."""
 
     addresses: Array | None  # None: an intermediate result, which lives in a worker's scratch
     sizes: Array
 
 
-class Task(NamedTuple):
+class JobStep(NamedTuple):
     """One step of a job."""
 
     plan: Plan
-    step: Step
+    step: KernelStep
     operands: list[int]  # its columns, the output first
     account: KernelAccount
 
 
-class Failure(NamedTuple):
+class SampleFailure(NamedTuple):
     sample: int
     step: int
     cause: BaseException
@@ -50,37 +53,43 @@ class Job:
     is_shared = False  # with the thread that waits for it
     events: Array | None = None
 
-    def __init__(self, tasks: Sequence[Task], columns: Sequence[Column], owners: object) -> None:
+    def __init__(
+        self, tasks: Sequence[JobStep], columns: Sequence[BufferColumn], owners: object
+    ) -> None:
         self.tasks = tasks
         self.columns = columns
         self.returned: list[Array] = []  # buffers that fallbacks made
         self._owners = owners
         self._errors: dict[int, BaseException] = {}
         samples = len(columns[0].sizes)
-        self._outcomes = np.empty(samples, tables.OUTCOME)
+        self._outcomes = np.empty(samples, OUTCOME)
 
         # Plain arrays of words, since NumPy is slow to build small ones.
         self._places, self._steps, self._columns = array("q"), array("q"), array("q")
         for _, step, places, account in tasks:
-            code = kernel(step.kernel).address if step.kernel else 0
-            rows = (0, 0) if step.table is None else (address_of(step.table), step.table.strides[0])
-            self._steps.extend(
-                (code, *rows, step.fallback is not None, len(places), account.address)
-            )
+            table = step.table
+            fields = {
+                "kernel": load(step.kernel).address if step.kernel else 0,
+                "table": 0 if table is None else address_of(table),
+                "row_size": 0 if table is None else table.strides[0],
+                "has_fallback": step.fallback is not None,
+                "operand_count": len(places),
+                "tally": account.address,
+            }
+            self._steps.extend(_STEP_WORDS(fields))
             self._places.extend(places)
         for addresses, sizes in columns:
-            self._columns.append(0 if addresses is None else address_of(addresses))
-            self._columns.append(address_of(sizes))
-        # The fields of `tables.JOB` from `samples` to `outcomes`.
-        self.fields = (
-            samples,
-            self._steps.buffer_info()[0],
-            len(tasks),
-            self._places.buffer_info()[0],
-            self._columns.buffer_info()[0],
-            len(columns),
-            address_of(self._outcomes),
-        )
+            at = 0 if addresses is None else address_of(addresses)
+            self._columns.extend(_COLUMN_WORDS({"addresses": at, "sizes": address_of(sizes)}))
+        self.fields = {  # of its JOB
+            "samples": samples,
+            "steps": self._steps.buffer_info()[0],
+            "step_count": len(tasks),
+            "operands": self._places.buffer_info()[0],
+            "columns": self._columns.buffer_info()[0],
+            "column_count": len(columns),
+            "outcomes": address_of(self._outcomes),
+        }
 
     def cost(self) -> float:
         """Its bytes; or infinity, if there may be a file or a library to wait for."""
@@ -104,19 +113,19 @@ class Job:
         except BaseException as error:
             # The traceback's frames hold views of memory that is about to be reused.
             self._errors[sample] = _without_frames(error)
-            return tables.FAILED
+            return FAILED
         finally:
             set_busy(was_busy)
-        return tables.DONE
+        return DONE
 
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[SampleFailure]:
         """In the samples' order."""
         return [
-            Failure(
-                n, step, self._errors[n] if status == tables.FAILED else _STATUS_ERRORS[status]()
+            SampleFailure(
+                n, step, self._errors[n] if status == FAILED else _STATUS_ERRORS[status]()
             )
             for n, (status, step) in enumerate(self._outcomes.tolist())
-            if status != tables.DONE
+            if status != DONE
         ]
 
 

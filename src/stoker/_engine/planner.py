@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from stoker._compute.copy.plan import Copy, Packed
+from stoker._compute.views import take_samples
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Stored, Value
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.errors import Origin
 from stoker._core.operator import Iteration, Operator
-from stoker._core.stopwatch import switch
+from stoker._core.plan import Plan, settled
 from stoker._device.batch import DeviceBatch
 from stoker._engine.device_stage import DeviceStage
 from stoker._engine.invocation import attribute, invoke, on_host, pending, place, sharing_work_with
@@ -21,18 +23,16 @@ from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
-from stoker._plans.copy import Copy, Packed
-from stoker._plans.plan import Plan, settled
-from stoker._plans.views import take_samples
 from stoker._stream.cursor import Reading, Step, StepReading
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
+from stoker._util.stopwatch import switch
 
 # Starts the stage that computes some plans, urgently if the planner is going to wait for it.
 Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
 
 # Each output of a node whose branch no sample takes.
-_SKIPPED = Batch.of_array(np.empty(0, np.uint8))
+_SKIPPED = HostBatch.of_array(np.empty(0, np.uint8))
 
 
 class Request(NamedTuple):
@@ -81,7 +81,7 @@ class PlannedBatch:
         return batches
 
 
-class Planner:
+class NodePlanner:
     _node: Node  # that is being planned
     _origin: Origin
 
@@ -162,7 +162,7 @@ class Planner:
             switch(accounts[node.origin])
             operator = program.operators[node]
             if node in readers:
-                operator = cast("Reader[Any]", operator).at(request.reading(readers[node]))
+                operator = cast("ReaderOperator[Any]", operator).at(request.reading(readers[node]))
             self.add(node, operator, iteration, request.fetched.get(node))
         switch(self._meter.scheduling)
         kept = [values[output] for output in program.preserved]
@@ -174,7 +174,7 @@ class Planner:
         stage = self._launch(targets, False) if targets else None
         return PlannedBatch(wanted, stage, values if program.notes_sizes else None)
 
-    def _compute(self, value: Value) -> Batch:
+    def _compute(self, value: Value) -> HostBatch:
         if isinstance(value, Plan) and value.result is None:
             attribute(value, self._origin)
             live = self._live().values()
@@ -198,7 +198,7 @@ class Planner:
             return whole
         if (at := port(branch)) not in self._branches:
             outer = self.iteration_of(branch._node.branch, whole)
-            rows = cast(Batch, self.values[at]).array()
+            rows = cast(HostBatch, self.values[at]).array()
             inner = self._branches[at] = replace(outer, size=len(rows))
             inner.indices, inner.places = outer.indices[rows], outer.places[rows]
         return self._branches[at]
@@ -235,11 +235,11 @@ class Planner:
         """The workers, not the user's thread, copy an output that is a view of other memory."""
         value: Any = self.values[output]
         if (
-            type(value) in (Batch, DeviceBatch)
+            type(value) in (HostBatch, DeviceBatch)
             and not value.exclusive
             and sum(value.sizes.tolist()) > TINY_BYTES
         ):
-            value = Packed(value) if type(value) is Batch else Copy(value)
+            value = Packed(value) if type(value) is HostBatch else Copy(value)
             value.origin = output[0].origin
         return value
 

@@ -1,23 +1,90 @@
-"""A graph made ready to run: ordered, seeded and prepared."""
+"""A graph made ready to run: ordered, seeded, placed on a device and prepared.
+
+A graph made ready to run: ordered, seeded and prepared.
+"""
 
 import copy
 import hashlib
+import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from stoker._core.errors import suggestion
+from stoker._core.errors import Origin, suggestion
 from stoker._core.operator import Operator, Seeded
 from stoker._core.random import derive_seed
+from stoker._device import driver
+from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
-from stoker._engine.placement import Placer
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Position
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 from stoker._stream.state import Checkpoint
 
 Port = tuple[Node, int]  # one output of a node
+
+
+class GpuFallbackWarning(UserWarning):
+    """Work that was meant for a GPU is being done on the CPU."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`device` is "cpu" or "cuda:N". `reason` is None if all runs where the graph asks."""
+
+    device: str
+    reason: str | None = None
+
+
+class Placer:
+    def __init__(self, device_id: int | None, require_gpu: bool | None) -> None:
+        self._device_id = device_id
+        if require_gpu is None and (text := os.environ.get("STOKER_REQUIRE_GPU")):
+            require_gpu = text != "0"
+        self.require_gpu = require_gpu  # None: if the machine has one
+        self._reason: str | None = None
+
+    def find_gpu(self, asking: Origin) -> Gpu | None:
+        try:
+            return Gpu.open(self._device_id)
+        except NoGpuError as problem:
+            self.stand_in(asking, "the pipeline runs on the CPU", problem)
+            return None
+
+    def stand_in(self, asking: Origin, outcome: str, problem: NoGpuError) -> None:
+        """Lets the CPU do all of a GPU's work, unless the machine has a GPU that goes unused."""
+        if self.require_gpu is None and driver.has_nvidia_device():
+            advice = "To run on the CPU, pass `require_gpu=False` or set STOKER_REQUIRE_GPU=0"
+            raise asking.failure(NoGpuError(f"this machine has a GPU, but {problem}. {advice}"))
+        self.fall_back(asking, outcome, problem)
+
+    def fall_back(self, origin: Origin, outcome: str, problem: NoGpuError) -> None:
+        if self.require_gpu:
+            raise origin.failure(NoGpuError(f"a GPU is required, but {problem}"))
+        if self._reason is not None:
+            return
+        self._reason = str(problem)
+        message = f"{origin.operator} asks for a GPU, but {problem}; {outcome}"
+        warnings.warn_explicit(message, GpuFallbackWarning, origin.file, origin.line)
+
+    def prepare(
+        self, operator: Operator, device: str, gpu: Gpu | None, batch_size: int, origin: Origin
+    ) -> None:
+        """Puts an operator on the device that it asked for, or without a GPU on the CPU."""
+        if device != "cpu":
+            vars(operator).update(device=device if gpu else "cpu", gpu=gpu)
+        try:
+            operator.prepare(batch_size)
+        except NoGpuError as problem:
+            self.fall_back(origin, "its work is done on the host", problem)
+        except Exception as error:
+            raise origin.failure(error) from error
+
+    def placement(self, gpu: Gpu | None) -> Placement:
+        return Placement("cpu" if gpu is None else f"cuda:{gpu.device_id}", self._reason)
 
 
 def port(value: DataNode) -> Port:
@@ -37,7 +104,7 @@ class Seeder:
         self._seed = seed
         self._home = DETACHED
         self._borrowed: dict[tuple[int, int], int] = {}
-        readers = (node.operator for node in nodes if isinstance(node.operator, Reader))
+        readers = (node.operator for node in nodes if isinstance(node.operator, ReaderOperator))
         self._of_readers = next((reader.seed for reader in readers if reader.has_own_seed), None)
 
     def seed(self, node: Node) -> int:
@@ -50,7 +117,7 @@ class Seeder:
         if node.operator.seed >= 0:
             return node.operator.seed
         seed = derive_seed("operator", self._seed, number)
-        if isinstance(node.operator, Reader):
+        if isinstance(node.operator, ReaderOperator):
             seed = self._of_readers = seed if self._of_readers is None else self._of_readers
         return seed
 
@@ -98,7 +165,7 @@ class Program:
             self.gpu = self.placer.find_gpu(asking[0].origin)
         seeder, ready = Seeder(self.seed, self.nodes), self.operators
         self.operators = {n: ready.get(n) or self.prepared(n, seeder) for n in self.nodes}
-        self.readers = {n: op for n, op in self.operators.items() if isinstance(op, Reader)}
+        self.readers = {n: op for n, op in self.operators.items() if isinstance(op, ReaderOperator)}
         self.reader_numbers = {node: number for number, node in enumerate(self.readers)}
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
         self.has_branches = any(node.branch is not None for node in self.nodes)
@@ -122,11 +189,11 @@ class Program:
     def _seed(self, node: Node, operator: Operator, seeder: Seeder) -> None:
         if isinstance(operator, Seeded):
             vars(operator)["seed"] = seeder.seed(node)
-        if isinstance(operator, Reader):
+        if isinstance(operator, ReaderOperator):
             operator.origin = node.origin
             operator.is_seeded = operator.has_own_seed or self.is_seeded
 
-    def reader(self, name: str | None) -> Reader[Any] | None:
+    def reader(self, name: str | None) -> ReaderOperator[Any] | None:
         """Returns the reader of that name or, without one, the first if there is any."""
         if name is None:
             return next(iter(self.readers.values()), None)

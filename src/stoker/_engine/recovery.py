@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from stoker._core.errors import PipelineError
-from stoker._stream.cursor import Selection, Step
+from stoker._stream.cursor import SampleSelection, Step
 
 POLICIES = ("raise", "replace", "drop")
 
@@ -39,14 +39,14 @@ class Recovery:
             samples, bad = self._history.popleft()
             self._seen, self._bad = self._seen - samples, self._bad - bad
 
-    def repaired(self, step: Step, error: PipelineError, borrows: bool) -> Selection | None:
+    def repaired(self, step: Step, error: PipelineError, borrows: bool) -> SampleSelection | None:
         """Returns the samples to try next, or None, with a note on the error, if there are none.
 
         With `borrows`, a bad sample's place is taken by another of its batch.
         """
         if not error.bad_samples:
             return None
-        selection = step.selection or Selection.whole(step.size)
+        selection = step.selection or SampleSelection.whole(step.size)
         bad = sorted(error.bad_samples)
         for source, cause in error.bad_samples.values():
             self._note(BadSample(source, error.operator, cause))

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stoker._core.batch import Batch, Value
+from stoker._compute.rewrite import Scheduled
+from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import Origin, PipelineError, SampleTooLarge
-from stoker._engine.job import Column, Job, Task
+from stoker._core.plan import Allocate, Plan, Window, settled
+from stoker._engine.job import BufferColumn, Job, JobStep
 from stoker._engine.profile.meter import KernelAccount
 from stoker._engine.workers import Workers
-from stoker._plans.plan import Allocate, Plan, Window, settled
-from stoker._plans.rewrite import Scheduled
 
 
 class Stage:
@@ -19,25 +19,25 @@ class Stage:
     def __init__(
         self,
         workers: Workers,
-        rank: int,
+        priority: int,
         allocate: Allocate,
         schedule: Sequence[Scheduled],
         targets: Mapping[Plan, Allocate],
     ) -> None:
         self._schedule = schedule
         self._workers = workers
-        self.results: dict[Plan, Batch] = {}
+        self.results: dict[Plan, HostBatch] = {}
         places: dict[Value, int] = {}
         windows: dict[Value, Window | None] = {}
-        columns: list[Column] = []
-        tasks: list[Task] = []
+        columns: list[BufferColumn] = []
+        tasks: list[JobStep] = []
         accounts = workers.meter.kernels
         for value, plan, window in schedule:
             operands = [0]
             for source in map(settled, plan.inputs):
-                if isinstance(source, Batch) and source not in places:
+                if isinstance(source, HostBatch) and source not in places:
                     places[source] = len(columns)
-                    columns.append(Column(source.addresses, source.sizes))
+                    columns.append(BufferColumn(source.addresses, source.sizes))
                 operands.append(places[source])
             operands[0] = places[value] = len(columns)
             windows[value] = window
@@ -47,22 +47,23 @@ class Stage:
             except MemoryError as error:
                 raise blame(plan, error) from error
             # The first and the last of the operators that were merged stand for all of them.
-            key = step.kernel, plan.origin, value.origin
+            name = step.kernel.name if step.kernel else "Python"
+            key = name, plan.origin, value.origin
             if (account := accounts.get(key)) is None:
-                account = KernelAccount(step.kernel or "Python", merged_origins(value, schedule))
+                account = KernelAccount(name, merged_origins(value, schedule))
                 accounts[key] = account
-            tasks.append(Task(plan, step, operands, account))
+            tasks.append(JobStep(plan, step, operands, account))
         self._job = Job(tasks, columns, (places, self.results))
-        self._slot = workers.submit(self._job, rank)
+        self._slot = workers.submit(self._job, priority)
 
-    def _output(self, value: Plan, plan: Plan, allocate: Allocate | None) -> Column:
+    def _output(self, value: Plan, plan: Plan, allocate: Allocate | None) -> BufferColumn:
         if not plan.is_sized:
             unknown = np.ndarray((2, len(plan)), np.int64, bytearray(16 * len(plan)))
-            return Column(unknown[0], unknown[1])
+            return BufferColumn(unknown[0], unknown[1])
         if allocate is None:
-            return Column(None, plan.sizes)
-        result = self.results[value] = Batch.packed(plan, allocate)
-        return Column(result.addresses, result.sizes)
+            return BufferColumn(None, plan.sizes)
+        result = self.results[value] = HostBatch.packed(plan, allocate)
+        return BufferColumn(result.addresses, result.sizes)
 
     @property
     def is_done(self) -> bool:
@@ -74,7 +75,7 @@ class Stage:
         for value, batch in self.wait().items():
             value.result = batch
 
-    def wait(self) -> dict[Plan, Batch]:
+    def wait(self) -> dict[Plan, HostBatch]:
         if failures := self._workers.wait(self._slot):
             plan = self._schedule[failures[0].step].plan
             assert plan.origin is not None

@@ -1,36 +1,47 @@
 """The worker threads. `_kernels.driver` is their native half."""
 
 import ctypes
-import struct
 import threading
 import weakref
 
 import numpy as np
 
 from stoker._core.arrays import Array, address_of
-from stoker._core.cancelling import start_thread
-from stoker._core.forking import set_busy
-from stoker._engine.job import TINY_BYTES, Failure, Job
+from stoker._core.kernel import fill, table_of
+from stoker._engine.job import TINY_BYTES, Job, SampleFailure
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
-from stoker._kernels import tables
-from stoker._kernels.library import Kernel, ReleasingGil, kernel
+from stoker._jit.jobs import (
+    AWAIT,
+    CONTROL_KERNEL,
+    HELP,
+    JOB,
+    POLL,
+    POOL,
+    PUBLISH,
+    RUN_HERE,
+    SERVE,
+    SHARE,
+    SIGNAL,
+    STOP,
+    UNFINISHED,
+    WORKER,
+)
+from stoker._jit.loading import LoadedKernel, ReleasingGil, load
+from stoker._jit.records import BUFFER, MAX_OPERANDS, SCRATCH
+from stoker._util.forking import set_busy
+from stoker._util.threads import Stopped, start_thread
 
-_RANK_AT, _JOB_FIELDS = 24, struct.Struct("9q")  # `tables.JOB`, from `rank` to `events`
 # Beyond this, hand-overs cost next to nothing, and a sample could keep Ctrl-C waiting.
 _MOST_SHARED_BYTES = 96 << 20
 
-URGENT = 0  # the rank of a job that is waited for at once
+URGENT = 0  # the priority of a job that is waited for at once
 
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", ctypes.pythonapi))
 _free_lock = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(("PyThread_free_lock", ctypes.pythonapi))
 _take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int)(
     ("PyThread_acquire_lock", ctypes.pythonapi)
 )
-
-
-class Stopped(BaseException):
-    """Unwinds the planning thread when its pipeline is told to stop."""
 
 
 def is_worker_thread() -> bool:
@@ -45,7 +56,7 @@ class Workers:
         self.meter = meter
         self._count = count
         self._callers_work = callers_work
-        self._scratch = np.zeros((2, count + 1), tables.SCRATCH)
+        self._scratch = np.zeros((2, count + 1), SCRATCH)
         self._running: list[Job | None] = [None] * capacity
         self._lock = threading.RLock()
         self._is_stopping = False
@@ -55,9 +66,9 @@ class Workers:
         if self._is_stopping:
             raise Stopped
 
-    def submit(self, job: Job, rank: int) -> int:
-        """Returns the job's slot. Jobs of lower rank are served first."""
-        driver = kernel("control")
+    def submit(self, job: Job, priority: int) -> int:
+        """Returns the job's slot. A lower `priority` is served first."""
+        driver = load(CONTROL_KERNEL)
         with self._lock:
             self.check_running()
             if not self.threads:
@@ -67,41 +78,40 @@ class Workers:
             events = 0
             if (recording := timeline.current) is not None:
                 accounts = [task.account for task in job.tasks]
-                job.events = recording.events_for(job.fields[0], accounts, self.threads)
+                job.events = recording.events_for(job.fields["samples"], accounts, self.threads)
                 events = address_of(job.events)
-            place = slot * tables.JOB.itemsize + _RANK_AT
-            _JOB_FIELDS.pack_into(self._jobs, place, rank, *job.fields, events)
-            command = self._way_to_start(job, rank) if self._callers_work else tables.PUBLISH
+            fill(self._jobs[slot], priority=priority, events=events, **job.fields)
+            command = self._way_to_start(job, priority) if self._callers_work else PUBLISH
             self._command(command, self._address, slot)
         return slot
 
-    def _way_to_start(self, job: Job, rank: int) -> int:
+    def _way_to_start(self, job: Job, priority: int) -> int:
         if (cost := job.cost()) <= TINY_BYTES:
-            return tables.RUN_HERE
-        if rank == URGENT:
+            return RUN_HERE
+        if priority == URGENT:
             job.is_shared = cost <= _MOST_SHARED_BYTES
-            return tables.SHARE if job.is_shared else tables.PUBLISH
+            return SHARE if job.is_shared else PUBLISH
         # Files are read ahead just before their caller plans a batch, so it keeps its core.
         reads_ahead = not job.tasks[-1].plan.is_sized and self._count > 1
-        return tables.SHARE if reads_ahead else tables.PUBLISH
+        return SHARE if reads_ahead else PUBLISH
 
     def is_done(self, slot: int) -> bool:
-        return self._command(tables.POLL, self._address, slot) != tables.UNFINISHED
+        return self._command(POLL, self._address, slot) != UNFINISHED
 
     def scratch_bytes(self) -> int:
         return int(self._scratch["capacity"].sum())
 
-    def wait(self, slot: int) -> list[Failure] | None:
+    def wait(self, slot: int) -> list[SampleFailure] | None:
         """Waits for a job, frees its slot, and reports the samples that failed."""
         job = self._running[slot]
         assert job is not None
         # Giving up the GIL only to find the job done could cost 5 ms.
-        failures = self._command(tables.POLL, self._address, slot)
+        failures = self._command(POLL, self._address, slot)
         was_busy = set_busy(False)  # or a fork would wait for this thread and hold up the workers
-        if failures == tables.UNFINISHED and job.is_shared:
-            failures = self._blocking(tables.HELP, self._address, slot)
-        while failures == tables.UNFINISHED:
-            failures = self._blocking(tables.AWAIT, self._address, slot)
+        if failures == UNFINISHED and job.is_shared:
+            failures = self._blocking(HELP, self._address, slot)
+        while failures == UNFINISHED:
+            failures = self._blocking(AWAIT, self._address, slot)
         set_busy(was_busy)
         self.check_running()
         self._running[slot] = None
@@ -112,9 +122,9 @@ class Workers:
         with self._lock:
             self._is_stopping = True
             if self.threads:
-                self._command(tables.STOP, self._address, 0)
+                self._command(STOP, self._address, 0)
 
-    def _start(self, driver: Kernel) -> None:
+    def _start(self, driver: LoadedKernel) -> None:
         count, capacity, running = self._count + 1, len(self._running), self._running
         self._command, self._blocking = driver.call, ReleasingGil(driver.address)
 
@@ -122,25 +132,24 @@ class Workers:
             return running[slot].run_fallback(sample, operands)  # type: ignore[union-attr]
 
         fallback = ReleasingGil(run_fallback)
-        signals = np.zeros(count + capacity, tables.SIGNAL)
+        signals = np.zeros(count + capacity, SIGNAL)
         signals["lock"] = locks = [_locked_lock() for _ in signals]
         weakref.finalize(self, _free_locks, locks).atexit = False
         scratch = self._scratch
-        operands = np.zeros((count, tables.MAX_OPERANDS), tables.BUFFER)
+        operands = np.zeros((count, MAX_OPERANDS), BUFFER)
 
-        workers = np.zeros(count, tables.WORKER)
+        workers = np.zeros(count, WORKER)
         workers["signal"], workers["operands"] = _rows(signals[:count]), _rows(operands)
         workers["intermediates"], workers["workspace"] = _rows(scratch[0]), _rows(scratch[1])
-        jobs = np.zeros(capacity, tables.JOB)
+        jobs = np.zeros(capacity, JOB)
         jobs["signal"] = _rows(signals[count:])
         # `ctypes.cast` would make a cycle, and unfinished batches would outlive their pipeline.
         entry = ctypes.c_void_p.from_address(ctypes.addressof(fallback)).value
-        pool = np.array(
-            (0, 0, address_of(jobs), capacity, address_of(workers), count, entry, 0), tables.POOL
-        )
+        pool = table_of(POOL, 1, jobs=address_of(jobs), job_count=capacity, fallback=entry)
+        fill(pool, workers=address_of(workers), worker_count=count)
 
         self._owners = fallback, signals, operands, workers, pool
-        self._jobs = jobs.view(np.uint8).data
+        self._jobs = list(jobs)
         self._address = address_of(pool)
         for index in range(self._count):  # the last worker is the one that callers borrow
             # Each thread holds the pool, and with it every buffer that native code may touch.
@@ -151,7 +160,7 @@ class Workers:
             start_thread(thread)
 
     def _serve(self, index: int) -> None:
-        self._blocking(tables.SERVE, self._address, index)
+        self._blocking(SERVE, self._address, index)
 
 
 def _rows(array: Array) -> Array:

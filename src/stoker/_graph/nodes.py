@@ -13,7 +13,7 @@ from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator, Seeded
 from stoker._core.scalars import ScalarConstant
 from stoker._core.schema import Needs
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 
 DETACHED = -1  # stands for the definition of a node that was made outside any
@@ -127,7 +127,7 @@ class Definition:
 
     def add(self, node: Node) -> list[DataNode]:
         """Puts a new node in the current branch. Readers and sources serve the whole batch."""
-        is_whole = isinstance(node.operator, Reader | Source)
+        is_whole = isinstance(node.operator, ReaderOperator | Source)
         branch = node.branch = None if is_whole else self._branch_for(node)
         node.inputs = tuple(self.within(branch, value) for value in node.inputs)
         node.arguments = {key: self.within(branch, v) for key, v in node.arguments.items()}
@@ -265,3 +265,43 @@ def in_order(roots: Iterable[Node]) -> list[Node]:
             found.add(node)
             pending += [value._node for value in node.dependencies]
     return sorted(found, key=lambda node: node.serial)
+
+
+def call_for_each(
+    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], label: str
+) -> Any:
+    """Calls the operator once or, if inputs are lists of nodes, once for each place in them.
+
+    Those calls draw alike, so that an image and its mask get the same random crop.
+    """
+    first, *others = _input_sets(inputs, label)
+    results = [call(declaration, first, dict(keywords), label)]
+    if not results[0]:  # the operator is there only for what it does
+        for other in others:
+            call(declaration, other, keywords | {"name": None}, label)
+        return []
+    node = results[0][0]._node
+    results += [
+        call(declaration, other, keywords | {"name": None}, label, node.draw) for other in others
+    ]
+    outputs = [list(output) for output in zip(*results, strict=True)] if others else results[0]
+    if names := node.operator.output_names:
+        return dict(zip(names, outputs, strict=True))
+    return outputs if node.operator.returns_list else outputs[0]
+
+
+def _input_sets(inputs: Sequence[Any], label: str) -> list[list[Any]]:
+    lists = {
+        place: value
+        for place, value in enumerate(inputs)
+        if isinstance(value, list) and any(isinstance(item, DataNode) for item in value)
+    }
+    if not all(isinstance(item, DataNode) for value in lists.values() for item in value):
+        raise TypeError(f"{label}: a list of inputs cannot mix operators' outputs with constants")
+    lengths = sorted({len(value) for value in lists.values()})
+    if len(lengths) > 1:
+        raise ValueError(f"{label}: lists of inputs must have one length, got {lengths}")
+    return [
+        [value[index] if place in lists else value for place, value in enumerate(inputs)]
+        for index in range(max(lengths, default=1))
+    ]

@@ -1,4 +1,7 @@
-"""A graph as JSON. Loading passes every node through the binder again, and runs no code."""
+"""A graph as JSON, and in Graphviz's language. Loading binds every node again, and runs no code.
+
+A graph as JSON. Loading passes every node through the binder again, and runs no code.
+"""
 
 import base64
 import enum
@@ -13,17 +16,18 @@ from stoker._core.binder import bind
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY
-from stoker._core.redaction import redacted
-from stoker._formats import json_text
-from stoker._formats.versions import require_version
 from stoker._graph.entry_points import load_entry_points
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
-from stoker._stream.reader import Reader
+from stoker._io.text import parse_json, require_version
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
+from stoker._util.redaction import redacted
 
 _FORMAT, _VERSION = "stoker-pipeline", 2
 _ENUMS = {kind.__name__: kind for kind in (DALIDataType, DALIImageType, DALIInterpType)}
 _ADVICE = "serialise the pipeline again from its definition"
+
+_COLOURS = {"cpu": "blue", "mixed": "darkorange", "gpu": "darkgreen"}
 
 
 class Graph(NamedTuple):
@@ -142,7 +146,7 @@ def _decoded(value: Any) -> Any:
 
 def loads(text: bytes | str) -> Graph:
     try:
-        fields = json_text.loads(text)
+        fields = parse_json(text)
         is_ours, version = fields["format"] == _FORMAT, fields["version"]
         is_whole = version not in (1, _VERSION) or fields["sha256"] == _digest(fields["graph"])
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -173,7 +177,7 @@ def _graph(body: dict[str, Any], version: int) -> Graph:
     for place, fields in enumerate(body["nodes"]):
         nodes.append(node := _node(fields, ports))
         ports |= {(place, i): DataNode(node, i) for i in range(node.operator.output_count)}
-    readers = [node.operator for node in nodes if isinstance(node.operator, Reader)]
+    readers = [node.operator for node in nodes if isinstance(node.operator, ReaderOperator)]
     if version == 1 and len(readers) == 1:  # several get today's order, which keeps them paired
         readers[0].keeps_first_order = True
     return Graph(
@@ -204,3 +208,36 @@ def _node(fields: dict[str, Any], ports: dict[tuple[int, int], DataNode]) -> Nod
         raise ValueError(f"{declaration.name} is in a branch that no condition begins")
     node.draw = fields["draw"] and (int(fields["draw"][0]), int(fields["draw"][1]))
     return node
+
+
+def to_dot(
+    nodes: Sequence[Node], outputs: Sequence[DataNode], shows_tensors: bool, uses_colours: bool
+) -> str:
+    places = {node: place for place, node in enumerate(nodes)}
+    lines = ["digraph pipeline {"]
+
+    def connect(value: DataNode, target: str, attributes: str) -> None:
+        source = f"n{places[value._node]}" + (f"_{value._output}" if shows_tensors else "")
+        lines.append(f"  {source} -> {target} [{attributes}];")
+
+    for node, place in places.items():
+        label = "\n".join(filter(None, (node.operator.name, node.name, node.device)))
+        colour = f", color={_COLOURS[node.device]}" if uses_colours else ""
+        lines.append(f"  n{place} [shape=box, label={_quoted(label)}{colour}];")
+        for output in range(node.operator.output_count if shows_tensors else 0):
+            lines += f'  n{place}_{output} [label="{output}"];', f"  n{place} -> n{place}_{output};"
+        for value in node.inputs:
+            connect(value, f"n{place}", "")
+        for name, value in node.arguments.items():
+            connect(value, f"n{place}", f"style=dashed, label={_quoted(name)}")
+        if node.branch is not None:
+            connect(node.branch, f"n{place}", "style=dotted")
+    for index, value in enumerate(outputs):
+        lines.append(f'  out{index} [shape=plaintext, label="output {index}"];')
+        connect(value, f"out{index}", "")
+    return "\n".join([*lines, "}", ""])
+
+
+def _quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'

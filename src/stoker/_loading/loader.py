@@ -4,10 +4,10 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.batch import Stored
 from stoker._loading import ranks
-from stoker._loading.collation import Collation
+from stoker._loading.export import Collation
 from stoker._loading.scheduler import Scheduler
 from stoker._stream.cursor import Cursor, Position, Step, StepReading
 from stoker._stream.ranks import RankSchedule
@@ -16,7 +16,7 @@ from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import handle_of
 from stoker.profiling import Stats
 
-_LAST_BATCH = kinds.one_of("partial", "pad", "drop")
+_LAST_BATCH = argtypes.one_of("partial", "pad", "drop")
 
 
 class Loader:
@@ -88,7 +88,7 @@ class Loader:
         self._has_begun = False  # then a `for` starts the following epoch
         self._is_epoch_chosen = False
         self._following: int | None = None  # an epoch that was chosen during a loop
-        seed = None if seed is None else kinds.INT.checked("seed", seed)
+        seed = None if seed is None else argtypes.INT.checked("seed", seed)
         if seed is not None and pipeline.seed is None:
             handle.reseed(seed)
         self._scheduler: Scheduler | None = None
@@ -128,7 +128,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch for the next `for`. That of a state just loaded carries on from it."""
-        epoch = kinds.at_least(0).checked("epoch", epoch)
+        epoch = argtypes.at_least(0).checked("epoch", epoch)
         if not self._scheduler and self._has_begun and not self._has_source_ended():
             # Lightning takes a step from a loader without a length before it names the epoch.
             self._following = epoch
@@ -240,9 +240,9 @@ class _Loop:
             self._cursor.loop = None
 
 
-def _job(rank: int | None, world_size: int | None) -> ranks.Job | None:
+def _job(rank: int | None, world_size: int | None) -> ranks.ProcessGroup | None:
     if rank is None and world_size is None:
         return None
     if rank is None or world_size is None or not 0 <= rank < world_size:
         raise ValueError(f"`rank` must be below `world_size`, got {rank} and {world_size}")
-    return ranks.Job(rank, world_size)
+    return ranks.ProcessGroup(rank, world_size)

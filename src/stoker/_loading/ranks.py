@@ -21,7 +21,7 @@ _DATA_AXIS = re.compile(r"dp|data|batch|replica|shard|inter|intra|node|expert|(^
 Facts = dict[str, Any]
 
 
-class Job(NamedTuple):
+class ProcessGroup(NamedTuple):
     """`rank` and `ranks` count those that get different samples, which peers do not."""
 
     rank: int = 0
@@ -30,35 +30,41 @@ class Job(NamedTuple):
     problem: str | None = None  # why the rank is not known
 
 
-def current_job() -> Job | None:
+def current_job() -> ProcessGroup | None:
     torch = sys.modules.get("torch.distributed")
     if torch is not None and torch.is_available() and torch.is_initialized():
         return _job_of_torch(torch)
     jax = sys.modules.get("jax")
     if jax is not None and jax.distributed.is_initialized():
-        return Job(jax.process_index(), jax.process_count(), _gather_by_jax)
+        return ProcessGroup(jax.process_index(), jax.process_count(), _gather_by_jax)
     return None
 
 
-def lone_process() -> Job:
+def lone_process() -> ProcessGroup:
     """Returns the job of a process that has joined none, which may be a mistake."""
     for name in _SIZE_VARIABLES:
         if (size := os.environ.get(name, "1")).isdecimal() and int(size) > 1:
-            return Job(problem=f"{name} is {size}, but no process group has been initialised")
-    return Job()
+            return ProcessGroup(
+                problem=f"{name} is {size}, but no process group has been initialised"
+            )
+    return ProcessGroup()
 
 
-def _job_of_torch(torch: Any) -> Job:
+def _job_of_torch(torch: Any) -> ProcessGroup:
     rank, ranks = torch.get_rank(), torch.get_world_size()
     state = sys.modules.get("megatron.core.parallel_state")
     if state is not None and state.model_parallel_is_initialized():
         # Only some stages of a pipeline load data, so the ranks cannot compare notes.
         gather = None if state.get_pipeline_model_parallel_world_size() > 1 else _gather_by_torch
-        return Job(state.get_data_parallel_rank(), state.get_data_parallel_world_size(), gather)
+        return ProcessGroup(
+            state.get_data_parallel_rank(), state.get_data_parallel_world_size(), gather
+        )
     axes = _mesh_axes(torch) if ranks > 1 else {}
     for name, group in axes.items():
         if not _MODEL_AXIS.search(name) and not _DATA_AXIS.search(name) and len(group) < ranks:
-            return Job(problem=f"ranks along the device mesh's axis {name!r} may need one batch")
+            return ProcessGroup(
+                problem=f"ranks along the device mesh's axis {name!r} may need one batch"
+            )
     peers = {g for name, g in axes.items() if _MODEL_AXIS.search(name) and "dp" not in name}
     # Each axis is a digit of the rank. The highest goes first, so that the others keep their value.
     for group in sorted(peers, key=lambda group: group[1] - group[0], reverse=True):
@@ -66,9 +72,11 @@ def _job_of_torch(torch: Any) -> Job:
         if any(set(group) < set(other) for other in peers):
             continue
         if group != tuple(range(group[0], group[0] + stride * size, stride)) or ranks % size:
-            return Job(problem="the ranks of its device mesh are not numbered in order")
+            return ProcessGroup(problem="the ranks of its device mesh are not numbered in order")
         rank, ranks = rank // (stride * size) * stride + rank % stride, ranks // size
-    return Job(rank, ranks, None if any(map(_PIPELINE_AXIS.search, axes)) else _gather_by_torch)
+    return ProcessGroup(
+        rank, ranks, None if any(map(_PIPELINE_AXIS.search, axes)) else _gather_by_torch
+    )
 
 
 def _mesh_axes(torch: Any) -> dict[str, tuple[int, ...]]:

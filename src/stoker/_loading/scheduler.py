@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.lazy import lazy
 from stoker._engine.handle import Handle
 from stoker._loading import ranks
-from stoker._loading.ranks import Job
+from stoker._loading.ranks import ProcessGroup
 from stoker._stream import batch_samplers
 from stoker._stream.cursor import Cursor, Position
 from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.order import RecordOrder, SavedOrder, check_undivided
 from stoker._stream.ranks import RankSchedule, whole_orders
-from stoker._stream.reader import Reader, orders_of
+from stoker._stream.reader import ReaderOperator, orders_of
 from stoker._stream.samplers import digest_of, generator_seed, replicas_of
 from stoker._stream.state import LoaderState
+from stoker._util.lazy import lazy
 
 _FINISHED = "finished"  # in place of a digest of an epoch's draws
 
@@ -24,18 +24,18 @@ _FINISHED = "finished"  # in place of a digest of an epoch's draws
 @dataclass
 class Scheduler:
     handle: Handle
-    lead: Reader[Any]
+    lead: ReaderOperator[Any]
     shuffle: bool | None
     seed: int | None
     batch_sampler: Any
     last_batch: str
-    given_job: Job | None
-    job: Job | None = None  # once it is certain, which is at the first step
+    given_job: ProcessGroup | None
+    job: ProcessGroup | None = None  # once it is certain, which is at the first step
     is_seed_shared: bool = False
     loaded: LoaderState | None = None
 
     @lazy
-    def _readers(self) -> list[Reader[Any]]:
+    def _readers(self) -> list[ReaderOperator[Any]]:
         return list(self.handle.program.readers.values())
 
     @lazy
@@ -44,17 +44,19 @@ class Scheduler:
         is_fixed = isinstance(self.batch_sampler, batch_samplers.Buckets | None)
         return not is_fixed or any(it.is_live for it in self.handle.program.operators.values())
 
-    def find_job(self) -> Job:
+    def find_job(self) -> ProcessGroup:
         if self.job is not None:
             return self.job
         given, found = self.given_job, ranks.current_job()
         if given is None and "num_shards" in self.lead.given:
-            given = Job(self.lead.shard_id, self.lead.num_shards)
+            given = ProcessGroup(self.lead.shard_id, self.lead.num_shards)
         if given is None:
             return found or ranks.lone_process()
         return found if found and found[:2] == given[:2] and not found.problem else given
 
-    def schedule(self, epoch: int, job: Job | None = None, is_fresh: bool = False) -> RankSchedule:
+    def schedule(
+        self, epoch: int, job: ProcessGroup | None = None, is_fresh: bool = False
+    ) -> RankSchedule:
         program, lead = self.handle.program, self._readers.index(self.lead)
         job, sampler, size = job or self.find_job(), self.batch_sampler, program.batch_size
         own = orders_of(self._readers, is_fresh)
@@ -84,7 +86,7 @@ class Scheduler:
             raise ValueError(f"{samples} samples fill no batch on each of {job.ranks} ranks")
         return schedule
 
-    def _order_seed(self, job: Job, own: RecordOrder) -> int:
+    def _order_seed(self, job: ProcessGroup, own: RecordOrder) -> int:
         for seed in self.seed, generator_seed(self.batch_sampler), self.lead.job_seed:
             if seed is not None:
                 return seed

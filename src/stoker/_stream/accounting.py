@@ -4,7 +4,8 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stoker._core.sharding import divide_up, shard_range
+from stoker._core.arrays import divide_up
+from stoker._stream.cursor import shard_range
 
 
 class LastBatchPolicy(enum.Enum):

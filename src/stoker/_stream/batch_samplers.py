@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._stream.order import RecordOrder, Shuffle
 from stoker._stream.ranks import Batches
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.samplers import checked_indices, for_epoch
 
 BatchSampling = Callable[[RecordOrder, int], Batches]
 
-_KNOWN_KEYS = kinds.one_of("duration", "aspect_ratio")
+_KNOWN_KEYS = argtypes.one_of("duration", "aspect_ratio")
 _MOST_BUCKETS = 32
 _BATCHES_IN_A_BUCKET = 4  # at least, by default, or most batches would be leftovers
 
@@ -49,16 +49,16 @@ class Buckets:
     ) -> None:
         self.key = _KNOWN_KEYS.checked("key", key) if isinstance(key, str) else key
         if max_samples is not None:
-            max_samples = kinds.at_least(1).checked("max_samples", max_samples)
-        if max_total is not None and not kinds.FLOAT.checked("max_total", max_total) > 0:
+            max_samples = argtypes.at_least(1).checked("max_samples", max_samples)
+        if max_total is not None and not argtypes.FLOAT.checked("max_total", max_total) > 0:
             raise ValueError(f"`max_total` must be positive, got {max_total}")
         if boundaries is not None and np.ndim(boundaries) == 0:
-            boundaries = kinds.at_least(1).checked("boundaries", boundaries)
+            boundaries = argtypes.at_least(1).checked("boundaries", boundaries)
         elif boundaries is not None:
-            boundaries = sorted(kinds.FLOATS.checked("boundaries", boundaries))
+            boundaries = sorted(argtypes.FLOATS.checked("boundaries", boundaries))
         self.max_samples, self.max_total, self.boundaries = max_samples, max_total, boundaries
 
-    def _bound(self, reader: Reader[Any], records: int, batch_size: int) -> BatchSampling:
+    def _bound(self, reader: ReaderOperator[Any], records: int, batch_size: int) -> BatchSampling:
         if (most := self.max_samples or batch_size) > batch_size:
             raise ValueError(f"`max_samples` is {most}, but the pipeline's batch size {batch_size}")
         keys = self._keys(reader, records)
@@ -82,7 +82,7 @@ class Buckets:
 
         return batches
 
-    def _keys(self, reader: Reader[Any], records: int) -> Array:
+    def _keys(self, reader: ReaderOperator[Any], records: int) -> Array:
         if isinstance(self.key, str):
             keys = reader.bucket_keys(self.key)
         else:
@@ -114,7 +114,7 @@ class Buckets:
 
 
 def bound(
-    sampler: Any, reader: Reader[Any], order: RecordOrder, size: int, ranks: int
+    sampler: Any, reader: ReaderOperator[Any], order: RecordOrder, size: int, ranks: int
 ) -> BatchSampling:
     """Binds a `Buckets`, or anything that gives lists of records as PyTorch's batch samplers do."""
     if isinstance(sampler, Buckets):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from stoker._core.arrays import Array
-from stoker._core.lazy import lazy
 from stoker._stream.cursor import Position, Schedule, Step
 from stoker._stream.order import RecordOrder, SavedOrder
-from stoker._stream.reader import Reader, orders_of
+from stoker._stream.reader import ReaderOperator, orders_of
+from stoker._util.lazy import lazy
 
 _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
 
@@ -17,7 +17,7 @@ _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
 class ContinuousSchedule(Schedule):
     def __init__(
         self,
-        readers: Sequence[Reader[Any]],
+        readers: Sequence[ReaderOperator[Any]],
         batch_size: int,
         saved: Sequence[SavedOrder] | None = None,
         shard: int | None = None,

@@ -2,6 +2,8 @@
 
 Readers take their records from a `Step`, sources their `SampleInfo`, and random operators the keys
 of their numbers. None of them counts anything itself, so they cannot fall out of step.
+
+How records are divided among shards. Readers and iterators must agree on it.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -11,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from stoker._core.arrays import Array
-from stoker._core.lazy import lazy
+from stoker._util.lazy import lazy
 
 
 class Position(NamedTuple):
@@ -55,7 +57,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SampleSelection:
     """What `on_error` has made of a step's slots, with an entry for each sample that remains."""
 
     slots: Array
@@ -63,13 +65,15 @@ class Selection:
     attempts: Array  # how often each has been refilled
 
     @classmethod
-    def whole(cls, size: int) -> "Selection":
+    def whole(cls, size: int) -> "SampleSelection":
         return cls(np.arange(size), np.arange(size), np.zeros(size, np.int64))
 
-    def without(self, samples: list[int]) -> "Selection":
-        return Selection(*(np.delete(a, samples) for a in (self.slots, self.shown, self.attempts)))
+    def without(self, samples: list[int]) -> "SampleSelection":
+        return SampleSelection(
+            *(np.delete(a, samples) for a in (self.slots, self.shown, self.attempts))
+        )
 
-    def refilled(self, samples: list[int], borrow_among: int | None) -> "Selection":
+    def refilled(self, samples: list[int], borrow_among: int | None) -> "SampleSelection":
         """Refills with readers' substitutes, or with the data of the next of that many slots."""
         attempts = self.attempts.copy()
         attempts[samples] += 1
@@ -86,7 +90,7 @@ class Step(NamedTuple):
     places: Array  # in the epoch, of each slot's data
     indices: Array  # the key of each slot's random numbers
     real: int | None = None  # the slots before any fillers; None if sources may give fewer
-    selection: Selection | None = None
+    selection: SampleSelection | None = None
 
     @property
     def size(self) -> int:
@@ -100,7 +104,7 @@ class Step(NamedTuple):
 
     def validity(self) -> Array:
         """Returns, for each sample, whether it is neither a filler nor a replacement."""
-        selection = self.selection or Selection.whole(self.size)
+        selection = self.selection or SampleSelection.whole(self.size)
         return (selection.attempts == 0) & (self.real is None or selection.slots < self.real)
 
 
@@ -156,3 +160,9 @@ class Cursor:
     def is_in_loop(self) -> bool:
         has_loop = self.loop is not None and self.loop() is not None
         return has_loop and not self.schedule.is_at_end(self.position)
+
+
+def shard_range(records: int, shards: int, shard: int) -> range:
+    """The records of a shard. Shard numbers wrap around, and sizes differ by at most one."""
+    shard %= shards
+    return range(records * shard // shards, records * (shard + 1) // shards)

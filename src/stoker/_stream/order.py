@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.arrays import Array
-from stoker._core.lazy import lazy
+from stoker._core.arrays import Array, divide_up
 from stoker._core.random import derive_seed, permutation
-from stoker._core.sharding import divide_up, shard_range
+from stoker._stream.cursor import shard_range
 from stoker._stream.groups import UNSPLIT, Groups, RankSplit, Runs
+from stoker._util.lazy import lazy
 
 
 class Shuffle(enum.Enum):

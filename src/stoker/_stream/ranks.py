@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.arrays import Array
+from stoker._core.arrays import Array, divide_up
 from stoker._core.random import derive_seed
-from stoker._core.sharding import divide_up
 from stoker._stream.cursor import Position, Schedule, Step
 from stoker._stream.groups import RankSplit
 from stoker._stream.order import RecordOrder, Shuffle, other_place

@@ -9,20 +9,19 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from stoker._core import kinds
-from stoker._core.arrays import Array
+from stoker._core import argtypes
+from stoker._core.arrays import Array, divide_up
 from stoker._core.batch import Value
-from stoker._core.class_numbers import Claims, Numbering
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.lazy import lazy
 from stoker._core.operator import Seeded
-from stoker._core.redaction import digests_as_written
 from stoker._core.schema import no_effect, option
-from stoker._core.sharding import divide_up
+from stoker._io.class_numbers import Claims, Numbering
 from stoker._stream.cursor import Reading
 from stoker._stream.migrations import first_order
 from stoker._stream.order import RecordOrder, Sampling, SavedOrder, Shuffle, check_undivided, paired
 from stoker._stream.samplers import SAMPLER, Sampler
+from stoker._util.lazy import lazy
+from stoker._util.redaction import digests_as_written
 
 
 class Index(Protocol):
@@ -58,44 +57,46 @@ class _Listing(Generic[IndexT]):
         return f"{len(self.index)} records ({self.index.digest()})"
 
 
-class Reader(Generic[IndexT], Seeded):
+class ReaderOperator(Generic[IndexT], Seeded):
     """A reader has only to say how to list its records, and how to read some of them."""
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
 
-    num_shards = option(kinds.at_least(1), 1, "Divide the data set into this many equal parts.")
-    shard_id = option(kinds.at_least(0), 0, "The part to read in the first epoch.")
+    num_shards = option(argtypes.at_least(1), 1, "Divide the data set into this many equal parts.")
+    shard_id = option(argtypes.at_least(0), 0, "The part to read in the first epoch.")
     stick_to_shard = option(
-        kinds.BOOL, False, "Read the same part in every epoch, instead of moving on to the next."
+        argtypes.BOOL, False, "Read the same part in every epoch, instead of moving on to the next."
     )
     pad_last_batch = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Repeat each epoch's last sample until all shards have the same number of whole batches. "
         "Otherwise a batch runs on into the next epoch.",
     )
     random_shuffle = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Read the shard in a new order in each epoch. The order depends on `seed`; which records "
         "are in the shard does not.",
     )
     initial_fill = option(
-        kinds.INT,
+        argtypes.INT,
         1024,
         "With `random_shuffle`, 1 keeps one shuffled order for all epochs. Other values make no "
         "difference, since the whole shard is shuffled.",
     )
     shuffle_after_epoch = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Shuffle the whole data set for each epoch, alike on all ranks, and then take the shard.",
     )
     shuffle_after_epoch_seed = option(
-        kinds.INT, None, "Varies the orders of `shuffle_after_epoch`. Give all ranks the same one."
+        argtypes.INT,
+        None,
+        "Varies the orders of `shuffle_after_epoch`. Give all ranks the same one.",
     )
     shuffle_block = option(
-        kinds.at_least(1),
+        argtypes.at_least(1),
         None,
         "Shuffle runs of this many neighbouring records as one. By default each record is shuffled "
         "by itself, in an order that lets row groups and remote files be read in large pieces.",
@@ -108,14 +109,14 @@ class Reader(Generic[IndexT], Seeded):
         "alike on all ranks.",
     )
     lazy_init = option(
-        kinds.BOOL, False, "List the records when they are first needed, instead of in `build`."
+        argtypes.BOOL, False, "List the records when they are first needed, instead of in `build`."
     )
 
-    dont_use_mmap = no_effect(kinds.BOOL, False, "Files are never mapped into memory.")
-    prefetch_queue_depth = no_effect(kinds.INT, 1, "The pipeline's own depth covers reading.")
-    read_ahead = no_effect(kinds.BOOL, False)
-    skip_cached_images = no_effect(kinds.BOOL, False, "There is no cache of decoded images.")
-    tensor_init_bytes = no_effect(kinds.INT, 1 << 20)
+    dont_use_mmap = no_effect(argtypes.BOOL, False, "Files are never mapped into memory.")
+    prefetch_queue_depth = no_effect(argtypes.INT, 1, "The pipeline's own depth covers reading.")
+    read_ahead = no_effect(argtypes.BOOL, False)
+    skip_cached_images = no_effect(argtypes.BOOL, False, "There is no cache of decoded images.")
+    tensor_init_bytes = no_effect(argtypes.INT, 1 << 20)
 
     is_in_mix = False  # then the mix has the last word on its labels
     keeps_first_order = (
@@ -313,7 +314,7 @@ class Reader(Generic[IndexT], Seeded):
                 )
 
 
-def orders_of(readers: Sequence[Reader[Any]], is_fresh: bool = False) -> list[RecordOrder]:
+def orders_of(readers: Sequence[ReaderOperator[Any]], is_fresh: bool = False) -> list[RecordOrder]:
     orders = []
     for reader in readers:
         try:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.random import Streams, derive_seed, permutation
 from stoker._stream.groups import Interleaved
@@ -259,7 +259,7 @@ def _sampler(value: Any) -> Sampler:
     return value if isinstance(value, Sampler) else _Supplied(value)
 
 
-SAMPLER = kinds.Kind(
+SAMPLER = argtypes.ArgType(
     "a sampler, or a function of the epoch",
     _sampler,
     unparse=lambda it: {"class": type(it).__name__, "settings": it._settings()},

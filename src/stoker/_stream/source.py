@@ -2,20 +2,39 @@
 
 import threading
 from collections import deque
+from dataclasses import dataclass
 from typing import Any
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.batch import Stored, Value
 from stoker._core.operator import Operator
 from stoker._core.schema import option
 from stoker._stream.cursor import Step
 
 
+@dataclass(unsafe_hash=True)
+class SampleInfo:
+    """The place of one sample. Every number counts from 0; `iteration` restarts with each epoch."""
+
+    idx_in_epoch: int
+    idx_in_batch: int
+    iteration: int
+    epoch_idx: int
+
+
+@dataclass(unsafe_hash=True)
+class BatchInfo:
+    """The place of one batch. Both numbers count from 0; `iteration` restarts with each epoch."""
+
+    iteration: int
+    epoch_idx: int
+
+
 class Source(Operator):
     """It is asked on the user's thread, in batch order. Any thread may feed it."""
 
     blocking = option(
-        kinds.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
+        argtypes.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
     )
 
     is_live = True

@@ -7,8 +7,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from stoker._formats import json_text
-from stoker._formats.versions import require_version
+from stoker._io.text import parse_json, require_version
 from stoker._stream.cursor import Position
 from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.migrations import FROM_VERSION_1, in_envelope
@@ -104,7 +103,7 @@ def opened(kind: type[State], saved: Any) -> State:
     name, subject, refusal = _KINDS[kind]
     try:
         saved = in_envelope(saved)
-        fields = dict(saved if isinstance(saved, Mapping) else json_text.loads(saved))
+        fields = dict(saved if isinstance(saved, Mapping) else parse_json(saved))
         if fields.pop("format") == name:
             if (version := fields.pop("version")) != 1:
                 require_version("the saved state", version, VERSION)

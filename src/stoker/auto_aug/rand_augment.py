@@ -9,7 +9,7 @@ from stoker.auto_aug import _suites
 from stoker.auto_aug import augmentations as _known
 from stoker.auto_aug._suites import Limit
 from stoker.auto_aug.core import Augmentation, select, signed_bin
-from stoker.auto_aug.core._select import check_used, seed_for
+from stoker.auto_aug.core._policy import check_used, seed_for
 
 __all__ = [
     "apply_rand_augment",

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 import stoker
-from stoker._formats import storage
+from stoker._io import storage
 from stoker.cli._parts import Part, parts_of
 from stoker.cli._terminal import count, printable, tracked
 from stoker.pipeline._pipeline import handle_of

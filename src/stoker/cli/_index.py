@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from stoker._formats import storage
-from stoker._formats.containers import archives, recordio, tfrecord, webdataset
-from stoker._formats.progress import progress
-from stoker._formats.saving import write_atomically
+from stoker._features.containers.formats import archives, recordio, tfrecord, webdataset
+from stoker._io import storage
+from stoker._io.index_cache import progress
+from stoker._util.files import write_atomically
 
 _WRITERS = {module.FORMAT: module.index_lines for module in (tfrecord, recordio, webdataset)}
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import stoker
-from stoker._device import driver
+from stoker._device import gpu as gpus
 from stoker._device.driver import DecoderOptions, NoGpuError
 
 _REQUIRED = "numpy", "numba", "pillow"
@@ -53,7 +53,7 @@ def _software() -> Iterator[tuple[str, str]]:
 
 
 def _processor() -> Iterator[tuple[str, str]]:
-    from stoker._kernels.compiling import processor
+    from stoker._jit.compiling import processor
 
     _, name, features = processor()
     present = [feature for feature in _FEATURES if f"+{feature}" in features.split(",")]
@@ -63,7 +63,7 @@ def _processor() -> Iterator[tuple[str, str]]:
 def _gpus() -> Iterator[tuple[str, str]]:
     for device_id in itertools.count():
         try:
-            device = driver.open_driver(device_id)
+            device = gpus.open_driver(device_id)
         except NoGpuError as problem:
             yield "GPU", f"none: {problem}"
             return
@@ -82,7 +82,7 @@ def _gpus() -> Iterator[tuple[str, str]]:
 
 
 def _cache() -> Iterator[tuple[str, str]]:
-    from stoker._kernels.cache import cache_folder, precompiled_folders
+    from stoker._jit.cache import cache_folder, precompiled_folders
 
     if (folder := cache_folder()) is None:
         yield "kernel cache", "none is writable; set STOKER_CACHE_DIR"

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from stoker import Pipeline, PipelineError, fn, tfrecord, types
-from stoker._formats import storage
-from stoker._formats.containers import archives, webdataset
-from stoker._formats.file_list import read_file_list
-from stoker._formats.folders import IMAGE_EXTENSIONS, SOUND_EXTENSIONS, VIDEO_EXTENSIONS
-from stoker._formats.labels.tables import LabelTable
-from stoker._formats.path_table import PathTable
+from stoker._features.containers.formats import archives, webdataset
+from stoker._io import storage
+from stoker._io.folders import IMAGE_EXTENSIONS, SOUND_EXTENSIONS, VIDEO_EXTENSIONS
+from stoker._io.packed import PathTable
+from stoker._io.tables.file_list import read_file_list
+from stoker._io.tables.labels import LabelTable
 
 Decode = Callable[[Any], Any]
 
@@ -146,7 +146,7 @@ def _of_tar(path: str) -> Iterator[Part]:
     except (ValueError, OSError):
         yield Part(path, partial(graph, "any", None))  # which fails alike, and is reported
         return
-    extensions = webdataset.Names(archive.arrays).extensions
+    extensions = webdataset.MemberNames(archive.arrays).extensions
     decodable = [name for name in extensions if _extension(name) in _DECODERS]
     for extension in decodable or extensions[:1]:
         decode = _DECODERS.get(_extension(extension))

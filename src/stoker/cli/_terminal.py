@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import TypeVar
 
-from stoker._core.redaction import redacted
+from stoker._util.redaction import redacted
 
 Item = TypeVar("Item")
 

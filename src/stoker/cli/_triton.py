@@ -14,8 +14,8 @@ import numpy as np
 import stoker
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES
-from stoker._formats.saving import write_atomically
 from stoker._graph.nodes import Node
+from stoker._util.files import write_atomically
 from stoker.pipeline._pipeline import handle_of
 
 _NAME = re.compile(r"[A-Za-z_][\w.:/-]*", re.ASCII)

@@ -11,14 +11,17 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
-from stoker._engine.cores import usable_cores
-from stoker._formats.extras import import_extra
-from stoker._formats.saving import write_atomically
-from stoker._kernels import library, precompiled
+from stoker._core.kernel import KERNELS, Kernel
+from stoker._features import all_operators
+from stoker._jit import precompiled
+from stoker._jit.loading import recipe, runs_on
+from stoker._util.cores import usable_cores
+from stoker._util.files import write_atomically
+from stoker._util.lazy import import_extra
 from stoker.cli._terminal import count, tracked
 
 _Capability = tuple[int, int]
-_Task = tuple[str, _Capability | None]
+_Task = tuple[Kernel, _Capability | None]
 
 _MACHINE = platform.machine().lower()
 _ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64"}.get(_MACHINE, _MACHINE)
@@ -64,8 +67,9 @@ def _capability(text: str) -> _Capability:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.gpu:
         import_extra("numba_cuda", "cuda13", "compiling for a GPU")
-    tasks: list[_Task] = [(name, None) for name in library.kernel_names()]
-    tasks += [(name, gpu) for gpu in arguments.gpu for name in library.GPU_DEFINITIONS]
+    all_operators()  # importing those declares their kernels
+    tasks: list[_Task] = [(it, None) for it in KERNELS.values() if runs_on(it, "cpu")]
+    tasks += [(it, gpu) for gpu in arguments.gpu for it in KERNELS.values() if runs_on(it, "gpu")]
     jobs = arguments.jobs or min(usable_cores(), _MOST_JOBS)
     if arguments.folder is None:
         if arguments.cpu:
@@ -103,8 +107,8 @@ def _start_compiler(family: str | None) -> None:
 
 def _compile(root: Path | None, family: str | None, task: _Task) -> Path:
     """Returns the folder that the kernel is in."""
-    from stoker._kernels import cache
-    from stoker._kernels.compiling import compiler_enabled
+    from stoker._jit import cache
+    from stoker._jit.compiling import compiler_enabled
 
     if root is None or family is None:
         if (folder := cache.cache_folder()) is None:
@@ -112,7 +116,7 @@ def _compile(root: Path | None, family: str | None, task: _Task) -> Path:
     else:
         folder = root / cache.edition() / family
         _make_readable_folder(folder)
-    name, make = library.recipe(*task)
+    name, make = recipe(*task)
     if cache.read(path := folder / cache.file_name(name)) is None:
         with compiler_enabled():
             write_atomically(path, cache.sealed(make()))

@@ -5,18 +5,19 @@ import numpy as _np
 from stoker.dynamic import _types, capture, checkpoint, math, pytorch, random
 from stoker.dynamic._context import EvalContext, EvalMode
 from stoker.dynamic._data import Batch, Tensor, as_batch, as_tensor, batch, tensor
-from stoker.dynamic._devices import Device, device
-from stoker.dynamic._functions import install as _install
-from stoker.dynamic._imread import imread
-from stoker.dynamic._sources import ExternalSource
-from stoker.dynamic._streams import (
+from stoker.dynamic._devices import (
+    Device,
     Stream,
+    device,
     get_current_stream,
     get_default_stream,
     set_current_stream,
     set_default_stream,
     stream,
 )
+from stoker.dynamic._functions import imread
+from stoker.dynamic._functions import install as _install
+from stoker.dynamic._sources import ExternalSource
 from stoker.dynamic._threads import ThreadPool, get_num_threads, set_num_threads, stats
 from stoker.dynamic._types import DType, dtype, type_id
 

@@ -1,4 +1,10 @@
-"""One operator call on cells: binds its arguments, plans it, and leaves its kernels for later."""
+"""One operator call on cells: binds its arguments, plans it, and leaves its kernels for later.
+
+An operator that draws nothing and reads no elements plans from its constants and its input's type,
+layout and shapes alone. When those recur, so does the plan.
+
+One operator call on cells: binds its arguments, plans it, and leaves its kernels for later.
+"""
 
 import enum
 from collections.abc import Mapping, Sequence
@@ -6,28 +12,54 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from stoker._compute.copy.plan import Copy, Gather
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Stored, Value
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.binder import bind
 from stoker._core.errors import Origin
 from stoker._core.operator import Iteration, Operator
-from stoker._core.stopwatch import switch
+from stoker._core.plan import Plan, pending_in_order, settled
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import attribute, invoke, on_host
-from stoker._plans.copy import Copy
-from stoker._plans.plan import Plan, pending_in_order, settled
-from stoker.dynamic import _replay, _samples
+from stoker._util.stopwatch import switch
+from stoker.dynamic import _samples
 from stoker.dynamic._cells import Cell, borrowed
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._devices import placer
 from stoker.dynamic._threads import METER
 from stoker.dynamic._types import DType, type_id
 
+_LATEST = "_latest_plan"  # in a template: the form that it last saw, and perhaps the plan for that
+
 _LONGEST_CHAIN = 32  # of pending calls; a longer one would only hold memory and deepen recursion
 _MOST_TEMPLATES = 1024
 _LARGEST_KEY = 4096  # elements in an argument
 
 _templates: dict[object, Operator] = {}
+
+
+def form_of(source: Value) -> object:
+    """Equal for inputs that differ only in their elements. None if it is not known yet."""
+    if isinstance(source, Plan) and not source.is_sized:
+        return None
+    shapes = source.shapes
+    return source.device, source.dtype, source.layout, shapes.shape, shapes.tobytes()
+
+
+def remember(template: Operator, form: object, source: Value, outputs: Sequence[Value]) -> None:
+    """Only once a form has come twice, since most that change never recur."""
+    (latest_form, _), plan = vars(template).get(_LATEST, (None, None)), None
+    recurs = latest_form == form and len(outputs) == 1
+    if recurs and isinstance(output := outputs[0], Gather) and output.inputs[0] is source:
+        plan = output.replace(inputs=(), sources=None)
+    vars(template)[_LATEST] = form, plan
+
+
+def replayed(template: Operator, form: object, source: Value, origin: Origin) -> Plan | None:
+    latest_form, plan = vars(template).get(_LATEST, (None, None))
+    if plan is None or latest_form != form:
+        return None
+    return plan.replace(inputs=(source,), sources=source.sources, origin=origin)
 
 
 class Call(NamedTuple):
@@ -133,8 +165,8 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
     form = None
     if seed is None and len(values) == 1 and not names:
         source = settled(values[0])
-        form = _replay.form_of(source)
-        if (plan := _replay.replayed(template, form, source, origin)) is not None:
+        form = form_of(source)
+        if (plan := replayed(template, form, source, origin)) is not None:
             return [_deferred(plan, operands, gpu, context)]
 
     def evaluated(value: Value) -> Stored:
@@ -151,7 +183,7 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
                 _deferred(value, operands if len(value) == size else (), gpu, context).evaluate()
         return cast(Stored, settled(value))
 
-    def compute(value: Value) -> Batch:
+    def compute(value: Value) -> HostBatch:
         return on_host(evaluated(value))
 
     def store(values: Sequence[Value]) -> list[Stored]:
@@ -164,7 +196,7 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
         iteration.indices = indices
     outputs = invoke(template, values[:count], arguments, iteration, origin)
     if form is not None:
-        _replay.remember(template, form, source, outputs)
+        remember(template, form, source, outputs)
     cells = []
     for output in outputs:
         if isinstance(output, Plan) and output.result is not None:

@@ -1,5 +1,7 @@
 """What lies behind a tensor or a batch: a value that may be pending, and who may change it.
 
+What lies behind a tensor or a batch: a value that may be pending, and who may change it.
+
 What a call saw stays as it was
 -------------------------------
 Kernels may run long after their call, while the user can write to any array that shares a tensor's
@@ -15,19 +17,58 @@ line was once wanted after it had been passed over. So a loop repeats work only 
 """
 
 import weakref
+from array import array
 from collections.abc import Callable, Sequence
+from math import prod
 
-from stoker._core.batch import Stored, Value
+import numpy as np
+
+from stoker._compute.copy.plan import Gather
+from stoker._core.arrays import address_of, aligned_empty
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.errors import Origin
+from stoker._core.plan import Plan, settled
 from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import pending
-from stoker._engine.solo import run_solo
-from stoker._plans.plan import Plan, settled
+from stoker._engine.job import TINY_BYTES
+from stoker._jit.loading import load
+from stoker._jit.records import DONE, SCRATCH
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._threads import PLANS_LOCK, Task
 
+_WORKSPACE = np.zeros((), SCRATCH)
+_WORKSPACE_ADDRESS = address_of(_WORKSPACE)
+
 _revisited: set[Origin | None] = set()
+
+
+def run_solo(plan: Plan) -> HostBatch | None:
+    """None if a stage must run the plan, or explain its failure. For one thread at a time."""
+    if not isinstance(plan, Gather) or plan.device != "cpu" or len(plan) != 1:
+        return None
+    if not isinstance(source := settled(plan.inputs[0]), HostBatch):
+        return None
+    (shape,), (source_shape,) = plan.shapes.tolist(), source.shapes.tolist()
+    size = prod(shape) * plan.dtype.itemsize
+    source_size = prod(source_shape) * source.dtype.itemsize
+    if size + source_size > TINY_BYTES:
+        return None
+
+    step = plan.step((None,), aligned_empty)
+    assert step.kernel is not None and step.table is not None
+    memory = aligned_empty(size)
+    operands = array("q", (address_of(memory), size, source.first_address, source_size))
+    status = load(step.kernel).call(
+        address_of(step.table), operands.buffer_info()[0], _WORKSPACE_ADDRESS
+    )
+    if status != DONE:
+        return None
+    result = HostBatch.of_array(
+        np.ndarray((1, *shape), plan.dtype, memory), plan.layout, plan.sources
+    )
+    result.shapes, result.exclusive = plan.shapes, True
+    return result
 
 
 class Cell:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from stoker._formats.saving import write_atomically
 from stoker._stream.state import DynamicCheckpoint, Entry, dumps, opened
+from stoker._util.files import write_atomically
 
 _AUTOMATIC = "__op_"
 

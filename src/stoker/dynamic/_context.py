@@ -5,10 +5,9 @@ import threading
 import weakref
 from typing import Any, Protocol, Self
 
-from stoker.dynamic import _streams
+from stoker.dynamic import _devices
 from stoker.dynamic._checkpoint import Checkpoint
-from stoker.dynamic._devices import Device, current_gpu_id
-from stoker.dynamic._streams import Stream
+from stoker.dynamic._devices import Device, Stream, current_gpu_id
 from stoker.dynamic._threads import ThreadPool, default_pool
 
 
@@ -55,7 +54,7 @@ class EvalContext:
         cuda_stream: Any = None,
         thread_pool: ThreadPool | None = None,
     ) -> None:
-        self._stream = _streams.stream(stream=cuda_stream, device_id=device_id)
+        self._stream = _devices.stream(stream=cuda_stream, device_id=device_id)
         if self._stream is not None:
             device_id = self._stream.device_id
         if thread_pool is not None:
@@ -98,7 +97,7 @@ class EvalContext:
     @property
     def cuda_stream(self) -> Stream | None:
         """The stream on which evaluated results may be used; None without a GPU."""
-        return self._stream or _streams.ensure_stream(
+        return self._stream or _devices.ensure_stream(
             None if current_gpu_id() is None else self.device_id
         )
 
@@ -120,7 +119,7 @@ class EvalContext:
 
     def _stream_in_use(self, device_id: int) -> int | None:
         is_own = self._stream is not None and self._stream.device_id == device_id
-        stream = self._stream if is_own else _streams.stream_in_use(device_id)
+        stream = self._stream if is_own else _devices.stream_in_use(device_id)
         return None if stream is None else stream.handle
 
     def __enter__(self) -> Self:

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from stoker._compute.copy.plan import Copy
 from stoker._core.arrays import DType
-from stoker._core.batch import Batch, Stored
+from stoker._core.batch import HostBatch, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, enumeration_of, stored_type
 from stoker._core.errors import Origin
-from stoker._core.foreign import check_layout
 from stoker._core.operands import ARRAY_PROTOCOLS
+from stoker._core.plan import Window
+from stoker._device.foreign import check_layout
 from stoker._engine.invocation import attribute, on_host
-from stoker._plans.copy import Copy
-from stoker._plans.plan import Window
-from stoker.dynamic import _devices, _foreign, _samples
+from stoker.dynamic import _devices, _samples
 from stoker.dynamic._cells import Cell, Holder, View, borrowed, shared
 from stoker.dynamic._context import THREAD
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import apply
+from stoker.dynamic._samples import is_tensor_list, read_sample, read_tensor_list
 from stoker.dynamic._types import ENUMERATIONS, type_id
 
 
@@ -39,28 +40,28 @@ def as_sample(data: Any, dtype: DType | None, pad: bool = False) -> Cell | View:
     """A batch gains a first axis."""
     if isinstance(data, Holder):
         return _stacked(data._cell, pad) if data._is_batch else data._cell
-    if _foreign.is_tensor_list(data):
-        return _stacked(_foreign.read_tensor_list(data), pad)
+    if is_tensor_list(data):
+        return _stacked(read_tensor_list(data), pad)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Holder):
         return _stacked(as_samples(data, dtype), pad)
-    return _foreign.read_sample(data, dtype)
+    return read_sample(data, dtype)
 
 
 def as_samples(data: Any, dtype: DType | None) -> Cell | View:
     """A tensor or an array loses its first axis."""
     if isinstance(data, Holder) and data._is_batch:
         return data._cell
-    if _foreign.is_tensor_list(data):
-        return _foreign.read_tensor_list(data)
+    if is_tensor_list(data):
+        return read_tensor_list(data)
     if any(hasattr(data, name) for name in ARRAY_PROTOCOLS) or not isinstance(data, Iterable):
         return View(as_sample(data, dtype), Stored.unstacked)
     items = list(data)
     if not items:
         if dtype is None:
             raise ValueError("a batch without samples needs a `dtype`")
-        return Cell(Batch.of_array(np.empty(0, dtype)))
+        return Cell(HostBatch.of_array(np.empty(0, dtype)))
     if all(type(item) in (bool, int, float) for item in items):
-        return View(_foreign.read_sample(items, dtype), Stored.unstacked)
+        return View(read_sample(items, dtype), Stored.unstacked)
     if any(isinstance(item, Holder) and item._is_batch for item in items):
         raise TypeError("a batch is made of tensors, not of batches; pass their `tensors`")
     if dtype is None and any(map(_is_blank, items)):  # those take the type of the others

@@ -15,10 +15,10 @@ from stoker._core.batch import Value
 from stoker._core.enums import DALIDataType
 from stoker._core.operands import Operand, subscript
 from stoker._core.operator import REGISTRY, Operator
+from stoker._core.plan import Plan
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._engine.invocation import on_host
-from stoker._plans.plan import Plan
 from stoker.dynamic import _samples
 from stoker.dynamic._cells import Cell, Holder, View, borrowed, lend_to, snapshot, up_to_date
 from stoker.dynamic._context import THREAD

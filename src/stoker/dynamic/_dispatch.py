@@ -5,21 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY, Operator, Seeded
 from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._engine.invocation import on_host
-from stoker.dynamic import _devices, _foreign
+from stoker.dynamic import _devices
 from stoker.dynamic._calls import Call, template_for
 from stoker.dynamic._capture import submit
 from stoker.dynamic._cells import Cell, Holder, View
 from stoker.dynamic._context import THREAD, EvalMode
 from stoker.dynamic._devices import Device
 from stoker.dynamic._rng import RNG, get_default_rng
+from stoker.dynamic._samples import is_tensor_list, read_operand, read_tensor_list
 
-_BATCH_SIZE = kinds.at_least(0)
+_BATCH_SIZE = argtypes.at_least(0)
 
 
 class _Bare(Holder):
@@ -52,8 +53,8 @@ def dispatch(
             operands.append(cell)
         device, gpu = _placed(declaration, asked, operands, origin)
         for key, data in keywords.items():
-            if _foreign.is_tensor_list(data):
-                data = _Bare(_foreign.read_tensor_list(data))
+            if is_tensor_list(data):
+                data = _Bare(read_tensor_list(data))
             if isinstance(data, Holder):
                 argument = declaration.arguments.get(key)
                 if data._is_batch or (argument is not None and argument.per_sample):
@@ -103,10 +104,10 @@ def _operand(data: Any, size: int | None) -> tuple[Cell, int | None]:
     """The cell to read, and the call's batch size as far as it is known then."""
     if isinstance(data, Holder):
         cell, is_batch = data._cell.operand(), data._is_batch
-    elif is_batch := _foreign.is_tensor_list(data):
-        cell = _foreign.read_tensor_list(data).operand()
+    elif is_batch := is_tensor_list(data):
+        cell = read_tensor_list(data).operand()
     else:
-        cell = _foreign.read_operand(data)
+        cell = read_operand(data)
     if not is_batch:
         return cell, size
     if size not in (None, len(cell.value)):

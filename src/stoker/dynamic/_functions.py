@@ -1,17 +1,21 @@
 """Makes a function for each registered operator, and a class for each reader."""
 
 import inspect
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from stoker._core import binder
+from stoker._core.arrays import Array
 from stoker._core.operator import Operator, Seeded
-from stoker._graph.namespaces import follow_registry, publish
-from stoker._operators import all_operators
+from stoker._features import all_operators
+from stoker._operators.namespaces import follow_registry, publish
 from stoker._stream import reader as readers
 from stoker._stream.source import Source
-from stoker.dynamic._data import call
+from stoker.dynamic._data import Batch, Tensor, call
 from stoker.dynamic._readers import Reader
 
 _Parameter = inspect.Parameter
@@ -31,6 +35,9 @@ name : str
 enable_checkpointing : bool
     Has no effect. The state can always be taken."""
 
+_NAME = "dynamic.imread"
+_READ, _DECODE = (all_operators()[name] for name in ("io.file.read", "decoders.image"))
+
 
 def install(root: str) -> None:
     def offer(name: str, declaration: type[Operator]) -> None:
@@ -39,14 +46,16 @@ def install(root: str) -> None:
         if issubclass(declaration, Source):
             return  # `ExternalSource` is written by hand
         module, _, leaf = f"{root}.{name}".rpartition(".")
-        leaf = declaration.__name__ if issubclass(declaration, readers.Reader) else leaf
+        leaf = declaration.__name__ if issubclass(declaration, readers.ReaderOperator) else leaf
         publish(f"{module}.{leaf}", partial(_member, declaration, module))
 
     follow_registry(all_operators(), offer)
 
 
 def _member(declaration: type[Operator], module: str) -> Callable[..., Any]:
-    member = (_reader if issubclass(declaration, readers.Reader) else _function)(declaration)
+    member = (_reader if issubclass(declaration, readers.ReaderOperator) else _function)(
+        declaration
+    )
     member.__module__ = module
     return member
 
@@ -86,3 +95,33 @@ def _reader(declaration: type[Operator]) -> Callable[..., Any]:
 
 def keyword(name: str) -> inspect.Parameter:
     return _Parameter(name, _Parameter.KEYWORD_ONLY, default=None)
+
+
+def imread(filepaths: Any, /, *, device: Any = "cpu", **decoding: Any) -> Any:
+    """Reads and decodes an image into a tensor, or a list of them into a batch.
+
+    `filepaths` may also be a tensor or a batch that holds paths as bytes. The other arguments are
+    those of `decoders.image`.
+    """
+    if isinstance(filepaths, list | tuple):
+        if not filepaths:
+            raise ValueError(f"{_NAME}: the list of paths is empty")
+        filepaths = Batch([_bytes_of(path) for path in filepaths])
+    elif not isinstance(filepaths, Tensor | Batch):
+        filepaths = _bytes_of(filepaths)
+    files = call(_READ, [filepaths], {}, _NAME)
+    return call(_DECODE, [files], decoding | {"device": device}, _NAME)
+
+
+def _bytes_of(path: Any) -> Array:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(f"{_NAME}: expected a path or a list of paths, got {type(path).__name__}")
+    return np.frombuffer(os.fsencode(path), np.uint8)
+
+
+_options = [
+    name for name in (*_DECODE.arguments, *binder.deprecated_names(_DECODE)) if name != "seed"
+]
+vars(imread)["__signature__"] = inspect.Signature(
+    [*[*inspect.signature(imread).parameters.values()][:2], *map(keyword, _options)]
+)

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, ClassVar
 
+from stoker._core.arrays import divide_up
 from stoker._core.errors import Origin, PipelineError
-from stoker._core.forking import at_fork
-from stoker._core.sharding import divide_up, shard_range
 from stoker._stream import reader as readers
 from stoker._stream import state as _state
 from stoker._stream.continuous import ContinuousSchedule
-from stoker._stream.cursor import Position, StepReading
+from stoker._stream.cursor import Position, StepReading, shard_range
 from stoker._stream.state import NodeState, ReaderState
+from stoker._util.forking import at_fork
 from stoker.dynamic import _calls, _devices
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, start
@@ -42,7 +42,7 @@ at_fork(after_in_child=lambda: _Automatic.spend(_Automatic.seed))
 class Reader:
     """Base of the readers. One reader gives either samples, or batches of one size."""
 
-    _declaration: ClassVar[type[readers.Reader[Any]]]
+    _declaration: ClassVar[type[readers.ReaderOperator[Any]]]
 
     def __init__(
         self,
@@ -68,12 +68,12 @@ class Reader:
             "gpu" if self._gpu else "cpu",
             self._origin,
         )
-        self._unopened: readers.Reader[Any] = unopened
+        self._unopened: readers.ReaderOperator[Any] = unopened
         seed = self._unopened.seed
         self._state = ReaderState(_Automatic.seed if seed < 0 else seed)
         self._size = _at_least_one(max_batch_size)
         self._is_size_fixed = self._size is not None
-        self._opened: readers.Reader[Any] | None = None
+        self._opened: readers.ReaderOperator[Any] | None = None
         self._ahead: deque[list[Cell] | PipelineError] = deque()
         self._capture: Capture | None = None
         self._lock = threading.RLock()
@@ -134,13 +134,13 @@ class Reader:
                 used = f"batches of {self._size}" if self._size else "single samples"
                 raise ValueError(f"{self._origin} gives {used}; make another for batches of {size}")
 
-    def _open(self) -> readers.Reader[Any]:
+    def _open(self) -> readers.ReaderOperator[Any]:
         with self._lock:
             if self._opened is None:
                 self._opened = self._prepared(self._state)
             return self._opened
 
-    def _prepared(self, state: ReaderState) -> readers.Reader[Any]:
+    def _prepared(self, state: ReaderState) -> readers.ReaderOperator[Any]:
         reader, size = copy.copy(self._unopened), self._size or 1
         vars(reader).update(seed=state.seed, origin=self._origin)
         _calls.prepared(reader, size, self._gpu, self._origin)
@@ -223,7 +223,7 @@ class Epochs:
 
     def __init__(self, reader: Reader, batch_size: int | None) -> None:
         reader._fix_size(batch_size)
-        self.declared: readers.Reader[Any] = reader._unopened
+        self.declared: readers.ReaderOperator[Any] = reader._unopened
         self._reader, self._size = reader, batch_size or 1
         self._end = 0  # of this epoch, as an offset
 

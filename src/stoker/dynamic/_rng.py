@@ -6,9 +6,9 @@ import sys
 import threading
 from typing import Any
 
-from stoker._core.forking import at_fork
 from stoker._core.random import derive_seed
 from stoker._stream.state import RngState, dumps, opened
+from stoker._util.forking import at_fork
 
 _WORD = (1 << 64) - 1
 

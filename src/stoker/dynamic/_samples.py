@@ -1,15 +1,28 @@
-"""Picking, repeating, joining and stacking stored samples, on either device."""
+"""Stored samples: picking and joining them, and taking them from the user's arrays.
+
+The user's numbers and arrays as cells. An array's memory is shared, not copied.
+"""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Stored
-from stoker._core.foreign import Sample, batch_of
+from stoker._compute.views import ChosenSources
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import HostBatch, Stored
+from stoker._core.enums import enumeration_of
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
-from stoker._plans.views import ChosenSources
+from stoker._device.driver import LEGACY_STREAM
+from stoker._device.exchange import DeviceHolder
+from stoker._device.foreign import BatchHolder, Sample, SampleHolder, batch_of, read_array
+from stoker.dynamic._cells import Cell, borrowed, shared
+from stoker.dynamic._context import THREAD
+from stoker.dynamic._devices import open_gpu
+
+_NUMBERS = (bool, int, float)
 
 
 def picked(value: Stored, indices: Array) -> Stored:
@@ -29,7 +42,7 @@ def joined(samples: Sequence[Stored]) -> Stored:
         [
             Sample(one.sample(0), one.layout, one.source_of(0))
             for one in samples
-            if isinstance(one, Batch)
+            if isinstance(one, HostBatch)
         ]
     )
 
@@ -41,3 +54,67 @@ def stacked(value: Stored) -> Stored:
     address = value.addresses[:1] if len(value) else np.zeros(1, np.int64)
     layout = value.layout and f"N{value.layout}"
     return value.viewed(np.array([shape], np.int64), address, layout, None)
+
+
+def is_tensor_list(data: Any) -> bool:
+    return isinstance(data, BatchHolder) or (isinstance(data, DeviceHolder) and data._is_list)
+
+
+def read_tensor_list(data: Any) -> Cell:
+    value: Stored = data._batch
+    return _on_gpu(value) if isinstance(value, DeviceBatch) else shared(value)
+
+
+def read_sample(data: Any, dtype: DType | None = None) -> Cell:
+    """`dtype` applies to Python's numbers, which have no type of their own."""
+    if type(data) is np.ndarray:
+        sample = Sample(read_array(data))
+    elif isinstance(data, SampleHolder):
+        sample = data._sample
+    elif enumeration_of(data):
+        return Cell(HostBatch.of_array(np.array([data], np.int32)))
+    elif type(data) in _NUMBERS or isinstance(data, list | tuple | range):
+        return Cell(HostBatch.of_array(_of_python(data, dtype)[None]))
+    elif exchange.is_on_gpu(data):
+        gpu = None if hasattr(data, "__dlpack__") else open_gpu(None)
+        return _on_gpu(exchange.read_sample(data, gpu))
+    else:
+        sample = Sample(read_array(data))
+    array, layout, source = sample
+    if not array.flags.carray:  # strided, or read-only, which its exports would not be
+        array = array.copy()
+    return shared(HostBatch.of_array(array[None], layout, [source] if source else None))
+
+
+def read_operand(data: Any) -> Cell:
+    """A sample for a call to read. Equal numbers give one cell, so that calls can be recognised."""
+    return _number(data, repr(data)) if type(data) in _NUMBERS else read_sample(data).operand()
+
+
+@lru_cache(maxsize=256)
+def _number(number: float, spelling: str) -> Cell:
+    return borrowed(read_sample(number).evaluate())
+
+
+def _on_gpu(value: DeviceBatch) -> Cell:
+    """A snapshot will follow whatever the user has queued on the current stream by then."""
+    stream = THREAD.contexts[-1]._stream_in_use(value.gpu.device_id)
+    value.lend(stream or LEGACY_STREAM)
+    return shared(value)
+
+
+def _of_python(data: Any, dtype: DType | None) -> Array:
+    """Python's numbers take 32 bits where they fit. Arrays in a list keep their type."""
+    array = read_array(np.array(data, dtype))
+    first = data
+    while isinstance(first, list | tuple | range):
+        first = first[0] if first else 0
+    if dtype is not None or type(first) not in _NUMBERS or array.itemsize < 8:
+        return array
+    if array.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return array.astype(np.float32)
+    for narrow in (np.int32, np.uint32):
+        if ((narrowed := array.astype(narrow)) == array).all():
+            return narrowed
+    return array

@@ -5,15 +5,16 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.errors import Origin
 from stoker._operators.inputs import callbacks
-from stoker.dynamic import _devices, _foreign, _samples
+from stoker.dynamic import _devices, _samples
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, borrowed
 from stoker.dynamic._context import EvalContext
 from stoker.dynamic._data import Batch, batch, tensor, wrapped
 from stoker.dynamic._dispatch import checked_batch_size, obey_mode
+from stoker.dynamic._samples import is_tensor_list
 
 
 class _Item(NamedTuple):
@@ -49,7 +50,7 @@ class ExternalSource:
         dtype: Any = None,
     ) -> None:
         self._origin = Origin.of_caller("dynamic.ExternalSource")
-        count = self._parsed("num_outputs", kinds.at_least(1), num_outputs)
+        count = self._parsed("num_outputs", argtypes.at_least(1), num_outputs)
         cycle = self._parsed("cycle", callbacks.CYCLE, cycle or False)
         if callbacks.takes_place(self._parsed("source", callbacks.SOURCE, source)):
             raise ValueError(f"{self._origin.operator}: `source` must have no parameters")
@@ -62,7 +63,7 @@ class ExternalSource:
         self._capture = Capture()
         self._lock = threading.RLock()
 
-    def _parsed(self, name: str, kind: kinds.Kind[Any], value: Any) -> Any:
+    def _parsed(self, name: str, kind: argtypes.ArgType[Any], value: Any) -> Any:
         try:
             return kind.checked(name, value)
         except (TypeError, ValueError) as error:
@@ -117,7 +118,7 @@ class ExternalSource:
         """An error waits for its turn, like an item."""
         try:
             items = self._callback(None)
-            are_batches = {isinstance(x, Batch) or _foreign.is_tensor_list(x) for x in items}
+            are_batches = {isinstance(x, Batch) or is_tensor_list(x) for x in items}
             if len(are_batches) > 1:
                 raise TypeError("the outputs must all be batches, or all be tensors")
             is_batch = are_batches.pop()

@@ -9,18 +9,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from stoker._core.errors import PipelineError
-from stoker._core.forking import at_fork
-from stoker._core.stopwatch import switch
+from stoker._core.plan import Plan
 from stoker._device.gpu import Gpu
-from stoker._engine.cores import default_threads, usable_cores
 from stoker._engine.device_stage import DeviceStage
-from stoker._engine.executor import Runner
+from stoker._engine.executor import StageRunner
 from stoker._engine.invocation import pending
 from stoker._engine.profile.meter import Meter
 from stoker._engine.profile.stats import Stats, read
 from stoker._engine.stage import Stage
-from stoker._engine.workers import Stopped, is_worker_thread
-from stoker._plans.plan import Plan
+from stoker._engine.workers import is_worker_thread
+from stoker._util.cores import default_threads, usable_cores
+from stoker._util.forking import at_fork
+from stoker._util.stopwatch import switch
+from stoker._util.threads import Stopped
 from stoker.dynamic._devices import current_gpu_id
 
 # Threads may share plans, and a plan must not get its result while a stage is being built from it.
@@ -87,7 +88,7 @@ class ThreadPool:
     def __init__(self, num_threads: int | None = None, *, device_id: int | None = _CURRENT_GPU):
         self._count = get_num_threads() if num_threads is None else _checked(num_threads)
         self._device_id = current_gpu_id() if device_id == _CURRENT_GPU else device_id
-        self._runners: dict[Gpu | None, Runner] = {}
+        self._runners: dict[Gpu | None, StageRunner] = {}
         self._tasks: list[Task] = []
         self._last_tick = 0.0
         weakref.finalize(self, _stop_all, self._runners)
@@ -118,7 +119,7 @@ class ThreadPool:
         if not targets:  # another thread has computed them meanwhile
             return None
         if (runner := self._runners.get(gpu)) is None:
-            runner = Runner(self._count, _MOST_TASKS, True, gpu, METER, callers_work=True)
+            runner = StageRunner(self._count, _MOST_TASKS, True, gpu, METER, callers_work=True)
             self._runners[gpu], METER.threads = runner, self._count
         if (now := time.monotonic()) > self._last_tick + _TICK_SECONDS:
             self._last_tick = now
@@ -143,7 +144,7 @@ class ThreadPool:
         self._runners.clear()
 
 
-def _stop_all(runners: dict[Gpu | None, Runner]) -> None:
+def _stop_all(runners: dict[Gpu | None, StageRunner]) -> None:
     while runners:
         runners.popitem()[1].stop()
 

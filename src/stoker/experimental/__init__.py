@@ -1,6 +1,6 @@
 """The names that DALI keeps under `experimental`. Each is loaded when it is first used."""
 
-from stoker._core.modules import imported_on_use as _imported_on_use
+from stoker._util.lazy import imported_on_use as _imported_on_use
 
 __all__ = ["dynamic"]  # `torchvision` needs PyTorch, and so stays out of `import *`
 __getattr__ = _imported_on_use(__name__, "dynamic", "torchvision")

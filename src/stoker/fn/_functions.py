@@ -6,10 +6,9 @@ from typing import Any
 
 from stoker._core import binder
 from stoker._core.operator import Operator
-from stoker._graph.aliases import warn_of_old_name
-from stoker._graph.calls import call_for_each
-from stoker._graph.namespaces import follow_registry, publish
-from stoker._operators import all_operators
+from stoker._features import all_operators
+from stoker._graph.nodes import call_for_each
+from stoker._operators.namespaces import follow_registry, publish, warn_of_old_name
 
 
 def install(root: str) -> None:

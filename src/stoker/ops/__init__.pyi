@@ -16,11 +16,11 @@ from stoker.ops import readers as readers
 from stoker.ops import reductions as reductions
 from stoker.ops import segmentation as segmentation
 from stoker.ops import transforms as transforms
+from stoker.ops._classes import Compose as Compose
 from stoker.ops._classes import FunctionObject, OperatorObject, SourceObject
 from stoker.ops._classes import cpu_ops as cpu_ops
 from stoker.ops._classes import gpu_ops as gpu_ops
 from stoker.ops._classes import mixed_ops as mixed_ops
-from stoker.ops._compose import Compose as Compose
 
 class AudioDecoder(OperatorObject):
     """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.

@@ -1,18 +1,24 @@
-"""Makes a class for each registered operator, in modules named after the operators."""
+"""Makes a class for each registered operator, and `Compose`, which chains them."""
 
 import inspect
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
 from stoker._core import binder
 from stoker._core.operator import Operator
-from stoker._graph.aliases import warn_of_old_name
-from stoker._graph.calls import call_for_each
-from stoker._graph.namespaces import follow_registry, publish
-from stoker._graph.schemas import OpSchema, class_path, schemas
-from stoker._operators import all_operators
+from stoker._features import all_operators
+from stoker._graph.nodes import call_for_each, current_definition
 from stoker._operators.custom.python_function import current_stream
-from stoker._operators.inputs.receiving import of_output
+from stoker._operators.inputs.callbacks import of_output
+from stoker._operators.namespaces import (
+    OpSchema,
+    class_path,
+    follow_registry,
+    publish,
+    schemas,
+    warn_of_old_name,
+)
 
 
 class OperatorObject:
@@ -129,3 +135,26 @@ def gpu_ops() -> set[str]:
 
 def mixed_ops() -> set[str]:
     return set(schemas("mixed"))
+
+
+class Compose:
+    """Calls `op_list` in order, each on what the one before it returned.
+
+    Keywords go to the first. A tuple that one returns becomes several inputs of the next.
+    """
+
+    def __init__(self, op_list: Iterable[Callable[..., Any]]) -> None:
+        self._steps = list(op_list)
+        if not self._steps:
+            raise ValueError("ops.Compose: `op_list` is empty")
+        for step in self._steps:
+            if isinstance(step, type) or not callable(step):
+                raise TypeError(
+                    f"ops.Compose: `op_list` takes objects such as `ops.Flip()`, got {step!r}"
+                )
+
+    def __call__(self, *inputs: Any, **keywords: Any) -> Any:
+        for step in self._steps:
+            result = current_definition().convert(step)(*inputs, **keywords)
+            inputs, keywords = result if isinstance(result, tuple) else (result,), {}
+        return result

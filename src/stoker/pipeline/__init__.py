@@ -1,7 +1,7 @@
 """Defining and running pipelines."""
 
 from stoker._core.errors import PipelineError
-from stoker._engine.placement import GpuFallbackWarning, Placement
+from stoker._engine.program import GpuFallbackWarning, Placement
 from stoker._graph.nodes import DataNode
 from stoker.pipeline import experimental
 from stoker.pipeline._definition import do_not_convert, pipeline_def

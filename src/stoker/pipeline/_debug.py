@@ -7,24 +7,24 @@ from typing import Any, cast
 
 import numpy as np
 
-from stoker._core.batch import Batch, Stored
+from stoker._core.batch import HostBatch, Stored
 from stoker._core.errors import Origin
-from stoker._core.foreign import read_batch
-from stoker._core.lazy import lazy
 from stoker._core.operator import Iteration, Operator, Seeded
-from stoker._engine.executor import Runner
-from stoker._engine.handle import Handle, Prefetched, Settings, resized
-from stoker._engine.intake import POLL_SECONDS, unfed_error
-from stoker._engine.planner import PlannedBatch, Planner
+from stoker._core.plan import settled
+from stoker._device.foreign import read_batch
+from stoker._engine.executor import StageRunner
+from stoker._engine.fetching import POLL_SECONDS, unfed_error
+from stoker._engine.handle import Handle, Prefetched, RunSettings, resized
+from stoker._engine.planner import NodePlanner, PlannedBatch
 from stoker._engine.program import Program, Seeder, port
-from stoker._engine.promise import Promise
 from stoker._graph.nodes import DataNode, Definition, Node, in_order
-from stoker._plans.plan import settled
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Cursor, Step, StepReading
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
-from stoker.pipeline._outputs import hand_out
+from stoker._util.lazy import lazy
+from stoker._util.threads import Promise
+from stoker.pipeline._settings import hand_out
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 _Define = Callable[[Definition], list[DataNode]]
@@ -62,7 +62,7 @@ class _Trace(Definition):
     def __init__(self, handle: "DebugHandle", step: Step) -> None:
         super().__init__([])
         self._handle, self.step = handle, step
-        self._planner = Planner(handle.program, handle.launch, handle.meter)
+        self._planner = NodePlanner(handle.program, handle.launch, handle.meter)
         self._seeder = Seeder(handle.program.seed)
         self.operators: dict[Node, Operator] = {}
         self.readings: dict[Node, StepReading] = {}
@@ -114,7 +114,7 @@ class _Trace(Definition):
                         f"{self.step.size}; in debug mode, call it before the other operators"
                     )
                 self.step = resized(self.step, len(given[0]))
-            elif isinstance(operator, Reader):
+            elif isinstance(operator, ReaderOperator):
                 self.readings[node] = handle.reading(operator, self.step)
                 planned = operator.at(self.readings[node])
             self._planner.store(self._planner.add(node, planned, self._whole, given))
@@ -122,7 +122,10 @@ class _Trace(Definition):
 
     def _operator(self, node: Node) -> tuple[Node, Operator]:
         """Readers and sources are kept, with their first nodes, and matched by their order."""
-        kept, is_stateful = self._handle.stateful, isinstance(node.operator, Reader | Source)
+        kept, is_stateful = (
+            self._handle.stateful,
+            isinstance(node.operator, ReaderOperator | Source),
+        )
         self._stateful_calls += is_stateful
         if is_stateful and self._stateful_calls <= len(kept):
             if kept[self._stateful_calls - 1][1].name != node.operator.name:
@@ -140,17 +143,17 @@ class DebugHandle(Handle):
     """Computes a batch when it is requested. The graph is known only after the first."""
 
     def __init__(
-        self, program: Program, cursor: Cursor, settings: Settings, define: _Define
+        self, program: Program, cursor: Cursor, settings: RunSettings, define: _Define
     ) -> None:
         super().__init__(program, cursor, settings._replace(depth=1), ())
         self._define = define
         self.stateful: list[tuple[Node, Operator]] = []
-        self._early_feeds: dict[str, list[tuple[Batch, str | None]]] = {}
-        self._runner: Runner | None = None
+        self._early_feeds: dict[str, list[tuple[HostBatch, str | None]]] = {}
+        self._runner: StageRunner | None = None
 
     def launch(self, targets: Any, is_urgent: bool) -> Any:
         if self._runner is None:
-            self._runner = Runner(self.threads, 1, False, self.program.gpu, self.meter)
+            self._runner = StageRunner(self.threads, 1, False, self.program.gpu, self.meter)
         return self._runner.launch(targets, is_urgent)
 
     def prepared(self, node: Node, seeder: Seeder) -> Operator:
@@ -160,7 +163,7 @@ class DebugHandle(Handle):
                 self._stop_runner()
         return self.program.prepared(node, seeder)
 
-    def reading(self, reader: Reader[Any], step: Step) -> StepReading:
+    def reading(self, reader: ReaderOperator[Any], step: Step) -> StepReading:
         """A reader that is not known to be in the graph goes by a schedule of its own."""
         if reader in (known := list(self.program.readers.values())):
             return StepReading(step, known.index(reader))
@@ -228,7 +231,7 @@ class DebugHandle(Handle):
     def _submit(self) -> None:
         for prefetched in self._queue:
             prefetched.promise = Promise()
-            prefetched.promise.keep(
+            prefetched.promise.set_result(
                 PlannedBatch(self._batches if prefetched.error is None else [], None)
             )
 

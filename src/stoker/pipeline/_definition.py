@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 from stoker._core.errors import suggestion
-from stoker._graph.conditionals import runtime
-from stoker.pipeline._outputs import listed
+from stoker._operators.control.conditionals import KEEP_AS_WRITTEN, define_with_conditionals
 from stoker.pipeline._pipeline import Pipeline
+from stoker.pipeline._settings import listed
 
 Definition = Callable[..., Any]
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def pipeline_def(
         def create(*args: Any, **kwargs: Any) -> Pipeline:
             define = definition
             if kwargs.pop("enable_conditionals", enable_conditionals):
-                define = functools.partial(runtime.define, definition)
+                define = functools.partial(define_with_conditionals, definition)
             if not takes_any:
                 name = getattr(definition, "__name__", "the pipeline definition")
                 _check_names(kwargs, _KNOWN | set(parameters), name)
@@ -62,7 +62,7 @@ def pipeline_def(
 
 def do_not_convert(function: T) -> T:
     """Has a function, or a class's objects, run exactly as written under `enable_conditionals`."""
-    setattr(function, runtime.KEEP_AS_WRITTEN, True)
+    setattr(function, KEEP_AS_WRITTEN, True)
     return function
 
 

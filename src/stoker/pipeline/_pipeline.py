@@ -10,31 +10,38 @@ from pathlib import Path
 from time import perf_counter_ns
 from typing import Any, Self, cast
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import Stored
-from stoker._core.class_numbers import Claims
 from stoker._device.driver import stream_handle
-from stoker._engine.cores import default_threads
-from stoker._engine.explanation import explain
-from stoker._engine.handle import Handle, Settings
-from stoker._engine.placement import Placement, Placer
+from stoker._engine.handle import Handle, RunSettings
 from stoker._engine.profile import stats
+from stoker._engine.profile.explanation import explain
 from stoker._engine.profile.stats import Stats
-from stoker._engine.program import Program
+from stoker._engine.program import Placement, Placer, Program
 from stoker._engine.recovery import POLICIES, BadSample, Recovery
-from stoker._formats.saving import write_atomically
 from stoker._graph import serialisation
-from stoker._graph.dot import to_dot
 from stoker._graph.nodes import CALLER, DEFINITION, DataNode, Definition, Node, as_node, in_order
+from stoker._graph.serialisation import to_dot
+from stoker._io.class_numbers import Claims
 from stoker._stream import state
 from stoker._stream.cursor import Cursor, Position
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
+from stoker._util.cores import default_threads
+from stoker._util.files import write_atomically
 from stoker.pipeline._debug import DebugHandle
 from stoker.pipeline._loading import FilePath, load_graph
-from stoker.pipeline._outputs import OutputDeclarations, Outputs, hand_out, listed
 from stoker.pipeline._python_workers import PythonWorkers
-from stoker.pipeline._settings import THREADS, OperatorConcurrency, StreamPolicy, queue_sizes
+from stoker.pipeline._settings import (
+    THREADS,
+    OperatorConcurrency,
+    OutputDeclarations,
+    Outputs,
+    StreamPolicy,
+    hand_out,
+    listed,
+    queue_sizes,
+)
 from stoker.types import CPU_ONLY_DEVICE_ID
 
 
@@ -45,7 +52,7 @@ class _Stack(threading.local):
 
 _defining = _Stack()
 _NOT_IN_DEBUG_MODE = "debug mode offers only `run`, `feed_input`, `reset` and `checkpoint`"
-_SIZE = kinds.at_least(1)
+_SIZE = argtypes.at_least(1)
 _NO_EFFECT = "As given. Has no effect."
 
 
@@ -166,8 +173,8 @@ class Pipeline:
         if num_threads not in (None, -1):
             num_threads = THREADS.checked("num_threads", num_threads)
         has_device = device_id not in (None, CPU_ONLY_DEVICE_ID)
-        device_id = kinds.at_least(-1).checked("device_id", device_id) if has_device else None
-        seed = -1 if seed is None else kinds.INT.checked("seed", seed)
+        device_id = argtypes.at_least(-1).checked("device_id", device_id) if has_device else None
+        seed = -1 if seed is None else argtypes.INT.checked("seed", seed)
         cpu_size, gpu_size = queue_sizes(prefetch_queue_depth)
         self._depth = cpu_size if exec_pipelined else 1
         self._restored = None if checkpoint is None else state.opened(state.Checkpoint, checkpoint)
@@ -354,7 +361,7 @@ class Pipeline:
         program.pipeline = weakref.ref(self)
         program.notes_sizes = self.enable_memory_stats
         position = Position() if restored is None else restored.position
-        settings = Settings(
+        settings = RunSettings(
             self._settings["num_threads"],
             self._depth,
             self._rewrite,
@@ -593,9 +600,9 @@ class Pipeline:
         reader = handle_of(self).program.reader(name)
         return None if reader is None else reader.names_of_classes()
 
-    def _ask_readers(self, name: str | None, ask: Callable[[Reader[Any]], Any]) -> Any:
+    def _ask_readers(self, name: str | None, ask: Callable[[ReaderOperator[Any]], Any]) -> Any:
         if name is not None:
-            return ask(cast(Reader[Any], handle_of(self).program.reader(name)))
+            return ask(cast(ReaderOperator[Any], handle_of(self).program.reader(name)))
         return {node.label: ask(reader) for node, reader in handle_of(self).program.readers.items()}
 
     def checkpoint(self, filename: FilePath | None = None) -> bytes:

@@ -3,29 +3,28 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stoker._core import kinds
-from stoker._engine.crews.delegate import Delegate, Delegating
-from stoker._engine.crews.pickling import check_pickler
-from stoker._engine.crews.work import START_METHOD, CrewSettings
+from stoker._core import argtypes
 from stoker._engine.program import Program
+from stoker._engine.python_workers.pool import UsesWorkerPool, WorkerPool
+from stoker._engine.python_workers.work import START_METHOD, WorkerSettings, check_pickler
 from stoker._graph.nodes import Node
 
-_COUNT = kinds.between(0, kinds.MOST_WORKERS)
+_COUNT = argtypes.between(0, argtypes.MOST_WORKERS)
 
 
 class PythonWorkers:
     def __init__(self, count: int | None, start_method: str | None, pickler: Any) -> None:
         check_pickler(pickler)
-        self.settings = CrewSettings(
+        self.settings = WorkerSettings(
             _COUNT.checked("py_num_workers", 1 if count is None else count),
             START_METHOD.checked("py_start_method", start_method or "fork"),
             pickler,
         )
-        self._delegates: dict[Node, Delegate] = {}
+        self._delegates: dict[Node, WorkerPool] = {}
 
     def start(self, nodes: Sequence[Node], max_batch_size: int) -> None:
         for node in nodes:
-            if isinstance(node.operator, Delegating) and node not in self._delegates:
+            if isinstance(node.operator, UsesWorkerPool) and node not in self._delegates:
                 try:
                     delegate = node.operator.start_workers(self.settings, max_batch_size)
                 except Exception as error:
@@ -33,9 +32,9 @@ class PythonWorkers:
                 if delegate is not None:
                     self._delegates[node] = delegate
 
-    def assign(self, program: Program) -> list[Delegate]:
+    def assign(self, program: Program) -> list[WorkerPool]:
         for node, operator in program.operators.items():
-            if isinstance(operator, Delegating):
+            if isinstance(operator, UsesWorkerPool):
                 operator.delegate = self._delegates.get(node)
         return list(self._delegates.values())
 

@@ -1,6 +1,6 @@
 """Adapters for deep-learning frameworks. Each imports its own framework and no other."""
 
-from stoker._core.modules import imported_on_use as _imported_on_use
+from stoker._util.lazy import imported_on_use as _imported_on_use
 
 __all__: list[str] = []
 __getattr__ = _imported_on_use(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from stoker._core.arrays import Array, address_of, view_memory
-from stoker._core.batch import Batch
+from stoker._core.batch import HostBatch
 from stoker._core.enums import DALI_TYPES, DALIDataType
-from stoker._core.foreign import (
+from stoker._device.foreign import (
     BatchHolder,
     Sample,
     SampleHolder,
@@ -204,7 +204,9 @@ class TensorListCPU(BatchHolder, TensorList[TensorCPU]):
         self._require_fit(shape)
         if len(batch) == 0:
             return self._as_one(self._stacked().reshape(shape))
-        whole = Batch(batch.dtype, np.array([shape], np.int64), batch.addresses[:1], batch.owners)
+        whole = HostBatch(
+            batch.dtype, np.array([shape], np.int64), batch.addresses[:1], batch.owners
+        )
         return self._as_one(whole.sample(0))
 
     def _as_one(self, array: Array) -> TensorCPU:
@@ -216,7 +218,9 @@ class TensorListCPU(BatchHolder, TensorList[TensorCPU]):
         """Reads the same bytes as another type of equal size from now on."""
         old = self._batch
         dtype = of_same_size(new_type, old.dtype)
-        self._batch = Batch(dtype, old.shapes, old.addresses, old.owners, old.layout, old.sources)
+        self._batch = HostBatch(
+            dtype, old.shapes, old.addresses, old.owners, old.layout, old.sources
+        )
 
     def reset(self) -> None:
         """Lets go of the samples, and leaves an empty list. Views of them stay valid."""

@@ -1,18 +1,42 @@
-"""The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap."""
+"""The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap.
 
+The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap.
+"""
+
+import importlib
+import os
 import weakref
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from time import perf_counter_ns
 from typing import Protocol
 
 from stoker._core.errors import Origin
-from stoker._core.stopwatch import COMPILING, Account
-from stoker._engine.profile import nvtx_ranges
+from stoker._util.stopwatch import COMPILING, OBSERVERS, Account
 
 # While it is a list, each meter that has a title joins it.
 collected: list["Meter"] | None = None
+
+
+@cache
+def attach() -> None:
+    # This is how a tool has NVTX load it. Without one, ranges would cost time and go nowhere.
+    if not os.environ.get("NVTX_INJECTION64_PATH"):
+        return
+    try:
+        nvtx = importlib.import_module("nvtx")
+    except ImportError:
+        return
+
+    def observe(ended: Account | None, begun: Account | None, *_: int) -> None:
+        if ended is not None:
+            nvtx.pop_range("stoker")
+        if begun is not None:
+            nvtx.push_range(begun.name, domain="stoker")
+
+    OBSERVERS.append(observe)
 
 
 class KernelAccount:
@@ -59,7 +83,7 @@ class Meter:
         self._most_bytes = 0
         self.first_batch: int | None = None  # how long the user waited for it
         self._zero(0)
-        nvtx_ranges.attach()
+        attach()
         if title and collected is not None:
             collected.append(self)
 

@@ -1,12 +1,162 @@
-"""The profiler's figures as text."""
+"""The profiler's figures, its verdict, and both as text.
+
+What the profiler tells. Times are totals in seconds, on the wall clock.
+"""
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from stoker._engine.profile.figures import Figures
+from stoker._core.errors import Origin
+from stoker._core.kernel import KERNELS
+from stoker._util.cores import default_threads
+
+_FEWEST_BATCHES = 3
+# Shares of the elapsed time or, for a kernel, of the workers' busy time.
+_NOTICEABLE, _LARGE, _SATURATED = 0.05, 0.3, 0.7
 
 _MOST_ROWS = 12
 _WIDTH = 100
+
+
+@dataclass(frozen=True)
+class OperatorTime:
+    """Python's time for the calls of one operator on one line of the program."""
+
+    operator: str
+    file: str
+    line: int
+    planning: float
+    fetching: float  # of an external source: calling it, or waiting for its workers
+
+    @property
+    def label(self) -> str:
+        return Origin(self.operator, self.file, self.line).brief
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    """The workers' time in one kernel. Operators that were merged into it cannot be told apart."""
+
+    kernel: str
+    operators: tuple[str, ...]
+    samples: int  # since the pipeline was built
+    seconds: float
+    in_python: float  # the part of `seconds` in a library or in the user's code
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """Samples that a kernel left to Python, since the pipeline was built."""
+
+    kernel: KernelTime
+    reason: str
+    samples: int
+    example: str  # the first one's file or record
+
+
+@dataclass(frozen=True, repr=False)
+class Figures:
+    title: str
+    num_threads: int
+    uses_gpu: bool
+    batches: int
+    samples: int
+    elapsed: float  # from the first batch, or from a reset, to the latest
+    waited: float  # the part of `elapsed` that the program spent asking for batches
+    first_batch: float | None  # the wait for it
+    compiling: float  # by any thread of the process, within `elapsed`
+    scheduling: float  # Python's time to rewrite stages and to build their tables
+    queue: tuple[int, ...]  # how often 0, 1, ... batches were ready; empty in dynamic mode
+    operators: tuple[OperatorTime, ...]  # the slowest first
+    kernels: tuple[KernelTime, ...]  # the slowest first
+    fallbacks: tuple[Fallback, ...]
+    buffer_bytes: int  # the host memory that is set aside for batches and for workers' scratch
+    peak_buffer_bytes: int
+    peak_process_bytes: int | None  # resident; None on Windows
+
+    @property
+    def worker_load(self) -> float:
+        """The share of the workers' time that they were busy."""
+        busy = sum(kernel.seconds for kernel in self.kernels)
+        return min(busy / (self.num_threads * self.elapsed), 1) if self.elapsed else 0
+
+
+def is_bottleneck(figures: Figures) -> bool | None:
+    if not figures.elapsed or (figures.queue and figures.batches < _FEWEST_BATCHES):
+        return None
+    return figures.waited >= _NOTICEABLE * figures.elapsed
+
+
+def sentences(figures: Figures) -> list[str]:
+    if (holds_up := is_bottleneck(figures)) is None:
+        return ["Too little has run to tell whether loading is the bottleneck."]
+    waited = f"the program waited for it {figures.waited / figures.elapsed:.0%} of the time"
+    if not holds_up:
+        return [f"Loading is not the bottleneck: {waited}."]
+    advice = [*_on_sources(figures), *_on_workers(figures)] or [*_on_planning(figures)]
+    if figures.queue and figures.compiling > _LARGE * figures.waited:
+        advice.insert(0, f"Compiling took {figures.compiling:.1f} s, and is done once. Run again.")
+    return [f"Loading is the bottleneck: {waited}.", *(advice or _on_overlap(figures))]
+
+
+def _on_sources(figures: Figures) -> Iterator[str]:
+    for source in figures.operators:
+        if source.fetching > _LARGE * figures.waited:
+            yield (
+                f"{source.fetching / figures.waited:.0%} of the wait is for {source.label}. Give "
+                "it `parallel=True` and raise `py_num_workers`, or leave its work to operators."
+            )
+
+
+def _on_workers(figures: Figures) -> Iterator[str]:
+    if figures.worker_load < _SATURATED:
+        return
+    busy, slowest = sum(kernel.seconds for kernel in figures.kernels), figures.kernels[0]
+    yield (
+        f"The workers are {figures.worker_load:.0%} busy, and spend {slowest.seconds / busy:.0%} "
+        f"of that on {_label(slowest)}."
+    )
+    if (cores := default_threads()) > figures.num_threads:
+        yield f"Raise `num_threads` from {figures.num_threads} to {cores}."
+    elif slowest.kernel in KERNELS and KERNELS[slowest.kernel].reads_files:
+        yield "Storage is slow. Use more threads than cores, a faster disk, or tar or TFRecord."
+    else:
+        gpu = "" if figures.uses_gpu else ", move work to a GPU"
+        yield f"They have all {cores} cores. Find more{gpu}, or store smaller samples."
+    for fallback in sorted(figures.fallbacks, key=lambda fallback: -fallback.samples)[:1]:
+        if fallback.kernel.in_python > _LARGE * busy:
+            yield (
+                f"{fallback.samples / fallback.kernel.samples:.0%} of the samples miss the fast "
+                f"path of {_label(fallback.kernel)}, because {fallback.reason}."
+            )
+
+
+def _on_planning(figures: Figures) -> Iterator[str]:
+    planning = figures.scheduling + sum(operator.planning for operator in figures.operators)
+    if planning > _LARGE * figures.waited and figures.operators:
+        slowest = max(figures.operators, key=lambda operator: operator.planning)
+        yield (
+            f"Planning in Python takes {planning / figures.elapsed:.0%} of the time, and most for "
+            f"{slowest.label}. It is paid for each batch and needs the GIL: use larger batches or "
+            "fewer operators, and keep other Python threads quiet."
+        )
+
+
+def _on_overlap(figures: Figures) -> Iterator[str]:
+    idle = f"The workers are idle {1 - figures.worker_load:.0%} of the time."
+    if not figures.queue:
+        yield f"{idle} Give `next_epoch` `capture=True`, so that they work ahead."
+    elif len(figures.queue) == 2:
+        yield f"{idle} Nothing is prefetched: raise `prefetch_queue_depth` above 1."
+    elif figures.uses_gpu:
+        yield f"{idle} The wait may be for the GPU, whose kernels are not timed here."
+    else:
+        yield f"{idle} Raise `prefetch_queue_depth`, and keep `batch_size` above `num_threads`."
+
+
+def _label(kernel: KernelTime) -> str:
+    return " + ".join(kernel.operators)
 
 
 def text(figures: Figures, verdict: Sequence[str]) -> str:

@@ -1,14 +1,25 @@
-"""A meter's reading, as plain data."""
+"""A meter's reading, and the sizes of outputs, as plain data."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from time import perf_counter_ns
 
-from stoker._core.errors import Origin
-from stoker._core.stopwatch import COMPILING
-from stoker._engine.profile import report, verdict
-from stoker._engine.profile.figures import Fallback, Figures, KernelTime, OperatorTime
+from stoker._core.batch import Value
+from stoker._core.errors import Origin, SampleTooLarge
+from stoker._core.plan import Plan, settled
+from stoker._engine.profile import report
 from stoker._engine.profile.meter import KernelAccount, Meter
+from stoker._engine.profile.report import (
+    Fallback,
+    Figures,
+    KernelTime,
+    OperatorTime,
+    is_bottleneck,
+    sentences,
+)
+from stoker._engine.program import Port
+from stoker._util.stopwatch import COMPILING
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,15 +29,15 @@ class Stats(Figures):
     @property
     def is_bottleneck(self) -> bool | None:
         """Whether loading holds the program up; None if too little has run to tell."""
-        return verdict.is_bottleneck(self)
+        return is_bottleneck(self)
 
     @property
     def verdict(self) -> str:
         """The same in words, with what to change."""
-        return "\n".join(verdict.sentences(self))
+        return "\n".join(sentences(self))
 
     def __repr__(self) -> str:
-        return report.text(self, verdict.sentences(self))
+        return report.text(self, sentences(self))
 
 
 def read(meter: Meter, reset: bool = False) -> Stats:
@@ -95,3 +106,31 @@ def _peak_of_process() -> int | None:
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (sys.platform != "darwin") * 10
+
+
+class OutputSizes:
+    def __init__(self) -> None:
+        self._largest: dict[Port, tuple[int, int]] = {}  # the bytes of a batch, and of a sample
+
+    def note(self, values: Mapping[Port, Value]) -> None:
+        for port, value in values.items():
+            batch, sample = self._largest.get(port, (0, 0))
+            sizes = _known_sizes(settled(value))
+            self._largest[port] = max(batch, sum(sizes)), max([sample, *sizes])
+
+    def by_operator(self) -> dict[str, dict[str, list[int]]]:
+        found: dict[str, dict[str, list[int]]] = {}
+        for (node, _), (batch, sample) in list(self._largest.items()):
+            entry = found.setdefault(f"{node.device.upper()}_{node.label}", {})
+            for kind in ("real", "reserved"):
+                entry.setdefault(f"{kind}_memory_size", []).append(batch)
+                entry.setdefault(f"max_{kind}_memory_size", []).append(sample)
+        return found
+
+
+def _known_sizes(value: Value) -> list[int]:
+    """None are known of a file that only passes through a stage, or of what could never exist."""
+    try:
+        return [] if isinstance(value, Plan) and not value.is_sized else value.sizes.tolist()
+    except SampleTooLarge:
+        return []

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from stoker._core.arrays import Array
-from stoker._core.stopwatch import OBSERVERS, Account
 from stoker._engine.profile.meter import KernelAccount, Meter
-from stoker._kernels import tables
+from stoker._jit.jobs import EVENT
+from stoker._util.stopwatch import OBSERVERS, Account
 
 _MOST_EVENTS = 200_000  # of each kind; the latest are kept
 
@@ -42,7 +42,7 @@ class Timeline:
         self, samples: int, steps: Sequence[KernelAccount], workers: Sequence[threading.Thread]
     ) -> Array:
         """For workers to fill in: a `tables.EVENT` for each sample and step."""
-        events = np.zeros((samples, len(steps)), tables.EVENT)
+        events = np.zeros((samples, len(steps)), EVENT)
         with self._lock:
             while self._jobs and self._job_events + events.size > _MOST_EVENTS:
                 self._job_events -= self._jobs.popleft()[0].size

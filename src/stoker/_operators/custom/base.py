@@ -1,18 +1,77 @@
-"""The base of users' own operators: the built-in contract, with checks around it."""
+"""The base of users' own operators, and a batch as those see it.
+
+The base of users' own operators: the built-in contract, with checks around it.
+"""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
+from stoker._compute.calls.plan import call_on_pool
 from stoker._core import operator
-from stoker._core.batch import Value
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import HostBatch, Value
 from stoker._core.enums import DALI_TYPES
-from stoker._core.foreign import batch_of, check_layout, read_batch, read_sample
 from stoker._core.operator import REGISTRY
-from stoker._graph.aliases import ALIASES
-from stoker._graph.namespaces import announce
-from stoker._operators.custom.batches import Batch
-from stoker._plans.calls import call_on_pool
+from stoker._device.foreign import batch_of, check_layout, read_batch, read_sample
+from stoker._operators.namespaces import ALIASES, announce
+
+
+class Batch:
+    """Samples of one type, rank and layout. Its arrays are read-only views."""
+
+    __module__ = "stoker.custom"
+
+    def __init__(self, value: Value, compute: Callable[[Value], HostBatch] | None = None) -> None:
+        self._value, self._compute = value, compute
+
+    @classmethod
+    def of_array(cls, array: Array, layout: str = "") -> Self:
+        """Over an array whose first axis counts samples."""
+        return cls(HostBatch.of_array(array, layout))
+
+    @classmethod
+    def of_samples(cls, samples: Sequence[Array], layout: str = "") -> Self:
+        """Over one or more arrays, whose shapes may differ."""
+        return cls(HostBatch.of_samples(samples, layout))
+
+    def __len__(self) -> int:
+        return len(self._value)
+
+    @property
+    def dtype(self) -> DType:
+        return self._value.dtype
+
+    @property
+    def layout(self) -> str:
+        return self._value.layout
+
+    @property
+    def ndim(self) -> int:
+        return self._value.ndim
+
+    @property
+    def shapes(self) -> Array:
+        """A row for each sample."""
+        return _read_only(self._value.shapes)
+
+    def array(self) -> Array:
+        """All samples, which must have one shape."""
+        return _read_only(self._on_host().array())
+
+    def samples(self) -> list[Array]:
+        return list(map(_read_only, self._on_host().samples()))
+
+    def _on_host(self) -> HostBatch:
+        value = self._value if self._compute is None else self._compute(self._value)
+        assert isinstance(value, HostBatch)
+        return value
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 class Operator(operator.Operator):

@@ -1,26 +1,127 @@
-"""Functions that Numba compiles, as operators."""
+"""Functions that Numba compiles, as operators.
 
-from collections.abc import Sequence
-from typing import Any
+A row has a word for each buffer's address, followed by its shape; outputs come first. An entry
+point takes the address of the number of rows, and then of the first row.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core import kinds
-from stoker._core.arrays import Array, address_of
-from stoker._core.batch import Batch, BatchForm, Stored, Value
+from stoker._compute.calls.plan import call_natively, sample_error
+from stoker._compute.provenance import output_sources
+from stoker._core import argtypes
+from stoker._core.arrays import Array, DType, address_of
+from stoker._core.batch import BatchForm, HostBatch, Stored, Value
 from stoker._core.errors import require
+from stoker._core.plan import Allocate
 from stoker._core.schema import REQUIRED, Input, option
 from stoker._device.batch import DeviceBatch, writing
 from stoker._device.gpu import Gpu
-from stoker._operators.custom import numba_code
-from stoker._operators.custom.numba_code import Operand
 from stoker._operators.custom.python_function import FUNCTION, WithEffects
-from stoker._plans.calls import call_natively, sample_error
-from stoker._plans.plan import Allocate
-from stoker._plans.provenance import output_sources
 
-_TYPES, _RANKS = kinds.list_of(kinds.ELEMENT_TYPE), kinds.list_of(kinds.at_least(0))
-_EXTENTS = kinds.list_of(kinds.at_least(1))
+_ENTRY = """
+def entry(call, _, __):
+    head = carray(pointer(call), 2, int64)
+    rows = carray(pointer(head[1]), (head[0], {width}), int64)
+    try:
+        run({arguments})
+    except Exception:
+        return 1
+    return 0
+"""
+
+_TYPES, _RANKS = argtypes.list_of(argtypes.ELEMENT_TYPE), argtypes.list_of(argtypes.at_least(0))
+_EXTENTS = argtypes.list_of(argtypes.at_least(1))
+
+
+class NumbaOperand(NamedTuple):
+    dtype: DType
+    ndim: int
+
+
+class Compiled(NamedTuple):
+    address: int
+    function: Any  # the user's, callable from Python
+    code: Any
+
+
+def plain(function: Any) -> Any:
+    """The function beneath a decorator of Numba's."""
+    return getattr(function, "py_func", function)
+
+
+@lru_cache(maxsize=64)
+def jitted(function: Callable[..., Any]) -> Any:
+    if plain(function) is not function:
+        return function
+    import numba
+
+    checks = os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0"
+    return numba.njit(function, boundscheck=checks or None)
+
+
+@cache
+def _pointer() -> Any:
+    from numba import types
+    from numba.extending import intrinsic
+
+    @intrinsic
+    def pointer(context: Any, address: Any) -> Any:
+        def lower(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], target.get_value_type(types.voidptr))
+
+        return types.voidptr(types.int64), lower
+
+    return pointer
+
+
+@lru_cache(maxsize=64)
+def compiled(
+    function: Callable[..., Any], operands: Sequence[NumbaOperand], by_batch: bool
+) -> Compiled:
+    from stoker._jit.compiling import compiler_enabled
+
+    with compiler_enabled():
+        return _compile(function, operands, by_batch)
+
+
+def _compile(
+    function: Callable[..., Any], operands: Sequence[NumbaOperand], by_batch: bool
+) -> Compiled:
+    import numba
+
+    run, row = jitted(function), "row" if by_batch else "0"
+    names = {"run": run, "carray": numba.carray, "pointer": _pointer(), "int64": np.int64}
+    arguments, width = [], 0
+    for index, (dtype, ndim) in enumerate(operands):
+        names[f"type{index}"] = dtype.type
+        shape = "".join(f"rows[{row}, {width + 1 + axis}], " for axis in range(ndim))
+        array = f"carray(pointer(rows[{row}, {width}]), ({shape}), type{index})"
+        arguments.append(f"[{array} for row in range(len(rows))]" if by_batch else array)
+        width += 1 + ndim
+    exec(_ENTRY.format(width=width, arguments=", ".join(arguments)), names)
+    code = numba.cfunc("int64(int64, int64, int64)")(names["entry"])
+    return Compiled(code.address, run, code)
+
+
+def explained(error: Exception, function: Any, arguments: Sequence[Any]) -> Exception:
+    """Compiled code leaves no traceback, so this looks for the same failure in the interpreter."""
+    try:
+        plain(function)(*arguments)
+    except Exception as again:
+        if type(again) is type(error):
+            return again
+    return error
+
+
+def typed_list(arrays: Any) -> Any:
+    from numba.typed import List
+
+    return List(arrays)
 
 
 class NumbaFunction(WithEffects, name="experimental.numba_function"):
@@ -48,7 +149,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
     outs_ndim = option(_RANKS, REQUIRED, "The rank of each output.")
     ins_ndim = option(_RANKS, REQUIRED, "The rank that each input must have.")
     batch_processing = option(
-        kinds.BOOL, False, "Call `run_fn` once for the batch, with sequences of samples."
+        argtypes.BOOL, False, "Call `run_fn` once for the batch, with sequences of samples."
     )
     blocks = option(_EXTENTS, None, "On a GPU, the three extents of each launch's grid.")
     threads_per_block = option(_EXTENTS, None, "On a GPU, the three extents of a block.")
@@ -85,8 +186,8 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
             raise RuntimeError("`run_fn` is a CUDA kernel, and there is no GPU to run it")
         if not self._is_cuda:
             types, ranks = self.out_types + self.in_types, self.outs_ndim + self.ins_ndim
-            operands = tuple(map(Operand, types, ranks))
-            self._code = numba_code.compiled(self.run_fn, operands, self.batch_processing)
+            operands = tuple(map(NumbaOperand, types, ranks))
+            self._code = compiled(self.run_fn, operands, self.batch_processing)
 
     def plan(self, *inputs: Value) -> tuple[Value, ...]:
         for index, value in enumerate(inputs):
@@ -114,9 +215,9 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
         )
         if self.setup_fn is not None:
             try:
-                numba_code.jitted(self.setup_fn)(outs, ins)
+                jitted(self.setup_fn)(outs, ins)
             except Exception as error:
-                raise numba_code.explained(error, self.setup_fn, (outs, ins)) from None
+                raise explained(error, self.setup_fn, (outs, ins)) from None
         for n, shapes in enumerate(outs):
             require(
                 shapes >= 0,
@@ -126,12 +227,12 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
             )
         return outs
 
-    def _run_on_pool(self, forms: Sequence[Value], inputs: Sequence[Batch]) -> list[Batch]:
-        size, outputs, kept = self.iteration.size, list[Batch](), []
+    def _run_on_pool(self, forms: Sequence[Value], inputs: Sequence[HostBatch]) -> list[HostBatch]:
+        size, outputs, kept = self.iteration.size, list[HostBatch](), []
         calls, each = (1, size) if self.batch_processing else (size, 1)
 
         def make_calls(allocate: Allocate) -> Array:
-            outputs[:] = [Batch.packed(form, allocate) for form in forms]
+            outputs[:] = [HostBatch.packed(form, allocate) for form in forms]
             columns = [
                 part for b in (*outputs, *inputs) for part in (b.addresses[:, None], b.shapes)
             ]
@@ -145,14 +246,14 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
             self._fail([*outputs, *inputs], min(failed))
         return outputs
 
-    def _fail(self, batches: Sequence[Batch], sample: int) -> None:
+    def _fail(self, batches: Sequence[HostBatch], sample: int) -> None:
         """Calls the function again, from Python, which gets to see the exception."""
         by_batch = self.batch_processing
         arguments = [batch.samples() if by_batch else batch.sample(sample) for batch in batches]
         try:
-            self._code.function(*(map(numba_code.typed_list, arguments) if by_batch else arguments))
+            self._code.function(*(map(typed_list, arguments) if by_batch else arguments))
         except Exception as error:
-            cause = numba_code.explained(error, self.run_fn, arguments)
+            cause = explained(error, self.run_fn, arguments)
         else:
             cause = RuntimeError("`run_fn` raised an exception, but not when it was called again")
         raise cause if by_batch else sample_error(sample, cause)
@@ -160,7 +261,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
     def _run_on_gpu(
         self, gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
     ) -> list[DeviceBatch]:
-        function = numba_code.plain(self.run_fn)
+        function = plain(self.run_fn)
         grid, block = tuple(self.blocks or ()), tuple(self.threads_per_block or ())
         with writing(gpu, forms, inputs) as outputs:
             for arguments in self._launches(gpu, [*outputs, *inputs]):

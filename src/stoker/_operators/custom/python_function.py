@@ -5,16 +5,18 @@ from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from stoker._core import kinds
-from stoker._core.batch import Batch, Stored, Value
-from stoker._core.foreign import check_layout
+from stoker._compute.calls.plan import call_in_order, call_on_pool
+from stoker._compute.provenance import output_sources
+from stoker._core import argtypes
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, no_effect, option
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
+from stoker._device.foreign import check_layout
 from stoker._device.gpu import Gpu
 from stoker._graph.nodes import CALLER
-from stoker._operators.inputs.receiving import (
+from stoker._operators.inputs.callbacks import (
     Receiver,
     check_entries,
     counted,
@@ -22,8 +24,6 @@ from stoker._operators.inputs.receiving import (
     joined,
     of_output,
 )
-from stoker._plans.calls import call_in_order, call_on_pool
-from stoker._plans.provenance import output_sources
 
 
 def _callable(value: Any) -> Any:
@@ -32,7 +32,7 @@ def _callable(value: Any) -> Any:
     return value
 
 
-FUNCTION = kinds.Kind("a callable", _callable)
+FUNCTION = argtypes.ArgType("a callable", _callable)
 
 
 class CudaStream(NamedTuple):
@@ -54,7 +54,7 @@ def current_stream() -> CudaStream | None:
 class WithEffects(Operator):
     """Runs in every iteration, since the user's code may do more than return its outputs."""
 
-    preserve = no_effect(kinds.BOOL, True, "The operator runs even if nothing uses its outputs.")
+    preserve = no_effect(argtypes.BOOL, True, "The operator runs even if nothing uses its outputs.")
 
     is_live = True
     gpu: Gpu | None = None  # set by the engine, if the operator is placed there
@@ -70,14 +70,16 @@ class FunctionOperator(WithEffects):
 
     function = option(FUNCTION, REQUIRED, "Takes the inputs, and returns the outputs as a tuple.")
     num_outputs = option(
-        kinds.between(0, kinds.MOST_OUTPUTS), 1, "With 1, the tuple is optional; with 0, ignored."
+        argtypes.between(0, argtypes.MOST_OUTPUTS),
+        1,
+        "With 1, the tuple is optional; with 0, ignored.",
     )
-    output_layouts = option(for_each_output(kinds.TEXT), None, "The outputs' layouts.")
+    output_layouts = option(for_each_output(argtypes.TEXT), None, "The outputs' layouts.")
     batch_processing = option(
-        kinds.BOOL, False, "Call the function once for the batch, with lists of samples."
+        argtypes.BOOL, False, "Call the function once for the batch, with lists of samples."
     )
     parallel = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Call the function on all the pool's threads at once, instead of in order on one. That "
         "pays if it releases the GIL.",
@@ -97,7 +99,7 @@ class FunctionOperator(WithEffects):
         if self.parallel and self.batch_processing:
             raise ValueError("`parallel` shares out samples, so `batch_processing` must be False")
 
-    def host_argument(self, batch: Batch, sample: int) -> Any:
+    def host_argument(self, batch: HostBatch, sample: int) -> Any:
         """A copy, since other operators may read the same memory."""
         return batch.sample(sample).copy()
 
@@ -160,7 +162,7 @@ class FunctionOperator(WithEffects):
     def _argument(self, batch: Stored, sample: int | None) -> Any:
         if sample is None:
             return [self._argument(batch, sample) for sample in range(len(batch))]
-        if isinstance(batch, Batch):
+        if isinstance(batch, HostBatch):
             return self.host_argument(batch, sample)
         assert isinstance(batch, DeviceBatch)
         one = slice(sample, sample + 1)
@@ -199,16 +201,16 @@ class DLTensorPythonFunction(FunctionOperator, name="dl_tensor_python_function")
     positional = ("function", "num_outputs", "device", "synchronize_stream", "batch_processing")
 
     batch_processing = option(
-        kinds.BOOL, True, "Call the function once for the batch, with lists of samples."
+        argtypes.BOOL, True, "Call the function once for the batch, with lists of samples."
     )
     synchronize_stream = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         True,
         "On a GPU, wait until the inputs are complete. Otherwise they are so only for work on "
         "`ops.PythonFunction.current_stream()`.",
     )
 
-    def host_argument(self, batch: Batch, sample: int) -> Any:
+    def host_argument(self, batch: HostBatch, sample: int) -> Any:
         return super().host_argument(batch, sample).__dlpack__()
 
     def device_argument(self, sample: DeviceBatch, stream: int) -> Any:

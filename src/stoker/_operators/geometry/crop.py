@@ -1,37 +1,38 @@
-"""Cropping, alone or with mirroring and normalisation."""
+"""Cropping and mirroring, alone or with normalisation."""
 
 from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.copy.plan import Copy, Scaling
+from stoker._compute.take.plan import BORDERS, FILLING_BORDERS, Take
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import require
 from stoker._core.operator import Operator
+from stoker._core.plan import Window
 from stoker._core.schema import Input, option, per_sample
 from stoker._operators.geometry.windows import FixedWindow, require_inside
-from stoker._plans.copy import Copy
-from stoker._plans.gather import Scaling
-from stoker._plans.plan import Window
-from stoker._plans.take import BORDERS, FILLING_BORDERS, Take
 
 _LAYOUTS = ("HWC", "CHW", "DHWC", "CDHW", "FHWC", "FCHW", "CFHW", "FDHWC", "FCDHW", "CFDHW")
+
+_FLIP_LAYOUTS = ("HWC", "CHW", "FHWC", "FCHW", "DHWC", "CDHW", "FDHWC", "FCDHW")
 
 
 class Bordered(Operator):
     """What to do with a window that does not fit."""
 
     out_of_bounds_policy = option(
-        kinds.any_case("error", "trim_to_shape", *FILLING_BORDERS, *BORDERS),
+        argtypes.any_case("error", "trim_to_shape", *FILLING_BORDERS, *BORDERS),
         "error",
         "For a window that does not fit: fail, fill the rest ('pad' or 'constant'), shrink it, or "
         "continue the sample: abc gives aa|abc for 'edge' and 'clamp', ba|abc for 'reflect' and "
         "'reflect_1001', cb|abc for 'reflect_101', and bc|abc for 'wrap'.",
     )
     fill_values = option(
-        kinds.FLOATS,
+        argtypes.FLOATS,
         0.0,
         "The output's padding: one value, or one a channel; truncated for an integer type.",
     )
@@ -82,7 +83,7 @@ def _require_channels(name: str, values: Array, shapes: Array, layout: str) -> N
 class Crop(_Cropping, name="crop"):
     """Cuts a window of a given size from images, frames or volumes."""
 
-    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
+    dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
     def plan(self, images: Value) -> Value:
         return self.copy(images, self.bounded_window(images), dtype=self.dtype)
@@ -94,15 +95,17 @@ class CropMirrorNormalize(_Cropping, name="crop_mirror_normalize"):
     Without a window's size, the whole image is kept.
     """
 
-    mirror = per_sample(kinds.BOOL, False, "Reverse the W axis.")
-    mean = per_sample(kinds.FLOATS, 0.0, "One value, or one for each channel.")
-    std = per_sample(kinds.FLOATS, 1.0, "One value, or one for each channel.")
-    scale = option(kinds.FLOAT, 1.0, "Multiplies the normalised value.")
-    shift = option(kinds.FLOAT, 0.0, "Is added last.")
-    dtype = option(kinds.ELEMENT_TYPE, DALIDataType.FLOAT, "The output's type.")
-    output_layout = option(kinds.TEXT, "CHW", "An order of the input's axes; empty keeps theirs.")
+    mirror = per_sample(argtypes.BOOL, False, "Reverse the W axis.")
+    mean = per_sample(argtypes.FLOATS, 0.0, "One value, or one for each channel.")
+    std = per_sample(argtypes.FLOATS, 1.0, "One value, or one for each channel.")
+    scale = option(argtypes.FLOAT, 1.0, "Multiplies the normalised value.")
+    shift = option(argtypes.FLOAT, 0.0, "Is added last.")
+    dtype = option(argtypes.ELEMENT_TYPE, DALIDataType.FLOAT, "The output's type.")
+    output_layout = option(
+        argtypes.TEXT, "CHW", "An order of the input's axes; empty keeps theirs."
+    )
     pad_output = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Add channels up to a power of two. They hold zero, unless the policy is to pad.",
     )
@@ -159,3 +162,16 @@ def _with_more_channels(
         return np.concatenate([values, more], axis=-1)
 
     return Window(start, extent), Scaling(widened(scaling.scale), widened(scaling.shift))
+
+
+class Flip(Operator, name="flip"):
+    """Reverses images, frames or volumes along their spatial axes."""
+
+    inputs = (Input("input", "Images, frames or volumes.", _FLIP_LAYOUTS),)
+
+    horizontal = per_sample(argtypes.BOOL, True, "Reverse the W axis.")
+    vertical = per_sample(argtypes.BOOL, False, "Reverse the H axis.")
+    depthwise = per_sample(argtypes.BOOL, False, "Reverse the D axis, if there is one.")
+
+    def plan(self, images: Value) -> Value:
+        return Copy(images, flips={"W": self.horizontal, "H": self.vertical, "D": self.depthwise})

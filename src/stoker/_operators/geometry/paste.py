@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute import numpy_eval
+from stoker._compute.compose.plan import Piece, composed, for_all
+from stoker._compute.copy.plan import Copy
+from stoker._compute.provenance import pasted_sources
+from stoker._compute.views import take_samples
+from stoker._core import argtypes
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Value
-from stoker._core.convert import saturate
+from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator
+from stoker._core.plan import Window
+from stoker._core.scalars import saturate
 from stoker._core.schema import REQUIRED, Argument, Input, option, per_sample, ragged
-from stoker._plans import tiny
-from stoker._plans.compose import Piece, composed, for_all
-from stoker._plans.copy import Copy
-from stoker._plans.plan import Window
-from stoker._plans.provenance import pasted_sources
-from stoker._plans.views import take_samples
 
 _LARGEST_SIDE = 2**31
 
@@ -24,12 +24,14 @@ class Paste(Operator, name="paste"):
 
     inputs = (Input("input", "Images.", ("HWC",)),)
 
-    ratio = per_sample(kinds.FLOAT, REQUIRED, "The canvas's size over the image's; at least 1.")
-    fill_value = option(kinds.INTS, REQUIRED, "The colour: one value, or one for each channel.")
-    n_channels = option(kinds.at_least(1), 3, "If given, the images must have this many channels.")
-    min_canvas_size = per_sample(kinds.FLOAT, 0.0, "The least height and width of the canvas.")
-    paste_x = per_sample(kinds.FLOAT, 0.5, "From 0 at the left edge to 1 at the right.")
-    paste_y = per_sample(kinds.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
+    ratio = per_sample(argtypes.FLOAT, REQUIRED, "The canvas's size over the image's; at least 1.")
+    fill_value = option(argtypes.INTS, REQUIRED, "The colour: one value, or one for each channel.")
+    n_channels = option(
+        argtypes.at_least(1), 3, "If given, the images must have this many channels."
+    )
+    min_canvas_size = per_sample(argtypes.FLOAT, 0.0, "The least height and width of the canvas.")
+    paste_x = per_sample(argtypes.FLOAT, 0.5, "From 0 at the left edge to 1 at the right.")
+    paste_y = per_sample(argtypes.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
 
     def plan(self, images: Value) -> Value:
         sizes, channels = images.shapes[:, :2], images.shapes[:, 2]
@@ -61,8 +63,8 @@ class Paste(Operator, name="paste"):
         return composed(pieces, shapes, images.layout)
 
 
-def _regions(kind: kinds.Kind[object], doc: str) -> Argument[Batch | None]:
-    argument = ragged(kinds.array_of(kind), doc)
+def _regions(kind: argtypes.ArgType[object], doc: str) -> Argument[HostBatch | None]:
+    argument = ragged(argtypes.array_of(kind), doc)
     argument.per_frame = True
     return argument
 
@@ -76,17 +78,21 @@ class MultiPaste(Operator, name="multi_paste"):
 
     inputs = (Input("inputs", "Images or frames of one type.", ("HWC", "FHWC"), repeats=True),)
 
-    in_ids = ragged(kinds.INTS, "The sample of the batch that each region comes from.")
-    in_anchors = _regions(kinds.INT, "Where each region starts in its image; by default, at zero.")
-    in_anchors_rel = _regions(kinds.FLOAT, "`in_anchors`, in shares of the image's size.")
-    shapes = _regions(kinds.INT, "Each region's size; by default, up to the image's edges.")
-    shapes_rel = _regions(kinds.FLOAT, "`shapes`, in shares of the image's size, rounded up.")
-    out_anchors = _regions(kinds.INT, "Where each region goes on the canvas; by default, to zero.")
-    out_anchors_rel = _regions(kinds.FLOAT, "`out_anchors`, in shares of the canvas's size.")
-    output_size = per_sample(
-        kinds.INTS, None, "The canvas's (H, W) or (H, W, C); by default, the images'."
+    in_ids = ragged(argtypes.INTS, "The sample of the batch that each region comes from.")
+    in_anchors = _regions(
+        argtypes.INT, "Where each region starts in its image; by default, at zero."
     )
-    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
+    in_anchors_rel = _regions(argtypes.FLOAT, "`in_anchors`, in shares of the image's size.")
+    shapes = _regions(argtypes.INT, "Each region's size; by default, up to the image's edges.")
+    shapes_rel = _regions(argtypes.FLOAT, "`shapes`, in shares of the image's size, rounded up.")
+    out_anchors = _regions(
+        argtypes.INT, "Where each region goes on the canvas; by default, to zero."
+    )
+    out_anchors_rel = _regions(argtypes.FLOAT, "`out_anchors`, in shares of the canvas's size.")
+    output_size = per_sample(
+        argtypes.INTS, None, "The canvas's (H, W) or (H, W, C); by default, the images'."
+    )
+    dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
     def validate(self) -> None:
         for name in ("in_anchors", "shapes", "out_anchors"):
@@ -110,7 +116,7 @@ class MultiPaste(Operator, name="multi_paste"):
         _require_inside("image", anchors, extents, sizes)
         _require_inside("canvas", places, extents, canvas_size)
 
-        zero = Batch.of_array(np.zeros(len(shapes), batches[0].dtype))
+        zero = HostBatch.of_array(np.zeros(len(shapes), batches[0].dtype))
         pieces = [Piece(zero, Window.whole(shapes))]
         for number, image in enumerate(images):
             _require_alike(image, shapes, is_used[:, number])
@@ -128,7 +134,9 @@ class MultiPaste(Operator, name="multi_paste"):
         size = len(batches[0])
         if self.in_ids is None:
             return list(batches), np.full(size, len(batches))
-        ids, counts = (v if len(v) == size else v.repeat(size, 0) for v in tiny.padded(self.in_ids))
+        ids, counts = (
+            v if len(v) == size else v.repeat(size, 0) for v in numpy_eval.padded(self.in_ids)
+        )
         sequence_of = self.iteration.sequence_of
         firsts = np.arange(size) if sequence_of is None else np.unique(sequence_of, True)[1]
         require(
@@ -170,7 +178,7 @@ class MultiPaste(Operator, name="multi_paste"):
         given = getattr(self, f"{name}_rel" if is_relative else name)
         if given is None:
             return default
-        rows, lengths = tiny.padded(given)
+        rows, lengths = numpy_eval.padded(given)
         require(
             lengths == 2 * counts,
             lambda i: f"`{name}` has {of_sample(lengths, i)} values for {counts[i]} regions",

@@ -1,24 +1,41 @@
-"""Resizing."""
+"""Resizing images, volumes and tensors."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.copy.plan import Copy
+from stoker._compute.copy.selection import reshaped
+from stoker._compute.resample.plan import Resample, spatial_sizes
+from stoker._compute.take.plan import Take
+from stoker._core import argtypes
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Value
+from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.schema import REQUIRED, Input, option, per_sample
-from stoker._operators.geometry import imitation
-from stoker._operators.geometry.resampling import Resampling
-from stoker._operators.geometry.sizing import LARGEST_SIZE, Sizing, for_each_axis
+from stoker._operators.geometry.sizing import (
+    LARGEST_SIZE,
+    PILLOWS,
+    Resampling,
+    Sizing,
+    check_filter,
+    for_each_axis,
+    nearest_whole,
+    resized_like,
+    shorter_side_sizes,
+)
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow
-from stoker._plans.copy import Copy
-from stoker._plans.resample import Resample, spatial_sizes
-from stoker._plans.take import Take
+from stoker._operators.tensors.axes import FixedAxes
 
 _PLANAR = ("HWC", "FHWC", "CHW", "FCHW", "CFHW")
 _VOLUMETRIC = ("DHWC", "FDHWC", "CDHW", "FCDHW", "CFDHW")
+
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "round": nearest_whole,
+    "truncate": np.floor,
+    "ceil": np.ceil,
+}
 
 
 class Resizing(Sizing):
@@ -26,14 +43,16 @@ class Resizing(Sizing):
         Input("input", "Images, frames or volumes.", _PLANAR + _VOLUMETRIC),
     )
 
-    size = per_sample(kinds.FLOATS, None, "The size of each spatial axis, in the layout's order.")
-    resize_x = per_sample(kinds.FLOAT, 0.0, "The width.")
-    resize_y = per_sample(kinds.FLOAT, 0.0, "The height.")
-    resize_z = per_sample(kinds.FLOAT, 0.0, "The depth.")
-    resize_shorter = per_sample(kinds.FLOAT, 0.0, "The shortest side; the proportions are kept.")
-    resize_longer = per_sample(kinds.FLOAT, 0.0, "The longest side; the proportions are kept.")
+    size = per_sample(
+        argtypes.FLOATS, None, "The size of each spatial axis, in the layout's order."
+    )
+    resize_x = per_sample(argtypes.FLOAT, 0.0, "The width.")
+    resize_y = per_sample(argtypes.FLOAT, 0.0, "The height.")
+    resize_z = per_sample(argtypes.FLOAT, 0.0, "The depth.")
+    resize_shorter = per_sample(argtypes.FLOAT, 0.0, "The shortest side; the proportions are kept.")
+    resize_longer = per_sample(argtypes.FLOAT, 0.0, "The longest side; the proportions are kept.")
     like = option(
-        kinds.one_of(*imitation.PILLOWS, "opencv"),
+        argtypes.one_of(*PILLOWS, "opencv"),
         None,
         "Reproduce that library's images to within one level, instead of DALI's. "
         "'pillow' rounds sizes as torchvision does, and 'pillow-12' is the same for versions "
@@ -53,7 +72,7 @@ class Resizing(Sizing):
             if not self.is_constant("interp_type"):
                 raise TypeError("with `like`, `interp_type` must be a constant")
             self.antialias = self.antialias if "antialias" in self.given else self.like != "opencv"
-            imitation.check_filter(self.like, int(self.interp_type[0]), self.antialias)
+            check_filter(self.like, int(self.interp_type[0]), self.antialias)
         self._fixed_size = None
         if self.given.isdisjoint(("mode", "max_size", "roi_start")) and self.is_constant("size"):
             size = self.size
@@ -77,12 +96,12 @@ class Resizing(Sizing):
         dtype, wanted = self.output_type(images), self._wanted(2)
         require(wanted >= 0, lambda i: f"with `like`, a size cannot be {of_sample(wanted, i)}")
         output = self.mapping(*self.region(sizes.astype(np.float32)), wanted, self._mode)[2]
-        if library in imitation.PILLOWS and "resize_shorter" in self.given:
+        if library in PILLOWS and "resize_shorter" in self.given:
             limit = None if self.max_size is None else min(self.max_size)
-            output = imitation.shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
+            output = shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
         output = np.broadcast_to(output, sizes.shape).astype(np.int64)
         code = int(self.interp_type[0]) if "interp_type" in self.given else None
-        result = imitation.resized_like(library, images, output, code, self.antialias)
+        result = resized_like(library, images, output, code, self.antialias)
         return result if dtype == result.dtype else Copy(result, dtype=dtype)
 
     @property
@@ -106,7 +125,7 @@ class Resize(Resizing, name="resize"):
     Sizes may be fractional. Zero leaves a size to `mode`, and a negative size also flips the axis.
     """
 
-    save_attrs = option(kinds.BOOL, False, "Also return the input's spatial sizes.")
+    save_attrs = option(argtypes.BOOL, False, "Also return the input's spatial sizes.")
 
     @property
     def output_count(self) -> int:
@@ -115,7 +134,7 @@ class Resize(Resizing, name="resize"):
     def plan(self, images: Value) -> Value | tuple[Value, ...]:
         if not self.save_attrs:
             return self.resized(images)
-        return self.resized(images), Batch.of_array(spatial_sizes(images).astype(np.int32))
+        return self.resized(images), HostBatch.of_array(spatial_sizes(images).astype(np.int32))
 
 
 class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
@@ -124,10 +143,12 @@ class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
     With `like="pillow"`, the window's start is by default rounded as by torchvision's `CenterCrop`.
     """
 
-    mirror = per_sample(kinds.INT, 0, "The axes to reverse, added up: W is 1, H is 2 and D is 4.")
+    mirror = per_sample(
+        argtypes.INT, 0, "The axes to reverse, added up: W is 1, H is 2 and D is 4."
+    )
 
     def validate(self) -> None:
-        if self.like in imitation.PILLOWS and "rounding" not in self.given:
+        if self.like in PILLOWS and "rounding" not in self.given:
             self.rounding = "half_even"
         super().validate()
 
@@ -145,7 +166,9 @@ class ResizeCropMirror(Resizing, FixedWindow, name="resize_crop_mirror"):
 class FastResizeCropMirror(ResizeCropMirror, name="fast_resize_crop_mirror"):
     """`resize_crop_mirror`, without antialiasing by default."""
 
-    antialias = option(kinds.BOOL, False, "Widen the filter when shrinking. Nearest never widens.")
+    antialias = option(
+        argtypes.BOOL, False, "Widen the filter when shrinking. Nearest never widens."
+    )
 
 
 class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
@@ -153,7 +176,9 @@ class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
 
     inputs = (Input("input", "Images or frames.", _PLANAR),)
 
-    size = option(kinds.list_of(kinds.at_least(1)), REQUIRED, "The output's (H, W), or one side.")
+    size = option(
+        argtypes.list_of(argtypes.at_least(1)), REQUIRED, "The output's (H, W), or one side."
+    )
 
     def validate(self) -> None:
         super().validate()
@@ -165,3 +190,69 @@ class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
         return self.resample(
             images, start.astype(np.float32), extent.astype(np.float32), self._size, False
         )
+
+
+class TensorResize(Sizing, FixedAxes, name="tensor_resize"):
+    """Resizes up to three neighbouring axes of tensors, whatever their layout."""
+
+    inputs = (Input("input", "Tensors with at least one axis."),)
+
+    sizes = per_sample(argtypes.FLOATS, None, "The new extent of each of `axes`, or of all.")
+    scales = per_sample(argtypes.FLOATS, None, "The same, as factors.")
+    size_rounding = option(argtypes.one_of(*_ROUNDINGS), "round", "How an extent becomes whole.")
+    alignment = per_sample(
+        argtypes.FLOATS,
+        0.5,
+        "The point that `subpixel_scale` keeps in place: 0 the start, 1 the end.",
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("sizes", "scales")
+        if self.given.isdisjoint(("sizes", "scales")):
+            raise TypeError("`sizes` or `scales` is required")
+
+    def for_each_axis(self, name: str, values: Array, others: Array) -> Array:
+        chosen = super().for_each_axis(name, values, others[:, self._chosen])
+        result = np.broadcast_to(others, (max(len(others), len(values)), others.shape[1]))
+        result = result.astype(np.float32)
+        result[:, self._chosen] = chosen
+        return result
+
+    def plan(self, tensors: Value) -> Value:
+        if tensors.ndim == 0:
+            raise ValueError("a scalar cannot be resized")
+        self._chosen = self.fixed_axes(tensors.layout, tensors.ndim)
+        shapes = tensors.shapes.astype(np.float32)
+        start, span = self.region(shapes)
+        if self.sizes is not None:
+            wanted = self.for_each_axis("sizes", self.sizes, shapes)
+        else:
+            assert self.scales is not None
+            wanted = self.for_each_axis("scales", self.scales, np.ones_like(shapes)) * np.abs(span)
+        alignment = self.for_each_axis("alignment", self.alignment, np.zeros_like(shapes))
+        require(
+            (alignment >= 0) & (alignment <= 1),
+            lambda i: f"`alignment` must be from 0 to 1, got {of_sample(self.alignment, i)}",
+        )
+        rounding = _ROUNDINGS[self.size_rounding]
+        start, span, output = self.mapping(start, span, wanted, self.mode, rounding, alignment)
+        start, span, output = np.broadcast_arrays(start, span, output, shapes)[:3]
+        changed = np.flatnonzero(((start != 0) | (span != shapes) | (output != shapes)).any(axis=0))
+        first, end = (changed[0], changed[-1] + 1) if len(changed) else (0, 1)
+        if end - first > 3:
+            raise ValueError(f"only three neighbouring axes can be resized, not {changed.tolist()}")
+        resized = self._resampled(tensors, first, end, np.stack([start, span, output]))
+        return reshaped(resized, output.astype(np.int64), tensors.layout)
+
+    def _resampled(self, tensors: Value, first: int, end: int, mapping: Array) -> Value:
+        """The axes before and after those that change become frames and channels."""
+        shapes, mapping = tensors.shapes, mapping[:, :, first:end]
+        spatial = shapes[:, first:end]
+        if end - first == 1:  # as an image with one row
+            spatial = np.insert(spatial, 0, 1, axis=1)
+            mapping = np.insert(mapping, 0, [[0], [1], [1]], axis=2)
+        outer, inner = shapes[:, :first].prod(axis=1), shapes[:, end:].prod(axis=1)
+        layout = "FDHWC" if end - first == 3 else "FHWC"
+        images = reshaped(tensors, np.column_stack([outer, spatial, inner]), layout)
+        return self.resample(images, mapping[0], mapping[1], mapping[2], False)

@@ -1,20 +1,128 @@
-"""From the sizes and regions that users ask for to those that are resampled."""
+"""From a resize's arguments to the sizes, regions and filters that are resampled."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from stoker._core import kinds
-from stoker._core.arrays import Array
+from stoker._compute.provenance import holds_ids
+from stoker._compute.resample.plan import (
+    AREA,
+    CUBIC,
+    FINE_CUBIC,
+    FINE_LANCZOS,
+    LANCZOS,
+    LANCZOS_4,
+    LINEAR,
+    NEAREST,
+    SHARP_CUBIC,
+    TRIANGULAR,
+    AxisSampling,
+    Resample,
+    spatial_axes,
+    spatial_sizes,
+)
+from stoker._compute.take.plan import Take
+from stoker._core import argtypes
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
+from stoker._core.enums import DALIInterpType
 from stoker._core.errors import of_sample, require
-from stoker._core.schema import option, per_sample
-from stoker._operators.geometry.resampling import Resampling
+from stoker._core.operator import Operator
+from stoker._core.plan import Window
+from stoker._core.schema import no_effect, option, per_sample
+
+_LINEAR = DALIInterpType.INTERP_LINEAR
+# In source pixels, by DALIInterpType. The Gaussian ends abruptly, so its last bit decides whether
+# a pixel right at its edge counts.
+_RADII = np.array([0.5, 1, 2, 3, 1, 1 - 2**-23], np.float32)
+_ONE = np.array(1, np.float32)
+_NEAREST = np.array([[DALIInterpType.INTERP_NN.value]])
 
 LARGEST_SIZE = 2**24  # float32 positions cannot tell pixels apart beyond this
 _FARTHEST_REGION = 1000  # in sizes of the input; filters grow with the region
 _ORIGIN = np.zeros((1, 1), np.float32)
 _SMALLEST_SIZE = np.float32(1 / _FARTHEST_REGION)  # rounding it up to a pixel widens the region
 _SMALLEST_REGION = np.float32(1e-3)
+
+_TENT = LINEAR, 1.0
+# The filter and its radius.
+_FILTERS = {
+    "pillow": {
+        LINEAR: _TENT,
+        TRIANGULAR: _TENT,
+        CUBIC: (FINE_CUBIC, 2.0),
+        LANCZOS: (FINE_LANCZOS, 3.0),
+    },
+    "opencv": {
+        LINEAR: _TENT,
+        CUBIC: (SHARP_CUBIC, 2.0),
+        LANCZOS: (LANCZOS_4, 4.0),
+    },
+}
+_FILTERS["pillow-12"] = _FILTERS["pillow"]
+PILLOWS = ("pillow", "pillow-12")
+
+
+class Resampling(Operator):
+    interp_type = per_sample(
+        argtypes.INTERP_TYPE, _LINEAR, "The filter. For a mask, the default is INTERP_NN."
+    )
+    min_filter = per_sample(argtypes.INTERP_TYPE, None, "The filter for axes that shrink.")
+    mag_filter = per_sample(argtypes.INTERP_TYPE, None, "The filter for axes that do not shrink.")
+    antialias = option(
+        argtypes.BOOL, True, "Widen the filter when shrinking. Nearest never widens."
+    )
+    dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type: the input's, or FLOAT.")
+    minibatch_size = no_effect(argtypes.INT, 32)
+    temp_buffer_hint = no_effect(argtypes.INT, 0)
+
+    def output_type(self, images: Value) -> DType:
+        """Checks that the images can be resampled."""
+        dtype = images.dtype if self.dtype is None else self.dtype
+        if images.dtype.kind == "f" and images.dtype != _ONE.dtype:
+            raise ValueError(f"the input's type must be an integer or float32, not {images.dtype}")
+        if dtype not in (images.dtype, _ONE.dtype):
+            raise ValueError(f"`dtype` must be FLOAT or the input's {images.dtype}, not {dtype}")
+        shapes = images.shapes
+        if np.count_nonzero(shapes) < shapes.size:
+            is_empty_anyway = (shapes == 0)[:, [name not in "DHW" for name in images.layout]]
+            require(
+                (images.sizes > 0) | is_empty_anyway.any(axis=1),
+                lambda i: f"cannot resize a sample without pixels, of shape {shapes[i].tolist()}",
+            )
+        return dtype
+
+    def resample(
+        self, images: Value, start: Array, span: Array, sizes: Array, is_whole_input: bool
+    ) -> Resample:
+        """Maps the region from `start` to `start + span` onto `sizes`. All are float32."""
+        dtype = self.output_type(images)
+        step = span / sizes
+        shrinkage = np.abs(step)
+        filters = self._chosen_filters(shrinkage, self.interp_type[:, None])
+        for_ids = None if "interp_type" in self.given else self._chosen_filters(shrinkage, _NEAREST)
+        radius = _RADII.take(filters)
+        if self.antialias:
+            radius = radius * np.maximum(shrinkage, _ONE)
+        sampling = AxisSampling(start, step, filters, radius, is_whole_input, for_ids)
+        return Resample(images, sizes, sampling, dtype)
+
+    def _chosen_filters(self, shrinkage: Array, default: Array) -> Array:
+        filters = self._named_filters("interp_type", default)
+        if self.min_filter is None and self.mag_filter is None:
+            return filters
+        shrinking, growing = (self._named_filters(n, filters) for n in ("min_filter", "mag_filter"))
+        return np.where(shrinkage > 1, shrinking, growing)
+
+    def _named_filters(self, name: str, default: Array) -> Array:
+        if name not in self.given:
+            return default
+        codes = getattr(self, name)
+        require(
+            (codes >= 0) & (codes < len(_RADII)),
+            lambda i: f"`{name}` is {of_sample(codes, i)}, which is no DALIInterpType",
+        )
+        return codes[:, None]
 
 
 def nearest_whole(sizes: Array) -> Array:
@@ -29,22 +137,26 @@ def for_each_axis(name: str, values: Array, count: int) -> Array:
 
 class Sizing(Resampling):
     mode = option(
-        kinds.one_of("default", "stretch", "not_larger", "not_smaller"),
+        argtypes.one_of("default", "stretch", "not_larger", "not_smaller"),
         "default",
         "'default' scales an axis without a size by the mean factor of the others, and 'stretch' "
         "leaves it alone. The other two keep the proportions, and treat the sizes as bounds.",
     )
-    max_size = option(kinds.FLOATS, None, "A limit on the output: one for all axes, or one each.")
+    max_size = option(
+        argtypes.FLOATS, None, "A limit on the output: one for all axes, or one each."
+    )
     subpixel_scale = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         True,
         "When a size is rounded, keep the exact factor and adjust the region around its centre.",
     )
     roi_start = per_sample(
-        kinds.FLOATS, None, "Where the region begins, on each axis that is resized."
+        argtypes.FLOATS, None, "Where the region begins, on each axis that is resized."
     )
-    roi_end = per_sample(kinds.FLOATS, None, "Where it ends. An end before the start flips.")
-    roi_relative = option(kinds.BOOL, False, "The region is in fractions of the size, not pixels.")
+    roi_end = per_sample(argtypes.FLOATS, None, "Where it ends. An end before the start flips.")
+    roi_relative = option(
+        argtypes.BOOL, False, "The region is in fractions of the size, not pixels."
+    )
 
     def validate(self) -> None:
         super().validate()
@@ -124,3 +236,72 @@ class Sizing(Resampling):
         if limit is not None:
             factor = np.minimum(factor, (limit / region).min(axis=1, keepdims=True))
         return (factor * region).astype(np.float32)
+
+
+def check_filter(library: str, code: int, antialias: bool) -> None:
+    if code != NEAREST and code not in _FILTERS[library]:
+        raise ValueError(f"{library} has no filter like {DALIInterpType(code).name}")
+    if library in PILLOWS and not antialias and code != NEAREST:
+        raise ValueError("Pillow always antialiases; for resizing without, use `like='opencv'`")
+    if library == "opencv" and antialias and code != LINEAR:
+        raise ValueError("OpenCV antialiases only as INTER_AREA, which is INTERP_LINEAR here")
+
+
+def shorter_side_sizes(sizes: Array, shorter: Array, limit: float | None) -> Array:
+    """torchvision's rule, which truncates."""
+    least = sizes.min(axis=1, keepdims=True).clip(1)
+    output = np.floor(shorter.astype(np.float64)[:, None] * sizes / least)
+    if limit is not None:
+        most = output.max(axis=1, keepdims=True).clip(1)
+        output = np.where(most > limit, np.floor(limit * output / most), output)
+    return output
+
+
+def resized_like(
+    library: str, images: Value, output: Array, code: int | None, antialias: bool
+) -> Value:
+    """`output` has each image's (H, W). `code` is the filter, if the user has named one."""
+    for_ids = np.array([[NEAREST]]) if code is None else None
+    if code is None:
+        code = NEAREST if holds_ids(images) else LINEAR
+    axes, sizes = spatial_axes(images.layout), spatial_sizes(images)
+    if code == NEAREST:
+        window = Window.whole(images.shapes.copy())
+        window.extent[:, axes] = output
+        lists = [_nearest(library, *pair) for pair in zip(sizes.T, output.T, strict=True)]
+        return Take(images, window, lists=dict(zip(axes, lists, strict=True)))
+    step, origin = (sizes / output).astype(np.float32), np.zeros((1, 1), np.float32)
+    kind, radius = _FILTERS[library][code]
+    if library == "opencv":
+        kinds = np.array([[AREA if antialias else kind]])
+        radii = (step + 1) / 2 if antialias else np.full((1, 1), radius)
+        sampling = AxisSampling(origin, step, kinds, radii, True, for_ids)
+        return Resample(images, output, sampling, images.dtype)
+    # Pillow rounds and clamps between its passes, which shows wherever a filter overshoots.
+    # Since version 13 it takes the height first, if that loses over twice as many pixels.
+    lost = sizes - output
+    is_height_first = (lost[:, :1] > 2 * lost[:, 1:].clip(0)) & (library == "pillow")
+    first = is_height_first == np.array([True, False])
+    for is_moved in (first, ~first):
+        sizes = np.where(is_moved, output, sizes)
+        sampling = AxisSampling(
+            origin,
+            np.where(is_moved, step, 1),
+            np.where(is_moved, kind, LINEAR),
+            np.where(is_moved, radius * np.maximum(step, 1), 1),
+            True,
+        )
+        images = Resample(images, sizes, sampling, images.dtype, stops_at_edges=True)
+    return images
+
+
+def _nearest(library: str, sizes: Array, output: Array) -> Array:
+    """Each library's own arithmetic, since that decides between two equally near pixels."""
+    count = int(output.max(initial=0))
+    if library == "opencv":
+        positions = np.arange(count) * (1 / (output / sizes.clip(1)))[:, None]
+    else:
+        steps = np.repeat((sizes / output)[:, None], count, axis=1)
+        steps[:, :1] /= 2
+        positions = steps.cumsum(axis=1)
+    return np.minimum(positions.astype(np.int64), sizes[:, None] - 1)

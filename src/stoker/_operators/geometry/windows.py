@@ -1,21 +1,35 @@
-"""Arguments that choose a window, shared by the operators that crop and the decoders that do."""
+"""Arguments that choose a window, shared by the operators and decoders that crop or slice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.compose.plan import DRAW_WINDOWS_KERNEL, RANDOM_WINDOWS
+from stoker._core import argtypes
 from stoker._core.arrays import Array, address_of
+from stoker._core.batch import HostBatch
 from stoker._core.errors import of_sample, require
+from stoker._core.kernel import table_of
 from stoker._core.operator import Operator, Seeded
-from stoker._core.schema import option, per_sample
-from stoker._kernels import tables
-from stoker._kernels.library import kernel
-from stoker._plans.plan import Window
+from stoker._core.plan import Window
+from stoker._core.schema import Input, Needs, option, per_axis, per_sample
+from stoker._jit.loading import load
+from stoker._operators.tensors.axes import chosen_axes, in_alike_parts
 
 _LARGEST_EXTENT = 2.0**31
 _MOST_ATTEMPTS = 10_000
 _HALF = np.array(0.5)  # as an array, so that float32 is widened, and NumPy has nothing to convert
+
+SLICE_INPUTS = (
+    Input("anchor", "Where the window starts on each axis.", needs=Needs.DATA, optional=True),
+    Input("shape_input", "The window's extent on each axis.", needs=Needs.DATA, optional=True),
+)
+
+_STARTS = ("start", "rel_start")
+_ENDS = ("end", "rel_end", "shape", "rel_shape")
+_FARTHEST = 2.0**53
+_USUAL_LAYOUTS = {2: "HW", 3: "HWC", 4: "DHWC"}  # for `axis_names` on data that has none
 
 
 def round_half_away(values: Array) -> Array:
@@ -44,16 +58,16 @@ class FixedWindow(Operator):
     """A window of a given size, at a relative position."""
 
     crop = per_sample(
-        kinds.FLOATS, None, "The window's (H, W) or (D, H, W). Zero keeps an axis whole."
+        argtypes.FLOATS, None, "The window's (H, W) or (D, H, W). Zero keeps an axis whole."
     )
-    crop_d = per_sample(kinds.FLOAT, 0.0, "The window's depth, or its count of frames.")
-    crop_h = per_sample(kinds.FLOAT, 0.0, "The window's height; goes with `crop_w`.")
-    crop_w = per_sample(kinds.FLOAT, 0.0, "The window's width; goes with `crop_h`.")
-    crop_pos_x = per_sample(kinds.FLOAT, 0.5, "From 0 at the left edge to 1 at the right.")
-    crop_pos_y = per_sample(kinds.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
-    crop_pos_z = per_sample(kinds.FLOAT, 0.5, "From 0 at the front to 1 at the back.")
+    crop_d = per_sample(argtypes.FLOAT, 0.0, "The window's depth, or its count of frames.")
+    crop_h = per_sample(argtypes.FLOAT, 0.0, "The window's height; goes with `crop_w`.")
+    crop_w = per_sample(argtypes.FLOAT, 0.0, "The window's width; goes with `crop_h`.")
+    crop_pos_x = per_sample(argtypes.FLOAT, 0.5, "From 0 at the left edge to 1 at the right.")
+    crop_pos_y = per_sample(argtypes.FLOAT, 0.5, "From 0 at the top edge to 1 at the bottom.")
+    crop_pos_z = per_sample(argtypes.FLOAT, 0.5, "From 0 at the front to 1 at the back.")
     rounding = option(
-        kinds.one_of(*_ROUNDINGS),
+        argtypes.one_of(*_ROUNDINGS),
         "round",
         "How the window's start becomes whole. torchvision's `CenterCrop` uses 'half_even'.",
     )
@@ -124,12 +138,14 @@ class FixedWindow(Operator):
 class RandomWindow(Seeded):
     """A window of random area, aspect ratio and position."""
 
-    random_area = option(kinds.RANGE, [0.08, 1.0], "The window's share of the area, from and to.")
+    random_area = option(
+        argtypes.RANGE, [0.08, 1.0], "The window's share of the area, from and to."
+    )
     random_aspect_ratio = option(
-        kinds.RANGE, [0.75, 4 / 3], "The window's width over its height, from and to."
+        argtypes.RANGE, [0.75, 4 / 3], "The window's width over its height, from and to."
     )
     num_attempts = option(
-        kinds.at_least(1),
+        argtypes.at_least(1),
         10,
         f"Draws to try for a window that fits, up to {_MOST_ATTEMPTS}, before taking the largest "
         "one that is allowed.",
@@ -144,12 +160,136 @@ class RandomWindow(Seeded):
     def random_window(self, sizes: Array) -> Window:
         """For images of the given (H, W), a window on those two axes."""
         keys, sizes = self.streams().keys, np.ascontiguousarray(sizes, np.int64)
-        limits = (
-            min(self.num_attempts, _MOST_ATTEMPTS),
-            *self.random_area,
-            *self.random_aspect_ratio,
+        request = table_of(
+            RANDOM_WINDOWS,
+            1,
+            samples=len(sizes),
+            keys=address_of(keys),
+            attempts=min(self.num_attempts, _MOST_ATTEMPTS),
+            least_area=self.random_area[0],
+            most_area=self.random_area[1],
+            narrowest=self.random_aspect_ratio[0],
+            widest=self.random_aspect_ratio[1],
         )
-        request = np.array((len(sizes), address_of(keys), *limits), tables.RANDOM_WINDOWS)
         windows = np.empty((2, len(sizes), 2), np.int64)
-        kernel("draw_windows").call(address_of(request), address_of(sizes), address_of(windows))
+        load(DRAW_WINDOWS_KERNEL).call(address_of(request), address_of(sizes), address_of(windows))
         return Window(windows[0], windows[1])
+
+
+class SliceWindow(Operator):
+    """A window given by named arguments, or by `SLICE_INPUTS` after the operator's first input."""
+
+    axes = per_axis(
+        argtypes.INTS,
+        [1, 0],
+        "The axes that the coordinates are for; -1 is the last. Or `axis_names`.",
+    )
+    axis_names = option(argtypes.TEXT, "WH", "The axes that the coordinates are for, by letter.")
+    start = per_axis(argtypes.INTS, None, "The window's first index on each axis.")
+    rel_start = per_axis(argtypes.FLOATS, None, "`start`, as a share of the axis.")
+    end = per_axis(argtypes.INTS, None, "The index just past the window on each axis.")
+    rel_end = per_axis(argtypes.FLOATS, None, "`end`, as a share of the axis.")
+    shape = per_axis(argtypes.INTS, None, "The window's extent on each axis.")
+    rel_shape = per_axis(argtypes.FLOATS, None, "`shape`, as a share of the axis.")
+    normalized_anchor = option(
+        argtypes.BOOL, True, "Whether an `anchor` input of floats holds shares rather than indices."
+    )
+    normalized_shape = option(
+        argtypes.BOOL, True, "Whether a `shape_input` of floats holds shares rather than extents."
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        self.forbid_together("axes", "axis_names")
+        self.forbid_together(*_STARTS)
+        self.forbid_together(*_ENDS)
+        named = sorted(self.given & {*_STARTS, *_ENDS})
+        if named and self.input_count > 1:
+            raise ValueError(f"`{named[0]}` cannot be given with the anchor and shape inputs")
+        if not named and self.input_count != 1 + len(SLICE_INPUTS):
+            raise ValueError(
+                "a window is required: give both the anchor and shape inputs, or some of "
+                + ", ".join(f"`{name}`" for name in _STARTS + _ENDS)
+            )
+
+    def window(self, shapes: Array, layout: str, *inputs: HostBatch) -> Window:
+        """The window may reach outside the sample."""
+
+        def corners(part: SliceWindow, rows: slice) -> Array:
+            given = [
+                b.array() if rows.start is None else b.sample(rows.start)[None] for b in inputs
+            ]
+            return np.stack(part._window(shapes[rows], layout, given), axis=1)
+
+        both = in_alike_parts(self, corners)
+        return Window(both[:, 0].copy(), both[:, 1].copy())
+
+    def _window(self, shapes: Array, layout: str, inputs: list[Array]) -> Window:
+        axes = self._axes(shapes.shape[1], layout)
+        if inputs:
+            return window_on(axes, shapes, lambda sizes: self._from_inputs(sizes, *inputs))
+        given = {name: getattr(self, name) for name in _STARTS + _ENDS if name in self.given}
+        return window_on(axes, shapes, partial(named_corners, given))
+
+    def _axes(self, ndim: int, layout: str) -> Array:
+        names = self.axis_names if "axis_names" in self.given else None
+        axes = chosen_axes(self.axes, names, layout or _USUAL_LAYOUTS.get(ndim, ""), ndim)
+        return np.arange(ndim)[None] if axes is None or axes.shape[1] == 0 else axes
+
+    def _from_inputs(self, sizes: Array, anchor: Array, shape: Array) -> tuple[Array, Array]:
+        start, extent = (
+            _for_each_axis(declared.name, values, sizes, may_repeat=False)
+            for declared, values in zip(SLICE_INPUTS, (anchor, shape), strict=True)
+        )
+        if self.normalized_anchor and start.dtype.kind == "f":
+            start = start.astype(np.float64) * sizes
+        if self.normalized_shape and extent.dtype.kind == "f":
+            extent = extent.astype(np.float64) * sizes
+        return start, start.astype(np.float64) + extent
+
+
+def window_on(
+    axes: Array, shapes: Array, corners: Callable[[Array], tuple[Array, Array]]
+) -> Window:
+    """`corners` gives the start and end from the extents of `axes`. Other axes stay whole."""
+    chosen = np.arange(len(shapes))[:, None], axes
+    sizes = shapes[chosen]
+    first, last = np.broadcast_arrays(*corners(sizes), sizes)[:2]
+    require(
+        (first >= -_FARTHEST) & (first <= last) & (last <= _FARTHEST),
+        lambda i: f"a window cannot run from {first[i].tolist()} to {last[i].tolist()}",
+    )
+    start, extent = Window.whole(shapes.copy())
+    start[chosen] = round_half_away(first)
+    extent[chosen] = round_half_away(last) - start[chosen]
+    return Window(start, extent)
+
+
+def named_corners(arguments: Mapping[str, Array], sizes: Array) -> tuple[Array, Array]:
+    """From arguments named as those of `slice`, with or without "roi_"."""
+    given = {
+        name.replace("roi_", ""): _for_each_axis(name, values, sizes, may_repeat=True)
+        for name, values in arguments.items()
+    }
+    # The precision of each product is DALI's. It decides which way a half rounds.
+    absolute = {
+        name.removeprefix("rel_"): (
+            values * sizes.astype(np.float32) if name.startswith("rel_") else values
+        ).astype(np.float64)
+        for name, values in given.items()
+    }
+    first = absolute.get("start", np.zeros(1))
+    if "rel_start" in given and "rel_shape" in given:
+        return first, (given["rel_start"].astype(np.float64) + given["rel_shape"]) * sizes
+    if "shape" in absolute:
+        return first, first + absolute["shape"]
+    return first, absolute.get("end", sizes)
+
+
+def _for_each_axis(name: str, values: Array, sizes: Array, may_repeat: bool) -> Array:
+    values, count = values.reshape(len(values), -1), sizes.shape[1]
+    if values.shape[1] != count and not (may_repeat and values.shape[1] == 1):
+        raise ValueError(
+            f"`{name}` must have a value for each of {count} axes, got {values.shape[1]}"
+        )
+    return values

@@ -1,16 +1,112 @@
-"""Presents every kind of `source` as one function of the place in the stream."""
+"""Calls every kind of `source` in one way, and checks and copies what it returns."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
-from typing import Any, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
-from stoker._core import kinds
-from stoker._core.foreign import read_batch, read_sample
-from stoker._core.indices import SampleInfo
-from stoker._operators.inputs.receiving import counted
+from stoker._core import argtypes
+from stoker._core.argtypes import ArgType
+from stoker._core.arrays import DType
+from stoker._core.batch import Stored
+from stoker._core.enums import DALIDataType
+from stoker._device import exchange
+from stoker._device.batch import DeviceBatch
+from stoker._device.foreign import Sample, batch_of, check_layout, read_batch, read_sample
+from stoker._device.gpu import Gpu
 from stoker._stream.cursor import Position
+from stoker._stream.source import SampleInfo
+
+T = TypeVar("T")
+
+
+def for_each_output(kind: ArgType[T]) -> ArgType[T | list[T | None]]:
+    def parse_one(value: Any) -> T | None:
+        return None if value is None or value is DALIDataType.NO_TYPE else kind.parse(value)
+
+    def parse(value: Any) -> T | list[T | None]:
+        return list(map(parse_one, value)) if isinstance(value, list | tuple) else kind.parse(value)
+
+    return ArgType(f"{kind.label}, or a list with one for each output", parse)
+
+
+def of_output(declared: T | list[T | None] | None, output: int) -> T | None:
+    if isinstance(declared, list):
+        return declared[output] if output < len(declared) else None
+    return declared
+
+
+def check_entries(name: str, declared: object, outputs: int) -> None:
+    if isinstance(declared, list) and len(declared) > outputs:
+        raise ValueError(f"`{name}` has {len(declared)} entries for {outputs} outputs")
+
+
+def counted(returned: Any, count: int, supplier: str) -> Sequence[Any]:
+    found = len(returned) if hasattr(returned, "__len__") else None
+    if found != count:
+        kind = type(returned).__name__ + ("" if found is None else f" of {found}")
+        raise ValueError(f"{supplier} must supply {count} outputs, got {kind}")
+    return returned
+
+
+@dataclass
+class Form:
+    """What one output's batches look like: as declared, and otherwise as the first one did."""
+
+    dtype: DType | None = None
+    ndim: int | None = None
+    layout: str | None = None
+
+    def admit(self, batch: Stored, layout: str) -> Stored:
+        if self.dtype is not None and batch.dtype != self.dtype:
+            raise TypeError(f"the data must have type {self.dtype}, got {batch.dtype}")
+        if self.ndim is not None and batch.ndim != self.ndim:
+            raise ValueError(f"the samples must have {self.ndim} dimensions, got {batch.ndim}")
+        check_layout(layout, batch.ndim)
+        if self.layout is not None and layout != self.layout:
+            raise ValueError(f"the data must have layout {self.layout!r}, got {layout!r}")
+        self.dtype, self.ndim, self.layout = batch.dtype, batch.ndim, layout
+        return batch.relabelled(layout)
+
+
+class Receiver(NamedTuple):
+    """`stream` is the one that writes data on a GPU, if that is known."""
+
+    gpu: Gpu | None
+    stream: int | None
+    copies: bool = True
+
+    def view(self, data: Any) -> Stored:
+        if self.gpu is not None and exchange.is_on_gpu(data):
+            return exchange.read_batch(data, self.gpu, self.stream)
+        return read_batch(data)
+
+    def sample(self, item: Any) -> Sample | Stored:
+        """A callback may return the same buffer for each sample."""
+        if self.gpu is not None and exchange.is_on_gpu(item):
+            return self.owned(exchange.read_sample(item, self.gpu, self.stream))
+        sample = read_sample(item)
+        return sample._replace(array=sample.array.copy()) if self.copies else sample
+
+    def owned(self, batch: Stored) -> Stored:
+        if not self.copies:
+            # An exclusive one would be handed out as an output.
+            return batch.changed(exclusive=False) if batch.exclusive else batch
+        if not isinstance(batch, DeviceBatch):
+            return batch.copy()
+        owned = batch.copy(self.gpu, self.stream)
+        if self.stream is None:  # nothing else keeps the user from overwriting it too early
+            owned.synchronize()
+        return owned
+
+
+def joined(samples: Sequence[Any]) -> Stored:
+    """Of what `Receiver.sample` returned."""
+    on_gpu = [isinstance(sample, DeviceBatch) for sample in samples]
+    if any(on_gpu) != all(on_gpu):
+        raise ValueError("the samples of a batch must all be on the host, or all on the GPU")
+    return exchange.joined(samples) if any(on_gpu) else batch_of(samples)
 
 
 def _source(value: Any) -> Any:
@@ -21,12 +117,12 @@ def _source(value: Any) -> Any:
 
 def _cycle(value: Any) -> str:
     if isinstance(value, str):
-        return kinds.one_of("no", "quiet", "raise").parse(value)
-    return "quiet" if kinds.BOOL.parse(value) else "no"
+        return argtypes.one_of("no", "quiet", "raise").parse(value)
+    return "quiet" if argtypes.BOOL.parse(value) else "no"
 
 
-SOURCE = kinds.Kind("a callable, an iterable or a generator function", _source)
-CYCLE = kinds.Kind("bool, 'no', 'quiet' or 'raise'", _cycle)
+SOURCE = argtypes.ArgType("a callable, an iterable or a generator function", _source)
+CYCLE = argtypes.ArgType("bool, 'no', 'quiet' or 'raise'", _cycle)
 
 
 def is_generator_function(source: Any) -> bool:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array, address_of
-from stoker._core.batch import Batch
-from stoker._core.convert import saturate
+from stoker._core.batch import HostBatch
 from stoker._core.enums import DALI_TYPES, stored_type
-from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
+from stoker._core.scalars import saturate
 from stoker._core.schema import REQUIRED, option
+from stoker._device.foreign import check_layout
 
 # As in DALI, constants are at most 32 bits wide unless a type is asked for.
 _NARROWED = {"i": np.int32, "u": np.uint32, "f": np.float32}
@@ -31,7 +31,7 @@ def _array(value: Any) -> Array:
     return array
 
 
-ARRAY = kinds.Kind("a number or an array", _array)
+ARRAY = argtypes.ArgType("a number or an array", _array)
 
 
 def _narrowed(array: Array) -> Array:
@@ -43,13 +43,13 @@ def _narrowed(array: Array) -> Array:
 
 
 class _Repeating(Operator):
-    dtype = option(kinds.TENSOR_TYPE, None, "The output's type, reached as by `cast`.")
+    dtype = option(argtypes.TENSOR_TYPE, None, "The output's type, reached as by `cast`.")
     shape = option(
-        kinds.list_of(kinds.at_least(0)),
+        argtypes.list_of(argtypes.at_least(0)),
         None,
         "The output's shape, which needs one value for each element or one for all.",
     )
-    layout = option(kinds.TEXT, "", "The output's layout.")
+    layout = option(argtypes.TEXT, "", "The output's layout.")
 
     def hold(self, values: Array) -> None:
         shape = values.shape if self.shape is None else self.shape
@@ -61,11 +61,11 @@ class _Repeating(Operator):
         self._tensor = np.empty(shape, values.dtype)
         self._tensor.reshape(-1)[:] = values.ravel()
 
-    def plan(self) -> Batch:
+    def plan(self) -> HostBatch:
         tensor, count = self._tensor, self.iteration.size
         shapes = np.full((count, tensor.ndim), tensor.shape, np.int64)
         addresses = np.full(count, address_of(tensor), np.int64)
-        return Batch(tensor.dtype, shapes, addresses, tensor, self.layout)
+        return HostBatch(tensor.dtype, shapes, addresses, tensor, self.layout)
 
 
 class ArrayConstant(_Repeating, name="_constant"):
@@ -80,8 +80,8 @@ class ArrayConstant(_Repeating, name="_constant"):
 class Constant(_Repeating, name="constant"):
     """Repeats one tensor for every sample. `types.Constant` does the same for any array."""
 
-    fdata = option(kinds.FLOATS, None, "The elements in C order, which are FLOAT by default.")
-    idata = option(kinds.INTS, None, "The elements in C order, which are INT32 by default.")
+    fdata = option(argtypes.FLOATS, None, "The elements in C order, which are FLOAT by default.")
+    idata = option(argtypes.INTS, None, "The elements in C order, which are INT32 by default.")
 
     def validate(self) -> None:
         self.forbid_together("fdata", "idata")

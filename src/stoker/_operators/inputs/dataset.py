@@ -9,34 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.calls.plan import call_in_order, sample_error
+from stoker._compute.provenance import A_MASK, MaskSources, are_masks
+from stoker._core import argtypes
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Value
-from stoker._core.cancelling import check_wanted
+from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import SampleError
-from stoker._core.foreign import Sample, batch_of, read_array, read_sample
-from stoker._core.forking import at_fork
 from stoker._core.schema import REQUIRED, option
-from stoker._engine.crews.delegate import Delegate, Delegating
-from stoker._engine.crews.work import (
+from stoker._device.foreign import Sample, batch_of, read_array, read_sample
+from stoker._engine.python_workers.pool import UsesWorkerPool, WorkerPool
+from stoker._engine.python_workers.work import (
     POLL_SECONDS,
     START_METHOD,
-    CrewSettings,
-    Failure,
     Places,
     Work,
+    WorkerFailure,
+    WorkerSettings,
 )
-from stoker._formats import storage
-from stoker._operators.inputs.receiving import (
+from stoker._io import storage
+from stoker._operators.inputs.callbacks import (
     Form,
     check_entries,
     counted,
     for_each_output,
     of_output,
 )
-from stoker._plans.calls import call_in_order, sample_error
-from stoker._plans.provenance import A_MASK, MaskSources, are_masks
-from stoker._stream.reader import Reader
+from stoker._stream.reader import ReaderOperator
+from stoker._util.forking import at_fork
+from stoker._util.threads import check_wanted
 
 _LONGEST_ITEM = 120  # seconds, for which other data sets wait
 
@@ -50,8 +50,8 @@ def _dataset(value: Any) -> Any:
 
 
 # Not even a list is plain data, since its tuples would not come back as tuples.
-_DATASET = kinds.Kind(
-    "an object with `__len__` and `__getitem__`", _dataset, unparse=kinds.not_data
+_DATASET = argtypes.ArgType(
+    "an object with `__len__` and `__getitem__`", _dataset, unparse=argtypes.not_data
 )
 
 
@@ -107,7 +107,7 @@ class _Names:
         return f"dataset[{self.records[sample]}]"
 
 
-class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
+class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
     """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
@@ -126,21 +126,21 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
         "It is indexed with the numbers below its length, in any order.",
     )
     num_outputs = option(
-        kinds.between(1, kinds.MOST_OUTPUTS),
+        argtypes.between(1, argtypes.MOST_OUTPUTS),
         None,
         "Each item is a tuple of that many parts; a list is returned.",
     )
     fields = option(
-        kinds.TEXTS, None, "Each item is a mapping, and these keys give the list of outputs."
+        argtypes.TEXTS, None, "Each item is a mapping, and these keys give the list of outputs."
     )
-    layout = option(for_each_output(kinds.TEXT), None, "The layout that the data is given.")
+    layout = option(for_each_output(argtypes.TEXT), None, "The layout that the data is given.")
     num_workers = option(
-        kinds.between(0, kinds.MOST_WORKERS),
+        argtypes.between(0, argtypes.MOST_WORKERS),
         0,
         "The Python workers that index the data set. With 0, one thread does, an item at a time.",
     )
     persistent_workers = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Keep the workers from one epoch to the next. Processes then never see the changes that "
         "the program makes to the data set.",
@@ -149,7 +149,7 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
         START_METHOD, None, "How they start: by default as `py_start_method` says, or by 'fork'."
     )
     prefetch_queue_depth = option(
-        kinds.between(0, kinds.MOST_PREFETCHED), 2, "The batches that they make ahead."
+        argtypes.between(0, argtypes.MOST_PREFETCHED), 2, "The batches that they make ahead."
     )
 
     @property
@@ -169,7 +169,7 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._forms = [Form() for _ in range(self.output_count)]
-        self._hired: list[Delegate | None] = []  # outside a pipeline; shared by this one's copies
+        self._hired: list[WorkerPool | None] = []  # outside a pipeline; shared by this one's copies
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Items:
@@ -183,17 +183,17 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
         if delegate := self.delegate or (self._hired and self._hired[0]):
             delegate.refresh(restarts=not self.persistent_workers)
 
-    def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
+    def start_workers(self, settings: WorkerSettings, max_batch_size: int) -> WorkerPool | None:
         if self.num_workers == 0:
             return None
         items, ahead = self.list_records(), self.prefetch_queue_depth
         work = Work(items, self.output_count, True, max_batch_size, ahead)
         method = self.start_method or settings.start_method
-        return Delegate(work, CrewSettings(self.num_workers, method, settings.pickler))
+        return WorkerPool(work, WorkerSettings(self.num_workers, method, settings.pickler))
 
     def read(self, index: _Items, records: Array) -> tuple[Value, ...]:
         if self.delegate is None and not self._hired:
-            self._hired.append(self.start_workers(CrewSettings(), self._batch_size))
+            self._hired.append(self.start_workers(WorkerSettings(), self._batch_size))
         delegate, names = self.delegate or self._hired[0], _Names(records)
         try:
             batches = self._from_workers(delegate) if delegate else _one_by_one(index, records)
@@ -207,12 +207,12 @@ class Dataset(Reader[_Items], Delegating, name="readers.dataset"):
             outputs[-1].sources = MaskSources(names) if is_mask else batch.sources or names
         return tuple(outputs)
 
-    def _from_workers(self, delegate: Delegate) -> Sequence[Batch]:
+    def _from_workers(self, delegate: WorkerPool) -> Sequence[HostBatch]:
         readings = self.reading, *islice(self.reading.upcoming(), delegate.work.ahead)
         orders: dict[Hashable, Places] = {
             (it.key, it.records.tobytes()): it.records for it in readings
         }
-        if isinstance(outcome := delegate.get(orders), Failure):
+        if isinstance(outcome := delegate.get(orders), WorkerFailure):
             raise sample_error(*outcome)
         return outcome
 
@@ -250,7 +250,7 @@ _turns = _Turns()
 at_fork(after_in_child=_turns.__init__)  # type: ignore[misc]
 
 
-def _one_by_one(items: _Items, records: Array) -> Sequence[Batch]:
+def _one_by_one(items: _Items, records: Array) -> Sequence[HostBatch]:
     def copied(sample: int) -> list[Sample]:
         return [part._replace(array=part.array.copy()) for part in items(records[sample])]
 

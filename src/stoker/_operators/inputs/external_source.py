@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.views import take_samples
+from stoker._core import argtypes
 from stoker._core.batch import Stored
-from stoker._core.foreign import check_layout
-from stoker._core.indices import BatchInfo
 from stoker._core.schema import no_effect, option
 from stoker._device.driver import stream_handle
+from stoker._device.foreign import check_layout
 from stoker._device.gpu import Gpu
-from stoker._engine.crews.delegate import Delegate, Delegating
-from stoker._engine.crews.work import CrewSettings, Failure, Places, Work, call_each
+from stoker._engine.python_workers.pool import UsesWorkerPool, WorkerPool
+from stoker._engine.python_workers.work import (
+    Places,
+    Work,
+    WorkerFailure,
+    WorkerSettings,
+    call_each,
+)
 from stoker._operators.inputs import callbacks
-from stoker._operators.inputs.receiving import (
+from stoker._operators.inputs.callbacks import (
     Form,
     Receiver,
     check_entries,
@@ -24,9 +30,8 @@ from stoker._operators.inputs.receiving import (
     joined,
     of_output,
 )
-from stoker._plans.views import take_samples
 from stoker._stream.cursor import Step
-from stoker._stream.source import Source
+from stoker._stream.source import BatchInfo, Source
 
 _MOST_AHEAD = 16
 
@@ -35,7 +40,7 @@ def _stream(value: Any) -> int | None:
     return None if isinstance(value, int) and value < 0 else stream_handle(value)
 
 
-class ExternalSource(Source, Delegating, name="external_source"):
+class ExternalSource(Source, UsesWorkerPool, name="external_source"):
     """Brings in data from Python: from `source` or, without one, from `Pipeline.feed_input`.
 
     A batch is a list of samples, an array whose first axis counts samples, or a tensor list. It
@@ -56,7 +61,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
         "`BatchInfo` or a `SampleInfo`; only such a source can resume from a checkpoint.",
     )
     num_outputs = option(
-        kinds.between(1, kinds.MOST_OUTPUTS),
+        argtypes.between(1, argtypes.MOST_OUTPUTS),
         None,
         "If given, even as 1, `source` supplies a tuple of that many items; a list is returned.",
     )
@@ -66,42 +71,46 @@ class ExternalSource(Source, Delegating, name="external_source"):
         "What follows the end of an iterable or a generator function: 'quiet' or True starts it "
         "again, and 'raise' ends the epoch first.",
     )
-    layout = option(for_each_output(kinds.TEXT), None, "The layout that the data is given.")
-    dtype = option(for_each_output(kinds.ELEMENT_TYPE), None, "The type that the data must have.")
-    ndim = option(for_each_output(kinds.at_least(0)), None, "The rank that samples must have.")
-    batch = option(kinds.BOOL, True, "False: `source` supplies one sample at a time.")
-    batch_info = option(kinds.BOOL, False, "Give `source` a `BatchInfo` in place of a number.")
-    repeat_last = option(kinds.BOOL, False, "Use the last batch fed again if there is no new one.")
+    layout = option(for_each_output(argtypes.TEXT), None, "The layout that the data is given.")
+    dtype = option(
+        for_each_output(argtypes.ELEMENT_TYPE), None, "The type that the data must have."
+    )
+    ndim = option(for_each_output(argtypes.at_least(0)), None, "The rank that samples must have.")
+    batch = option(argtypes.BOOL, True, "False: `source` supplies one sample at a time.")
+    batch_info = option(argtypes.BOOL, False, "Give `source` a `BatchInfo` in place of a number.")
+    repeat_last = option(
+        argtypes.BOOL, False, "Use the last batch fed again if there is no new one."
+    )
     parallel = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Call `source` in the pipeline's Python workers. They share the calls of a callable that "
         "has a parameter; one of them runs any other source. The data must be on the host.",
     )
     no_copy = option(
-        kinds.BOOL,
+        argtypes.BOOL,
         False,
         "Use the data in place. It must not change until its batch's outputs have been returned.",
     )
     prefetch_queue_depth = option(
-        kinds.between(0, kinds.MOST_PREFETCHED),
+        argtypes.between(0, argtypes.MOST_PREFETCHED),
         None,
         "The batches that a parallel source makes ahead: by default 2 or, if it gives whole "
         "batches, one for each worker up to 16. With 0, as for a camera, any source is asked for a "
         "batch only when `run` wants that batch.",
     )
     bytes_per_sample_hint = option(
-        kinds.list_of(kinds.at_least(0)),
+        argtypes.list_of(argtypes.at_least(0)),
         0,
         "The shared memory that a parallel source sets aside for a sample before it has seen any.",
     )
     cuda_stream = option(
-        kinds.Kind("a CUDA stream", _stream),
+        argtypes.ArgType("a CUDA stream", _stream),
         None,
         "The stream that writes data on a GPU. The data is copied there, and the call does not "
         "wait. Without it, or with -1, the call waits until the data has been copied.",
     )
-    use_copy_kernel = no_effect(kinds.BOOL, False)
+    use_copy_kernel = no_effect(argtypes.BOOL, False)
 
     gpu: Gpu | None = None  # set by the engine, if this source is placed there
 
@@ -143,7 +152,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
     def _new_callback(self) -> callbacks.Callback:
         return callbacks.Callback(self.source, self.cycle, self.num_outputs)
 
-    def start_workers(self, settings: CrewSettings, max_batch_size: int) -> Delegate | None:
+    def start_workers(self, settings: WorkerSettings, max_batch_size: int) -> WorkerPool | None:
         if not self.parallel or settings.workers == 0:
             return None
         callback, ahead = self._new_callback(), self.prefetch_queue_depth
@@ -159,7 +168,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
             has_state=callback.has_state,
             bytes_hint=max(self.bytes_per_sample_hint, default=0),
         )
-        return Delegate(work, settings)
+        return WorkerPool(work, settings)
 
     def prepare(self, max_batch_size: int) -> None:
         super().prepare(max_batch_size)
@@ -227,7 +236,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
             later = chain.from_iterable(map(self._calls, step.upcoming()))
             ahead = islice(chain(calls.items(), later), 1 + self.delegate.work.ahead)
             batches = self.delegate.get(dict(ahead))
-        if isinstance(batches, Failure):
+        if isinstance(batches, WorkerFailure):
             try:
                 raise self._explained(batches, step)
             finally:
@@ -258,7 +267,7 @@ class ExternalSource(Source, Delegating, name="external_source"):
             ((at.epoch, n), [BatchInfo(n, at.epoch) if self.batch_info else n]) for n in numbers
         ]
 
-    def _call(self, places: Places, key: Hashable) -> Sequence[Stored] | Failure:
+    def _call(self, places: Places, key: Hashable) -> Sequence[Stored] | WorkerFailure:
         callback, receiver = self._callback, self._receiver
         begun = self._begun if self._begun[0] == key else (key, {}, {})
         _, drawn, received = begun
@@ -278,13 +287,13 @@ class ExternalSource(Source, Delegating, name="external_source"):
 
         rows = call_each(row, range(len(places)))
         try:
-            if isinstance(rows, Failure):
+            if isinstance(rows, WorkerFailure):
                 return rows
             return rows[0] if self.batch else list(map(joined, zip(*rows, strict=True)))
         finally:
             del rows
 
-    def _explained(self, failure: Failure, step: Step) -> BaseException:
+    def _explained(self, failure: WorkerFailure, step: Step) -> BaseException:
         (sample, error), position = failure, step.position
         where = f"batch {position.iteration} of epoch {position.epoch}"
         if not self.batch:

@@ -1,4 +1,4 @@
-"""The reader of whole files with labels."""
+"""Reading whole files: with labels, or by names that the graph computes."""
 
 import hashlib
 import os
@@ -7,21 +7,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.files.plan import FetchFiles, ReadFiles, SizeEstimate
+from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
-from stoker._core.batch import Batch, Value
-from stoker._core.class_numbers import Numbering
-from stoker._core.schema import option
-from stoker._formats import storage
-from stoker._formats.file_list import read_file_list
-from stoker._formats.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles
-from stoker._formats.labels.columns import Labels
-from stoker._formats.labels.tables import LabelTable
-from stoker._formats.ragged import Ragged
-from stoker._formats.tables.json_lines import is_json_lines
+from stoker._core.batch import HostBatch, Value
+from stoker._core.errors import SampleError
+from stoker._core.operator import Operator
+from stoker._core.schema import Input, Needs, no_effect, option
+from stoker._io import storage
+from stoker._io.class_numbers import Numbering
+from stoker._io.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles
+from stoker._io.labels import Labels
+from stoker._io.packed import PathTable, Ragged
+from stoker._io.tables.file_list import read_file_list
+from stoker._io.tables.labels import LabelTable
+from stoker._io.tables.reading import is_json_lines
 from stoker._operators.readers import labelling
-from stoker._operators.readers.listed import NAMES, ListedFiles, WholeFiles, check_listing
-from stoker._operators.readers.traced import TracedReader, as_batch
+from stoker._operators.readers.base import (
+    NAMES,
+    ListedFiles,
+    TracedReader,
+    WholeFiles,
+    as_batch,
+    check_listing,
+)
 
 
 @dataclass(frozen=True)
@@ -52,10 +61,10 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     """
 
     file_root = option(
-        kinds.TEXT, None, "The folder to list, or in which to find the names that are given."
+        argtypes.TEXT, None, "The folder to list, or in which to find the names that are given."
     )
     file_list = option(
-        kinds.TEXT,
+        argtypes.TEXT,
         None,
         "A text file with a name and a label on each line, parted by spaces, a tab, a comma or a "
         "semicolon. Without `file_root`, names are taken from the folder that it is in.",
@@ -76,7 +85,7 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         "columns after the file's, in order.",
     )
     name_column = option(
-        kinds.TEXT,
+        argtypes.TEXT,
         None,
         "The title of the file names. By default the one that is like 'file_name' or 'path'.",
     )
@@ -91,12 +100,12 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         "They are for class folders, or labels that are text. By default, those that occur, sorted."
     )
     file_filters = option(
-        kinds.TEXTS,
+        argtypes.TEXTS,
         [*IMAGE_PATTERNS, *SOUND_PATTERNS],
         "When `file_root` is listed, keep the files whose names match one of these shell patterns.",
     )
     dir_filters = labelling.dir_filters_option()
-    case_sensitive_filter = option(kinds.BOOL, False, "Make the filters tell `A` from `a`.")
+    case_sensitive_filter = option(argtypes.BOOL, False, "Make the filters tell `A` from `a`.")
 
     @property
     def output_count(self) -> int:
@@ -185,7 +194,38 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             if isinstance(labels.values, Ragged):
                 outputs.append(as_batch(labels.values.take(records), None))
             else:
-                outputs.append(Batch.of_array(labels.values[records]))
+                outputs.append(HostBatch.of_array(labels.values[records]))
         if self.file_names or self.record_indices:
             outputs += self.traces(contents.files, records)
         return tuple(outputs)
+
+
+class Read(Operator, name="io.file.read"):
+    """Reads the file that each sample names. Relative names are taken from the working folder."""
+
+    inputs = (Input("filepaths", "Each a path or a URL, as a vector of bytes.", needs=Needs.DATA),)
+    devices = ("cpu",)
+
+    dont_use_mmap = no_effect(argtypes.BOOL, False, "Files are never mapped into memory.")
+    use_o_direct = no_effect(
+        argtypes.BOOL, False, "Files are always read through the system's cache."
+    )
+
+    def validate(self) -> None:
+        self._estimate = SizeEstimate()
+
+    def plan(self, paths: HostBatch) -> Value:
+        if paths.dtype not in (np.uint8, np.int8) or paths.ndim != 1:
+            raise TypeError(
+                "each path must be a vector of bytes, as np.frombuffer(os.fsencode(path), 'u1') "
+                f"gives; got {paths.ndim}-dimensional {paths.dtype}"
+            )
+        names = [sample.tobytes() for sample in paths.samples()]
+        for sample, name in enumerate(names):
+            if not name or b"\0" in name:
+                raise SampleError(sample, f"{name!r} is not a path")
+        table = PathTable.of_names(names)
+        files = table.select(np.arange(len(names)), ".")
+        if table.has_urls:
+            return FetchFiles(files, storage.Fetcher())
+        return ReadFiles(files, self._estimate)

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.errors import suggestion
 from stoker._core.schema import Argument, option
-from stoker._formats.folders import Classes, NameFilter, check_classes, list_classes
-from stoker._formats.labels.classes import find_labels, refuse_twins
-from stoker._formats.labels.columns import TEXT, Labels, is_text, labels_of
-from stoker._formats.labels.tables import LabelTable, Output
-from stoker._formats.text import of_file_name
+from stoker._io.folders import Classes, NameFilter, check_classes, list_classes
+from stoker._io.labels import TEXT, Labels, find_labels, is_text, labels_of, refuse_twins
+from stoker._io.tables.labels import LabelTable, Output
+from stoker._io.text import of_file_name
 
 ClassNames = list[str] | dict[str, list[str]]  # for the first column with classes, or by title
 
@@ -34,18 +33,18 @@ def _labels(value: Any) -> list[Any] | Array:
 
 def _columns(value: Any) -> list[str | list[str]]:
     items = [value] if isinstance(value, str) else list(value)
-    columns = [item if isinstance(item, str) else kinds.TEXTS.parse(item) for item in items]
+    columns = [item if isinstance(item, str) else argtypes.TEXTS.parse(item) for item in items]
     if [] in columns:
         raise ValueError("has an empty list in it")
     return columns
 
 
 def _type(value: Any) -> DType:
-    return TEXT if value is DALIDataType.STRING else kinds.ELEMENT_TYPE.parse(value)
+    return TEXT if value is DALIDataType.STRING else argtypes.ELEMENT_TYPE.parse(value)
 
 
 def _class_names(value: Any) -> list[str]:
-    names = kinds.TEXTS.parse(value)
+    names = argtypes.TEXTS.parse(value)
     if not names:
         raise ValueError("is empty")
     for name, count in Counter(names).items():
@@ -57,18 +56,18 @@ def _class_names(value: Any) -> list[str]:
 def _class_names_by_column(value: Any) -> ClassNames:
     if not isinstance(value, Mapping):
         return _class_names(value)
-    return {kinds.TEXT.parse(title): _class_names(names) for title, names in value.items()}
+    return {argtypes.TEXT.parse(title): _class_names(names) for title, names in value.items()}
 
 
 _CLASSES_DOC = "The classes in the order of their labels, as `Pipeline.class_names` gives."
 
 
 def class_names_option(default: str) -> Argument[list[str] | None]:
-    return option(replace(kinds.TEXTS, parse=_class_names), None, f"{_CLASSES_DOC} {default}")
+    return option(replace(argtypes.TEXTS, parse=_class_names), None, f"{_CLASSES_DOC} {default}")
 
 
 def column_classes_option(default: str) -> Argument[ClassNames | None]:
-    kind = kinds.Kind("list of str, or dict of them", _class_names_by_column)
+    kind = argtypes.ArgType("list of str, or dict of them", _class_names_by_column)
     return option(kind, None, f"{_CLASSES_DOC} {default} A dict has them by column.")
 
 
@@ -77,12 +76,12 @@ def dir_filters_option() -> Argument[list[str] | None]:
         "When `file_root` is listed, keep the folders that match one of these shell patterns, and "
         "leave out any files beside them. '*' accepts a root that is otherwise in doubt."
     )
-    return option(kinds.TEXTS, None, doc)
+    return option(argtypes.TEXTS, None, doc)
 
 
 def suffix_option() -> Argument[str]:
     doc = "What to add to each name in `file_list`, such as '.png' for ids without an extension."
-    return option(kinds.TEXT, "", doc)
+    return option(argtypes.TEXT, "", doc)
 
 
 def check_titles(class_names: ClassNames | None, columns: Sequence[Output]) -> None:
@@ -93,10 +92,10 @@ def check_titles(class_names: ClassNames | None, columns: Sequence[Output]) -> N
             raise ValueError(f"`class_names` has the key {title!r}, which is no column.{hint}")
 
 
-LABELS = kinds.Kind("list or array", _labels)
-COLUMNS = kinds.Kind("str, or list of str and lists of str", _columns)
+LABELS = argtypes.ArgType("list or array", _labels)
+COLUMNS = argtypes.ArgType("str, or list of str and lists of str", _columns)
 TYPES = replace(
-    kinds.list_of(kinds.Kind("DALIDataType", _type)),
+    argtypes.list_of(argtypes.ArgType("DALIDataType", _type)),
     unparse=lambda types: [DALI_TYPES.get(each, DALIDataType.STRING) for each in types],
 )
 

@@ -1,46 +1,139 @@
-"""Several readers as one."""
+"""Several readers as one, with one label for each class."""
 
 import copy
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute.views import take_samples
+from stoker._core import argtypes
 from stoker._core.arrays import Array
-from stoker._core.batch import Stored, Value
-from stoker._core.class_numbers import Numbering
+from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.errors import PipelineError, SampleError
-from stoker._core.lazy import lazy
 from stoker._core.schema import REQUIRED, option
 from stoker._graph.nodes import DataNode
+from stoker._io.class_numbers import Numbering
+from stoker._io.labels import labels_by_name, refuse_twins, renumbered
 from stoker._operators.readers.labelling import class_names_option
-from stoker._operators.readers.mixed_classes import MixedClasses
-from stoker._plans.views import take_samples
 from stoker._stream.cursor import Reading
 from stoker._stream.groups import Interleaved
-from stoker._stream.reader import Index, Reader
+from stoker._stream.reader import Index, ReaderOperator
 from stoker._stream.samplers import ClassBalanced, Sampler
+from stoker._util.lazy import lazy
+
+_LOCATION = "the sources of the mix"
 
 _BATCHES_AHEAD = 256  # that are searched for the records of a source, which may be rare
 
 
+@dataclass
+class MixedClasses:
+    """The mix's own numberings, and the tables that turn its sources' labels into them."""
+
+    numberings: list[Numbering] = field(default_factory=list)
+    tables: dict[tuple[int, int], Array] = field(default_factory=dict)  # by source and output
+
+    @classmethod
+    def of(
+        cls, sources: Sequence[tuple[ReaderOperator[Any], list[int]]], stated: Sequence[str] | None
+    ) -> "MixedClasses":
+        """Takes each reader with its chosen outputs. `stated` is for the first that has classes."""
+        mixed, for_output = cls(), stated
+        for place in range(len(sources[0][1])):
+            own = [_numbering(reader, outputs[place]) for reader, outputs in sources]
+            folders = [_sole_class(reader, outputs[place]) for reader, outputs in sources]
+            named = [numbering for numbering in own if numbering]
+            if not (named or (for_output and any(folders))):
+                continue
+            # COCO's masks hold the same labels as its boxes.
+            same = next((n for n in mixed.numberings if _is_shared(n, sources, own)), None)
+            common = same or _common(named, for_output)
+            mixed.numberings.append(replace(common, outputs=(place,)))
+            for_output = None
+            for source, numbering in enumerate(own):
+                if numbering := numbering or folders[source]:
+                    table = labels_by_name(numbering.names, common.names, numbering.location)
+                    if (table != np.arange(len(table))).any():
+                        mixed.tables[source, place] = table
+            is_renumbered = any(each.names != common.names[: len(each.names)] for each in named)
+            has_numbers = not all(a or b for a, b in zip(own, folders, strict=True))
+            if is_renumbered and has_numbers and not common.is_stated:
+                raise ValueError(
+                    "the sources number their classes differently, and one has labels without "
+                    "names; say with `class_names` which class each of its labels stands for"
+                )
+        if for_output is not None:
+            mixed.numberings.append(Numbering(tuple(for_output), (), _LOCATION, is_stated=True))
+        return mixed
+
+    def renumbered(self, source: int, outputs: list[Stored]) -> list[Stored]:
+        """Returns a source's outputs with the mix's labels."""
+        return [
+            _looked_up(batch, self.tables[source, at]) if (source, at) in self.tables else batch
+            for at, batch in enumerate(outputs)
+        ]
+
+
+def _numbering(reader: ReaderOperator[Any], output: int) -> Numbering | None:
+    numberings = reader.numberings(reader.records())
+    return next((each for each in numberings if output in each.outputs), None)
+
+
+def _sole_class(reader: ReaderOperator[Any], output: int) -> Numbering | None:
+    """A folder without class folders has the label 0. Beside named classes, it must be one."""
+    folder: Numbering | None = getattr(reader.records(), "sole_class", None)
+    return folder if folder and output in folder.outputs else None
+
+
+def _is_shared(
+    earlier: Numbering,
+    sources: Sequence[tuple[ReaderOperator[Any], list[int]]],
+    own: Sequence[Numbering | None],
+) -> bool:
+    pairs = zip(sources, own, strict=True)
+    return any(it and outputs[earlier.outputs[0]] in it.outputs for (_, outputs), it in pairs)
+
+
+def _common(named: Sequence[Numbering], stated: Sequence[str] | None) -> Numbering:
+    """The numbering of a source that has all the classes, or else their sorted order."""
+    if stated is not None:
+        return Numbering(tuple(stated), (), _LOCATION, is_stated=True)
+    names = {name for numbering in named for name in numbering.names}
+    whole = [numbering for numbering in named if names <= {*numbering.names}]
+    firm = [numbering for numbering in whole or named if numbering.is_stated]
+    if firm and (not whole or len({numbering.names for numbering in firm}) > 1):
+        raise ValueError("the sources' `class_names` differ; give `class_names` to the mix")
+    if whole:
+        return (firm or whole)[0]
+    refuse_twins(sorted(names), lambda _: f"a class of {_LOCATION}")
+    return Numbering(tuple(sorted(names)), (), _LOCATION, column=named[0].column)
+
+
+def _looked_up(batch: Stored, table: Array) -> HostBatch:
+    assert isinstance(batch, HostBatch)
+    if batch.is_uniform and batch.is_contiguous:
+        return HostBatch.of_array(renumbered(batch.array(), table), batch.layout, batch.sources)
+    samples = [renumbered(sample, table) for sample in batch.samples()]
+    return HostBatch.of_samples(samples, batch.layout, batch.sources)
+
+
 @dataclass(frozen=True)
 class _Source:
-    reader: Reader[Any]
+    reader: ReaderOperator[Any]
     outputs: list[int]
 
 
 def _source(value: Any) -> _Source:
-    if isinstance(reader := getattr(value, "_unopened", None), Reader):  # of dynamic mode
+    if isinstance(reader := getattr(value, "_unopened", None), ReaderOperator):  # of dynamic mode
         return _Source(reader, list(range(reader.output_count)))
     nodes = list(value) if isinstance(value, list | tuple) else [value]
     if not nodes or not all(isinstance(node, DataNode) for node in nodes):
         raise TypeError
     reader = nodes[0]._node.operator
-    if not isinstance(reader, Reader) or any(n._node is not nodes[0]._node for n in nodes):
+    if not isinstance(reader, ReaderOperator) or any(n._node is not nodes[0]._node for n in nodes):
         raise ValueError("must each be outputs of one reader, with no operator after it")
     if nodes[0]._node.arguments:
         raise ValueError("cannot have arguments that come from the graph")
@@ -49,7 +142,7 @@ def _source(value: Any) -> _Source:
 
 @dataclass(frozen=True)
 class _Joined:
-    readers: list[Reader[Any]]
+    readers: list[ReaderOperator[Any]]
     indexes: list[Index]
     classes: MixedClasses
 
@@ -95,7 +188,7 @@ class _Share:
         return (share for share in shares if len(share.records))
 
 
-class Mix(Reader[_Joined], name="readers.mix"):
+class Mix(ReaderOperator[_Joined], name="readers.mix"):
     """Reads from several readers, of any kinds, as if their records were one data set.
 
     Sharding and shuffling are this reader's alone; by default it shuffles if a source would. Only
@@ -105,19 +198,19 @@ class Mix(Reader[_Joined], name="readers.mix"):
     positional = ("sources", "ratios")
 
     sources = option(
-        kinds.Kind(
-            "a list of readers' outputs", lambda v: list(map(_source, v)), unparse=kinds.not_data
+        argtypes.ArgType(
+            "a list of readers' outputs", lambda v: list(map(_source, v)), unparse=argtypes.not_data
         ),
         REQUIRED,
         "For each reader, the outputs to use, which must be alike; in dynamic mode, the readers.",
     )
     ratios = option(
-        kinds.FLOATS,
+        argtypes.FLOATS,
         None,
         "Each reader's share of an epoch, which is then shuffled. A reader repeats no record until "
         "it has been through all. Without them, each record comes once.",
     )
-    num_samples = option(kinds.at_least(1), None, "With `ratios`, the samples in an epoch.")
+    num_samples = option(argtypes.at_least(1), None, "With `ratios`, the samples in an epoch.")
     class_names = class_names_option(
         "By default, those of a source that has them all, or else those of all sources, sorted."
     )

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.errors import SampleError, of_sample, require
 from stoker._core.operator import Operator
@@ -82,19 +82,19 @@ def with_axis_name(layout: str, ndim: int, axis: int, name: str | None) -> str:
 
 
 def _letter(value: object) -> str:
-    if len(text := kinds.TEXT.parse(value)) != 1:
+    if len(text := argtypes.TEXT.parse(value)) != 1:
         raise ValueError(f"must be one letter, got {text!r}")
     return text
 
 
-LETTER = kinds.Kind("str", _letter)
+LETTER = argtypes.ArgType("str", _letter)
 
 
 class FixedAxes(Operator):
     """Some axes, by number or by name, that are the same for all samples."""
 
-    axes = option(kinds.INTS, None, "The axes to work along; -1 is the last. By default, all.")
-    axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
+    axes = option(argtypes.INTS, None, "The axes to work along; -1 is the last. By default, all.")
+    axis_names = option(argtypes.TEXT, None, "The same, as letters of the layout.")
 
     def validate(self) -> None:
         super().validate()

@@ -1,23 +1,59 @@
-"""Copying, transposing, slicing and padding."""
+"""Copying tensors: casting, transposing, slicing and padding, and to a device or a file.
+
+What `.gpu()` and `.cpu()` add to a graph. The engine moves inputs to where they are needed.
+"""
+
+import os
+from pathlib import Path
 
 import numpy as np
 
-from stoker._core import kinds
-from stoker._core.arrays import Array
-from stoker._core.batch import Batch, Value
+from stoker._compute.copy.plan import Copy
+from stoker._compute.copy.selection import select
+from stoker._compute.expression.formula import Term
+from stoker._compute.expression.plan import elementwise
+from stoker._compute.numpy_eval import is_tiny
+from stoker._core import argtypes
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import HostBatch, Value
+from stoker._core.enums import stored_type
 from stoker._core.errors import of_sample, require
-from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
-from stoker._core.schema import Input, option, per_axis, per_sample
+from stoker._core.plan import Window
+from stoker._core.schema import REQUIRED, Input, Needs, option, per_axis, per_sample
+from stoker._device.foreign import check_layout
 from stoker._operators.geometry.crop import Bordered
-from stoker._operators.geometry.slices import SLICE_INPUTS, SliceWindow
+from stoker._operators.geometry.windows import SLICE_INPUTS, SliceWindow
 from stoker._operators.tensors.axes import chosen_axes, counted_from_zero, in_alike_parts
-from stoker._plans.copy import Copy
-from stoker._plans.plan import Window
-from stoker._plans.selection import select
 
 _TENSORS = Input("input", "Tensors of any shape.")
 _LARGEST_EXTENT = 2**40
+
+
+def converted(tensors: Value, dtype: DType) -> Value:
+    if not is_tiny(tensors):
+        return Copy(tensors, dtype=dtype)
+    return elementwise([tensors], Term("cast", (0,), dtype))
+
+
+class Cast(Operator, name="cast"):
+    """Converts to another type, rounding halves away from zero and clamping to the type's range."""
+
+    inputs = (_TENSORS,)
+
+    dtype = option(argtypes.TENSOR_TYPE, REQUIRED, "The output's type.")
+
+    def plan(self, tensors: Value) -> Value:
+        return converted(tensors, stored_type(self.dtype))
+
+
+class CastLike(Operator, name="cast_like"):
+    """Converts to the type of another batch, as `cast` does."""
+
+    inputs = (_TENSORS, Input("model", "Gives the output its type.", needs=Needs.FORM))
+
+    def plan(self, tensors: Value, model: Value) -> Value:
+        return converted(tensors, model.dtype)
 
 
 class CopyOperator(Operator, name="copy"):
@@ -34,9 +70,11 @@ class Transpose(Operator, name="transpose"):
 
     inputs = (_TENSORS,)
 
-    perm = option(kinds.INTS, None, "The input's axis for each output axis; by default, reversed.")
-    transpose_layout = option(kinds.BOOL, True, "Reorder the layout's letters too.")
-    output_layout = option(kinds.TEXT, None, "The output's layout, whatever the input's.")
+    perm = option(
+        argtypes.INTS, None, "The input's axis for each output axis; by default, reversed."
+    )
+    transpose_layout = option(argtypes.BOOL, True, "Reorder the layout's letters too.")
+    output_layout = option(argtypes.TEXT, None, "The output's layout, whatever the input's.")
 
     def plan(self, tensors: Value) -> Value:
         order = list(range(tensors.ndim))[::-1] if self.perm is None else self.perm
@@ -57,9 +95,9 @@ class Slice(SliceWindow, Bordered, name="slice"):
 
     inputs = (_TENSORS, *SLICE_INPUTS)
 
-    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
+    dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
-    def plan(self, tensors: Value, *corners: Batch) -> Value:
+    def plan(self, tensors: Value, *corners: HostBatch) -> Value:
         window = self.bounded(self.window(tensors.shapes, tensors.layout, *corners), tensors)
         assert window is not None
         if self.dtype is None and self.out_of_bounds_policy in ("error", "trim_to_shape"):
@@ -73,13 +111,15 @@ class Pad(Operator, name="pad"):
 
     inputs = (_TENSORS,)
 
-    axes = per_axis(kinds.INTS, None, "The axes to pad; -1 is the last. By default, all.")
-    axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
+    axes = per_axis(argtypes.INTS, None, "The axes to pad; -1 is the last. By default, all.")
+    axis_names = option(argtypes.TEXT, None, "The same, as letters of the layout.")
     shape = per_axis(
-        kinds.INTS, None, "The least extent on each of those axes. -1 is the largest in the batch."
+        argtypes.INTS,
+        None,
+        "The least extent on each of those axes. -1 is the largest in the batch.",
     )
-    align = per_axis(kinds.INTS, None, "Extents become multiples of this: one, or one an axis.")
-    fill_value = per_sample(kinds.FLOAT, 0.0, "The padding, truncated for an integer type.")
+    align = per_axis(argtypes.INTS, None, "Extents become multiples of this: one, or one an axis.")
+    fill_value = per_sample(argtypes.FLOAT, 0.0, "The padding, truncated for an integer type.")
 
     def validate(self) -> None:
         self.forbid_together("axes", "axis_names")
@@ -109,3 +149,50 @@ class Pad(Operator, name="pad"):
             raise ValueError(f"`{name}` has {values.shape[1]} values for {axes.shape[1]} axes")
         require(values < _LARGEST_EXTENT, lambda i: f"`{name}` cannot be {of_sample(values, i)}")
         return values
+
+
+class ToGpu(Operator, name="_to_gpu"):
+    """Moves a batch to the GPU."""
+
+    inputs = (Input("input", "Tensors of any shape."),)
+
+    def plan(self, tensors: Value) -> Value:
+        return tensors
+
+
+class ToCpu(Operator, name="_to_cpu"):
+    """Moves a batch to the host."""
+
+    inputs = (Input("input", "Tensors of any shape."),)
+    devices = ("cpu",)
+
+    def plan(self, tensors: Value) -> Value:
+        return tensors
+
+
+class DumpImage(Operator, name="dump_image"):
+    """Passes images on, and writes each to `<sample>-<suffix>-0.ppm` in the working folder.
+
+    Each batch replaces the files of the one before, and prefetching runs ahead of the loop.
+    """
+
+    inputs = (Input("input", "UINT8 images with one or three channels.", needs=Needs.DATA),)
+
+    suffix = option(argtypes.TEXT, "", "Becomes part of each file's name.")
+    input_layout = option(argtypes.one_of("HWC", "CHW"), "HWC", "The order of the images' axes.")
+
+    def validate(self) -> None:
+        if {"/", os.sep, "\0"} & {*self.suffix}:
+            raise ValueError(f"`suffix` must be part of a file's name, got {self.suffix!r}")
+
+    def plan(self, images: HostBatch) -> HostBatch:
+        if images.dtype != np.uint8 or images.ndim != 3:
+            raise ValueError(f"images must be uint8 with 3 axes, got {images.dtype}, {images.ndim}")
+        axis = self.input_layout.index("C")
+        channels = images.shapes[:, axis]
+        require(np.isin(channels, (1, 3)), lambda i: f"cannot write {channels[i]} channels")
+        for number, image in enumerate(images.samples()):
+            height, width, depth = (pixels := np.moveaxis(image, axis, 2)).shape
+            header = f"P{5 if depth == 1 else 6}\n{width} {height}\n255\n".encode()
+            Path(f"{number}-{self.suffix}-0.ppm").write_bytes(header + pixels.tobytes())
+        return images

@@ -1,20 +1,28 @@
-"""Describing the same bytes differently. Nothing is copied for these."""
+"""Operators that read or change only a batch's form. Nothing is copied for these.
 
+Describing the same bytes differently. Nothing is copied for these.
+"""
+
+import os
 from itertools import compress
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute import numpy_eval
+from stoker._compute.copy.selection import relabelled, reshaped
+from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
-from stoker._core.batch import Batch, Value
+from stoker._core.batch import HostBatch, Value
+from stoker._core.enums import DALIDataType
 from stoker._core.errors import of_sample, require
-from stoker._core.foreign import check_layout
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_sample
+from stoker._device.foreign import check_layout
 from stoker._operators.tensors.axes import chosen_axes, counted_from_zero
-from stoker._plans.selection import relabelled, reshaped
 
 _TENSORS = Input("data", "Tensors of any shape.")
+
+_FORM = Input("input", "Tensors of any shape, on either device.", needs=Needs.FORM)
 
 
 class Reshape(Operator, name="reshape"):
@@ -25,12 +33,14 @@ class Reshape(Operator, name="reshape"):
         Input("shape_input", "Instead of `shape`.", needs=Needs.DATA, optional=True),
     )
 
-    shape = per_sample(kinds.INTS, None, "The new shape. One negative extent takes what is left.")
-    rel_shape = per_sample(kinds.FLOATS, None, "The same, as factors of the input's extents.")
-    src_dims = per_sample(
-        kinds.INTS, None, "For each new axis, the input's axis whose extent it has; -1 gives 1."
+    shape = per_sample(
+        argtypes.INTS, None, "The new shape. One negative extent takes what is left."
     )
-    layout = option(kinds.TEXT, None, "By default, the input's if the rank stays the same.")
+    rel_shape = per_sample(argtypes.FLOATS, None, "The same, as factors of the input's extents.")
+    src_dims = per_sample(
+        argtypes.INTS, None, "For each new axis, the input's axis whose extent it has; -1 gives 1."
+    )
+    layout = option(argtypes.TEXT, None, "By default, the input's if the rank stays the same.")
 
     def validate(self) -> None:
         self.forbid_together("shape", "rel_shape src_dims")
@@ -43,7 +53,7 @@ class Reshape(Operator, name="reshape"):
     def output_type(self, tensors: Value) -> DType:
         return tensors.dtype
 
-    def plan(self, tensors: Value, shape_input: Batch | None = None) -> Value:
+    def plan(self, tensors: Value, shape_input: HostBatch | None = None) -> Value:
         dtype = self.output_type(tensors)
         shapes = _completed(self._wanted(tensors, shape_input, dtype), tensors, dtype)
         layout = self.layout
@@ -52,7 +62,7 @@ class Reshape(Operator, name="reshape"):
         check_layout(layout, shapes.shape[1])
         return reshaped(tensors, shapes, layout, dtype)
 
-    def _wanted(self, tensors: Value, shape_input: Batch | None, dtype: DType) -> Array:
+    def _wanted(self, tensors: Value, shape_input: HostBatch | None, dtype: DType) -> Array:
         if shape_input is not None:
             return type(self).shape.from_batch(shape_input)
         if self.shape is not None:
@@ -102,7 +112,7 @@ def _completed(wanted: Array, tensors: Value, dtype: DType) -> Array:
 class Reinterpret(Reshape, name="reinterpret"):
     """Reads the same bytes as another type. Without a new shape, the last axis adjusts."""
 
-    dtype = option(kinds.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
+    dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
     def output_type(self, tensors: Value) -> DType:
         return tensors.dtype if self.dtype is None else self.dtype
@@ -113,8 +123,12 @@ class ExpandDims(Operator, name="expand_dims"):
 
     inputs = (_TENSORS,)
 
-    axes = option(kinds.INTS, REQUIRED, "The places of the new axes in the output; -1 is the last.")
-    new_axis_names = option(kinds.TEXT, "", "A letter for each. Without them, there is no layout.")
+    axes = option(
+        argtypes.INTS, REQUIRED, "The places of the new axes in the output; -1 is the last."
+    )
+    new_axis_names = option(
+        argtypes.TEXT, "", "A letter for each. Without them, there is no layout."
+    )
 
     def validate(self) -> None:
         if len(self.new_axis_names) not in (0, len(self.axes)):
@@ -138,8 +152,8 @@ class Squeeze(Operator, name="squeeze"):
 
     inputs = (_TENSORS,)
 
-    axes = per_sample(kinds.INTS, None, "The axes to remove; -1 is the last.")
-    axis_names = option(kinds.TEXT, None, "The same, as letters of the layout.")
+    axes = per_sample(argtypes.INTS, None, "The axes to remove; -1 is the last.")
+    axis_names = option(argtypes.TEXT, None, "The same, as letters of the layout.")
 
     def validate(self) -> None:
         self.forbid_together("axes", "axis_names")
@@ -167,7 +181,7 @@ class PerFrame(Operator, name="per_frame"):
 
     inputs = (Input("input", "Tensors with at least one axis."),)
 
-    replace = option(kinds.BOOL, False, "Rename the first axis even if it has another name.")
+    replace = option(argtypes.BOOL, False, "Rename the first axis even if it has another name.")
 
     def plan(self, tensors: Value) -> Value:
         if tensors.ndim == 0:
@@ -175,3 +189,39 @@ class PerFrame(Operator, name="per_frame"):
         if tensors.layout[:1] not in ("", "F") and not self.replace:
             raise ValueError(f"the input's layout is {tensors.layout}; see `replace`")
         return relabelled(tensors, "F" + (tensors.layout[1:] or "*" * (tensors.ndim - 1)))
+
+
+class Shapes(Operator, name="shapes"):
+    """Gives each sample's shape, without computing the sample. `DataNode.shape` calls this."""
+
+    inputs = (_FORM,)
+
+    dtype = option(
+        argtypes.ELEMENT_TYPE, DALIDataType.INT64, "The output's type, of 32 or 64 bits."
+    )
+
+    def validate(self) -> None:
+        if self.dtype.itemsize < 4:
+            raise ValueError(f"`dtype` must have 32 or 64 bits, got {self.dtype}")
+
+    def plan(self, tensors: Value) -> HostBatch:
+        return HostBatch.of_array(tensors.shapes.astype(self.dtype), sources=tensors.sources)
+
+
+class GetProperty(Operator, name="get_property"):
+    """Gives each sample's layout, or the file or record that it came from, as a vector of bytes."""
+
+    inputs = (_FORM,)
+
+    key = option(argtypes.one_of("source_info", "layout"), REQUIRED, "The property.")
+
+    def plan(self, tensors: Value) -> HostBatch:
+        sources, count = tensors.sources, len(tensors)
+        if self.key == "layout":
+            texts = [tensors.layout.encode()] * count
+        else:
+            texts = [os.fsencode(tensors.source_of(sample)) for sample in range(count)]
+        shapes = np.array([len(text) for text in texts], np.int64)[:, None]
+        return numpy_eval.ragged(
+            np.frombuffer(bytearray().join(texts), np.uint8), shapes, "", sources
+        )

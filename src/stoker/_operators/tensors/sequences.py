@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from stoker._core import kinds
+from stoker._compute import numpy_eval
+from stoker._compute.copy.selection import frame_of
+from stoker._compute.take.plan import Take
+from stoker._compute.views import take_samples
+from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._core.operator import Operator
+from stoker._core.plan import Window
 from stoker._core.schema import REQUIRED, Input, option, per_sample, ragged
-from stoker._plans import tiny
-from stoker._plans.plan import Window
-from stoker._plans.selection import frame_of
-from stoker._plans.take import Take
-from stoker._plans.views import take_samples
 
 _MOST_FRAMES = 2**53
 _SEQUENCES = Input("input", "Sequences: tensors whose first axis counts frames.")
@@ -31,7 +31,7 @@ class ElementExtract(Operator, name="element_extract"):
 
     inputs = (_SEQUENCES,)
 
-    element_map = option(kinds.list_of(kinds.at_least(0)), REQUIRED, "The frames' indices.")
+    element_map = option(argtypes.list_of(argtypes.at_least(0)), REQUIRED, "The frames' indices.")
 
     @property
     def output_count(self) -> int:
@@ -53,7 +53,7 @@ class SequenceRearrange(Operator, name="sequence_rearrange"):
 
     inputs = (_SEQUENCES,)
 
-    new_order = ragged(kinds.INTS, "The input's frame for each frame of the output.", REQUIRED)
+    new_order = ragged(argtypes.INTS, "The input's frame for each frame of the output.", REQUIRED)
 
     def validate(self) -> None:
         self._constant = self._orders() if self.is_constant("new_order") else None
@@ -61,7 +61,7 @@ class SequenceRearrange(Operator, name="sequence_rearrange"):
     def _orders(self) -> tuple[Array, Array, Array]:
         """Padded rows of indices, how many each has, and the frames that it needs."""
         assert self.new_order is not None
-        order, counts = tiny.padded(self.new_order)
+        order, counts = numpy_eval.padded(self.new_order)
         require(counts > 0, lambda _: "`new_order` must not be empty")
         is_index = (order >= 0) & (order < _MOST_FRAMES) & (order % 1 == 0)
         order = np.where(is_index, order.astype(np.float64), _MOST_FRAMES).astype(np.int64)
@@ -91,7 +91,9 @@ class PermuteBatch(Operator, name="permute_batch"):
     moves_samples = True
 
     indices = per_sample(
-        kinds.INTS, REQUIRED, "The input's sample for each output: one list, or a scalar for each."
+        argtypes.INTS,
+        REQUIRED,
+        "The input's sample for each output: one list, or a scalar for each.",
     )
 
     def plan(self, tensors: Value) -> Value:

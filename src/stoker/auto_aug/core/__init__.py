@@ -1,9 +1,8 @@
 """The parts from which users make augmentations and policies of their own."""
 
-from stoker._core.modules import offer_submodules as _offer_submodules
+from stoker._util.lazy import offer_submodules as _offer_submodules
 from stoker.auto_aug.core._augmentation import Augmentation, augmentation, signed_bin
-from stoker.auto_aug.core._policy import Policy
-from stoker.auto_aug.core._select import select
+from stoker.auto_aug.core._policy import Policy, select
 
 __all__ = ["Augmentation", "Policy", "augmentation", "select", "signed_bin"]
 

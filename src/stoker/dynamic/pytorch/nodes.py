@@ -1,6 +1,6 @@
 """Nodes for `torchdata.nodes`."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 
 with _needing(__name__, "torch", "torchdata"):
     from stoker.dynamic._torch_nodes import DictMapper, Reader, ToTorch

@@ -1,27 +1,25 @@
 """Transforms with the names, arguments and results of `torchvision.transforms.v2`."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 
 with _needing(__name__, "torch"):
     from stoker.experimental.torchvision import v2
     from stoker.experimental.torchvision._composition import Compose, RandomApply
-    from stoker.experimental.torchvision._geometric_transforms import (
-        CenterCrop,
-        Pad,
-        RandomCrop,
-        RandomHorizontalFlip,
-        RandomResizedCrop,
-        RandomVerticalFlip,
-        Resize,
-    )
     from stoker.experimental.torchvision._geometry import InterpolationMode
-    from stoker.experimental.torchvision._pixel_transforms import (
+    from stoker.experimental.torchvision._transforms import (
+        CenterCrop,
         ColorJitter,
         GaussianBlur,
         Grayscale,
         Normalize,
+        Pad,
         PILToTensor,
+        RandomCrop,
         RandomGrayscale,
+        RandomHorizontalFlip,
+        RandomResizedCrop,
+        RandomVerticalFlip,
+        Resize,
         ToPILImage,
         ToPureTensor,
     )

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from stoker._core.frameworks import needing
 from stoker._stream.accounting import LastBatchPolicy
+from stoker._util.lazy import needing
 from stoker.pipeline import Pipeline
-from stoker.plugin.jax._decorator import decorator
-from stoker.plugin.jax._iterator import DALIGenericIterator
+from stoker.plugin.jax._iterator import DALIGenericIterator, decorator
 
 with needing(__name__, "clu"):
     from clu.data.dataset_iterator import ArraySpec

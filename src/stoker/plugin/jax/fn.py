@@ -8,10 +8,11 @@ import jax
 import numpy as np
 from jax.experimental.multihost_utils import global_array_to_host_local_array
 
-from stoker._core import kinds
-from stoker._core.batch import Batch, Stored, Value
+from stoker._core import argtypes
+from stoker._core.batch import HostBatch as Batch
+from stoker._core.batch import Stored, Value
 from stoker._core.schema import option
-from stoker._graph.calls import call_for_each
+from stoker._graph.nodes import call_for_each
 from stoker._loading.export import as_one, to_jax
 from stoker._operators.custom.python_function import FunctionOperator
 from stoker.pipeline import do_not_convert
@@ -23,8 +24,10 @@ __all__ = ["jax_function"]
 class _JaxFunction(FunctionOperator):
     name = "jax_function"  # it stays out of the registry, since `fn` must not depend on JAX
 
-    preserve = option(kinds.BOOL, True, "Run the operator even if nothing uses its outputs.")
-    sharding = option(kinds.Kind("a jax.sharding.Sharding", Shards), None, "That of the arrays.")
+    preserve = option(argtypes.BOOL, True, "Run the operator even if nothing uses its outputs.")
+    sharding = option(
+        argtypes.ArgType("a jax.sharding.Sharding", Shards), None, "That of the arrays."
+    )
 
     def validate(self) -> None:
         preserve = self.preserve

@@ -1,6 +1,6 @@
 """Iterators that hand a pipeline's batches to PaddlePaddle."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 
 with _needing(__name__, "paddle", requirements="paddlepaddle setuptools"):
     from stoker.plugin.base_iterator import LastBatchPolicy

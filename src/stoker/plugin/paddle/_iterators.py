@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import paddle
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.batch import Stored
 from stoker._engine.invocation import on_host
 from stoker._loading.export import as_one, to_paddle
@@ -45,7 +45,7 @@ class DALIGenericIterator(ListIterator[Any]):
 
     def _names(self, output_map: Sequence[str | tuple[str, int]]) -> Sequence[str]:
         pairs = [(entry, 0) if isinstance(entry, str) else entry for entry in output_map]
-        self._levels = {name: kinds.at_least(0).parse(level) for name, level in pairs}
+        self._levels = {name: argtypes.at_least(0).parse(level) for name, level in pairs}
         return output_map if isinstance(output_map, str) else [name for name, _ in pairs]
 
     def _export(self, name: str, batch: Stored, size: int | None) -> Any:

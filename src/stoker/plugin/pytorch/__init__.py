@@ -1,13 +1,16 @@
 """Hands a pipeline's batches to PyTorch, and runs PyTorch's code in a pipeline."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 from stoker.plugin.base_iterator import LastBatchPolicy
 
 with _needing(__name__, "torch"):
     from stoker.plugin.pytorch import experimental, fn, loader_evaluator, torch_utils
     from stoker.plugin.pytorch._function import TorchPythonFunction
-    from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator
-    from stoker.plugin.pytorch._ragged import DALIRaggedIterator
+    from stoker.plugin.pytorch._iterators import (
+        DALIClassificationIterator,
+        DALIGenericIterator,
+        DALIRaggedIterator,
+    )
     from stoker.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
 
 __all__ = [

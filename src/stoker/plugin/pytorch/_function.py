@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from stoker._core.batch import Batch, Stored
+from stoker._core.batch import HostBatch, Stored
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._operators.custom.python_function import FunctionOperator
@@ -22,7 +22,7 @@ class TorchFunction(FunctionOperator):
     name = "torch_python_function"  # outside the registry, whose operators need no framework
     positional = ("function", "num_outputs", "device", "batch_processing")
 
-    def host_argument(self, batch: Batch, sample: int) -> Any:
+    def host_argument(self, batch: HostBatch, sample: int) -> Any:
         return torch.from_numpy(super().host_argument(batch, sample))
 
     def device_argument(self, sample: DeviceBatch, stream: int) -> Any:

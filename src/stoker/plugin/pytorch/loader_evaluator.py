@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stoker._core.modules import offer_submodules
-from stoker._formats.saving import write_atomically
+from stoker._util.files import write_atomically
+from stoker._util.lazy import offer_submodules
 
 __all__ = ["LoaderEvaluator"]
 

@@ -1,6 +1,6 @@
 """Computes a pipeline's batches on a Ray cluster."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 
 with _needing("stoker.plugin.ray", "ray"):
     from stoker.plugin.ray._trainer import distribute

@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from stoker._core import kinds
+from stoker._core import argtypes
 from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
 from stoker._engine.memory import MemoryPool
@@ -15,8 +15,7 @@ from stoker._engine.planner import Request
 from stoker._engine.program import Program
 from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import handle_of
-from stoker.plugin.ray._actor import Actor
-from stoker.plugin.ray._parcels import Order, identity_of
+from stoker.plugin.ray._actor import Actor, Order, identity_of
 
 _RETRIES = 5  # of one batch, after its actor has died
 
@@ -31,7 +30,7 @@ def distribute(
     again, and repeats its work. `actor_options` are Ray's, such as `num_cpus`, which is by default
     the pipeline's `num_threads`. Call `ray.init` first. The pipeline's `actors` are their handles.
     """
-    count, prefetch = kinds.at_least(1).parse(actors), kinds.at_least(1).parse(prefetch)
+    count, prefetch = argtypes.at_least(1).parse(actors), argtypes.at_least(1).parse(prefetch)
     if not ray.is_initialized():
         raise RuntimeError("call `ray.init` before `distribute`")
     pipeline = factory()

@@ -1,6 +1,6 @@
 """A pipeline as a `tf.data.Dataset`, or as an operation in a TensorFlow graph."""
 
-from stoker._core.frameworks import needing as _needing
+from stoker._util.lazy import needing as _needing
 from stoker.pipeline import Pipeline as _Pipeline
 
 with _needing(__name__, "tensorflow"):

@@ -1,23 +1,119 @@
-"""A pipeline as a `tf.data.Dataset`."""
+"""A pipeline as a `tf.data.Dataset`.
 
+A thread of TensorFlow's that enters Python while it is finalising never comes back, and an open
+iterator's destructor then waits for that thread for ever.
+"""
+
+import atexit
 import threading
+import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from stoker._core.arrays import Array
 from stoker._core.batch import Stored
 from stoker._graph.nodes import Node, in_order
-from stoker._stream.reader import Reader
+from stoker._loading.export import as_one, on_host, to_tensorflow
+from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import clone, graph_of, handle_of
-from stoker.plugin.tf import _exiting, _running
+
+_QUIET_SECONDS, _PATIENCE_SECONDS = 0.5, 10.0
+
+_calls: set[object] = set()
+_last_call = -_QUIET_SECONDS
 
 # Runs a pipeline, given the specs of its outputs, and yields those outputs.
 Driver = Callable[[Pipeline, Sequence[tf.TensorSpec]], Iterator[list[Stored]]]
+
+
+@contextmanager
+def _call() -> Iterator[None]:
+    global _last_call
+    _calls.add(token := object())
+    try:
+        yield
+    finally:
+        _last_call = time.monotonic()
+        _calls.discard(token)
+
+
+def watched(elements: Iterable[Any]) -> Iterator[Any]:
+    """The same elements; Python does not end while they are being taken."""
+    iterator, end = iter(elements), object()
+    while True:
+        with _call():
+            element = next(iterator, end)
+        if element is end:
+            return
+        yield element
+
+
+@atexit.register
+def _wait_for_quiet() -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while (now := time.monotonic()) < deadline and (_calls or now < _last_call + _QUIET_SECONDS):
+        time.sleep(0.02)
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value not in (None, -1)}
+
+
+def specs_of(pipeline: Pipeline, dtypes: Sequence[Any], shapes: Sequence[Any]) -> list[Any]:
+    count = len(graph_of(pipeline).outputs)
+    for what, declared in ("types", dtypes), ("shapes", shapes):
+        if len(declared) != count:
+            raise ValueError(f"the pipeline has {count} outputs, but the {what} are {declared}")
+    return list(map(tf.TensorSpec, shapes, dtypes))
+
+
+def check_type(number: int, batch: Stored, spec: tf.TensorSpec) -> None:
+    if batch.dtype != spec.dtype.as_numpy_dtype:
+        raise TypeError(f"output {number} is declared as {spec.dtype.name}, but has {batch.dtype}")
+
+
+def dense(number: int, batch: Stored, spec: tf.TensorSpec) -> tf.Tensor:
+    """On the host, which is where TensorFlow runs Python functions and input pipelines."""
+    check_type(number, batch, spec)
+    try:
+        array = on_host(as_one(batch))
+    except ValueError as error:
+        raise ValueError(f"output {number} cannot be one tensor: {error}") from None
+    return to_tensorflow(_fitted(number, array, spec.shape))
+
+
+def _fitted(number: int, array: Array, declared: tf.TensorShape) -> Array:
+    if declared.is_compatible_with(array.shape):
+        return array
+    shape = _matched(array.shape, tuple(declared.as_list()))
+    if shape is None or (shape[:1] != array.shape[:1] and len(array) != 1):
+        raise ValueError(
+            f"output {number} is declared with shape {declared.as_list()}, but has "
+            f"{list(array.shape)}"
+        )
+    return np.reshape(array, shape)
+
+
+def _matched(found: tuple[int, ...], declared: tuple[int | None, ...]) -> tuple[int, ...] | None:
+    """The declared shape with its blanks filled in, if only axes of extent 1 set the two apart."""
+    if not found and not declared:
+        return ()
+    if found and declared and declared[0] in (None, found[0]):
+        rest = _matched(found[1:], declared[1:])
+        if rest is not None:
+            return found[0], *rest
+    if found[:1] == (1,) and (rest := _matched(found[1:], declared)) is not None:
+        return rest
+    if declared[:1] == (1,) and (rest := _matched(found, declared[1:])) is not None:
+        return 1, *rest
+    return None
 
 
 class DALIDataset(tf.data.Dataset):
@@ -70,10 +166,8 @@ class DALIDataset(tf.data.Dataset):
             raise TypeError("`output_dtypes` must give the type of each output")
         if not isinstance(dtypes, tuple | list):
             dtypes, shapes = [dtypes], [shapes]
-        specs = _running.specs_of(
-            pipeline, dtypes, [None] * len(dtypes) if shapes is None else shapes
-        )
-        settings = _running.given(
+        specs = specs_of(pipeline, dtypes, [None] * len(dtypes) if shapes is None else shapes)
+        settings = given(
             batch_size=batch_size,
             num_threads=num_threads,
             device_id=device_id,
@@ -88,7 +182,7 @@ class DALIDataset(tf.data.Dataset):
             try:
                 with closing(clone(pipeline, **settings)) as running:
                     for batches in drive(running, specs):
-                        yield tuple(map(_running.dense, range(len(specs)), batches, specs))
+                        yield tuple(map(dense, range(len(specs)), batches, specs))
             except RuntimeError:
                 # At exit, pipelines are closed while TensorFlow's threads are still prefetching.
                 if threading.main_thread().is_alive():
@@ -101,7 +195,7 @@ class DALIDataset(tf.data.Dataset):
             )
         with tf.device("/cpu:0"):
             generated = tf.data.Dataset.from_generator(
-                lambda: _exiting.watched(elements()), output_signature=tuple(specs)
+                lambda: watched(elements()), output_signature=tuple(specs)
             )
             self._generated = generated.with_options(options)
         super().__init__(self._generated._variant_tensor)
@@ -136,7 +230,7 @@ def _is_fed(node: Node) -> bool:
 
 
 def _is_sharded_reader(node: Node) -> bool:
-    return isinstance(node.operator, Reader) and getattr(node.operator, "num_shards", 1) > 1
+    return isinstance(node.operator, ReaderOperator) and getattr(node.operator, "num_shards", 1) > 1
 
 
 def _renamed(name: str, old: Any, new: Any) -> Any:

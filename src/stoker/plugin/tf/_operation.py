@@ -12,7 +12,7 @@ from stoker._engine.invocation import on_host
 from stoker._loading.export import to_tensorflow
 from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import clone, handle_of
-from stoker.plugin.tf import _running
+from stoker.plugin.tf._dataset import check_type, dense, given, specs_of
 
 
 def DALIIterator() -> Callable[..., list[Any]]:
@@ -47,7 +47,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
     ) -> list[Any]:
         if (pipeline is None) == (serialized_pipeline is None):
             raise ValueError("give exactly one of `pipeline` and `serialized_pipeline`")
-        settings = _running.given(
+        settings = given(
             batch_size=batch_size,
             num_threads=num_threads,
             device_id=device_id,
@@ -65,7 +65,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
         running = copies[key]
         # An empty shape stands for an unknown one, since no batch is a scalar.
         declared = [None if shape in ((), []) else shape for shape in shapes]
-        specs = _running.specs_of(running, dtypes, declared or [None] * len(dtypes))
+        specs = specs_of(running, dtypes, declared or [None] * len(dtypes))
         if len(sparse) > len(specs):
             raise ValueError(f"`sparse` has {len(sparse)} entries for {len(specs)} outputs")
         are_sparse = [*sparse, *[False] * (len(specs) - len(sparse))]
@@ -74,7 +74,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
             with lock:
                 batches = handle_of(running).take(list)
             return [
-                (_sparse if are_sparse[number] else _running.dense)(number, batch, specs[number])
+                (_sparse if are_sparse[number] else dense)(number, batch, specs[number])
                 for number, batch in enumerate(batches)
             ]
 
@@ -94,7 +94,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
 
 def _sparse(number: int, batch: Stored, spec: tf.TensorSpec) -> tf.SparseTensor:
     """Has every element of every sample, zero or not."""
-    _running.check_type(number, batch, spec)
+    check_type(number, batch, spec)
     samples = on_host(batch).samples()
     indices = [
         np.insert(np.argwhere(np.ones(sample.shape, bool)), 0, row, axis=1)

@@ -1,20 +1,31 @@
-"""The model that Triton's Python back end runs."""
+"""The model that Triton's Python back end runs, and the mark on the definition to serve."""
 
 import importlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from stoker._compute.views import take_samples
 from stoker._core.arrays import Array
-from stoker._core.batch import Batch
+from stoker._core.batch import HostBatch
 from stoker._engine.invocation import on_host
-from stoker._plans.views import take_samples
 from stoker.pipeline import Pipeline, PipelineError
 from stoker.pipeline._pipeline import handle_of
 
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
 Inputs = dict[str, Array]  # of one request, with the samples along the first axis
+
+
+def autoserialize(dali_pipeline: Factory) -> Factory:
+    """Goes above `@pipeline_def`, on the one definition in a file that is to be exported."""
+    if not hasattr(dali_pipeline, "_is_pipeline_def"):
+        raise TypeError("`autoserialize` goes above `@pipeline_def`")
+    vars(dali_pipeline)["_is_served"] = True
+    return dali_pipeline
 
 
 class TritonPythonModel:
@@ -73,14 +84,14 @@ class TritonPythonModel:
             number: self._stacked(batches, np.flatnonzero(owners == number)) for number in requests
         }
 
-    def _run(self, requests: list[Inputs]) -> list[Batch]:
+    def _run(self, requests: list[Inputs]) -> list[HostBatch]:
         def samples_of(name: str) -> list[Array]:
             return [inputs[name][n, ...] for inputs in requests for n in range(len(inputs[name]))]
 
         self._handle.feed({name: samples_of(name) for name in self._inputs})
         return list(map(on_host, self._handle.take(list, ahead=False)))
 
-    def _stacked(self, batches: list[Batch], rows: Array) -> list[Array] | Exception:
+    def _stacked(self, batches: list[HostBatch], rows: Array) -> list[Array] | Exception:
         arrays = []
         for name, batch in zip(self._outputs, batches, strict=True):
             try:

@@ -10,10 +10,11 @@ import torch
 from PIL import Image
 
 from stoker._core.arrays import Array
-from stoker.experimental.torchvision import _geometry, _pixel_transforms, _pixels
+from stoker.experimental.torchvision import _geometry, _pixels
 from stoker.experimental.torchvision._geometry import Fill, InterpolationMode, Size
 from stoker.experimental.torchvision._images import Images
 from stoker.experimental.torchvision._pixels import Numbers
+from stoker.experimental.torchvision._transforms import Normalize
 
 __all__ = [
     "center_crop",
@@ -123,7 +124,7 @@ def normalize(
     input_data: Any, mean: Numbers, std: Numbers, inplace: bool = False, device: str = "cpu"
 ) -> Any:
     """See `Normalize`."""
-    return _pixel_transforms.Normalize(mean, std, inplace, device)(input_data)
+    return Normalize(mean, std, inplace, device)(input_data)
 
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1, device: str = "cpu") -> Any:

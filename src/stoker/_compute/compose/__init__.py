@@ -1,0 +1,1 @@
+"""Building tensors: from boxes of others, as one-hot vectors, or at random."""

@@ -1,0 +1,1 @@
+"""The strided copy, and taking elements by index."""

@@ -1,0 +1,83 @@
+"""Reads a file with POSIX calls. On any trouble Python tries again, and explains what is wrong."""
+
+import os
+
+import numpy as np
+from numba import types
+
+from stoker._compute.files.plan import FILE_BATCH, READ_FILE
+from stoker._jit.compiling import inline
+from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes
+from stoker._jit.records import DECLINED, DONE
+from stoker._jit.system import atomic_add, operand, round_up
+
+_int, _long = types.intc, types.int64
+_open = types.ExternalFunction("open", _int(_long, _int))
+_seek = types.ExternalFunction("lseek", _long(_int, _long, _int))
+read_at = types.ExternalFunction("pread", _long(_int, _long, _long, _long))
+close_file = types.ExternalFunction("close", _int(_int))
+
+# Opening a named pipe would otherwise wait for a writer.
+_FLAGS = os.O_RDONLY | os.O_CLOEXEC | os.O_NONBLOCK
+_END = os.SEEK_END
+_LONGEST_PATH, _SLASH = 4096, ord("/")
+
+
+def read_file(row_address: int, operands: int, workspace: int) -> int:
+    row = record(row_address, READ_FILE)
+    batch = record(row.batch, FILE_BATCH)
+    descriptor = open_file(batch.root, row.name, 0)
+    if descriptor < 0:
+        return DECLINED
+    status = _read_all(descriptor, batch, operand(operands, 0))
+    close_file(descriptor)
+    return status
+
+
+@inline
+def open_file(root: int, name: int, flags: int) -> int:
+    """Takes the addresses of two C strings. Negative on failure."""
+    path = stack_bytes(_LONGEST_PATH)
+    is_absolute = span(name, 1, np.uint8)[0] == _SLASH
+    length = _append(path, 0 if is_absolute else _append(path, 0, root), name)
+    return open_path(address_of(path), flags) if length < path.size else -1
+
+
+@inline
+def open_path(path: int, flags: int) -> int:
+    return _open(path, _FLAGS | flags)
+
+
+@inline
+def size_of_file(descriptor: int) -> int:
+    return _seek(descriptor, 0, _END)
+
+
+@inline
+def _append(path: Span, length: int, text_address: int) -> int:
+    """Returns the new length, which is the size of `path` if the text does not fit."""
+    text = span(text_address, path.size, np.uint8)
+    for index in range(path.size - length):
+        path[length + index] = text[index]
+        if text[index] == 0:
+            return length + index
+    return path.size
+
+
+@inline
+def _read_all(descriptor: int, batch: Record, target: Record) -> int:
+    size = size_of_file(descriptor)
+    if not 0 < size <= min(batch.capacity, batch.largest):
+        return DECLINED
+    start = atomic_add(batch, "used", round_up(size, 64))
+    if start + size > batch.capacity:
+        return DECLINED
+    done = 0
+    while done < size:
+        count = read_at(descriptor, batch.arena + start + done, size - done, done)
+        if count <= 0:
+            return DECLINED
+        done += count
+    target.address = batch.arena + start
+    target.size = size
+    return DONE

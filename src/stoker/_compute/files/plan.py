@@ -1,0 +1,155 @@
+"""Reading whole files."""
+
+import os
+import stat
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from stoker._core.arrays import Array, address_of
+from stoker._core.batch import HostBatch
+from stoker._core.kernel import declare, fill, record_type, table_of
+from stoker._core.plan import Allocate, KernelStep, Plan, Window
+from stoker._io import limits, storage
+from stoker._jit.loading import runs_on
+
+# Reading files. The batch shares one arena, and files take their room from it as they come.
+
+READ_FILE = record_type("name", "batch")
+FILE_BATCH = record_type("root", "arena", "capacity", "used", "largest")
+READ_FILE_KERNEL = declare(
+    __package__, "read_file", READ_FILE, cpu="cpu.read_file", reads_files=True
+)
+
+_SLACK = 16 << 20  # room for the odd large file, which matters most in a small batch
+_FILES_MEASURED = 8
+
+
+class SizeEstimate:
+    """The bytes to set aside for a batch of files, learnt from earlier batches.
+
+    A file that does not fit is read by Python instead, so the estimate affects only speed.
+    """
+
+    def __init__(self) -> None:
+        self._per_file, self.largest = 0, limits.RECORD_BYTES.value()
+
+    def room_for(self, files: "Files") -> int:
+        count = len(files.addresses)
+        if not self._per_file:
+            some = range(0, count, count // _FILES_MEASURED + 1)
+            paths = [os.path.join(files.root, files.name(sample)) for sample in some]
+            self.observe(sum(map(self._size, paths)), len(paths))
+        return self._per_file * count + _SLACK
+
+    def observe(self, total: int, files: int) -> None:
+        wanted = 2 * total // max(files, 1)
+        # A steady size lets the pool use its buffers again.
+        if not wanted <= self._per_file <= 8 * wanted:
+            self._per_file = 1 << wanted.bit_length()
+
+    def _size(self, path: str) -> int:
+        """Zero for a file that will be refused, with its reason, when it is read."""
+        try:
+            return size if (size := os.stat(path).st_size) <= self.largest else 0
+        except (OSError, ValueError):
+            return 0
+
+
+class Files(Protocol):
+    """A file for each sample of a batch."""
+
+    root: str  # the folder that relative names are in
+    addresses: Array  # of the NUL-terminated names, which this object keeps alive
+
+    def __getitem__(self, sample: int, /) -> str:
+        """Returns the name as it may be shown."""
+
+    def name(self, sample: int) -> str:
+        """Returns the name with any secret that is needed to read the file."""
+
+
+class ReadFiles(Plan):
+    """The bytes of one file for each sample."""
+
+    is_sized = False
+    dtype = np.dtype(np.uint8)
+    layout = ""
+
+    def __init__(self, files: Files, estimate: SizeEstimate) -> None:
+        self.sources = self.files = files
+        self.estimate = estimate
+
+    def __len__(self) -> int:
+        return len(self.files.addresses)
+
+    @property
+    def ndim(self) -> int:
+        return 1
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        if not runs_on(READ_FILE_KERNEL, "cpu"):
+            return KernelStep(None, fallback=self._read)
+        memory = allocate(self.estimate.room_for(self.files))
+        root = np.frombuffer(os.fsencode(self.files.root) + b"/\0", np.uint8)
+        shared = table_of(FILE_BATCH, 1, root=address_of(root), largest=self.estimate.largest)
+        fill(shared, arena=address_of(memory), capacity=len(memory))
+        table = table_of(READ_FILE, len(self), name=self.files.addresses, batch=address_of(shared))
+        return KernelStep(READ_FILE_KERNEL, table, self._read, (memory, shared, root))
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> Array:
+        path = os.path.join(self.files.root, self.files.name(sample))
+        if not stat.S_ISREG((facts := os.stat(path)).st_mode):
+            raise OSError("it is not a regular file")
+        limits.RECORD_BYTES.check(facts.st_size, "it has {}")
+        with open(path, "rb") as file:
+            return np.frombuffer(bytearray(file.read()), np.uint8)
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return "the file is empty, or far larger than those before it"
+
+    def collect(
+        self, step: KernelStep, addresses: Array, sizes: Array, returned: object
+    ) -> HostBatch:
+        self.estimate.observe(sum(sizes.tolist()), len(self))
+        batch = HostBatch(
+            self.dtype, sizes[:, None], addresses, (step.owners, returned), "", self.sources
+        )
+        batch.sizes = sizes
+        return batch
+
+
+class FetchFiles(ReadFiles):
+    """The same where some of the names are URLs. Making it waits until those have arrived."""
+
+    def __init__(
+        self,
+        files: Files,
+        fetcher: storage.Fetcher,
+        upcoming: Callable[[int], Files] | None = None,
+    ) -> None:
+        super().__init__(files, SizeEstimate())
+        self._locations = locations_of(files)
+        self._fetched = fetcher.fetch(
+            _objects(self._locations),
+            len(self),
+            lambda count: _objects(locations_of(upcoming(count))) if upcoming else [],
+        )
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(None, fallback=self._read)
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> Array:
+        contents = self._fetched.get(storage.ByteRange(self._locations[sample]))
+        if isinstance(contents, Exception):
+            raise contents
+        return super()._read(sample, operands) if contents is None else contents
+
+
+def locations_of(files: Files) -> list[str]:
+    return [storage.join(files.root, files.name(sample)) for sample in range(len(files.addresses))]
+
+
+def _objects(locations: list[str]) -> list[storage.ByteRange]:
+    return [storage.ByteRange(location) for location in locations if storage.is_url(location)]

@@ -1,0 +1,81 @@
+"""Tables that equalise each channel of each tile of an image."""
+
+import numpy as np
+
+from stoker._compute.pointwise.plan import setting_rows
+from stoker._compute.tabled import Tabled
+from stoker._core.arrays import Array
+from stoker._core.batch import Value
+from stoker._core.kernel import declare, record_type
+
+# Histograms of the tiles of a plane. This is a whole row, or a setting.
+LEVELS = 256
+TILES = record_type(
+    "height",
+    "width",
+    "channels",
+    "rows",  # of tiles, which may reach past the plane's edges
+    "columns",
+    "tile_height",
+    "tile_width",
+    "strips",  # the parts of a tile that are counted separately, each by a thread
+    "is_adaptive",
+    "bins",
+    "limit",  # on a bin's count
+)
+COUNT_LEVELS_KERNEL = declare(__package__, "count_levels", TILES, reference="kernels.count_strips")
+MAP_LEVELS_KERNEL = declare(__package__, "map_levels", TILES, reference="kernels.map_tiles")
+BLEND_MAPS_KERNEL = declare(
+    __package__, "blend_maps", TILES, reference="kernels.blend_elements", cpu="kernels.blend_maps"
+)
+
+# The kernels below take whole planes, and these are their whole rows.
+
+LIGHTNESS = record_type("channels")  # a grey pixel is its own lightness
+MEASURE_LIGHTNESS_KERNEL = declare(
+    __package__,
+    "measure_lightness",
+    LIGHTNESS,
+    reference="lightness.measure_pixels",
+    cpu="lightness.measure_lightness",
+)
+RELIGHT_KERNEL = declare(
+    __package__, "relight", LIGHTNESS, reference="lightness.relight_pixels", cpu="lightness.relight"
+)
+
+_STRIPS_ON_A_GPU = 64  # in a plane
+
+
+def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
+    """A `tables.TILES` for each sample.
+
+    As in OpenCV, both axes grow by up to a whole row or column of pixels for each tile, unless
+    both divide evenly.
+    """
+    y = images.layout.index("H")
+    height, width = images.shapes[:, y], images.shapes[:, y + 1]
+    is_uneven = (height % rows != 0) | (width % columns != 0)
+    is_uneven &= height * width > 0
+    tile_height = height // rows + is_uneven
+    strips = _STRIPS_ON_A_GPU // (rows * columns) if images.device == "gpu" else 1
+    return setting_rows(
+        TILES,
+        height=height,
+        width=width,
+        channels=images.shapes[:, y + 2 :].prod(axis=1),
+        rows=rows,
+        columns=columns,
+        tile_height=tile_height,
+        tile_width=width // columns + is_uneven,
+        strips=np.minimum(tile_height, strips).clip(1),
+    )
+
+
+def level_maps(images: Value, tiles: Array) -> Tabled:
+    """LEVELS bytes for each channel of each tile of each plane."""
+    planes = images.shapes[:, : images.layout.index("H")].prod(axis=1)
+    size = planes * tiles["rows"] * tiles["columns"] * tiles["channels"] * LEVELS
+    counts = Tabled(
+        COUNT_LEVELS_KERNEL, tiles, [images], np.uint32, (size * tiles["strips"])[:, None]
+    )
+    return Tabled(MAP_LEVELS_KERNEL, tiles, [counts], np.uint8, size[:, None])

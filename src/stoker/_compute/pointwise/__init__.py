@@ -1,0 +1,1 @@
+"""Kernels whose result depends on the source at the same place."""

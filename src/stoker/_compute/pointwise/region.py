@@ -1,0 +1,89 @@
+"""Finds a result's place in the sample and in the stored source."""
+
+from stoker._compute.pointwise.plan import CHANNELS, EXTENT, REGION, SLOTS, X, Y, Z
+from stoker._jit.compiling import inline, routine
+from stoker._jit.dialect import Record, Span, address_of, quotient, span
+from stoker._jit.elements import type_sizes
+
+# A pixel's coordinates in the whole sample, by slot.
+Place = tuple[int, int, int, int, int]
+
+_HEAD_SIZE, _AXES_SIZE = REGION.itemsize, SLOTS * EXTENT.itemsize
+
+
+@inline
+def axes_of(head: Record) -> Span:
+    return span(address_of(head) + _HEAD_SIZE, SLOTS, EXTENT)
+
+
+@inline
+def setting_address(head: Record) -> int:
+    return address_of(head) + _HEAD_SIZE + _AXES_SIZE
+
+
+@inline
+def element_count(head: Record, target: Span) -> int:
+    return quotient(target.size, type_sizes()[head.target_type])
+
+
+@inline
+def pixel_count(head: Record, target: Span) -> int:
+    return quotient(element_count(head, target), max(axes_of(head)[CHANNELS].extent, 1))
+
+
+@inline
+def _peel(axis: Record, number: int) -> tuple[int, int]:
+    if axis.extent == 1:  # as most are, and a GPU is slow to divide
+        return number, axis.start
+    rest = quotient(number, axis.extent)
+    return rest, axis.start + number - rest * axis.extent
+
+
+@routine
+def place_of(axes: Span, pixel: int) -> Place:
+    """Of the result's `pixel`-th."""
+    rest, x = _peel(axes[X], pixel)
+    rest, y = _peel(axes[Y], rest)
+    rest, z = _peel(axes[Z], rest)
+    rest, inner = _peel(axes[1], rest)
+    return axes[0].start + rest, inner, z, y, x
+
+
+@inline
+def moved(at: Place, z: int, y: int, x: int) -> Place:
+    return at[0], at[1], z, y, x
+
+
+@inline
+def _nest(index: int, axis: Record, coordinate: int) -> int:
+    return index * axis.stored_extent + coordinate - axis.stored_start
+
+
+@inline
+def source_index(axes: Span, at: Place) -> int:
+    """Of a pixel's first channel."""
+    index = _nest(_nest(0, axes[0], at[0]), axes[1], at[1])
+    index = _nest(_nest(_nest(index, axes[Z], at[2]), axes[Y], at[3]), axes[X], at[4])
+    return index * axes[CHANNELS].size
+
+
+@inline
+def plane_number(axes: Span, at: Place) -> int:
+    return at[0] * axes[1].size + at[1]
+
+
+@inline
+def pixel_number(axes: Span, at: Place) -> int:
+    """In the whole sample, and so the same whatever part is computed."""
+    row = (plane_number(axes, at) * axes[Z].size + at[2]) * axes[Y].size + at[3]
+    return row * axes[X].size + at[4]
+
+
+@inline
+def run_length(axes: Span) -> int:
+    """How many of the result's pixels at a time are neighbours in one plane of the sample."""
+    length, slot = axes[X].extent, X
+    while slot > Z and axes[slot].extent == axes[slot].size:
+        slot -= 1
+        length *= axes[slot].extent
+    return max(length, 1)

@@ -1,0 +1,110 @@
+"""Facts about samples that travel with their sources: being a mask, and an annotated size.
+
+Every plan, view and copy passes its input's `sources` on, in pipelines and in dynamic mode. So a
+fact that is kept there reaches the operator that needs it, whatever lies between.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._compute.views import ChosenSources
+from stoker._core.arrays import Array
+from stoker._core.batch import Sources, Value
+
+# No decoder gives pictures of these types unless it is told to, and DALI cannot resize them.
+ID_TYPES = frozenset(map(np.dtype, ("bool", "int32", "uint32", "int64", "uint64")))
+
+
+class _MaskName(str):
+    """The source of one mask. It keeps the fact where a batch is taken apart and joined again."""
+
+
+A_MASK = _MaskName("a mask")  # the source of one that has no other name
+
+
+class MaskSources:
+    """The sources of samples whose elements are ids."""
+
+    def __init__(self, sources: Sources | None) -> None:
+        self.sources = sources
+
+    def __getitem__(self, sample: int) -> str:
+        return _MaskName((self.sources is not None and self.sources[sample]) or A_MASK)
+
+
+def are_masks(sources: Sources | None) -> bool:
+    if isinstance(sources, ChosenSources):
+        return any(are_masks(part) for _, part in sources.parts)
+    if isinstance(sources, list | tuple):
+        return _MaskName in map(type, sources)
+    return isinstance(sources, MaskSources)
+
+
+def holds_ids(value: Value) -> bool:
+    """Whether blending the elements would invent ids."""
+    return value.dtype in ID_TYPES or are_masks(value.sources)
+
+
+def joint_sources(inputs: Sequence[Value]) -> Sources | None:
+    """The sources of what is computed from several values. A mask and a picture give a picture."""
+    known = [value.sources for value in inputs if value.sources is not None]
+    masks = list(filter(are_masks, known))
+    if masks and all(value.ndim < 2 or holds_ids(value) for value in inputs):
+        return masks[0]
+    return next((sources for sources in known if sources not in masks), None)
+
+
+def output_sources(inputs: Sequence[Value], output: int, output_count: int) -> Sources | None:
+    """The sources of an output of the user's code. Images and masks go in and out in one order."""
+    if len(inputs) == output_count and any(are_masks(value.sources) for value in inputs):
+        return inputs[output].sources
+    return joint_sources(inputs)
+
+
+def assembled_sources(parts: Sequence[Value]) -> Sources | None:
+    """The sources of what holds several values' elements. With any ids among them, it is a mask."""
+    known = [value.sources for value in parts if value.sources is not None]
+    return next(filter(are_masks, known), known[0] if known else None)
+
+
+class _ListedSources:
+    def __init__(self, parts: Sequence[Sources | None], counts: Array) -> None:
+        self._parts, self._counts = parts, counts
+
+    def __getitem__(self, sample: int) -> str:
+        parts = self._parts[: self._counts[sample]]
+        return ";".join(part[sample] for part in parts if part is not None)
+
+
+def pasted_sources(parts: Sequence[Value], counts: Array) -> Sources | None:
+    """As `assembled_sources`, but each sample names the sources of its first `counts` parts."""
+    if (first := assembled_sources(parts)) is None:
+        return None
+    listed = _ListedSources([part.sources for part in parts], counts)
+    return MaskSources(listed) if are_masks(first) else listed
+
+
+class AnnotatedSources:
+    """The sources of encoded images, with the sizes that their annotations assume.
+
+    `sizes` has a row for each sample: the height and the width, or zeros if they are unknown, and
+    whether any size with that aspect ratio will do.
+    """
+
+    def __init__(self, sources: Sources, sizes: Array) -> None:
+        self.sources, self.sizes = sources, sizes
+
+    def __getitem__(self, sample: int) -> str:
+        return self.sources[sample]
+
+
+def annotated_sizes(sources: Sources | None) -> Array | None:
+    """The rows of `AnnotatedSources`, if any sample has one."""
+    if isinstance(sources, ChosenSources):
+        parts = [(count, annotated_sizes(part)) for count, part in sources.parts]
+        if all(sizes is None for _, sizes in parts):
+            return None
+        rows = [np.zeros((n, 3), np.int64) if sizes is None else sizes for n, sizes in parts]
+        return np.concatenate(rows)[sources.rows]
+    return sources.sizes if isinstance(sources, AnnotatedSources) else None

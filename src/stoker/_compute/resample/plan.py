@@ -1,0 +1,99 @@
+"""Separable resampling of images and volumes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._compute.copy.plan import GATHER, Gather
+from stoker._compute.provenance import holds_ids
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
+from stoker._core.enums import DALIInterpType
+from stoker._core.kernel import declare
+from stoker._core.plan import Allocate, KernelStep, Window
+
+# Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
+
+NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in DALIInterpType)
+# Pillow's and OpenCV's. AREA weighs each source pixel by its overlap with the resampled one.
+FINE_LANCZOS, LANCZOS_4, FINE_CUBIC, SHARP_CUBIC, AREA = range(GAUSSIAN + 1, GAUSSIAN + 6)
+RESAMPLE_KERNEL = declare(
+    __package__, "resample", GATHER, reference="reference.resample_pixels", cpu="cpu.resample"
+)
+
+
+def spatial_axes(layout: str) -> range:
+    """The axes D, H and W, which are adjacent in every layout that can be resampled."""
+    return range(layout.index("D" if "D" in layout else "H"), layout.index("W") + 1)
+
+
+def spatial_sizes(images: Value) -> Array:
+    axes = spatial_axes(images.layout)
+    return images.shapes[:, axes.start : axes.stop]
+
+
+class AxisSampling(NamedTuple):
+    """Where and how each spatial axis is sampled; see `tables.AXIS`.
+
+    The arrays broadcast to (samples, spatial axes).
+    """
+
+    origin: Array
+    step: Array
+    filter: Array
+    radius: Array
+    covers_source: bool  # so that there is no smaller footprint to look for
+    id_filter: Array | None = None  # in place of `filter`, if the source holds ids
+
+
+class Resample(Gather):
+    """Resamples `source` to `sizes` along its spatial axes.
+
+    Beyond an edge it repeats the edge pixel or, with `stops_at_edges`, leaves the taps out.
+    """
+
+    def __init__(
+        self,
+        source: Value,
+        sizes: Array,
+        sampling: AxisSampling,
+        dtype: DType,
+        stops_at_edges: bool = False,
+    ) -> None:
+        self.stops_at_edges = stops_at_edges
+        self.spatial = spatial_axes(source.layout)
+        self.columns = np.s_[:, self.spatial.start : self.spatial.stop]
+        shapes = source.shapes.copy()
+        shapes[self.columns] = sizes
+        super().__init__(source, dtype, shapes)
+        self.sampling = sampling
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        origin, step, _, radius, covers_source, _ = self.sampling
+        if self.window is None and covers_source:
+            return (None,)
+        start, extent = self.window or Window.whole(self.read_shapes)
+        limit = self.inputs[0].shapes[self.columns]
+        half = extent[self.columns] * 0.5
+        centre = origin + (start[self.columns] + half) * step
+        # The slack covers the rounding of float32 positions, which nearest sampling accumulates.
+        slack = 2 + self.read_shapes[self.columns] * (np.abs(origin) + limit) * 2.0**-22
+        reach = half * np.abs(step) + radius + slack
+        first = np.maximum(np.minimum(centre - reach, limit - 1), 0)
+        end = np.minimum(np.maximum(centre + reach, 1), limit)
+        start, extent = start.copy(), extent.copy()
+        start[self.columns] = first
+        extent[self.columns] = np.ceil(end) - start[self.columns]
+        return (Window(start, extent),)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        table = self.table(stored[0], self.spatial)
+        axes = table["axes"][self.columns]
+        axes["origin"], axes["step"], axes["filter"], axes["radius"], _, id_filter = self.sampling
+        # Chosen only now, since dynamic mode reuses a plan for any input of the same form.
+        if id_filter is not None and holds_ids(self.inputs[0]):
+            axes["filter"] = id_filter
+        if self.stops_at_edges:
+            axes["limit"] = self.inputs[0].shapes[self.columns]
+        return KernelStep(RESAMPLE_KERNEL, table)

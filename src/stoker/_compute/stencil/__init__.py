@@ -1,0 +1,1 @@
+"""Kernels that read a box around each element."""

@@ -1,0 +1,1 @@
+"""Sampling at the points that a mapping gives."""

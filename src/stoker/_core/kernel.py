@@ -1,0 +1,63 @@
+"""A kernel's declaration, and the records through which a plan talks to it.
+
+A kernel gets one row of its step's table for each sample. A declaration names its versions without
+importing them, so that declaring one loads no Numba.
+"""
+
+import importlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.arrays import Array, DType
+
+
+class Kernel(NamedTuple):
+    """A kernel's record and versions. A version is "module.function", within `package`.
+
+    `reference(row, operands, first, stride)` defines the result: it computes the items `first`,
+    `first + stride` and so on. It runs on each device that has no tuned version. `gpu` has the same
+    form, and `cpu(row, operands, workspace)` computes a whole sample and returns a status.
+    """
+
+    package: str
+    name: str
+    record: DType | None  # that a row is, or has as its field `head` or `setting`
+    reference: str | None = None
+    cpu: str | None = None
+    gpu: str | None = None
+    reads_files: bool = False
+
+    def function(self, version: str) -> Callable[..., Any]:
+        """Returns one of the versions, which imports Numba."""
+        module, _, name = version.rpartition(".")
+        return getattr(importlib.import_module(f"{self.package}.{module}"), name)
+
+
+KERNELS: dict[str, Kernel] = {}
+
+
+def declare(package: str | None, name: str, record: DType | None, **versions: Any) -> Kernel:
+    """Returns a kernel, and lists it for `stoker warmup` and the tests."""
+    kernel = Kernel(str(package), name, record, **versions)
+    if KERNELS.setdefault(name, kernel) != kernel:
+        raise ValueError(f"two kernels are named {name!r}")
+    return kernel
+
+
+def record_type(*integers: str, **others: Any) -> DType:
+    """Returns a record with int64 fields of those names, and then fields of the given types."""
+    return np.dtype([(name, np.int64) for name in integers] + list(others.items()), align=True)
+
+
+def fill(rows: Array, /, **fields: Any) -> Array:
+    """Sets the named fields of records, and returns the records."""
+    for name, value in fields.items():
+        rows[name] = value
+    return rows
+
+
+def table_of(record: DType, count: int, /, **fields: Any) -> Array:
+    """Returns `count` records. The fields that are not named are zero."""
+    return fill(np.zeros(count, record), **fields)

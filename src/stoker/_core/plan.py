@@ -1,0 +1,132 @@
+"""What every plan offers to the rewrite rules and to the engine."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from stoker._core.arrays import Array
+from stoker._core.batch import HostBatch, Stored, Value
+from stoker._core.errors import Origin
+from stoker._core.kernel import Kernel
+
+Allocate = Callable[[int], Array]
+
+# Runs on a worker, with the GIL, for a sample that the kernel declines or a step with no kernel.
+# It gets the sample's index and the bytes of each operand, output first. It fills the output or,
+# in a plan that is not sized, returns it.
+Fallback = Callable[[int, Sequence[Array]], Array | None]
+
+
+class Window(NamedTuple):
+    """A box in each sample, as two int64 arrays of shape (samples, ndim). Never changed."""
+
+    start: Array
+    extent: Array
+
+    @classmethod
+    def whole(cls, shapes: Array) -> "Window":
+        return cls(np.subtract(shapes, shapes), shapes)
+
+    def union(self, other: "Window") -> "Window":
+        start = np.minimum(self.start, other.start)
+        end = np.maximum(self.start + self.extent, other.start + other.extent)
+        return Window(start, end - start)
+
+    def clipped(self, shapes: Array) -> "Window":
+        start = self.start.clip(0, shapes)
+        return Window(start, (self.start + self.extent).clip(start, shapes) - start)
+
+
+@dataclass
+class KernelStep:
+    """A plan made ready to run: a kernel, and its table with a row for each sample."""
+
+    kernel: Kernel | None
+    table: Array | None = None
+    fallback: Fallback | None = None
+    owners: object = None  # of memory that the table points to
+
+
+class GpuRoute(Protocol):
+    """A way for some of a host plan's samples to be made on the GPU, instead of being uploaded.
+
+    The methods add to `used` whatever must live until the work that they queue is done.
+    """
+
+    for_host: "Plan"  # runs on the workers in place of the plan
+
+    def start(self, used: list[object]) -> None:
+        """Queues what the GPU can do while `for_host` runs."""
+
+    def finish(self, used: list[object]) -> Array:
+        """Queues the rest, once `for_host` has run. Returns a mask of the samples that it wrote."""
+
+    def leftover(self) -> "tuple[Plan, Array] | None":
+        """Returns a host plan for the samples that the GPU refused too late, and their mask."""
+
+
+class Plan(Value):
+    """A batch that has not been computed yet: its form, and how to get it from its inputs."""
+
+    inputs: tuple[Value, ...] = ()
+    origin: Origin | None = None
+    result: Stored | None = None
+    is_sized = True  # if not, `shapes` is unknown until the plan has run
+
+    def cropped(self, window: Window) -> "Plan | None":
+        """A plan for exactly that part of the result, or None if it can only be computed whole."""
+        return None
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        """The part of each input that this plan reads; None for all of it."""
+        return (None,) * len(self.inputs)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        """Builds the table, given the part of each input that will be in memory."""
+        raise NotImplementedError
+
+    def gpu_route(self, target: Any) -> GpuRoute | None:
+        """Returns a shortcut, if it has one, to the `DeviceBatch` that it would be uploaded to."""
+        return None
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str | None:
+        """For the profiler, of a sample that the step's fallback did in place of its kernel."""
+        return None
+
+    def collect(
+        self, step: KernelStep, addresses: Array, sizes: Array, returned: object
+    ) -> HostBatch:
+        """The result of a plan that is not sized, from the buffers that its step produced."""
+        raise NotImplementedError
+
+    def replace(self, **changes: Any) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        vars(other).pop("sizes", None)
+        return other
+
+
+def settled(value: Value) -> Value:
+    """The batch in place of a plan that has been computed."""
+    return value.result if isinstance(value, Plan) and value.result is not None else value
+
+
+def pending_in_order(roots: Sequence[Value]) -> list[Plan]:
+    """The plans that must run to get `roots`, inputs first."""
+    order: dict[Plan, None] = {}
+    # Not by recursion, since a loop in the user's program can make a chain of any length.
+    path: list[tuple[Plan, Iterator[Value]]] = []
+    siblings = iter(roots)
+    while True:
+        for value in siblings:
+            if isinstance(value, Plan) and value.result is None and value not in order:
+                path.append((value, siblings))
+                siblings = iter(value.inputs)
+                break
+        else:
+            if not path:
+                return list(order)
+            plan, siblings = path.pop()
+            order[plan] = None

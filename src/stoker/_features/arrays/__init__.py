@@ -1,0 +1,1 @@
+"""Arrays in files and in bytes: NumPy's formats, FITS, LZ4 and numbers as text."""

@@ -1,0 +1,1 @@
+"""Decoding sound, resampling it, and its spectra."""

@@ -1,0 +1,148 @@
+"""Decoding sound, for the decoder and the reader alike."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+
+from stoker._compute.calls.plan import call_on_pool
+from stoker._compute.copy.plan import Copy, Scaling
+from stoker._compute.tabled import converted
+from stoker._compute.views import take_samples
+from stoker._core import argtypes
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import HostBatch, Sources, Value
+from stoker._core.enums import DALIDataType
+from stoker._core.errors import SampleError
+from stoker._core.schema import Input, Needs, option, per_sample
+from stoker._features.audio.formats.decoding import Excerpt, Sound, decode
+from stoker._features.audio.plans import FLOAT32
+from stoker._features.audio.signals import RateChanging, in_units_of
+from stoker._io import limits
+from stoker._operators.checks import require_encoded, require_rule
+
+
+def _unit(signal: Array) -> float:
+    return 2.0 ** (1 - 8 * signal.itemsize) if signal.dtype.kind == "i" else 1
+
+
+def _as_reals(signal: Array) -> Array:
+    return signal if signal.dtype == FLOAT32 else np.multiply(signal, _unit(signal), dtype=FLOAT32)
+
+
+def _batch_of_reals(signals: list[Array], sources: Sources | None = None) -> Value:
+    """Integers of one type are converted by a kernel, on their way into the next."""
+    if signals[0].dtype == FLOAT32 or len({signal.dtype for signal in signals}) > 1:
+        return HostBatch.of_samples(list(map(_as_reals, signals)), "", sources)
+    scaling = Scaling(*np.array([[[_unit(signals[0])]], [[0]]], np.float32))
+    return Copy(HostBatch.of_samples(signals, "", sources), scaling=scaling, dtype=FLOAT32)
+
+
+class SoundDecoding(RateChanging):
+    downmix = option(argtypes.BOOL, False, "Average the channels, and give (time,) instead.")
+    dtype = option(
+        argtypes.ELEMENT_TYPE, DALIDataType.FLOAT, "INT16, INT32, or FLOAT from -1 to 1."
+    )
+    max_samples = option(
+        argtypes.at_least(1),
+        None,
+        "Refuse a file with more, in all its channels. The default is the environment variable "
+        f"{limits.AUDIO_SAMPLES.variable}, or else 2**30.",
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        if self.dtype.name not in ("int16", "int32", "float32"):
+            raise ValueError(f"`dtype` must be INT16, INT32 or FLOAT, got {self.dtype}")
+
+    def decoder_settings(self) -> tuple[DType | None, int]:
+        """Returns the last two arguments of `decode`."""
+        integers = None if self.dtype == FLOAT32 else self.dtype
+        return integers, limits.AUDIO_SAMPLES.value(self.max_samples)
+
+    def decoded(
+        self, sound_of: Callable[[int], Sound], wanted: Array, sources: Sources | None
+    ) -> tuple[Value, Array]:
+        """Returns the signals, at the `wanted` rates where those are positive, and their rates."""
+        count, downmixes = self.iteration.size, self.downmix
+
+        def decode_one(sample: int) -> tuple[Array, float]:
+            samples, rate = sound_of(sample)
+            if downmixes:
+                samples = _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
+            return samples, rate
+
+        wanted = np.broadcast_to(wanted, count)
+        try:
+            signals, found = zip(*call_on_pool(decode_one, count, self.iteration), strict=True)
+        except SampleError as error:
+            if not isinstance(cause := error.__cause__, ValueError | OSError):
+                # Such as a missing library, which is no file's fault.
+                raise (cause or error) from None
+            source = "" if sources is None else sources[error.sample]
+            raise SampleError(error.sample, str(cause), source) from None
+        rates = np.array(found, np.float32)
+        return self._converted(signals, rates, wanted, sources), np.where(wanted > 0, wanted, rates)
+
+    def _converted(
+        self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None
+    ) -> Value:
+        """Those that are right as they are keep every bit."""
+        is_moved = (wanted > 0) & (wanted != rates)
+        is_right = ~is_moved & [self.dtype in (signal.dtype, FLOAT32) for signal in signals]
+        parts: list[Value] = []
+        if is_right.any():
+            kept = [signals[row] for row in np.flatnonzero(is_right)]
+            parts.append(
+                _batch_of_reals(kept) if self.dtype == FLOAT32 else HostBatch.of_samples(kept)
+            )
+        if not is_right.all():
+            rows = np.flatnonzero(~is_right)
+            rest = in_units_of(self.dtype, _batch_of_reals([signals[row] for row in rows], sources))
+            if is_moved.any():
+                try:
+                    rest = self.resampled(
+                        rest, rates[rows], np.where(is_moved, wanted, rates)[rows]
+                    )
+                except SampleError as error:
+                    error.sample = int(rows[error.sample])
+                    raise
+            parts.append(converted(rest, self.dtype))
+        if len(parts) == 2:
+            order = (~is_right).argsort(kind="stable").argsort()
+            parts = [take_samples(self.iteration.store(parts), order)]
+        parts[0].sources = sources
+        return parts[0]
+
+
+class Audio(SoundDecoding, name="decoders.audio"):
+    """Decodes WAV, FLAC, Ogg, Opus, AIFF, MP3, M4A, or a video's first sound track.
+
+    Returns signals of shape (time, channels), and their rates.
+    """
+
+    inputs = (Input("input", "The bytes of a file for each sample.", needs=Needs.DATA),)
+    devices = ("cpu",)
+
+    sample_rate = per_sample(argtypes.FLOAT, 0.0, "The rate to resample to; zero keeps the file's.")
+    offset = per_sample(argtypes.FLOAT, 0.0, "The seconds to leave out at the start.")
+    duration = per_sample(argtypes.FLOAT, 0.0, "The most seconds to decode; zero means all.")
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def plan(self, files: HostBatch) -> tuple[Value, HostBatch]:
+        require_encoded(files)
+        for name in ("sample_rate", "offset", "duration"):
+            values = getattr(self, name)
+            require_rule(name, values, (values >= 0) & (values < 1e12), "finite and at least 0")
+        times = np.broadcast_arrays(self.offset, self.duration, files.sizes)
+        settings = self.decoder_settings()
+
+        def sound_of(sample: int) -> Sound:
+            excerpt = Excerpt(float(times[0][sample]), float(times[1][sample]))
+            return decode(io.BytesIO(files.sample(sample).data), excerpt, *settings)
+
+        signals, rates = self.decoded(sound_of, self.sample_rate, files.sources)
+        return signals, HostBatch.of_array(rates)

@@ -1,0 +1,76 @@
+"""The records and declarations of the audio kernels. Their data is float32."""
+
+import numpy as np
+
+from stoker._core.kernel import declare, record_type
+
+# Resampling. A row is a SINC and the filter's right half, with PHASES values for each lobe.
+
+PHASES = 32
+
+SINC = record_type(
+    "channels",
+    "taps",  # a multiple of eight
+    "curve_size",
+    step=np.float64,  # input samples for each output sample
+    cutoff=np.float64,  # in shares of the input's highest frequency
+)
+RESAMPLE_SIGNAL_KERNEL = declare(
+    __package__,
+    "resample_signal",
+    SINC,
+    reference="signals.resample_samples",
+    cpu="signals.resample_signal",
+)
+
+# Spectra. A row is a SPECTRUM, the cosine and minus the sine of each nth of a turn, and the window.
+
+FRAMING, TRANSFORMING, FINISHING = range(3)
+
+SPECTRUM = record_type(
+    "size",  # of the transform
+    "points",  # complex ones: half as many if `size` is even, since two reals then share one
+    "window_length",
+    "window_step",
+    "lead",  # how far the first window starts before the signal
+    "reflects",
+    "frames",
+    "is_squared",
+    "is_time_major",
+    # A GPU takes a launch for each phase and pass. `done` is the product of the earlier radices.
+    "phase",
+    "done",
+)
+TRANSFORM_FRAMES_KERNEL = declare(
+    __package__,
+    "transform_frames",
+    SPECTRUM,
+    cpu="spectrum.transform_frames",
+    gpu="spectrum.transform_by_phase",
+)
+
+
+def radix_for(rest: int) -> int:
+    """Of the next pass, given the product of all that remain."""
+    if rest % 4 == 0:
+        return 4
+    factor = 2
+    while rest % factor:
+        factor += 1
+    return factor
+
+
+# Projecting an axis. A row is a PROJECTION, a BAND for each output, and the bands' weights.
+
+PROJECTION = record_type("inputs", "outputs", "inner", "weight_count")
+BAND = record_type("first", "count", "weights")
+PROJECT_KERNEL = declare(
+    __package__,
+    "project",
+    PROJECTION,
+    reference="projection.project_elements",
+    cpu="projection.project",
+)
+
+SILENCE = record_type("window", share=np.float64, reference=np.float64)  # 0: the greatest power
+FIND_SOUND_KERNEL = declare(__package__, "find_sound", SILENCE, reference="signals.bound_sound")

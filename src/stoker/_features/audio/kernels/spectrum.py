@@ -1,0 +1,244 @@
+"""The short-time Fourier transform, by Stockham's passes of any radix.
+
+Each pass gives every point as a short sum, so a GPU has a thread for each point, and a CPU a lane
+for each of eight frames. A point is its real and then its imaginary part, each `width` lanes wide.
+"""
+
+import numpy as np
+
+from stoker._features.audio.kernels import FRAMING, SPECTRUM, TRANSFORMING, radix_for
+from stoker._jit import simd
+from stoker._jit.compiling import inline, routine
+from stoker._jit.dialect import (
+    Real,
+    Record,
+    Span,
+    address_of,
+    part,
+    product,
+    quotient,
+    record,
+    span,
+    split,
+    view,
+)
+from stoker._jit.elements import within
+from stoker._jit.records import CONSTANT, DONE, OUT_OF_MEMORY, REFLECT_101
+from stoker._jit.simd.lanes import Lanes, fetch, multiply_add, square_root, typed_like
+from stoker._jit.system import operand_bytes, reserve
+
+_HEAD_SIZE = SPECTRUM.itemsize
+_radix_for = inline(radix_for)
+
+
+@inline
+def _turns(head: Record) -> Span:
+    return span(address_of(head) + _HEAD_SIZE, 2 * head.size, np.float32)
+
+
+@inline
+def _window(head: Record) -> Span:
+    return span(address_of(head) + _HEAD_SIZE + 8 * head.size, head.window_length, np.float32)
+
+
+@inline
+def _framed(head: Record, signal: Span, frame: int, number: int) -> Real:
+    """One of the reals that make up a frame's points."""
+    if head.points == head.size:
+        number = head.size if number & 1 else number >> 1
+    if number >= head.window_length:
+        return np.float32(0)
+    index = frame * head.window_step - head.lead + number
+    index = within(index, signal.size, REFLECT_101 if head.reflects else CONSTANT)
+    return product(signal[index], _window(head)[number]) if index >= 0 else np.float32(0)
+
+
+@inline
+def _turned(real: Lanes, imaginary: Lanes, x: Lanes, y: Lanes, turns: Span, turn: int) -> Lanes:
+    """Adds the point (x, y), turned, to the first."""
+    cosine, sine = turns[2 * turn], turns[2 * turn + 1]
+    real = multiply_add(x, cosine, multiply_add(y, -sine, real))
+    return real, multiply_add(x, sine, multiply_add(y, cosine, imaginary))
+
+
+@inline
+def _combined(
+    turns: Span,
+    points: Span,
+    first: int,
+    spacing: int,
+    radix: int,
+    turn: int,
+    like: Lanes,
+    width: int,
+) -> Lanes:
+    """The sum of `radix` points, each turned further than the one before."""
+    at, angle, size = 2 * width * first, 0, turns.size >> 1
+    real, imaginary = fetch(points, at, like), fetch(points, at + width, like)
+    for _ in range(1, radix):
+        at, angle = at + 2 * width * spacing, angle + turn
+        angle -= size if angle >= size else 0
+        x, y = fetch(points, at, like), fetch(points, at + width, like)
+        real, imaginary = _turned(real, imaginary, x, y, turns, angle)
+    return real, imaginary
+
+
+@inline
+def _twiddled(turns: Span, points: Span, point: int, turn: int, like: Lanes, width: int) -> Lanes:
+    x, y = fetch(points, 2 * width * point, like), fetch(points, (2 * point + 1) * width, like)
+    if turn == 0:
+        return x, y
+    return _turned(typed_like(0, like), typed_like(0, like), x, y, turns, turn)
+
+
+@inline
+def _butterfly(
+    turns: Span, points: Span, first: int, spacing: int, turn: int, like: Lanes, width: int
+) -> tuple[Lanes, ...]:
+    """The four sums of a radix of four, which differ only by quarter turns of their terms."""
+    ax, ay = fetch(points, 2 * width * first, like), fetch(points, (2 * first + 1) * width, like)
+    bx, by = _twiddled(turns, points, first + spacing, turn, like, width)
+    cx, cy = _twiddled(turns, points, first + 2 * spacing, 2 * turn, like, width)
+    dx, dy = _twiddled(turns, points, first + 3 * spacing, 3 * turn, like, width)
+    ax, ay, cx, cy = ax + cx, ay + cy, ax - cx, ay - cy
+    bx, by, dx, dy = bx + dx, by + dy, bx - dx, by - dy
+    return (ax + bx, ay + by), (cx + dy, cy - dx), (ax - bx, ay - by), (cx - dy, cy + dx)
+
+
+@inline
+def _magnitude(head: Record, points: Span, number: int, like: Lanes, width: int) -> Lanes:
+    count, half = head.points, np.float32(0.5)
+    own, mirrored = number if number < count else 0, count - number if number > 0 else 0
+    a, b = fetch(points, 2 * width * own, like), fetch(points, (2 * own + 1) * width, like)
+    if count != head.size:  # parts the spectra of the even and the odd samples, and joins them
+        c = fetch(points, 2 * width * mirrored, like)
+        d = fetch(points, (2 * mirrored + 1) * width, like)
+        even = (a + c) * half, (b - d) * half
+        a, b = _turned(even[0], even[1], (b + d) * half, (c - a) * half, _turns(head), number)
+    power = multiply_add(a, a, multiply_add(b, b, typed_like(0, like)))
+    return power if head.is_squared else square_root(power)
+
+
+@routine
+def transform_by_phase(row: int, operands: int, first: int, stride: int) -> None:
+    head = record(row, SPECTRUM)
+    target = view(operand_bytes(operands, 0), np.float32)
+    source = view(operand_bytes(operands, 1), np.float32)
+    count, done, one = head.points, head.done, np.float32(0)
+    if head.phase == FRAMING:
+        for element in range(first, target.size, stride):
+            frame = quotient(element, 2 * count)
+            target[element] = _framed(head, source, frame, element - frame * 2 * count)
+    elif head.phase == TRANSFORMING:
+        radix = _radix_for(quotient(count, done))
+        spacing, unit = quotient(count, radix), quotient(head.size, done * radix)
+        for point in range(first, target.size >> 1, stride):
+            frame, group = quotient(point, count), quotient(point % count, done * radix)
+            start, turn = frame * count + group * done + point % done, point % (done * radix) * unit
+            if radix == 4:
+                sums = _butterfly(_turns(head), source, start, spacing, point % done * unit, one, 1)
+                x, y = sums[quotient(point, done) & 3]
+            else:
+                x, y = _combined(_turns(head), source, start, spacing, radix, turn, one, 1)
+            target[2 * point], target[2 * point + 1] = x, y
+    else:
+        bins = (head.size >> 1) + 1
+        for element in range(first, target.size, stride):
+            number, frame = quotient(element, head.frames), element % head.frames
+            if head.is_time_major:
+                frame, number = quotient(element, bins), element % bins
+            points = part(source, 2 * count * frame, 2 * count)
+            target[element] = _magnitude(head, points, number, one, 1)
+
+
+def transform_frames(row: int, operands: int, workspace: int) -> int:
+    head = record(row, SPECTRUM)
+    target = view(operand_bytes(operands, 0), np.float32)
+    signal = view(operand_bytes(operands, 1), np.float32)
+    memory = view(reserve(workspace, 128 * head.points), np.float32)
+    if memory.size == 0:
+        return OUT_OF_MEMORY
+    frames, bins, like = head.frames, (head.size >> 1) + 1, simd.splat(0, np.float32, 8)
+    for first in range(0, frames, 8):
+        points, spare = split(memory, 16 * head.points)
+        _frame_eight(head, signal, first, points)
+        done = 1
+        while done < head.points:
+            radix = _radix_for(quotient(head.points, done))
+            if radix == 4:
+                _pass_of_four(head, points, spare, done)
+            else:
+                _pass(head, points, spare, done, radix)
+            points, spare, done = spare, points, done * radix
+        across, down = (bins, 1) if head.is_time_major else (1, frames)
+        if across == 1 and first + 8 <= frames and head.points != head.size:
+            _store_magnitudes(head, points, part(target, first, target.size - first))
+            continue
+        for number in range(bins):
+            at = first * across + number * down
+            simd.store(spare, 0, _magnitude(head, points, number, like, 8))
+            for lane in range(min(8, frames - first)):
+                target[at + lane * across] = spare[lane]
+    return DONE
+
+
+@inline
+def _store_magnitudes(head: Record, points: Span, target: Span) -> None:
+    """Of whole vectors. What does not change from bin to bin stays in registers."""
+    count, frames, turns, is_squared = head.points, head.frames, _turns(head), head.is_squared
+    half, zero = np.float32(0.5), simd.splat(0, np.float32, 8)
+    for number in range(count // 2 + 1):
+        mirrored = count - number if number > 0 else 0
+        a, b = simd.load(points, 16 * number, 8), simd.load(points, 16 * number + 8, 8)
+        c, d = simd.load(points, 16 * mirrored, 8), simd.load(points, 16 * mirrored + 8, 8)
+        p, q, r, s = (a + c) * half, (b - d) * half, (b + d) * half, (c - a) * half
+        x, y = _turned(p, q, r, s, turns, number)
+        u, v = _turned(p, zero - q, r, zero - s, turns, count - number)
+        one, two = multiply_add(x, x, y * y), multiply_add(u, u, v * v)
+        simd.store(target, number * frames, one if is_squared else square_root(one))
+        simd.store(target, (count - number) * frames, two if is_squared else square_root(two))
+
+
+@inline
+def _frame_eight(head: Record, signal: Span, first: int, points: Span) -> None:
+    start, step, window = first * head.window_step - head.lead, head.window_step, _window(head)
+    is_inside = start >= 0 and start + 7 * step + window.size <= signal.size
+    quick = window.size & -8 if is_inside and head.points != head.size else 0
+    for number in range(0, quick, 8):
+        rows = simd.transpose(simd.load_tile(signal, start + number, step))
+        for index in range(8):
+            simd.store(points, 8 * (number + index), rows[index] * window[number + index])
+    end = window.size * (2 if head.points == head.size else 1)
+    for number in range(quick, end):
+        for lane in range(8):
+            points[8 * number + lane] = _framed(head, signal, first + lane, number)
+    for index in range(8 * end, points.size):
+        points[index] = 0
+
+
+@inline
+def _pass_of_four(head: Record, points: Span, results: Span, done: int) -> None:
+    spacing, unit = head.points >> 2, quotient(head.size, 4 * done)
+    turns, like = _turns(head), simd.splat(0, np.float32, 8)
+    for group in range(0, spacing, done):
+        for offset in range(done):
+            sums = _butterfly(turns, points, group + offset, spacing, offset * unit, like, 8)
+            for branch in range(4):
+                at = 16 * (4 * group + branch * done + offset)
+                simd.store(results, at, sums[branch][0])
+                simd.store(results, at + 8, sums[branch][1])
+
+
+@inline
+def _pass(head: Record, points: Span, results: Span, done: int, radix: int) -> None:
+    spacing, unit = quotient(head.points, radix), quotient(head.size, done * radix)
+    turns, like = _turns(head), simd.splat(0, np.float32, 8)
+    for group in range(0, spacing, done):
+        for offset in range(done):
+            for branch in range(radix):
+                place = branch * done + offset
+                x, y = _combined(
+                    turns, points, group + offset, spacing, radix, place * unit, like, 8
+                )
+                simd.store(results, 16 * (group * radix + place), x)
+                simd.store(results, 16 * (group * radix + place) + 8, y)

@@ -1,0 +1,1 @@
+"""Files of many records: WebDataset, TFRecord, RecordIO and LMDB."""

@@ -1,0 +1,78 @@
+"""Reads part of a file. On any trouble Python tries again, and explains what is wrong.
+
+The file is opened for each range. So a worker holds one descriptor however many archives there
+are, and an archive that was deleted is missed at once.
+"""
+
+import numpy as np
+
+from stoker._compute.files.cpu import close_file, open_path, read_at, size_of_file
+from stoker._features.containers.kernels import READ_RANGE, STAT_BYTES, TAR_SIZE_AT, TAR_SIZE_BYTES
+from stoker._jit.compiling import inline
+from stoker._jit.dialect import Record, Span, address_of, part, record, span, stack_bytes, view
+from stoker._jit.records import DECLINED, DONE
+from stoker._jit.system import call_address, copy_bytes, operand_bytes
+
+_ZERO, _SPACE = b"0 "
+
+
+def read_range(row_address: int, operands: int, workspace: int) -> int:
+    row, target = record(row_address, READ_RANGE), operand_bytes(operands, 0)
+    if target.size == 0 and row.header == 0:
+        return DONE
+    if row.name == 0:
+        return _from_memory(row, target)
+    descriptor = open_path(row.name, 0)
+    if descriptor < 0:
+        return DECLINED
+    done, count = 0, 1
+    while count > 0 and done < target.size:
+        at = address_of(target) + done
+        count = read_at(descriptor, at, target.size - done, row.offset + done)
+        done += max(count, 0)
+    # Afterwards, so that a write during the read is noticed too.
+    is_right = done == target.size and _is_as_indexed(descriptor, row)
+    is_right = is_right and (row.header == 0 or _header_agrees(descriptor, row, target.size))
+    close_file(descriptor)
+    return DONE if is_right else DECLINED
+
+
+@inline
+def _from_memory(row: Record, target: Span) -> int:
+    if row.memory == 0:
+        return DECLINED
+    fetched = span(row.memory, row.header + target.size, np.uint8)
+    if row.header and not _states(part(fetched, TAR_SIZE_AT, TAR_SIZE_BYTES), target.size):
+        return DECLINED
+    copy_bytes(target, part(fetched, row.header, target.size), target.size)
+    return DONE
+
+
+@inline
+def _header_agrees(descriptor: int, row: Record, size: int) -> bool:
+    field = stack_bytes(TAR_SIZE_BYTES)
+    count = read_at(
+        descriptor, address_of(field), field.size, row.offset - row.header + TAR_SIZE_AT
+    )
+    return count == field.size and _states(field, size)
+
+
+@inline
+def _states(field: Span, size: int) -> bool:
+    """In the usual way: octal digits, and then a NUL or a space."""
+    for index in range(field.size - 2, -1, -1):
+        if field[index] != _ZERO + (size & 7):
+            return False
+        size >>= 3
+    return size == 0 and field[field.size - 1] in (0, _SPACE)
+
+
+@inline
+def _is_as_indexed(descriptor: int, row: Record) -> bool:
+    if row.describe != 0:
+        words = view(stack_bytes(STAT_BYTES), np.int64)
+        words[row.time_word] = words[row.time_word + 1] = 0
+        call_address(row.describe, descriptor, address_of(words), 0)
+        if words[row.time_word] * 1_000_000_000 + words[row.time_word + 1] != row.modified:
+            return False
+    return size_of_file(descriptor) == row.file_size

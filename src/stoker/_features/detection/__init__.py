@@ -1,0 +1,1 @@
+"""Boxes, points and masks: their readers and their operators."""

@@ -1,0 +1,1 @@
+"""Decoding images and masks, demosaicing, and JPEG distortion."""

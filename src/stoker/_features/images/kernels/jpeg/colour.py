@@ -1,0 +1,211 @@
+"""From planes of luma and chroma to the output's rows, with libjpeg's arithmetic.
+
+Rows and planes are padded, so whole vectors may run past a row's last pixel.
+"""
+
+import numpy as np
+
+from stoker._features.images.kernels import BGR, YCBCR
+from stoker._features.images.kernels.jpeg.header import MARGIN, Box
+from stoker._jit import simd
+from stoker._jit.compiling import inline, routine
+from stoker._jit.dialect import Record, Span, constant_table, part, quotient, span, split, view
+from stoker._jit.elements import highest_values, store_real
+from stoker._jit.records import FLOAT32, UINT8
+from stoker._jit.simd import Vector
+from stoker._jit.simd.words import levels, narrowed, scaled, weighed
+from stoker._jit.system import round_up
+
+RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
+    round(factor * 65536) for factor in (1.402, -0.34414, -0.71414, 1.772)
+)
+
+# The fractions of those factors, in 15 bits. For every level they round as the originals do.
+_RED_FRACTION, _BLUE_FRACTION = 13173, -7471
+
+# ITU-R BT.601, in its limited range.
+_to_ycbcr = constant_table(
+    [
+        [0.25678823529, 0.50412941176, 0.09790588235],
+        [-0.14822289945, -0.29099278682, 0.43921568627],
+        [0.43921568627, -0.36778831435, -0.07142737192],
+    ],
+    np.float64,
+)
+
+
+@inline
+def _samples(plane: Record, x: int, y: int) -> Span:
+    """A plane from a sample onwards."""
+    start = MARGIN + (y - plane.top) * plane.stride + x - plane.left
+    return part(span(plane.address, plane.size, np.uint8), start, plane.size - start)
+
+
+@inline
+def _words(samples: Span, index: int) -> Vector:
+    return simd.convert(simd.load(samples, index, 16), np.int16)
+
+
+@routine
+def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums: Span) -> Span:
+    """A component's value at each of `width` pixels. `row` and `sums` are working space."""
+    wide, tall = plane.wide, plane.tall
+    if wide == tall == 1:
+        return _samples(plane, left, y)
+    near = quotient(y, tall)
+    if wide > 2 or tall > 2 or (wide == 2 and plane.width <= 2):
+        samples = _samples(plane, plane.left, near)
+        for x in range(width):
+            row[x] = samples[quotient(left + x, wide) - plane.left]
+        return row
+
+    # A triangle filter: three parts of the nearer sample to one of the farther, along each axis.
+    # The rounding alternates, so as to have no bias.
+    far = near if tall == 1 else min(max(near + 2 * (y & 1) - 1, 0), plane.height - 1)
+    if wide == 1:
+        nearer, farther = _samples(plane, left, near), _samples(plane, left, far)
+        for x in range(0, width, 16):
+            blend = (_words(nearer, x) * 3 + _words(farther, x) + (1 + (y & 1))) >> 2
+            simd.store(row, x, simd.convert(blend, np.uint8))
+        return row
+
+    first, end = (left >> 1) - 1, (left + width + 1 >> 1) + 1
+    nearer, farther = _samples(plane, first, near), _samples(plane, first, far)
+    for x in range(0, end - first, 16):
+        simd.store(sums, x, _words(nearer, x) * 3 + _words(farther, x))
+    if first < 0:
+        sums[0] = sums[1]
+    if end > plane.width:
+        sums[plane.width - first] = sums[plane.width - 1 - first]
+    even_bias, odd_bias = (8, 7) if tall == 2 else (4, 8)
+    for x in range(0, end - first - 2, 16):
+        centre = simd.load(sums, x + 1, 16) * 3
+        even = (centre + simd.load(sums, x, 16) + even_bias) >> 4
+        odd = (centre + simd.load(sums, x + 2, 16) + odd_bias) >> 4
+        simd.store(view(row, np.int16), x, even | odd << 8)  # the lower byte comes first
+    return part(row, left & 1, row.size - 1)
+
+
+@inline
+def _colours(y: Span, cb: Span, cr: Span, x: int) -> tuple[Vector, Vector, Vector]:
+    luma, blueness, redness = _words(y, x), _words(cb, x) - 128, _words(cr, x) - 128
+    green = (weighed(blueness, GREEN_CB, redness, GREEN_CR + 65536) + 32768) >> 16
+    return (
+        luma + redness + scaled(redness, _RED_FRACTION),
+        luma - redness + narrowed(green),
+        luma + blueness + blueness + scaled(blueness, _BLUE_FRACTION),
+    )
+
+
+@routine
+def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bool) -> None:
+    for x in range(0, width, 32):
+        left, right = _colours(y, cb, cr, x), _colours(y, cb, cr, x + 16)
+        red, blue = levels(simd.join(left[0], right[0])), levels(simd.join(left[2], right[2]))
+        green = levels(simd.join(left[1], right[1]))
+        if is_bgr:
+            red, blue = blue, red
+        simd.store(pixels, 3 * x, simd.interleave(red, green, blue))
+
+
+@inline
+def grey_row(pixels: Span, y: Span, width: int, channels: int) -> None:
+    for x in range(0, width, 16):
+        luma = simd.load(y, x, 16)
+        if channels == 1:
+            simd.store(pixels, x, luma)
+        else:
+            simd.store(pixels, 3 * x, simd.interleave(luma, luma, luma))
+
+
+@routine
+def scatter_row(
+    target: Span, start: int, step: int, pixels: Span, width: int, row: Record, is_ycbcr: bool
+) -> None:
+    """Writes pixels `step` elements apart, stretched to the range of the output's type."""
+    channels, code = row.channels, row.type
+    highest = 1 if code == FLOAT32 else highest_values()[code]
+    level_count = np.float32(1 if code == FLOAT32 else highest + 1)
+    for channel in range(channels):
+        at = start + channel
+        if is_ycbcr:
+            weights, scale = part(_to_ycbcr(), 3 * channel, 3), np.float32(highest / 255)
+            red, green = np.float32(weights[0]) * scale, np.float32(weights[1]) * scale
+            blue, bias = (
+                np.float32(weights[2]) * scale,
+                level_count / np.float32(2 if channel else 16),
+            )
+            for x in range(width):
+                value = red * np.float32(pixels[3 * x]) + green * np.float32(pixels[3 * x + 1])
+                store_real(
+                    target, at + x * step, code, value + blue * np.float32(pixels[3 * x + 2]) + bias
+                )
+        elif code == UINT8:
+            for x in range(width):
+                target[at + x * step] = pixels[x * channels + channel]
+        else:
+            scale = np.float32(highest) / np.float32(255)
+            for x in range(width):
+                store_real(
+                    target, at + x * step, code, np.float32(pixels[x * channels + channel]) * scale
+                )
+
+
+@inline
+def _turn(orientation: int) -> tuple[bool, bool, bool]:
+    """Whether EXIF's orientation reverses the stored rows, reverses the columns, and swaps them."""
+    return orientation in (3, 4, 6, 7), orientation in (2, 3, 7, 8), orientation >= 5
+
+
+@inline
+def stored_window(row: Record, whole: tuple[int, int]) -> Box:
+    flips_y, flips_x, swaps = _turn(row.orientation)
+    top, left, height, width = row.top, row.left, row.height, row.width
+    if swaps:
+        top, left, height, width = left, top, width, height
+    top = whole[0] - top - height if flips_y else top
+    left = whole[1] - left - width if flips_x else left
+    return top, left, height, width
+
+
+@inline
+def working_size(width: int) -> int:
+    """Of the memory that `write_rows` needs."""
+    return 8 * round_up(width + MARGIN, 64)
+
+
+@routine
+def write_rows(
+    target: Span, row: Record, planes: Span, window: Box, begin: int, end: int, memory: Span
+) -> None:
+    top, left, height, width = window
+    channels, padded = row.channels, memory.size >> 3
+    upsampled, memory = split(memory, 3 * padded)
+    pixels, memory = split(memory, 3 * padded)
+    sums = view(memory, np.int16)
+
+    flips_y, flips_x, swaps = _turn(row.orientation)
+    step_y, step_x = (channels, height * channels) if swaps else (width * channels, channels)
+    first = (height - 1) * step_y * flips_y + (width - 1) * step_x * flips_x
+    step_y, step_x = -step_y if flips_y else step_y, -step_x if flips_x else step_x
+    is_ycbcr = row.colours == YCBCR
+    is_plain = row.orientation == 1 and row.type == UINT8 and not is_ycbcr
+
+    for y in range(begin, end):
+        start = first + y * step_y
+        # What spills past a row is overwritten by the next, so most rows are written in place.
+        is_direct = is_plain and start + round_up(width, 32) * channels <= target.size
+        output = part(target, start, target.size - start) if is_direct else pixels
+        luma = upsampled_row(planes[0], top + y, left, width, part(upsampled, 0, padded), sums)
+        if planes.size == 1:
+            grey_row(output, luma, width, channels)
+        else:
+            cb = upsampled_row(
+                planes[1], top + y, left, width, part(upsampled, padded, padded), sums
+            )
+            cr = upsampled_row(
+                planes[2], top + y, left, width, part(upsampled, 2 * padded, padded), sums
+            )
+            colour_row(output, luma, cb, cr, width, row.colours == BGR)
+        if not is_direct:
+            scatter_row(target, start, step_x, pixels, width, row, is_ycbcr)

@@ -1,0 +1,190 @@
+"""Decodes a window of a JPEG.
+
+MCUs below the window are never read, those above and beside it are only passed over, and only
+those within it are transformed. Restart markers let a sequential scan's reader jump.
+
+A file that is declined goes to the library. That would make up for damaged data without a word, so
+the row notes any damage that was met.
+"""
+
+import numpy as np
+
+from stoker._features.images.kernels import DECODE
+from stoker._features.images.kernels.jpeg import damage, progressive, sequential
+from stoker._features.images.kernels.jpeg.colour import stored_window, working_size, write_rows
+from stoker._features.images.kernels.jpeg.dct import transform_row
+from stoker._features.images.kernels.jpeg.header import (
+    END_OF_IMAGE,
+    FRAME,
+    FRAME_BYTES,
+    PLANE,
+    PROGRESSIVE,
+    UNSUPPORTED,
+    Box,
+    components_of,
+    covering_mcus,
+    lay_out,
+    parse,
+    zigzag,
+)
+from stoker._features.images.kernels.jpeg.huffman import NO_MARKER, PADDING, unstuff
+from stoker._features.images.kernels.jpeg.seek_cache import marks_of
+from stoker._features.images.kernels.jpeg.sequential import READER_BYTES
+from stoker._jit.compiling import inline
+from stoker._jit.dialect import (
+    Record,
+    Span,
+    address_of,
+    ceiling,
+    part,
+    record,
+    split,
+    stack_bytes,
+    view,
+)
+from stoker._jit.records import CUT_SHORT, DECLINED, DONE, OUT_OF_MEMORY
+from stoker._jit.system import fill_bytes, operand_bytes, reserve, round_up
+
+_PLANES_BYTES = 3 * PLANE.itemsize
+
+
+def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
+    row = record(row_address, DECODE)
+    if row.is_skipped:
+        return DONE
+    target, data = operand_bytes(operands, 0), operand_bytes(operands, 1)
+    frame = record(address_of(stack_bytes(FRAME_BYTES)), FRAME)
+    if not parse(data, frame) or frame.coding == UNSUPPORTED or not 0 <= row.halvings <= 3:
+        return DECLINED
+    whole = ceiling(frame.height, 1 << row.halvings), ceiling(frame.width, 1 << row.halvings)
+    window = stored_window(row, whole)
+    top, left, height, width = window
+    if min(top, left) < 0 or top + height > whole[0] or left + width > whole[1]:
+        return DECLINED
+    mcus, is_progressive = covering_mcus(window, frame, row.halvings), frame.coding == PROGRESSIVE
+    planes = part(view(stack_bytes(_PLANES_BYTES), PLANE), 0, frame.component_count)
+    mcus_across = ceiling(frame.width, 8 * frame.across)
+    mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
+    interval = frame.restart_interval or mcu_count
+    stream, segments, blocks, masks, rows, memory = _carve(
+        workspace, data, frame, planes, mcus, row.halvings, width
+    )
+    if memory.size == 0:
+        return OUT_OF_MEMORY
+    marker, marks = END_OF_IMAGE, marks_of(0 if is_progressive else row.marks, data, mcu_count)
+    reader = sequential.new_reader(memory, stream, segments, interval, mcu_count, marks)
+    if is_progressive:
+        scans = progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments)
+        if scans != progressive.WHOLE:
+            row.is_damaged = scans == progressive.DAMAGED
+            return DECLINED
+    else:
+        found, marker, _ = unstuff(stream, segments, data, frame.position)
+        if found != segments.size - 1 or marker not in (END_OF_IMAGE, NO_MARKER):
+            return _failure(row, marker, found < segments.size - 1)
+        if not sequential.prepare(reader, data, frame, planes):
+            return DECLINED
+
+    steps = view(stack_bytes(3 * 64 * 2), np.int16)
+    _read_steps(steps, data, frame)
+    planes, written = part(planes, 0, min(planes.size, row.channels)), 0
+    is_exact = True  # values that overflow are the library's, once damage is ruled out
+    for mcu_row in range(mcus[2]):
+        first = (mcus[0] + mcu_row) * mcus_across + mcus[1]
+        if not is_progressive and not sequential.read(reader, first, mcus[3], blocks):
+            return _failure(row, marker, True)
+        is_exact &= _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
+        # Rows are finished while they are in the cache. The last one needs the next row of MCUs.
+        ready = ((mcus[0] + mcu_row + 1) * frame.down << 3 - row.halvings) - 1 - top
+        ready = height if mcu_row == mcus[2] - 1 else min(max(ready, 0), height)
+        write_rows(target, row, planes, window, written, ready, rows)
+        written = ready
+    status = DONE if is_exact else DECLINED
+    if is_progressive:
+        return status
+    # Only a segment's last MCU can show that it is whole: it must end where the data does.
+    is_whole = True
+    if damage.has_blank_run(part(stream, 0, segments[segments.size - 1])):
+        is_whole = sequential.read_each_end(reader, blocks)
+    elif marker == NO_MARKER or (mcus[0] + mcus[2]) * mcus_across == mcu_count:
+        is_whole = sequential.read(reader, mcu_count - 1, 1, blocks)
+    if not is_whole:
+        return _failure(row, marker, True)
+    return CUT_SHORT if marker == NO_MARKER and reader.end_bit - reader.bit >= 8 else status
+
+
+@inline
+def _carve(
+    workspace: int, data: Span, frame: Record, planes: Span, mcus: Box, halvings: int, width: int
+) -> tuple[Span, Span, Span, Span, Span, Span]:
+    """Gives the planes their memory, and returns the rest, all of it empty if there is too little.
+
+    That is for the unstuffed scan, the starts of its segments, the coefficients, a progressive
+    file's masks, the output's rows, and the reader.
+    """
+    is_progressive = frame.coding == PROGRESSIVE
+    block_count, sample_count = lay_out(
+        planes, frame, mcus, mcus[2] if is_progressive else 1, halvings
+    )
+    mcus_across = ceiling(frame.width, 8 * frame.across)
+    mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
+    segment_count, mask_count = ceiling(mcu_count, frame.restart_interval or mcu_count), 0
+    if is_progressive:  # where any scan may have a restart marker after each block
+        segment_count = min(mcu_count * frame.across * frame.down, data.size)
+        mask_count = mcus_across * (mcus[0] + mcus[2]) * frame.across * frame.down * planes.size
+    sizes = (
+        round_up(data.size - frame.position + PADDING, 64),
+        round_up(8 * (segment_count + 1), 64),
+        round_up(128 * block_count + 8 * mask_count, 64),
+        round_up(sample_count, 64),
+        working_size(width),
+    )
+    memory = reserve(workspace, sum(sizes) + READER_BYTES)
+    if memory.size == 0:
+        words = view(memory, np.int64)
+        return memory, words, view(memory, np.int16), words, memory, memory
+    stream, memory = split(memory, sizes[0])
+    starts, memory = split(memory, sizes[1])
+    zeroed, memory = split(memory, sizes[2])
+    samples, memory = split(memory, sizes[3])
+    rows, memory = split(memory, sizes[4])
+    fill_bytes(zeroed, 0)
+    for index in range(planes.size):
+        own, samples = split(samples, planes[index].size)
+        planes[index].address = address_of(own)
+    segments = part(view(starts, np.int64), 0, segment_count + 1)
+    blocks = view(part(zeroed, 0, 128 * block_count), np.int16)
+    masks = part(view(zeroed, np.int64), 16 * block_count, mask_count)
+    return stream, segments, blocks, masks, rows, memory
+
+
+@inline
+def _failure(row: Record, marker: int, is_damaged: bool) -> int:
+    row.is_damaged = is_damaged
+    return CUT_SHORT if marker == NO_MARKER else DECLINED
+
+
+@inline
+def _read_steps(steps: Span, data: Span, frame: Record) -> None:
+    components = components_of(frame)
+    for index in range(components.size):
+        start = components[index].quantisation
+        is_wide = data[start] >> 4
+        for place in range(64):
+            at = start + 1 + (place << is_wide)
+            step = data[at] << 8 | data[at + 1] if is_wide else data[at]
+            steps[64 * index + zigzag()[place]] = step
+
+
+@inline
+def _transform(
+    planes: Span, frame: Record, mcu_row: int, stored_row: int, blocks: Span, steps: Span
+) -> bool:
+    is_sound = True
+    for index in range(planes.size):
+        plane, down = planes[index], components_of(frame)[index].down
+        for y in range(down):
+            first = plane.first_block + (stored_row * down + y) * plane.columns
+            own = part(blocks, 64 * first, 64 * plane.columns)
+            is_sound &= transform_row(plane, mcu_row * down + y, own, part(steps, 64 * index, 64))
+    return is_sound

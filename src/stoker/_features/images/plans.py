@@ -1,0 +1,243 @@
+"""Reading image headers and decoding. The native JPEG code goes first; libraries take the rest."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._compute.provenance import MaskSources
+from stoker._core.arrays import Array, DType, address_of, repeated
+from stoker._core.batch import HostBatch, Value
+from stoker._core.enums import DALIImageType
+from stoker._core.kernel import fill, table_of
+from stoker._core.operator import Iteration
+from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window, settled
+from stoker._device.batch import DeviceBatch, OfferedSamples
+from stoker._device.driver import DecodeRequest, DecoderOptions
+from stoker._features.images import formats
+from stoker._features.images.kernels import (
+    DECODE,
+    DECODE_JPEG_KERNEL,
+    HEADER,
+    OTHER_FILE,
+    PLAIN_JPEG_2000,
+    READ_JPEG_HEADER_KERNEL,
+    SEEK_CACHE,
+    SEEK_SLOT,
+)
+from stoker._jit.records import TYPE_CODES
+
+
+class ReadHeaders(Plan):
+    """The fields of `tables.HEADER` for each encoded image.
+
+    `pages` is "first", "all" to count them among the channels, or None to refuse more than one.
+    With `is_mask`, each page counts as one channel.
+    """
+
+    dtype = np.dtype(np.int64)
+    layout = ""
+
+    def __init__(self, encoded: Value, pages: str | None = "first", is_mask: bool = False) -> None:
+        self.inputs, self._pages, self._is_mask = (encoded,), pages, is_mask
+        self.sources = encoded.sources
+        self.shapes = repeated(np.array([HEADER.itemsize // 8], np.int64), len(encoded))
+        self.sizes = self.shapes[:, 0] * self.dtype.itemsize
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(READ_JPEG_HEADER_KERNEL, fallback=self._read)
+
+    def _read(self, sample: int, operands: Sequence[Array]) -> None:
+        target, encoded = operands
+        header = formats.read_header(encoded)
+        if header.pages > 1 and self._pages is None:
+            raise ValueError(
+                f"it has {header.pages} pages; pass `pages='all'` to get them as channels, or "
+                "`pages='first'`"
+            )
+        channels = 1 if self._is_mask else header.channels
+        channels *= header.pages if self._pages == "all" else 1
+        kind = PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else OTHER_FILE
+        fields = fill(target.view(HEADER), height=header.height, width=header.width, kind=kind)
+        fill(fields, channels=channels, orientation=header.orientation)
+
+
+def read_headers(plan: ReadHeaders, iteration: Iteration) -> tuple[Array, Array, Array]:
+    """Runs the plan, and returns each image's stored HWC shape, orientation and kind of file."""
+    headers = iteration.compute(plan).array().view(HEADER)[:, 0]
+    shapes = np.array([headers["height"], headers["width"], headers["channels"]]).T.copy()
+    return shapes, headers["orientation"], headers["kind"]
+
+
+class SeekCache:
+    """The memory of `_kernels/jpeg/marks.py`. The system provides its pages as they are used."""
+
+    _BYTES_FOR_A_SLOT = 512  # a file like ImageNet's takes about twice that
+
+    def __init__(self, size: int) -> None:
+        self._slots = np.zeros(size // self._BYTES_FOR_A_SLOT, SEEK_SLOT)
+        self._words = np.zeros((size - self._slots.nbytes) // 8, np.int64)
+        self._head = table_of(
+            SEEK_CACHE,
+            1,
+            slots=address_of(self._slots),
+            slot_count=len(self._slots),
+            words=address_of(self._words),
+            capacity=len(self._words),
+        )
+        self.address = address_of(self._head)
+
+    @property
+    def bytes_used(self) -> int:
+        words = min(int(self._head["used"][0]), len(self._words))
+        return 8 * words + self._slots.itemsize * int(np.count_nonzero(self._slots["end"]))
+
+
+class GpuShare(NamedTuple):
+    offered: Array  # for each sample, whether the GPU's decoders get to try it
+    options: DecoderOptions
+
+
+class Decode(Plan):
+    """A window of each image, in HWC. The window has all channels and lies within the image.
+
+    Its coordinates are those of the image after it is turned by `orientations`, EXIF's 1 to 8,
+    and after its size is halved as often as `halvings` says.
+    """
+
+    layout = "HWC"
+    gpu_share: GpuShare | None = None  # takes effect only right before an upload
+    skipped: Array | None = None  # samples that are left to another decoder
+    halvings: Array | None = None
+    marks: SeekCache | None = None
+    choices = formats.DecodeOptions()
+
+    def __init__(
+        self,
+        encoded: Value,
+        window: Window,
+        orientations: Array,
+        colours: DALIImageType,
+        dtype: DType,
+    ) -> None:
+        self.inputs = (encoded,)
+        self.sources = encoded.sources
+        self.start, self.shapes = window
+        self.orientations = orientations
+        self.colours = colours
+        self.dtype = dtype
+
+    def cropped(self, window: Window) -> "Decode | None":
+        if (window.extent[:, 2] != self.shapes[:, 2]).any():
+            return None
+        return self.replace(start=self.start + window.start, shapes=window.extent)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        (top, left, _), (height, width, channels) = self.start.T, self.shapes.T
+        table = table_of(DECODE, len(self), top=top, left=left, height=height, width=width)
+        fill(table, channels=channels, orientation=self.orientations)
+        fill(table, colours=self.colours.value, type=TYPE_CODES[self.dtype])
+        if self.marks is not None:
+            table["marks"] = self.marks.address
+        if self.halvings is not None:
+            table["halvings"] = self.halvings
+        if self.skipped is not None:
+            table["is_skipped"] = self.skipped
+        return KernelStep(
+            DECODE_JPEG_KERNEL, table, partial(self._decode_with_library, table), self.marks
+        )
+
+    def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
+        if self.gpu_share is None:
+            return None
+        offered = self.gpu_share.offered & (self.sizes > 0)
+        offer = partial(self._decode_on_gpu, target)
+        return OfferedSamples(self, offered, offer) if offered.any() else None
+
+    def _decode_on_gpu(self, target: DeviceBatch, samples: Array) -> tuple[list[bool], object]:
+        files = settled(self.inputs[0])
+        assert isinstance(files, HostBatch) and self.gpu_share is not None
+        places = np.column_stack([self.start[:, :2], self.shapes[:, :2], target.addresses])[samples]
+        requests = [
+            DecodeRequest(files.sample(sample), *place)
+            for sample, place in zip(samples.tolist(), places.tolist(), strict=True)
+        ]
+        decoder = target.gpu.decoders[self.gpu_share.options]
+        taken, owners = decoder.decode(requests, self.colours.name, target.gpu.decode_stream)
+        return taken, (owners, requests)
+
+    def _decode_with_library(self, table: Array, sample: int, operands: Sequence[Array]) -> None:
+        target, encoded = operands
+        if table["is_damaged"][sample] and not self.choices.accepts_damage:
+            sign = formats.DamageError("its blocks are out of step with its bytes")
+            raise ValueError(f"cannot read this JPEG file: {sign}")
+        top, left, _ = self.start[sample].tolist()
+        height, width, channels = self.shapes[sample].tolist()
+        region = formats.decode(
+            encoded,
+            formats.Region(top, left, height, width),
+            int(self.orientations[sample]),
+            self.colours,
+            self.dtype,
+            self.choices,
+            0 if self.halvings is None else int(self.halvings[sample]),
+        )
+        _write(target, region, [height, width, channels])
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return f"the file is {formats.kind_of(operands[1])}"
+
+
+class DecodeMask(Plan):
+    """A window of each mask's ids, in HWC, after it is turned by `orientations`."""
+
+    layout = "HWC"
+
+    def __init__(
+        self,
+        encoded: Value,
+        shapes: Array,
+        orientations: Array,
+        options: formats.MaskOptions,
+        wants_all_pages: bool,
+    ) -> None:
+        self.inputs, self.sources = (encoded,), MaskSources(encoded.sources)
+        self.start, self.shapes = Window.whole(shapes)
+        self.orientations, self.dtype = orientations, options.dtype
+        self.options, self.wants_all_pages = options, wants_all_pages
+
+    def cropped(self, window: Window) -> "DecodeMask | None":
+        if (window.extent[:, 2] != self.shapes[:, 2]).any():
+            return None
+        return self.replace(start=self.start + window.start, shapes=window.extent)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(None, fallback=self._decode)
+
+    def _decode(self, sample: int, operands: Sequence[Array]) -> None:
+        (target, encoded), shape = operands, self.shapes[sample].tolist()
+        region = formats.Region(*self.start[sample, :2].tolist(), *shape[:2])
+        orientation = int(self.orientations[sample])
+        ids = formats.decode_mask(encoded, region, orientation, self.options, self.wants_all_pages)
+        _write(target, ids, shape)
+
+
+def _write(target: Array, pixels: Array, shape: list[int]) -> None:
+    if list(pixels.shape) != shape:
+        raise ValueError("the decoded image does not have the shape that its header states")
+    target.view(pixels.dtype).reshape(shape)[...] = pixels
+
+
+def reduced(
+    window: Window, sizes: Array, orientations: Array, least: Sequence[int], may_reduce: Array
+) -> tuple[Window, Array]:
+    """The same window of (H, W) in images that are halved while it stays at least `least`."""
+    spare = (window.extent // least).min(axis=1)
+    halvings = np.searchsorted([2, 4, 8], spare, "right") * may_reduce
+    shift = halvings[:, None]
+    # The blocks begin at the stored image's corner, so a turn can put a part of one first.
+    is_reversed = formats.REVERSED_AXES[orientations]
+    start = window.start + (-sizes % (1 << shift)) * is_reversed + (1 << shift >> 1)
+    first, end = start >> shift, (start + window.extent) >> shift
+    return Window(first, end - first), halvings

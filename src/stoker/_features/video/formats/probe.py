@@ -1,0 +1,279 @@
+"""A video's index of frames, made from its packets alone if their timestamps can be trusted.
+
+What is known of a video once it has been probed: its frames, and where decoding can start.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.arrays import Array
+from stoker._features.video.formats.container import Media, codec_options, opened, packets_of, pyav
+from stoker._io import limits
+from stoker._util.lazy import lazy
+from stoker._util.threads import check_wanted
+
+HIDDEN = -1  # the number of a packet that shows no frame
+SLACK = 6e-4  # seconds; Matroska rounds its timestamps to milliseconds
+
+_UNKNOWN = np.iinfo(np.int64).min
+_LARGEST_PLACEHOLDER = 8  # bytes, of an MPEG-4 frame that is marked as not coded
+_USUAL_RATE = 25
+# PyAV does not tell where a frame's chroma is sited, so each codec's default is taken.
+_SITED_LEFT = ("h264", "hevc", "mpeg4", "mpeg2video")
+_WITHOUT_LENGTHS = ("mpegts", "mpeg", "h264", "hevc", "m4v")  # of the file, or of its last packet
+_CONTINUATION = bytes(range(37, 256, 5))
+
+
+class FrameFormat(NamedTuple):
+    """A frame's stored size, and how it is turned for display: first transposed, then flipped."""
+
+    height: int
+    width: int
+    is_sited_left: int  # its chroma
+    is_transposed: int
+    flips_y: int
+    flips_x: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.width, self.height) if self.is_transposed else (self.height, self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class FrameIndex:
+    """Frames are numbered in the order of display, and packets in the order of decoding."""
+
+    form: FrameFormat
+    tick: float  # in seconds
+    period: float  # of a frame, in seconds; zero if it varies
+    stamps: Array  # in ticks: when each frame begins, and when the last one ends
+    numbers: Array  # of each packet's frame
+    keys: Array  # the packets at which decoding can start; the first is 0
+    key_places: Array  # in the file; -1 if a packet cannot be recognised by its place
+    key_stamps: Array
+
+    def __len__(self) -> int:
+        return len(self.stamps) - 1
+
+    @lazy
+    def times(self) -> Array:
+        """`stamps`, in seconds from the first frame."""
+        return (self.stamps - self.stamps[0]) * self.tick
+
+    @lazy
+    def key_frames(self) -> Array:
+        """The first frame that comes out right when decoding starts at each key."""
+        return np.append(0, self.numbers[self.keys[1:]])
+
+    def key_before(self, frame: int) -> int:
+        return int(self.key_frames.searchsorted(frame, "right")) - 1
+
+    def showing_at(self, times: Any) -> Any:
+        """The frame on display at each time."""
+        return self.times.searchsorted(times + SLACK, "right") - 1
+
+    def first_from(self, times: Any) -> Any:
+        """The first frame that begins no earlier than each time."""
+        return self.times.searchsorted(times - SLACK, "left")
+
+    def packed(self) -> bytes:
+        """About 150 bytes at a constant rate, so that a data set's timelines fit in memory."""
+        lists = self.stamps, self.numbers, self.keys, self.key_places, self.key_stamps
+        reals = np.array([self.tick, self.period], "<f8").view("<i8")
+        steps = [np.diff(values, prepend=0) for values in lists]
+        words = np.concatenate([self.form, reals, list(map(len, lists)), *steps])
+        return zlib.compress(words.astype("<i8").tobytes())
+
+
+@lru_cache(maxsize=64)
+def unpacked(packed: bytes) -> FrameIndex:
+    words = np.frombuffer(zlib.decompress(packed), "<i8")
+    form, reals, lengths, steps = np.split(words, [6, 8, 13])
+    tick, period = reals.view("<f8").tolist()
+    lists = map(np.cumsum, np.split(steps, lengths.cumsum()[:-1]))
+    return FrameIndex(FrameFormat(*form.tolist()), tick, period, *lists)
+
+
+class _Packets(NamedTuple):
+    """An array of each fact."""
+
+    pts: Array
+    dts: Array
+    duration: Array
+    place: Array
+    size: Array
+    is_key: Array
+    is_hidden: Array
+
+
+def video_stream(container: Any) -> Any:
+    """The first that is not a cover picture, ready to decode on the calling thread."""
+    cover = pyav().stream.Disposition.attached_pic
+    stream = next((s for s in container.streams.video if not s.disposition & cover), None)
+    if stream is None:
+        raise ValueError("the file has no video stream")
+    if (codec := stream.codec_context) is None:
+        raise ValueError("FFmpeg has no decoder for its video stream")
+    limits.FRAME_PIXELS.check(codec.width * codec.height, "its header states {} in a frame")
+    codec.thread_count, codec.options = 1, codec_options()
+    return stream
+
+
+def decoded(codec: Any, packet: Any, ordinal: int) -> list[Any]:
+    """The frames that are now ready. The `pts` of each is the ordinal of its own packet."""
+    packet.pts, packet.dts = ordinal, None
+    return codec.decode(packet)
+
+
+def probe(media: Media) -> FrameIndex:
+    with opened(media) as container:
+        stream = video_stream(container)
+        packets, first = _scan(container, stream)
+        form, tick = _form_of(first, stream.codec_context.name), float(stream.time_base)
+        period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
+        order = _order_by_stamps(packets, stream.codec_context, first)
+        is_bare, codec = container.format.name in _WITHOUT_LENGTHS, stream.codec_context.name
+    if is_bare and not _ends_whole(media, packets, codec):
+        raise ValueError("the file is cut short: its last frame is not whole")
+    if order is None:
+        order = _order_by_decoding(media, len(packets.size))
+    numbers = np.full(len(packets.size), HIDDEN)
+    numbers[order] = np.arange(len(order))
+
+    known = packets.dts if (packets.pts == _UNKNOWN).any() else packets.pts
+    stamps = np.sort(known[order])
+    if stamps[0] == _UNKNOWN:
+        stamps = np.round(np.arange(len(order)) * period / tick).astype(np.int64)
+    drift = (stamps - stamps[0]) * tick - np.arange(len(stamps)) * period
+    is_steady = np.abs(drift).max() <= 2 * SLACK
+    last = 0 if is_steady else int(packets.duration[order[-1]])
+    stamps = np.append(stamps, stamps[-1] + max(last if last > 0 else round(period / tick), 1))
+
+    is_key = (packets.is_key > 0) & (numbers > 0) & (numbers == np.maximum.accumulate(numbers))
+    is_key[0] = True
+    keys = np.flatnonzero(is_key)
+    key_stamps = np.where(packets.pts == _UNKNOWN, packets.dts, packets.pts)[keys]
+    is_recognisable = (np.diff(packets.place, prepend=-1)[keys] > 0) & (key_stamps != _UNKNOWN)
+    key_places = np.where(is_recognisable, packets.place[keys], -1)
+    period = period if is_steady else 0
+    return FrameIndex(
+        form, tick, period, stamps, numbers, keys, key_places, key_stamps * is_recognisable
+    )
+
+
+def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
+    """The packets, and the first frame, which alone tells the true size and the rotation."""
+    codec = stream.codec_context
+    rows: list[tuple[int, ...]] = []
+    frames: list[Any] = []
+    is_vp8, has_begun = codec.name == "vp8", False
+    for packet in packets_of(container, stream):
+        check_wanted()
+        pts, dts, place = packet.pts, packet.dts, packet.pos
+        has_begun = has_begun or packet.is_keyframe
+        is_hidden = packet.is_discard or (is_vp8 and not memoryview(packet)[0] & 0x10)
+        rows.append(
+            (
+                _UNKNOWN if pts is None else pts,
+                _UNKNOWN if dts is None else dts,
+                packet.duration or 0,
+                -1 if place is None else place,
+                packet.size,
+                packet.is_keyframe,
+                is_hidden,
+            )
+        )
+        if has_begun and not frames:
+            frames = decoded(codec, packet, len(rows) - 1)
+    if not (frames := frames or (codec.decode(None) if has_begun else [])):
+        raise ValueError("it has no frame that can be decoded")
+    return _Packets(*np.array(rows, np.int64).T), frames[0]
+
+
+def _ends_whole(media: Media, packets: _Packets, codec: str) -> bool:
+    """HEVC's decoder makes up for missing data. There, whole is what more bytes do not change."""
+    keys, last = np.flatnonzero(packets.is_key).tolist(), len(packets.size) - 1
+    frame = _last_frame(media, key := keys[-1], last, b"")
+    if codec != "hevc":
+        return frame is not None
+    if frame == b"" and len(keys) > 1:  # it may depend on frames before its key
+        frame = _last_frame(media, key := keys[-2], last, b"")
+    return bool(frame) and frame == _last_frame(media, key, last, _CONTINUATION)
+
+
+def _last_frame(media: Media, key: int, last: int, continuation: bytes) -> bytes | None:
+    """The luma of that packet's frame, decoded from `key` on; None if it is damaged."""
+    av, frames = pyav(), []
+    with opened(media) as container:
+        codec = (stream := video_stream(container)).codec_context
+        for ordinal, packet in islice(enumerate(packets_of(container, stream)), key, None):
+            check_wanted()
+            if ordinal < last:
+                with suppress(av.FFmpegError):  # that spoils only the clips which need it
+                    decoded(codec, packet, ordinal)
+                continue
+            try:
+                frames = decoded(codec, av.Packet(bytes(packet) + continuation), ordinal)
+                frames += codec.decode(None)
+            except av.FFmpegError:
+                return None
+    for frame in frames:
+        if frame.pts == last:
+            rows = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)
+            return None if frame.is_corrupt else rows[:, : frame.width].tobytes()
+    return b""  # it shows no frame
+
+
+def _order_by_stamps(packets: _Packets, codec: Any, first: Any) -> Array | None:
+    """The packets that show a frame, in the order of display; None if there is any doubt."""
+    pts = packets.pts
+    if (
+        (pts == _UNKNOWN).any()
+        or not packets.is_key[0]
+        or first.interlaced_frame  # each field may have a packet
+        or (codec.has_b_frames and (np.diff(pts) >= 0).all())  # as in AVI, which keeps no order
+        or (codec.name == "mpeg4" and packets.size.min() <= _LARGEST_PLACEHOLDER)
+    ):
+        return None
+    order = pts.argsort(kind="stable")
+    order = order[packets.is_hidden[order] == 0]
+    is_sound = len(order) > 0 and order[0] == first.pts and np.diff(pts[order]).all()
+    return order if is_sound else None
+
+
+def _order_by_decoding(media: Media, count: int) -> Array:
+    with opened(media) as container:
+        ordinals = [frame.pts for frame in _all_frames(container)]
+    order = [ordinal for ordinal in dict.fromkeys(ordinals) if ordinal in range(count)]
+    if not order:
+        raise ValueError("it has no frame that can be decoded")
+    return np.array(order)
+
+
+def _all_frames(container: Any) -> Iterator[Any]:
+    stream, has_begun = video_stream(container), False
+    for ordinal, packet in enumerate(packets_of(container, stream)):
+        check_wanted()
+        if has_begun := has_begun or packet.is_keyframe:
+            yield from decoded(stream.codec_context, packet, ordinal)
+    yield from stream.codec_context.decode(None)
+
+
+def _form_of(frame: Any, codec: str) -> FrameFormat:
+    """The display matrix takes (x, y) to (a x + c y, b x + d y). Only quarter turns count."""
+    a, b, c, d = 1, 0, 0, 1
+    with suppress(ValueError):  # PyAV refuses kinds of side data that are newer than it is
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+            a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    stored = frame.height, frame.width, codec in _SITED_LEFT
+    if abs(b) > abs(a):
+        return FrameFormat(*stored, True, b < 0, c < 0)
+    return FrameFormat(*stored, False, d < 0, a < 0)

@@ -1,1 +1,0 @@
-"""File formats and storage. Nothing here knows of operators or of the engine."""

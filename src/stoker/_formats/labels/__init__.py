@@ -1,1 +1,0 @@
-"""Labels of any type and shape, from arrays and tables."""

@@ -1,1 +1,0 @@
-"""Turns `if` on per-sample values into splits and merges."""

@@ -1,0 +1,1 @@
+"""Storage, listings of data sets, text tables, the index cache and limits."""

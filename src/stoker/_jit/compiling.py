@@ -1,0 +1,159 @@
+"""Compiles and links kernels, and teaches Numba the functions that they call.
+
+Teaches Numba the functions that kernels call. This and `linking` reach inside it.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+import numba
+from llvmlite import binding as llvm
+from numba import config, types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer, infer_global
+from numba.extending import lower_builtin
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+CHECKS_BOUNDS = ContextVar("checks", default=os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0")
+ANY_ARGUMENTS = (types.VarArg(types.Any),)
+
+# Those of Numba's settings that change the code that it makes for a given processor.
+_SETTINGS = (
+    *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "DEBUG_NRT"),
+    *("EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "JIT_COVERAGE", "CUDA_DEBUGINFO_DEFAULT"),
+)
+
+_SIGNATURE = "int64(int64, int64, int64)"
+
+
+def processor() -> tuple[str, str, str]:
+    """What Numba compiles for: LLVM's triple, the processor's name, and its features."""
+    return cpu_target.target_context.codegen().magic_tuple()
+
+
+def settings() -> list[object]:
+    """The values that the user's environment has given to Numba's code generator."""
+    return [getattr(config, name, None) for name in _SETTINGS]
+
+
+@contextmanager
+def compiler_enabled() -> Iterator[None]:
+    """Holds Numba's compiler, and suspends `NUMBA_DISABLE_JIT`: a kernel cannot run as Python."""
+    with global_compiler_lock:
+        config.reload_config()  # or compiling would, and bring the setting back
+        was_disabled = vars(config)["DISABLE_JIT"]
+        vars(config)["DISABLE_JIT"] = False
+        try:
+            yield
+        finally:
+            vars(config)["DISABLE_JIT"] = was_disabled
+
+
+def is_cuda(context: Any) -> bool:
+    return type(context).__name__ == "CUDATargetContext"
+
+
+def teach(
+    function: Any,
+    pattern: tuple[Any, ...],
+    signature: Callable[..., Any],
+    lower: Callable[..., Any],
+) -> None:
+    """`signature` gets the arguments' types, and gives None for those that it does not take."""
+
+    @infer
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+        prefer_literal = True
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            return signature(*arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, *pattern)(lower)
+
+
+class _Unoptimised(JITCodeLibrary):
+    """Code that only ever runs as part of a kernel.
+
+    Numba would optimise each helper and make machine code of it, and then do both again in every
+    caller. Leaving it all to the kernel halves the time that compiling takes.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _helper(function: Function, is_inlined: bool) -> Function:
+    @cache
+    def compiled(checks_bounds: bool, *arguments: Any) -> Any:
+        flags = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
+        flags.forceinline = is_inlined
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unoptimised(target.codegen(), function.__name__)
+        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if is_cuda(context):
+            return context.compile_internal(builder, function, signature, values)
+        result = compiled(CHECKS_BOUNDS.get(), *signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, values)
+
+    teach(
+        function,
+        ANY_ARGUMENTS,
+        lambda *given: compiled(CHECKS_BOUNDS.get(), *map(types.unliteral, given)).signature,
+        lower,
+    )
+    return function
+
+
+def routine(function: Function) -> Function:
+    """Makes a function callable from kernels, with positional arguments."""
+    return _helper(function, is_inlined=False)
+
+
+def inline(function: Function) -> Function:
+    """The same, and makes it part of each caller."""
+    return _helper(function, is_inlined=True)
+
+
+class Linked(NamedTuple):
+    address: int
+    engine: Any  # owns the code
+
+
+def object_code(function: Callable[..., int]) -> bytes:
+    """A line with the entry point's name, and then the object file."""
+    callback = numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
+    if callback._library.has_dynamic_globals:
+        raise TypeError(f"{function.__name__} holds an address that only this process has")
+    return callback.native_name.encode() + b"\n" + callback._library._get_compiled_object()
+
+
+def link(code: bytes) -> Linked:
+    """Each kernel gets an engine of its own, so that their helpers' names cannot clash."""
+    triple, _, _ = processor()  # which has Numba tell LLVM of the functions that kernels call
+    machine = llvm.Target.from_triple(triple).create_target_machine(jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    name, _, contents = code.partition(b"\n")
+    engine.add_object_file(llvm.ObjectFileRef.from_data(contents))
+    engine.finalize_object()
+    if not (address := engine.get_function_address(name.decode())):
+        raise RuntimeError(f"the compiled kernel lacks its entry point, {name.decode()}")
+    return Linked(address, engine)

@@ -1,0 +1,93 @@
+"""Loads a kernel's machine code, compiling it on first use. Importing this loads no Numba."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from stoker._core.kernel import Kernel
+from stoker._util.stopwatch import COMPILING, switch
+
+_PROTOTYPE = (ctypes.c_int64,) * 4
+ReleasingGil = ctypes.CFUNCTYPE(*_PROTOTYPE)
+_HoldingGil = ctypes.PYFUNCTYPE(*_PROTOTYPE)
+
+# Kernels read files with POSIX calls. Where there are none, Python reads instead.
+CAN_READ_FILES = os.name == "posix"
+
+
+class LoadedKernel(NamedTuple):
+    address: int
+    call: Callable[[int, int, int], int]  # keeps the GIL, which could take 5 ms to get back
+    code: Any
+
+
+_loaded: dict[str, LoadedKernel] = {}
+_loading: list[int] = []  # the process of each load that is under way
+
+
+def load(kernel: Kernel) -> LoadedKernel:
+    """Returns a kernel's code for the CPU."""
+    if (name := kernel.name) not in _loaded:
+        code = _link(kernel)
+        # Threads may race to here, and code that one of them is running must not be dropped.
+        _loaded.setdefault(name, LoadedKernel(code.address, _HoldingGil(code.address), code))
+    return _loaded[name]
+
+
+def is_loading() -> bool:
+    """Whether a thread of this process is importing Numba or holds its compiler."""
+    return os.getpid() in _loading
+
+
+def _link(kernel: Kernel) -> Any:
+    process = os.getpid()
+    if set(_loading) - {process}:  # the compiler's locks belong to a thread that is not here
+        raise RuntimeError(
+            "this process was forked while kernels were being loaded; fork before the first "
+            "`run` or after it, or start processes with 'spawn'"
+        )
+    _loading.append(process)
+    outer = switch(COMPILING)
+    try:
+        from stoker._jit.cache import stored
+        from stoker._jit.compiling import link
+
+        return link(stored(*recipe(kernel)))
+    finally:
+        _loading.remove(process)
+        switch(outer)
+
+
+@cache
+def gpu_code(kernel: Kernel, capability: tuple[int, int]) -> bytes:
+    """Returns a module for GPUs of that compute capability. Its entry has the kernel's name."""
+    from stoker._jit.cache import stored
+
+    return stored(*recipe(kernel, capability))
+
+
+def runs_on(kernel: Kernel, device: str) -> bool:
+    """Whether a kernel has a version for "cpu" or for "gpu" on this system."""
+    tuned = kernel.cpu if device == "cpu" else kernel.gpu
+    return bool(tuned or kernel.reference) and (CAN_READ_FILES or not kernel.reads_files)
+
+
+def recipe(
+    kernel: Kernel, capability: tuple[int, int] | None = None
+) -> tuple[str, Callable[[], bytes]]:
+    """Returns the name that the code is cached under and what compiles it, for the CPU or a GPU."""
+    if capability is not None:
+        from stoker._jit.cuda import assemble, code_name, compile_ptx
+
+        name = code_name(kernel.name, capability)
+        return name, lambda: assemble(compile_ptx(kernel, capability), capability)
+
+    def make() -> bytes:
+        from stoker._jit.compiling import object_code
+        from stoker._jit.entries import cpu_entry
+
+        return object_code(cpu_entry(kernel))
+
+    return kernel.name, make

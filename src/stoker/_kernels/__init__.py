@@ -1,1 +1,0 @@
-"""Arithmetic, compiled by Numba. `tables` describes its inputs and `library` loads it."""

@@ -1,1 +1,0 @@
-"""Kernels for signals: resampling, spectra, projections and silence."""

@@ -1,1 +1,0 @@
-"""Kernels for boxes and points."""

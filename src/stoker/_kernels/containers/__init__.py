@@ -1,1 +1,0 @@
-"""Reading ranges of archives, and finding the parts of their records."""

@@ -1,1 +1,0 @@
-"""Kernels whose every result depends on the pixel at its own place, or on those near it."""

@@ -1,1 +1,0 @@
-"""Kernels that search masks, on the CPU."""

@@ -1,1 +1,0 @@
-"""Kernels for tensors of any meaning: composing, taking, reducing and inflating."""

@@ -1,1 +1,0 @@
-"""From a video's planes to pixels."""

@@ -1,1 +1,0 @@
-"""Warping: each output pixel is sampled from the source, at a point that a mapping gives."""

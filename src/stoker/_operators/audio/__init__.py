@@ -1,1 +1,0 @@
-"""Operators on sound and its spectra."""

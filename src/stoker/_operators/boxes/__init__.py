@@ -1,1 +1,0 @@
-"""Bounding boxes, and windows that are chosen to suit them."""

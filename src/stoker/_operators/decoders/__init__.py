@@ -1,1 +1,0 @@
-"""Operators that decode files."""

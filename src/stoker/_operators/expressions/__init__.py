@@ -1,1 +1,0 @@
-"""What Python's operators, `stoker.math` and indexing call."""

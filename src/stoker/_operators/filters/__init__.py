@@ -1,1 +1,0 @@
-"""Operators that compute each pixel from its neighbours."""

@@ -1,1 +1,0 @@
-"""Augmentations that combine samples of a batch, and their labels."""

@@ -1,1 +1,0 @@
-"""Operators that corrupt or hide part of the data."""

@@ -1,1 +1,0 @@
-"""Affine matrices, and applying them to points."""

@@ -1,1 +1,0 @@
-"""Operators that move each pixel: one kernel family serves them all."""

@@ -1,1 +1,0 @@
-"""Deferred results, one class for each kernel family, and the rules that rewrite them."""

@@ -1,0 +1,132 @@
+"""Starting threads, waiting for their results, and stopping their work.
+
+Stopping work: when nobody wants its result any more, and when a signal interrupts it.
+"""
+
+import _thread
+import inspect
+import os
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from itertools import pairwise
+from pathlib import Path
+from queue import SimpleQueue
+from traceback import walk_tb
+from types import FrameType
+from typing import Generic, TypeVar
+
+PACKAGE = str(Path(__file__).parent.parent) + os.sep
+
+# A thread that works for another sets this to a function that raises once the other has given up.
+CHECK: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a lock
+
+
+def check_wanted() -> None:
+    CHECK.get()()
+
+
+def start_thread(thread: threading.Thread) -> None:
+    """Has another thread start it, since Ctrl-C within `Thread.start` breaks its locks."""
+    done, errors = threading.Lock(), list[Exception]()
+
+    def start() -> None:
+        try:
+            thread.start()
+        except RuntimeError as error:  # the system has no more threads
+            errors.append(error)
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(start, ())
+    done.acquire()
+    if errors:
+        raise errors.pop()
+
+
+def interruption(error: BaseException | None) -> BaseException | None:
+    """Returns the Ctrl-C, or the signal handler's error, that this error is or was caused by."""
+    while isinstance(error, Exception):
+        for (outer, _), (frame, _) in pairwise(walk_tb(error.__traceback__)):
+            if not frame.f_code.co_filename.startswith(PACKAGE) and _was_given(frame, outer):
+                return error
+        error = error.__cause__
+    return error
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it is no fault of the work that it hit."""
+    return interruption(error) is not None
+
+
+def _was_given(frame: FrameType, outer: FrameType) -> bool:
+    """A signal handler is known by an argument that is the frame that it interrupted."""
+    names, rest, _, values = inspect.getargvalues(frame)
+    more = values.get(rest or "")
+    given = [*map(values.get, names), *(more if type(more) is tuple else ())]
+    return any(it is outer for it in given)
+
+
+class Stopped(BaseException):
+    """Unwinds the planning thread when its pipeline is told to stop."""
+
+
+class Promise(Generic[T]):
+    _value: T
+
+    def __init__(self) -> None:
+        self._error: BaseException | None = None
+        self.is_done = False
+        self._pending = threading.Lock()
+        self._pending.acquire()
+
+    def set_result(self, value: T) -> None:
+        self._value, self.is_done = value, True
+        self._pending.release()
+
+    def set_exception(self, error: BaseException) -> None:
+        # Nobody collects the result of a stopped pipeline, and a traceback would hold its buffers.
+        self._error, self.is_done = Stopped() if isinstance(error, Stopped) else error, True
+        self._pending.release()
+
+    def peek(self) -> T | None:
+        """The value, if there is one yet."""
+        return self._value if self.is_done and self._error is None else None
+
+    def result(self) -> T:
+        while not self.is_done:
+            self._pending.acquire(timeout=_POLL_SECONDS)
+        if self._error is None:
+            return self._value
+        try:
+            raise self._error
+        finally:
+            self._error = Stopped()  # or the traceback would form a cycle that holds buffers
+
+
+class TaskThread:
+    """A thread that runs tasks in order. It starts with the first, once it has an owner."""
+
+    def __init__(self, name: str, check_running: Callable[[], None]) -> None:
+        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.thread = threading.Thread(None, self._serve, name, (check_running,), daemon=True)
+        self._is_started = False
+
+    def put(self, task: Callable[[], None]) -> None:
+        self._tasks.put(task)
+        if not self._is_started:
+            self._is_started = True
+            start_thread(self.thread)
+
+    def end(self) -> None:
+        self._tasks.put(None)
+
+    def _serve(self, check_running: Callable[[], None]) -> None:
+        CHECK.set(check_running)
+        while (task := self._tasks.get()) is not None:
+            task()
+            del task  # so that nothing of a batch stays referenced while the thread idles
