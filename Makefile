@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-GPU_TESTS = $(shell grep -lE "^def test_.*[(, ]gpu[,)]" tests/*/test_*.py)
+GPU_TESTS = $(shell grep -rlE --include="test_*.py" "^def test_.*[(, ]gpu[,)]" tests)
 CPU_EXTRAS = audio fits flow imagecodecs parquet remote video zstd
-IMAGE_PATH_TESTS = $(addprefix tests/unit/test_,jpeg_decoder.py geometry.py rewrites.py engine.py)
+IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py operators/test_geometry.py \
+	compute/test_rewrites.py engine/test_engine.py)
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
@@ -57,7 +58,7 @@ test-newest:
 	$(MAKE) test PYTHON=$(or $(NEWEST_PYTHON),python3.15) VENV=.venv-newest
 
 test-extras: $(VENV)/.installed
-	$(BIN)/pytest --slow tests/integration/test_installing.py $(PYTEST_FLAGS)
+	$(BIN)/pytest --slow tests/integration/contract/test_installing.py $(PYTEST_FLAGS)
 
 test-no-avx2: $(VENV)/.installed
 	NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES= $(BIN)/pytest $(IMAGE_PATH_TESTS) $(PYTEST_FLAGS)

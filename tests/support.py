@@ -15,6 +15,8 @@ from PIL import Image, ImageOps
 import stoker
 from stoker._jit.loading import load
 
+ROOT = Path(__file__).parents[1]  # of the checkout
+
 
 def build(graph, *batches, lib=stoker, layout=None, **options):
     """A pipeline of `graph(lib, *nodes)`, where each node repeats one list of samples.
@@ -138,7 +140,7 @@ def reference(file, mode="RGB"):
 
 def run_examples(page, run_name=None, **names):
     """Runs the Python blocks of a page of the manual in order, and returns what they define."""
-    path = Path(__file__).parents[1] / "docs" / f"{page}.md"
+    path = ROOT / "docs" / f"{page}.md"
     # Other lines become blank, so that an error has the number of its line in the page.
     parts = re.split(r"(?ms)(?<=^```python\n)(.*?)(?=^```$)", path.read_text("utf-8"))
     source = "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))

@@ -58,7 +58,7 @@ class StorageSettings:
 
 _Prefix = tuple[str, ...]  # a scheme, a host and the segments of a path, as far as they are given
 
-# Settings that have come from another process stay as `StorageSettings.pickled` until they are needed.
+# Settings from another process stay as `StorageSettings.pickled` until they are needed.
 _by_prefix: dict[_Prefix, StorageSettings | bytes | str] = {}
 _received: set[bytes] = set()  # the identities of those
 

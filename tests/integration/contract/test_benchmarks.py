@@ -1,0 +1,53 @@
+"""The benchmarks' commands."""
+
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+from support import ROOT, class_folders, encode, picture
+
+
+def test_the_benchmark_races_its_peers_on_a_folder(tmp_path):
+    class_folders(tmp_path, 66)
+    options = ["--only", "train", "--rounds", "1", "--batches", "1"]
+    options += ["--chart", tmp_path / "chart.svg"]
+    table = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks", tmp_path, *options], cwd=ROOT, text=True
+    )
+    rows = [line.split(" | ") for line in table.splitlines()[2:]]
+    raced = [row[1] for row in rows if row[4].endswith("×")]
+    assert [peer for peer in raced if peer != "ffcv"] == ["dali", "torchvision", "cv2"]
+    assert len(ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}rect")) == 2
+
+
+def test_the_benchmark_of_decoding_runs_through(tmp_path):
+    (tmp_path / "class").mkdir()
+    encode(picture(480, 500)).tofile(tmp_path / "class" / "a.jpg")
+    command = [sys.executable, "-m", "benchmarks.decoding", tmp_path, "--rounds=1", "--batches=1"]
+    tables = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert all(word in tables for word in ("entropy", "reduce_to", "cache_size"))
+
+
+def test_the_gpu_benchmark_runs_through_on_the_cpu(tmp_path):
+    class_folders(tmp_path)
+    options = [
+        "--device",
+        "cpu",
+        "--batch-size",
+        "4",
+        "--loads",
+        "0.5",
+        "--rounds",
+        "1",
+        "--seconds",
+        "0.1",
+    ]
+    command = [sys.executable, "-m", "benchmarks.gpu", tmp_path, *options]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1].endswith("× |")
+
+
+def test_the_benchmark_of_sources_races_both_peers():
+    options = ["--batch-size", "2", "--rounds", "1", "--batches", "1"]
+    command = [sys.executable, "-m", "benchmarks.sources", *options]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    assert [line.count("×") for line in lines[2:]] == [2, 2, 2, 0, 0]
