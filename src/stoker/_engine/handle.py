@@ -68,7 +68,7 @@ class Handle:
         program: Program,
         cursor: Cursor,
         settings: RunSettings,
-        delegates: Sequence[WorkerPool],
+        worker_pools: Sequence[WorkerPool],
     ) -> None:
         self.program, self.cursor, self.settings = program, cursor, settings
         # This follows the last batch to leave the queue; the cursor, the last that the user has.
@@ -76,7 +76,7 @@ class Handle:
         self.taken: Step | None = None  # the last batch's
         self.allows_prefetch = all(source.allows_prefetch for source in program.sources.values())
         self.depth = settings.depth if self.allows_prefetch else 1
-        self._delegates = delegates
+        self._worker_pools = worker_pools
         self._queue: deque[Prefetched] = deque()
         self._is_set_up = self._has_ended = self._is_closed = self._is_cursor_lent = False
         self._executor: BatchPlanner | RemoteExecutor | None = None
@@ -84,7 +84,7 @@ class Handle:
         self._process = os.getpid()
         self._consumer = threading.RLock()
         self.meter = Meter(Origin.of_caller("pipeline").brief, self.threads, self.depth)
-        self._intake = SourceFetcher(program, self.meter)
+        self._fetcher = SourceFetcher(program, self.meter)
         self.output_sizes = OutputSizes()
 
     @property
@@ -100,7 +100,7 @@ class Handle:
         """Whether the sources have ended the epoch, and its last batch has been taken."""
         return self._has_ended and not self._queue
 
-    def delegate_to(self, remote: RemoteExecutor, depth: int) -> None:
+    def run_remotely(self, remote: RemoteExecutor, depth: int) -> None:
         self.suspend()
         self._remote, self.depth = remote, depth if self.allows_prefetch else 1
         self.meter.depth = self.depth
@@ -145,31 +145,31 @@ class Handle:
 
     def _enqueue(self, step: Step) -> bool:
         """Queues a batch. Returns False if a source has yet to be fed."""
-        intake, set_up = self._intake, self.settings.set_up
+        fetcher, set_up = self._fetcher, self.settings.set_up
         try:
             if set_up is not None and not self._is_set_up:
                 set_up()
                 self._is_set_up = True
             if self.program.sources:
-                if any(node not in intake.fetched for node, _ in intake.unfed()):
+                if any(node not in fetcher.fetched for node, _ in fetcher.unfed()):
                     return False
-                step = resized(step, intake.gather(step))
+                step = resized(step, fetcher.gather(step))
             prefetched = self._begun(step)
         except StopIteration:
-            self._has_ended, self._is_set_up, intake.fetched = True, False, {}
+            self._has_ended, self._is_set_up, fetcher.fetched = True, False, {}
             return True
         except Exception as error:
             if is_interruption(error):
                 raise
             prefetched = Prefetched(step, {}, error)
         # No signal is handled between these two lines, so nothing is fetched twice or lost.
-        intake.fetched, self._is_set_up = {}, False
+        fetcher.fetched, self._is_set_up = {}, False
         self._queue.append(prefetched)
         del prefetched  # an error's traceback leads back to this frame
         return True
 
     def _begun(self, step: Step) -> Prefetched:
-        return Prefetched(step, self._intake.fetched)
+        return Prefetched(step, self._fetcher.fetched)
 
     def _submit(self) -> None:
         for prefetched in list(self._queue)[: self.depth]:
@@ -262,7 +262,7 @@ class Handle:
         while not self._queue:
             if self._has_ended:
                 raise StopIteration
-            for node, source in self._intake.unfed():
+            for node, source in self._fetcher.unfed():
                 if not source.wait_until_fed(POLL_SECONDS):
                     raise unfed_error(node)
             self._check_usable()
@@ -389,7 +389,7 @@ class Handle:
         if self._queue:
             self.suspend()
         self._queue.clear()
-        self._intake.fetched, self._has_ended = {}, False
+        self._fetcher.fetched, self._has_ended = {}, False
 
     def suspend(self) -> None:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
@@ -403,8 +403,8 @@ class Handle:
         self._is_closed = True
         self.suspend()
         self._queue.clear()
-        for delegate in self._delegates:
-            delegate.close()
+        for worker_pool in self._worker_pools:
+            worker_pool.close()
         if self._remote is not None:
             self._remote.close()
         if self.program.gpu is not None:
@@ -416,8 +416,8 @@ class Handle:
         if os.getpid() != self._process:
             if self.program.gpu is not None:
                 self.program.gpu.check_process()
-            for delegate in self._delegates:
-                delegate.check_process()
+            for worker_pool in self._worker_pools:
+                worker_pool.check_process()
             # A forked child has no threads, but a batch depends only on its request.
             self.suspend()
             self._process, self._consumer = os.getpid(), threading.RLock()

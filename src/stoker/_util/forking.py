@@ -12,6 +12,10 @@ import time
 import traceback
 from collections.abc import Callable
 from threading import Lock, get_ident
+from typing import Generic, ParamSpec, TypeVar
+
+T = TypeVar("T")
+P = ParamSpec("P")
 
 # The user's code may be waiting for the very thread that forks, so a fork waits only this long.
 _PATIENCE_SECONDS = 10.0
@@ -21,6 +25,29 @@ _busy: set[int] = set()
 _stuck: set[int] = set()  # those that a fork has given up on, so that the next need not wait
 _gate = Lock()
 _forker: int | None = None
+
+
+class PerProcess(Generic[T]):
+    """A value that a forked child makes afresh on first use, such as a lock or open files."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make, self._value, self._process = make, make(), os.getpid()
+
+    def get(self) -> T:
+        if self._process != os.getpid():
+            self._value, self._process = self._make(), os.getpid()
+        return self._value
+
+
+def unless_forked(function: Callable[P, object]) -> Callable[P, None]:
+    """Returns a clean-up that runs in this process only, since a child lacks its threads."""
+    process = os.getpid()
+
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        if os.getpid() == process:
+            function(*args, **kwargs)
+
+    return guarded
 
 
 def set_busy(is_busy: bool) -> bool:

@@ -7,14 +7,16 @@ import _thread
 import inspect
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import ContextVar
 from itertools import pairwise
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from traceback import walk_tb
 from types import FrameType
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 PACKAGE = str(Path(__file__).parent.parent) + os.sep
 
@@ -130,3 +132,70 @@ class TaskThread:
         while (task := self._tasks.get()) is not None:
             task()
             del task  # so that nothing of a batch stays referenced while the thread idles
+
+
+class DaemonPool:
+    """Runs tasks on up to `most` threads, which start on demand and end after `idle_seconds`.
+
+    They are daemons, unlike an executor's, so a task that is stuck cannot hold up the exit.
+    """
+
+    def __init__(self, name: str, most: int, idle_seconds: float | None = None) -> None:
+        self.name, self._most, self._idle_seconds = name, most, idle_seconds
+        self._tasks: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = self._unfinished = 0
+        self._is_stopping = False
+
+    def submit(self, task: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        with self._lock:
+            self._unfinished += 1
+            self._tasks.put((future, task))
+            if self._threads < min(self._unfinished, self._most):
+                start_thread(threading.Thread(target=self._serve, name=self.name, daemon=True))
+                self._threads += 1
+        return future
+
+    def stop(self) -> None:
+        """Ends each thread after its current task, without waiting."""
+        self._is_stopping = True
+        self._tasks.put(None)
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                item = self._tasks.get(timeout=self._idle_seconds)
+            except Empty:
+                with self._lock:
+                    if self._tasks.empty():
+                        self._threads -= 1
+                        return
+                continue
+            if item is None or self._is_stopping:
+                return self._tasks.put(None)  # for the next thread
+            _run(*item)
+            del item  # so that nothing of a batch stays referenced while the thread idles
+            with self._lock:
+                self._unfinished -= 1
+
+
+def _run(future: Future[T], task: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(task())
+        except BaseException as error:  # such as SystemExit, which is the caller's to handle
+            future.set_exception(error)
+
+
+class LookAhead(deque[T | Exception]):
+    """Items that were made ahead of their turn. An error waits in line like any other."""
+
+    def take(self) -> T:
+        """Returns the first item, or raises it if it is an error."""
+        if not isinstance(item := self.popleft(), Exception):
+            return item
+        try:
+            raise item
+        finally:
+            del item  # or the traceback would form a cycle that holds the queue's owner

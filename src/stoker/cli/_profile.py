@@ -10,6 +10,7 @@ from pathlib import Path
 
 from stoker._alias import replace_dali
 from stoker._engine.profile import meter, stats, timeline
+from stoker._util.forking import unless_forked
 
 _MOST_REPORTS = 8
 
@@ -28,7 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
     if trace is not None and rank is not None:
         trace = trace.with_stem(f"{trace.stem}-{rank}")
     replace_dali()
-    meters, process = list[meter.Meter](), os.getpid()
+    meters = list[meter.Meter]()
+    report = unless_forked(lambda: print(f"\n{_report(meters)}", file=sys.stderr))
     meter.collected = meters
     with nullcontext() if trace is None else timeline.trace(trace):
         try:
@@ -38,8 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
             sys.exit(1)
         finally:
             meter.collected = None
-            if os.getpid() == process:
-                print(f"\n{_report(meters)}", file=sys.stderr)
+            report()
 
 
 def _run_program(program: list[str], is_module: bool) -> None:

@@ -3,7 +3,6 @@
 import copy
 import secrets
 import threading
-from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, ClassVar
@@ -16,6 +15,7 @@ from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Position, StepReading, shard_range
 from stoker._stream.state import NodeState, ReaderState
 from stoker._util.forking import at_fork
+from stoker._util.threads import LookAhead
 from stoker.dynamic import _calls, _devices
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, start
@@ -74,7 +74,7 @@ class Reader:
         self._size = _at_least_one(max_batch_size)
         self._is_size_fixed = self._size is not None
         self._opened: readers.ReaderOperator[Any] | None = None
-        self._ahead: deque[list[Cell] | PipelineError] = deque()
+        self._ahead = LookAhead[list[Cell]]()
         self._capture: Capture | None = None
         self._lock = threading.RLock()
 
@@ -187,14 +187,9 @@ class Reader:
             if capture is not None:
                 now, following = (c if isinstance(c, list) else [] for c in islice(self._ahead, 2))
                 capture.begin_turn(now, following, context)
-            cells = self._ahead.popleft()
             self._state = state._replace(epochs=state.epochs + is_last, offset=state.offset + size)
             _Automatic.spend(state.seed)
-        if isinstance(cells, PipelineError):
-            try:
-                raise cells
-            finally:
-                del cells  # or the traceback would form a cycle that holds the reader
+            cells = self._ahead.take()
         obey_mode(cells)
         names = reader.output_names
         outputs = wrapped(cells, self._size is not None, is_list=True)

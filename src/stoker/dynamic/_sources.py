@@ -1,13 +1,14 @@
 """The user's callable or iterable as a supplier of tensors and batches."""
 
 import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stoker._core import argtypes
 from stoker._core.errors import Origin
 from stoker._operators.inputs import callbacks
+from stoker._util.threads import LookAhead
 from stoker.dynamic import _devices, _samples
 from stoker.dynamic._capture import Capture
 from stoker.dynamic._cells import Cell, borrowed
@@ -59,7 +60,7 @@ class ExternalSource:
         self._device = _devices.device(device)
         self._layouts = self._for_each("layout", layout, count)
         self._dtypes = self._for_each("dtype", dtype, count)
-        self._ahead: deque[_Item | Exception] = deque()
+        self._ahead = LookAhead[_Item]()
         self._capture = Capture()
         self._lock = threading.RLock()
 
@@ -82,9 +83,9 @@ class ExternalSource:
         """With `batch_size`, a tensor is repeated that often, and a batch must have that size."""
         size = checked_batch_size(batch_size)
         with self._lock:
-            return self._handed_out(
-                self._ahead.popleft() if self._ahead else self._draw(size), size
-            )
+            if not self._ahead:
+                self._ahead.append(self._draw(size))
+            return self._handed_out(self._ahead.take(), size)
 
     def captured(self, batch_size: int, ctx: EvalContext | None = None) -> Iterator[Any]:
         """Goes over the batches until the source ends, one ahead of the loop.
@@ -98,12 +99,12 @@ class ExternalSource:
 
     def _epoch(self, size: int, context: EvalContext | None) -> Iterator[Any]:
         try:
-            while not isinstance(item := self._turn(size, context), StopIteration):
+            while (item := self._turn(size, context)) is not None:
                 yield self._handed_out(item, size)
         finally:
             self._capture.end_turn()
 
-    def _turn(self, size: int, context: EvalContext | None) -> _Item | Exception:
+    def _turn(self, size: int, context: EvalContext | None) -> _Item | None:
         with self._lock:
             ahead = self._ahead
             while not ahead or (len(ahead) < 2 and isinstance(ahead[0], _Item)):
@@ -112,7 +113,9 @@ class ExternalSource:
                 item.cells if isinstance(item, _Item) else [] for item in (ahead[0], ahead[-1])
             )
             self._capture.begin_turn(now, following, context or EvalContext.current())
-            return ahead.popleft()
+            with suppress(StopIteration):
+                return ahead.take()
+            return None
 
     def _draw(self, size: int | None) -> _Item | Exception:
         """An error waits for its turn, like an item."""
@@ -131,12 +134,7 @@ class ExternalSource:
             error.add_note(f"in {self._origin}")
             return error
 
-    def _handed_out(self, item: _Item | Exception, size: int | None) -> Any:
-        if isinstance(item, Exception):
-            try:
-                raise item
-            finally:
-                del item  # or the traceback would form a cycle that holds the source
+    def _handed_out(self, item: _Item, size: int | None) -> Any:
         cells, is_batch = _broadcast(item, size)
         for cell in cells:
             if size not in (None, len(cell.value)):

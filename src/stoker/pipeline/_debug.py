@@ -184,11 +184,11 @@ class DebugHandle(Handle):
         self.program.sources[node] = source
         for batch, layout in self._early_feeds.pop(node.label, []):
             self.accept(node.label, TensorListCPU._of_batch(batch), layout)()
-        while node not in self._intake.fetched and not source.is_ready():
+        while node not in self._fetcher.fetched and not source.is_ready():
             if self._is_closed or not source.wait_until_fed(POLL_SECONDS):
                 raise unfed_error(node)
-        self._intake.gather(step)
-        return self._intake.fetched[node]
+        self._fetcher.gather(step)
+        return self._fetcher.fetched[node]
 
     def _begun(self, step: Step) -> Prefetched:
         if self._runner is not None:

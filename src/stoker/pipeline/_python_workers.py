@@ -20,27 +20,29 @@ class PythonWorkers:
             START_METHOD.checked("py_start_method", start_method or "fork"),
             pickler,
         )
-        self._delegates: dict[Node, WorkerPool] = {}
+        self._worker_pools: dict[Node, WorkerPool] = {}
 
     def start(self, nodes: Sequence[Node], max_batch_size: int) -> None:
         for node in nodes:
-            if isinstance(node.operator, UsesWorkerPool) and node not in self._delegates:
+            if isinstance(node.operator, UsesWorkerPool) and node not in self._worker_pools:
                 try:
-                    delegate = node.operator.start_workers(self.settings, max_batch_size)
+                    worker_pool = node.operator.start_workers(self.settings, max_batch_size)
                 except Exception as error:
                     raise node.origin.failure(error) from error
-                if delegate is not None:
-                    self._delegates[node] = delegate
+                if worker_pool is not None:
+                    self._worker_pools[node] = worker_pool
 
     def assign(self, program: Program) -> list[WorkerPool]:
         for node, operator in program.operators.items():
             if isinstance(operator, UsesWorkerPool):
-                operator.delegate = self._delegates.get(node)
-        return list(self._delegates.values())
+                operator.worker_pool = self._worker_pools.get(node)
+        return list(self._worker_pools.values())
 
     def capacities(self) -> list[int]:
-        return [size for delegate in self._delegates.values() for size in delegate.capacities()]
+        return [
+            size for worker_pool in self._worker_pools.values() for size in worker_pool.capacities()
+        ]
 
     def close(self) -> None:
-        for delegate in self._delegates.values():
-            delegate.close()
+        for worker_pool in self._worker_pools.values():
+            worker_pool.close()

@@ -7,12 +7,12 @@ from stoker._core.batch import Stored
 from stoker._core.errors import PipelineError
 from stoker._engine.handle import Handle
 from stoker._loading.export import Exported, as_one
-from stoker._stream.accounting import Epochs, LastBatchPolicy, ShardEpochs, SizedEpochs
 from stoker._stream.cursor import Cursor, Position
 from stoker._stream.state import IteratorState
 from stoker._util.threads import is_interruption
 from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import handle_of
+from stoker.plugin._accounting import Epochs, LastBatchPolicy, ShardEpochs, SizedEpochs
 
 Step = TypeVar("Step")
 

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
+from stoker.plugin._accounting import LastBatchPolicy
 from stoker.plugin._iterator import BaseIterator
 
 Tensor = TypeVar("Tensor")

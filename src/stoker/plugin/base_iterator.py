@@ -1,5 +1,5 @@
 """What the iterators of all frameworks have in common."""
 
-from stoker._stream.accounting import LastBatchPolicy
+from stoker.plugin._accounting import LastBatchPolicy
 
 __all__ = ["LastBatchPolicy"]

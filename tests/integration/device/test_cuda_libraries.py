@@ -40,7 +40,8 @@ def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch):
     result = python(
         f"""
         from stoker._core.kernel import KERNELS
-        from stoker._jit import cuda, loading
+        from stoker._jit import cuda
+        from stoker._jit import loading
 
         cuda.compile_ptx = None
         print(loading.gpu_code(KERNELS[{name!r}], (8, 6))[:4])

@@ -14,6 +14,7 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._engine.profile.meter import KernelAccount, Meter
 from stoker._jit.jobs import EVENT
+from stoker._util.forking import unless_forked
 from stoker._util.stopwatch import OBSERVERS, Account
 
 _MOST_EVENTS = 200_000  # of each kind; the latest are kept
@@ -91,14 +92,13 @@ def trace(filename: str | os.PathLike[str]) -> Iterator[None]:
     global current
     if current is not None:
         raise RuntimeError("a trace is already being recorded")
-    process = os.getpid()
     with open(filename, "w", encoding="utf-8") as file:  # so that a bad path fails at once
         timeline = current = Timeline()
+        save = unless_forked(lambda: file.write(timeline.dumps()))
         OBSERVERS.append(timeline.observe)
         try:
             yield
         finally:
             current = None
             OBSERVERS.remove(timeline.observe)
-            if os.getpid() == process:  # and not a child that was forked meanwhile
-                file.write(timeline.dumps())
+            save()

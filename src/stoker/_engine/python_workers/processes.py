@@ -50,7 +50,7 @@ _BOOTSTRAP = """\
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = {path!r}
-from stoker._engine.crews.worker import run_spawned
+from stoker._engine.python_workers.worker import run_spawned
 run_spawned(*{arguments!r})
 """
 

@@ -15,6 +15,7 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._io.storage.locations import Status
 from stoker._util.files import make_private, users_folder, write_atomically
+from stoker._util.forking import PerProcess
 from stoker._util.redaction import unsigned
 
 BLOCK_SIZE = 1 << 20
@@ -36,7 +37,7 @@ class DiskCache:
         self._folder = make_private(users_folder(folder, "blocks"))
         self._size = size
         self._allowance = 0  # the bytes that may be added before the next sweep
-        self._lock, self._process = threading.Lock(), os.getpid()
+        self._lock = PerProcess(threading.Lock)
 
     def __reduce__(self) -> Any:
         return DiskCache, (self._folder.parent, self._size)
@@ -72,11 +73,9 @@ class DiskCache:
         contents = block.tobytes()
         contents += _checksums(name, contents)
         room = max(len(contents), _PAGE)
-        if self._process != os.getpid():  # one of the parent's threads may have held it
-            self._lock, self._process = threading.Lock(), os.getpid()
         with suppress(OSError):  # a full disk must not end a run
             make_private(self._folder)  # it may have been deleted
-            with self._lock:
+            with self._lock.get():
                 if room > self._allowance:
                     self._allowance = max(self._size // _SWEEPS, room)
                     self._sweep(self._size - self._allowance)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from stoker._io.storage import remote, threads
 from stoker._io.storage.clients import SetupError
 from stoker._io.storage.locations import Status
+from stoker._util.forking import unless_forked
 
 # Fetching this much that nobody wants costs less than another request.
 _WIDEST_GAP = 128 << 10
@@ -55,7 +56,7 @@ class Fetcher:
         self._requests: _Requests = {}
         self._record_size = float(_BYTES_AHEAD)  # until one has been seen
         self._until_refill = 0  # in records
-        weakref.finalize(self, _abandon, self._requests, self._process)
+        weakref.finalize(self, unless_forked(_cancel), self._requests, {})
 
     def fetch(
         self, pieces: Sequence[Wanted], records: int, upcoming: Callable[[int], Sequence[Wanted]]
@@ -144,11 +145,6 @@ def _merged(pieces: Sequence[ByteRange]) -> Iterator[list[ByteRange]]:
         end = max(end, piece.start + piece.size)
     if group:
         yield group
-
-
-def _abandon(requests: _Requests, process: int) -> None:
-    if process == os.getpid():  # after a fork, a future's lock may be held for ever
-        _cancel(requests, {})
 
 
 def _cancel(requests: _Requests, kept: _Requests) -> None:

@@ -1,16 +1,14 @@
 """The threads that wait for the network. They end when idle, and never hold up an exit."""
 
-import queue
 import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent import futures
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from stoker._util.forking import at_fork
-from stoker._util.threads import CHECK, check_wanted
+from stoker._util.forking import PerProcess
+from stoker._util.threads import CHECK, DaemonPool, check_wanted
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -18,56 +16,13 @@ R = TypeVar("R")
 MOST_THREADS = 32
 _IDLE_SECONDS = 3.0
 _POLL_SECONDS = 0.05
+_NAME = "stoker-storage"
 
-_is_pooled = ContextVar("is_pooled", default=False)
-
-
-class _Pool:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._tasks: queue.SimpleQueue[tuple[futures.Future[Any], Callable[[], Any]]]
-        self._tasks = queue.SimpleQueue()
-        self._lock = threading.Lock()
-        self._threads = self._unfinished = 0
-
-    def submit(self, task: Callable[[], R]) -> "futures.Future[R]":
-        future: futures.Future[R] = futures.Future()
-        with self._lock:
-            self._unfinished += 1
-            self._tasks.put((future, task))
-            if self._threads < min(self._unfinished, MOST_THREADS):
-                threading.Thread(target=self._serve, name="stoker-storage", daemon=True).start()
-                self._threads += 1
-        return future
-
-    def _serve(self) -> None:
-        _is_pooled.set(True)
-        while True:
-            try:
-                _run(*self._tasks.get(timeout=_IDLE_SECONDS))
-            except queue.Empty:
-                with self._lock:
-                    if self._tasks.empty():
-                        self._threads -= 1
-                        return
-            else:
-                with self._lock:
-                    self._unfinished -= 1
+_pool = PerProcess(partial(DaemonPool, _NAME, MOST_THREADS, _IDLE_SECONDS))
 
 
-def _run(future: "futures.Future[R]", task: Callable[[], R]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(task())
-        except BaseException as error:
-            future.set_exception(error)
-
-
-_pool = _Pool()
-submit = _pool.submit
-at_fork(after_in_child=_pool.reset)
+def submit(task: Callable[[], R]) -> "futures.Future[R]":
+    return _pool.get().submit(task)
 
 
 def wait(future: "futures.Future[Any]") -> None:
@@ -87,7 +42,7 @@ def pause(seconds: float) -> None:
 
 def map_concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Raises the error of the first item that has one, and then abandons the others."""
-    if _is_pooled.get():  # it might wait for ever for a free thread
+    if threading.current_thread().name == _NAME:  # it might wait for ever for a free thread
         return list(map(function, items))
     is_over = threading.Event()
 

@@ -169,7 +169,9 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._forms = [Form() for _ in range(self.output_count)]
-        self._hired: list[WorkerPool | None] = []  # outside a pipeline; shared by this one's copies
+        self._own_pool: list[
+            WorkerPool | None
+        ] = []  # outside a pipeline; shared by this one's copies
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Items:
@@ -180,8 +182,8 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
 
     def refresh(self) -> None:
         super().refresh()
-        if delegate := self.delegate or (self._hired and self._hired[0]):
-            delegate.refresh(restarts=not self.persistent_workers)
+        if worker_pool := self.worker_pool or (self._own_pool and self._own_pool[0]):
+            worker_pool.refresh(restarts=not self.persistent_workers)
 
     def start_workers(self, settings: WorkerSettings, max_batch_size: int) -> WorkerPool | None:
         if self.num_workers == 0:
@@ -192,11 +194,13 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
         return WorkerPool(work, WorkerSettings(self.num_workers, method, settings.pickler))
 
     def read(self, index: _Items, records: Array) -> tuple[Value, ...]:
-        if self.delegate is None and not self._hired:
-            self._hired.append(self.start_workers(WorkerSettings(), self._batch_size))
-        delegate, names = self.delegate or self._hired[0], _Names(records)
+        if self.worker_pool is None and not self._own_pool:
+            self._own_pool.append(self.start_workers(WorkerSettings(), self._batch_size))
+        worker_pool, names = self.worker_pool or self._own_pool[0], _Names(records)
         try:
-            batches = self._from_workers(delegate) if delegate else _one_by_one(index, records)
+            batches = (
+                self._from_workers(worker_pool) if worker_pool else _one_by_one(index, records)
+            )
         except SampleError as error:
             error.source = names[error.sample]
             raise
@@ -207,12 +211,12 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
             outputs[-1].sources = MaskSources(names) if is_mask else batch.sources or names
         return tuple(outputs)
 
-    def _from_workers(self, delegate: WorkerPool) -> Sequence[HostBatch]:
-        readings = self.reading, *islice(self.reading.upcoming(), delegate.work.ahead)
+    def _from_workers(self, worker_pool: WorkerPool) -> Sequence[HostBatch]:
+        readings = self.reading, *islice(self.reading.upcoming(), worker_pool.work.ahead)
         orders: dict[Hashable, Places] = {
             (it.key, it.records.tobytes()): it.records for it in readings
         }
-        if isinstance(outcome := delegate.get(orders), WorkerFailure):
+        if isinstance(outcome := worker_pool.get(orders), WorkerFailure):
             raise sample_error(*outcome)
         return outcome
 

@@ -230,12 +230,12 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
     def _answer(self, step: Step, calls: dict[Hashable, Places]) -> tuple[Stored, ...]:
         """Returns the outputs of the first of these calls. Workers begin those that follow too."""
         places = next(iter(calls.values()))
-        if self.delegate is None:
+        if self.worker_pool is None:
             batches = self._call(places, (next(iter(calls)), self._abandoned))
         else:
             later = chain.from_iterable(map(self._calls, step.upcoming()))
-            ahead = islice(chain(calls.items(), later), 1 + self.delegate.work.ahead)
-            batches = self.delegate.get(dict(ahead))
+            ahead = islice(chain(calls.items(), later), 1 + self.worker_pool.work.ahead)
+            batches = self.worker_pool.get(dict(ahead))
         if isinstance(batches, WorkerFailure):
             try:
                 raise self._explained(batches, step)

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 
 from stoker._loading.export import Exported, to_jax
-from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline, pipeline_def
+from stoker.plugin._accounting import LastBatchPolicy
 from stoker.plugin._iterator import BaseIterator
 from stoker.plugin.jax._sharding import Shards
 

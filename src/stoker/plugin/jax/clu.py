@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from stoker._stream.accounting import LastBatchPolicy
 from stoker._util.lazy import needing
 from stoker.pipeline import Pipeline
+from stoker.plugin._accounting import LastBatchPolicy
 from stoker.plugin.jax._iterator import DALIGenericIterator, decorator
 
 with needing(__name__, "clu"):

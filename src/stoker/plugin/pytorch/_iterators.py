@@ -7,8 +7,8 @@ import torch
 
 from stoker._core.batch import Stored
 from stoker._loading.export import as_list, as_one
-from stoker._stream.accounting import LastBatchPolicy
 from stoker.pipeline import Pipeline
+from stoker.plugin._accounting import LastBatchPolicy
 from stoker.plugin._lists import Classifying, ListIterator, resolve_deprecated
 
 

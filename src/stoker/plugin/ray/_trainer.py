@@ -37,13 +37,13 @@ def distribute(
     handle = handle_of(pipeline)
     options = {"num_cpus": pipeline.num_threads, "max_restarts": -1, "max_task_retries": _RETRIES}
     remote: Any = ray.remote(Actor).options(**options | actor_options, max_concurrency=prefetch)
-    crew = _Crew(handle.program, [remote.remote(factory, prefetch) for _ in range(count)])
-    handle.delegate_to(crew, count * prefetch)
-    pipeline.actors = crew.actors  # type: ignore[attr-defined]
+    group = _Actors(handle.program, [remote.remote(factory, prefetch) for _ in range(count)])
+    handle.run_remotely(group, count * prefetch)
+    pipeline.actors = group.actors  # type: ignore[attr-defined]
     return pipeline
 
 
-class _Crew:
+class _Actors:
     def __init__(self, program: Program, actors: list[Any]) -> None:
         self._program, self.actors = program, actors
         self._expected = identity_of(program)

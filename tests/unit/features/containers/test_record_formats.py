@@ -269,7 +269,8 @@ def test_mutated_records_stay_within_bounds_with_the_plain_checksum():
         import numpy as np
         from container_files import MAGIC, example, recordio_bytes, tensor, tfrecord_bytes
         from stoker._core.kernel import KERNELS
-        from stoker._jit import cache, loading
+        from stoker._jit import cache
+        from stoker._jit import loading
         from stoker._features.containers.kernels import tfrecord
 
         cache.cache_folder = lambda: None

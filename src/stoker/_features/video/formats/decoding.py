@@ -8,7 +8,6 @@ the ordinal of each packet, sends that through the decoder as the timestamp, and
 timeline which frame has come out. A frame that never comes is an error, and never its neighbour.
 """
 
-import os
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -19,6 +18,7 @@ from typing import Any
 from stoker._features.video.formats.catalogue import ProbedVideo
 from stoker._features.video.formats.container import opened, packets_of, pyav
 from stoker._features.video.formats.probe import HIDDEN, decoded, video_stream
+from stoker._util.forking import PerProcess, unless_forked
 
 # Given PyAV's context for a stream, makes one that decodes it elsewhere.
 OpenCodec = Callable[[Any], Any]
@@ -164,6 +164,17 @@ class FrameDecoder:
         return bool(self._ready)
 
 
+class _IdleDecoders(list[FrameDecoder]):
+    """Open decoders that no clip is using, oldest first."""
+
+    def __init__(self) -> None:
+        self.lock, self._close = threading.Lock(), unless_forked(FrameDecoder.close)
+
+    def __del__(self) -> None:
+        for decoder in self:
+            self._close(decoder)
+
+
 class DecoderPool:
     """One operator's open videos: those that are being decoded, and a few recent ones."""
 
@@ -171,12 +182,8 @@ class DecoderPool:
         self, kept: int = 0, most_idle: int = _MOST_IDLE, open_codec: OpenCodec | None = None
     ) -> None:
         self._kept, self._most_idle, self._open_codec = kept, most_idle, open_codec
-        self._idle: list[FrameDecoder] = []
-        self._lock, self._process = threading.Lock(), os.getpid()
-
-    def __del__(self) -> None:
-        for cursor in self._idle:
-            cursor.close()
+        # A forked child shares its parent's file positions, so it opens the files anew.
+        self._idle = PerProcess(_IdleDecoders)
 
     def through(self, open_codec: OpenCodec) -> "DecoderPool":
         return DecoderPool(self._kept, self._most_idle, open_codec)
@@ -192,19 +199,19 @@ class DecoderPool:
         except BaseException:
             cursor.close()
             raise
-        with self._lock:
-            self._idle.append(cursor)
-            oldest = self._idle.pop(0) if len(self._idle) > self._most_idle else None
+        idle = self._idle.get()
+        with idle.lock:
+            idle.append(cursor)
+            oldest = idle.pop(0) if len(idle) > self._most_idle else None
         if oldest is not None:
             oldest.close()
         yield last
 
     def _borrow(self, video: ProbedVideo, number: int) -> FrameDecoder:
-        if self._process != os.getpid():  # a forked process shares its parent's file positions
-            self._idle, self._lock, self._process = [], threading.Lock(), os.getpid()
-        with self._lock:
-            if alike := [cursor for cursor in self._idle if cursor.media == video.media]:
-                self._idle.remove(chosen := max(alike, key=lambda cursor: cursor.is_near(number)))
+        idle = self._idle.get()
+        with idle.lock:
+            if alike := [cursor for cursor in idle if cursor.media == video.media]:
+                idle.remove(chosen := max(alike, key=lambda cursor: cursor.is_near(number)))
                 return chosen
         return FrameDecoder(video, self._kept, self._open_codec)
 

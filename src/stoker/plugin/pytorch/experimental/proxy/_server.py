@@ -22,6 +22,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Stored
 from stoker._loading.export import as_list, as_one
 from stoker._util.lazy import lazy
+from stoker._util.threads import LookAhead
 from stoker.pipeline import Pipeline
 from stoker.pipeline._pipeline import handle_of
 
@@ -279,7 +280,7 @@ class _Batches:
 
     def __init__(self, server: DALIServer, collated: Any) -> None:
         self._server, self._collated = server, collated
-        self._ahead: deque[tuple[Any, Exception | None]] = deque()
+        self._ahead = LookAhead[Any]()
         self._has_ended = False
 
     def __len__(self) -> int:
@@ -292,18 +293,14 @@ class _Batches:
         self._look_ahead()
         if not self._ahead:
             raise StopIteration
-        batch, error = self._ahead.popleft()
-        if error is not None:
-            try:
-                raise error
-            finally:
-                del error  # or the traceback would form a cycle that holds the workers
-        return self._server.produce_data(batch)
+        return self._server.produce_data(self._ahead.take())
 
     def _look_ahead(self) -> None:
         depth = self._server._handle.depth
         # After an error the workers may be dead, and asking them again would mean a long wait.
-        while len(self._ahead) <= depth and not any(error for _, error in self._ahead):
+        while len(self._ahead) <= depth and not any(
+            isinstance(it, Exception) for it in self._ahead
+        ):
             if self._has_ended:
                 return
             try:
@@ -311,7 +308,7 @@ class _Batches:
             except StopIteration:
                 self._has_ended = True
             except Exception as error:
-                self._ahead.append((None, error))
+                self._ahead.append(error)
             else:
                 self._server._submit(batch)
-                self._ahead.append((batch, None))
+                self._ahead.append(batch)
