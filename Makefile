@@ -21,12 +21,11 @@ test: $(VENV)/.installed
 fuzz: $(VENV)/.installed
 	PYTHONPATH=tests $(BIN)/python -m fuzzing $(TARGETS) --minutes $(or $(MINUTES),10) $(FUZZ_FLAGS)
 
-lint: $(VENV)/.installed
+lint: stubs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python tools/make_stubs.py --check
 	$(BIN)/python tools/make_reference.py --check
 
 stubs: $(VENV)/.installed

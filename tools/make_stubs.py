@@ -1,12 +1,12 @@
 """Writes type stubs for the front ends, whose members are made from the registry on import.
 
-With --check, fails if any stub is out of date.
+They are not committed. Building or installing the package makes them, through `hatch_build.py`.
+The argument is the folder to write `stoker/` in; by default it is `src`.
 """
 
 import importlib
 import inspect
 import re
-import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ SOURCES = Path(__file__).resolve().parent.parent / "src"
 # Each front end, with the type of an operator's output there.
 FRONT_ENDS = {"stoker.fn": "DataNode", "stoker.ops": "DataNode", "stoker.dynamic": "Batch | Tensor"}
 HEADER = """\
-# Made by `make stubs`. Do not edit.
+# Generated from the operators' declarations. Do not edit.
 
 import builtins
 import os
@@ -115,43 +115,27 @@ def stubs(module: ModuleType, computed: str) -> Iterator[tuple[Path, str]]:
     text = "\n".join(declaration(module, *item, computed) for item in members.items())
     imports = re.findall(r"^from .*\n", text + "\n", re.MULTILINE)
     rest = re.sub(r"^from .*\n", "", text + "\n", flags=re.MULTILINE)
-    path = SOURCES.joinpath(*module.__name__.split("."))
+    path = Path(*module.__name__.split("."))
     own = "" if any("import Batch as" in line for line in imports) else IMPORTS[computed] + "\n"
     yield (
         path / "__init__.pyi" if inner else path.with_suffix(".pyi"),
-        HEADER + own + "".join(imports) + rest,
+        HEADER + own + "".join(dict.fromkeys(imports)) + rest,
     )
 
 
-def tidied(path: Path, text: str) -> str:
-    for step in (["check", "--fix-only", "--unsafe-fixes", "--select=F401,F811,I"], ["format"]):
-        command = [sys.executable, "-m", "ruff", *step, "--quiet", "--stdin-filename", str(path)]
-        text = subprocess.check_output(command, input=text, encoding="utf-8")
-    return text
-
-
-def main() -> int:
+def main(root: Path) -> None:
+    sys.path.insert(0, str(SOURCES))  # a build has not installed the package
     wanted = {
-        path: tidied(path, text)
+        root / path: text
         for name, computed in FRONT_ENDS.items()
         for path, text in stubs(importlib.import_module(name), computed)
     }
-    found = {path: path.read_text("utf-8") for path in SOURCES.rglob("*.pyi")}
-    stale = sorted(
-        path for path in wanted.keys() | found.keys() if wanted.get(path) != found.get(path)
-    )
-    if "--check" in sys.argv:
-        for path in stale:
-            print(f"{path} is out of date; run `make stubs`")
-        return bool(stale)
-    for path in stale:
+    for path in set(root.glob("stoker/**/*.pyi")) - wanted.keys():
+        path.unlink()
+    for path, text in wanted.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path in wanted:
-            path.write_text(wanted[path], "utf-8")
-        else:
-            path.unlink()
-    return 0
+        path.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(Path(sys.argv[1]) if sys.argv[1:] else SOURCES)

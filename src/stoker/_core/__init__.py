@@ -1,1 +1,1 @@
-"""What every layer shares: schema, binder, ragged batch, random numbers and errors."""
+"""What every layer shares: declarations, the binder, batches, plans, random numbers and errors."""

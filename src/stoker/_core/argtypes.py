@@ -1,4 +1,4 @@
-"""The kinds of value that an argument can take, each with its parser."""
+"""The types of operators' arguments, each with its parser."""
 
 import enum
 import numbers
@@ -29,7 +29,7 @@ E = TypeVar("E", bound=enum.Enum)
 
 @dataclass(frozen=True)
 class ArgType(Generic[T_co]):
-    """`parse` raises TypeError for another kind of value and ValueError for a value out of range.
+    """An argument's type. `parse` raises TypeError for another type, and ValueError out of range.
 
     `element` is the NumPy type in which plans get per-sample values.
     """
@@ -41,7 +41,7 @@ class ArgType(Generic[T_co]):
     unparse: Callable[[Any], Any] = lambda value: value  # back to plain data that `parse` takes
 
     def checked(self, name: str, value: Any) -> T_co:
-        """`parse`, with errors that name the argument."""
+        """Returns the parsed value. Its errors name the argument."""
         try:
             return self.parse(value)
         except TypeError:
@@ -52,7 +52,7 @@ class ArgType(Generic[T_co]):
 
 
 class _Brief(reprlib.Repr):
-    """Redacts a text before it is shortened, after which no URL could be recognised."""
+    """A short repr that redacts first, since a shortened URL could not be recognised."""
 
     def repr_str(self, x: str, level: int) -> str:
         return super().repr_str(redacted(x), level)
@@ -62,7 +62,7 @@ _brief = _Brief().repr
 
 
 def not_data(value: Any) -> NoReturn:
-    """The `unparse` of a kind that cannot be serialised."""
+    """Serves as the `unparse` of a type that cannot be serialised."""
     raise TypeError
 
 
@@ -139,7 +139,7 @@ def between(least: int, most: int) -> ArgType[int]:
     return ArgType("int", parse, np.int64)
 
 
-# Far more than any machine gains from. A slip, such as a count of bytes, must not bring it down.
+# These limits are beyond any use. They keep a slip, such as a count of bytes, from crashing a host.
 MOST_WORKERS, MOST_PREFETCHED, MOST_OUTPUTS = 4096, 1000, 65536
 
 
@@ -161,7 +161,7 @@ def any_case(*choices: str) -> ArgType[str]:
 
 
 def list_of(kind: ArgType[T]) -> ArgType[list[T]]:
-    """A list, tuple or array of `kind`; a single value stands for a list of one."""
+    """Returns the type of a list, tuple or array of `kind`. One value stands for a list of one."""
 
     def parse(value: Any) -> list[T]:
         if hasattr(value, "tolist"):
@@ -174,7 +174,7 @@ def list_of(kind: ArgType[T]) -> ArgType[list[T]]:
 
 
 def array_of(kind: ArgType[Any]) -> ArgType[Any]:
-    """A number, or nested lists or an array of them. Unlike `list_of`, it keeps the shape."""
+    """Returns the type of a number or an array of any rank. Unlike `list_of`, it keeps shapes."""
 
     def parse(value: Any) -> Any:
         if hasattr(value, "tolist"):

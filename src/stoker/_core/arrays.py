@@ -20,7 +20,7 @@ class _Memory:
 
 
 def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: object) -> Array:
-    """An array over raw memory, which holds on to `owner`."""
+    """Returns an array over raw memory, which keeps `owner` alive."""
     if address == 0:  # only what is empty has no address
         return np.empty(shape, dtype)
     typestr = np.dtype(dtype).str
@@ -29,12 +29,12 @@ def view_memory(address: int, shape: tuple[int, ...], dtype: DTypeLike, owner: o
 
 
 def address_of(array: Array) -> int:
-    """`array.ctypes.data` without its cost. NumPy's ABI puts it right after the object header."""
+    """Returns `array.ctypes.data` quickly: NumPy's ABI puts it right after the object header."""
     return _word_at(id(array) + _OBJECT_HEADER).value
 
 
 def repeated(row: Array, count: int) -> Array:
-    """`count` copies along a new first axis. Repeating bytes beats NumPy, above all for records."""
+    """Returns `count` copies along a new first axis. For records, repeating bytes beats NumPy."""
     return np.ndarray((count, *row.shape), row.dtype, bytearray(row.tobytes()) * count)
 
 

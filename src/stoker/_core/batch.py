@@ -31,7 +31,7 @@ _ELEMENTS = frozenset({"dtype", "shapes", "addresses"})  # the attributes that d
 _LARGEST_SAMPLE = 2.0**40
 _FEW_SAMPLES = 4  # for so few, a loop beats the fixed cost of NumPy's reductions
 
-# Keeps the GIL, which could take 5 ms to get back.
+# This call keeps the GIL, which could take 5 ms to get back.
 _move_briefly = ctypes.PYFUNCTYPE(ctypes.c_void_p, *[ctypes.c_size_t] * 3)(
     ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
 )
@@ -86,7 +86,7 @@ class Value:
 
 
 class BatchForm(Value):
-    """A form alone, for memory that is yet to be found."""
+    """A batch's type, layout and shapes, before it has memory."""
 
     def __init__(
         self, dtype: DType, shapes: Array, layout: str = "", sources: Sources | None = None
@@ -125,7 +125,7 @@ class Stored(Value):
             )
 
     def changed(self, **changes: Any) -> Self:
-        """The same memory, described differently."""
+        """Returns a batch over the same memory, with some attributes replaced."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         if not _ELEMENTS.isdisjoint(changes):
@@ -140,13 +140,13 @@ class Stored(Value):
     def viewed(
         self, shapes: Array, addresses: Array, layout: str, sources: Sources | None
     ) -> "Stored":
-        """Other samples that lie within the same memory."""
+        """Returns a batch of other samples within the same memory."""
         return self.changed(
             shapes=shapes, addresses=addresses, layout=layout, sources=sources, exclusive=False
         )
 
     def unstacked(self) -> "Stored":
-        """Of one sample: a batch in which that sample's first axis counts samples."""
+        """Returns the slices of this batch's only sample, along its first axis, as a batch."""
         if self.ndim == 0:
             raise ValueError("a batch needs an axis that counts its samples, got a scalar")
         count = int(self.shapes[0, 0])
@@ -154,7 +154,7 @@ class Stored(Value):
         return self.viewed(self.shapes[:, 1:].repeat(count, 0), addresses, self.layout[1:], None)
 
     def copy(self) -> "Stored":
-        """An exclusive copy."""
+        """Returns an exclusive copy."""
         raise NotImplementedError
 
 
@@ -183,7 +183,7 @@ class HostBatch(Stored):
 
     @classmethod
     def packed(cls, like: Value, allocate: Callable[[int], Array]) -> "HostBatch":
-        """A batch with the form of `like`, laid out back to back in fresh, aligned memory."""
+        """Returns a batch shaped as `like`, laid out back to back in fresh, aligned memory."""
         sizes = like.sizes
         addresses = np.add.accumulate(sizes)
         memory = allocate(int(addresses[-1]) if len(sizes) else 0)
@@ -237,7 +237,7 @@ class HostBatch(Stored):
         return int(self.addresses[0])
 
     def sample(self, index: int) -> Array:
-        """One sample, as a view that keeps its memory alive."""
+        """Returns one sample, as a view that keeps its memory alive."""
         shape = tuple(self.shapes[index].tolist())
         return view_memory(int(self.addresses[index]), shape, self.dtype, self.owners)
 
@@ -245,7 +245,7 @@ class HostBatch(Stored):
         return [self.sample(index) for index in range(len(self))]
 
     def elements(self) -> Array:
-        """Those of all samples as one vector: a view if they are contiguous, otherwise a copy."""
+        """Returns all elements as one vector: a view if they are contiguous, else a copy."""
         if not self.is_contiguous:
             if self._arrays:
                 return np.concatenate(self._arrays, axis=None)
@@ -254,7 +254,7 @@ class HostBatch(Stored):
         return view_memory(self.first_address if count else 0, (count,), self.dtype, self.owners)
 
     def array(self) -> Array:
-        """All samples as one array: a view if they are contiguous, otherwise a copy."""
+        """Returns all samples as one array: a view if they are contiguous, else a copy."""
         self.require_uniform()
         if len(self) == 0:
             return np.empty((0,) * (1 + self.ndim), self.dtype)

@@ -97,7 +97,7 @@ def _check_input_count(declaration: type[Operator], count: int) -> None:
 def _current_names(
     declaration: type[Operator], keywords: Mapping[str, Any], origin: Origin
 ) -> dict[str, Any]:
-    """The arguments that were given a value, under today's names."""
+    """Returns the arguments that were given a value, under their current names."""
     given = {}
     for name, value in keywords.items():
         current = name if name in declaration.arguments else _replace(declaration, name, origin)
@@ -135,7 +135,7 @@ def _replace(declaration: type[Operator], name: str, origin: Origin) -> str | No
 
 
 def deprecated_names(declaration: type[Operator]) -> list[str]:
-    """The old arguments that a call may still pass."""
+    """Returns the deprecated arguments that a call may still pass."""
     return [
         name
         for name, old in _DEPRECATED.items()

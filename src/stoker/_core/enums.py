@@ -7,7 +7,7 @@ import numpy as np
 
 
 class _Numbered(enum.Enum):
-    """Equals its number, as in DALI, but is no int: it is never false, and RGB is not UINT8."""
+    """An enum that equals its number, as in DALI, but is never false, and RGB is not UINT8."""
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
@@ -46,7 +46,7 @@ class DALIDataType(_Numbered):
     PYTHON_OBJECT = 24
 
     def __call__(self) -> str:
-        """NumPy's code for the type, since a tensor's `dtype` was once a method."""
+        """Returns NumPy's code for the type, for DALI programs that call `dtype` as a method."""
         return NUMPY_TYPES[self].str
 
 

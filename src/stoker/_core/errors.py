@@ -18,7 +18,7 @@ class PipelineError(RuntimeError):
     """An operator failed. The message names it, the line that created it, and the sample."""
 
     operator = ""
-    # By their places in the batch, the samples known to be at fault: each one's source and cause.
+    # The source and cause of each sample that is known to be at fault, by its index in the batch.
     bad_samples: Mapping[int, tuple[str, str]] = MappingProxyType({})
 
 
@@ -34,7 +34,7 @@ class SampleError(ValueError):
 
 
 class SampleTooLarge(SampleError, MemoryError):
-    """No machine has the memory for it."""
+    """A sample is larger than any machine's memory."""
 
 
 def require(valid: NDArray[np.bool_], complaint: Callable[[int], str]) -> None:
@@ -45,12 +45,12 @@ def require(valid: NDArray[np.bool_], complaint: Callable[[int], str]) -> None:
 
 
 def of_sample(values: NDArray[Any], sample: int) -> Any:
-    """A sample's entry, for a message, from an array with one row for each sample or for all."""
+    """Returns a sample's entry, from an array with one row for each sample or one for all."""
     return values[sample if len(values) > 1 else 0].tolist()
 
 
 class Origin(NamedTuple):
-    """An operator, and the place in the user's program that created it."""
+    """An operator, and the line of the user's program that created it."""
 
     operator: str
     file: str
@@ -58,7 +58,7 @@ class Origin(NamedTuple):
 
     @classmethod
     def of_caller(cls, operator: str, own_frames: int = 0) -> "Origin":
-        """`own_frames` are known to be the package's. Looking at each takes a microsecond."""
+        """Returns the nearest line outside stoker. It skips `own_frames` unseen, to save time."""
         frame = sys._getframe(1 + own_frames)
         while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE):
             frame = frame.f_back
@@ -72,33 +72,33 @@ class Origin(NamedTuple):
         return f"{self.operator} ({os.path.basename(self.file)}:{self.line})"
 
     def place_of(self, sample: int) -> int:
-        """The number that the user knows one of the operator's samples by."""
+        """Returns the index, in the user's batch, of one of the operator's samples."""
         return sample
 
     def renumbered(self, places: NDArray[Any]) -> "Origin":
-        """For a call whose samples are, or are parts of, these samples of this one's."""
+        """Returns the origin of a call whose sample `i` is, or is part of, sample `places[i]`."""
         renumbered = _Renumbered(*self)
         renumbered.outer, renumbered.places = self, places
         return renumbered
 
     def failure(self, cause: BaseException) -> PipelineError:
-        error = PipelineError(f"{self} failed: {_said(cause)}")
+        error = PipelineError(f"{self} failed: {_message(cause)}")
         error.__cause__ = cause
         return error
 
     def failure_on(self, culprits: Sequence[tuple[int, str, BaseException]]) -> PipelineError:
-        """For bad samples, each with its source and cause. The message is about the first."""
+        """Returns the error for bad samples (index, source, cause). It speaks of the first."""
         culprits = [(sample, redacted(source), cause) for sample, source, cause in culprits]
         sample, source, cause = culprits[0]
         subject = f"sample {self.place_of(sample)}" + (f" ({source})" if source else "")
-        error = PipelineError(f"{self} failed on {subject}: {_said(cause)}")
+        error = PipelineError(f"{self} failed on {subject}: {_message(cause)}")
         error.__cause__, error.operator = cause, self.operator
-        error.bad_samples = {self.place_of(n): (name, _said(why)) for n, name, why in culprits}
+        error.bad_samples = {self.place_of(n): (name, _message(why)) for n, name, why in culprits}
         return error
 
 
-def _said(error: BaseException) -> str:
-    """Redacts the error too, since it is about to become another's cause."""
+def _message(error: BaseException) -> str:
+    """Returns an error's redacted message. It redacts the error too, which becomes a cause."""
     redact_error(error)
     return redacted(str(error)) or type(error).__name__
 
@@ -112,6 +112,6 @@ class _Renumbered(Origin):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence offering the known name nearest to a misspelt one; empty if none is near."""
+    """Returns a sentence that offers the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

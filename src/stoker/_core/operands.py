@@ -67,7 +67,7 @@ class Operand:
     __array_priority__ = 100  # so that `array + operand` is left to the operand
 
     def _call_operator(self, name: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        """The only output of the registered operator. `self` is among `inputs`, at any place.
+        """Returns the registered operator's only output. `self` is any one of `inputs`.
 
         The other inputs may be arrays or lists.
         """
@@ -111,7 +111,7 @@ def _is_operand(value: object) -> bool:
 
 
 def apply(operation: str, *operands: Any) -> Any:
-    """An element-wise operation, in the front end that the operands belong to."""
+    """Applies an element-wise operation, in the front end that the operands belong to."""
     owner = next((value for value in operands if isinstance(value, Operand)), None)
     if owner is None:
         raise TypeError(f"`{operation}` needs an operator's output or a tensor among its operands")

@@ -32,7 +32,7 @@ class Iteration:
 
     @lazy
     def places(self) -> Array:
-        """Each sample's number in the whole batch."""
+        """Each sample's index in the whole batch."""
         return np.arange(self.size)
 
     @lazy
@@ -95,7 +95,7 @@ class Operator:
 
     @property
     def output_names(self) -> Sequence[str] | None:
-        """If there are any, a call returns a dict of the outputs under these keys."""
+        """The outputs' keys, if a call returns them as a dict."""
         return None
 
     def validate(self) -> None:
@@ -115,7 +115,7 @@ class Operator:
         raise NotImplementedError
 
     def is_constant(self, name: str) -> bool:
-        """For `validate`: whether an argument's value is known already."""
+        """Whether an argument's value is known already in `validate`."""
         return name in vars(self)
 
     def forbid_together(self, *groups: str) -> None:

@@ -13,7 +13,7 @@ from stoker._core.kernel import Kernel
 
 Allocate = Callable[[int], Array]
 
-# Runs on a worker, with the GIL, for a sample that the kernel declines or a step with no kernel.
+# A fallback runs on a worker, with the GIL, if the kernel declines a sample or there is no kernel.
 # It gets the sample's index and the bytes of each operand, output first. It fills the output or,
 # in a plan that is not sized, returns it.
 Fallback = Callable[[int, Sequence[Array]], Array | None]
@@ -68,7 +68,7 @@ class GpuRoute(Protocol):
 
 
 class Plan(Value):
-    """A batch that has not been computed yet: its form, and how to get it from its inputs."""
+    """A batch that has not been computed yet: its shapes, and how to get it from its inputs."""
 
     inputs: tuple[Value, ...] = ()
     origin: Origin | None = None
@@ -76,11 +76,11 @@ class Plan(Value):
     is_sized = True  # if not, `shapes` is unknown until the plan has run
 
     def cropped(self, window: Window) -> "Plan | None":
-        """A plan for exactly that part of the result, or None if it can only be computed whole."""
+        """Returns a plan for exactly that part of the result, or None if it must be whole."""
         return None
 
     def footprints(self) -> tuple[Window | None, ...]:
-        """The part of each input that this plan reads; None for all of it."""
+        """Returns the part of each input that this plan reads, or None for all of it."""
         return (None,) * len(self.inputs)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
@@ -92,13 +92,13 @@ class Plan(Value):
         return None
 
     def why_declined(self, sample: int, operands: Sequence[Array]) -> str | None:
-        """For the profiler, of a sample that the step's fallback did in place of its kernel."""
+        """Returns, for the profiler, why the kernel left a sample to the fallback."""
         return None
 
     def collect(
         self, step: KernelStep, addresses: Array, sizes: Array, returned: object
     ) -> HostBatch:
-        """The result of a plan that is not sized, from the buffers that its step produced."""
+        """Returns the result of a plan that is not sized, from the buffers that its step made."""
         raise NotImplementedError
 
     def replace(self, **changes: Any) -> Self:
@@ -109,14 +109,14 @@ class Plan(Value):
 
 
 def settled(value: Value) -> Value:
-    """The batch in place of a plan that has been computed."""
+    """Returns a computed plan's result, and any other value as it is."""
     return value.result if isinstance(value, Plan) and value.result is not None else value
 
 
 def pending_in_order(roots: Sequence[Value]) -> list[Plan]:
-    """The plans that must run to get `roots`, inputs first."""
+    """Returns the plans that must run to get `roots`, inputs first."""
     order: dict[Plan, None] = {}
-    # Not by recursion, since a loop in the user's program can make a chain of any length.
+    # This does not recurse, since a loop in the user's program can make a chain of any length.
     path: list[tuple[Plan, Iterator[Value]]] = []
     siblings = iter(roots)
     while True:

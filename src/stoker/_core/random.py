@@ -39,13 +39,13 @@ TAIL_BELOW = (7.784695709041462e-3, 0.3224671290700398, 2.445134137142996, 3.754
 
 
 def derive_seed(*parts: int | str) -> int:
-    """A 63-bit seed that is unrelated to the seed of any other sequence of parts."""
+    """Returns a 63-bit seed that is unrelated to the seed of any other sequence of parts."""
     digest = hashlib.blake2b("/".join(map(str, parts)).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 1
 
 
 def _scramble(words: Array) -> Array:
-    """Mixes in place. It is a bijection, so distinct words stay distinct."""
+    """Hashes the words in place. It is a bijection, so distinct words stay distinct."""
     for shift, multiplier in ROUNDS:
         words ^= words >> shift
         words *= multiplier
@@ -59,7 +59,7 @@ def _epoch_key(seed: int, epoch: int) -> np.uint64:
 
 
 def permutation(size: int, seed: int, block: int = 1) -> Array:
-    """The numbers below `size` in an order that depends on `seed` alone. Blocks stay together."""
+    """Returns `range(size)` in an order that depends on `seed` alone. Blocks stay together."""
     if block > 1:
         numbers = permutation(-(-size // block), seed)[:, None] * block + np.arange(
             min(block, size)
@@ -91,15 +91,15 @@ class Streams:
         return cls(indices.view(np.uint64) * _STREAM_SPACING + _epoch_key(seed, epoch))
 
     def fork(self, purpose: int) -> "Streams":
-        """Other streams for the same samples, unrelated to these and to those of other forks."""
+        """Returns new streams for the same samples, unrelated to these and to other forks."""
         return Streams(_scramble(self.keys ^ _epoch_key(purpose, -1)))
 
     def uniform(self, count: int) -> Array:
-        """The first numbers of each stream, in [0, 1), as (samples, count)."""
+        """Returns the first numbers of each stream, in [0, 1), as (samples, count)."""
         return _uniform(self.keys[:, None], np.arange(count, dtype=np.uint64))
 
     def uniform_at(self, samples: Array, places: Array) -> Array:
-        """Only some of those numbers."""
+        """Returns number `places[i]` of the stream of sample `samples[i]`, in [0, 1)."""
         return _uniform(self.keys[samples], places.astype(np.uint64))
 
 

@@ -1,7 +1,4 @@
-"""Numbers with an element type, and DALI's rule for converting between types.
-
-DALI's rule for changing an element's type, for NumPy code. Kernels have their own copy.
-"""
+"""Numbers with an element type, and DALI's rule for converting between types, in NumPy."""
 
 import builtins
 from typing import Any

@@ -89,7 +89,7 @@ class Argument(Generic[T]):
             raise ValueError(f"`{self.name}` cannot be held in an array: {error}") from None
 
     def to_constant(self, bound: Any) -> Any:
-        """What `from_constant` would turn into `bound`."""
+        """Returns the constant that `from_constant` would turn into `bound`."""
         if self.per_sample:
             return np.asarray(bound.array() if isinstance(bound, HostBatch) else bound)[0].tolist()
         return self.kind.unparse(bound)
@@ -127,7 +127,7 @@ def option(kind: ArgType[T], default: None, doc: str) -> Argument[T | None]: ...
 @overload
 def option(kind: ArgType[T], default: object, doc: str) -> Argument[T]: ...
 def option(kind: ArgType[T], default: object, doc: str) -> Argument[Any]:
-    """An argument that is fixed when the graph is defined."""
+    """Declares an argument that is fixed when the graph is defined."""
     return Argument(kind, default, doc)
 
 
@@ -136,7 +136,7 @@ def per_sample(kind: ArgType[Any], default: None, doc: str) -> Argument[Array | 
 @overload
 def per_sample(kind: ArgType[Any], default: object, doc: str) -> Argument[Array]: ...
 def per_sample(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
-    """An argument that is a constant or another operator's output.
+    """Declares an argument that is a constant or another operator's output.
 
     The plan gets an array with one row for each sample, or one row for all, ready to broadcast.
     """
@@ -148,9 +148,9 @@ def per_frame(kind: ArgType[Any], default: None, doc: str) -> Argument[Array | N
 @overload
 def per_frame(kind: ArgType[Any], default: object, doc: str) -> Argument[Array]: ...
 def per_frame(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
-    """A per-sample argument that may instead have a value for each frame of a sequence.
+    """Declares a per-sample argument that may instead have a value for each frame of a sequence.
 
-    The plan does not notice: it is then given the frames as its samples. See `_plans.frames`.
+    The plan does not notice: it is then given the frames as its samples. See `views.Frames`.
     """
     argument = per_sample(kind, default, doc)
     argument.per_frame = True
@@ -158,7 +158,7 @@ def per_frame(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
 
 
 def per_axis(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
-    """A per-sample list with a value for each chosen axis, whose count may differ by sample.
+    """Declares a per-sample list with a value for each chosen axis. Its length may vary.
 
     If it does, the plan gets a list with an array for each sample. See `axes.in_alike_parts`.
     """
@@ -166,12 +166,12 @@ def per_axis(kind: ArgType[Any], default: object, doc: str) -> Argument[Any]:
 
 
 def ragged(kind: ArgType[Any], doc: str, default: object = None) -> Argument[HostBatch | None]:
-    """A per-sample list whose length may vary; a constant is a batch of one sample."""
+    """Declares a per-sample list whose length may vary. A constant is a batch of one sample."""
     return _Ragged(kind, default, doc, per_sample=True)  # type: ignore[return-value]
 
 
 def no_effect(
     kind: ArgType[Any], default: object, reason: str = "It tunes DALI's internals."
 ) -> Any:
-    """An argument that DALI programs pass and that changes nothing here."""
+    """Declares an argument that DALI programs pass and that changes nothing here."""
     return Argument(kind, default, f"Has no effect. {reason}")

@@ -16,7 +16,7 @@ from stoker._device.launches import Launches
 from stoker._engine.stage import Stage, blame
 from stoker._util.threads import Promise
 
-# Starts host steps, given the values that need buffers and where to get each.
+# This starts host steps, given the values that need buffers and where to get each.
 StartHost = Callable[[Sequence[Scheduled], dict[Plan, Allocate]], Stage]
 
 
@@ -58,7 +58,7 @@ class DeviceStage:
         self._host = start_host(list(on_host.values()), places) if on_host else None
 
     def _add_upload(self, value: Plan, staged: Scheduled) -> Scheduled:
-        """Returns what is left for the host to do."""
+        """Allocates an upload's target, and returns what is left for the host to do."""
         batch = DeviceBatch.packed(staged.plan, self._gpu)
         self._batches[value] = self._uploads[staged.value] = batch
         if (route := staged.plan.gpu_route(batch)) is None:
@@ -78,7 +78,7 @@ class DeviceStage:
         self._launches.add(plan.step(stored, allocate), operands)
 
     def launch(self) -> None:
-        """Runs on the launcher thread."""
+        """Queues the GPU's work. It runs on the launcher thread."""
         try:
             self._launch()
         except BaseException as error:
@@ -104,7 +104,7 @@ class DeviceStage:
                 batch.order_before(gpu.kernel_stream)
             self._launches.run(used)
         finally:
-            # Also after a failure, since part of the work may be queued.
+            # This runs after a failure too, since part of the work may be queued.
             driver.wait(gpu.kernel_stream, driver.record(gpu.copy_stream))
             ready = gpu.hold(gpu.kernel_stream, used)
         self.ready = (ready,)
@@ -140,7 +140,7 @@ class DeviceStage:
             target.result = batch
 
     def wait(self) -> dict[Plan, Stored]:
-        """The results, which on the GPU are ready only from their events onwards."""
+        """Returns the results. Those on the GPU are ready only after their events."""
         self._launched.result()
         on_host = {} if self._host is None else self._host.results
         return {

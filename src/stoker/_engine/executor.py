@@ -37,7 +37,7 @@ class StageRunner:
         meter: Meter,
         callers_work: bool = False,
     ) -> None:
-        """At most `depth` stages, and two urgent ones, may be unfinished at a time."""
+        """Makes room for `depth` unfinished stages, and two urgent ones."""
         self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
         self.gpu = gpu
         self.workers = Workers(threads, depth + 3, meter, callers_work)  # the launcher may add one
@@ -76,7 +76,7 @@ class StageRunner:
         return stage
 
     def stop(self, *callers: threading.Thread) -> None:
-        """Also waits a moment for `callers`: threads that launch stages, and are ending."""
+        """Stops the threads, and waits a moment for them and for `callers`, which are ending."""
         self._meter.footprint()
         self._meter.buffers.discard(self)
         self.workers.stop()

@@ -19,6 +19,8 @@ Fetched = dict[Node, tuple[Stored, ...]]
 
 
 class SourceFetcher:
+    """Gathers one batch from every source."""
+
     def __init__(self, program: Program, meter: Meter) -> None:
         self._program, self._accounts = program, meter.fetching
         # What was gathered before a Ctrl-C is kept, so that the next call completes the batch.

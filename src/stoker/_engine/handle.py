@@ -54,7 +54,7 @@ class RunSettings(NamedTuple):
     rewrites: bool
     is_async: bool
     recovery: Recovery | None
-    # Called before each batch, to feed it or to end the epoch as a source does.
+    # This is called before each batch, to feed it or to end the epoch as a source does.
     set_up: Callable[[], None] | None
     check_outputs: Callable[[list[Stored]], list[Stored]]
     restored: Checkpoint | None
@@ -113,7 +113,7 @@ class Handle:
         return partial(source.feed, source.accept(data, layout, stream))
 
     def feed(self, inputs: Mapping[str, Any]) -> None:
-        """All are checked before any is queued, or a bad one would put the others out of step."""
+        """Feeds several sources. It checks all first, so a bad batch unpairs nothing."""
         for queue in [self.accept(name, data) for name, data in inputs.items()]:
             queue()
 

@@ -99,7 +99,7 @@ def _by_frame(
 
 
 def place(outputs: Iterable[Value], device: str, origin: Origin) -> list[Value]:
-    """An operator's outputs, on its device and under its name."""
+    """Returns an operator's outputs on its device, attributed to it."""
     placed = list(outputs if device == "cpu" else map(on_gpu, outputs))
     for value in placed:
         attribute(value, origin)
@@ -115,12 +115,12 @@ def attribute(value: Value, origin: Origin) -> None:
 
 
 def pending(values: Iterable[Value]) -> list[Plan]:
-    """The distinct values that have yet to be computed."""
+    """Returns the distinct values that have yet to be computed."""
     return [v for v in dict.fromkeys(values) if isinstance(v, Plan) and v.result is None]
 
 
 def sharing_work_with(target: Plan, live: Iterable[Value]) -> list[Plan]:
-    """Of the values that will be needed later, those that would repeat some of `target`'s work."""
+    """Returns the `live` plans that would repeat some of `target`'s work if they ran later."""
     work = set(pending_in_order([target]))
     return [
         plan
@@ -130,7 +130,7 @@ def sharing_work_with(target: Plan, live: Iterable[Value]) -> list[Plan]:
 
 
 def on_host(value: Value) -> HostBatch:
-    """A value that has been computed, in host memory."""
+    """Returns a computed value in host memory."""
     result = settled(value)
     if isinstance(result, DeviceBatch):
         return result.download()
@@ -139,7 +139,7 @@ def on_host(value: Value) -> HostBatch:
 
 
 def _bind(template: Operator, arguments: Mapping[str, Value], iteration: Iteration) -> Operator:
-    """The operator, with this batch's position and per-sample arguments."""
+    """Returns a copy of the operator with this batch's iteration and per-sample arguments."""
     operator = object.__new__(type(template))
     bound = vars(operator)
     bound.update(vars(template), iteration=iteration)
@@ -154,7 +154,7 @@ def _bind(template: Operator, arguments: Mapping[str, Value], iteration: Iterati
 
 
 def _present(value: Value, declared: Input, operator: Operator) -> Value:
-    """An input in the state that its declaration asks for, where its operator runs."""
+    """Returns an input on its operator's device, as far computed as its declaration asks."""
     value, device = settled(value), operator.device
     is_unsized = isinstance(value, Plan) and not value.is_sized
     if declared.needs is Needs.FORM:

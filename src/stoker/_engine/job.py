@@ -1,4 +1,4 @@
-"""A stage's work in the form that the driver reads."""
+"""A stage's work in the form that the worker loop reads."""
 
 import math
 from array import array
@@ -64,7 +64,7 @@ class Job:
         samples = len(columns[0].sizes)
         self._outcomes = np.empty(samples, OUTCOME)
 
-        # Plain arrays of words, since NumPy is slow to build small ones.
+        # These are plain arrays of words, since NumPy is slow to build small ones.
         self._places, self._steps, self._columns = array("q"), array("q"), array("q")
         for _, step, places, account in tasks:
             table = step.table
@@ -92,7 +92,7 @@ class Job:
         }
 
     def cost(self) -> float:
-        """Its bytes; or infinity, if there may be a file or a library to wait for."""
+        """Returns its bytes, or infinity if there may be a file or a library to wait for."""
         for task in self.tasks:
             if task.step.fallback is not None:
                 return math.inf
@@ -119,7 +119,7 @@ class Job:
         return DONE
 
     def failures(self) -> list[SampleFailure]:
-        """In the samples' order."""
+        """Returns the samples that failed, in order."""
         return [
             SampleFailure(
                 n, step, self._errors[n] if status == FAILED else _STATUS_ERRORS[status]()

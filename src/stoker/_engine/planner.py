@@ -28,7 +28,7 @@ from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 from stoker._util.stopwatch import switch
 
-# Starts the stage that computes some plans, urgently if the planner is going to wait for it.
+# This starts the stage that computes some plans, urgently if the planner will wait for it.
 Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
 
 # Each output of a node whose branch no sample takes.
@@ -82,6 +82,8 @@ class PlannedBatch:
 
 
 class NodePlanner:
+    """Plans the nodes of one batch, in order, and holds their values."""
+
     _node: Node  # that is being planned
     _origin: Origin
 
@@ -220,7 +222,7 @@ class NodePlanner:
         return [cast(Stored, settled(value)) for value in values]
 
     def _leaving_branches(self, live: Mapping[Port, Value]) -> list[Value]:
-        """At a merge, all that the same branches have left, so that they are waited for once."""
+        """Returns the live values of the branches that end at a merge, to run them together."""
         node = self._node
         ended = {port(value) for value in node.inputs} & self._branches.keys()
         if node.branch is not None:
@@ -232,7 +234,7 @@ class NodePlanner:
         ]
 
     def _packed(self, output: Port) -> Value:
-        """The workers, not the user's thread, copy an output that is a view of other memory."""
+        """Returns an output, or a plan to copy it if it is a view, so that the workers do that."""
         value: Any = self.values[output]
         if (
             type(value) in (HostBatch, DeviceBatch)
@@ -245,7 +247,7 @@ class NodePlanner:
 
 
 def _finish_all(stages: Sequence[Stage | DeviceStage]) -> None:
-    """Even after a failure, since a stage holds its place among the workers until then."""
+    """Waits for every stage, even after one fails: an unfinished stage keeps its job slot."""
     if stages:
         try:
             stages[0].finish()

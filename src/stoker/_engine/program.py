@@ -1,7 +1,4 @@
-"""A graph made ready to run: ordered, seeded, placed on a device and prepared.
-
-A graph made ready to run: ordered, seeded and prepared.
-"""
+"""A graph made ready to run: ordered, seeded, placed on a device and prepared."""
 
 import copy
 import hashlib
@@ -33,13 +30,15 @@ class GpuFallbackWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Placement:
-    """`device` is "cpu" or "cuda:N". `reason` is None if all runs where the graph asks."""
+    """Where a pipeline runs: "cpu" or "cuda:N", with a `reason` if the graph asks otherwise."""
 
     device: str
     reason: str | None = None
 
 
 class Placer:
+    """Finds the GPU that a graph asks for, or falls back to the CPU."""
+
     def __init__(self, device_id: int | None, require_gpu: bool | None) -> None:
         self._device_id = device_id
         if require_gpu is None and (text := os.environ.get("STOKER_REQUIRE_GPU")):
@@ -128,7 +127,7 @@ class Program:
     notes_sizes = False  # of every operator's outputs, for `executor_statistics`
 
     def __init__(self, seed: int, is_seeded: bool, batch_size: int, placer: Placer) -> None:
-        """It is empty until `define`. `is_seeded` says whether the user chose the seed."""
+        """Makes an empty program, for `define`. `is_seeded` says if the user chose the seed."""
         self.seed, self.is_seeded = seed, is_seeded
         self.batch_size, self.placer = batch_size, placer
         self.pipeline: Callable[[], Any] = lambda: None  # a weak reference
@@ -181,7 +180,7 @@ class Program:
         return operator
 
     def reseed(self, seed: int, is_seeded: bool = True) -> None:
-        """Makes it as if it had been built with that seed. Nothing may be running."""
+        """Seeds the operators as if it had been built with that seed. Nothing may be running."""
         self.seed, self.is_seeded, seeder = seed, is_seeded, Seeder(seed, self.nodes)
         for node, operator in self.operators.items():
             self._seed(node, operator, seeder)
@@ -214,7 +213,7 @@ class Program:
                 raise node.origin.failure(cause) from None
 
     def fingerprint(self) -> str:
-        """Identifies the operators and their connections. Arguments may change on resuming."""
+        """Returns a digest of the operators and edges. Arguments may change on resuming."""
         places = {node: place for place, node in enumerate(self.nodes)}
         shape = [
             (node.operator.name, [(places[v._node], v._output) for v in node.dependencies])

@@ -18,7 +18,7 @@ _log = logging.getLogger("stoker")
 
 
 class BadSample(NamedTuple):
-    """`source` is the file or record, and empty for data that has none."""
+    """A sample that was skipped. `source` is its file or record, or empty if it has none."""
 
     source: str
     operator: str
@@ -26,6 +26,8 @@ class BadSample(NamedTuple):
 
 
 class Recovery:
+    """Applies an `on_error` policy, and stops a run in which too many samples are bad."""
+
     def __init__(self, policy: str, limit: float) -> None:
         self.policy, self.limit = policy, limit
         self.listed: dict[BadSample, None] = {}

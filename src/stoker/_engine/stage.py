@@ -14,7 +14,7 @@ from stoker._engine.workers import Workers
 
 
 class Stage:
-    """A running job. `targets` get buffers from the given places; other results stay in scratch."""
+    """A running job. `targets` get buffers from their allocators; other results stay in scratch."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Stage:
 
     @property
     def is_done(self) -> bool:
-        """Asked only before it is waited for."""
+        """Whether the job has finished. It may be asked only before `wait`."""
         return self._workers.is_done(self._slot)
 
     def finish(self) -> None:
@@ -91,7 +91,7 @@ class Stage:
 
 
 def merged_origins(value: Plan, schedule: Sequence[Scheduled]) -> list[Origin]:
-    """The operators whose plans were merged into the one that computes `value`, in order."""
+    """Returns the operators whose plans were merged into that for `value`, in order."""
     merged, seen = [value], {item.value for item in schedule}
     for plan in merged:  # which grows on the way
         for source in plan.inputs[::-1]:

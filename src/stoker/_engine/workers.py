@@ -1,4 +1,4 @@
-"""The worker threads. `_kernels.driver` is their native half."""
+"""The worker threads. `_jit.worker_loop` is their native half."""
 
 import ctypes
 import threading
@@ -67,12 +67,12 @@ class Workers:
             raise Stopped
 
     def submit(self, job: Job, priority: int) -> int:
-        """Returns the job's slot. A lower `priority` is served first."""
-        driver = load(CONTROL_KERNEL)
+        """Starts a job, and returns its slot. A lower `priority` is served first."""
+        loop = load(CONTROL_KERNEL)
         with self._lock:
             self.check_running()
             if not self.threads:
-                self._start(driver)
+                self._start(loop)
             slot = self._running.index(None)
             self._running[slot] = job
             events = 0
@@ -124,9 +124,9 @@ class Workers:
             if self.threads:
                 self._command(STOP, self._address, 0)
 
-    def _start(self, driver: LoadedKernel) -> None:
+    def _start(self, loop: LoadedKernel) -> None:
         count, capacity, running = self._count + 1, len(self._running), self._running
-        self._command, self._blocking = driver.call, ReleasingGil(driver.address)
+        self._command, self._blocking = loop.call, ReleasingGil(loop.address)
 
         def run_fallback(slot: int, sample: int, operands: int) -> int:
             return running[slot].run_fallback(sample, operands)  # type: ignore[union-attr]
@@ -164,7 +164,7 @@ class Workers:
 
 
 def _rows(array: Array) -> Array:
-    """The address of each row."""
+    """Returns the address of each row."""
     return address_of(array) + array.strides[0] * np.arange(len(array))
 
 

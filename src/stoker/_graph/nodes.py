@@ -64,7 +64,7 @@ class DataNode(Operand):
         return "cpu" if self._node.device == "cpu" else "gpu"
 
     def gpu(self) -> "DataNode":
-        """This batch on the GPU."""
+        """Returns this batch on the GPU."""
         return (
             self
             if self.device == "gpu"
@@ -72,19 +72,19 @@ class DataNode(Operand):
         )
 
     def cpu(self) -> "DataNode":
-        """This batch on the host. Planning waits here for the GPU."""
+        """Returns this batch on the host. Planning waits here for the GPU."""
         return self if self.device == "cpu" else call(REGISTRY["_to_cpu"], [self], {})[0]
 
     def shape(self, *, dtype: DALIDataType | None = None, device: str = "cpu") -> "DataNode":
-        """Each sample's shape, as INT64 by default. The samples are not computed for this."""
+        """Returns each sample's shape, as INT64 by default, without computing the samples."""
         return self._call_operator("shapes", [self], {"dtype": dtype, "device": device})
 
     def source_info(self, *, device: str = "cpu") -> "DataNode":
-        """The file or record that each sample came from, as bytes."""
+        """Returns the file or record that each sample came from, as bytes."""
         return self.property("source_info", device=device)
 
     def property(self, key: str, *, device: str = "cpu") -> "DataNode":
-        """Each sample's "layout" or "source_info", as bytes."""
+        """Returns each sample's "layout" or "source_info", as bytes."""
         return self._call_operator("get_property", [self], {"key": key, "device": device})
 
     def _call_operator(self, name: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -113,7 +113,7 @@ class Definition:
     def __init__(self, preserved: list[Node], serial: int | None = None) -> None:
         self.preserved = preserved
         self.branch: DataNode | None = None  # the innermost one that is being defined
-        # With conditionals, makes the user's function able to branch on nodes.
+        # With conditionals, this makes the user's function able to branch on nodes.
         self.convert: Callable[[Any], Any] = _as_written
         self._serial = next(_serial_numbers) if serial is None else serial
         self._draws = 0
@@ -122,7 +122,7 @@ class Definition:
         self.by_hand: dict[tuple[Node, int], list[DataNode]] = {}
 
     def adopt(self, value: Any) -> Any:
-        """The user's input or argument, as the graph should see it."""
+        """Returns the user's input or argument, as the graph should see it."""
         return value
 
     def add(self, node: Node) -> list[DataNode]:
@@ -147,7 +147,7 @@ class Definition:
         return max(found, key=lambda side: side._node.serial, default=None)
 
     def within(self, branch: DataNode | None, value: DataNode) -> DataNode:
-        """Those of a value's samples that take a branch."""
+        """Returns the node for those of a value's samples that take a branch."""
         if value._node.branch is branch:
             return value
         if branch is None:
@@ -185,7 +185,7 @@ class _NoDefinition(Definition):
         return outputs
 
 
-# That of the pipeline being defined on this thread, if there is one.
+# The definition of the pipeline being defined on this thread, if there is one.
 DEFINITION: ContextVar[Definition | None] = ContextVar("definition", default=None)
 # Returns the pipeline that is calling the user's function on this thread.
 CALLER: ContextVar[Callable[[], Any]] = ContextVar("caller", default=lambda: None)
@@ -220,7 +220,7 @@ def call(
 
 
 def as_node(value: Any, role: str) -> DataNode:
-    """A node as it is; a number or an array as a constant."""
+    """Returns a node as it is, and a number or an array as a constant's node."""
     value = current_definition().adopt(value)
     if isinstance(value, DataNode):
         return value
@@ -239,7 +239,7 @@ def as_node(value: Any, role: str) -> DataNode:
 def _device(
     declaration: type[Operator], device: Any, inputs: Sequence[DataNode], origin: Origin
 ) -> str:
-    """By default, the GPU if an input is there."""
+    """Returns a call's device. The default is the GPU if an input is there."""
     follows_input = "gpu" in declaration.devices and any(value.device == "gpu" for value in inputs)
     if device is None:
         return "gpu" if follows_input else "cpu"
@@ -256,7 +256,7 @@ def _device(
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:
-    """The nodes that `roots` depend on, in order of creation, which puts producers first."""
+    """Returns the nodes that `roots` depend on, in order of creation, so producers are first."""
     found: set[Node] = set()
     pending = list(roots)
     while pending:
@@ -270,7 +270,7 @@ def in_order(roots: Iterable[Node]) -> list[Node]:
 def call_for_each(
     declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], label: str
 ) -> Any:
-    """Calls the operator once or, if inputs are lists of nodes, once for each place in them.
+    """Calls the operator once or, if inputs are lists of nodes, once for each index into them.
 
     Those calls draw alike, so that an image and its mask get the same random crop.
     """

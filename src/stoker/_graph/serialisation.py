@@ -1,6 +1,6 @@
 """A graph as JSON, and in Graphviz's language. Loading binds every node again, and runs no code.
 
-A graph as JSON. Loading passes every node through the binder again, and runs no code.
+The JSON is a stored format: `loads` reads every version of it.
 """
 
 import base64
@@ -76,7 +76,7 @@ def dumps(graph: Graph) -> bytes:
 
 
 def _digest(body: Any) -> str:
-    """A changed digit would otherwise give a valid graph that makes wrong data."""
+    """Returns a checksum. Without one, a changed digit could give a valid but wrong graph."""
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 

@@ -15,6 +15,8 @@ _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
 
 
 class ContinuousSchedule(Schedule):
+    """The schedule of `Pipeline.run`. `shard` sets its random numbers apart from other shards'."""
+
     def __init__(
         self,
         readers: Sequence[ReaderOperator[Any]],
@@ -22,7 +24,6 @@ class ContinuousSchedule(Schedule):
         saved: Sequence[SavedOrder] | None = None,
         shard: int | None = None,
     ) -> None:
-        """`shard` sets the random numbers apart. By default it is the first sharded reader's."""
         self._readers, self._batch_size, self._saved = readers, batch_size, saved
         self.shard = (
             next((it.shard_id for it in readers if it.shard_id), 0) if shard is None else shard
@@ -50,7 +51,7 @@ class ContinuousSchedule(Schedule):
         return self.orders[reader].substitute(step.position.offset + slot, attempt)
 
     def refresh(self) -> None:
-        """Takes up what the program has changed in its data sets and samplers."""
+        """Applies the program's changes to its data sets and samplers."""
         lengths = [order.length for order in self.orders]
         if [order.length for order in orders_of(self._readers, is_fresh=True)] != lengths:
             raise RuntimeError("an epoch has changed its length; only a `Loader` can follow that")

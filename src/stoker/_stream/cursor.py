@@ -1,9 +1,9 @@
-"""A place in the stream, and the batch that a schedule puts there.
+"""A position in the stream, and the batch that a schedule puts there.
+
+A sample's *place* is its index in the epoch, over all ranks. A *slot* is its index in its batch.
 
 Readers take their records from a `Step`, sources their `SampleInfo`, and random operators the keys
 of their numbers. None of them counts anything itself, so they cannot fall out of step.
-
-How records are divided among shards. Readers and iterators must agree on it.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -17,7 +17,7 @@ from stoker._util.lazy import lazy
 
 
 class Position(NamedTuple):
-    """A place between two batches."""
+    """A point in the stream, between two batches."""
 
     epoch: int = 0
     iteration: int = 0  # the steps before it in this epoch
@@ -34,7 +34,7 @@ class Position(NamedTuple):
 
 
 class Schedule:
-    """A pure function from positions to batches. Readers are known to it by their numbers."""
+    """A pure function from positions to batches. It identifies a reader by its index."""
 
     def step(self, position: Position) -> "Step":
         raise NotImplementedError
@@ -113,7 +113,7 @@ class Reading(Protocol):
 
     @property
     def key(self) -> Hashable:
-        """Tells this batch from others with the same records."""
+        """A key that tells this batch from others with the same records."""
 
     @property
     def records(self) -> Array: ...
@@ -149,7 +149,7 @@ class StepReading:
 
 @dataclass(eq=False)
 class Cursor:
-    """The place after the last batch that was handed out. Taking a batch moves it."""
+    """The position after the last batch that was handed out. Taking a batch moves it."""
 
     schedule: Schedule
     position: Position = Position()  # noqa: RUF009, since a position cannot change
@@ -163,6 +163,6 @@ class Cursor:
 
 
 def shard_range(records: int, shards: int, shard: int) -> range:
-    """The records of a shard. Shard numbers wrap around, and sizes differ by at most one."""
+    """Returns a shard's records. Shard numbers wrap around, and sizes differ by at most one."""
     shard %= shards
     return range(records * shard // shards, records * (shard + 1) // shards)

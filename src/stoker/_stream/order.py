@@ -113,7 +113,7 @@ class RecordOrder:
         return self.resumed_split[1] if self.resumed_split[0] == lap else self.split
 
     def __str__(self) -> str:
-        """All that the order depends on, besides the number of records."""
+        """Returns all that the order depends on, besides the number of records."""
         facts = [f"shard {self.first_shard} of {self.shards}"]
         if self.shards > 1:
             facts.append("rotating" if self.rotates else "staying")

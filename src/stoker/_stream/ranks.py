@@ -1,7 +1,7 @@
 """The Loader's schedule: one rank's way through epochs that all ranks share.
 
 An epoch is a sequence of places that does not depend on the number of ranks. Each step takes the
-next stretch of it and deals that out. So the state of a whole job is an epoch and a count of
+next stretch of it and divides that. So the state of a whole job is an epoch and a count of
 samples, and any number of ranks can carry on from there. Only records that are read in groups are
 arranged for the ranks, and the state then says for how many.
 """

@@ -34,7 +34,7 @@ class Index(Protocol):
     def __len__(self) -> int: ...
 
     def digest(self) -> str:
-        """Tells these records from others, wherever the data set is kept."""
+        """Returns a digest of the records that does not depend on where they are kept."""
 
 
 IndexT = TypeVar("IndexT", bound=Index)
@@ -58,7 +58,7 @@ class _Listing(Generic[IndexT]):
 
 
 class ReaderOperator(Generic[IndexT], Seeded):
-    """A reader has only to say how to list its records, and how to read some of them."""
+    """The base of readers. A subclass supplies `list_records` and `read`."""
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
 
@@ -119,9 +119,7 @@ class ReaderOperator(Generic[IndexT], Seeded):
     tensor_init_bytes = no_effect(argtypes.INT, 1 << 20)
 
     is_in_mix = False  # then the mix has the last word on its labels
-    keeps_first_order = (
-        False  # that of version 1 of serialised pipelines, for rows and remote files
-    )
+    keeps_first_order = False  # as in a serialised pipeline of version 1, for rows and URLs
     origin: Origin
     reading: Reading
 
@@ -134,15 +132,15 @@ class ReaderOperator(Generic[IndexT], Seeded):
         raise NotImplementedError
 
     def read(self, index: IndexT, records: Array) -> Value | tuple[Value, ...]:
-        """The outputs for a batch of those records."""
+        """Returns the outputs for a batch of those records."""
         raise NotImplementedError
 
     def numberings(self, index: IndexT) -> list[Numbering]:
-        """The classes that the labels stand for, in each output that has any."""
+        """Returns the classes that the labels stand for, in each output that has any."""
         return []
 
     def sampler_for(self, index: IndexT) -> Sampler | None:
-        """Returns what takes the place of shuffling."""
+        """Returns the sampler that replaces shuffling, if there is one."""
         return self.sampler
 
     def relisted(self, index: IndexT) -> IndexT:
@@ -150,7 +148,7 @@ class ReaderOperator(Generic[IndexT], Seeded):
         return index
 
     def upcoming(self, count: int) -> Array:
-        """For `read`: the records that follow this batch, to be fetched ahead of time."""
+        """Returns the records that follow this batch, so that `read` can fetch them ahead."""
         batches, readings = [np.empty(0, np.int64)], self.reading.upcoming()
         while count > 0 and (reading := next(readings, None)):
             batches.append(reading.records[:count])
@@ -207,19 +205,19 @@ class ReaderOperator(Generic[IndexT], Seeded):
         return listing
 
     def relist(self) -> None:
-        """Takes up what the program has changed in its data set or sampler. Nothing may run."""
+        """Applies the program's changes to its data set or sampler. Nothing may be running."""
         if self._listings:
             self._listings[0] = self._listing(is_fresh=True)
 
     def refresh(self) -> None:
-        """Does that, and has any copies of the data set made anew."""
+        """Relists the records, and renews any copies of the data set that workers hold."""
         self.relist()
 
     def has_been_resized(self) -> bool:
         return self.is_live and len(self.relisted(self.records())) != len(self.records())
 
     def identity(self) -> str:
-        """Tells its records from others, wherever the data set is kept."""
+        """Returns the count and digest of its records, wherever the data set is kept."""
         return self._listing().identity
 
     def contents(self) -> str:

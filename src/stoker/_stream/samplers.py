@@ -22,11 +22,11 @@ class Sampler:
     seed: int | None
 
     def _bound(self, records: int, labels: Callable[[], Array | None]) -> Sampling:
-        """Binds it to a data set as that is now. `labels` gives the reader's, if it has any."""
+        """Binds the sampler to the current data set. `labels` gives the reader's, if it has any."""
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        """The constructor's arguments. A TypeError if they are not plain data."""
+        """Returns the constructor's arguments. Raises TypeError unless they are plain data."""
         return {key: value for key, value in vars(self).items() if key[0] != "_"}
 
 
@@ -118,18 +118,18 @@ class ClassBalanced(Sampler):
         length, bounds = self.num_samples or records, np.append(0, ratios.cumsum())
 
         def quotas(epoch: int) -> Array:
-            """Of each class. The rounding moves on evenly, so shares are exact in the long run."""
+            """Returns each class's quota. Rounding rotates, so shares are exact in the long run."""
             fraction = _fractions(epoch)
             return np.diff(np.floor(bounds / bounds[-1] * length + fraction)).astype(np.int64)
 
         def taken_before(epoch: int) -> Array:
-            """The sum of the earlier epochs' quotas."""
+            """Returns the sum of the earlier epochs' quotas."""
             ends, fractions = bounds / bounds[-1] * length, np.sort(_fractions(np.arange(epoch)))
             rounded_up = epoch - fractions.searchsorted(1 - ends % 1)
             return np.diff(epoch * ends.astype(np.int64) + rounded_up)
 
         def mixed(order: RecordOrder) -> Interleaved | None:
-            """The groups of a mix, if the classes are its sources."""
+            """Returns the groups of a mix, if the classes are its sources."""
             groups = order.groups
             is_mix = isinstance(groups, Interleaved) and np.array_equal(
                 np.diff(groups.bounds), sizes

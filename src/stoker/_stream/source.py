@@ -31,7 +31,7 @@ class BatchInfo:
 
 
 class Source(Operator):
-    """It is asked on the user's thread, in batch order. Any thread may feed it."""
+    """An input from the user's program. It is fetched on the user's thread; any may feed it."""
 
     blocking = option(
         argtypes.BOOL, False, "Without data, `run` waits for another thread to call `feed_input`."
@@ -59,7 +59,7 @@ class Source(Operator):
         return True
 
     def wait_until_fed(self, seconds: float) -> bool:
-        """Waits that long at most. Returns False if this source is not one to wait for."""
+        """Waits for data, that long at most. Returns False if this source is not blocking."""
         if self.blocking:
             with self._arrival:
                 self._arrival.wait_for(self.is_ready, seconds)
@@ -74,7 +74,7 @@ class Source(Operator):
         return (self._queue.popleft(),)
 
     def outputs_for(self, fetched: tuple[Stored, ...]) -> tuple[Value, ...]:
-        """Called while the batch is planned, so that what was fetched may only stand for them."""
+        """Returns the outputs, while the batch is planned. They may be plans of `fetched`."""
         return fetched
 
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:

@@ -130,7 +130,8 @@ def test_a_new_user_can_follow_the_first_pages(bare, tmp_path):
 
 def test_a_git_url_does_too(bare, tmp_path):
     clone = tmp_path / "clone"
-    shutil.copytree(ROOT / "src", clone / "src")
+    for name in "src", "tools":
+        shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("*.pyi"))
     for name in "pyproject.toml", "README.md", "LICENSE", ".gitignore":
         shutil.copy(ROOT / name, clone)
     git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -138,6 +139,7 @@ def test_a_git_url_does_too(bare, tmp_path):
         subprocess.run([*git, *step], check=True, capture_output=True)
     bare.install("--force-reinstall", "--no-deps", f"git+{clone.as_uri()}")
     shutil.rmtree(clone)
+    assert list(bare.folder.glob("lib/*/site-packages/stoker/fn/readers.pyi"))
     demonstrate(bare, tmp_path)
 
 

@@ -1,4 +1,4 @@
-"""The type stubs serve a type checker. `make lint` checks that they are current."""
+"""The type stubs serve a type checker. Installing the package generates them."""
 
 import subprocess
 import sys

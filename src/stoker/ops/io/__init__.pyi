@@ -1,3 +1,0 @@
-# Made by `make stubs`. Do not edit.
-
-from stoker.ops.io import file as file
