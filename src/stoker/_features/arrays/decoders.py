@@ -58,7 +58,7 @@ class Numpy(Operator, name="decoders.numpy"):
 
 @lru_cache(maxsize=256)
 def _usual_header(start: bytes) -> tuple[NpyHeader | None, int]:
-    """If it lies within these bytes; and the size that its file needs."""
+    """Returns the header and the file size that it needs; None and 0 if `start` lacks a header."""
     try:
         header = read_header(start)
     except ValueError:
@@ -77,7 +77,7 @@ def _any_header(files: HostBatch, sample: int) -> NpyHeader:
 
 
 def _in_place(files: HostBatch, headers: Sequence[NpyHeader]) -> HostBatch | None:
-    """The arrays where they lie in the files, if they are alike and fit for kernels to read."""
+    """Returns views of the arrays in the files, if they are alike and fit for kernels to read."""
     shapes, orders, dtypes, offsets = zip(*headers, strict=True)
     dtype, addresses = dtypes[0], files.addresses + offsets
     is_alike = len(set(dtypes)) == len(set(map(len, shapes))) == 1
@@ -91,7 +91,7 @@ def _in_place(files: HostBatch, headers: Sequence[NpyHeader]) -> HostBatch | Non
 
 
 def as_one_batch(arrays: Sequence[Array], wanted: DType | None, sources: Sources | None) -> Value:
-    """Views them where it can, and otherwise converts them on the pool's threads."""
+    """Returns the arrays as a batch: copied by a kernel if possible, or else on the pool."""
     first = arrays[0]
     dtype = first.dtype.newbyteorder("=") if wanted is None else wanted
     for sample, array in enumerate(arrays):

@@ -1,7 +1,4 @@
-"""Finds arrays in .npy and .npz files, and reads boxes out of them.
-
-NumPy's .npy files. Nothing in one is ever unpickled.
-"""
+"""Finds arrays in .npy and .npz files, and reads boxes out of them. Nothing is ever unpickled."""
 
 import ast
 import io
@@ -60,7 +57,7 @@ class NpyHeader(NamedTuple):
 
 
 def read_header(start: bytes | memoryview) -> NpyHeader:
-    """From a file's first `LONGEST_HEADER` bytes, or as many as it has."""
+    """Parses the header in a file's first `LONGEST_HEADER` bytes, or as many as it has."""
     lead = bytes(start[:12])
     if not lead.startswith(_MAGIC) or len(lead) < 10:
         raise ValueError("it is not a .npy file")
@@ -87,14 +84,14 @@ def _parsed(header: bytes) -> NpyHeader:
 
 
 class StoredArray(NamedTuple):
+    """Where and how an array is stored in a .npy or .npz file."""
+
     header: NpyHeader  # its offset is in the file, or in the member if there is one
     file_size: int
     member: str | None = None  # of a .npz, if it is compressed
     status: storage.Status | None = None  # known unless the header was read natively
     checksums: tuple[int, int] | None = None  # still to be checked: up to the elements, and in all
-    start: storage.ResponsePart | None = (
-        None  # of a remote file: the bytes that came with the header
-    )
+    start: storage.ResponsePart | None = None  # a remote file's bytes that came with the header
 
     @property
     def is_plain(self) -> bool:
@@ -119,7 +116,7 @@ def in_npy(start: bytes, file_size: int) -> StoredArray:
 
 
 def arrays_in(path: str, keys: Sequence[str] | None) -> list[StoredArray]:
-    """Those that `keys` name or, without any, the file's only one."""
+    """Returns the arrays that `keys` name or, without any keys, the file's only array."""
     status = storage.status(path)
     return [array._replace(status=status) for array in _find_arrays(path, status, keys)]
 
@@ -130,7 +127,7 @@ class FetchedArrays(NamedTuple):
 
 
 def fetch_arrays(location: str, keys: Sequence[str] | None, is_whole: bool) -> FetchedArrays:
-    """As `arrays_in`, but keeps the first bytes of a remote file, or all up to a limit."""
+    """Finds arrays as `arrays_in` does, and keeps a remote file's first bytes, or all to a limit."""
     if not storage.is_url(location):
         return FetchedArrays(arrays_in(location, keys), 0)
     start = storage.read_start(location, _MOST_KEPT if is_whole else _LEAST_REQUEST)
@@ -177,7 +174,7 @@ def _find_arrays(
 
 @lru_cache(maxsize=1 << 16)
 def _check_once(path: str, status: storage.Status, name: str) -> None:
-    """Takes a whole pass over the member, whatever part of it is wanted."""
+    """Verifies a member's checksum, which takes a whole pass whatever part of it is wanted."""
     with zipfile.ZipFile(path) as archive, archive.open(name) as member:
         _read_to_checksum(member)
 

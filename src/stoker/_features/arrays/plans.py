@@ -71,7 +71,7 @@ def find_arrays(
     known: list[list[StoredArray] | None],
     iteration: Iteration,
 ) -> list[list[StoredArray]]:
-    """Each local file's arrays, given those that are known. Plain .npy files are read natively."""
+    """Returns each local file's arrays, reusing `known`. Headers of .npy files are read natively."""
     found = list(known)
     is_unknown = np.array([arrays is None for arrays in found])
     if keys is None and runs_on(READ_START_KERNEL, "cpu") and is_unknown.any():
@@ -117,10 +117,10 @@ class RemoteArrays:
         return [fetched[call].arrays for call in calls]
 
     def observe(self, share: float) -> None:
-        """Takes the share of a batch's files that is being read."""
+        """Decides, from the share of its files that the first batch reads, what to fetch."""
         if self._is_whole is None:
             self._is_whole = share > _MOSTLY
-            if self._is_whole:  # the old one has judged how far to look ahead by the headers
+            if self._is_whole:  # the old fetcher has judged how far to look ahead by the headers
                 self._fetcher = storage.Fetcher()
 
     def _calls(self, files: Files) -> list[storage.RemoteCall]:
@@ -129,10 +129,10 @@ class RemoteArrays:
 
 
 class ReadArrays(_FromFiles):
-    """A box in each of some arrays, which have one type and rank."""
+    """A box of each of several stored arrays, which have one dtype and rank."""
 
     gpu_reader: FileReader | None = None  # takes effect only right before an upload
-    skipped: Array | None = None  # samples that are left to it
+    skipped: Array | None = None  # samples that are left to `gpu_reader`
 
     def __init__(
         self,

@@ -154,7 +154,7 @@ def library() -> Any:
 
 
 def read_images(source: str | Array, numbers: Sequence[int]) -> list[Array]:
-    """The images in those HDUs, which count from 1, of a local file or of a file's bytes."""
+    """Returns the images in the given HDUs, counted from 1, of a local file or a file's bytes."""
     with _opened(source) as file:
         try:
             with library().open(file, memmap=False, lazy_load_hdus=False) as units:

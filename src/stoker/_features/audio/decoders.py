@@ -31,7 +31,7 @@ def _as_reals(signal: Array) -> Array:
 
 
 def _batch_of_reals(signals: list[Array], sources: Sources | None = None) -> Value:
-    """Integers of one type are converted by a kernel, on their way into the next."""
+    """Returns the signals as a float32 batch. A kernel converts them if they have one dtype."""
     if signals[0].dtype == FLOAT32 or len({signal.dtype for signal in signals}) > 1:
         return HostBatch.of_samples(list(map(_as_reals, signals)), "", sources)
     scaling = Scaling(*np.array([[[_unit(signals[0])]], [[0]]], np.float32))
@@ -39,6 +39,8 @@ def _batch_of_reals(signals: list[Array], sources: Sources | None = None) -> Val
 
 
 class SoundDecoding(RateChanging):
+    """Base of the operators that decode sound files."""
+
     downmix = option(argtypes.BOOL, False, "Average the channels, and give (time,) instead.")
     dtype = option(
         argtypes.ELEMENT_TYPE, DALIDataType.FLOAT, "INT16, INT32, or FLOAT from -1 to 1."
@@ -87,7 +89,7 @@ class SoundDecoding(RateChanging):
     def _converted(
         self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None
     ) -> Value:
-        """Those that are right as they are keep every bit."""
+        """Returns the signals at the wanted rates and dtype. Any that need no change keep every bit."""
         is_moved = (wanted > 0) & (wanted != rates)
         is_right = ~is_moved & [self.dtype in (signal.dtype, FLOAT32) for signal in signals]
         parts: list[Value] = []

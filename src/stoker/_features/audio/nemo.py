@@ -1,7 +1,4 @@
-"""The reader of NeMo's manifests, which have a JSON object on each line.
-
-NeMo's manifests: a JSON object on each line.
-"""
+"""The reader of NeMo's manifests, which have a JSON object on each line."""
 
 import hashlib
 import json
@@ -36,7 +33,10 @@ class Utterance(NamedTuple):
 
 
 def read_manifest(location: str, working_folder: str) -> list[Utterance]:
-    """Relative paths are taken from the manifest's folder or, failing that, the working one."""
+    """Returns a manifest's entries.
+
+    Relative paths are taken from the manifest's folder or, failing that, the working one.
+    """
     entries = [_entry(fields, location, line) for line, fields in _objects(location)]
     if not entries:
         raise ValueError(f"{location} has no entries")
@@ -58,7 +58,7 @@ def read_manifest(location: str, working_folder: str) -> list[Utterance]:
 
 
 def _objects(location: str) -> Iterator[tuple[int, Any]]:
-    """With their lines. As in DALI, an object may also spread over several."""
+    """Yields each JSON object with its line number. As in DALI, one may span several lines."""
     text, decoder = "".join(blocks_of_lines(location)), json.JSONDecoder()
     try:
         check_nesting(text)
@@ -117,7 +117,7 @@ class _Entries:
 
     @property
     def durations(self) -> Array:
-        """Not a number where the manifest has none."""
+        """Each entry's duration in seconds; NaN where the manifest has none."""
         return np.array([entry.duration or np.nan for entry in self.entries])
 
     def digest(self) -> str:

@@ -38,14 +38,14 @@ def _rows(count: int, head: DType, **parts: Array) -> Array:
 
 @lru_cache
 def _sinc(lobes: int) -> Array:
-    """DALI's: its Hann window ends half a phase beyond the last lobe."""
+    """Returns the right half of DALI's filter, whose Hann window ends half a phase past the lobes."""
     places = np.arange(lobes * PHASES) / PHASES
     window = 0.5 + 0.5 * np.cos(np.pi * places / (lobes + 0.5 / PHASES))
     return np.append(np.sinc(places) * window, [0, 0]).astype(np.float32)
 
 
 def resampled(signals: Value, ratios: Array, lengths: Array, lobes: int, antialias: bool) -> Value:
-    """Along the first axis. `ratios` is the output's rate over the input's."""
+    """Returns the signals resampled along their first axis. `ratios` is new rate over old."""
     cutoffs = np.minimum(ratios, 1) if antialias else np.ones(1)
     taps = np.ceil(lobes / cutoffs / 4) * 8
     require(taps <= _MOST_TAPS, lambda _: "the rate is lowered too far for `antialias`")
@@ -64,7 +64,7 @@ def _turns(size: int) -> Array:
 
 
 def radices(size: int) -> list[int]:
-    """Of the passes that a transform of that size takes."""
+    """Returns the radix of each pass that a transform of that size takes."""
     rest, found = size if size % 2 else size // 2, []
     while rest > 1:
         found.append(radix_for(rest))
@@ -75,7 +75,7 @@ def radices(size: int) -> list[int]:
 def spectra(
     signals: Value, size: int, window: Array, frames: Array, layout: str, **settings: int
 ) -> Value:
-    """`settings` are further fields of `tables.SPECTRUM`."""
+    """Returns the signals' spectrograms. `settings` are further fields of `SPECTRUM`."""
     points, bins = size if size % 2 else size // 2, np.full(len(signals), size // 2 + 1)
     table = _rows(len(signals), SPECTRUM, turns=_turns(size), window=window)
     settings |= {"size": size, "points": points, "window_length": len(window), "done": 1}
@@ -94,7 +94,7 @@ def spectra(
 
 
 def banded(matrix: Array) -> tuple[Array, Array]:
-    """For `projected`: each row's stretch that is not zero, and all those weights."""
+    """Returns a BAND for each row's non-zero stretch, and all their weights, for `projected`."""
     is_used = matrix != 0
     bands = np.zeros(len(matrix), BAND)
     bands["first"] = is_used.argmax(axis=1)

@@ -25,6 +25,8 @@ _EXTREME_RATIO = 2.0**17
 
 
 class RateChanging(Operator):
+    """Base of the operators that resample sound."""
+
     quality = option(
         argtypes.FLOAT, 50.0, "From 0 to 100. The filter has 3 lobes at 0, 16 at 50 and 64 at 100."
     )
@@ -41,7 +43,7 @@ class RateChanging(Operator):
             raise ValueError(f"`quality` must be from 0 to 100, got {self.quality}")
 
     def resampled(self, signals: Value, old: Array, new: Array) -> Value:
-        """Float32 signals, from one rate to another."""
+        """Returns float32 signals resampled from the rates `old` to the rates `new`."""
         old, new = (np.broadcast_to(rate, len(signals)).astype(np.float64) for rate in (old, new))
         require(
             (old < new * _EXTREME_RATIO) & (new < old * _EXTREME_RATIO),
@@ -59,7 +61,7 @@ def _range_of(dtype: DType) -> tuple[float, float]:
 
 
 def in_units_of(dtype: DType, signals: Value) -> Value:
-    """As float32, with the input type's range stretched over that type's."""
+    """Returns the signals as float32, with their own type's range stretched over that of `dtype`."""
     (low, high), (least, most) = _range_of(signals.dtype), _range_of(dtype)
     if (low, high) == (least, most):
         return converted(signals, FLOAT32)

@@ -152,7 +152,7 @@ def _common_extent(tensors: Value, axis: int, least: int, outputs: int) -> int:
 
 
 def _edges(formula: str, low: float, high: float, count: int) -> Array:
-    """In hertz, evenly spaced in mels."""
+    """Returns `count` frequencies in hertz that are evenly spaced in mels."""
     ends = np.array([low, high])
     if formula == "htk":
         return 700 * np.expm1(np.linspace(np.log1p(low / 700), np.log1p(high / 700), count))

@@ -35,7 +35,7 @@ class Records:
     def __init__(
         self, names: Sequence[str], archives: Sequence[Archive], checks_tar_headers: bool = False
     ) -> None:
-        """`names` are the archives' as the user gave them."""
+        """`names` are the archives' names, as the user gave them."""
         self._queries = [unsigned(name).partition("?")[2] for name in names if storage.is_url(name)]
         self.names = names = list(map(redacted, names))
         locations, statuses = [it.location for it in archives], [it.status for it in archives]
@@ -64,7 +64,7 @@ class Records:
 
     @lazy
     def groups(self) -> Runs | None:
-        """The neighbours that one request fetches, unless each record is worth a request."""
+        """The runs of records that one request fetches; None if local, or if records are large."""
         size = int(self.sizes.sum(dtype=np.int64)) // len(self)
         length = min(_RUN_BYTES // max(size, 1), _LONGEST_RUN) if self.files.is_remote else 0
         return Runs.of_length(length, len(self)) if length > 1 else None
@@ -75,7 +75,7 @@ class Records:
         return [Ranges(files, *columns) for columns in zip(starts, sizes, strict=True)]
 
     def locate(self, record: int) -> tuple[int, int]:
-        """A record's archive, and its number there."""
+        """Returns a record's archive, and its index within that archive."""
         archive = int(self._firsts.searchsorted(record, "right")) - 1
         return archive, record - int(self._firsts[archive])
 
@@ -99,6 +99,8 @@ def joined(archives: Sequence[Archive], name: str) -> Array:
 
 
 class RecordSources:
+    """The source of each sample of a batch, which is worked out only when it is asked for."""
+
     def __init__(self, index: Records, records: Array, output: int = 0) -> None:
         self._index, self._records, self._output = index, records, output
 
@@ -110,6 +112,8 @@ RecordsT = TypeVar("RecordsT", bound=Records)
 
 
 class ArchiveReader(ReaderOperator[RecordsT]):
+    """Base of the readers whose records are byte ranges in archives."""
+
     @property
     def archive_names(self) -> list[str]:
         raise NotImplementedError
@@ -135,7 +139,7 @@ class ArchiveReader(ReaderOperator[RecordsT]):
         return [storage.join(self._working_folder, name) for name in names or ()]
 
     def fetch(self, index: RecordsT, records: Array) -> tuple[list[Ranges], Fetched]:
-        """The records' ranges for each output, and those of them that are remote."""
+        """Returns the records' ranges for each output, and the contents of the remote ones."""
         if index.has_oversized:
             sizes, sources = index.sizes[records].max(axis=1), RecordSources(index, records)
             require_within(limits.RECORD_BYTES, sizes, sources, "it has {}")

@@ -45,7 +45,7 @@ class _Entries(Records):
         self._keys = joined(archives, "key_starts"), joined(archives, "key_sizes")
 
     def source(self, record: int, output: int) -> str:
-        """Keys stay in the file, which may be gone, or too far away to ask for each sample."""
+        """Names a record by its key, or by its index if the file is remote or gone."""
         file, number = self.locate(record)
         location, status = self.files.locations[file], self.files.statuses[file]
         if not storage.is_url(location):
@@ -79,7 +79,7 @@ class _DatabaseReader(ArchiveReader[_Entries]):
 class Caffe(_DatabaseReader, name="readers.caffe"):
     """Reads `Datum` records from LMDB. Returns their bytes, and labels as int32 of shape (1,).
 
-    What a record lacks is an empty vector.
+    An image or label that a record lacks is an empty vector.
     """
 
     label_available = option(argtypes.BOOL, True, "Whether there is a label to return.")
@@ -124,7 +124,7 @@ class _Tensor(NamedTuple):
         require_records(valid, self.dims.records.sources, lambda _: complaint)
 
     def type_among(self, allowed: Sequence[int], role: str) -> int:
-        """The batch's one type: the commonest, so that an odd record gets the blame."""
+        """Returns the batch's one type. It is the commonest, so that an odd record gets the blame."""
         self.require(self.dims.kinds == 1, f"it has no tensor for {role}")
         types = np.where(self.data_type.counts > 0, self.data_type.firsts, _FLOAT_TYPE)
         names = " or ".join(_TYPE_NAMES[code] for code in allowed)
@@ -162,8 +162,8 @@ _MOST_ADDITIONAL = 1024
 class Caffe2(_DatabaseReader, name="readers.caffe2"):
     """Reads `TensorProtos` records from LMDB.
 
-    Returns those that are asked for of the image, the label, the additional inputs and the box, in
-    that order. The image is an encoded file, or pixels in HWC. The others are vectors.
+    Returns the image, the label, the additional inputs and the box, in that order, each if it is
+    asked for. The image is an encoded file, or pixels in HWC. The others are vectors.
     """
 
     label_type = option(

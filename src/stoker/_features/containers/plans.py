@@ -49,7 +49,7 @@ _FAULTS = {
 
 
 class Ranges(NamedTuple):
-    """For each sample, as int64: the number of a file in a `FileSet`, and a range within it."""
+    """Each sample's byte range, as int64: the index of a file in a `FileSet`, a start and a size."""
 
     files: Array
     starts: Array
@@ -60,7 +60,7 @@ class Ranges(NamedTuple):
 def _native_stat() -> tuple[int, int]:
     """The address of `fstat`, and the word of its result with the time of the last write.
 
-    That differs between systems, so it is found by trying. Older versions of glibc export no
+    That word differs between systems, so it is found by trying. Older versions of glibc export no
     `fstat`, but CPython has a function that calls it. Zeros leave only the size to be checked.
     """
     words = np.zeros(STAT_BYTES // 8, np.int64)
@@ -118,7 +118,7 @@ class FileSet:
         )
 
     def pieces(self, rows: Array) -> list[storage.ByteRange]:
-        """Of rows that hold a file's number, a start and a size. They include any header."""
+        """Returns the ranges, with any header, of rows that hold a file's index, start and size."""
         rows = rows + np.outer(self.headers(rows[:, 1]), [0, -1, 1])
         locations, statuses = self.locations, self.statuses
         return [
@@ -126,7 +126,7 @@ class FileSet:
         ]
 
     def headers(self, starts: Array) -> Array:
-        """The bytes before each range that are read with it, to check it."""
+        """Returns how many bytes before each range are read with it, to check it."""
         return (starts > 0) * self._header
 
     def _remote(self, outputs: Sequence[Ranges]) -> list[storage.ByteRange]:
@@ -136,9 +136,10 @@ class FileSet:
 
 
 class ReadRanges(Plan):
-    """The workers read local ranges, and copy remote ones from what `FileSet.fetch` returned.
+    """A byte range of a file for each sample.
 
-    The ranges must lie within their files, and hold whole elements of `dtype`.
+    The workers read local ranges, and copy remote ones from what `FileSet.fetch` returned. The
+    ranges must lie within their files, and hold whole elements of `dtype`.
     """
 
     layout = ""
@@ -195,7 +196,7 @@ class Search(NamedTuple):
 
 
 class Find(Plan):
-    """For each query, the fields of `tables.FOUND`."""
+    """The fields of `FOUND`, for each query in each record."""
 
     dtype = np.dtype(np.int64)
     layout = ""
@@ -216,7 +217,7 @@ def _explain(sample: int, operands: Sequence[Array]) -> None:
 
 
 class RecordPart(NamedTuple):
-    """What one query found in each record: the columns of `tables.FOUND`."""
+    """What one query found in each record: the columns of `FOUND`."""
 
     records: HostBatch
     kinds: Array
@@ -232,7 +233,7 @@ class RecordPart(NamedTuple):
         return [cls(records, *columns(rows)) for rows in found.array().view(FOUND)[..., 0].T]
 
     def view(self, shapes: Array | None = None, dtype: DType = _BYTES) -> HostBatch:
-        """The bytes where they lie. `shapes` must cover no more than those."""
+        """Returns a view of the bytes within the records. `shapes` must cover no more than those."""
         records = self.records
         shapes = self.sizes[:, None].copy() if shapes is None else shapes
         addresses = records.addresses + self.starts
@@ -242,7 +243,7 @@ class RecordPart(NamedTuple):
         return self.firsts.astype(f"u{dtype.itemsize}").view(dtype)
 
     def numbers(self, field: int, dtype: DType, shapes: Array, fill: float = 0) -> Value:
-        """Zeros follow a list that is shorter than its shape, and `fill` stands for none."""
+        """Returns a field's numbers. Zeros follow a short list, and `fill` replaces an empty one."""
         if (shapes == 1).all():  # a label, as a rule
             values = np.where(self.counts > 0, self.first_numbers(dtype), dtype.type(fill))
             return HostBatch.of_array(values.reshape(-1, *shapes[0]), sources=self.records.sources)

@@ -110,7 +110,7 @@ class TFRecord(ArchiveReader[Records], name="readers.tfrecord"):
 
 
 def _refuse_misspelt(index: Records, wanted: Collection[str]) -> None:
-    """Refuses a feature that some records all lack, if they have a like one that is not wanted.
+    """Refuses a feature that no sampled record has, if they have an unwanted one of similar name.
 
     A suspect may merely be rare, so many more records are searched for it.
     """

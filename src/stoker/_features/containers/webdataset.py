@@ -27,7 +27,7 @@ def _behaviour(value: Any) -> str:
 
 
 class _Samples(Records):
-    """A component that is missing starts at 0, where only a header can."""
+    """The samples of WebDataset archives. A missing component has offset 0, as only headers do."""
 
     def __init__(
         self,
@@ -79,7 +79,10 @@ class _Samples(Records):
 def _taken_by(
     outputs: Sequence[str], present: Sequence[str], is_exact: bool
 ) -> list[dict[str, int]]:
-    """Returns each output's extensions. Another case counts, unless an output asks for that."""
+    """Returns how well each extension matches each output.
+
+    Unless `is_exact`, an extension in another case matches too, if no output asks for it as it is.
+    """
     asked = [set(output.split(";")) for output in outputs]
     free = [] if is_exact else [it for it in present if not any(it in each for each in asked)]
     return [
@@ -92,7 +95,7 @@ def _taken_by(
 def _refuse_repeats(
     name: str, components: dict[str, Array], members: webdataset.MemberNames, is_wanted: Array
 ) -> None:
-    """Two files of one name may be two samples, or an old and a new form of one."""
+    """Refuses two files of one name, which may be two samples, or two versions of one."""
     codes, count = components["codes"], len(members.extensions)
     pairs = np.sort(((np.cumsum(components["opens"]) - 1) * count + codes)[is_wanted.take(codes)])
     if len(repeats := pairs[1:][pairs[1:] == pairs[:-1]]):

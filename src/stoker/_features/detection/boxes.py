@@ -22,6 +22,8 @@ _ROUNDING = 1e-9
 
 
 class BatchRows(NamedTuple):
+    """The rows of all samples of a batch, in one array."""
+
     values: Array  # (all rows, ...)
     counts: Array  # of each sample's rows
     layout: str = ""
@@ -29,7 +31,7 @@ class BatchRows(NamedTuple):
 
     @classmethod
     def of(cls, batch: HostBatch, name: str, samples: int | None = None) -> "BatchRows":
-        """With `samples`, a constant's single sample is repeated. The values may be a view."""
+        """Returns a batch's rows, perhaps as a view. A single sample is repeated `samples` times."""
         if batch.ndim == 0:
             raise ValueError(f"`{name}` must be a list, but it is a scalar")
         counts, inner = batch.shapes[:, 0], batch.shapes[:, 1:]
@@ -56,11 +58,11 @@ class BatchRows(NamedTuple):
         return np.add.accumulate(self.counts) - self.counts
 
     def spread(self, values: Array) -> Array:
-        """From an entry for each sample, or one for all, to what broadcasts with the rows."""
+        """Returns an entry for each sample, or one for all, in a shape that broadcasts with rows."""
         return values if len(values) == 1 else values.repeat(self.counts, axis=0)
 
     def require(self, valid: Array, complaint: Callable[[int], str]) -> None:
-        """`errors.require` for rows. The complaint gets the row's number."""
+        """Checks rows as `errors.require` checks samples. `complaint` gets the row's index."""
         try:
             require(valid, complaint)
         except SampleError as error:
@@ -98,7 +100,7 @@ def box_rows(
 
 
 def label_rows(labels: HostBatch, boxes: BatchRows, name: str = "labels") -> BatchRows:
-    """Anything with a row for each box."""
+    """Returns the rows of labels, or of anything else that must have a row for each box."""
     rows = BatchRows.of(labels, name, len(boxes.counts))
     require(
         rows.counts == boxes.counts,
@@ -116,7 +118,7 @@ def require_relative(rows: BatchRows, coordinates: Array, advice: str) -> None:
 
 
 def count_boxes(boxes: Value) -> Array:
-    """For operators that take any shape that holds whole boxes."""
+    """Returns each sample's number of boxes, given any shape that holds whole boxes."""
     shapes = boxes.shapes
     counts = shapes.prod(axis=1)
     require(

@@ -39,7 +39,7 @@ _FIXED_BY_SAVING = "annotations_file images ltrb ratio size_threshold skip_empty
 
 
 class Painted(Plan):
-    """The masks of some images."""
+    """The pixelwise mask of each image, painted from its annotations."""
 
     dtype = np.dtype(np.int32)
     layout = "HWC"

@@ -35,7 +35,7 @@ _FARTHEST = 2**52  # sums of these stay exact
 
 
 class Crops(NamedTuple):
-    """Windows and boxes are relative to the image and to the window, respectively."""
+    """Each sample's window, relative to its image, and its boxes, relative to the window."""
 
     start: Array
     extent: Array
@@ -46,7 +46,7 @@ class Crops(NamedTuple):
 
 @dataclass(frozen=True)
 class CropSearch:
-    """The fields are those of `tables.CROP_SEARCH`."""
+    """The settings of a search for windows, from which a `CROP_SEARCH` is filled."""
 
     thresholds: Sequence[float]
     attempts: int
@@ -235,7 +235,7 @@ class RandomBBoxCrop(Seeded, name="random_bbox_crop"):
         )
 
     def _shape(self, name: str, ndim: int) -> Array | None:
-        """As (W, H[, D])."""
+        """Returns the shape argument `name` as (W, H[, D]), if it is given."""
         if (shape := getattr(self, name)) is None:
             return None
         order = self.shape_layout or "WHD"[:ndim]
@@ -251,7 +251,7 @@ class RandomBBoxCrop(Seeded, name="random_bbox_crop"):
 class SSDRandomCrop(Seeded, name="ssd_random_crop"):
     """SSD's random crop. Returns the cropped images, and the boxes and labels that are left.
 
-    An image without boxes is left whole. `random_bbox_crop` is the general form.
+    An image without boxes is left whole. `random_bbox_crop` is more general.
     """
 
     devices = ("cpu",)

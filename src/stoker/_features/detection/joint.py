@@ -1,4 +1,4 @@
-"""One random transform for an image and everything that is marked on it."""
+"""One random transform for an image and all its annotations."""
 
 from typing import Any
 
@@ -79,8 +79,8 @@ class RandomAffine(Seeded, name="random_affine"):
     """Applies one random affine transform to an image and its mask, boxes and key points.
 
     The image is fitted to `size`, flipped, scaled, sheared and turned about its centre, and then
-    moved. Each amount is uniform in its range. The outputs are the image and then those of the
-    mask, the boxes, the labels, the key points and the matrix that were given or asked for.
+    moved. Each amount is uniform in its range. The outputs are the image, and then the mask, the
+    boxes, the labels, the key points and the matrix, each if it was given or asked for.
     """
 
     inputs = (
@@ -206,7 +206,7 @@ class RandomAffine(Seeded, name="random_affine"):
         return Warp(images, canvas, WarpMap.affine(backward), sampler)
 
     def _draw(self, before: Array, after: Array) -> Array:
-        """From the input's pixels to the output's."""
+        """Returns a random affine matrix for each sample, from input pixels to output pixels."""
         draws = self.streams().uniform(8)
 
         def drawn(limits: tuple[float, float], *places: int) -> Array:
@@ -258,7 +258,7 @@ class RandomAffine(Seeded, name="random_affine"):
     def _moved_boxes(
         self, rows: BatchRows, forward: Array, limits: Array
     ) -> tuple[BatchRows, Array]:
-        """All of them, and which to keep."""
+        """Returns all boxes after the transform, and which of them to keep."""
         self._check_units(rows, rows.values)
         layout = BoxLayout(self.bbox_layout)
         corners = layout.corners(rows.values.astype(np.float64))
@@ -298,7 +298,7 @@ class RandomAffine(Seeded, name="random_affine"):
         return rows.holding(points)
 
     def _swap(self, rows: BatchRows, is_mirrored: Array) -> None:
-        """In place. Without an axis for objects, each sample is one."""
+        """Swaps `flip_pairs` in place where mirrored. With no axis for objects, a sample is one."""
         points, pairs = rows.values, np.array(self.flip_pairs)
         has_objects = points.ndim == 3
         lengths = np.full(len(rows.counts), points.shape[1]) if has_objects else rows.counts

@@ -1,4 +1,4 @@
-"""Operators on masks: marking them, random places in them, and polygons."""
+"""Operators on masks: marking them, picking pixels and objects, and polygons."""
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class RandomMaskPixel(Seeded, name="segmentation.random_mask_pixel"):
         return HostBatch.of_array(pixels.array()[:, None] // numpy_eval.strides_of(shapes) % shapes)
 
     def _foreground_range(self, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:
-        """The lowest and the highest value, both of which that type can hold."""
+        """Returns the lowest and highest value of the foreground, within the range of `dtype`."""
         if self.value is not None:
             low = high = self.value.astype(np.float64)
         elif dtype.kind == "f":
@@ -229,7 +229,7 @@ class RandomObjectBBox(Seeded, name="segmentation.random_object_bbox"):
 
 
 def _ranges(starts: Array, counts: Array) -> Array:
-    """`count` numbers from each start, one range after another."""
+    """Returns `counts` consecutive numbers from each of `starts`, one range after another."""
     return np.arange(counts.sum()) + (starts - np.cumsum(counts) + counts).repeat(counts)
 
 

@@ -85,7 +85,10 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
     def _boxes(
         self, boxes: HostBatch, labels: HostBatch, members: Array, placing: Array
     ) -> tuple[HostBatch, HostBatch]:
-        """`placing` has each image's size and origin, and its quarter's corners, from 0 to 1."""
+        """Returns the boxes and labels that still show.
+
+        `placing` has each image's size and origin, and its quarter's corners, from 0 to 1.
+        """
         if boxes.ndim != 2 or (boxes.shapes[:, 1] != 4).any() or labels.ndim == 0:
             raise ValueError("`boxes` must have rows of 4 values, and `labels` a row for each")
         rows = box_rows(boxes, "boxes")

@@ -273,7 +273,7 @@ class _Decoder(_Limited):
     def _gpu_share(
         self, file_kinds: Array, orientations: Array, halvings: Array | None
     ) -> GpuShare | None:
-        """The GPU is offered what it can take of the first samples, whatever its speed."""
+        """Returns the GPU's share: whichever of the first samples it can take, at any speed."""
         if self._options is None:
             return None
         offered = file_kinds == PLAIN_JPEG
@@ -366,7 +366,7 @@ class Mask(_Limited, name="decoders.mask"):
 
 
 class PeekImageShape(_ImageReader, name="peek_image_shape"):
-    """The height, width and channels that each image would decode to, read from its header."""
+    """Returns the height, width and channels that each image would decode to, from its header."""
 
     devices = ("cpu",)
 

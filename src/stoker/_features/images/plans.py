@@ -30,7 +30,7 @@ from stoker._jit.records import TYPE_CODES
 
 
 class ReadHeaders(Plan):
-    """The fields of `tables.HEADER` for each encoded image.
+    """The fields of `HEADER` for each encoded image.
 
     `pages` is "first", "all" to count them among the channels, or None to refuse more than one.
     With `is_mask`, each page counts as one channel.
@@ -71,7 +71,7 @@ def read_headers(plan: ReadHeaders, iteration: Iteration) -> tuple[Array, Array,
 
 
 class SeekCache:
-    """The memory of `_kernels/jpeg/marks.py`. The system provides its pages as they are used."""
+    """The memory for `kernels/jpeg/seek_cache.py`. The system provides its pages as they are used."""
 
     _BYTES_FOR_A_SLOT = 512  # a file like ImageNet's takes about twice that
 
@@ -95,6 +95,8 @@ class SeekCache:
 
 
 class GpuShare(NamedTuple):
+    """The part of a batch that is offered to the GPU's decoders."""
+
     offered: Array  # for each sample, whether the GPU's decoders get to try it
     options: DecoderOptions
 
@@ -232,7 +234,10 @@ def _write(target: Array, pixels: Array, shape: list[int]) -> None:
 def reduced(
     window: Window, sizes: Array, orientations: Array, least: Sequence[int], may_reduce: Array
 ) -> tuple[Window, Array]:
-    """The same window of (H, W) in images that are halved while it stays at least `least`."""
+    """Halves images while their (H, W) window stays at least `least`.
+
+    Returns the window in the halved images, and how often each was halved.
+    """
     spare = (window.extent // least).min(axis=1)
     halvings = np.searchsorted([2, 4, 8], spare, "right") * may_reduce
     shift = halvings[:, None]

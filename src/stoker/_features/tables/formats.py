@@ -1,7 +1,4 @@
-"""A data set in Parquet files. The least that can be read is a column of a row group.
-
-A data set in Parquet files. The least that can be read is a column of a row group.
-"""
+"""A data set in Parquet files. The least that can be read is a column of a row group."""
 
 import hashlib
 import os
@@ -100,6 +97,8 @@ class _Level(NamedTuple):
 
 
 class ColumnChunk:
+    """One column of a row group, as flat values and the bounds of each level of lists."""
+
     def __init__(self, array: Any, fields: tuple[str, ...]) -> None:
         pa = arrow()
         self._levels: list[_Level] = []
@@ -137,7 +136,7 @@ class ColumnChunk:
         self._levels.append(_Level(bounds, _nulls(array), width))
 
     def row(self, row: int, item: int | None) -> Array | None:
-        """A copy, which does not hold the row group; None if it is null or has a null in it."""
+        """Returns a copy of a row, which frees the row group; None if it is or holds a null."""
         if (span := self._span(row, item, self._levels)) is None:
             return None
         start, end, shape = span
@@ -271,7 +270,7 @@ def _whole(chunks: Any) -> Any:
 
 
 class ParquetFiles:
-    """Numbers the row groups of all files, and keeps the latest that were used, up to a size."""
+    """A data set's files, with their row groups numbered. Recent groups are cached, to a size."""
 
     def __init__(self, paths: Sequence[str], titles: Sequence[str], capacity: int) -> None:
         self._files = storage.map_concurrently(_File.at, paths)

@@ -24,6 +24,8 @@ from stoker._util.lazy import lazy
 
 
 class _Rows:
+    """The Parquet reader's index: the rows of all files, and their row groups."""
+
     def __init__(self, files: ListedFiles, columns: list[str], capacity: int) -> None:
         self._files, self.is_remote = files, files.is_remote
         self.table = table = ParquetFiles([*map(files.path, range(len(files)))], columns, capacity)
@@ -51,7 +53,7 @@ class _Rows:
         return f"{self._files.names[self.table.file_of[group]]}:{record - self._file_starts[group]}"
 
     def name_classes(self, title: str, names: list[str]) -> None:
-        """Gives a column's classes those labels or, if they have no names, those names."""
+        """Renumbers a column's classes to follow `names`, or names them if they have no names."""
         if own := self.class_names.get(title):
             self._new_labels[title] = labels_by_name(
                 own, names, f"{title!r} in {self._files.path(0)}"
@@ -63,7 +65,7 @@ class _Rows:
 
     @lazy
     def labels(self) -> Array | None:
-        """From the column of classes or else, if there is just one, from that of integers."""
+        """Each row's label, from the column of classes or else the only column of integers."""
         table = self.table
         whole = [each for each in table.columns if re.fullmatch(r"u?int\d+ with 0 axes", each.form)]
         whole = [each for each in whole if each.title in self.class_names][:1] or whole

@@ -1,9 +1,4 @@
-"""What video operators share: decoding options, and which frames make each clip.
-
-What the operators that decode video share: their decoders, and padding.
-
-A video reader's index: stretches of videos, each with a label and a number of clips.
-"""
+"""What video operators share: their decoders, padding, and which frames make each clip."""
 
 import hashlib
 import math
@@ -72,10 +67,12 @@ def padded(numbers: Array, count: int, mode: str) -> Array:
 
 
 class DecodesVideo(Operator):
+    """Base of the operators that decode video."""
+
     gpu: Gpu | None = None  # set by the engine, if the operator is placed there
 
     def open_decoders(self, decoding: Decoding) -> None:
-        """Must end `prepare`, since it raises NoGpuError if the GPU has no decoder."""
+        """Sets up decoding. Call it last in `prepare`: it raises NoGpuError without a GPU decoder."""
         av, self._decoding = pyav(), decoding
         if self.gpu is not None:
             engine = self.gpu.driver.video_engine(av)
@@ -93,7 +90,10 @@ class DecodesVideo(Operator):
 
 @dataclass(frozen=True)
 class ClipSampler:
-    """Everything counts places: a stretch's frames or, with a `rate`, moments at that rate."""
+    """The rules for choosing the frames of each clip in a stretch of video.
+
+    Everything counts positions: a stretch's frames or, with a `rate`, moments at that rate.
+    """
 
     kind: str
     length: int
@@ -101,7 +101,7 @@ class ClipSampler:
     step: int
     rate: float | None
     pad_mode: str
-    reach: int  # the places that a clip needs in order to count as whole
+    reach: int  # the positions that a clip needs in order to count as whole
     most_padded: int | None  # of the clips that are not whole, how many are kept; None for all
 
     @property
@@ -115,7 +115,7 @@ class ClipSampler:
 
     @property
     def draws(self) -> int:
-        """The random numbers that a clip takes."""
+        """How many random numbers a clip takes."""
         return {"random": 1, "random_segments": self.length}.get(self.kind, 0)
 
     def places(self, frames: Array, seconds: Array) -> Array:
@@ -125,7 +125,7 @@ class ClipSampler:
         return moments * (frames > 0)
 
     def counts(self, places: Array) -> Array:
-        """The clips in each stretch."""
+        """Returns the number of clips in each stretch."""
         if self.kind != "all":
             return np.minimum(places, 1)
         whole = np.maximum((places - self.reach) // self.step + 1, 0)
@@ -133,7 +133,7 @@ class ClipSampler:
         return begun if self.most_padded is None else np.minimum(begun, whole + self.most_padded)
 
     def clip(self, number: int, places: int, shares: Array) -> Array:
-        """The places of one of a stretch's clips. `shares` are its random numbers."""
+        """The positions of one of a stretch's clips. `shares` are its random numbers."""
         order = np.arange(self.length)
         if self.kind == UNIFORM:
             return np.floor(np.linspace(0, places - 1, self.length) + 0.5).astype(np.int64)
@@ -148,7 +148,7 @@ class ClipSampler:
         return padded(start + order * self.stride, places, self.pad_mode)
 
     def frames(self, clip: Array, timeline: FrameIndex, first: int, end: int) -> Array:
-        """The frames at those places of the stretch from `first` to `end`."""
+        """The frames at those positions of the stretch from `first` to `end`."""
         if self.rate is None:
             frames = first + clip
         else:
@@ -204,7 +204,10 @@ class ClipRanges(NamedTuple):
 
 
 class Stretches:
-    """A file that cannot be probed has one record, which fails when it is read."""
+    """A video reader's index: stretches of videos, each with a label and a number of clips.
+
+    A file that cannot be probed has one record, which fails when it is read.
+    """
 
     sole_class: Numbering | None = None  # for a mix: the folder, if it has no class folders
 
@@ -244,18 +247,18 @@ class Stretches:
 
     @lazy
     def labels(self) -> Array:
-        """Of each record, for the samplers that balance classes."""
+        """Each record's label, for the samplers that balance classes."""
         return self.stretch_labels.repeat(self._counts)
 
     @property
     def aspect_ratios(self) -> Array:
-        """Of each record as it is shown; 1 for a file that cannot be probed."""
+        """Each record's width over height, as shown; 1 for a file that cannot be probed."""
         forms = [None if it.fault else it.video().timeline.form for it in self.probed]
         ratios = [(it.width / it.height) ** (1 - 2 * it.is_transposed) if it else 1 for it in forms]
         return np.repeat(ratios, self._counts)
 
     def locate(self, records: Array) -> tuple[Array, Array]:
-        """Each record's stretch, and its number among that stretch's clips."""
+        """Each record's stretch, and its index among that stretch's clips."""
         rows = self._ends.searchsorted(records, "right")
         return rows, records - self._ends[rows] + self._counts[rows]
 

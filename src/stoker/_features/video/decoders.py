@@ -130,7 +130,7 @@ class VideoInput(Source, DecodesVideo, name="experimental.inputs.video"):
 
     Feed a batch of one file, as a vector of bytes. It is decoded a batch at a time, over as many
     runs as that takes. A video's last batch may have fewer clips. A checkpoint that was taken
-    after the first run is refused, since it holds no place in a video.
+    after the first run is refused, since it holds no position in a video.
     """
 
     devices = ("cpu", "mixed")
@@ -155,7 +155,7 @@ class VideoInput(Source, DecodesVideo, name="experimental.inputs.video"):
         self.open_decoders(Decoding(DecoderPool(most_idle=2)))
 
     def accept(self, data: Any, layout: str | None, stream: Any = None) -> Stored:
-        """The video's clips, each as the video's ticket and a first frame."""
+        """Returns the video's clips, each as the video's ticket and a first frame."""
         files = read_batch(data)
         if files.ndim > 1 and (files.shapes[:, :-1] == 1).all():
             files = files.changed(shapes=files.shapes[:, -1:], layout="")

@@ -104,7 +104,7 @@ def _field_shapes(shapes: Array, grid: int) -> Array:
 
 
 class _Search:
-    """The settings, apart from the operator, which holds its batch."""
+    """Runs the search. It copies the settings, so as not to hold the operator and its batch."""
 
     def __init__(self, operator: OpticalFlow) -> None:
         self._cv = cv = _opencv()

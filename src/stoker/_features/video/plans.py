@@ -1,9 +1,4 @@
-"""Decoding clips, in software or on the GPU. Only the wanted frames and window are converted.
-
-Decoding clips. Only the wanted frames are converted to pixels, and only within the window.
-
-Offers each clip to the GPU's video decoder. The workers decode in software what it refuses.
-"""
+"""Decoding clips, in software or on the GPU. Only the wanted frames and window are converted."""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -144,7 +139,11 @@ class _Frame(NamedTuple):
 
 
 class _Offer(Plan):
-    """The host's step. What the GPU decodes goes into `taken`, and the output is left unwritten."""
+    """The host's step, which offers each clip to the GPU's video decoder.
+
+    What the GPU decodes goes into `taken`, and its output is left unwritten. The workers decode in
+    software what it refuses.
+    """
 
     def __init__(self, plan: DecodeClips, hardware: Hardware) -> None:
         self.dtype, self.shapes, self.layout = plan.dtype, plan.shapes, plan.layout
@@ -182,7 +181,7 @@ class _Offer(Plan):
 
 
 class _HardwareRoute:
-    """The workers drive the GPU's decoder. Its NV12 frames are then converted where they are."""
+    """The route of clips that the GPU decodes, whose NV12 frames are converted where they are."""
 
     def __init__(self, offer: _Offer, target: DeviceBatch) -> None:
         self.for_host: Plan = offer
@@ -230,5 +229,5 @@ class _HardwareRoute:
 
 
 def _vectors(buffers: Array) -> DeviceBatch:
-    """Of addresses and sizes."""
+    """Returns a batch of byte vectors on the GPU, given rows of an address and a size."""
     return DeviceBatch(BatchForm(np.dtype(np.uint8), buffers[:, 1:]), buffers[:, 0], ())

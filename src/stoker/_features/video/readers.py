@@ -1,4 +1,4 @@
-"""DALI's first video reader, and its form that resizes."""
+"""DALI's first video reader, and its variant that resizes."""
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Video(VideoReader, name="readers.video"):
 
 
 class VideoResize(Video, Resizing, name="readers.video_resize"):  # type: ignore[misc]
-    """`readers.video`, and then `resize`."""
+    """Reads clips as `readers.video` does, and resizes them as `resize` does."""
 
     inputs = ()
 

@@ -51,6 +51,8 @@ class _Clip(NamedTuple):
 
 
 class VideoReader(ReaderOperator[Stretches], DecodesVideo):
+    """Base of the readers of clips from video files."""
+
     devices = ("cpu", "gpu")
 
     filenames = option(LOCATIONS, None, "The videos.")

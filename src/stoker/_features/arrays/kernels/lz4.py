@@ -18,7 +18,7 @@ _SHORTEST_MATCH = 4
 
 @inline
 def _length(block: Span, at: int, length: int) -> tuple[int, int]:
-    """A length of 15 goes on in further bytes. Returns it, and the place after them."""
+    """Returns a length and the offset after it. A length of 15 goes on in further bytes."""
     more = 255 if length == 15 else 0
     while more == 255 and at < block.size:
         more = block[at]

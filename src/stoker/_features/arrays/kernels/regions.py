@@ -19,7 +19,7 @@ _HEAD = REGION.itemsize
 
 
 def read_start(row_address: int, operands: int, workspace: int) -> int:
-    """Gives the file's size, and as many of its first bytes as fit."""
+    """Writes the file's size, and as many of its first bytes as fit."""
     row = record(row_address, START)
     if row.action == SKIP:
         return DONE
@@ -52,7 +52,10 @@ def read_region(row_address: int, operands: int, workspace: int) -> int:
 
 @inline
 def _read_runs(descriptor: int, row: Record, axes: Span, target: Span, workspace: int) -> bool:
-    """A run is adjacent bytes. A block is runs that are so close that one call reads them all."""
+    """Reads the box into `target`, and returns whether that succeeded.
+
+    A run is adjacent bytes. A block is runs that are so close that one call reads them all.
+    """
     run, count = row.item_size, axes.size
     while count > 0 and axes[count - 1].stride == run:
         count -= 1

@@ -1,1 +1,1 @@
-"""Sound files, and the manifests that list them."""
+"""Sound files: finding the streams in them, and decoding those."""

@@ -1,11 +1,4 @@
-"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg.
-
-FLAC is lossless, so the two agree. All frames go to the decoder as one packet, since finding their
-boundaries first would cost more than is gained. At the first doubt the file is left to libsndfile,
-which then also says what is wrong with it.
-
-Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg.
-"""
+"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg."""
 
 import importlib
 import io
@@ -50,12 +43,17 @@ def _pyav() -> Any:
 
 @cache
 def _codec() -> Any:
-    """Finding it by name takes a search through all of FFmpeg's."""
+    """Returns the FLAC codec. It is cached, since a look-up searches all of FFmpeg's codecs."""
     return _pyav().Codec("flac", "r")
 
 
 def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
-    """Integers that span their type's range, as (time, channels), and their rate."""
+    """Returns integers that span their type's range, as (time, channels), and their rate.
+
+    FLAC is lossless, so FFmpeg agrees with libsndfile. All frames go to the decoder as one packet,
+    since finding their boundaries first would cost more than is gained. At the first doubt the
+    result is None, which leaves the file to libsndfile; that then also says what is wrong with it.
+    """
     if (av := _pyav()) is None or file[4:8] not in (b"\0\0\0\x22", b"\x80\0\0\x22"):
         return None
     facts = int.from_bytes(file[18:26])
@@ -82,7 +80,10 @@ def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
 
 
 def _most_samples(file: bytes) -> int:
-    """Whatever it states, since the decoder cannot be stopped. Each frame begins with a 255."""
+    """Returns an upper bound on the samples that the file decodes to, whatever it states.
+
+    The decoder cannot be stopped part of the way. Each frame begins with the byte 255.
+    """
     frames = int(np.count_nonzero(np.frombuffer(file, np.uint8) == 255))
     return frames * _MOST_CHANNELS * max(int.from_bytes(file[_LONGEST_BLOCK]), 1024)
 
@@ -138,7 +139,7 @@ def require_few(samples: int, limit: int) -> None:
 
 
 def _stated_seconds(container: str, stream: Any, start: bytes) -> float:
-    """Zero where FFmpeg would only guess."""
+    """Returns the duration that the container states; zero where FFmpeg would only guess."""
     if match := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
         hours, minutes, seconds = map(float, match.groups())
         begins = float((stream.start_time or 0) * stream.time_base)
@@ -169,7 +170,7 @@ def _decoded(
 
 
 class Excerpt(NamedTuple):
-    """In seconds. A duration of zero lasts to the end."""
+    """A part of a sound, in seconds. A duration of zero lasts to the end."""
 
     offset: float = 0.0
     duration: float = 0.0
@@ -189,7 +190,10 @@ class Sound(NamedTuple):
 
 
 def decode_location(location: str, excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
-    """As `decode`. A short remote file takes one request, and a long one is read only in part."""
+    """Decodes the file at a path or URL, as `decode` does.
+
+    A short remote file takes one request, and a long one is read only in part.
+    """
     if storage.is_url(location):
         start = storage.read_start(location, _HEADER_BYTES if excerpt.offset else _REQUEST_BYTES)
         file = storage.open_rest(location, start, _REQUEST_BYTES)
@@ -202,9 +206,10 @@ def decode_location(location: str, excerpt: Excerpt, integers: DType | None, lim
 
 
 def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int) -> Sound:
-    """Float32 from -1 to 1, or integers that span their type's range. `limit` counts all channels.
+    """Decodes an excerpt to float32 from -1 to 1, or to integers that span their type's range.
 
     If the file holds integers, they have the type `integers`; without one, whichever is cheapest.
+    `limit` is the most samples that are allowed, in all channels together.
     """
     size = file.seek(0, io.SEEK_END)
     if size == 0:
@@ -251,7 +256,7 @@ def _decode_stream(
 
 
 def _stretched(samples: Array, dtype: DType) -> Array:
-    """Integers over another type's range, exactly as libsndfile converts them."""
+    """Returns integers scaled to another type's range, exactly as libsndfile converts them."""
     bits = 8 * (dtype.itemsize - samples.itemsize)
     return samples.astype(dtype) << bits if bits > 0 else (samples >> -bits).astype(dtype)
 
@@ -259,7 +264,7 @@ def _stretched(samples: Array, dtype: DType) -> Array:
 def _by_libsndfile(
     file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
 ) -> Sound | None:
-    """None for a codec that it lacks, and for a stream that does not tell its length."""
+    """Decodes with libsndfile. Returns None if it lacks the codec, or the length is unknown."""
     soundfile = import_extra("soundfile", "audio", "decoding sound")
     try:
         opened = soundfile.SoundFile(file)

@@ -79,7 +79,10 @@ def _require(size: int, stated: int) -> None:
 
 
 def _of_flac(file: IO[bytes], size: int, head: bytes, seconds: float) -> list[SoundStream]:
-    """Only a search of every byte finds a join, which an excerpt of the first stream is spared."""
+    """Returns the streams of a FLAC file, which may be several files joined.
+
+    Only a search of every byte finds a join, so it is skipped if the first stream has `seconds`.
+    """
     facts = int.from_bytes(head[18:26])
     if seconds * (facts >> 44) <= facts & (1 << 36) - 1:
         return [SoundStream(file)]
@@ -95,7 +98,7 @@ def _of_mp3(data: bytes) -> list[SoundStream]:
 def _chunks(
     file: IO[bytes], place: int, size: int, form: str, alignment: int, counts_head: bool = False
 ) -> Iterator[_Chunk]:
-    """`form` is that of a chunk's name and size, for `struct`."""
+    """Yields the chunks from `offset` on. `head_format` unpacks a chunk's name and size."""
     head = struct.Struct(form)
     for _ in range(_MOST_CHUNKS):
         if place + head.size > size:
@@ -107,7 +110,7 @@ def _chunks(
 
 
 def _in_chunks(file: IO[bytes], size: int) -> list[SoundStream]:
-    """Of WAV and AIFF, of which `cat` may have joined several."""
+    """Returns the streams of a WAV or AIFF file, of which `cat` may have joined several."""
     found: list[SoundStream] = []
     start = 0
     while start < size:
@@ -146,7 +149,7 @@ def _first_in_chunks(file: IO[bytes], start: int, size: int) -> tuple[int, list[
 
 
 def _true_length(file: IO[bytes], data: _Chunk, end: int, outer_end: int, order: str) -> int:
-    """Returns the bytes of sound. The file ends at `end`, and its header says `outer_end`."""
+    """Returns the sound's size in bytes. The file ends at `end`; its header says `outer_end`."""
     room, is_whole = end - data.start, outer_end in (end, end + 8)
     if data.size > room:  # some programs count the header
         if not (_is_left_open(data.size) or (is_whole and data.size <= end)):
@@ -165,7 +168,7 @@ def _true_length(file: IO[bytes], data: _Chunk, end: int, outer_end: int, order:
 
 
 def _is_chunk(file: IO[bytes], place: int, end: int, order: str) -> bool:
-    """Whether one begins there or, since programs differ in how they pad, a few bytes on."""
+    """Whether a chunk begins at `offset` or, since programs pad differently, a few bytes on."""
     ahead = _read(file, place, 16)
     return bool(_LATE_CHUNK.search(ahead, 0, 7)) or any(
         _CHUNK_NAME.match(ahead, at)
@@ -201,7 +204,7 @@ def _surplus(count: int) -> ValueError:
 
 
 def _with_long_sizes(file: IO[bytes], size: int) -> SoundStream:
-    """Fills in those of an RF64 that was written to a pipe, which would pass for empty."""
+    """Fills in the sizes of an RF64 that was written to a pipe, which would pass for empty."""
     data, mended = _named(b"data", _chunks(file, 12, size, "<4sI", 2)), _read(file, 0, size)
     sizes = struct.pack("<2Q", size - 8, size - data.start)
     return SoundStream(io.BytesIO(mended[:20] + sizes + mended[36:]))
@@ -213,7 +216,7 @@ def _is_left_open(size: int) -> bool:
 
 
 def _by_stated_sizes(file: IO[bytes], size: int, head: bytes) -> list[SoundStream]:
-    """Of any other kind of file, of which `cat` may have joined several."""
+    """Returns the streams of any other kind of file, of which `cat` may have joined several."""
     if (end := _first_end(file, size, head)) == size:
         return [SoundStream(file)]
     data = np.frombuffer(_read(file, 0, size), np.uint8)

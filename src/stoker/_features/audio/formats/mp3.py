@@ -23,7 +23,7 @@ _SURE_FRAMES = 3  # in a row; fewer may be chance
 
 @cache
 def _frame_sizes() -> dict[bytes, int]:
-    """By the first three bytes of a frame."""
+    """Returns each frame's size, by the first three bytes of its header."""
     sizes = {}
     for second in range(0xE0, 0x100):
         version, layer = second >> 3 & 3, 4 - (second >> 1 & 3)
@@ -84,7 +84,8 @@ def _has_summary(data: bytes, place: int) -> bool:
 
 
 def _is_tag(data: bytes, start: int, end: int) -> bool:
-    """An APE tag may have only a footer, which an ID3 tag of 128 bytes may follow."""
+    """Whether a tag lies in the range. An APE tag may have only a footer, and then an ID3 tag."""
+    # The footer takes 32 bytes, and that ID3 tag 128.
     return bool(_TAG.match(data, start)) or b"APETAGEX" in data[max(end - 160, start) : end]
 
 

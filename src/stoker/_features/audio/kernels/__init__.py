@@ -51,7 +51,7 @@ TRANSFORM_FRAMES_KERNEL = declare(
 
 
 def radix_for(rest: int) -> int:
-    """Of the next pass, given the product of all that remain."""
+    """Returns the radix of the next pass, given the product of all radices that remain."""
     if rest % 4 == 0:
         return 4
     factor = 2

@@ -13,7 +13,7 @@ _HEAD_SIZE, _BAND_SIZE = PROJECTION.itemsize, BAND.itemsize
 
 @inline
 def _band(row: int, head: Record, line: int) -> tuple[int, Span]:
-    """For a line of the output: the first line of the input that counts, and the weights."""
+    """Returns the first input line that an output line depends on, and the weights."""
     outer = quotient(line, head.outputs)
     band = span(row + _HEAD_SIZE, head.outputs, BAND)[line - outer * head.outputs]
     weights = span(row + _HEAD_SIZE + head.outputs * _BAND_SIZE, head.weight_count, np.float32)

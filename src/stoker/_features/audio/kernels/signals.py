@@ -1,9 +1,8 @@
 """Resampling by a windowed sinc, and finding where a signal is not silent.
 
-Resampling by a windowed sinc. The signal is zero beyond its ends.
-
-The filter is tabulated at PHASES offsets between two samples, and interpolated between those. Taps
-are added up in eight lanes, and then across them, so that a vector gives the plain result.
+For resampling, the signal is zero beyond its ends. The filter is tabulated at PHASES offsets
+between two samples, and interpolated between those. Taps are added up in eight lanes, and then
+across them, so that the vectorised version equals the reference.
 """
 
 import numpy as np
@@ -135,7 +134,7 @@ def resample_signal(row: int, operands: int, workspace: int) -> int:
 def _filter_block(
     head: Record, weights: Span, line: Span, block: Span, first: int, count: int, taps: int
 ) -> None:
-    """Leaves the results at the start of `block`."""
+    """Computes `count` outputs from `first` on, into the start of `block`."""
     rises, places = part(block, _BLOCK, _BLOCK), view(part(block, 2 * _BLOCK, _BLOCK), np.int32)
     step, start = head.step, int(first * head.step)
     numbers = simd.load(_four(), 0, 4) + np.float64(first)
@@ -172,7 +171,10 @@ def _lanes(weights: Span, line: Span, place: int, rise: Real, taps: int) -> Vect
 
 @inline
 def _change(signal: Span, index: int, window: int) -> float:
-    """Squares of float32 are exact in float64, so a running sum of these hardly drifts."""
+    """Returns the change in a sliding window's energy when it moves on to `index`.
+
+    Squares of float32 are exact in float64, so a running sum of the changes hardly drifts.
+    """
     entering = np.float64(signal[index])
     leaving = np.float64(signal[index - window]) if index >= window else 0.0
     return entering * entering - leaving * leaving
@@ -180,7 +182,7 @@ def _change(signal: Span, index: int, window: int) -> float:
 
 @routine
 def bound_sound(row: int, operands: int, first: int, stride: int) -> None:
-    """Writes the start and the length."""
+    """Writes the start and the length of the part that is not silent."""
     if first != 0:
         return
     head, signal = record(row, SILENCE), view(operand_bytes(operands, 1), np.float32)

@@ -43,7 +43,7 @@ def _window(head: Record) -> Span:
 
 @inline
 def _framed(head: Record, signal: Span, frame: int, number: int) -> Real:
-    """One of the reals that make up a frame's points."""
+    """Returns one of the reals that make up a frame's points, with the window applied."""
     if head.points == head.size:
         number = head.size if number & 1 else number >> 1
     if number >= head.window_length:
@@ -55,7 +55,7 @@ def _framed(head: Record, signal: Span, frame: int, number: int) -> Real:
 
 @inline
 def _turned(real: Lanes, imaginary: Lanes, x: Lanes, y: Lanes, turns: Span, turn: int) -> Lanes:
-    """Adds the point (x, y), turned, to the first."""
+    """Returns (real, imaginary) plus the point (x, y) times a twiddle factor."""
     cosine, sine = turns[2 * turn], turns[2 * turn + 1]
     real = multiply_add(x, cosine, multiply_add(y, -sine, real))
     return real, multiply_add(x, sine, multiply_add(y, cosine, imaginary))
@@ -184,7 +184,7 @@ def transform_frames(row: int, operands: int, workspace: int) -> int:
 
 @inline
 def _store_magnitudes(head: Record, points: Span, target: Span) -> None:
-    """Of whole vectors. What does not change from bin to bin stays in registers."""
+    """Stores the magnitudes of eight frames, keeping in registers what all bins share."""
     count, frames, turns, is_squared = head.points, head.frames, _turns(head), head.is_squared
     half, zero = np.float32(0.5), simd.splat(0, np.float32, 8)
     for number in range(count // 2 + 1):

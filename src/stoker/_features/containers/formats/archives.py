@@ -1,7 +1,4 @@
-"""Gets an archive's index: from the cache, from an index file, or by scanning it.
-
-Gets an archive's index: from the cache, from an index file, or by scanning it.
-"""
+"""Gets an archive's index: from the cache, from an index file, or by scanning it."""
 
 import os
 import reprlib
@@ -26,7 +23,7 @@ _PROBING_BUFFER = 4096
 
 
 def numbered_lines(location: str) -> Iterator[tuple[int, str]]:
-    """Those that are not blank."""
+    """Yields each line that is not blank, after its line number."""
     lines = enumerate(lines_of(location), 1)
     return ((number, as_file_name(line)) for number, line in lines if line.strip())
 
@@ -65,7 +62,7 @@ class Scattered(ValueError):
 
 
 class Format(NamedTuple):
-    """`scan` gets the open archive and its size, and raises ValueError if it is broken."""
+    """A format of archives. `scan` gets the open file and its size; ValueError means broken."""
 
     kind: str  # names the arrays in the cache; raise its number whenever they change
     title: str
@@ -75,13 +72,15 @@ class Format(NamedTuple):
 
 
 class IndexFile(NamedTuple):
+    """An index file that the user gave, and the function that parses it."""
+
     location: str
     read: Callable[[BinaryIO, int, str], Arrays]
     variant: str = ""  # anything else that the result depends on
 
 
 class Archive(NamedTuple):
-    """`location` is where to read the records. For a compressed or sparse one, a local copy."""
+    """An indexed archive. If it is compressed or sparse, `location` is that of a local copy."""
 
     location: str
     status: storage.Status
@@ -97,7 +96,10 @@ def statuses(locations: Sequence[str]) -> list[storage.Status]:
 def open_archives(
     form: Format, locations: Sequence[str], indexes: Sequence[IndexFile] = ()
 ) -> list[Archive]:
-    """There is an index file for each archive, or none at all. Locations are absolute."""
+    """Returns the archives with their indexes.
+
+    Locations are absolute. There is an index file for each archive, or none at all.
+    """
     involved = list(dict.fromkeys([*locations, *(index.location for index in indexes)]))
     known = dict(zip(involved, statuses(involved), strict=True))
     entries = []
@@ -159,7 +161,7 @@ def opened(
     report: Report,
     is_probed: bool = False,
 ) -> Iterator[tuple[Format, BinaryIO, int]]:
-    """An archive's format, its plain contents and their size. A ValueError gains its name."""
+    """Yields an archive's format, unpacked contents and their size. A ValueError gains its name."""
 
     def examined(plain: str, status: storage.Status) -> tuple[bytes, Format | None]:
         head = storage.read_range(plain, 0, min(_HEAD_SIZE, status.size), status).tobytes()
@@ -184,7 +186,7 @@ def read_at(file: BinaryIO, start: int, size: int) -> bytes:
 
 
 def reporting(report: Report, size: int) -> Callable[[int], None]:
-    """Takes a place in a file of that size for each record, and passes a few of them on."""
+    """Returns a function that takes each record's offset, and reports progress once a megabyte."""
     last = -size
 
     def note(place: int) -> None:

@@ -37,7 +37,7 @@ _origins: dict[str, tuple[str, storage.Status, Unpack]] = {}  # of the copies in
 
 
 def _codec(head: bytes) -> tuple[Callable[[], Any], type[Exception]] | None:
-    """What makes a decompressor, and what that raises."""
+    """Returns a factory of decompressors and the error that they raise; None if not compressed."""
     is_zlib = len(head) > 1 and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
     if _ZSTANDARD.match(head):
         zstd = import_extra(_ZSTANDARD_MODULE, "zstd", "reading Zstandard")
@@ -57,7 +57,7 @@ def is_compressed(head: bytes) -> bool:
 
 
 def decompressed(source: BinaryIO, size: int, report: Report) -> Iterator[bytes]:
-    """Chunks of bounded size, from all streams: parallel compressors write one after another."""
+    """Yields chunks of bounded size from every stream, since parallel compressors write several."""
     data = source.read(_CHUNK)
     if (codec := _codec(data)) is None:
         raise ValueError("it has changed since it was opened")
@@ -82,7 +82,7 @@ def decompressed(source: BinaryIO, size: int, report: Report) -> Iterator[bytes]
 def plain_copy(
     location: str, status: storage.Status, unpack: Unpack, report: Report
 ) -> tuple[str, storage.Status]:
-    """Its path and status. Copies of the archive's earlier versions are removed."""
+    """Returns the path and status of an unpacked copy. Copies of earlier versions are removed."""
     folder = index_cache.cache_folder()
     if folder is None:
         raise OSError(
@@ -136,7 +136,7 @@ def _write(chunks: Iterator[bytes], target: BinaryIO, packed_size: int, folder: 
 
 
 def _remove_leftovers(copy: Path, name: str) -> None:
-    """Older copies, and the halves that processes have left when they were killed."""
+    """Removes older copies, and the partial ones that killed processes have left."""
     for path in set(copy.parent.glob(f"{name}.*.data")) - {copy}:
         path.unlink(missing_ok=True)
     for path in copy.parent.glob(".*.data.*"):

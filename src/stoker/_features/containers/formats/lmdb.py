@@ -37,7 +37,7 @@ def _is_lmdb(head: bytes) -> bool:
 
 
 def _newest_tree(file: BinaryIO) -> _Tree:
-    """Each of the first two pages describes a version of the tree."""
+    """Returns the newer of the two versions of the tree, which the first two pages describe."""
     at = read_at(file, 0, 32).index(_MAGIC)
     first = _Tree(*_META.unpack(read_at(file, at, _META.size)))
     if _PAGE_HEADS.get(first.version) != at:
@@ -58,7 +58,7 @@ def _entries(
         raise ValueError(f"it is cut short before page {number}")
     page, is_old = read_at(file, first, tree.page_size), tree.version == 1
     kind, lower = struct.unpack_from("<HH", page, head - 6)
-    base = 0 if is_old else head  # what places in a page are counted from
+    base = 0 if is_old else head  # what offsets in a page are counted from
     count = (base + lower - head) // 2
     is_itself = int.from_bytes(page[:8], "little") == number
     if not is_itself or kind & 7 not in (_BRANCH, _LEAF) or count < 1 or depth > _DEEPEST:

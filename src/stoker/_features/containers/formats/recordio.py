@@ -1,4 +1,4 @@
-"""MXNet's RecordIO. `_kernels.containers.recordio` describes a record."""
+"""MXNet's RecordIO. `containers/kernels/protobuf.py` describes a record."""
 
 from array import array
 from collections.abc import Iterator
@@ -43,9 +43,9 @@ def _scan(file: BinaryIO, size: int, report: Report) -> Arrays:
 
 
 def read_index(before: int, after: int, file: BinaryIO, size: int, location: str) -> Arrays:
-    """One index may count through several files, with that many bytes before and after this one.
+    """Reads an index file. Records are in the order of the file, whatever that of the lines.
 
-    Records are taken in the order of the file, whatever the order of the lines.
+    One index may count through several files, with `before` and `after` bytes around this one.
     """
     numbers, _, offsets = read_pairs(location, "a record's key and offset", size == 0)
     fits = (offsets >= 0) & (offsets < before + size + after)

@@ -69,7 +69,7 @@ def is_long_name(file: BinaryIO, start: int) -> bool:
 
 
 def members(file: BinaryIO, archive_size: int, report: Report) -> Iterator[Member]:
-    """Regular files, and hard links to them. Archives that were joined are read through."""
+    """Yields regular files, and hard links to them. Archives that were joined are read through."""
     for member in _stored_members(file, archive_size, report):
         if member.sparse_header >= 0:
             raise Scattered(f"{member.name} is stored sparse, which an index file cannot describe")
@@ -82,7 +82,7 @@ def members_between(file: BinaryIO, archive_size: int, start: int, end: int) -> 
 
 
 def without_holes(file: BinaryIO, archive_size: int, report: Report) -> Iterator[bytes]:
-    """An archive of the same members, each in one piece."""
+    """Yields the bytes of an archive with the same members, each in one piece."""
     for name, start, size, sparse_header in _stored_members(file, archive_size, report):
         header, source = tarfile.TarInfo(name), file
         try:
@@ -105,7 +105,7 @@ def without_holes(file: BinaryIO, archive_size: int, report: Report) -> Iterator
 
 
 def _check_pieces(stored: tarfile.TarInfo, end: int) -> None:
-    """`tarfile` would read on into the next member."""
+    """Refuses a sparse member whose pieces do not fit, since `tarfile` would read past it."""
     pieces = [piece for piece in cast(Any, stored.sparse) or () if piece[1]]
     edges = [0, *(edge for at, size in pieces for edge in (at, at + size)), stored.size]
     stated_end = stored.offset_data + sum(size for _, size in pieces)
@@ -169,7 +169,7 @@ def _name(header: bytes) -> bytes:
 
 
 def _pax(text: bytes, start: int) -> dict[bytes, bytes]:
-    """Each field is "length key=value" and a newline. The length counts all of that."""
+    """Parses a pax header. A field is "length key=value" and a newline; the length counts all."""
     fields, at = {}, 0
     while at < len(text) and text[at] != 0:
         digits = text[at : at + 20].partition(b" ")[0]

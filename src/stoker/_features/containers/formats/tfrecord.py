@@ -1,8 +1,6 @@
 """TFRecord files, and the features of the `tf.train.Example`s in them.
 
-What is wanted of a `tf.train.Example`. Features are plain data, so graphs can be serialised.
-
-TFRecord: records one after another, each framed by its length and two checksums.
+A file is records one after another, each framed by its length and two checksums.
 """
 
 import numbers
@@ -36,7 +34,10 @@ _ONES = 0xFFFFFFFF
 
 
 class Feature(NamedTuple):
-    """Made by `FixedLenFeature` or `VarLenFeature`."""
+    """A feature to read from each record, as `FixedLenFeature` or `VarLenFeature` makes it.
+
+    It is plain data, so that graphs can be serialised.
+    """
 
     is_fixed: bool
     shape: tuple[int, ...]
@@ -45,7 +46,7 @@ class Feature(NamedTuple):
 
 
 def feature(is_fixed: bool, shape: Iterable[int], dtype: int, default: Any) -> Feature:
-    """A default of bytes is kept as text, with escapes for what is not UTF-8."""
+    """Returns a checked Feature. A default of bytes is kept as text, with escapes if not UTF-8."""
     extents = tuple(map(operator.index, shape))
     if dtype not in (INT64, STRING, FLOAT32):
         raise ValueError(f"a feature's type must be tfrecord.int64, float32 or string; got {dtype}")
@@ -103,7 +104,7 @@ def _crc_table() -> list[int]:
 
 
 def checksum(data: bytes) -> bytes:
-    """For a few bytes. The workers check the records themselves."""
+    """Returns the masked CRC-32C of a few bytes. It is slow; kernels check whole records."""
     table, crc = _crc_table(), _ONES
     for byte in data:
         crc = table[(crc ^ byte) & 255] ^ crc >> 8

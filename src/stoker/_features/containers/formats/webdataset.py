@@ -1,6 +1,6 @@
 """WebDataset: a tar archive in which the files with one stem form a sample.
 
-The index has an entry for each component: its `starts`, `sizes`, `codes` (a place among the
+The index has an entry for each component: its `starts`, `sizes`, `codes` (an index into the
 `extensions`) and whether it `opens` a sample. Each sample has one of the `stems`.
 """
 
@@ -47,12 +47,12 @@ class _Component(NamedTuple):
 
     @property
     def is_data(self) -> bool:
-        """Unlike hidden files, and those without an extension, such as README."""
+        """Whether it belongs to a sample, unlike hidden files and those without an extension."""
         return not self.name or self.name.rpartition("/")[2].find(".") > 0
 
 
 def _runs(members: Iterable[tar.Member]) -> Iterator[list[_Component]]:
-    """Yields the neighbours with one stem. A file without an extension has its name for one."""
+    """Yields the neighbours with one stem. A file without an extension has its name as one."""
     components = (
         _Component(leaf.split(".", 1)[-1], start, size, name)
         for name, start, size, _ in members
@@ -63,7 +63,7 @@ def _runs(members: Iterable[tar.Member]) -> Iterator[list[_Component]]:
 
 
 def _arrays(runs: Iterable[list[_Component]]) -> Arrays:
-    """Joins the runs with one stem, since an archive need not be sorted."""
+    """Returns the index. Runs with one stem are joined, since an archive need not be sorted."""
     columns, stems = array("q"), list[str]()
     codes: dict[str, int] = {}
     samples: dict[str, int] = {}
@@ -129,7 +129,10 @@ def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
 
 
 def _refuse_unlisted(file: BinaryIO, size: int, location: str, starts: Array, sizes: Array) -> None:
-    """Looks after the last member and in the widest gaps, since a scan would fetch everything."""
+    """Refuses an index that leaves out a member.
+
+    It looks only after the last member and in the widest gaps, since a scan would fetch everything.
+    """
     starts, places = np.unique(starts, return_index=True)
     ends = np.r_[0, starts + sizes[places] + -sizes[places] % tar.BLOCK]
     headers = np.r_[starts - tar.BLOCK, size]
@@ -149,7 +152,7 @@ def _refuse_unlisted(file: BinaryIO, size: int, location: str, starts: Array, si
 def _past_long_names(
     file: BinaryIO, samples: Iterable[list[_Component]]
 ) -> Iterator[list[_Component]]:
-    """Where GNU's tar has stored a long name apart, `wds2idx` gives the offset of that name."""
+    """Corrects the offsets of members with GNU long names, where `wds2idx` gives the name's."""
     is_affected = None
     for sample in samples:
         for place, item in enumerate(sample):

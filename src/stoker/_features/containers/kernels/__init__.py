@@ -3,7 +3,7 @@
 from stoker._core.kernel import declare, record_type
 
 # `name` is the address of an absolute path. If it is zero, the bytes are at `memory` already.
-# `describe` is that of `fstat` or zero, and `time_word` is where its result has `modified`.
+# `describe` is the address of `fstat` or zero; `time_word` is where its result has `modified`.
 # Unless `header` is zero, a tar header begins that many bytes earlier, and must state the size.
 READ_RANGE = record_type(
     "name", "file_size", "modified", "describe", "time_word", "offset", "memory", "header"
@@ -31,7 +31,7 @@ FIELD = record_type("item", "number", "wire")
 # A parser gives a FOUND for each query. The range is that of the first string, or of the message
 # that has the numbers. `first` has the bits of the first number.
 FOUND = record_type("kind", "start", "size", "count", "first")
-# One that declines a record leaves one of these in the first `kind`.
+# A parser that declines a record leaves one of these in the first `kind`.
 BAD_LENGTH, BAD_CHECKSUM, BAD_PROTOBUF, BAD_MAGIC, BAD_LABELS = range(1, 6)
 
 # Numbers to take from a message. If there are none, the output is filled with the bits `fill`.

@@ -1,10 +1,11 @@
 """Finds fields in protocol buffers, and the payload of a RecordIO record.
 
-Walks protocol buffers. A place is an index in the record, and DAMAGED lies beyond every end.
+Offsets count from the start of the record, and the offset DAMAGED lies beyond every end.
 
-A record is one or more parts, each the magic number, a word with its role and size, and its bytes,
-padded to a word. The writer cuts a record wherever it contains the magic number, and drops that.
-The joined bytes are a count of labels, one label, two identifiers, further labels and the payload.
+A RecordIO record is one or more parts, each the magic number, a word with its role and size, and
+its bytes, padded to a word. The writer cuts a record wherever it contains the magic number, and
+drops that. The joined bytes are a count of labels, one label, two identifiers, further labels and
+the payload.
 """
 
 import numpy as np
@@ -46,7 +47,7 @@ def little_endian(data: Span, at: int, size: int) -> int:
 
 @routine
 def _number(data: Span, at: int, end: int, wire: int) -> tuple[int, int]:
-    """A number's bits, and the place after it."""
+    """A number's bits, and the offset after it."""
     if wire == VARINT:
         value = 0
         for index in range(min(end - at, 10)):
@@ -106,7 +107,7 @@ def tally(data: Span, at: int, end: int, number: int, wire: int, found: Record) 
 
 
 def find_fields(row_address: int, operands: int, workspace: int) -> int:
-    """A FOUND for each FIELD, whose `kind` says whether the record has that item."""
+    """Writes a FOUND for each FIELD, whose `kind` says whether the record has that item."""
     row, data = record(row_address, SEARCH), operand_bytes(operands, 1)
     fields, results = span(row.queries, row.count, FIELD), view(operand_bytes(operands, 0), FOUND)
     for index in range(fields.size):
@@ -134,7 +135,7 @@ def _put(target: Span, index: int, item_size: int, bits: int) -> None:
 
 
 def unpack_numbers(row_address: int, operands: int, workspace: int) -> int:
-    """For a message that `tally` has accepted. Zeros follow a list that is short."""
+    """Unpacks the numbers of a message that `tally` has accepted. Zeros follow a short list."""
     row, target = record(row_address, UNPACK), operand_bytes(operands, 0)
     data = part(operand_bytes(operands, 1), row.start, row.size)
     room, count, at = target.size // row.item_size, 0, 0
@@ -151,7 +152,7 @@ def unpack_numbers(row_address: int, operands: int, workspace: int) -> int:
 
 @inline
 def _join_parts(data: Span) -> int:
-    """Joins them in place, after the first head. Returns their end, or a fault, negated."""
+    """Joins a record's parts in place, after the first head. Returns their end, or -fault."""
     at, end = 0, _PART_HEAD
     while at + _PART_HEAD <= data.size:
         word = little_endian(data, at + 4, 4)
@@ -172,7 +173,7 @@ def _join_parts(data: Span) -> int:
 
 
 def find_payload(row_address: int, operands: int, workspace: int) -> int:
-    """Changes its input, which nothing else may use."""
+    """Finds a RecordIO record's payload and labels. It changes its input, so none may share that."""
     data, results = operand_bytes(operands, 1), view(operand_bytes(operands, 0), FOUND)
     payload, labels = results[0], results[1]
     clear(payload)

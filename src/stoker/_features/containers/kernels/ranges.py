@@ -59,7 +59,7 @@ def _header_agrees(descriptor: int, row: Record, size: int) -> bool:
 
 @inline
 def _states(field: Span, size: int) -> bool:
-    """In the usual way: octal digits, and then a NUL or a space."""
+    """Whether a tar header's field states `size` as octal digits and then a NUL or a space."""
     for index in range(field.size - 2, -1, -1):
         if field[index] != _ZERO + (size & 7):
             return False

@@ -65,7 +65,7 @@ def _after_zeros(sums: Array, count: int) -> Array:
 
 
 def _stretch_table() -> Array:
-    """For each byte of a sum, what becomes of it over a stretch of zeros. That is linear."""
+    """Returns what a stretch of zeros makes of each byte of a CRC. The effect is linear."""
     of_bits = _after_zeros(1 << np.arange(32), 8 * _STRETCH).reshape(4, 1, 8)
     return np.bitwise_xor.reduce(of_bits * (np.arange(256)[:, None] >> np.arange(8) & 1), axis=2)
 

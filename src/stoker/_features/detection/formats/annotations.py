@@ -30,7 +30,10 @@ _MOST_NAMED_CLASSES = 1 << 20
 
 @dataclass(frozen=True)
 class Annotations:
-    """Each `Ragged` has a list for each image, but `runs`. What was not asked for is None."""
+    """A data set's chosen images and objects, as flat arrays.
+
+    Each `Ragged` but `runs` has a list for each image. What was not asked for is None.
+    """
 
     names: PathTable
     boxes: Ragged  # float32, 4 for each object
@@ -64,7 +67,7 @@ class Annotations:
 
     @property
     def aspect_ratios(self) -> Array | None:
-        """Width over height; not a number where the annotations state no size."""
+        """Each image's width over height; NaN where the annotations state no size."""
         sizes = self.sizes if self.stated_sizes is None else self.stated_sizes
         return None if sizes is None else sizes[:, 1] / np.where(sizes[:, 0], sizes[:, 0], np.nan)
 
@@ -81,6 +84,8 @@ class Parts:
 
 @dataclass(frozen=True)
 class CocoOptions:
+    """Which images and objects to keep, and in what units."""
+
     images: Sequence[str] | None
     size_threshold: float
     keeps_crowds: bool
@@ -107,7 +112,7 @@ def read_annotations(path: str, parts: Parts, choices: CocoOptions) -> Annotatio
     sizes = _sizes(images, chosen) if choices.is_relative or parts.pixels else None
 
     def scaled(points: Ragged, columns: int) -> Ragged:
-        """Takes the first columns, which are x and y in turn, to shares of the image."""
+        """Makes the first columns, which are x and y in turn, relative to the image, if wanted."""
         if choices.is_relative and sizes is not None:
             extents = np.tile(sizes[:, ::-1].astype(np.float32), columns // 2)[points.owners]
             np.moveaxis(points.items, 0, -2)[..., :columns] /= extents
@@ -205,7 +210,10 @@ def _sizes(images: Section, chosen: Array) -> Array:
 
 
 def _stated_sizes(images: Section, chosen: Array) -> Array:
-    """Boxes in pixels need no size, so some tools write none, or a placeholder such as 0 or -1."""
+    """Returns each image's height and width, with zero for any that is missing or invalid.
+
+    Boxes in pixels need no size, so some tools write none, or a placeholder such as 0 or -1.
+    """
 
     def extent(value: Any) -> int:
         with suppress(TypeError, ValueError, OverflowError):
@@ -252,7 +260,7 @@ def _labels(
 
 
 def _keypoints(notes: Section, path: str) -> Array:
-    """Objects with fewer points than the most get the rest as not labelled."""
+    """Returns each annotation's key points, padded to one count with points that are unlabelled."""
 
     def points(value: Any) -> Array:
         return finite(value or []).reshape(-1, 3)

@@ -1,6 +1,6 @@
 """Parses COCO's JSON, its polygons and its runs, in whichever JSON type a tool has written them.
 
-Objects' masks: polygons, or lengths of runs down the image's columns.
+An object's mask is polygons, or the lengths of runs down the image's columns.
 """
 
 import gc
@@ -31,7 +31,7 @@ _RUNS = 'a run-length mask whose "counts" add up to its "size"'
 
 @contextmanager
 def _without_collections() -> Iterator[None]:
-    """JSON has no cycles, and looking for them among its objects doubles the time of parsing."""
+    """Pauses garbage collection, which doubles the time of parsing and finds no cycles in JSON."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -66,7 +66,7 @@ def parse(contents: bytes, path: str, with_polygons: bool) -> dict[str, Any]:
 
 
 def _with_packed_polygons(entry: dict[str, Any]) -> dict[str, Any]:
-    """As Python's floats, all of COCO's vertices would take gigabytes."""
+    """Packs an entry's polygons as float32. As Python's floats, COCO's would take gigabytes."""
     if type(polygons := entry.get("segmentation")) is list:
         with suppress(TypeError, OverflowError):
             if all(type(polygon) is list for polygon in polygons):
@@ -96,7 +96,7 @@ class Section:
     def converted(
         self, key: str, convert: Callable[[Any], T], rule: str, places: Sequence[int] | None = None
     ) -> list[T]:
-        """`rule` says what `convert` takes."""
+        """Returns each entry's `key` after `convert`. For errors, `rule` says what that takes."""
         results, entries = [], self.entries
         for place in range(len(entries)) if places is None else places:
             try:
@@ -108,7 +108,7 @@ class Section:
         return results
 
     def ids(self, key: str) -> list[Any]:
-        """7, 7.0 and "7" are one id."""
+        """Returns each entry's `key` as an id. 7, 7.0 and "7" are one id."""
         values = self.column(key)
         is_plain = set(map(type, values)) <= {int}
         return values if is_plain else self.converted(key, _id, "a whole number or a string")
@@ -230,9 +230,10 @@ def _runs(value: dict[str, Any]) -> tuple[list[int], Array]:
 
 
 def _unpacked(text: str) -> Array:
-    """A character has five bits of a signed number, low ones first, and a sixth if more follow.
+    """Returns the run lengths in COCO's compressed string.
 
-    From the fourth on, a number is the difference from the length two before it.
+    A character has five bits of a signed number, low ones first, and a sixth if more follow. From
+    the fourth on, a number is the difference from the length two before it.
     """
     codes = np.frombuffer(text.encode("ascii"), np.uint8).astype(np.int64) - ord("0")
     if not len(codes) or codes.min() < 0 or codes.max() > 63 or codes[-1] & 32:

@@ -86,7 +86,7 @@ def _counted(items: Array) -> bytes:
 
 
 def _masks(runs: Ragged, sizes: Array) -> bytes:
-    """Each is its height, width and number of runs in 64 bits, and then the runs."""
+    """Serialises masks: each one's height, width and number of runs in 64 bits, then the runs."""
     heads = np.column_stack([sizes, runs.counts]).astype(np.int64).view(np.uint32)
     words = np.insert(runs.items, runs.bounds[:-1].repeat(heads.shape[1]), heads.ravel())
     return np.uint32(len(runs)).tobytes() + words.tobytes()
@@ -145,6 +145,8 @@ def _seems_relative(coordinates: Array) -> bool:
 
 
 class _Files:
+    """Reads and checks the files in a folder of preprocessed annotations."""
+
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self.saved_with = "save_preprocessed_annotations"

@@ -45,7 +45,7 @@ def _box(boxes: Span, number: int) -> Box:
 
 @inline
 def _anchor(anchors: Span, index: int, like: Lanes) -> Box:
-    """As many anchors as `like` has lanes."""
+    """Loads as many anchors as `like` has lanes."""
     count = quotient(anchors.size, 5)
     return (
         lanes.fetch(anchors, index, like),
@@ -113,7 +113,7 @@ def _match_one_by_one(row: int, operands: int, workspace: int) -> int:
 
 
 def match_anchors(row: int, operands: int, workspace: int) -> int:
-    """Numbers of boxes and anchors are kept as float32, to share lanes with the overlaps."""
+    """Writes each anchor's box. Indices are kept as float32, to share lanes with the overlaps."""
     matches, boxes, anchors = _integers(operands, 0), _reals(operands, 1), _reals(operands, 2)
     count, box_count = matches.size, quotient(boxes.size, 4)
     if count < 8 or max(count, box_count) > 2**24:
@@ -175,7 +175,7 @@ def _encode(head: Record, target: Span, box: Box, anchor: Span) -> None:
 
 @routine
 def encode_each_box(row: int, operands: int, first: int, stride: int) -> None:
-    """Takes the matches, the boxes, and the anchors as (x, y, width, height) about the centre."""
+    """Encodes each anchor's box. The inputs are matches, boxes and centred anchors (x, y, w, h)."""
     head, target, matches = record(row, MATCHING), _reals(operands, 0), _integers(operands, 1)
     boxes, anchors = _reals(operands, 2), _reals(operands, 3)
     for index in range(first, matches.size, stride):

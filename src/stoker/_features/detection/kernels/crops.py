@@ -23,7 +23,7 @@ _RATIO_SLACK = 1 + 1e-6
 
 
 def search_crops(search_address: int, samples_address: int, unused: int) -> int:
-    """Not a step: it is called once for a batch, while planning."""
+    """Searches for every sample's window. It is not a step, but is called once while planning."""
     search = record(search_address, CROP_SEARCH)
     samples = span(samples_address, search.samples, CROP_SAMPLE)
     for number in range(search.samples):
@@ -38,7 +38,7 @@ def search_crops(search_address: int, samples_address: int, unused: int) -> int:
 
 @inline
 def _search(search: Record, sample: Record, window: Span) -> int:
-    """A window is three starts and then three extents."""
+    """Fills `window`, three starts and then three extents, and returns the outcome."""
     thresholds = span(search.thresholds, search.threshold_count, np.float64)
     trial, best = view(stack_bytes(48), np.float64), -1.0
     for axis in range(3):
@@ -65,7 +65,7 @@ def _search(search: Record, sample: Record, window: Span) -> int:
 
 @inline
 def _draw(search: Record, sample: Record, window: Span, first: int) -> bool:
-    """Whether the window has an allowed shape."""
+    """Draws a window, and returns whether its shape is allowed."""
     ndim, extents = search.ndim, part(window, 3, 3)
     shape = span(address_of(sample) + _SHAPE_AT, 3, np.float64)
     if not search.is_fixed:

@@ -92,7 +92,7 @@ def _fine(coordinate: float) -> int:
 
 @inline
 def _pixel(fine: int, extent: int) -> int:
-    """The first pixel whose middle is not before that place on the fine grid."""
+    """The first pixel whose middle is not before that position on the fine grid."""
     return min(max((fine + _MIDDLE) // _FINENESS, 0), extent)
 
 

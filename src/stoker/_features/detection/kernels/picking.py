@@ -1,9 +1,8 @@
 """Picks a random foreground pixel of a mask, or one of its objects.
 
-Picks one of a mask's objects: the sets of pixels with one label that are joined by faces.
-
-The mask is cut into runs along its innermost long axis. Runs that touch are joined in a forest
-whose roots are the earliest runs.
+An object is a set of pixels with one label that are joined by faces. To find the objects, the mask
+is cut into runs along its innermost long axis. Runs that touch are joined in a forest whose roots
+are the earliest runs.
 """
 
 import math
@@ -20,7 +19,7 @@ from stoker._jit.records import DONE, FLOAT32, INT16, INT32, OUT_OF_MEMORY, UINT
 from stoker._jit.simd import gathers
 from stoker._jit.system import operand_bytes, reserve
 
-# They have the pixels' type, so that counting is vectorised in narrow lanes.
+# The foreground's least and greatest value, in the pixels' type so that counting uses narrow lanes.
 Limits = tuple[Any, Any]
 
 _GUESSES = 128
@@ -143,7 +142,7 @@ def _count_changes(mask: Span) -> int:
 
 @routine
 def _list_runs(runs: Span, firsts: Span, mask: Span, length: int, background: int) -> None:
-    """`firsts` gets each row's first run, and then their total."""
+    """Lists the runs that are not background. `firsts` gets each row's first, then their total."""
     count = 0
     for row in range(firsts.size - 1):
         firsts[row], start, base = count, 0, row * length
@@ -201,7 +200,10 @@ def _join(runs: Span, firsts: Span, earlier_row: int, row: int) -> None:
 
 @inline
 def _list_objects(objects: Span, runs: Span, firsts: Span, axes: Span, inner: int) -> int:
-    """Each as the output holds it. A run's parent, which precedes it, gives way to its object."""
+    """Lists each object's start, end and label, and returns the number of objects.
+
+    A run's parent, which precedes it, is replaced by the index of its object.
+    """
     ndim, count = axes.size, 0
     for row in range(firsts.size - 1):
         for number in range(firsts[row], firsts[row + 1]):
@@ -229,7 +231,7 @@ def _label(head: Record, objects: Span, number: int) -> int:
 
 @inline
 def _volume(head: Record, objects: Span, number: int) -> int:
-    """Of an object's box; zero if that is too small."""
+    """Returns the volume of an object's box; zero if the box is too small."""
     axes, first, volume = _axes(head), number * (2 * head.ndim + 1), 1
     for axis in range(head.ndim):
         extent = objects[first + head.ndim + axis] - objects[first + axis]
@@ -239,7 +241,7 @@ def _volume(head: Record, objects: Span, number: int) -> int:
 
 @inline
 def _delay(head: Record, label: int) -> float:
-    """Each class runs a race, which it wins in proportion to its weight."""
+    """Returns a class's random delay. Each class has the least in proportion to its weight."""
     weight = 1.0
     if head.class_count >= 0:
         first = address_of(head) + _HEAD_SIZE + head.ndim * _AXIS_SIZE
@@ -251,7 +253,7 @@ def _delay(head: Record, label: int) -> float:
 
 @inline
 def _choose(head: Record, objects: Span, count: int) -> int:
-    """An object's number, counted from one; zero if none will do."""
+    """Returns the index of a random object, plus one; zero if none will do."""
     label, least_delay, largest = 0, math.inf, 0
     for number in range(count):
         volume = _volume(head, objects, number)
@@ -286,7 +288,7 @@ def _has_label(head: Record, objects: Span, number: int, label: int) -> bool:
 
 @routine
 def _count_from(head: Record, objects: Span, count: int, label: int, volume: int) -> int:
-    """The objects of a class whose boxes have at least that volume."""
+    """Counts the objects of a class whose boxes have at least that volume."""
     total = 0
     for number in range(count):
         if _has_label(head, objects, number, label) and _volume(head, objects, number) >= volume:

@@ -46,10 +46,11 @@ def decode(file: bytes, request: PixelRequest) -> Raster:
 
 
 def _first_frame(codecs: ModuleType, file: bytes, image: Any) -> Array:
-    """Asking imagecodecs for one frame of a deep sequence crashes the process.
+    """Returns the first frame at full depth, by imagecodecs.
 
-    Under the brand of a still image, libavif reads the primary item, which is the first frame. A
-    sequence that has none is decoded whole.
+    Asking imagecodecs for one frame of a deep sequence crashes the process. Under the brand of a
+    still image, libavif reads the primary item, which is the first frame. A sequence that has none
+    is decoded whole.
     """
     still = file[:8] + b"avif" + file[12:]
     frames = open_with("Avif", still).n_frames  # type: ignore[attr-defined]
@@ -59,7 +60,7 @@ def _first_frame(codecs: ModuleType, file: bytes, image: Any) -> Array:
 
 
 def _depth(file: bytes) -> int:
-    """Of the first deep image in the file, which may also hold thumbnails and gain maps."""
+    """Returns the bits of the first deep image, or 8. A file may hold thumbnails and gain maps."""
     for (flags,) in _CODEC_FLAGS.findall(file):
         if flags & _IS_DEEP:
             return 12 if flags & _HAS_12_BITS else 10

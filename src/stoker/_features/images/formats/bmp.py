@@ -79,7 +79,7 @@ def decode(file: bytes, request: PixelRequest) -> Raster:
 
 
 def _from_bit_fields(file: bytes, bmp: _Bmp) -> Raster:
-    """Pillow knows only a few arrangements of the fields. This scales them as it does."""
+    """Decodes pixels of bit fields, scaled as in Pillow, which knows only a few arrangements."""
     size, (start,) = bmp.bits // 8, struct.unpack_from("<I", file, 10)
     pitch = (bmp.width * size + 3) & -4
     if start + pitch * (bmp.height - 1) + bmp.width * size > len(file):

@@ -38,7 +38,7 @@ _FULL_WORD = 2**15 - 1  # with a lower peak, the file states its true depth
 
 
 def output_channels(colours: DALIImageType) -> int | None:
-    """None where the file decides."""
+    """Returns the number of channels in a colour space; None where the file decides."""
     if colours is DALIImageType.ANY_DATA:
         return None
     return 1 if colours is DALIImageType.GRAY else 3
@@ -148,7 +148,7 @@ class MaskOptions(NamedTuple):
 
 
 def ids_of(raster: Raster, pages: int, options: MaskOptions) -> Array:
-    """A channel for each page, in the options' type."""
+    """Returns a mask's ids, with a channel for each page, in the options' type."""
     if raster.is_lossy and not options.accepts_lossy:
         raise ValueError(
             "its compression is lossy, so it has values that are no ids; to take them as they "
@@ -162,7 +162,7 @@ def ids_of(raster: Raster, pages: int, options: MaskOptions) -> Array:
 
 
 def _only_channel(samples: Array) -> Array:
-    """Tools save ids as grey in RGB, and add alpha."""
+    """Returns the one channel that holds ids. Tools save ids as grey in RGB, and add alpha."""
     ids, count = samples[..., 0], samples.shape[-1]
     has_alpha = count in (2, 4)
     if (samples[..., 1 : count - has_alpha] != samples[..., :1]).any():

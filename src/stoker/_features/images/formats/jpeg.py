@@ -1,7 +1,4 @@
-"""JPEG of every kind that libjpeg-turbo reads: its segments, and decoding it.
-
-The structure of a JPEG file: its segments, its frame and its scans.
-"""
+"""JPEG of every kind that libjpeg-turbo reads: its segments, and decoding it."""
 
 import hashlib
 import re
@@ -188,7 +185,7 @@ def _decompress(data: bytes, frame: Frame, mode: str) -> Array:
 
 
 def _has_every_pixel(data: bytes, frame: Frame, scans: Scans) -> bool:
-    """For data with no end marker: it is whole if no continuation of it changes a pixel.
+    """Whether data with no end marker is whole, which it is if no continuation changes a pixel.
 
     libjpeg makes up for missing data, and neither library passes on its warning that it did.
     Arithmetic coding leaves out final zeros, so there even whole data may fail this test.
@@ -208,9 +205,10 @@ def _has_every_pixel(data: bytes, frame: Frame, scans: Scans) -> bool:
 
 
 def _damage(data: bytes, preamble: Preamble, scans: Scans, samples: Array, mode: str) -> str | None:
-    """Damage usually puts the decoder out of step, so that pixels and data do not end together.
+    """Returns a sign that the data is damaged, or None.
 
-    Data that is left over can be seen cheaply only where libjpeg delivers rows as it arrives.
+    Damage usually puts the decoder out of step, so that pixels and data do not end together. Data
+    that is left over can be seen cheaply only where libjpeg delivers rows as it arrives.
     """
     frame = preamble.frame
     if not scans.is_complete:
@@ -256,7 +254,7 @@ def _continued(data: bytes, scans: Scans) -> bytes:
 
 
 def _suffices(data: bytes, frame: Frame) -> bool:
-    """Decodes at an eighth of the size, which costs little more than reading the data."""
+    """Whether the data reaches the last pixel. It is decoded at an eighth of the size, for speed."""
     mode = "CMYK" if frame.components == 4 else "L"
     height, width = -(-frame.height // 8), -(-frame.width // 8)
     try:

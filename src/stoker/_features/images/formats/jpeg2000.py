@@ -69,7 +69,7 @@ class _Jpeg2000:
         return False
 
     def require_whole(self) -> None:
-        """A codestream is designed to decode from any prefix, so libraries may not complain."""
+        """Refuses a cut codestream. Any prefix is designed to decode, so libraries may accept it."""
         stream, start = self.codestream, 2
         while stream[start : start + 2] != _END:
             marker, length = struct.unpack_from(">HH", stream, start)
@@ -84,7 +84,7 @@ class _Jpeg2000:
 
 
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Stops at the first box that does not fit, which may be mere trailing bytes."""
+    """Yields each box's name and body, up to one that does not fit, which may be trailing bytes."""
     while len(data) >= 8:
         (size, name), start = struct.unpack_from(">I4s", data), 8
         if size == 1:

@@ -67,6 +67,8 @@ class Raster(NamedTuple):
 
 
 class DamageError(ValueError):
+    """A file decodes, but its data shows that the pixels would be wrong."""
+
     def __init__(self, sign: str) -> None:
         super().__init__(
             f"its data is damaged ({sign}), so pixels would be wrong; to decode it anyway, pass "
@@ -168,7 +170,7 @@ def _run_codec(file: bytes, image: "Image", tile: Tile) -> None:
 
 
 def first_webp_frame(file: bytes) -> Array:
-    """In RGBA."""
+    """Returns the first frame of a WebP file, in RGBA."""
     decoder = importlib.import_module("PIL._webp").WebPAnimDecoder(file)
     width, height = decoder.get_info()[0]
     return np.frombuffer(decoder.get_next()[0], np.uint8).reshape(height, width, 4)

@@ -92,7 +92,7 @@ def decode(file: bytes, request: PixelRequest) -> Raster:
 
 
 def _deep_samples(png: _Png) -> Array:
-    """Pillow holds four bytes of a pixel at most, so a wider one takes a pass for each half."""
+    """Returns 16-bit samples. Pillow holds four bytes a pixel, so wider ones take two passes."""
     if mode := _MODES.get(2 * png.channels):
         return png.inflate(mode, mode).view(">u2").astype(np.uint16)
     mode = _MODES[png.channels]

@@ -67,7 +67,7 @@ _FOREIGN = {
 
 
 class DecodeOptions(NamedTuple):
-    """What the user has settled, which would otherwise be an error."""
+    """The user's choices, without which some files would be refused."""
 
     may_narrow: bool = False  # to 8 bits, whatever that loses
     accepts_damage: bool = False
@@ -122,7 +122,7 @@ def decode_mask(
 
 
 def kind_of(encoded: Array) -> str:
-    """In a few words, of a file that decodes, but not natively."""
+    """Returns a few words on the kind of a file that decodes, but not natively."""
     if (name := _format_name(encoded[:256].tobytes())) != "JPEG":
         return f"{name}, not JPEG"
     frame = read_preamble(encoded.tobytes()).frame

@@ -15,7 +15,7 @@ _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 16: "Q"}
 
 
 class Directory:
-    """The tags that hold integers."""
+    """One directory of a TIFF structure. Only the tags that hold integers can be read."""
 
     def __init__(self, file: bytes, start: int | None = None) -> None:
         """`start` is the directory's offset; by default, that of the first."""
@@ -63,7 +63,7 @@ class Directory:
         """Adds a copy of itself to a copy of its file, and points the word at `link` to that.
 
         `changes` has a new first value for tags. Of those that it lacks, only `added` is written.
-        Returns the place of the copy's own link.
+        Returns the offset of the copy's own link.
         """
         for tag in changes.keys() & self._entries.keys():
             format, offset = self._entries[tag]
@@ -91,7 +91,7 @@ def with_directories(
 
 
 def exif_orientation(exif: bytes) -> int:
-    """Malformed EXIF is common and no reason to refuse an image, so it counts as upright."""
+    """Returns EXIF's orientation. Malformed EXIF is common and harmless, so it counts as upright."""
     while exif.startswith(EXIF_PREFIX):  # some editors write it twice
         exif = exif.removeprefix(EXIF_PREFIX)
     try:

@@ -53,7 +53,7 @@ class _Tiff:
         self.is_little_endian = file.startswith(b"II")
 
     def _likely_photometric(self) -> int:
-        """For the writers that leave the tag out."""
+        """Guesses the photometric interpretation, for the writers that leave the tag out."""
         if self.directory.values(_COLOUR_MAP):
             return _PALETTE
         if self.compression in _FAX_COMPRESSIONS:
@@ -83,7 +83,7 @@ class _Tiff:
         return changes
 
     def suits_pillow(self, may_narrow: bool) -> bool:
-        """Pillow opens more kinds than these, but gets some of them wrong."""
+        """Whether Pillow decodes this page correctly. It opens more kinds, but gets some wrong."""
         if self.compression not in _PILLOW_COMPRESSIONS or self.photometric > _YCBCR:
             return False
         if self.photometric == _YCBCR:

@@ -5,8 +5,6 @@ import numpy as np
 from stoker._core.enums import DALIImageType
 from stoker._core.kernel import declare, record_type
 
-# Images
-
 RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
 
 # A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.

@@ -58,7 +58,7 @@ def _by_site(sites: Sites, if_green: Lanes, otherwise: Lanes) -> Lanes:
 
 @inline
 def interpolated(sites: Sites, algorithm: int) -> Colours:
-    """Bilinear, except that green may follow the axis along which less changes."""
+    """Returns a site's colours: bilinear, but green may follow the axis that changes less."""
     pitch, centre = sites[2], _at(sites, 0)
     sideways, upright = _pair(sites, 0, 1), _pair(sites, 0, pitch)
     across, down = (sideways + 1) >> 1, (upright + 1) >> 1
@@ -87,7 +87,7 @@ def _straight(sites: Sites, step: int, side: int) -> tuple[Lanes, Lanes, Lanes, 
 
 @routine
 def _diagonal(sites: Sites, down: int, across: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The same towards a corner."""
+    """The gradient towards a corner, and twice the mean of each colour there."""
     step = down + across
     of_greens = distance(_at(sites, down), _at(sites, -across))
     of_greens += distance(_at(sites, -down), _at(sites, across))
@@ -171,7 +171,7 @@ def _as_rgb(is_blue: bool, colours: Colours) -> Colours:
 
 @inline
 def _grey_byte(red: Lanes, green: Lanes, blue: Lanes) -> Lanes:
-    """Coarser weights, whose sum fits in 16 bits. Only the result's low byte counts."""
+    """Returns grey by coarse weights, whose sum fits in 16 bits. Only its low byte counts."""
     return (red * 77 + green * 150 + blue * 29 + 128) >> 8
 
 
@@ -240,7 +240,7 @@ def demosaic(row: int, operands: int, workspace: int) -> int:
 
 @inline
 def _pad(plane: Span, pitch: int, source: Span, sensor: Record) -> None:
-    """With two more sites on every side."""
+    """Copies `source` into `plane`, with two reflected sites on every side."""
     width, size = sensor.width, type_sizes()[sensor.type]
     for y in range(sensor.height + 4):
         row = part(source, within(y - 2, sensor.height, REFLECT_101) * width * size, width * size)

@@ -1,9 +1,8 @@
 """What a trip through a 4:2:0 JPEG does to pixels, with libjpeg's arithmetic.
 
 `compress` gives the planes that a decoder would get from its inverse DCT, and `expand` makes pixels
-of them. These are the plain definitions.
-
-JPEG distortion on the CPU, partly by the decoder's code. `distortion` defines its result.
+of them. Both are tuned for the CPU, and use some of the decoder's code. Their references are
+`compress_blocks` and `expand_pixels`.
 """
 
 from typing import Any
@@ -44,7 +43,7 @@ _biases = constant_table([1, 2] * 4, np.int32)
 
 @inline
 def component(number: int, red: Lanes, green: Lanes, blue: Lanes) -> Lanes:
-    """Y, Cb or Cr."""
+    """Returns Y, Cb or Cr, for a `channel` of 0, 1 or 2."""
     if number == 0:
         return (red * 19595 + green * 38470 + blue * 7471 + 32768) >> 16
     if number == 1:
@@ -68,7 +67,7 @@ def plane_of(head: Record, frame: int, number: int) -> tuple[int, int, int]:
 
 @inline
 def quantised(coefficient: Lanes, step: Lanes) -> Lanes:
-    """Halves round away from zero. Coefficients come eight times too large."""
+    """Returns coefficient / (8 × step), with halves away from zero. The DCT leaves the factor 8."""
     magnitude = lanes.greater(coefficient, coefficient * -1) + (step << 2)
     ratio = lanes.convert(magnitude, np.float32) / lanes.convert(step << 3, np.float32)
     count = lanes.typed_like(lanes.convert(ratio, np.int32), coefficient)
@@ -98,7 +97,7 @@ def _four(block: Span, at: int, step: int) -> tuple[Lanes, ...]:
 
 @routine
 def _transform(block: Span, step: int, is_forward: bool, offset: int, shift: int) -> None:
-    """Of each line of the block, whose elements are `step` apart."""
+    """Applies the DCT or its inverse to each line of a block, whose elements are `step` apart."""
     for line in range(8):
         at = line * (9 - step)
         values: Any = _four(block, at, step) + _four(block, at + 4 * step, step)
@@ -203,7 +202,10 @@ def _components(line: Span, x: int) -> tuple[simd.Vector, simd.Vector, simd.Vect
 
 @inline
 def _halved(sums: simd.Vector, spare: Span) -> simd.Vector:
-    """Neighbouring 16-bit lanes are the halves of one of 32 bits."""
+    """Returns 8 means of 2 × 2 pixels, given the sums of 16 columns.
+
+    It reads each pair of neighbouring 16-bit lanes as the halves of a 32-bit lane.
+    """
     simd.store(view(spare, np.int16), 0, simd.convert(sums, np.int16))
     pairs = simd.load(view(spare, np.int32), 0, 8)
     total = (pairs & 0xFFFF) + (pairs >> 16) + simd.load(_biases(), 0, 8)

@@ -31,12 +31,14 @@ _ADVICE = ". A line must have a name, a label, and perhaps a start and an end"
 
 
 class ProbedVideo(NamedTuple):
+    """A video's file or bytes, and its index of frames."""
+
     media: Media
     timeline: FrameIndex
 
 
 class Probed(NamedTuple):
-    """A file whose `fault` is not empty has no frames."""
+    """The result of probing a file. If `fault` is not empty, it has no frames."""
 
     file: VideoFile
     frames: int = 0
@@ -122,6 +124,8 @@ def _from_arrays(files: Sequence[VideoFile], arrays: index_cache.Arrays) -> Iter
 
 
 class Listed(NamedTuple):
+    """One entry of a list of videos: a name, a label, and perhaps a range."""
+
     name: str
     label: int
     start: float | None = None

@@ -23,7 +23,7 @@ _BT_2020 = 0.2627, 0.0593
 _WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: _BT_2020, 10: _BT_2020}
 _FULL_RANGE = 2
 
-Matrix = tuple[int, ...]  # as in `tables.CONVERSION`
+Matrix = tuple[int, ...]  # as in `CONVERSION`
 
 # Overlapping clips share frames. PyAV changes a frame's tags while it converts it, and some
 # versions keep their scaler in it, so threads take turns at a frame.
@@ -39,7 +39,7 @@ at_fork(after_in_child=_renew_turns)
 
 
 class Planes(NamedTuple):
-    """As a kernel takes them. They last as long as `owner`."""
+    """A frame's planes, as the kernel takes them. They last as long as `owner`."""
 
     buffers: tuple[int, ...]  # the address and size of luma, and of each kind of chroma
     layout: dict[str, int]  # the fields of a CONVERSION that describe the planes
@@ -48,7 +48,7 @@ class Planes(NamedTuple):
 
 
 def planes_of(frame: Any, form: FrameFormat, wants_rgb: bool) -> Planes:
-    """FFmpeg first converts a frame that is interlaced, or of an uncommon format or size."""
+    """Returns a frame's planes. FFmpeg first converts one that is interlaced or otherwise unusual."""
     height, width = form.height, form.width
     name, planes = frame.format.name, frame.planes
     is_usual = name in _HALVINGS and _halves_evenly(frame, _HALVINGS[name])
@@ -80,7 +80,7 @@ def matrix_of(frame: Any, wants_rgb: bool) -> Matrix:
 
 
 def _halves_evenly(frame: Any, halvings: tuple[int, int]) -> bool:
-    """Along an odd side, FFmpeg stretches the chroma to fit, where the kernel would double it."""
+    """Whether each halved side is even. On an odd one, FFmpeg stretches chroma; we double it."""
     return not (frame.height & halvings[0] or frame.width & halvings[1])
 
 
@@ -92,7 +92,7 @@ def _matrix(frame: Any, wants_rgb: bool) -> Matrix:
 
 
 def constant(colour: Any) -> Matrix:
-    """Gives every pixel that colour."""
+    """Returns the matrix that gives every pixel that colour."""
     return _fixed(np.zeros((3, 3)), np.asarray(colour))
 
 

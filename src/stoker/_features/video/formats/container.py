@@ -17,12 +17,10 @@ from stoker._io.storage.files import RangedFile
 from stoker._util.lazy import import_extra
 
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,gif,yuv4mpegpipe,"
-
-_REMOTE_BUFFER_SIZE = 1 << 20
-
 _DEMUXERS += "mp3,aac,ac3,wav,flac,caf,amr"
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _DEMUXERS}
 _BUFFER_SIZE = 1 << 16
+_REMOTE_BUFFER_SIZE = 1 << 20
 
 
 def codec_options() -> dict[str, str]:
@@ -30,7 +28,7 @@ def codec_options() -> dict[str, str]:
 
 
 def open_container(av: Any, file: IO[bytes], size: int, demuxer: str | None = None) -> Any:
-    """From the file's start. The caller closes it."""
+    """Opens a PyAV container from the file's start. The caller closes it."""
     file.seek(0)
     # From version 19 on, PyAV accepts tags that are not UTF-8 without being asked.
     is_strict = int(av.__version__.partition(".")[0]) < 19
@@ -53,7 +51,7 @@ class _Nameless:
 
     def seek(self, offset: int, whence: int) -> int:
         place = offset + (0, self.tell(), self._size)[whence]
-        # A damaged file may ask for any place, and PyAV would print an exception.
+        # A damaged file may ask for any offset, and PyAV would print an exception.
         return self._file.seek(place) if 0 <= place <= self._size else -1
 
 
@@ -88,7 +86,7 @@ class Contents:
         pass
 
     def open(self) -> IO[bytes]:
-        """`io.BytesIO` would copy it."""
+        """Returns a file over the data, without the copy that `io.BytesIO` would make."""
         return io.BufferedReader(RangedFile(lambda at, size: self._data[at : at + size], self.size))
 
 
@@ -97,7 +95,7 @@ Media = VideoFile | Contents
 
 @contextmanager
 def opened(media: Media) -> Iterator[Any]:
-    """PyAV's container. FFmpeg's errors in the block come out as ValueError."""
+    """Yields PyAV's container. FFmpeg's errors in the block come out as ValueError."""
     av = pyav()
     with ExitStack() as stack:
         file = stack.enter_context(media.open())
@@ -125,7 +123,7 @@ def opened(media: Media) -> Iterator[Any]:
 
 
 def packets_of(container: Any, stream: Any) -> Iterator[Any]:
-    """From the container's current place."""
+    """Yields a stream's packets from the container's current position."""
     for packet in container.demux(stream):
         if packet.is_corrupt:
             raise ValueError("the file is cut short or damaged")

@@ -2,10 +2,11 @@
 
 Why seeking gives the same frames as decoding in order
 ------------------------------------------------------
-Neither a demuxer's seek nor a decoder's timestamps are trusted. After a seek, the cursor looks for
-the key packet by its place in the file, and failing that counts packets from the start. So it knows
-the ordinal of each packet, sends that through the decoder as the timestamp, and looks up in the
-timeline which frame has come out. A frame that never comes is an error, and never its neighbour.
+Neither a demuxer's seek nor a decoder's timestamps are trusted. After a seek, a `FrameDecoder`
+looks for the key packet by its offset in the file, and failing that counts packets from the start.
+So it knows the ordinal of each packet, sends that through the codec as the timestamp, and looks up
+in the `FrameIndex` which frame has come out. A frame that never comes is an error, and never its
+neighbour.
 """
 
 import threading
@@ -34,7 +35,10 @@ class _Missing(ValueError):
 
 
 class FrameDecoder:
-    """For one thread at a time. It keeps up to `kept` recent frames, for clips that overlap."""
+    """Decodes one video's frames by number, for one thread at a time.
+
+    It keeps up to `kept` recent frames, for clips that overlap.
+    """
 
     def __init__(self, video: ProbedVideo, kept: int, open_codec: OpenCodec | None) -> None:
         self.media, self._timeline, self._open_codec = video.media, video.timeline, open_codec
@@ -66,7 +70,7 @@ class FrameDecoder:
         return self._timeline.keys[self._timeline.key_before(number)] <= self._ordinal
 
     def frame(self, number: int, wanted: Container[int]) -> Any:
-        """`wanted` has this frame and the others that will be asked for next."""
+        """Returns frame `number`. `wanted` has it and the frames that will be asked for next."""
         if number in self._recent:
             return self._recent[number]
         key, errors = self._timeline.key_before(number), (ValueError, pyav().FFmpegError)
@@ -109,7 +113,7 @@ class FrameDecoder:
         self._first = self._next = int(self._timeline.key_frames[key])
 
     def _packets_from(self, key: int) -> Iterator[Any] | None:
-        """None if no seek finds that key."""
+        """Returns the packets from a key on; None if no seek finds that key."""
         place = self._timeline.key_places[key]
         stamps = self._timeline.key_stamps[max(key - 1, 0) : key + 1].tolist()
         for stamp in reversed(stamps) if place >= 0 else ():
@@ -189,13 +193,16 @@ class DecoderPool:
         return DecoderPool(self._kept, self._most_idle, open_codec)
 
     def frames(self, video: ProbedVideo, numbers: Sequence[int]) -> Iterator[Any]:
-        """`numbers` rise. The cursor is given back before the last frame is handed out."""
+        """Yields the frames with those rising numbers.
+
+        The decoder goes back to the pool before the last frame is handed out.
+        """
         cursor, wanted = self._borrow(video, numbers[0]), set(numbers)
         try:
             for number in numbers[:-1]:
                 yield cursor.frame(number, wanted)
             last = cursor.frame(numbers[-1], wanted)
-            video.media.require_unchanged()  # the cursor may have been open for long
+            video.media.require_unchanged()  # the decoder may have been open for long
         except BaseException:
             cursor.close()
             raise
@@ -229,7 +236,7 @@ class _Run:
         self._lock = threading.Lock()
 
     def take(self, number: int) -> Any:
-        """None if the pass has failed, which may be for another clip's frame."""
+        """Returns a frame; None if the pass has failed, which may be for another clip's frame."""
         with self._lock:
             try:
                 while number not in self._ready:
@@ -242,7 +249,10 @@ class _Run:
 
 
 class Clips:
-    """`numbers` has, for each sample, the frames of its video in rising order."""
+    """The frames of a batch's clips. Clips that are close together in a video share one pass.
+
+    `numbers` has, for each sample, the frames of its video in rising order.
+    """
 
     def __init__(
         self, cursors: DecoderPool, videos: Sequence[ProbedVideo], numbers: Sequence[Sequence[int]]
@@ -269,7 +279,10 @@ class Clips:
             yield from self._cursors.frames(self._videos[sample], numbers[taken:])
 
     def _groups(self, samples: list[int]) -> list[list[int]]:
-        """A run has one thread, so a clip joins one only if that saves a quarter of its work."""
+        """Groups one video's clips into runs.
+
+        A run has one thread, so a clip joins one only if that saves a quarter of its work.
+        """
         timeline = self._videos[samples[0]].timeline
         most = _MOST_SHARED_PIXELS // (timeline.form.height * timeline.form.width)
         groups: list[list[int]] = []

@@ -1,7 +1,4 @@
-"""What a container says of its own length. FFmpeg would take a cut file for a shorter one.
-
-What a container says of its own length. FFmpeg would take a cut file for a shorter one.
-"""
+"""What a container says of its own length. FFmpeg would take a cut file for a shorter one."""
 
 import re
 import zlib
@@ -18,7 +15,7 @@ _MOST_BOXES = 100_000
 _FIRST_BOXES = b"ftyp", b"moov", b"mdat", b"wide", b"free"
 _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-# MPEG-TS is a series of packets of one size, each with a mark at this place.
+# MPEG-TS is a series of packets of one size, each with a sync byte at this offset.
 _TRANSPORT_PACKETS, _TRANSPORT_MARK = ((188, 0), (192, 4), (204, 0)), b"G"
 # The planes besides luma, and the pixels across and down that share each of their samples.
 _Y4M_CHROMA = {
@@ -46,7 +43,7 @@ def has_last_page(file: IO[bytes], size: int) -> bool:
 
 
 class Link(NamedTuple):
-    """One of the files in a chain."""
+    """One of the Ogg files in a chain."""
 
     start: int
     end: int
@@ -54,7 +51,10 @@ class Link(NamedTuple):
 
 
 def ogg_links(file: IO[bytes], size: int) -> list[Link]:
-    """Raises ValueError if one ends within a packet. Some programs never flag the last page."""
+    """Returns the links of an Ogg file. Raises ValueError if one ends within a packet.
+
+    Some programs never flag the last page, so a missing flag alone is no fault.
+    """
     found: list[Link] = []
     place, was_first, is_closed = 0, False, True
     while place < size:
@@ -96,7 +96,7 @@ def read_ogg_link(file: IO[bytes], link: Link) -> bytes:
 
 
 def _checksum(page: bytearray) -> bytes:
-    """Ogg's CRC is zlib's with the bits in the other order, and neither end inverted."""
+    """Returns a page's CRC, which is zlib's with the bits reversed and neither end inverted."""
     blanked = page[: _CHECKSUM.start] + bytes(4) + page[_CHECKSUM.stop :]
     reflected = zlib.crc32(blanked.translate(_REVERSED), 0xFFFFFFFF) ^ 0xFFFFFFFF
     return reflected.to_bytes(4).translate(_REVERSED)
@@ -145,7 +145,7 @@ def is_joined_at(file: IO[bytes], end: int) -> bool:
 
 
 def _matroska_end(head: bytes, at: int) -> int:
-    """Of the element whose length is written at `at`; zero if that is left open."""
+    """Returns the end of the element whose length is written at `at`; zero if it is left open."""
     width = 9 - int.from_bytes(head[at : at + 1]).bit_length()
     unknown = (1 << 7 * width) - 1
     length = int.from_bytes(head[at : at + width]) & unknown
@@ -153,7 +153,7 @@ def _matroska_end(head: bytes, at: int) -> int:
 
 
 def _end_of_gif(file: IO[bytes], size: int) -> int:
-    """A GIF that ends between two blocks only lacks its trailer, as some writers leave it."""
+    """Returns the size that a GIF needs. It may lack its trailer, as some writers leave it."""
 
     def palette_size(flags_at: int) -> int:
         file.seek(flags_at)
@@ -175,7 +175,10 @@ def _end_of_gif(file: IO[bytes], size: int) -> int:
 
 
 def _end_of_y4m(file: IO[bytes], head: bytes, size: int) -> int:
-    """Each frame is a line of text and then planes, whose size the file's first line gives."""
+    """Returns the size that a Y4M file needs for whole frames.
+
+    Each frame is a line of text and then planes, whose size the file's first line gives.
+    """
     line = head.partition(b"\n")[0]
     fields = {field[:1]: field[1:] for field in line.split()[1:]}
     kind = _Y4M_COLOURS.match(fields.get(b"C", b"420"))
@@ -191,7 +194,7 @@ def _end_of_y4m(file: IO[bytes], head: bytes, size: int) -> int:
 
 
 def _end_of_boxes(file: IO[bytes], size: int) -> int:
-    """Of the first movie, if several were joined."""
+    """Returns where the first of joined MP4s ends, or where a cut box should; otherwise zero."""
     start, seen = 0, set[bytes]()
     for _ in range(_MOST_BOXES):
         file.seek(start)

@@ -1,7 +1,4 @@
-"""A video's index of frames, made from its packets alone if their timestamps can be trusted.
-
-What is known of a video once it has been probed: its frames, and where decoding can start.
-"""
+"""A video's index of frames, made from its packets alone if their timestamps can be trusted."""
 
 import struct
 import zlib
@@ -49,7 +46,10 @@ class FrameFormat(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FrameIndex:
-    """Frames are numbered in the order of display, and packets in the order of decoding."""
+    """What probing finds in a video: its frames, and where decoding can start.
+
+    Frames are numbered in the order of display, and packets in the order of decoding.
+    """
 
     form: FrameFormat
     tick: float  # in seconds
@@ -57,7 +57,7 @@ class FrameIndex:
     stamps: Array  # in ticks: when each frame begins, and when the last one ends
     numbers: Array  # of each packet's frame
     keys: Array  # the packets at which decoding can start; the first is 0
-    key_places: Array  # in the file; -1 if a packet cannot be recognised by its place
+    key_places: Array  # in the file; -1 if a packet cannot be recognised by its offset
     key_stamps: Array
 
     def __len__(self) -> int:
@@ -85,7 +85,10 @@ class FrameIndex:
         return self.times.searchsorted(times - SLACK, "left")
 
     def packed(self) -> bytes:
-        """About 150 bytes at a constant rate, so that a data set's timelines fit in memory."""
+        """Returns the index compressed, so that a whole data set's fit in memory.
+
+        At a constant frame rate, it takes about 150 bytes.
+        """
         lists = self.stamps, self.numbers, self.keys, self.key_places, self.key_stamps
         reals = np.array([self.tick, self.period], "<f8").view("<i8")
         steps = [np.diff(values, prepend=0) for values in lists]
@@ -103,7 +106,7 @@ def unpacked(packed: bytes) -> FrameIndex:
 
 
 class _Packets(NamedTuple):
-    """An array of each fact."""
+    """A video's packets, with an array for each field."""
 
     pts: Array
     dts: Array
@@ -115,7 +118,7 @@ class _Packets(NamedTuple):
 
 
 def video_stream(container: Any) -> Any:
-    """The first that is not a cover picture, ready to decode on the calling thread."""
+    """Returns the first video stream that is not a cover picture, set to decode on this thread."""
     cover = pyav().stream.Disposition.attached_pic
     stream = next((s for s in container.streams.video if not s.disposition & cover), None)
     if stream is None:
@@ -128,7 +131,7 @@ def video_stream(container: Any) -> Any:
 
 
 def decoded(codec: Any, packet: Any, ordinal: int) -> list[Any]:
-    """The frames that are now ready. The `pts` of each is the ordinal of its own packet."""
+    """Decodes a packet, and returns the ready frames. Each one's `pts` is its packet's ordinal."""
     packet.pts, packet.dts = ordinal, None
     return codec.decode(packet)
 
@@ -199,7 +202,10 @@ def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
 
 
 def _ends_whole(media: Media, packets: _Packets, codec: str) -> bool:
-    """HEVC's decoder makes up for missing data. There, whole is what more bytes do not change."""
+    """Whether the last frame is whole.
+
+    HEVC's decoder makes up for missing data, so there it is whole if more bytes do not change it.
+    """
     keys, last = np.flatnonzero(packets.is_key).tolist(), len(packets.size) - 1
     frame = _last_frame(media, key := keys[-1], last, b"")
     if codec != "hevc":

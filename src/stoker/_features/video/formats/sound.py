@@ -14,7 +14,7 @@ _MARGIN = 0.02  # seconds on each side, for the resampler's filter
 
 
 def sound_at(media: Media, start: float, length: int, rate: int, channels: int) -> Array:
-    """Exactly (length, channels) from `start`, on the clock that the file's streams share.
+    """Returns sound of shape (length, channels) from `start`, on the clock that streams share.
 
     Whatever lies beyond the track is silent. One channel is the mean of all.
     """

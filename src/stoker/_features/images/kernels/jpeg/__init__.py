@@ -1,1 +1,1 @@
-"""A baseline JPEG decoder that computes only a region, and equals libjpeg-turbo bit for bit."""
+"""A JPEG decoder that computes only a region, and equals libjpeg-turbo bit for bit."""

@@ -170,7 +170,7 @@ def stored_window(row: Record, whole: tuple[int, int]) -> Box:
 
 @inline
 def working_size(width: int) -> int:
-    """Of the memory that `write_rows` needs."""
+    """Returns the bytes of working memory that `write_rows` needs."""
     return 8 * round_up(width + MARGIN, 64)
 
 

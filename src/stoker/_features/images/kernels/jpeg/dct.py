@@ -59,7 +59,7 @@ def _odd_part(x1: Vector, x3: Vector, x5: Vector, x7: Vector) -> tuple[Vector, .
 
 @inline
 def forward(x: Tile, offset: int, shift: int) -> Tile:
-    """One dimension, for one column or for eight at once."""
+    """Returns the DCT along one dimension, for one column or for eight at once."""
     sums = x[0] + x[7], x[1] + x[6], x[2] + x[5], x[3] + x[4]
     outer, inner = sums[0] + sums[3], sums[1] + sums[2]
     second, sixth = _rotated(sums[0] - sums[3], sums[1] - sums[2])
@@ -160,7 +160,7 @@ def _taken(blocks: Span, steps: Span) -> Tile:
 
 @inline
 def _too_large(x: Tile) -> Vector:
-    """Negative in the lanes where a sum of two might not fit."""
+    """Returns a vector that is negative in the lanes where a sum of two might not fit."""
     half = 1 << 14
     upper = (x[0] + half) | (x[1] + half) | (x[2] + half) | (x[3] + half)
     return upper | (x[4] + half) | (x[5] + half) | (x[6] + half) | (x[7] + half)

@@ -3,7 +3,7 @@
 MCUs below the window are never read, those above and beside it are only passed over, and only
 those within it are transformed. Restart markers let a sequential scan's reader jump.
 
-A file that is declined goes to the library. That would make up for damaged data without a word, so
+A file that is declined goes to the library. The library would hide damaged data without a word, so
 the row notes any damage that was met.
 """
 
@@ -119,7 +119,7 @@ def _carve(
 ) -> tuple[Span, Span, Span, Span, Span, Span]:
     """Gives the planes their memory, and returns the rest, all of it empty if there is too little.
 
-    That is for the unstuffed scan, the starts of its segments, the coefficients, a progressive
+    The rest is for the unstuffed scan, the starts of its segments, the coefficients, a progressive
     file's masks, the output's rows, and the reader.
     """
     is_progressive = frame.coding == PROGRESSIVE

@@ -1,7 +1,4 @@
-"""Parses the markers of a JPEG file, and lays out a window's planes.
-
-Parses the markers of a JPEG file. Anything unusual is left to the library.
-"""
+"""Parses a JPEG file's markers, and lays out a window's planes. The library gets anything unusual."""
 
 import numpy as np
 
@@ -65,7 +62,7 @@ PLANE = record_type(
 )
 
 _BY_DIAGONAL = sorted(range(64), key=lambda i: (i // 8 + i % 8, i if (i // 8 + i % 8) % 2 else -i))
-# Whatever has no place in a block goes to that of the DC value, which is written last.
+# An index beyond the block maps to the DC value, which is written last.
 zigzag = constant_table(_BY_DIAGONAL + [0] * 192, np.uint8)
 
 
@@ -89,7 +86,7 @@ def components_of(frame: Record) -> Span:
 
 @inline
 def _number(data: Span, start: int, size: int, is_big_endian: bool) -> int:
-    """-1 if it does not lie within the data."""
+    """Returns an unsigned integer of `size` bytes; -1 if it does not lie within the data."""
     if start + size > data.size:
         return -1
     value = 0
@@ -163,7 +160,7 @@ def next_scan(data: Span, frame: Record) -> bool:
 
 @routine
 def _parse_other(marker: int, body: Span, frame: Record) -> bool:
-    """What may stand before any scan."""
+    """Parses a segment that may stand before any scan, and returns whether it is valid."""
     if marker == _DHT:
         return _note_tables(body, frame, True)
     if marker == _DRI:
@@ -220,7 +217,7 @@ def _note_tables(body: Span, frame: Record, is_huffman: bool) -> bool:
 
 @routine
 def _parse_scan(body: Span, frame: Record) -> bool:
-    """Whether the scan names components of the frame, in their order."""
+    """Parses a scan's header. Returns whether it names components of the frame, in their order."""
     components, tables = components_of(frame), _tables_of(frame)
     if body.size < 6 or body.size != 4 + 2 * body[0]:
         return False
@@ -297,7 +294,7 @@ def _covering(start: int, extent: int, limit: int, blocks: int, halvings: int) -
 def lay_out(
     planes: Span, frame: Record, mcus: Box, rows_of_mcus: int, halvings: int
 ) -> tuple[int, int]:
-    """Fills in all but the addresses. Returns the number of blocks, and of bytes for samples."""
+    """Fills in the planes, but for their addresses. Returns the number of blocks and of bytes."""
     block_count = size = 0
     for index in range(planes.size):
         plane, component = planes[index], components_of(frame)[index]

@@ -41,9 +41,8 @@ _SHORT_BITS = 9
 
 # A table's parts, by their offsets in bytes.
 _SHORT = 0  # the entry for each value of the next `_SHORT_BITS` bits, or zero
-_LIMITS = _SHORT + 2 * (
-    1 << _SHORT_BITS
-)  # by length: one past its last code, in the top of 16 bits
+# By length: one past its last code, in the top of 16 bits.
+_LIMITS = _SHORT + 2 * (1 << _SHORT_BITS)
 _BASES = _LIMITS + 4 * 16  # by length: what to add to a code to get its index, modulo 256
 _SYMBOLS = _BASES + 64
 TABLE_SIZE = _SYMBOLS + 256
@@ -129,7 +128,7 @@ def position(state: Bits) -> int:
 
 @inline
 def refilled(stream: Span, state: Bits) -> Bits:
-    """Afterwards 56 bits may be consumed, and all 64 may be looked at."""
+    """Returns the state topped up, so that 56 bits may be consumed and all 64 looked at."""
     bits, count, byte = state
     bits |= shift_right_unsigned(load_big_endian(stream, byte), count)
     return bits, count | 56, byte + ((count ^ 63) >> 3)
@@ -148,7 +147,7 @@ def leading(bits: int, count: int) -> int:
 
 @routine
 def build_table(table: Span, data: Span, start: int) -> bool:
-    """From the table that is defined at `start`. False if libjpeg would refuse it."""
+    """Builds the table that is defined at `start`. Returns False if libjpeg would refuse it."""
     short, limits = view(part(table, _SHORT, _LIMITS), np.uint16), _limits(table)
     is_ac = data[start] >> 4
     code = index = filled = 0
@@ -185,7 +184,7 @@ def _entry(length: int, symbol: int) -> int:
 
 @inline
 def next_entry(table: Span, seen: int, bits: int) -> int:
-    """For the code at the top of `bits`. `seen` is the same, as it was before it was topped up."""
+    """Returns the entry for the code at the top of `bits`. `seen` is `bits` before the top-up."""
     short = view(part(table, _SHORT, _LIMITS), np.uint16)
     entry = short[shift_right_unsigned(seen, 64 - _SHORT_BITS)]
     if rarely(entry == 0):
@@ -221,7 +220,7 @@ def value_after(bits: int, length: int, size: int) -> int:
 
 @routine
 def build_pairs(tables: Span, words: Span, data: Span, start: int) -> None:
-    """From the valid Huffman table that is defined at `start`. `words` is working space."""
+    """Builds the pairs of the valid Huffman table at `start`. `words` is working space."""
     for width in range(PAIR_BITS - 1):
         _build_level(words, width, data, start, False, True)
     _build_level(words, PAIR_BITS, data, start, True, True)
@@ -244,7 +243,7 @@ def build_leaps(tables: Span, words: Span, data: Span, start: int) -> None:
 def _build_level(
     words: Span, width: int, data: Span, start: int, goes_on: bool, keeps_values: bool
 ) -> None:
-    """The entries for `width` bits. If `goes_on`, whole symbols are followed by more."""
+    """Builds the entries for `width` bits. If `goes_on`, whole symbols are followed by more."""
     at, symbols = 1 << width, start + 17
     for length in range(1, width + 1):
         count, room = data[start + length], width - length
@@ -275,7 +274,7 @@ def _build_level(
 
 @inline
 def _fill(words: Span, start: int, count: int, word: int) -> None:
-    """What this writes past the end is overwritten by the entries that follow."""
+    """Fills `count` words. What it writes past the end is overwritten by the entries that follow."""
     for index in range(start, start + count, _LANES):
         simd.store(words, index, simd.splat(word, np.int64, _LANES))
 

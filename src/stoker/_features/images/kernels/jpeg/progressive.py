@@ -84,7 +84,7 @@ def read_scans(
 
 @inline
 def _follows_on(frame: Record, precisions: Span) -> bool:
-    """Notes how many low bits each coefficient still lacks, if the scan's are the next ones."""
+    """Whether the scan has the next bits of its band. If so, notes how many are still missing."""
     first, last = frame.first, frame.last
     is_band = last == 0 if first == 0 else first <= last < 64 and frame.scanned_count == 1
     is_next = frame.earlier_shift in (0, frame.shift + 1) and frame.shift <= _MOST_LEFT_OUT
@@ -119,7 +119,7 @@ def _build_tables(tables: Span, data: Span, frame: Record) -> bool:
 def _read_scan(
     frame: Record, window: Window, masks: Span, tables: Span, stream: Span, segments: Span
 ) -> int:
-    """A scan's units are MCUs or, if it has one component, single blocks."""
+    """Reads one scan, and returns its status. Its units are MCUs or, with one component, blocks."""
     components, mcus = components_of(frame), window[1]
     mcus_across, needed = ceiling(frame.width, 8 * frame.across), mcus[0] + mcus[2]
     columns, rows, wanted = mcus_across, ceiling(frame.height, 8 * frame.down), needed
@@ -247,7 +247,7 @@ def _read_bands(
 
 @inline
 def _ended_bands(state: Bits, run: int) -> tuple[Bits, int]:
-    """How many blocks an end-of-band symbol covers, this one included."""
+    """Returns the state, and how many blocks an end-of-band symbol covers, this one included."""
     return consumed(state, run), shift_left(1, run) + leading(state[0], run)
 
 
@@ -291,7 +291,10 @@ def _refine_band(
     block: Span,
     is_kept: bool,
 ) -> tuple[Progress, int]:
-    """A symbol's run counts zeros alone. Each other coefficient on its way has a bit to add."""
+    """Reads a block's band of a refining scan, and returns the progress and the new mask.
+
+    A symbol's run counts zeros alone. Each other coefficient on its way has a bit to add.
+    """
     state, ended, faults = progress
     known, corrections, ahead = mask & band, 0, band
     while ended == 0 and ahead:

@@ -1,9 +1,10 @@
-"""The opt-in cache of places in files' entropy streams, which lets a later visit jump to its crop.
+"""The opt-in cache of bit offsets into each file's scan, which lets a later visit jump to its crop.
 
-A mark holds all that decoding needs to begin at an MCU: its bit, and each component's last DC
-value. That is one word, so workers can share marks without locks; zero means not yet known. Files
-are recognised by their contents, so one that has changed is simply another. Nothing is evicted:
-every epoch reads every file, and no file is more worth keeping than the ones that came first.
+A seek point holds all that decoding needs to begin at an MCU: its bit offset, and each component's
+last DC value. That is one word, so workers can share seek points without locks; zero means not yet
+known. Files are recognised by their contents, so one that has changed is simply another. Nothing is
+evicted: every epoch reads every file, and no file is more worth keeping than the ones that came
+first.
 """
 
 import numpy as np
@@ -52,7 +53,7 @@ def marks_of(cache_address: int, data: Span, mcu_count: int) -> Span:
 
 @inline
 def _digest(data: Span) -> tuple[int, int]:
-    """128 bits that depend on every byte and on its place. They are no defence against forgery."""
+    """Returns a 128-bit hash of every byte and its offset. It is no defence against forgery."""
     words, whole = view(data, np.uint64), data.size >> 6
     totals = simd.splat(data.size, np.uint64, 8)
     for index in range(whole):

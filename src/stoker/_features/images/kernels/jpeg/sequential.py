@@ -142,7 +142,7 @@ def _length_and_move(tables: Span, index: int, keeps: bool) -> tuple[int, int]:
 def _stride(
     tables: Span, seen: int, state: Bits, place: int, block: Span, keeps: bool
 ) -> tuple[Bits, int, int]:
-    """One look-up. It is made in `seen`, so that it need not wait for `state` to be topped up.
+    """Makes one look-up. It uses `seen`, so that it need not wait for `state` to be topped up.
 
     Returns the state and the position that follow, and what was looked up.
     """
@@ -228,7 +228,7 @@ def _skip_mcus(reader: Record, count: int, coefficients: Span) -> bool:
 
 @inline
 def _jump_towards(reader: Record, wanted: int, marks: Span) -> None:
-    """As far as restart markers, and marks from an earlier visit, allow."""
+    """Moves the reader towards MCU `wanted`, as far as restart markers and seek points allow."""
     predictions = _predictions(reader)
     if wanted >= reader.segment_end:
         number = quotient(wanted, reader.interval)
