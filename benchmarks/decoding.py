@@ -26,7 +26,7 @@ from stoker._jit.loading import ReleasingGil
 from stoker._jit.records import DONE
 
 TRAIN, LARGE = WORKLOADS["train"], WORKLOADS["train_large"]
-_EPOCHS_TO_FILL = 4  # a visit marks only what lies above its crop's last row
+_EPOCHS_TO_FILL = 4  # a visit saves seek points only above its crop's last row
 
 
 def crops(root: Path, **decoding: Any) -> Any:
@@ -117,16 +117,16 @@ def print_cache(data: Path, rounds: int, batches: int) -> None:
     before = list(map(_decoding, (cached, plain)))
     result = race.race(lambda *_: cached.run, lambda *_: plain.run, TRAIN, data, rounds, batches)
     microseconds, samples = (np.array(list(map(_decoding, (cached, plain)))) - before).T
-    with_marks, without = microseconds / samples
+    with_cache, without = microseconds / samples
     operators = cached._handle.program.operators.values()
     [decoder] = [operator for operator in operators if isinstance(operator, ImageRandomCrop)]
-    assert decoder._marks is not None
-    marks = decoder._marks.bytes_used / len(files)
+    assert decoder._seek_cache is not None
+    cache_bytes = decoder._seek_cache.bytes_used / len(files)
     decoded = statistics.fmean(3 * np.prod(Image.open(file).size) for file in files)
     print("\n| cache | bytes a file | decoding saved, µs a sample | µs for a kilobyte |")
     print("|---|--:|--:|--:|")
     for name, size, saved in (
-        ("places (`cache_size`)", marks, without - with_marks),
+        ("places (`cache_size`)", cache_bytes, without - with_cache),
         ("decoded images, at best", decoded, without),
     ):
         print(f"| {name} | {size:,.0f} | {saved:.0f} | {1000 * saved / size:.1f} |")

@@ -127,7 +127,7 @@ class FetchedArrays(NamedTuple):
 
 
 def fetch_arrays(location: str, keys: Sequence[str] | None, is_whole: bool) -> FetchedArrays:
-    """Finds arrays as `arrays_in` does, and keeps a remote file's first bytes, or all to a limit."""
+    """Finds arrays as `arrays_in` does, and keeps a remote file's start, or all to a limit."""
     if not storage.is_url(location):
         return FetchedArrays(arrays_in(location, keys), 0)
     start = storage.read_start(location, _MOST_KEPT if is_whole else _LEAST_REQUEST)

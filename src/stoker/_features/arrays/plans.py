@@ -34,7 +34,7 @@ from stoker._features.arrays.kernels import (
 from stoker._io import storage
 from stoker._jit.loading import runs_on
 
-_MOSTLY = 0.25  # a larger share of a file costs more as a late request than the rest does
+_WHOLE_FILE_SHARE = 0.25  # a larger share of a file costs more as a late request than the rest does
 
 
 class _FromFiles(Plan):
@@ -71,7 +71,7 @@ def find_arrays(
     known: list[list[StoredArray] | None],
     iteration: Iteration,
 ) -> list[list[StoredArray]]:
-    """Returns each local file's arrays, reusing `known`. Headers of .npy files are read natively."""
+    """Returns each local file's arrays, reusing `known`. A kernel reads .npy headers."""
     found = list(known)
     is_unknown = np.array([arrays is None for arrays in found])
     if keys is None and runs_on(READ_START_KERNEL, "cpu") and is_unknown.any():
@@ -119,7 +119,7 @@ class RemoteArrays:
     def observe(self, share: float) -> None:
         """Decides, from the share of its files that the first batch reads, what to fetch."""
         if self._is_whole is None:
-            self._is_whole = share > _MOSTLY
+            self._is_whole = share > _WHOLE_FILE_SHARE
             if self._is_whole:  # the old fetcher has judged how far to look ahead by the headers
                 self._fetcher = storage.Fetcher()
 

@@ -149,7 +149,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
         return Copy(whole.cropped(inside), window=padded, fill=fill)
 
 
-def library() -> Any:
+def _astropy_fits() -> Any:
     return import_extra("astropy.io.fits", "fits", "reading FITS files")
 
 
@@ -157,7 +157,7 @@ def read_images(source: str | Array, numbers: Sequence[int]) -> list[Array]:
     """Returns the images in the given HDUs, counted from 1, of a local file or a file's bytes."""
     with _opened(source) as file:
         try:
-            with library().open(file, memmap=False, lazy_load_hdus=False) as units:
+            with _astropy_fits().open(file, memmap=False, lazy_load_hdus=False) as units:
                 return [_image(units, number) for number in numbers]
         except (OSError, EOFError, TypeError, KeyError, IndexError, zlib.error) as error:
             raise ValueError(f"it is cut short, damaged, or not a FITS file: {error}") from None
@@ -177,7 +177,7 @@ def _image(units: Any, number: int) -> Array:
         raise ValueError(f"it has no HDU {number}, only {len(units)}; see `hdu_indices`")
     unit = units[number - 1]
     if not unit.is_image or not unit.shape:
-        images = [place + 1 for place, each in enumerate(units) if each.is_image and each.shape]
+        images = [index + 1 for index, each in enumerate(units) if each.is_image and each.shape]
         raise ValueError(f"HDU {number} has no image; those that have are {images}")
     size = math.prod(unit.shape) * abs(unit.header["BITPIX"]) // 8
     limits.RECORD_BYTES.check(size, f"HDU {number} states {{}}")
@@ -219,7 +219,7 @@ class Fits(ListingReader[ListedFiles], name="experimental.readers.fits"):
         super().prepare(max_batch_size)
 
     def list_records(self) -> ListedFiles:
-        library()
+        _astropy_fits()
         return self.list_files(self.file_filter)
 
     def read(self, index: ListedFiles, records: Array) -> tuple[Value, ...]:

@@ -89,7 +89,7 @@ class SoundDecoding(RateChanging):
     def _converted(
         self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None
     ) -> Value:
-        """Returns the signals at the wanted rates and dtype. Any that need no change keep every bit."""
+        """Returns the signals at the wanted rates and dtype. Unchanged ones keep every bit."""
         is_moved = (wanted > 0) & (wanted != rates)
         is_right = ~is_moved & [self.dtype in (signal.dtype, FLOAT32) for signal in signals]
         parts: list[Value] = []

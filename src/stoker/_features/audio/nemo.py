@@ -64,18 +64,18 @@ def _objects(location: str) -> Iterator[tuple[int, Any]]:
         check_nesting(text)
     except ValueError as error:
         raise ValueError(f"{location}: {error}") from None
-    place, line = 0, 1
-    while (start := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", place, start)
+    position, line = 0, 1
+    while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+        line += text.count("\n", position, start)
         try:
-            fields, place = decoder.raw_decode(text, start)
+            fields, position = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is nested too deeply")
             raise ValueError(
                 f"{location}, line {line}: the JSON is cut short or damaged: {cause}"
             ) from None
         yield from ((line, item) for item in (fields if isinstance(fields, list) else [fields]))
-        line += text.count("\n", start, place)
+        line += text.count("\n", start, position)
 
 
 def _entry(fields: Any, location: str, line: int) -> Utterance:

@@ -38,10 +38,10 @@ def _rows(count: int, head: DType, **parts: Array) -> Array:
 
 @lru_cache
 def _sinc(lobes: int) -> Array:
-    """Returns the right half of DALI's filter, whose Hann window ends half a phase past the lobes."""
-    places = np.arange(lobes * PHASES) / PHASES
-    window = 0.5 + 0.5 * np.cos(np.pi * places / (lobes + 0.5 / PHASES))
-    return np.append(np.sinc(places) * window, [0, 0]).astype(np.float32)
+    """Returns the right half of DALI's filter. Its Hann window ends half a phase past the lobes."""
+    positions = np.arange(lobes * PHASES) / PHASES
+    window = 0.5 + 0.5 * np.cos(np.pi * positions / (lobes + 0.5 / PHASES))
+    return np.append(np.sinc(positions) * window, [0, 0]).astype(np.float32)
 
 
 def resampled(signals: Value, ratios: Array, lengths: Array, lobes: int, antialias: bool) -> Value:

@@ -61,7 +61,7 @@ def _range_of(dtype: DType) -> tuple[float, float]:
 
 
 def in_units_of(dtype: DType, signals: Value) -> Value:
-    """Returns the signals as float32, with their own type's range stretched over that of `dtype`."""
+    """Returns the signals as float32, with their type's range stretched over that of `dtype`."""
     (low, high), (least, most) = _range_of(signals.dtype), _range_of(dtype)
     if (low, high) == (least, most):
         return converted(signals, FLOAT32)

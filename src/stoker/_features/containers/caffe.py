@@ -124,7 +124,7 @@ class _Tensor(NamedTuple):
         require_records(valid, self.dims.records.sources, lambda _: complaint)
 
     def type_among(self, allowed: Sequence[int], role: str) -> int:
-        """Returns the batch's one type. It is the commonest, so that an odd record gets the blame."""
+        """Returns the batch's one type: the commonest, so that an odd record gets the blame."""
         self.require(self.dims.kinds == 1, f"it has no tensor for {role}")
         types = np.where(self.data_type.counts > 0, self.data_type.firsts, _FLOAT_TYPE)
         names = " or ".join(_TYPE_NAMES[code] for code in allowed)
@@ -230,9 +230,11 @@ class Caffe2(_DatabaseReader, name="readers.caffe2"):
 
     def _spread(self, classes: _Tensor, weights: _Tensor | None) -> HostBatch:
         indices = self.iteration.compute(classes.numbers("the label"))
-        counts, places = indices.shapes[:, 0], np.concatenate(indices.samples())
+        counts, class_ids = indices.shapes[:, 0], np.concatenate(indices.samples())
         rows = np.repeat(np.arange(len(counts)), counts)
-        is_class = (places >= 0) & (places < self.num_labels) & (places == np.floor(places))
+        is_class = (
+            (class_ids >= 0) & (class_ids < self.num_labels) & (class_ids == np.floor(class_ids))
+        )
         classes.require(
             ~np.isin(np.arange(len(counts)), rows[~is_class]),
             f"its labels must be whole, at least 0, and below `num_labels`, {self.num_labels}",
@@ -242,5 +244,5 @@ class Caffe2(_DatabaseReader, name="readers.caffe2"):
             stored = self.iteration.compute(weights.numbers("the weights", counts))
             values = np.concatenate(stored.samples())
         labels = np.zeros((len(counts), self.num_labels), values.dtype)
-        labels[rows, places.astype(np.int64)] = values
+        labels[rows, class_ids.astype(np.int64)] = values
         return HostBatch.of_array(labels)

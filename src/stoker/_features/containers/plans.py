@@ -49,7 +49,7 @@ _FAULTS = {
 
 
 class Ranges(NamedTuple):
-    """Each sample's byte range, as int64: the index of a file in a `FileSet`, a start and a size."""
+    """Each sample's byte range, as int64: a file's index in a `FileSet`, a start and a size."""
 
     files: Array
     starts: Array
@@ -233,7 +233,7 @@ class RecordPart(NamedTuple):
         return [cls(records, *columns(rows)) for rows in found.array().view(FOUND)[..., 0].T]
 
     def view(self, shapes: Array | None = None, dtype: DType = _BYTES) -> HostBatch:
-        """Returns a view of the bytes within the records. `shapes` must cover no more than those."""
+        """Returns a view of the bytes in the records. `shapes` must cover no more than those."""
         records = self.records
         shapes = self.sizes[:, None].copy() if shapes is None else shapes
         addresses = records.addresses + self.starts
@@ -243,7 +243,7 @@ class RecordPart(NamedTuple):
         return self.firsts.astype(f"u{dtype.itemsize}").view(dtype)
 
     def numbers(self, field: int, dtype: DType, shapes: Array, fill: float = 0) -> Value:
-        """Returns a field's numbers. Zeros follow a short list, and `fill` replaces an empty one."""
+        """Returns a field's numbers. Zeros follow a short list; `fill` replaces an empty one."""
         if (shapes == 1).all():  # a label, as a rule
             values = np.where(self.counts > 0, self.first_numbers(dtype), dtype.type(fill))
             return HostBatch.of_array(values.reshape(-1, *shapes[0]), sources=self.records.sources)

@@ -115,13 +115,13 @@ def _by_output(components: dict[str, Array], matches: Array) -> dict[str, Array]
         name: np.zeros(shape, components[name].dtype) for name in ("starts", "sizes", "codes")
     }
     for output, match in product(range(len(matches)), (_OTHER_CASE, _SAME_CASE)):
-        places = np.flatnonzero((matches[output] == match).take(components["codes"]))
-        rows = samples[places]
+        indices = np.flatnonzero((matches[output] == match).take(components["codes"]))
+        rows = samples[indices]
         if (rows[1:] == rows[:-1]).any():
             rows, firsts = np.unique(rows, return_index=True)
-            places = places[firsts]
+            indices = indices[firsts]
         for name, array in arrays.items():
-            array[:, output][rows] = components[name][places]
+            array[:, output][rows] = components[name][indices]
     return arrays
 
 

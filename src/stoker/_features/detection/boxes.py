@@ -31,7 +31,7 @@ class BatchRows(NamedTuple):
 
     @classmethod
     def of(cls, batch: HostBatch, name: str, samples: int | None = None) -> "BatchRows":
-        """Returns a batch's rows, perhaps as a view. A single sample is repeated `samples` times."""
+        """Returns a batch's rows, perhaps as a view. A lone sample is repeated `samples` times."""
         if batch.ndim == 0:
             raise ValueError(f"`{name}` must be a list, but it is a scalar")
         counts, inner = batch.shapes[:, 0], batch.shapes[:, 1:]
@@ -58,7 +58,7 @@ class BatchRows(NamedTuple):
         return np.add.accumulate(self.counts) - self.counts
 
     def spread(self, values: Array) -> Array:
-        """Returns an entry for each sample, or one for all, in a shape that broadcasts with rows."""
+        """Returns values for each sample, or one for all, shaped to broadcast with the rows."""
         return values if len(values) == 1 else values.repeat(self.counts, axis=0)
 
     def require(self, valid: Array, complaint: Callable[[int], str]) -> None:
@@ -140,20 +140,20 @@ class BoxLayout:
                 "`bbox_layout` must name each start (x, y, perhaps z), and each end (X, Y, Z) "
                 f"or each size (W, H, D), got {text!r}"
             )
-        self._places = [text.index(name) for name in names]
+        self._columns = [text.index(name) for name in names]
 
     def corners(self, boxes: Array) -> Array:
         """A new array of each box's start and end, as (boxes, 2, ndim)."""
-        corners = boxes.take(self._places, axis=1).reshape(-1, 2, self.ndim)
+        corners = boxes.take(self._columns, axis=1).reshape(-1, 2, self.ndim)
         if self._has_sizes:
             corners[:, 1] += corners[:, 0]
         return corners
 
     def boxes(self, corners: Array) -> Array:
         boxes = np.empty((len(corners), 2 * self.ndim), np.float32)
-        boxes[:, self._places[: self.ndim]] = corners[:, 0]
+        boxes[:, self._columns[: self.ndim]] = corners[:, 0]
         ends = corners[:, 1] - corners[:, 0] if self._has_sizes else corners[:, 1]
-        boxes[:, self._places[self.ndim :]] = ends
+        boxes[:, self._columns[self.ndim :]] = ends
         return boxes
 
 
@@ -225,8 +225,10 @@ class BBoxPaste(_OnRelativeBoxes, name="bbox_paste"):
         require_shares(paste_x=self.paste_x, paste_y=self.paste_y)
         pastes = np.zeros((len(boxes), 4, 5))
         pastes[..., :4] = np.eye(4) / ratio[:, None, None]
-        for axis, place in enumerate((self.paste_x, self.paste_y)):
-            pastes[:, axis : 4 if self.ltrb else 2 : 2, 4] = (place * (ratio - 1) / ratio)[:, None]
+        for axis, position in enumerate((self.paste_x, self.paste_y)):
+            pastes[:, axis : 4 if self.ltrb else 2 : 2, 4] = (position * (ratio - 1) / ratio)[
+                :, None
+            ]
         return transformed(boxes, pastes, boxes.shapes)
 
 

@@ -44,30 +44,34 @@ class Painted(Plan):
     dtype = np.dtype(np.int32)
     layout = "HWC"
 
-    def __init__(self, notes: Annotations, records: Array, sources: Sources) -> None:
-        assert notes.sizes is not None
-        self._notes, self._records, self.sources = notes, records, MaskSources(sources)
-        self.shapes = np.column_stack([notes.sizes[records], np.ones(len(records), np.int64)])
+    def __init__(self, annotations: Annotations, records: Array, sources: Sources) -> None:
+        assert annotations.sizes is not None
+        self._annotations, self._records, self.sources = annotations, records, MaskSources(sources)
+        self.shapes = np.column_stack([annotations.sizes[records], np.ones(len(records), np.int64)])
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        notes, records, table = self._notes, self._records, np.empty(len(self), PAINTING)
-        assert notes.encoded is not None and notes.runs is not None
+        annotations, records, table = (
+            self._annotations,
+            self._records,
+            np.empty(len(self), PAINTING),
+        )
+        assert annotations.encoded is not None and annotations.runs is not None
         table["height"], table["width"], _ = self.shapes.T
         for items, count, lists in (
-            ("labels", "label_count", notes.labels),
-            ("polygons", "polygon_count", notes.polygons),
-            ("vertices", "vertex_count", notes.vertices),
-            ("encoded", "encoded_count", notes.encoded),
+            ("labels", "label_count", annotations.labels),
+            ("polygons", "polygon_count", annotations.polygons),
+            ("vertices", "vertex_count", annotations.vertices),
+            ("encoded", "encoded_count", annotations.encoded),
         ):
             assert lists is not None
             starts = lists.bounds[records]
             table[items] = address_of(lists.items) + starts * lists.items.strides[0]
             table[count] = lists.bounds[records + 1] - starts
-        runs = notes.runs
-        first_masks = notes.encoded.bounds[records]
+        runs = annotations.runs
+        first_masks = annotations.encoded.bounds[records]
         table["run_bounds"] = address_of(runs.bounds) + first_masks * runs.bounds.itemsize
         table["runs"], table["run_count"] = address_of(runs.items), len(runs.items)
-        return KernelStep(PAINT_OBJECTS_KERNEL, table, owners=notes)
+        return KernelStep(PAINT_OBJECTS_KERNEL, table, owners=annotations)
 
 
 class COCO(TracedReader[Annotations], name="readers.coco"):
@@ -215,20 +219,22 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
             is_relative=self.ratio,
             skips_unlisted=self.skip_unlisted,
         )
-        notes = self._renumbered(read_annotations(source, self._parts, choices))
+        annotations = self._renumbered(read_annotations(source, self._parts, choices))
         if self.save_preprocessed_annotations:
-            preprocessed.save(notes, self._saving)
-        return notes
+            preprocessed.save(annotations, self._saving)
+        return annotations
 
-    def _renumbered(self, notes: Annotations) -> Annotations:
+    def _renumbered(self, annotations: Annotations) -> Annotations:
         if self.class_names is None:
-            return notes
-        names, labels = notes.class_names or (), notes.labels
+            return annotations
+        names, labels = annotations.class_names or (), annotations.labels
         has_name = np.isin(labels.items, [label for label, name in enumerate(names) if name])
         if not (names and has_name.all()):
             raise ValueError(f"`class_names` is given, but {self._source} does not name them all")
         items = labels_by_name(names, self.class_names, self._source)[labels.items]
-        return replace(notes, labels=Ragged(items, labels.bounds), class_names=(*self.class_names,))
+        return replace(
+            annotations, labels=Ragged(items, labels.bounds), class_names=(*self.class_names,)
+        )
 
     def numberings(self, index: Annotations) -> list[Numbering]:
         if not index.class_names:

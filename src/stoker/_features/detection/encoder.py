@@ -27,7 +27,7 @@ _SINGLE, _INTEGER = np.dtype(np.float32), np.dtype(np.int32)
 
 
 def _anchors(value: Any) -> Array:
-    """Parses the anchors. `argtypes.FLOATS` would look at tens of thousands of numbers in Python."""
+    """Parses the anchors. `argtypes.FLOATS` would check tens of thousands of them in Python."""
     numbers = np.asarray(value)
     if numbers.dtype.kind not in "iuf":
         raise TypeError
@@ -111,8 +111,10 @@ class BoxEncoder(Operator, name="box_encoder"):
 
     def _for_each_sample(self, count: int) -> list[Value]:
         """Returns the anchors as planes and centred, as batches whose samples share one copy."""
-        forms = [HostBatch.of_array(form[None]) for form in (self._planes, self._centred)]
-        stored = self.iteration.store(list(map(on_gpu, forms))) if self.device == "gpu" else forms
+        variants = [HostBatch.of_array(anchors[None]) for anchors in (self._planes, self._centred)]
+        stored = (
+            self.iteration.store(list(map(on_gpu, variants))) if self.device == "gpu" else variants
+        )
         return [
             view_of([one], one.shapes.repeat(count, 0), one.addresses.repeat(count), "", None)
             for one in stored

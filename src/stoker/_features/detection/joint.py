@@ -181,7 +181,7 @@ class RandomAffine(Seeded, name="random_affine"):
         outputs: list[Value] = [self._moved_images(images, canvas, forward)]
         for mask in masks:
             mapping = WarpMap.affine(inverse(forward))
-            outputs.append(Warp(mask, canvas, mapping, self._mask_sampler(mask, sizes)))
+            outputs.append(Warp(mask, canvas, mapping, self._mask_interpolation(mask, sizes)))
             outputs[-1].sources = MaskSources(mask.sources)
         if self.normalized:
             forward[..., :2] *= before[:, None]
@@ -202,15 +202,15 @@ class RandomAffine(Seeded, name="random_affine"):
             if (smaller < sizes).any():
                 images = _shrunk(images, smaller, kind)
                 backward = backward * (smaller / sizes)[:, ::-1, None]
-        sampler = Interpolation(_FILTERS[kind], CONSTANT, self.fill_value or [0.0])
-        return Warp(images, canvas, WarpMap.affine(backward), sampler)
+        interpolation = Interpolation(_FILTERS[kind], CONSTANT, self.fill_value or [0.0])
+        return Warp(images, canvas, WarpMap.affine(backward), interpolation)
 
     def _draw(self, before: Array, after: Array) -> Array:
         """Returns a random affine matrix for each sample, from input pixels to output pixels."""
         draws = self.streams().uniform(8)
 
-        def drawn(limits: tuple[float, float], *places: int) -> Array:
-            return limits[0] + (limits[1] - limits[0]) * draws[:, places]
+        def drawn(limits: tuple[float, float], *indices: int) -> Array:
+            return limits[0] + (limits[1] - limits[0]) * draws[:, indices]
 
         ratios = after / before
         fits = {
@@ -227,7 +227,7 @@ class RandomAffine(Seeded, name="random_affine"):
         linear = rotation_matrices(to_radians(-drawn(self.rotation, 5)[:, 0])) @ linear
         return taking(linear, before / 2, after * (0.5 + drawn(self.translation, 6, 7)))
 
-    def _mask_sampler(self, masks: Value, sizes: Array) -> Interpolation:
+    def _mask_interpolation(self, masks: Value, sizes: Array) -> Interpolation:
         own = spatial_sizes(masks)
         require(
             own == sizes,
@@ -310,5 +310,5 @@ class RandomAffine(Seeded, name="random_affine"):
             firsts = np.flatnonzero(is_mirrored[rows.owners]) * points.shape[1]
         else:
             firsts = rows.firsts[is_mirrored & (rows.counts > 0)]
-        places, flat = firsts[:, None, None] + pairs, points.reshape(-1, points.shape[-1])
-        flat[places] = flat[places[..., ::-1]]
+        indices, flat = firsts[:, None, None] + pairs, points.reshape(-1, points.shape[-1])
+        flat[indices] = flat[indices[..., ::-1]]

@@ -277,8 +277,8 @@ class SelectMasks(Operator, name="segmentation.select_masks"):
         chosen[:, 2] = np.cumsum(lengths) - vertices.firsts[owners]
         chosen[:, 1] = chosen[:, 2] - lengths
         if self.reindex_masks:
-            places = np.arange(len(sought)) - wanted.spread(wanted.firsts)
-            chosen[:, 0] = places.repeat(end - first)
+            indices = np.arange(len(sought)) - wanted.spread(wanted.firsts)
+            chosen[:, 0] = indices.repeat(end - first)
         polygons = polygons._replace(values=chosen, counts=np.bincount(owners, minlength=count))
         return polygons.batch(), vertices.batch()
 

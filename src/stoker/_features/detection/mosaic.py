@@ -98,9 +98,9 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
             (labels.shapes[:, 0] == counts) & (inner == inner[:1]).all(axis=1),
             lambda i: f"there are {counts[i]} boxes, but the labels have shape {labels.shapes[i]}",
         )
-        form = len(boxes), counts.max(initial=0)
-        corners = numpy_eval.padded(boxes)[0].reshape(*form, 4)[members]
-        names = numpy_eval.padded(labels)[0].reshape(*form, inner[:1].prod())[members]
+        padded_shape = len(boxes), counts.max(initial=0)
+        corners = numpy_eval.padded(boxes)[0].reshape(*padded_shape, 4)[members]
+        names = numpy_eval.padded(labels)[0].reshape(*padded_shape, inner[:1].prod())[members]
         size, origin, least, most = np.tile(placing[..., None, ::-1], 2)
         moved = corners * size + origin
         shown = moved.clip(least, most)
@@ -120,7 +120,7 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
 
 def _members(draws: Array, count: int) -> Array:
     """Each sample and three others, distinct if the batch allows, in a random order."""
-    places = np.empty(count, np.int64)
+    ring_indices = np.empty(count, np.int64)
     ring = draws[:, 0].argsort()
-    places[ring] = np.arange(count)
-    return ring[(places[:, None] + draws[:, 1:].argsort(axis=1)) % max(count, 1)]
+    ring_indices[ring] = np.arange(count)
+    return ring[(ring_indices[:, None] + draws[:, 1:].argsort(axis=1)) % max(count, 1)]

@@ -244,7 +244,7 @@ class _Decoder(_Limited):
         )
 
     def prepare(self, max_batch_size: int) -> None:
-        self._marks = SeekCache(self.cache_size << 20) if self.cache_size else None
+        self._seek_cache = SeekCache(self.cache_size << 20) if self.cache_size else None
         self._options: DecoderOptions | None = None
         is_possible = self.dtype == np.uint8 and self.output_type in _GPU_COLOURS
         if self.gpu is not None and is_possible and self.hw_decoder_load > 0:
@@ -264,7 +264,7 @@ class _Decoder(_Limited):
             region, halvings = reduced(region, sizes, orientations, self.reduce_to, is_jpeg)
             start[:, :2], extent[:, :2] = region
         plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
-        plan.halvings, plan.marks, plan.choices = halvings, self._marks, self._choices
+        plan.halvings, plan.seek_cache, plan.choices = halvings, self._seek_cache, self._choices
         if self.device == "cpu":
             return plan
         plan.gpu_share = self._gpu_share(file_kinds, orientations, halvings)
@@ -285,7 +285,7 @@ class _Decoder(_Limited):
         return GpuShare(offered & (orientations == 1), self._options)
 
     def region(self, sizes: Array, *window_inputs: HostBatch) -> Window | None:
-        """For images of the given (H, W), a window on those two axes; None for all of each."""
+        """Returns a window on H and W for images of the given sizes; None for whole images."""
         return None
 
 

@@ -71,7 +71,7 @@ def read_headers(plan: ReadHeaders, iteration: Iteration) -> tuple[Array, Array,
 
 
 class SeekCache:
-    """The memory for `kernels/jpeg/seek_cache.py`. The system provides its pages as they are used."""
+    """The memory for `kernels/jpeg/seek_cache.py`. The system provides its pages on first use."""
 
     _BYTES_FOR_A_SLOT = 512  # a file like ImageNet's takes about twice that
 
@@ -112,7 +112,7 @@ class Decode(Plan):
     gpu_share: GpuShare | None = None  # takes effect only right before an upload
     skipped: Array | None = None  # samples that are left to another decoder
     halvings: Array | None = None
-    marks: SeekCache | None = None
+    seek_cache: SeekCache | None = None
     choices = formats.DecodeOptions()
 
     def __init__(
@@ -140,14 +140,14 @@ class Decode(Plan):
         table = table_of(DECODE, len(self), top=top, left=left, height=height, width=width)
         fill(table, channels=channels, orientation=self.orientations)
         fill(table, colours=self.colours.value, type=TYPE_CODES[self.dtype])
-        if self.marks is not None:
-            table["marks"] = self.marks.address
+        if self.seek_cache is not None:
+            table["seek_cache"] = self.seek_cache.address
         if self.halvings is not None:
             table["halvings"] = self.halvings
         if self.skipped is not None:
             table["is_skipped"] = self.skipped
         return KernelStep(
-            DECODE_JPEG_KERNEL, table, partial(self._decode_with_library, table), self.marks
+            DECODE_JPEG_KERNEL, table, partial(self._decode_with_library, table), self.seek_cache
         )
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
@@ -160,10 +160,12 @@ class Decode(Plan):
     def _decode_on_gpu(self, target: DeviceBatch, samples: Array) -> tuple[list[bool], object]:
         files = settled(self.inputs[0])
         assert isinstance(files, HostBatch) and self.gpu_share is not None
-        places = np.column_stack([self.start[:, :2], self.shapes[:, :2], target.addresses])[samples]
+        windows = np.column_stack([self.start[:, :2], self.shapes[:, :2], target.addresses])[
+            samples
+        ]
         requests = [
-            DecodeRequest(files.sample(sample), *place)
-            for sample, place in zip(samples.tolist(), places.tolist(), strict=True)
+            DecodeRequest(files.sample(sample), *window)
+            for sample, window in zip(samples.tolist(), windows.tolist(), strict=True)
         ]
         decoder = target.gpu.decoders[self.gpu_share.options]
         taken, owners = decoder.decode(requests, self.colours.name, target.gpu.decode_stream)

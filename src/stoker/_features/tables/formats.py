@@ -32,13 +32,13 @@ class ParquetColumn(NamedTuple):
     title: str
     top: str
     fields: tuple[str, ...]
-    form: str  # the same in all files of a data set
+    type_name: str  # the same in all files of a data set
     is_file: bool = False  # as Hugging Face keeps images and audio: bytes, or else a path
     item: int | None = None  # the one that is wanted of each row's list
 
     @property
     def is_list_of_bytes(self) -> bool:
-        return self.form.startswith("bytes in")
+        return self.type_name.startswith("bytes in")
 
     @classmethod
     def find(cls, schema: Any, title: str) -> "ParquetColumn":
@@ -53,8 +53,8 @@ class ParquetColumn(NamedTuple):
         if indexed and depth == 0:
             raise ValueError(f"{whole!r} holds no lists, so it has no {title!r}")
         if is_file or _is_bytes(kind):
-            form = f"bytes in lists with {depth} axes" if depth else "bytes"
-            return cls(title, top, (*fields, *["bytes"] * is_file), form, is_file, item)
+            type_name = f"bytes in lists with {depth} axes" if depth else "bytes"
+            return cls(title, top, (*fields, *["bytes"] * is_file), type_name, is_file, item)
         if types.is_struct(kind):
             choices = [f"{whole}.{field.name}" for field in kind]
             raise ValueError(f"{whole!r} has several fields; choose among {choices}")
@@ -136,7 +136,7 @@ class ColumnChunk:
         self._levels.append(_Level(bounds, _nulls(array), width))
 
     def row(self, row: int, item: int | None) -> Array | None:
-        """Returns a copy of a row, which frees the row group; None if it is or holds a null."""
+        """Returns a copy of a row, not to hold the row group; None if it is or has a null."""
         if (span := self._span(row, item, self._levels)) is None:
             return None
         start, end, shape = span
@@ -280,14 +280,14 @@ class ParquetFiles:
             self._require_alike(file)
         tops = tuple(f"{column.top}." for column in self.columns)
         groups = [
-            (number, place, group.num_rows, _size_of(group, tops))
+            (number, index, group.num_rows, _size_of(group, tops))
             for number, file in enumerate(self._files)
-            for place, group in enumerate(file.groups())
+            for index, group in enumerate(file.groups())
             if group.num_rows
         ]
         if not groups:
             raise ValueError(f"there are no rows in {paths[0]}" + " or the rest" * (len(paths) > 1))
-        self.file_of, self._place, self.rows, self.sizes = np.array(groups, np.int64).T
+        self.file_of, self._index_in_file, self.rows, self.sizes = np.array(groups, np.int64).T
         self._capacity, self._held = capacity, 0
         self._kept: OrderedDict[int, RowGroup] = OrderedDict()
         self._lock = threading.Lock()
@@ -298,8 +298,8 @@ class ParquetFiles:
         for column, usual in zip(file.columns(titles), self.columns, strict=True):
             if column != usual:
                 raise ValueError(
-                    f"{column.title!r} holds {column.form} in {file.path}, but {usual.form} in "
-                    f"{first.path}"
+                    f"{column.title!r} holds {column.type_name} in {file.path}, but "
+                    f"{usual.type_name} in {first.path}"
                 )
         names = _classes(file.schema, self.columns)
         if any(self.class_names.get(title, each) != each for title, each in names.items()):
@@ -332,7 +332,7 @@ class ParquetFiles:
         limits.RECORD_BYTES.check(int(self.sizes[group]), "its row group has {}")
         with _opened(path, status, footer) as file:
             tops = list(dict.fromkeys(column.top for column in columns))
-            table = file.read_row_group(self._place[group], tops, use_threads=False)
+            table = file.read_row_group(self._index_in_file[group], tops, use_threads=False)
             return RowGroup(table, columns, storage.parent(path))
 
 

@@ -67,7 +67,9 @@ class _Rows:
     def labels(self) -> Array | None:
         """Each row's label, from the column of classes or else the only column of integers."""
         table = self.table
-        whole = [each for each in table.columns if re.fullmatch(r"u?int\d+ with 0 axes", each.form)]
+        whole = [
+            each for each in table.columns if re.fullmatch(r"u?int\d+ with 0 axes", each.type_name)
+        ]
         whole = [each for each in whole if each.title in self.class_names][:1] or whole
         if len(whole) != 1:
             return None
@@ -141,7 +143,7 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
         return rows
 
     def _stated_classes(self, rows: _Rows) -> dict[str, list[str]]:
-        whole = [it.title for it in rows.table.columns if re.match(r"u?int\d", it.form)]
+        whole = [it.title for it in rows.table.columns if re.match(r"u?int\d", it.type_name)]
         stated = self.class_names or {}
         if isinstance(stated, list):
             titles = list(rows.class_names)[:1] or whole
@@ -192,7 +194,7 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
         if index.is_remote:
             storage.map_concurrently(take, missing)
         elif missing:
-            call_on_pool(lambda place: take(missing[place]), len(missing), self.iteration)
+            call_on_pool(lambda at: take(missing[at]), len(missing), self.iteration)
         if faults:
             raise SampleError(min(faults), faults[min(faults)], sources[min(faults)])
         columns = zip(*map(values.__getitem__, range(len(records))), strict=True)

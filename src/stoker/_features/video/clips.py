@@ -72,12 +72,12 @@ class DecodesVideo(Operator):
     gpu: Gpu | None = None  # set by the engine, if the operator is placed there
 
     def open_decoders(self, decoding: Decoding) -> None:
-        """Sets up decoding. Call it last in `prepare`: it raises NoGpuError without a GPU decoder."""
+        """Sets up decoding. It must end `prepare`: a GPU with no decoder raises NoGpuError."""
         av, self._decoding = pyav(), decoding
         if self.gpu is not None:
             engine = self.gpu.driver.video_engine(av)
-            cursors = decoding.cursors.through(engine.open)
-            self._decoding = decoding._replace(hardware=Hardware(engine, cursors, set()))
+            decoders = decoding.decoders.through(engine.open)
+            self._decoding = decoding._replace(hardware=Hardware(engine, decoders, set()))
 
     def clips(
         self, videos: Sequence[ProbedVideo], numbers: Sequence[Array], sources: Sources | None
@@ -118,53 +118,59 @@ class ClipSampler:
         """How many random numbers a clip takes."""
         return {"random": 1, "random_segments": self.length}.get(self.kind, 0)
 
-    def places(self, frames: Array, seconds: Array) -> Array:
+    def position_counts(self, frames: Array, seconds: Array) -> Array:
         if self.rate is None:
             return frames
         moments = np.ceil((seconds - SLACK) * self.rate).clip(1, 2**40).astype(np.int64)
         return moments * (frames > 0)
 
-    def counts(self, places: Array) -> Array:
+    def counts(self, position_counts: Array) -> Array:
         """Returns the number of clips in each stretch."""
         if self.kind != "all":
-            return np.minimum(places, 1)
-        whole = np.maximum((places - self.reach) // self.step + 1, 0)
-        begun = -(-places // self.step)
+            return np.minimum(position_counts, 1)
+        whole = np.maximum((position_counts - self.reach) // self.step + 1, 0)
+        begun = -(-position_counts // self.step)
         return begun if self.most_padded is None else np.minimum(begun, whole + self.most_padded)
 
-    def clip(self, number: int, places: int, shares: Array) -> Array:
+    def clip(self, number: int, position_count: int, shares: Array) -> Array:
         """The positions of one of a stretch's clips. `shares` are its random numbers."""
         order = np.arange(self.length)
         if self.kind == UNIFORM:
-            return np.floor(np.linspace(0, places - 1, self.length) + 0.5).astype(np.int64)
+            return np.floor(np.linspace(0, position_count - 1, self.length) + 0.5).astype(np.int64)
         if self.is_spread:
             within = shares if self.kind == "random_segments" else 0.5
-            return np.minimum((order + within) * places / self.length, places - 1).astype(np.int64)
-        room = max(places - self.span, 0)
+            return np.minimum(
+                (order + within) * position_count / self.length, position_count - 1
+            ).astype(np.int64)
+        room = max(position_count - self.span, 0)
         if self.kind == "random":
             start = int(shares[0] * (room + 1))
         else:
             start = room // 2 if self.kind == "center" else number * self.step
-        return padded(start + order * self.stride, places, self.pad_mode)
+        return padded(start + order * self.stride, position_count, self.pad_mode)
 
-    def frames(self, clip: Array, timeline: FrameIndex, first: int, end: int) -> Array:
+    def frames(self, clip: Array, frame_index: FrameIndex, first: int, end: int) -> Array:
         """The frames at those positions of the stretch from `first` to `end`."""
         if self.rate is None:
             frames = first + clip
         else:
-            moments = timeline.times[first] + clip / self.rate
-            frames = timeline.showing_at(moments).clip(first, end - 1)
+            moments = frame_index.times[first] + clip / self.rate
+            frames = frame_index.showing_at(moments).clip(first, end - 1)
         return np.where(clip == PADDING, PADDING, frames)
 
-    def seconds(self, start: int, timeline: FrameIndex, end: int) -> float:
+    def seconds(self, start: int, frame_index: FrameIndex, end: int) -> float:
         """How long a clip from frame `start` lasts, padding included, in a stretch up to `end`."""
-        places = self.length * self.stride
+        position_count = self.length * self.stride
         if self.rate is not None:
-            return places / self.rate
-        if timeline.period:
-            return places * timeline.period
-        last = min(start + places, end)
-        return float(timeline.times[last] - timeline.times[start]) * places / (last - start)
+            return position_count / self.rate
+        if frame_index.period:
+            return position_count * frame_index.period
+        last = min(start + position_count, end)
+        return (
+            float(frame_index.times[last] - frame_index.times[start])
+            * position_count
+            / (last - start)
+        )
 
 
 class ClipRanges(NamedTuple):
@@ -195,8 +201,8 @@ class ClipRanges(NamedTuple):
     def _frame(self, at: float, rounds_up: bool, probed: Probed) -> int:
         if self.in_frames:
             return math.ceil(at) if rounds_up else math.floor(at)
-        timeline = probed.video().timeline
-        frame = timeline.first_from(at) if rounds_up else timeline.showing_at(at)
+        frame_index = probed.video().frame_index
+        frame = frame_index.first_from(at) if rounds_up else frame_index.showing_at(at)
         return min(int(frame), probed.frames)
 
     def _refusal(self, item: Listed, fault: str) -> ValueError:
@@ -231,11 +237,13 @@ class Stretches:
         for row, (item, probed) in enumerate(zip(listed, self.probed, strict=True)):
             if item.start is not None and not probed.fault:
                 first, end = self.bounds[row] = ranges.frames(item, probed)
-                times = probed.video().timeline.times
+                times = probed.video().frame_index.times
                 seconds[row] = times[end] - times[first]
-        self.places = sampler.places(self.bounds[:, 1] - self.bounds[:, 0], seconds)
+        self.position_counts = sampler.position_counts(
+            self.bounds[:, 1] - self.bounds[:, 0], seconds
+        )
         is_bad = np.array([bool(probed.fault) for probed in self.probed])
-        self._counts = sampler.counts(self.places) + is_bad
+        self._counts = sampler.counts(self.position_counts) + is_bad
         self._ends = self._counts.cumsum()
         self._sampler = sampler
         if needs_all and class_names and len(self):
@@ -253,7 +261,7 @@ class Stretches:
     @property
     def aspect_ratios(self) -> Array:
         """Each record's width over height, as shown; 1 for a file that cannot be probed."""
-        forms = [None if it.fault else it.video().timeline.form for it in self.probed]
+        forms = [None if it.fault else it.video().frame_index.frame_format for it in self.probed]
         ratios = [(it.width / it.height) ** (1 - 2 * it.is_transposed) if it else 1 for it in forms]
         return np.repeat(ratios, self._counts)
 
@@ -273,7 +281,7 @@ class Stretches:
 
     def _require_clips(self, root: str, class_names: Sequence[str]) -> None:
         for label in np.setdiff1d(self.stretch_labels, self.stretch_labels[self._counts > 0]):
-            longest = self.places[self.stretch_labels == label].max()
+            longest = self.position_counts[self.stretch_labels == label].max()
             raise ValueError(
                 f"the class {class_names[label]!r} in {root} has no clip, since its longest video "
                 f"has {longest} frames; lower `sequence_length`, pad the clips, or say with "
@@ -293,7 +301,7 @@ class Stretches:
             )
         if len(short := np.flatnonzero(self._counts == 0)):
             name = redacted(self.names[short[0]])
-            example = f"{name} has {self.places[short[0]]} frames to choose from"
+            example = f"{name} has {self.position_counts[short[0]]} frames to choose from"
             if len(self) == 0:
                 raise ValueError(f"no video is long enough for a clip; {example}")
             warnings.warn(

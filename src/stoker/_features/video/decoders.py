@@ -72,7 +72,7 @@ class VideoDecoder(DecodesVideo, name="decoders.video"):
         require_encoded(encoded)
         self._check_ranges()
         videos = call_on_pool(lambda i: video_in(encoded.sample(i)), len(encoded), self.iteration)
-        numbers = [self._numbers(i, len(video.timeline)) for i, video in enumerate(videos)]
+        numbers = [self._numbers(i, len(video.frame_index)) for i, video in enumerate(videos)]
         return self.clips(videos, numbers, encoded.sources)
 
     def _check_ranges(self) -> None:
@@ -168,7 +168,7 @@ class VideoInput(Source, DecodesVideo, name="experimental.inputs.video"):
         except ValueError as error:
             raise ValueError(f"{_name(ticket)} cannot be read: {error}") from None
         self._videos[ticket] = held
-        firsts = np.arange(0, len(held.video.timeline), self.sequence_length)
+        firsts = np.arange(0, len(held.video.frame_index), self.sequence_length)
         return _clips(np.column_stack([np.full_like(firsts, ticket), firsts]), held)
 
     def feed(self, batch: Stored) -> None:
@@ -184,7 +184,7 @@ class VideoInput(Source, DecodesVideo, name="experimental.inputs.video"):
         videos = [self._videos[ticket].video for ticket in tickets]
         mode = "constant" if self.last_sequence_policy == "pad" else "none"
         numbers = [
-            padded(first + np.arange(self.sequence_length), len(video.timeline), mode)
+            padded(first + np.arange(self.sequence_length), len(video.frame_index), mode)
             for first, video in zip(firsts, videos, strict=True)
         ]
         return (self.clips(videos, numbers, list(map(_name, tickets))),)

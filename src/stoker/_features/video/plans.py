@@ -31,14 +31,14 @@ class Hardware(NamedTuple):
     """A GPU's video decoder, as one operator uses it."""
 
     engine: VideoEngine
-    cursors: DecoderPool
+    decoders: DecoderPool
     refused: set[Media]
 
 
 class Decoding(NamedTuple):
     """What all batches of an operator share."""
 
-    cursors: DecoderPool
+    decoders: DecoderPool
     wants_rgb: bool = True
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
@@ -59,7 +59,7 @@ class DecodeClips(Plan):
     ) -> None:
         self.videos, self.numbers, self.decoding, self.sources = videos, numbers, decoding, sources
         pairs = zip(numbers, videos, strict=True)
-        shapes = [(len(clip), *video.timeline.form.shape, 3) for clip, video in pairs]
+        shapes = [(len(clip), *video.frame_index.frame_format.shape, 3) for clip, video in pairs]
         self.start, self.shapes = Window.whole(np.array(shapes, np.int64).reshape(-1, 4))
 
     def cropped(self, window: Window) -> "DecodeClips | None":
@@ -78,11 +78,11 @@ class DecodeClips(Plan):
         """Returns a table of one CONVERSION, with all that the sample's frames share."""
         _, top, left, _ = self.start[sample].tolist()
         _, height, width, _ = self.shapes[sample].tolist()
-        return _conversion(self.videos[sample].timeline.form, top, left, height, width)
+        return _conversion(self.videos[sample].frame_index.frame_format, top, left, height, width)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         wanted, convert = self.wanted(), _releasing_gil(load(CONVERT_FRAME_KERNEL).address)
-        clips = Clips(self.decoding.cursors, self.videos, wanted)
+        clips = Clips(self.decoding.decoders, self.videos, wanted)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             frames = zip(wanted[sample], clips.frames(sample), strict=True)
@@ -97,14 +97,14 @@ class DecodeClips(Plan):
     def _write(
         self, sample: int, target: Array, frames: Iterator[tuple[int, Any]], convert: Any
     ) -> None:
-        numbers, form = self.numbers[sample], self.videos[sample].timeline.form
+        numbers, frame_format = self.numbers[sample], self.videos[sample].frame_index.frame_format
         row = self.conversion(sample)
         memory = aligned_empty(_WORKSPACE_FOR_A_PIXEL * int(row["width"][0]) + _SPARE_WORKSPACE)
         workspace = array("q", (address_of(memory), len(memory)))
         target[numbers == PADDING] = self.decoding.fill
         for number, frame in frames:
             first, *repeats = np.flatnonzero(numbers == number).tolist()
-            planes = colour.planes_of(frame, form, self.decoding.wants_rgb)
+            planes = colour.planes_of(frame, frame_format, self.decoding.wants_rgb)
             fill(row, matrix=planes.matrix, **planes.layout)
             operands = array("q", (address_of(target[first]), target[first].size, *planes.buffers))
             addresses = (words.buffer_info()[0] for words in (operands, workspace))
@@ -119,18 +119,24 @@ def _releasing_gil(address: int) -> Any:
     return ReleasingGil(address)
 
 
-def _conversion(form: FrameFormat, top: int, left: int, height: int, width: int) -> Array:
+def _conversion(frame_format: FrameFormat, top: int, left: int, height: int, width: int) -> Array:
     """Returns a table of one CONVERSION, for a window of the upright frame."""
     origin, down, across = 0, width, 1
-    if form.flips_y:
-        top, origin, down = form.shape[0] - top - height, (height - 1) * width, -width
-    if form.flips_x:
-        left, origin, across = form.shape[1] - left - width, origin + width - 1, -1
-    if form.is_transposed:
+    if frame_format.flips_y:
+        top, origin, down = frame_format.shape[0] - top - height, (height - 1) * width, -width
+    if frame_format.flips_x:
+        left, origin, across = frame_format.shape[1] - left - width, origin + width - 1, -1
+    if frame_format.is_transposed:
         top, left, height, width, down, across = left, top, width, height, across, down
     row = table_of(CONVERSION, 1, top=top, left=left, height=height, width=width)
-    fill(row, origin=origin, row_step=down, pixel_step=across, is_sited_left=form.is_sited_left)
-    return fill(row, frame_height=form.height, frame_width=form.width)
+    fill(
+        row,
+        origin=origin,
+        row_step=down,
+        pixel_step=across,
+        is_sited_left=frame_format.is_sited_left,
+    )
+    return fill(row, frame_height=frame_format.height, frame_width=frame_format.width)
 
 
 class _Frame(NamedTuple):
@@ -154,7 +160,7 @@ class _Offer(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         plan, hardware = self.plan, self._hardware
         wanted, in_software = plan.wanted(), plan.step(stored, allocate).fallback
-        clips = Clips(hardware.cursors, plan.videos, wanted)
+        clips = Clips(hardware.decoders, plan.videos, wanted)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             media = plan.videos[sample].media
@@ -172,7 +178,7 @@ class _Offer(Plan):
         return KernelStep(None, fallback=decode)
 
     def _frame(self, sample: int, frame: Any) -> _Frame:
-        if (frame.height, frame.width) != self.plan.videos[sample].timeline.form[:2]:
+        if (frame.height, frame.width) != self.plan.videos[sample].frame_index.frame_format[:2]:
             raise ValueError("the size of its frames changes")
         if frame.interlaced_frame:
             raise ValueError("each field has chroma of its own")
@@ -200,7 +206,7 @@ class _HardwareRoute:
         for sample, frames in taken.items():
             nv12 = fill(plan.conversion(sample), chroma_step=2, halves_y=1, halves_x=1)
             size = int(plan.shapes[sample, 1:].prod())
-            height, width = plan.videos[sample].timeline.form[:2]
+            height, width = plan.videos[sample].frame_index.frame_format[:2]
             padded = frames | {PADDING: next(iter(frames.values()))._replace(matrix=padding)}
             for index, number in enumerate(plan.numbers[sample].tolist()):
                 (luma, luma_pitch, chroma, chroma_pitch, _), matrix = padded[number]

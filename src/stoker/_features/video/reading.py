@@ -188,8 +188,8 @@ class VideoReader(ReaderOperator[Stretches], DecodesVideo):
         super().prepare(max_batch_size)
         is_in_order = not (self.random_shuffle or self.shuffle_after_epoch or self.sampler)
         overlaps = is_in_order and rules.kind == "all" and rules.step < rules.span
-        cursors = DecoderPool(kept=rules.span if overlaps else 0)
-        self.open_decoders(Decoding(cursors, self.image_type is DALIImageType.RGB, self.fill))
+        decoders = DecoderPool(kept=rules.span if overlaps else 0)
+        self.open_decoders(Decoding(decoders, self.image_type is DALIImageType.RGB, self.fill))
 
     def list_records(self) -> Stretches:
         root, ranges = self._working_folder, self.ranges(self.file_list or "")
@@ -250,19 +250,21 @@ class VideoReader(ReaderOperator[Stretches], DecodesVideo):
             if fault := index.probed[row].fault:
                 raise SampleError(sample, fault, index.names[row])
             video, (first, end) = index.probed[row].video(), index.bounds[row].tolist()
-            places = rules.clip(ordinal, int(index.places[row]), shares[sample])
-            clips.append(_Clip(video, rules.frames(places, video.timeline, first, end), first, end))
+            positions = rules.clip(ordinal, int(index.position_counts[row]), shares[sample])
+            clips.append(
+                _Clip(video, rules.frames(positions, video.frame_index, first, end), first, end)
+            )
         return clips
 
     def _sound(self, clips: Sequence[_Clip], sources: list[str]) -> Value:
         rules, rate, channels = self._rules, self.audio_sample_rate, self.audio_channels
         starts, lengths, heard = [], [], []
-        for (_, timeline), numbers, first, end in clips:
+        for (_, frame_index), numbers, first, end in clips:
             start = first if rules.is_spread else int(numbers[0])
-            left = float(timeline.times[end] - timeline.times[start])
-            seconds = left if rules.is_spread else rules.seconds(start, timeline, end)
+            left = float(frame_index.times[end] - frame_index.times[start])
+            seconds = left if rules.is_spread else rules.seconds(start, frame_index, end)
             is_short = len(numbers) < rules.length
-            starts.append(float(timeline.stamps[start] * timeline.tick))
+            starts.append(float(frame_index.stamps[start] * frame_index.tick))
             lengths.append(round(min(left if is_short else seconds, 2**40 / rate) * rate))
             heard.append(min(lengths[-1], round(left * rate)))  # padding is silent
 
@@ -281,4 +283,4 @@ class VideoReader(ReaderOperator[Stretches], DecodesVideo):
 
 
 def _timestamps(clip: _Clip) -> Array:
-    return np.where(clip.numbers == PADDING, -1, clip.video.timeline.times[clip.numbers])
+    return np.where(clip.numbers == PADDING, -1, clip.video.frame_index.times[clip.numbers])

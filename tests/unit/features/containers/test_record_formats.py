@@ -274,7 +274,7 @@ def test_mutated_records_stay_within_bounds_with_the_plain_checksum():
         from stoker._features.containers.kernels import tfrecord
 
         cache.cache_folder = lambda: None
-        tfrecord._add_word = tfrecord._add_word_plainly
+        tfrecord._add_word = tfrecord._add_word_by_table
         rng, name = np.random.default_rng(0), np.frombuffer(b"ab", np.uint8)
 
         def call(kernel, row, output, data):

@@ -121,17 +121,17 @@ def test_the_cache_changes_no_pixel(graph, caches):
     assert 0 < caches[0].bytes_used < 4000  # each file once, or twice if workers met
 
 
-def test_a_later_visit_goes_by_the_marks(caches):
+def test_a_later_visit_goes_by_the_seek_points(caches):
     file = encode(picture(64, 400), subsampling=0)
     graph = lambda lib, x: fn.decoders.image_slice(x, rel_start=[0.7, 0.5], cache_size=1)  # noqa: E731
     pipeline = build(graph, [file], exec_pipelined=False, exec_async=False)
     [first] = samples(pipeline.run()[0])
-    marks = caches[0]._words
-    marks[marks != 0] += 9 << 24  # the luma's DC value
+    points = caches[0]._words
+    points[points != 0] += 9 << 24  # the luma's DC value
     assert (samples(pipeline.run()[0])[0] != first).any()
 
 
-def test_files_that_differ_in_one_byte_share_no_marks(caches):
+def test_files_that_differ_in_one_byte_share_no_seek_points(caches):
     file = encode(picture(64, 400), subsampling=0)
     files = [np.concatenate([file, np.eye(200, dtype=np.uint8)[place]]) for place in range(200)]
     run(lambda lib, x: fn.decoders.image(x, cache_size=1), files, exec_pipelined=False)

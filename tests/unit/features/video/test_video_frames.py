@@ -318,7 +318,9 @@ def test_threads_that_share_a_frame_convert_it_in_turn():
             inside.pop()
             return real.reformat(*arguments, **options)
 
-    convert = partial(colour.planes_of, form=SimpleNamespace(height=48, width=64), wants_rgb=True)
+    convert = partial(
+        colour.planes_of, frame_format=SimpleNamespace(height=48, width=64), wants_rgb=True
+    )
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(convert, [Watched()] * 4))
     assert most == [1] * 4

@@ -25,7 +25,7 @@ _PACKED = {"u8": "s16", "s16": "s16", "s32": "s32"}  # any other format becomes 
 _SLACK = 0.1  # seconds; codecs pad, and containers round
 
 _FLOAT32 = np.dtype(np.float32)
-_SNDFILE_MARKS = tuple(b"RIFF RIFX RF64 riff fLaC OggS FORM NIST .snd dns. caff".split())
+_SNDFILE_SIGNATURES = tuple(b"RIFF RIFX RF64 riff fLaC OggS FORM NIST .snd dns. caff".split())
 _HEADER_BYTES, _REQUEST_BYTES = 64 << 10, 2 << 20
 _LARGEST_QUICK_FLAC = 4 << 20
 _REAL_SUBTYPES = "FLOAT", "DOUBLE", "VORBIS", "OPUS", "MPEG"
@@ -89,11 +89,11 @@ def _most_samples(file: bytes) -> int:
 
 
 def _first_frame(file: bytes) -> int:
-    place, is_last = 4, False
-    while not is_last and place < len(file):
-        is_last = file[place] >= 0x80
-        place += 4 + int.from_bytes(file[place + 1 : place + 4])
-    return place
+    offset, is_last = 4, False
+    while not is_last and offset < len(file):
+        is_last = file[offset] >= 0x80
+        offset += 4 + int.from_bytes(file[offset + 1 : offset + 4])
+    return offset
 
 
 def decode_track(
@@ -153,20 +153,20 @@ def _stated_seconds(container: str, stream: Any, start: bytes) -> float:
 def _decoded(
     av: Any, decoded: Iterable[Any], frames: Callable[[float], tuple[int, int | None]], limit: int
 ) -> tuple[list[Array], float]:
-    parts, count, form, packer = [], 0, None, None
+    parts, count, first_format, packer = [], 0, None, None
     for frame in decoded:
         packer = packer or av.AudioResampler(_PACKED.get(frame.format.packed.name, "flt"))
         rate, channels = now = frame.sample_rate, frame.layout.nb_channels
-        if now != (form := form or now):
+        if now != (first_format := first_format or now):
             raise ValueError("its rate or its channels change on the way")
         parts += [part.to_ndarray().reshape(-1, channels) for part in packer.resample(frame)]
         count += frame.samples
         require_few(count * channels, limit)
         if (end := frames(rate)[1]) is not None and count >= end:
             break
-    if form is None or not parts:
+    if first_format is None or not parts:
         raise ValueError("it has no sound that can be decoded")
-    return parts, form[0]
+    return parts, first_format[0]
 
 
 class Excerpt(NamedTuple):
@@ -223,7 +223,7 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
         if end is not None and count >= end:
             break
         sounds.append(sound := _decode_stream(stream, Excerpt(), integers, limit))
-        if _form(sound) != _form(sounds[0]):
+        if _format_of(sound) != _format_of(sounds[0]):
             raise ValueError("its rate, its channels or its type change on the way")
         count += len(sound.samples)
         require_few(count * sound.samples.shape[1], limit)
@@ -231,7 +231,7 @@ def decode(file: IO[bytes], excerpt: Excerpt, integers: DType | None, limit: int
     return Sound(np.concatenate([sound.samples for sound in sounds])[start:end], sounds[0].rate)
 
 
-def _form(sound: Sound) -> tuple[object, ...]:
+def _format_of(sound: Sound) -> tuple[object, ...]:
     return sound.rate, sound.samples.shape[1], sound.samples.dtype
 
 
@@ -246,7 +246,7 @@ def _decode_stream(
     if start.startswith(b"fLaC") and not any(excerpt) and size <= _LARGEST_QUICK_FLAC:
         found = decode_flac(file.read(), limit)
         file.seek(0)
-    if found is None and start.startswith(_SNDFILE_MARKS) and start[8:] != b"AVI ":
+    if found is None and start.startswith(_SNDFILE_SIGNATURES) and start[8:] != b"AVI ":
         if (sound := _by_libsndfile(file, excerpt, integers, limit)) is not None:
             return sound
         file.seek(0)

@@ -96,17 +96,22 @@ def _of_mp3(data: bytes) -> list[SoundStream]:
 
 
 def _chunks(
-    file: IO[bytes], place: int, size: int, form: str, alignment: int, counts_head: bool = False
+    file: IO[bytes],
+    offset: int,
+    size: int,
+    head_format: str,
+    alignment: int,
+    counts_head: bool = False,
 ) -> Iterator[_Chunk]:
     """Yields the chunks from `offset` on. `head_format` unpacks a chunk's name and size."""
-    head = struct.Struct(form)
+    head = struct.Struct(head_format)
     for _ in range(_MOST_CHUNKS):
-        if place + head.size > size:
+        if offset + head.size > size:
             return
-        name, length = head.unpack(_read(file, place, head.size))
+        name, length = head.unpack(_read(file, offset, head.size))
         length = max(length - head.size * counts_head, 0)
-        yield _Chunk(name, place + head.size, length)
-        place += head.size + length + -length % alignment
+        yield _Chunk(name, offset + head.size, length)
+        offset += head.size + length + -length % alignment
 
 
 def _in_chunks(file: IO[bytes], size: int) -> list[SoundStream]:
@@ -167,12 +172,12 @@ def _true_length(file: IO[bytes], data: _Chunk, end: int, outer_end: int, order:
     return _sound_end(file, stated, end, order) - data.start
 
 
-def _is_chunk(file: IO[bytes], place: int, end: int, order: str) -> bool:
+def _is_chunk(file: IO[bytes], offset: int, end: int, order: str) -> bool:
     """Whether a chunk begins at `offset` or, since programs pad differently, a few bytes on."""
-    ahead = _read(file, place, 16)
+    ahead = _read(file, offset, 16)
     return bool(_LATE_CHUNK.search(ahead, 0, 7)) or any(
         _CHUNK_NAME.match(ahead, at)
-        and place + at + 8 + struct.unpack_from(f"{order}I", ahead, at + 4)[0] <= end + 1
+        and offset + at + 8 + struct.unpack_from(f"{order}I", ahead, at + 4)[0] <= end + 1
         for at in range(min(len(ahead) - 7, 4))
     )
 
@@ -190,9 +195,9 @@ def _sound_end(file: IO[bytes], start: int, end: int, order: str) -> int:
     start = max(start, end - _MOST_TAIL_BYTES)
     rest = _read(file, start, end - start)
     for found in reversed([*_LATE_CHUNK.finditer(rest, 0, len(rest) - 4)]):
-        place = start + found.start()
-        if 0 <= end - place - 8 - struct.unpack_from(f"{order}I", rest, found.end())[0] <= 1:
-            end = place
+        offset = start + found.start()
+        if 0 <= end - offset - 8 - struct.unpack_from(f"{order}I", rest, found.end())[0] <= 1:
+            end = offset
     return end
 
 

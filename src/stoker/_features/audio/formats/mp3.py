@@ -59,64 +59,66 @@ def streams(data: bytes) -> list[slice]:
     starts = range(first, first + _LONGEST_FRAME if first else 1)
     if (start := next((at for at in starts if _is_frame(data, at)), None)) is None:
         return []
-    found, sizes, place = [], _frame_sizes(), start
-    while place < len(data):
-        if size := sizes.get(data[place : place + 3]):
-            if place > start and _has_summary(data, place):
-                found.append(slice(start, place))
-                start = place
-            place += size
+    found, sizes, offset = [], _frame_sizes(), start
+    while offset < len(data):
+        if size := sizes.get(data[offset : offset + 3]):
+            if offset > start and _has_summary(data, offset):
+                found.append(slice(start, offset))
+                start = offset
+            offset += size
             continue
-        following = _next_frame(data, place)
+        following = _next_frame(data, offset)
         if following == len(data):  # where a summary counts the frames, a loss would show
-            is_clean = _past_zeros(data, place) == following or _has_summary(data, start)
+            is_clean = _past_zeros(data, offset) == following or _has_summary(data, start)
         else:
             is_clean = _has_summary(data, following)
-        if is_clean or _is_tag(data, place, following):
-            found.append(slice(start, place))
+        if is_clean or _is_tag(data, offset, following):
+            found.append(slice(start, offset))
             start = following
-        place = following
+        offset = following
     return found + [slice(start, len(data))] * (start < len(data))
 
 
-def _has_summary(data: bytes, place: int) -> bool:
-    return _SUMMARY.search(data, place + 4, place + _SUMMARY_END) is not None
+def _has_summary(data: bytes, offset: int) -> bool:
+    return _SUMMARY.search(data, offset + 4, offset + _SUMMARY_END) is not None
 
 
 def _is_tag(data: bytes, start: int, end: int) -> bool:
-    """Whether a tag lies in the range. An APE tag may have only a footer, and then an ID3 tag."""
-    # The footer takes 32 bytes, and that ID3 tag 128.
+    """Whether the range holds a tag.
+
+    An APE tag may have only a footer, which an ID3 tag of 128 bytes may follow.
+    """
     return bool(_TAG.match(data, start)) or b"APETAGEX" in data[max(end - 160, start) : end]
 
 
-def _past_zeros(data: bytes, place: int) -> int:
-    found = _ZEROS.match(data, place)
-    return found.end() if found else place
+def _past_zeros(data: bytes, offset: int) -> int:
+    found = _ZEROS.match(data, offset)
+    return found.end() if found else offset
 
 
-def _past_tag(data: bytes, place: int) -> int:
+def _past_tag(data: bytes, offset: int) -> int:
     """Passes over a tag that states its size, since a picture in it may look like frames."""
-    head = data[place : place + 32]
+    head = data[offset : offset + 32]
     if head.startswith(b"ID3") and len(head) > 10:
         size = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(head[9:5:-1]))
-        return place + 10 + size + 10 * bool(head[5] & 0x10)
+        return offset + 10 + size + 10 * bool(head[5] & 0x10)
     if head.startswith(b"APETAGEX") and len(head) == 32 and head[23] & 0x20:  # it is the header
-        return place + 32 + int.from_bytes(head[12:16], "little")
-    return place
+        return offset + 32 + int.from_bytes(head[12:16], "little")
+    return offset
 
 
-def _is_frame(data: bytes, place: int) -> bool:
+def _is_frame(data: bytes, offset: int) -> bool:
     for count in range(_SURE_FRAMES):
-        if (size := _frame_sizes().get(data[place : place + 3])) is None:
-            return count > 1 and place == len(data)
-        place += size
+        if (size := _frame_sizes().get(data[offset : offset + 3])) is None:
+            return count > 1 and offset == len(data)
+        offset += size
     return True
 
 
-def _next_frame(data: bytes, place: int) -> int:
-    while found := _FRAME_OR_TAG.search(data, place):
+def _next_frame(data: bytes, offset: int) -> int:
+    while found := _FRAME_OR_TAG.search(data, offset):
         if _is_frame(data, found.start()):
             return found.start()
         after = _past_tag(data, found.start())
-        place = after if found.start() < after <= len(data) else found.start() + 1
+        offset = after if found.start() < after <= len(data) else found.start() + 1
     return len(data)

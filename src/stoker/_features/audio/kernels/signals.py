@@ -48,7 +48,7 @@ def _weight(head: Record, phase: int, tap: int) -> Real:
 
 
 @inline
-def _place(head: Record, output: int) -> tuple[int, int, Real]:
+def _locate(head: Record, output: int) -> tuple[int, int, Real]:
     """An output's first tap, its phase, and how far it is towards the next phase."""
     position = output * head.step * PHASES
     whole = int(position)
@@ -58,10 +58,10 @@ def _place(head: Record, output: int) -> tuple[int, int, Real]:
 
 @routine
 def _lane(
-    head: Record, source: Span, element: int, place: tuple[int, int, Real], lane: int
+    head: Record, source: Span, element: int, location: tuple[int, int, Real], lane: int
 ) -> Real:
     """The sum of every eighth tap."""
-    (start, phase, rise), total = place, np.float32(0)
+    (start, phase, rise), total = location, np.float32(0)
     for tap in range(lane, head.taps, 8):
         index = element + (start + tap - quotient(element, head.channels)) * head.channels
         low = _weight(head, phase, tap)
@@ -78,13 +78,13 @@ def resample_samples(row: int, operands: int, first: int, stride: int) -> None:
     source = view(operand_bytes(operands, 1), np.float32)
     for element in range(first, target.size, stride):
         output = quotient(element, head.channels)
-        place, halves = _place(head, output), (np.float32(0), np.float32(0))
+        location, halves = _locate(head, output), (np.float32(0), np.float32(0))
         for lane in (0, 4):  # in the order of `simd.totals`
-            even = _lane(head, source, element, place, lane) + _lane(
-                head, source, element, place, lane + 2
+            even = _lane(head, source, element, location, lane) + _lane(
+                head, source, element, location, lane + 2
             )
-            odd = _lane(head, source, element, place, lane + 1) + _lane(
-                head, source, element, place, lane + 3
+            odd = _lane(head, source, element, location, lane + 1) + _lane(
+                head, source, element, location, lane + 3
             )
             halves = halves[1], even + odd
         target[element] = halves[0] + halves[1]
@@ -135,34 +135,37 @@ def _filter_block(
     head: Record, weights: Span, line: Span, block: Span, first: int, count: int, taps: int
 ) -> None:
     """Computes `count` outputs from `first` on, into the start of `block`."""
-    rises, places = part(block, _BLOCK, _BLOCK), view(part(block, 2 * _BLOCK, _BLOCK), np.int32)
+    rises, whole_positions = (
+        part(block, _BLOCK, _BLOCK),
+        view(part(block, 2 * _BLOCK, _BLOCK), np.int32),
+    )
     step, start = head.step, int(first * head.step)
     numbers = simd.load(_four(), 0, 4) + np.float64(first)
     for index in range(0, round_up(count, 8), 4):
         positions, numbers = numbers * step * PHASES, numbers + 4
         whole = floor(positions)
-        simd.store(places, index, convert(whole - start * PHASES, np.int32))
+        simd.store(whole_positions, index, convert(whole - start * PHASES, np.int32))
         simd.store(rises, index, simd.convert(positions - whole, np.float32))
     for at in range(0, count, 8):
         results = simd.totals(
             (
-                _lanes(weights, line, places[at], rises[at], taps),
-                _lanes(weights, line, places[at + 1], rises[at + 1], taps),
-                _lanes(weights, line, places[at + 2], rises[at + 2], taps),
-                _lanes(weights, line, places[at + 3], rises[at + 3], taps),
-                _lanes(weights, line, places[at + 4], rises[at + 4], taps),
-                _lanes(weights, line, places[at + 5], rises[at + 5], taps),
-                _lanes(weights, line, places[at + 6], rises[at + 6], taps),
-                _lanes(weights, line, places[at + 7], rises[at + 7], taps),
+                _lanes(weights, line, whole_positions[at], rises[at], taps),
+                _lanes(weights, line, whole_positions[at + 1], rises[at + 1], taps),
+                _lanes(weights, line, whole_positions[at + 2], rises[at + 2], taps),
+                _lanes(weights, line, whole_positions[at + 3], rises[at + 3], taps),
+                _lanes(weights, line, whole_positions[at + 4], rises[at + 4], taps),
+                _lanes(weights, line, whole_positions[at + 5], rises[at + 5], taps),
+                _lanes(weights, line, whole_positions[at + 6], rises[at + 6], taps),
+                _lanes(weights, line, whole_positions[at + 7], rises[at + 7], taps),
             )
         )
         simd.store(block, at, results)
 
 
 @inline
-def _lanes(weights: Span, line: Span, place: int, rise: Real, taps: int) -> Vector:
-    lows = part(weights, 2 * (place & PHASES - 1) * taps, 2 * taps)
-    values, total = part(line, quotient(place, PHASES), taps), simd.splat(0, np.float32, 8)
+def _lanes(weights: Span, line: Span, position: int, rise: Real, taps: int) -> Vector:
+    lows = part(weights, 2 * (position & PHASES - 1) * taps, 2 * taps)
+    values, total = part(line, quotient(position, PHASES), taps), simd.splat(0, np.float32, 8)
     for tap in range(0, taps, 8):
         weight = simd.multiply_add(simd.load(lows, taps + tap, 8), rise, simd.load(lows, tap, 8))
         total = simd.multiply_add(weight, simd.load(values, tap, 8), total)

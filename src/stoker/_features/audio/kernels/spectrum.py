@@ -236,9 +236,9 @@ def _pass(head: Record, points: Span, results: Span, done: int, radix: int) -> N
     for group in range(0, spacing, done):
         for offset in range(done):
             for branch in range(radix):
-                place = branch * done + offset
+                index = branch * done + offset
                 x, y = _combined(
-                    turns, points, group + offset, spacing, radix, place * unit, like, 8
+                    turns, points, group + offset, spacing, radix, index * unit, like, 8
                 )
-                simd.store(results, 16 * (group * radix + place), x)
-                simd.store(results, 16 * (group * radix + place) + 8, y)
+                simd.store(results, 16 * (group * radix + index), x)
+                simd.store(results, 16 * (group * radix + index) + 8, y)

@@ -94,7 +94,7 @@ def statuses(locations: Sequence[str]) -> list[storage.Status]:
 
 
 def open_archives(
-    form: Format, locations: Sequence[str], indexes: Sequence[IndexFile] = ()
+    file_format: Format, locations: Sequence[str], indexes: Sequence[IndexFile] = ()
 ) -> list[Archive]:
     """Returns the archives with their indexes.
 
@@ -103,14 +103,14 @@ def open_archives(
     involved = list(dict.fromkeys([*locations, *(index.location for index in indexes)]))
     known = dict(zip(involved, statuses(involved), strict=True))
     entries = []
-    for place, location in enumerate(locations):
-        index = indexes[place] if indexes else None
+    for at, location in enumerate(locations):
+        index = indexes[at] if indexes else None
         files = [location, index.location] if index else [location]
         entries.append(
             index_cache.CacheEntry(
-                form.kind + (index.variant if index else ""),
+                file_format.kind + (index.variant if index else ""),
                 {file: known[file] for file in files},
-                partial(_build, form, location, known[location], index),
+                partial(_build, file_format, location, known[location], index),
             )
         )
     archives = []
@@ -119,8 +119,8 @@ def open_archives(
         with _naming(location):
             if arrays["is_compressed"]:
                 file = plain_copy(*file, compression.decompressed, _unreported)
-            if "is_gathered" in arrays and form.gather is not None:
-                file = plain_copy(*file, form.gather, _unreported)
+            if "is_gathered" in arrays and file_format.gather is not None:
+                file = plain_copy(*file, file_format.gather, _unreported)
         archives.append(Archive(*file, arrays))
     return archives
 
@@ -130,19 +130,31 @@ def _unreported(share: float) -> None:
 
 
 def _build(
-    form: Format, location: str, status: storage.Status, index: IndexFile | None, report: Report
+    file_format: Format,
+    location: str,
+    status: storage.Status,
+    index: IndexFile | None,
+    report: Report,
 ) -> Arrays:
-    with opened([form], location, status, report, is_probed=index is not None) as (_, file, size):
+    with opened([file_format], location, status, report, is_probed=index is not None) as (
+        _,
+        file,
+        size,
+    ):
         facts = {"is_compressed": np.array(file.name != location)}
         if index is not None:
             return index.read(file, size, index.location) | facts
         try:
-            return form.scan(file, size, report) | facts
+            return file_format.scan(file, size, report) | facts
         except Scattered:
-            assert form.gather is not None
-            path, plain = plain_copy(file.name, storage.status(file.name), form.gather, report)
+            assert file_format.gather is not None
+            path, plain = plain_copy(
+                file.name, storage.status(file.name), file_format.gather, report
+            )
         with storage.open_file(path) as copy:
-            return form.scan(copy, plain.size, report) | facts | {"is_gathered": np.array(True)}
+            return (
+                file_format.scan(copy, plain.size, report) | facts | {"is_gathered": np.array(True)}
+            )
 
 
 @contextmanager
@@ -155,7 +167,7 @@ def _naming(location: str) -> Iterator[None]:
 
 @contextmanager
 def opened(
-    forms: Sequence[Format],
+    formats: Sequence[Format],
     location: str,
     status: storage.Status,
     report: Report,
@@ -165,19 +177,21 @@ def opened(
 
     def examined(plain: str, status: storage.Status) -> tuple[bytes, Format | None]:
         head = storage.read_range(plain, 0, min(_HEAD_SIZE, status.size), status).tobytes()
-        return head, next((form for form in forms if form.recognises(head)), None)
+        return head, next(
+            (file_format for file_format in formats if file_format.recognises(head)), None
+        )
 
     with _naming(location):
-        plain, (head, form) = location, examined(location, status)
-        if form is None and compression.is_compressed(head):
+        plain, (head, file_format) = location, examined(location, status)
+        if file_format is None and compression.is_compressed(head):
             plain, status = plain_copy(location, status, compression.decompressed, report)
-            head, form = examined(plain, status)
-        if form is None:
-            titles = " or ".join(form.title for form in forms)
+            head, file_format = examined(plain, status)
+        if file_format is None:
+            titles = " or ".join(file_format.title for file_format in formats)
             raise ValueError(f"it is not {titles}" if head else "it is empty")
         options = {"buffer_size": _PROBING_BUFFER} if is_probed else {}
         with storage.open_file(plain, status, **options) as file:
-            yield form, file, status.size
+            yield file_format, file, status.size
 
 
 def read_at(file: BinaryIO, start: int, size: int) -> bytes:
@@ -189,10 +203,10 @@ def reporting(report: Report, size: int) -> Callable[[int], None]:
     """Returns a function that takes each record's offset, and reports progress once a megabyte."""
     last = -size
 
-    def note(place: int) -> None:
+    def note(offset: int) -> None:
         nonlocal last
-        if place - last > 1 << 20:
-            last = place
-            report(place / size)
+        if offset - last > 1 << 20:
+            last = offset
+            report(offset / size)
 
     return note

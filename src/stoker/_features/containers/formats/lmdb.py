@@ -63,14 +63,14 @@ def _entries(
     is_itself = int.from_bytes(page[:8], "little") == number
     if not is_itself or kind & 7 not in (_BRANCH, _LEAF) or count < 1 or depth > _DEEPEST:
         raise ValueError(f"page {number} is damaged")
-    for place in struct.unpack_from(f"<{count}H", page, head):
-        length, flags, key_size = _NODE.unpack_from(page, base + place)
+    for offset in struct.unpack_from(f"<{count}H", page, head):
+        length, flags, key_size = _NODE.unpack_from(page, base + offset)
         if kind & _BRANCH:
             yield from _entries(file, size, tree, length | flags << 32, depth + 1)
             continue
         if flags > _OVERFLOWS:
             raise ValueError("it has named databases or repeated keys, which cannot be read")
-        key = base + place + _NODE.size
+        key = base + offset + _NODE.size
         value = key + key_size + (0 if is_old else key_size % 2)
         start = first + value
         if flags == _OVERFLOWS:

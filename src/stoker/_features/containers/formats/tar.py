@@ -118,7 +118,7 @@ def _stored_members(
 ) -> Iterator[Member]:
     note, is_ended = reporting(report, archive_size), False
     extended: dict[bytes, bytes] = {}
-    places: dict[bytes, tuple[int, int, int]] = {}
+    extents: dict[bytes, tuple[int, int, int]] = {}
     first_header = 0
     while at < archive_size:
         if end is not None and at >= end:
@@ -148,15 +148,15 @@ def _stored_members(
             text = file.read(min(size, _LONGEST_EXTENSION))
             extended |= _pax(text, start) if kind in _PAX else {_GNU_FIELDS[kind]: _text(text)}
             continue
-        place = None
+        extent = None
         if kind in _FILES and not name.endswith(b"/"):
             is_sparse = kind == _SPARSE or any(key.startswith(b"GNU.sparse") for key in extended)
-            place = start, size, first_header if is_sparse else -1
+            extent = start, size, first_header if is_sparse else -1
         elif kind == _HARD_LINK:
-            place = places.get(extended.get(b"linkpath") or _text(header[157:257]))
-        if place is not None:
-            places[name] = place
-            yield Member(os.fsdecode(name), *place)
+            extent = extents.get(extended.get(b"linkpath") or _text(header[157:257]))
+        if extent is not None:
+            extents[name] = extent
+            yield Member(os.fsdecode(name), *extent)
         extended = {}
     if not is_ended:
         raise ValueError(f"it is cut short: there is no end marker at byte {at}")

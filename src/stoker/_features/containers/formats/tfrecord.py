@@ -67,10 +67,10 @@ def feature(is_fixed: bool, shape: Iterable[int], dtype: int, default: Any) -> F
 
 def _varint(data: memoryview, at: int) -> tuple[int, int]:
     value = 0
-    for place, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 127) << 7 * place
+    for index, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 127) << 7 * index
         if byte < 128:
-            return value, at + place + 1
+            return value, at + index + 1
     return 0, len(data)
 
 

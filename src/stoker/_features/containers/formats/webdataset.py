@@ -105,9 +105,9 @@ class MemberNames:
         self._edges: Array = arrays["stem_edges"].copy()
 
     def stem(self, sample: int) -> str:
-        block, place = divmod(sample, _STEMS_IN_A_BLOCK)
+        block, index = divmod(sample, _STEMS_IN_A_BLOCK)
         text = zlib.decompress(self._stems[self._edges[block] : self._edges[block + 1]])
-        return os.fsdecode(text.split(b"\0")[place])
+        return os.fsdecode(text.split(b"\0")[index])
 
 
 def _scan(file: BinaryIO, size: int, report: Report) -> Arrays:
@@ -118,11 +118,11 @@ def read_index(file: BinaryIO, size: int, location: str) -> Arrays:
     arrays = _arrays(_past_long_names(file, _listed(location, size)))
     starts, sizes = arrays["starts"], arrays["sizes"]
     # Each member is checked as it is read, but another archive's index is best refused at once.
-    for place in sorted({*np.linspace(0, len(starts) - 1, min(len(starts), 4), dtype=int)}):
-        if not tar.has_member(file, int(starts[place]), int(sizes[place])):
+    for index in sorted({*np.linspace(0, len(starts) - 1, min(len(starts), 4), dtype=int)}):
+        if not tar.has_member(file, int(starts[index]), int(sizes[index])):
             raise ValueError(
                 f"its index {location} was made for another archive: there is no member of "
-                f"{sizes[place]} bytes at byte {starts[place]}"
+                f"{sizes[index]} bytes at byte {starts[index]}"
             )
     _refuse_unlisted(file, size, location, starts.astype(np.int64), sizes.astype(np.int64))
     return arrays
@@ -133,8 +133,8 @@ def _refuse_unlisted(file: BinaryIO, size: int, location: str, starts: Array, si
 
     It looks only after the last member and in the widest gaps, since a scan would fetch everything.
     """
-    starts, places = np.unique(starts, return_index=True)
-    ends = np.r_[0, starts + sizes[places] + -sizes[places] % tar.BLOCK]
+    starts, indices = np.unique(starts, return_index=True)
+    ends = np.r_[0, starts + sizes[indices] + -sizes[indices] % tar.BLOCK]
     headers = np.r_[starts - tar.BLOCK, size]
     gaps = (headers - ends)[:-1]
     usual = gaps.min() if len(gaps) > 1 else 0  # pax puts a header of its own before each
@@ -155,13 +155,13 @@ def _past_long_names(
     """Corrects the offsets of members with GNU long names, where `wds2idx` gives the name's."""
     is_affected = None
     for sample in samples:
-        for place, item in enumerate(sample):
+        for index, item in enumerate(sample):
             if (length := len(os.fsencode(item.name))) > _LONGEST_PLAIN_NAME:
                 if is_affected is None:
                     is_affected = tar.is_long_name(file, item.start)
                 if is_affected:
                     blocks = length // tar.BLOCK + 2  # the name with its NUL, and the header
-                    sample[place] = item._replace(start=item.start + blocks * tar.BLOCK)
+                    sample[index] = item._replace(start=item.start + blocks * tar.BLOCK)
         yield sample
 
 

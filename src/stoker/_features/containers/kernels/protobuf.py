@@ -173,7 +173,10 @@ def _join_parts(data: Span) -> int:
 
 
 def find_payload(row_address: int, operands: int, workspace: int) -> int:
-    """Finds a RecordIO record's payload and labels. It changes its input, so none may share that."""
+    """Finds a RecordIO record's payload and labels.
+
+    It changes its input, which nothing else may use.
+    """
     data, results = operand_bytes(operands, 1), view(operand_bytes(operands, 0), FOUND)
     payload, labels = results[0], results[1]
     clear(payload)

@@ -76,10 +76,10 @@ _over_stretch = constant_table(_stretch_table(), np.uint32)
 
 
 @inline
-def _add_word_plainly(crc: int, word: int) -> int:
+def _add_word_by_table(crc: int, word: int) -> int:
     table, mixed, crc = _bytes(), word ^ crc, 0
-    for place in range(8):
-        crc ^= table[(7 - place) * 256 + (mixed >> 8 * place & 255)]
+    for byte in range(8):
+        crc ^= table[(7 - byte) * 256 + (mixed >> 8 * byte & 255)]
     return crc
 
 
@@ -95,24 +95,24 @@ def _add_word_arm(emit: Emitter, crc: Any, word: Any) -> Any:
     return emit.builder.zext(result, I64)
 
 
-def _best_way() -> Any:
+def _choose_add_word() -> Any:
     triple, _, listed = processor()
     features = listed.split(",")
     if triple.startswith("x86_64") and "+crc32" in features:
         return _add_word_x86
     if triple.startswith(("aarch64", "arm64")) and "+crc" in features:
         return _add_word_arm
-    return _add_word_plainly
+    return _add_word_by_table
 
 
-_add_word = _best_way()
+_add_word = _choose_add_word()
 
 
 @inline
-def _moved_on(crc: int) -> int:
+def _over_zero_stretch(crc: int) -> int:
     table, moved = _over_stretch(), 0
-    for place in range(4):
-        moved ^= table[place * 256 + (crc >> 8 * place & 255)]
+    for byte in range(4):
+        moved ^= table[byte * 256 + (crc >> 8 * byte & 255)]
     return moved
 
 
@@ -125,7 +125,7 @@ def crc32c(data: Span) -> int:
             crc = _add_word(crc, words[index])
             second = _add_word(second, words[index + _STRETCH])
             third = _add_word(third, words[index + 2 * _STRETCH])
-        crc = _moved_on(_moved_on(crc) ^ second) ^ third
+        crc = _over_zero_stretch(_over_zero_stretch(crc) ^ second) ^ third
         at += 3 * _STRETCH
     for index in range(at, words.size):
         crc = _add_word(crc, words[index])

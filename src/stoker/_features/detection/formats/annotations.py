@@ -98,11 +98,11 @@ class CocoOptions:
 
 def read_annotations(path: str, parts: Parts, choices: CocoOptions) -> Annotations:
     document = parse(storage.read(path), path, parts.polygons or parts.pixels)
-    images, notes, categories = (
+    images, annotations, categories = (
         Section(document, name, path) for name in ("images", "annotations", "categories")
     )
-    names, boxes = _names(images), notes.boxes()
-    objects = _objects(images, notes, boxes, choices)
+    names, boxes = _names(images), annotations.boxes()
+    objects = _objects(images, annotations, boxes, choices)
     chosen = _chosen_images(images, names, choices.images, path)
     if not choices.keeps_empty:
         chosen = chosen[objects.counts[chosen] > 0]
@@ -123,20 +123,20 @@ def read_annotations(path: str, parts: Parts, choices: CocoOptions) -> Annotatio
         boxes[:, 2:] += boxes[:, :2]
     more: dict[str, Any] = {}
     if parts.polygons or parts.pixels:
-        more["polygons"], vertices = polygons_of(notes, objects)
+        more["polygons"], vertices = polygons_of(annotations, objects)
         more["vertices"] = vertices if parts.pixels else scaled(vertices, 2)
     if parts.pixels and sizes is not None:
         more["sizes"] = sizes
-        more["encoded"], more["runs"] = runs_of(notes, objects, sizes)
+        more["encoded"], more["runs"] = runs_of(annotations, objects, sizes)
     if parts.keypoints:
         more["keypoints"] = scaled(
-            Ragged(_keypoints(notes, path)[objects.items], objects.bounds), 2
+            Ragged(_keypoints(annotations, path)[objects.items], objects.bounds), 2
         )
     if parts.image_ids:
         more["image_ids"] = _image_ids(images, chosen)
-    labels, class_names = _labels(notes, categories, objects.items, choices.keeps_class_ids)
+    labels, class_names = _labels(annotations, categories, objects.items, choices.keeps_class_ids)
     return Annotations(
-        path_table([names[place] for place in chosen.tolist()], path),
+        path_table([names[index] for index in chosen.tolist()], path),
         scaled(Ragged(boxes, objects.bounds), 4),
         Ragged(labels, objects.bounds),
         class_names=class_names,
@@ -159,12 +159,12 @@ def _names(images: Section) -> list[str]:
     return images.converted("file_name", name, "the name of a file")
 
 
-def _objects(images: Section, notes: Section, boxes: Array, choices: CocoOptions) -> Ragged:
+def _objects(images: Section, annotations: Section, boxes: Array, choices: CocoOptions) -> Ragged:
     """The annotations that are kept, for each entry of `images`."""
-    places, ids = images.places_by_id(), notes.ids("image_id")
-    owners = np.array([places.get(each, -1) for each in ids], np.int64)
+    indices, ids = images.indices_by_id(), annotations.ids("image_id")
+    owners = np.array([indices.get(each, -1) for each in ids], np.int64)
     if len(strays := np.flatnonzero(owners < 0)):
-        error = notes.error(strays[0], f"there is no image with the id {ids[strays[0]]!r}")
+        error = annotations.error(strays[0], f"there is no image with the id {ids[strays[0]]!r}")
         if len(strays) == len(owners):
             raise error
         if not choices.skips_unlisted:
@@ -174,7 +174,7 @@ def _objects(images: Section, notes: Section, boxes: Array, choices: CocoOptions
             )
     is_kept = (owners >= 0) & (boxes[:, 2:] >= np.float32(choices.size_threshold)).all(axis=1)
     if not choices.keeps_crowds:
-        is_kept &= ~notes.flags("iscrowd")
+        is_kept &= ~annotations.flags("iscrowd")
     kept = np.flatnonzero(is_kept)
     counts = np.bincount(owners[kept], minlength=len(images))
     return Ragged.of_counts(kept[np.argsort(owners[kept], kind="stable")], counts)
@@ -186,13 +186,13 @@ def _chosen_images(
     if wanted is None:
         keys = [(isinstance(each, str), each) for each in images.ids("id")]
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
-    places = {name.replace("\\", "/"): place for place, name in enumerate(names)}
+    indices = {name.replace("\\", "/"): index for index, name in enumerate(names)}
     wanted = [name.replace("\\", "/") for name in wanted]
     for name in wanted:
-        if name not in places:
+        if name not in indices:
             hint = suggestion(name, names[:10_000])
             raise ValueError(f"`images` has {name!r}, which is not in {path}.{hint}")
-    return np.array([places[name] for name in wanted], np.int64)
+    return np.array([indices[name] for name in wanted], np.int64)
 
 
 def _sizes(images: Section, chosen: Array) -> Array:
@@ -201,11 +201,11 @@ def _sizes(images: Section, chosen: Array) -> Array:
             raise ValueError
         return number
 
-    rule, places = "a positive whole number", chosen.tolist()
-    columns = [images.converted(key, extent, rule, places) for key in ("height", "width")]
+    rule, indices = "a positive whole number", chosen.tolist()
+    columns = [images.converted(key, extent, rule, indices) for key in ("height", "width")]
     sizes = np.column_stack(columns).astype(np.int64)
     if (pixels := sizes.prod(axis=1)).max() > MOST_PIXELS:
-        raise images.error(places[pixels.argmax()], f"it claims to have {pixels.max():,} pixels")
+        raise images.error(indices[pixels.argmax()], f"it claims to have {pixels.max():,} pixels")
     return sizes
 
 
@@ -234,38 +234,40 @@ def _image_ids(images: Section, chosen: Array) -> Array:
 
 
 def _labels(
-    notes: Section, categories: Section, kept: Array, keeps_ids: bool
+    annotations: Section, categories: Section, kept: Array, keeps_ids: bool
 ) -> tuple[Array, tuple[str, ...] | None]:
-    places = categories.places_by_id()
+    indices = categories.indices_by_id()
     if keeps_ids:
         rule = "a whole number of 32 bits for `avoid_class_remapping`"
-        labels = notes.converted("category_id", lambda x: np.int32(whole(x)), rule, kept.tolist())
-        numbers = {each: each for each in places if isinstance(each, int) and each >= 0}
+        labels = annotations.converted(
+            "category_id", lambda x: np.int32(whole(x)), rule, kept.tolist()
+        )
+        numbers = {each: each for each in indices if isinstance(each, int) and each >= 0}
     else:
-        ids = notes.ids("category_id")
-        numbers = {each: place + 1 for each, place in places.items()}
-        labels = [numbers.get(ids[place], 0) for place in kept.tolist()]  # type: ignore[misc]
+        ids = annotations.ids("category_id")
+        numbers = {each: index + 1 for each, index in indices.items()}
+        labels = [numbers.get(ids[index], 0) for index in kept.tolist()]  # type: ignore[misc]
         if not all(labels):
-            place = kept[np.argmin(labels)]
-            raise notes.error(
-                place,
-                f'"categories" has no id {ids[place]!r}; add it, or set `avoid_class_remapping`',
+            index = kept[np.argmin(labels)]
+            raise annotations.error(
+                index,
+                f'"categories" has no id {ids[index]!r}; add it, or set `avoid_class_remapping`',
             )
     if not 0 < (count := max(numbers.values(), default=-1) + 1) <= _MOST_NAMED_CLASSES:
         return np.array(labels, np.int32), None
     names = [""] * count
     for each, label in numbers.items():
-        names[label] = str(categories.entries[places[each]].get("name") or each)
+        names[label] = str(categories.entries[indices[each]].get("name") or each)
     return np.array(labels, np.int32), tuple(names)
 
 
-def _keypoints(notes: Section, path: str) -> Array:
+def _keypoints(annotations: Section, path: str) -> Array:
     """Returns each annotation's key points, padded to one count with points that are unlabelled."""
 
     def points(value: Any) -> Array:
         return finite(value or []).reshape(-1, 3)
 
-    lists = notes.converted("keypoints", points, "finite x, y and visibility in turn")
+    lists = annotations.converted("keypoints", points, "finite x, y and visibility in turn")
     if not any(map(len, lists)):
         raise ValueError(f'{path} has no annotation with "keypoints"')
     padded = np.zeros((len(lists), max(map(len, lists)), 3), np.float32)

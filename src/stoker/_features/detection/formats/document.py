@@ -86,25 +86,25 @@ class Section:
     def __len__(self) -> int:
         return len(self.entries)
 
-    def error(self, place: int, cause: str) -> ValueError:
-        known_as = f" (id {self.entries[place]['id']!r})" if "id" in self.entries[place] else ""
-        return ValueError(f"{self._path}: {self._name}[{place}]{known_as}: {cause}")
+    def error(self, index: int, cause: str) -> ValueError:
+        known_as = f" (id {self.entries[index]['id']!r})" if "id" in self.entries[index] else ""
+        return ValueError(f"{self._path}: {self._name}[{index}]{known_as}: {cause}")
 
     def column(self, key: str) -> list[Any]:
         return [entry.get(key) for entry in self.entries]
 
     def converted(
-        self, key: str, convert: Callable[[Any], T], rule: str, places: Sequence[int] | None = None
+        self, key: str, convert: Callable[[Any], T], rule: str, indices: Sequence[int] | None = None
     ) -> list[T]:
         """Returns each entry's `key` after `convert`. For errors, `rule` says what that takes."""
         results, entries = [], self.entries
-        for place in range(len(entries)) if places is None else places:
+        for index in range(len(entries)) if indices is None else indices:
             try:
-                results.append(convert(entries[place].get(key)))
+                results.append(convert(entries[index].get(key)))
             except (TypeError, ValueError, OverflowError, KeyError):
-                entry = entries[place]
+                entry = entries[index]
                 found = f"is {reprlib.repr(entry[key])}" if key in entry else "is missing"
-                raise self.error(place, f'"{key}" {found}; it must be {rule}') from None
+                raise self.error(index, f'"{key}" {found}; it must be {rule}') from None
         return results
 
     def ids(self, key: str) -> list[Any]:
@@ -113,13 +113,13 @@ class Section:
         is_plain = set(map(type, values)) <= {int}
         return values if is_plain else self.converted(key, _id, "a whole number or a string")
 
-    def places_by_id(self) -> dict[Any, int]:
+    def indices_by_id(self) -> dict[Any, int]:
         ids = self.ids("id")
-        places = {each: place for place, each in enumerate(ids)}
-        if len(places) < len(ids):
-            first = next(place for place, each in enumerate(ids) if places[each] != place)
-            raise self.error(places[ids[first]], f"{self._name}[{first}] has the same id")
-        return places
+        indices = {each: index for index, each in enumerate(ids)}
+        if len(indices) < len(ids):
+            first = next(index for index, each in enumerate(ids) if indices[each] != index)
+            raise self.error(indices[ids[first]], f"{self._name}[{first}] has the same id")
+        return indices
 
     def flags(self, key: str) -> Array:
         return np.array(self.converted(key, _flag, "0, 1, true or false"), np.bool_)
@@ -164,8 +164,8 @@ def _flag(value: Any) -> bool:
 
 def polygons_of(section: Section, objects: Ragged) -> tuple[Ragged, Ragged]:
     """The polygons and vertices of each image, given the annotations that are its objects."""
-    places = objects.items.tolist()
-    lists = section.converted("segmentation", _polygons, _SEGMENTATION, places)
+    indices = objects.items.tolist()
+    lists = section.converted("segmentation", _polygons, _SEGMENTATION, indices)
     parts = [polygon for polygons in lists for polygon in polygons]
     points = np.frombuffer(bytearray().join(parts), np.float32).reshape(-1, 2)
     by_polygon = Ragged.of_counts(points, [len(part) // 2 for part in parts])
@@ -173,7 +173,7 @@ def polygons_of(section: Section, objects: Ragged) -> tuple[Ragged, Ragged]:
     owners = by_object.owners
     if not np.isfinite(points).all():
         polygon = by_polygon.owners[np.isfinite(points).all(axis=1).argmin()]
-        raise section.error(places[owners[polygon]], f'"segmentation" must be {_SEGMENTATION}')
+        raise section.error(indices[owners[polygon]], f'"segmentation" must be {_SEGMENTATION}')
     bounds = by_object.bounds[objects.bounds]
     vertices, images = by_polygon.merged(bounds), objects.owners[owners]
     ends = np.column_stack([by_polygon.bounds[:-1], by_polygon.bounds[1:]])
@@ -206,11 +206,11 @@ def runs_of(section: Section, objects: Ragged, sizes: Array) -> tuple[Ragged, Ra
     values = section.column("segmentation")
     is_encoded = [isinstance(value, dict) and bool(value) for value in values]
     chosen = np.flatnonzero(np.array(is_encoded, np.bool_)[objects.items])
-    places, images = objects.items[chosen].tolist(), objects.owners[chosen]
-    masks = section.converted("segmentation", _runs, _RUNS, places)
-    for place, (size, _), wanted in zip(places, masks, sizes[images].tolist(), strict=True):
+    indices, images = objects.items[chosen].tolist(), objects.owners[chosen]
+    masks = section.converted("segmentation", _runs, _RUNS, indices)
+    for index, (size, _), wanted in zip(indices, masks, sizes[images].tolist(), strict=True):
         if size != wanted:
-            raise section.error(place, f"its mask's size is {size}, but its image's is {wanted}")
+            raise section.error(index, f"its mask's size is {size}, but its image's is {wanted}")
     runs = np.concatenate([np.empty(0, np.uint32), *(lengths for _, lengths in masks)])
     encoded = (chosen - objects.bounds[images]).astype(np.int32)
     return (

@@ -32,40 +32,44 @@ _STATED_SIZES = "stated_sizes.dat"
 _OPTIONAL = (*_POLYGONS, *_VERTICES, *_ENCODED, *_SIZES, _RUNS, _IDS, _POINTS, _STATED_SIZES)
 
 
-def save(notes: Annotations, folder: Path) -> None:
-    names = [os.fsencode(notes.names[record]) for record in range(len(notes))]
+def save(annotations: Annotations, folder: Path) -> None:
+    names = [os.fsencode(annotations.names[record]) for record in range(len(annotations))]
     if any(b"\n" in name for name in names):
         raise ValueError("preprocessed annotations cannot hold a file name with a line break")
     files = {
-        "boxes.dat": _counted(notes.boxes.items.ravel()),
-        "labels.dat": _counted(notes.labels.items),
-        "offsets.dat": _counted(notes.labels.bounds[:-1].astype(np.int32)),
-        "counts.dat": _counted(notes.labels.counts.astype(np.int32)),
+        "boxes.dat": _counted(annotations.boxes.items.ravel()),
+        "labels.dat": _counted(annotations.labels.items),
+        "offsets.dat": _counted(annotations.labels.bounds[:-1].astype(np.int32)),
+        "counts.dat": _counted(annotations.labels.counts.astype(np.int32)),
     }
     for titles, lists in (
-        (_POLYGONS, notes.polygons),
-        (_VERTICES, notes.vertices),
-        (_ENCODED, notes.encoded),
+        (_POLYGONS, annotations.polygons),
+        (_VERTICES, annotations.vertices),
+        (_ENCODED, annotations.encoded),
     ):
         if lists is not None:
             arrays = lists.items, lists.bounds[:-1], lists.counts
             files |= zip(titles, map(_counted, arrays), strict=True)
-    if notes.sizes is not None and notes.runs is not None and notes.encoded is not None:
-        files |= zip(_SIZES, map(_counted, notes.sizes.T.astype(np.int32)), strict=True)
-        files[_RUNS] = _masks(notes.runs, notes.sizes[notes.encoded.owners])
-    if notes.image_ids is not None:
-        if notes.image_ids.dtype != np.int32:
+    if (
+        annotations.sizes is not None
+        and annotations.runs is not None
+        and annotations.encoded is not None
+    ):
+        files |= zip(_SIZES, map(_counted, annotations.sizes.T.astype(np.int32)), strict=True)
+        files[_RUNS] = _masks(annotations.runs, annotations.sizes[annotations.encoded.owners])
+    if annotations.image_ids is not None:
+        if annotations.image_ids.dtype != np.int32:
             raise ValueError("preprocessed annotations cannot hold image ids of over 32 bits")
-        files[_IDS] = _counted(notes.image_ids)
-    ours: dict[str, Any] = {"version": _VERSION, "class_names": notes.class_names}
-    if notes.stated_sizes is not None:
-        files[_STATED_SIZES] = _counted(notes.stated_sizes.astype(np.int32))
-        ours["stated_sizes"] = "relative" if notes.is_relative else "pixels"
-    if notes.is_relative and notes.runs is not None:
+        files[_IDS] = _counted(annotations.image_ids)
+    ours: dict[str, Any] = {"version": _VERSION, "class_names": annotations.class_names}
+    if annotations.stated_sizes is not None:
+        files[_STATED_SIZES] = _counted(annotations.stated_sizes.astype(np.int32))
+        ours["stated_sizes"] = "relative" if annotations.is_relative else "pixels"
+    if annotations.is_relative and annotations.runs is not None:
         ours["vertices_only_for_masks"] = True  # they are in pixels, unlike the boxes
-    if notes.keypoints is not None:
-        files[_POINTS] = _counted(notes.keypoints.items)
-        ours["keypoints"] = notes.keypoints.items.shape[1]
+    if annotations.keypoints is not None:
+        files[_POINTS] = _counted(annotations.keypoints.items)
+        ours["keypoints"] = annotations.keypoints.items.shape[1]
     files[_OURS] = json.dumps(ours).encode()
     files[_NAMES] = b"\n".join([*names, b""])
 

@@ -42,16 +42,16 @@ def paint_objects(row_address: int, operands: int, workspace: int) -> int:
 
 @routine
 def _paint_runs(mask: Span, height: int, width: int, lengths: Span, label: int) -> None:
-    place = 0
+    position = 0
     for index in range(lengths.size):
         if index & 1:
-            x, y = place // height, place % height
+            x, y = position // height, position % height
             for _ in range(lengths[index]):
                 mask[y * width + x] = max(mask[y * width + x], label)
                 y += 1
                 if y == height:
                     x, y = x + 1, 0
-        place += lengths[index]
+        position += lengths[index]
 
 
 @routine

@@ -241,7 +241,7 @@ def _volume(head: Record, objects: Span, number: int) -> int:
 
 @inline
 def _delay(head: Record, label: int) -> float:
-    """Returns a class's random delay. Each class has the least in proportion to its weight."""
+    """Returns a class's random delay. Its chance of being the least is in proportion to weight."""
     weight = 1.0
     if head.class_count >= 0:
         first = address_of(head) + _HEAD_SIZE + head.ndim * _AXIS_SIZE

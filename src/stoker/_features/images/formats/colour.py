@@ -158,7 +158,7 @@ def ids_of(raster: Raster, pages: int, options: MaskOptions) -> Array:
     by_page = raster.samples.reshape(height, width, pages, -1)
     if options.palette is None:
         return _converted(_only_channel(by_page), options.dtype)
-    return _converted(_places_in(options.palette, by_page, raster.peak), options.dtype)
+    return _converted(_palette_indices(options.palette, by_page, raster.peak), options.dtype)
 
 
 def _only_channel(samples: Array) -> Array:
@@ -178,18 +178,18 @@ def _only_channel(samples: Array) -> Array:
     return ids
 
 
-def _places_in(palette: Array, samples: Array, peak: int) -> Array:
+def _palette_indices(palette: Array, samples: Array, peak: int) -> Array:
     rgb = samples[..., :3] if samples.shape[-1] >= 3 else samples[..., [0, 0, 0]]
     if peak != 255:
         rgb = np.rint(rgb * (255 / peak))
     weights = np.array([1 << 16, 1 << 8, 1])
     keys, known = rgb.astype(np.int64) @ weights, palette @ weights
     order = known.argsort()
-    places = order[known.searchsorted(keys, sorter=order).clip(max=len(known) - 1)]
-    if (is_unknown := known[places] != keys).any():
+    indices = order[known.searchsorted(keys, sorter=order).clip(max=len(known) - 1)]
+    if (is_unknown := known[indices] != keys).any():
         colour = rgb[is_unknown][0].astype(np.int64).tolist()
         raise ValueError(f"it has the colour {colour}, which is not in `palette`")
-    return places
+    return indices
 
 
 def _converted(ids: Array, dtype: DType) -> Array:

@@ -142,9 +142,9 @@ def read_scans(file: bytes, preamble: Preamble) -> Scans:
             stop = _SEGMENT_MARKER.search(file, end)
             spans.append((end, stop.start() if stop else len(file)))
             first, last, approximation = body[-3:] if frame.is_progressive else (0, 63, 0)
-            for place in product(body[1:-3:2], range(first, last + 1)):
-                is_in_turn &= lacking.get(place, 0) == approximation >> 4
-                lacking[place] = approximation & 0x0F
+            for coefficient in product(body[1:-3:2], range(first, last + 1)):
+                is_in_turn &= lacking.get(coefficient, 0) == approximation >> 4
+                lacking[coefficient] = approximation & 0x0F
     is_complete = is_in_turn and [*lacking.values()].count(0) >= 64 * frame.components
     return Scans(spans[-1][0], stop_at, is_terminated, is_complete, tuple(spans))
 
@@ -254,7 +254,7 @@ def _continued(data: bytes, scans: Scans) -> bytes:
 
 
 def _suffices(data: bytes, frame: Frame) -> bool:
-    """Whether the data reaches the last pixel. It is decoded at an eighth of the size, for speed."""
+    """Whether the data reaches the last pixel. For speed, it decodes at an eighth of the size."""
     mode = "CMYK" if frame.components == 4 else "L"
     height, width = -(-frame.height // 8), -(-frame.width // 8)
     try:

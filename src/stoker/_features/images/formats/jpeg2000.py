@@ -69,7 +69,7 @@ class _Jpeg2000:
         return False
 
     def require_whole(self) -> None:
-        """Refuses a cut codestream. Any prefix is designed to decode, so libraries may accept it."""
+        """Refuses a cut codestream. Any prefix decodes by design, so libraries may accept it."""
         stream, start = self.codestream, 2
         while stream[start : start + 2] != _END:
             marker, length = struct.unpack_from(">HH", stream, start)

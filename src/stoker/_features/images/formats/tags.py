@@ -31,13 +31,13 @@ class Directory:
         end = first + entry_count * entry_size
         self.is_whole = end <= len(file)
         self.next_start = self._read(word, end)[0] if end + word_size <= len(file) else 0
-        self._places = range(first, end, entry_size)
+        self._entry_offsets = range(first, end, entry_size)
         for entry in range(first, min(end, len(file) - entry_size + 1), entry_size):
             tag, kind, count, offset = self._read(f"HH{word}{word}", entry)
             if (code := _INTEGER_CODES.get(kind)) and count:
                 is_inline = count * struct.calcsize(code) <= word_size
-                place = entry + 4 + word_size if is_inline else offset
-                self._entries.setdefault(tag, (f"{count}{code}", place))
+                value_offset = entry + 4 + word_size if is_inline else offset
+                self._entries.setdefault(tag, (f"{count}{code}", value_offset))
 
     def _read(self, format: str, offset: int) -> tuple[int, ...]:
         if offset > len(self._file):
@@ -68,8 +68,10 @@ class Directory:
         for tag in changes.keys() & self._entries.keys():
             format, offset = self._entries[tag]
             struct.pack_into(self._order + format[-1], file, offset, changes[tag])
-        size, word = self._places.step, self._order + self._word
-        entries = {self._read("H", at)[0]: bytes(file[at : at + size]) for at in self._places[::-1]}
+        size, word = self._entry_offsets.step, self._order + self._word
+        entries = {
+            self._read("H", at)[0]: bytes(file[at : at + size]) for at in self._entry_offsets[::-1]
+        }
         if added not in self._entries:
             entry = struct.pack(f"{self._order}HH{self._word}H", added, _SHORT, 1, changes[added])
             entries[added] = entry.ljust(size, b"\0")
@@ -91,7 +93,7 @@ def with_directories(
 
 
 def exif_orientation(exif: bytes) -> int:
-    """Returns EXIF's orientation. Malformed EXIF is common and harmless, so it counts as upright."""
+    """Returns EXIF's orientation. Malformed EXIF is common, so it counts as upright."""
     while exif.startswith(EXIF_PREFIX):  # some editors write it twice
         exif = exif.removeprefix(EXIF_PREFIX)
     try:

@@ -63,7 +63,7 @@ class _Tiff:
         return _RGB if self.samples in (3, 4) else _GREY
 
     @property
-    def form(self) -> tuple[int, ...]:
+    def shape_and_type(self) -> tuple[int, ...]:
         return self.height, self.width, self.channels, self.bits, self.sample_format
 
     @property
@@ -136,7 +136,7 @@ def decode(file: bytes, request: PixelRequest) -> Raster:
     if is_broken and request.wants_all_pages:
         raise CutShortError
     pages = [_Tiff(file, page) for page in directories[: None if request.wants_all_pages else 1]]
-    if len({page.form for page in pages}) > 1:
+    if len({page.shape_and_type for page in pages}) > 1:
         raise ValueError("its pages differ in size, channels or type, so they cannot be channels")
     edits = [(page.directory, page.plain_tags()) for page in pages]
     plain = tags.with_directories(file, edits, _PHOTOMETRIC)

@@ -16,7 +16,7 @@ READ_JPEG_HEADER_KERNEL = declare(
 )
 DECODE = record_type(
     *("top", "left", "height", "width", "channels", "orientation", "colours", "type"),
-    "marks",  # a SEEK_CACHE, or zero
+    "seek_cache",  # the address of a SEEK_CACHE, or zero
     "is_skipped",
     "halvings",  # of the image's size, rounding up, before the window is cut from it
     "is_damaged",  # set by the kernel, when that is why it declines the file

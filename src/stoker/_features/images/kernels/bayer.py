@@ -226,15 +226,15 @@ def demosaic(row: int, operands: int, workspace: int) -> int:
         _pad(plane, pitch, part(source, first * size, height * width * size), sensor)
         for y in range(height):
             # What spills past a row is overwritten by the next, so most rows are written in place.
-            place = (first + y * width) * step
-            is_direct = place + pitch * step <= target.size
-            line = part(target, place, pitch * step) if is_direct else spare
+            offset = (first + y * width) * step
+            is_direct = offset + pitch * step <= target.size
+            line = part(target, offset, pitch * step) if is_direct else spare
             _demosaic_row(line, plane, pitch, sensor, _inward(sensor, y, height))
             for x in (0, width - 1):
                 for index in range(step):
                     line[x * step + index] = line[_inward(sensor, x, width) * step + index]
             if not is_direct:
-                copy_bytes(part(target, place, width * step), line, width * step)
+                copy_bytes(part(target, offset, width * step), line, width * step)
     return DONE
 
 

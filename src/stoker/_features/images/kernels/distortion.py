@@ -42,26 +42,26 @@ _biases = constant_table([1, 2] * 4, np.int32)
 
 
 @inline
-def component(number: int, red: Lanes, green: Lanes, blue: Lanes) -> Lanes:
+def component(channel: int, red: Lanes, green: Lanes, blue: Lanes) -> Lanes:
     """Returns Y, Cb or Cr, for a `channel` of 0, 1 or 2."""
-    if number == 0:
+    if channel == 0:
         return (red * 19595 + green * 38470 + blue * 7471 + 32768) >> 16
-    if number == 1:
+    if channel == 1:
         return ((blue << 15) - red * 11059 - green * 21709 + _CHROMA_OFFSET) >> 16
     return ((red << 15) - green * 27439 - blue * 5329 + _CHROMA_OFFSET) >> 16
 
 
 @inline
-def steps_of(row: int, number: int) -> Span:
+def steps_of(row: int, channel: int) -> Span:
     """A component's quantisation table."""
-    return span(row + _HEAD_SIZE + 128 * (number > 0), 64, np.int16)
+    return span(row + _HEAD_SIZE + 128 * (channel > 0), 64, np.int16)
 
 
 @inline
-def plane_of(head: Record, frame: int, number: int) -> tuple[int, int, int]:
+def plane_of(head: Record, frame: int, channel: int) -> tuple[int, int, int]:
     """Where a component's plane starts, and its height and width."""
-    area, halved = head.padded_height * head.padded_width, number > 0
-    start = frame * head.frame_size + PLANE_MARGIN + halved * (3 + number) * (area >> 2)
+    area, halved = head.padded_height * head.padded_width, channel > 0
+    start = frame * head.frame_size + PLANE_MARGIN + halved * (3 + channel) * (area >> 2)
     return start, head.padded_height >> halved, head.padded_width >> halved
 
 
@@ -75,18 +75,18 @@ def quantised(coefficient: Lanes, step: Lanes) -> Lanes:
 
 
 @inline
-def _at(head: Record, pixels: Span, number: int, y: int, x: int) -> int:
+def _at(head: Record, pixels: Span, channel: int, y: int, x: int) -> int:
     index = 3 * (min(y, head.height - 1) * head.width + min(x, head.width - 1))
-    return component(number, pixels[index], pixels[index + 1], pixels[index + 2])
+    return component(channel, pixels[index], pixels[index + 1], pixels[index + 2])
 
 
 @inline
-def _sample(head: Record, pixels: Span, number: int, y: int, x: int) -> int:
-    if number == 0:
+def _sample(head: Record, pixels: Span, channel: int, y: int, x: int) -> int:
+    if channel == 0:
         return _at(head, pixels, 0, y, x)
     top, total = 2 * min(y, (head.height - 1) >> 1), 1 + (x & 1)
     for corner in range(4):
-        total += _at(head, pixels, number, top + (corner >> 1), 2 * x + (corner & 1))
+        total += _at(head, pixels, channel, top + (corner >> 1), 2 * x + (corner & 1))
     return total >> 2
 
 
@@ -116,14 +116,14 @@ def compress_blocks(row: int, operands: int, first: int, stride: int) -> None:
     block, size = view(stack_bytes(256), np.int32), 3 * head.height * head.width
     units = head.padded_height * head.padded_width >> 8  # of four luma blocks and two of chroma
     for item in range(first, quotient(source.size, max(size, 1)) * 6 * units, stride):
-        frame, place = divmod(item, 6 * units)
-        number = max(quotient(place, units) - 3, 0)
-        start, _, width = plane_of(head, frame, number)
-        down, across = divmod(place - (number > 0) * (3 + number) * units, width >> 3)
-        pixels, steps = part(source, frame * size, size), steps_of(row, number)
+        frame, block_index = divmod(item, 6 * units)
+        channel = max(quotient(block_index, units) - 3, 0)
+        start, _, width = plane_of(head, frame, channel)
+        down, across = divmod(block_index - (channel > 0) * (3 + channel) * units, width >> 3)
+        pixels, steps = part(source, frame * size, size), steps_of(row, channel)
         for index in range(64):
             y, x = 8 * down + (index >> 3), 8 * across + (index & 7)
-            block[index] = _sample(head, pixels, number, y, x) - 128
+            block[index] = _sample(head, pixels, channel, y, x) - 128
         _transform(block, 1, True, 1 << dct.FIRST_SHIFT - 1, dct.FIRST_SHIFT)
         _transform(block, 8, True, 1 << dct.SECOND_SHIFT - 1, dct.SECOND_SHIFT)
         for index in range(64):
@@ -142,8 +142,8 @@ def _neighbour(coordinate: int, size: int) -> int:
 
 
 @inline
-def _chroma(head: Record, planes: Span, frame: int, number: int, y: int, x: int) -> int:
-    start, _, width = plane_of(head, frame, number)
+def _chroma(head: Record, planes: Span, frame: int, channel: int, y: int, x: int) -> int:
+    start, _, width = plane_of(head, frame, channel)
     near, far = start + (y >> 1) * width, start + _neighbour(y, head.height) * width
     if head.width <= 4:
         return planes[near + (x >> 1)] - 128
@@ -180,15 +180,15 @@ def compress(row: int, operands: int, workspace: int) -> int:
         return OUT_OF_MEMORY
     for frame in range(quotient(source.size, max(size, 1))):
         _separate(head, target, frame, part(source, frame * size, size), lines)
-        for number in range(3):
-            start, height, width = plane_of(head, frame, number)
-            rows = (head.height + 1 >> 1) << (number == 0)
+        for channel in range(3):
+            start, height, width = plane_of(head, frame, channel)
+            rows = (head.height + 1 >> 1) << (channel == 0)
             last = part(target, start + (rows - 1) * width, width)
             for y in range(rows, height):
                 copy_bytes(part(target, start + y * width, width), last, width)
             for y in range(0, height, 8):
                 for x in range(0, width, 8):
-                    _round_trip(target, start + y * width + x, width, steps_of(row, number))
+                    _round_trip(target, start + y * width + x, width, steps_of(row, channel))
     return DONE
 
 
@@ -265,8 +265,8 @@ def expand(row: int, operands: int, workspace: int) -> int:
     blues, reds = part(memory, 3 * pitch, pitch), part(memory, 4 * pitch, pitch)
     chroma = view(part(memory, 7 * pitch, _PLANES_SIZE), PLANE)
     for frame in range(quotient(target.size, max(3 * height * width, 1))):
-        for number in range(2):
-            plane, (start, _, stride) = chroma[number], plane_of(head, frame, 1 + number)
+        for channel in range(2):
+            plane, (start, _, stride) = chroma[channel], plane_of(head, frame, 1 + channel)
             plane.address = address_of(planes) + start - PLANE_MARGIN
             plane.size, plane.stride = planes.size - start + PLANE_MARGIN, stride
             plane.left, plane.top, plane.wide, plane.tall = 0, 0, 2, 2

@@ -34,7 +34,7 @@ class ProbedVideo(NamedTuple):
     """A video's file or bytes, and its index of frames."""
 
     media: Media
-    timeline: FrameIndex
+    frame_index: FrameIndex
 
 
 class Probed(NamedTuple):
@@ -101,10 +101,10 @@ def _probe_all(files: Sequence[VideoFile], report: Report) -> list[Probed]:
 
 def _probed(file: VideoFile) -> Probed:
     try:
-        timeline = probe(file)
+        frame_index = probe(file)
     except (OSError, ValueError, LookupError, ArithmeticError) as error:  # PyAV raises all these
         return Probed(file, fault=str(error) or type(error).__name__)
-    return Probed(file, len(timeline), float(timeline.times[-1]), timeline.packed())
+    return Probed(file, len(frame_index), float(frame_index.times[-1]), frame_index.packed())
 
 
 def _arrays(files: Sequence[VideoFile], report: Report) -> index_cache.Arrays:
@@ -118,8 +118,8 @@ def _arrays(files: Sequence[VideoFile], report: Report) -> index_cache.Arrays:
 
 
 def _from_arrays(files: Sequence[VideoFile], arrays: index_cache.Arrays) -> Iterator[Probed]:
-    timelines, ends = arrays["timelines"].tobytes(), arrays["ends"].tolist()
-    packed = (timelines[start:end] for start, end in zip([0, *ends], ends, strict=False))
+    all_packed, ends = arrays["timelines"].tobytes(), arrays["ends"].tolist()
+    packed = (all_packed[start:end] for start, end in zip([0, *ends], ends, strict=False))
     return map(Probed, files, arrays["frames"].tolist(), arrays["seconds"].tolist(), packed)
 
 
@@ -174,10 +174,10 @@ def _time(table: Table, line: int, cell: str) -> float | None:
 
 
 def _root(path: str, roots: Sequence[str], name: str) -> str:
-    places = {storage.join(root, name): root for root in reversed(roots)}
-    if len(places) == 1:
+    root_of = {storage.join(root, name): root for root in reversed(roots)}
+    if len(root_of) == 1:
         return roots[0]
-    found = [place for place in reversed(places) if storage.is_file(place)]
+    found = [location for location in reversed(root_of) if storage.is_file(location)]
     if len(found) > 1 and not any(map(storage.is_url, found)) and not os.path.samefile(*found):
         raise ValueError(f"{path} may mean {' or '.join(found)}; say which with `file_root`")
-    return places[found[0]] if found else roots[-1]
+    return root_of[found[0]] if found else roots[-1]

@@ -27,15 +27,15 @@ Matrix = tuple[int, ...]  # as in `CONVERSION`
 
 # Overlapping clips share frames. PyAV changes a frame's tags while it converts it, and some
 # versions keep their scaler in it, so threads take turns at a frame.
-_turns: list[threading.Lock] = []
+_frame_locks: list[threading.Lock] = []
 
 
-def _renew_turns() -> None:
-    _turns[:] = [threading.Lock() for _ in range(251)]
+def _renew_frame_locks() -> None:
+    _frame_locks[:] = [threading.Lock() for _ in range(251)]
 
 
-_renew_turns()
-at_fork(after_in_child=_renew_turns)
+_renew_frame_locks()
+at_fork(after_in_child=_renew_frame_locks)
 
 
 class Planes(NamedTuple):
@@ -47,9 +47,12 @@ class Planes(NamedTuple):
     owner: object
 
 
-def planes_of(frame: Any, form: FrameFormat, wants_rgb: bool) -> Planes:
-    """Returns a frame's planes. FFmpeg first converts one that is interlaced or otherwise unusual."""
-    height, width = form.height, form.width
+def planes_of(frame: Any, frame_format: FrameFormat, wants_rgb: bool) -> Planes:
+    """Returns a frame's planes.
+
+    FFmpeg first converts a frame that is interlaced, or of an uncommon format or size.
+    """
+    height, width = frame_format.height, frame_format.width
     name, planes = frame.format.name, frame.planes
     is_usual = name in _HALVINGS and _halves_evenly(frame, _HALVINGS[name])
     is_usual &= (frame.height, frame.width) == (height, width)
@@ -59,7 +62,7 @@ def planes_of(frame: Any, form: FrameFormat, wants_rgb: bool) -> Planes:
         filters = pyav().video.reformatter.Interpolation
         exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
         target = "gbrp" if wants_rgb else "yuv444p"
-        with _turns[id(frame) % len(_turns)]:
+        with _frame_locks[id(frame) % len(_frame_locks)]:
             frame = frame.reformat(width, height, target, interpolation=exactly, threads=1)
         planes, halvings, matrix = frame.planes, (0, 0), _IDENTITY
         planes = (planes[2], planes[0], planes[1]) if wants_rgb else planes

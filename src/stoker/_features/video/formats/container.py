@@ -50,9 +50,9 @@ class _Nameless:
         self.read, self.tell, self._file, self._size = file.read, file.tell, file, size
 
     def seek(self, offset: int, whence: int) -> int:
-        place = offset + (0, self.tell(), self._size)[whence]
+        position = offset + (0, self.tell(), self._size)[whence]
         # A damaged file may ask for any offset, and PyAV would print an exception.
-        return self._file.seek(place) if 0 <= place <= self._size else -1
+        return self._file.seek(position) if 0 <= position <= self._size else -1
 
 
 @cache

@@ -41,9 +41,9 @@ class FrameDecoder:
     """
 
     def __init__(self, video: ProbedVideo, kept: int, open_codec: OpenCodec | None) -> None:
-        self.media, self._timeline, self._open_codec = video.media, video.timeline, open_codec
-        form = video.timeline.form
-        self._kept = min(kept, _MOST_KEPT_PIXELS // (form.height * form.width))
+        self.media, self._frame_index, self._open_codec = video.media, video.frame_index, open_codec
+        frame_format = video.frame_index.frame_format
+        self._kept = min(kept, _MOST_KEPT_PIXELS // (frame_format.height * frame_format.width))
         self._recent: dict[int, Any] = {}
         self._ready: deque[Any] = deque()
         self._skipped: set[int] = set()
@@ -67,13 +67,13 @@ class FrameDecoder:
             return True
         if self._packets is None or number < self._next or number in self._skipped:
             return False
-        return self._timeline.keys[self._timeline.key_before(number)] <= self._ordinal
+        return self._frame_index.keys[self._frame_index.key_before(number)] <= self._ordinal
 
     def frame(self, number: int, wanted: Container[int]) -> Any:
         """Returns frame `number`. `wanted` has it and the frames that will be asked for next."""
         if number in self._recent:
             return self._recent[number]
-        key, errors = self._timeline.key_before(number), (ValueError, pyav().FFmpegError)
+        key, errors = self._frame_index.key_before(number), (ValueError, pyav().FFmpegError)
         if self.is_near(number):
             with suppress(*errors):  # the fault may lie before the key
                 return self._decode_to(number, wanted)
@@ -98,7 +98,7 @@ class FrameDecoder:
         self._container = container
 
     def _seek(self, key: int) -> None:
-        ordinal, is_fresh = int(self._timeline.keys[key]), self._container is None
+        ordinal, is_fresh = int(self._frame_index.keys[key]), self._container is None
         if is_fresh:
             self._open()
         self._packets = None if is_fresh and key == 0 else self._packets_from(key)
@@ -110,18 +110,18 @@ class FrameDecoder:
         self._ready.clear()
         self._skipped.clear()
         self._ordinal = ordinal
-        self._first = self._next = int(self._timeline.key_frames[key])
+        self._first = self._next = int(self._frame_index.key_frames[key])
 
     def _packets_from(self, key: int) -> Iterator[Any] | None:
         """Returns the packets from a key on; None if no seek finds that key."""
-        place = self._timeline.key_places[key]
-        stamps = self._timeline.key_stamps[max(key - 1, 0) : key + 1].tolist()
-        for stamp in reversed(stamps) if place >= 0 else ():
+        offset = self._frame_index.key_offsets[key]
+        stamps = self._frame_index.key_stamps[max(key - 1, 0) : key + 1].tolist()
+        for stamp in reversed(stamps) if offset >= 0 else ():
             with suppress(ValueError, pyav().FFmpegError):
                 self._container.seek(stamp, stream=self._stream)
                 packets = packets_of(self._container, self._stream)
-                packet = next((item for item in packets if (item.pos or 0) >= place), None)
-                if packet is not None and packet.pos == place and packet.is_keyframe:
+                packet = next((item for item in packets if (item.pos or 0) >= offset), None)
+                if packet is not None and packet.pos == offset and packet.is_keyframe:
                     return chain([packet], packets)
         return None
 
@@ -142,7 +142,7 @@ class FrameDecoder:
         raise _Missing("the file is cut short or damaged")
 
     def _number_of(self, ordinal: int | None) -> int:
-        numbers = self._timeline.numbers
+        numbers = self._frame_index.numbers
         return int(numbers[ordinal]) if ordinal is not None and ordinal < len(numbers) else HIDDEN
 
     def _feed(self, wanted: Container[int]) -> bool:
@@ -197,18 +197,18 @@ class DecoderPool:
 
         The decoder goes back to the pool before the last frame is handed out.
         """
-        cursor, wanted = self._borrow(video, numbers[0]), set(numbers)
+        decoder, wanted = self._borrow(video, numbers[0]), set(numbers)
         try:
             for number in numbers[:-1]:
-                yield cursor.frame(number, wanted)
-            last = cursor.frame(numbers[-1], wanted)
+                yield decoder.frame(number, wanted)
+            last = decoder.frame(numbers[-1], wanted)
             video.media.require_unchanged()  # the decoder may have been open for long
         except BaseException:
-            cursor.close()
+            decoder.close()
             raise
         idle = self._idle.get()
         with idle.lock:
-            idle.append(cursor)
+            idle.append(decoder)
             oldest = idle.pop(0) if len(idle) > self._most_idle else None
         if oldest is not None:
             oldest.close()
@@ -217,8 +217,8 @@ class DecoderPool:
     def _borrow(self, video: ProbedVideo, number: int) -> FrameDecoder:
         idle = self._idle.get()
         with idle.lock:
-            if alike := [cursor for cursor in idle if cursor.media == video.media]:
-                idle.remove(chosen := max(alike, key=lambda cursor: cursor.is_near(number)))
+            if alike := [decoder for decoder in idle if decoder.media == video.media]:
+                idle.remove(chosen := max(alike, key=lambda decoder: decoder.is_near(number)))
                 return chosen
         return FrameDecoder(video, self._kept, self._open_codec)
 
@@ -227,11 +227,11 @@ class _Run:
     """One pass over a stretch of a video. A frame is kept until each of its clips has taken it."""
 
     def __init__(
-        self, cursors: DecoderPool, video: ProbedVideo, clips: Sequence[Sequence[int]]
+        self, decoders: DecoderPool, video: ProbedVideo, clips: Sequence[Sequence[int]]
     ) -> None:
         self._takers = Counter(number for clip in clips for number in clip)
         numbers = sorted(self._takers)
-        self._coming = zip(numbers, cursors.frames(video, numbers), strict=False)
+        self._coming = zip(numbers, decoders.frames(video, numbers), strict=False)
         self._ready: dict[int, Any] = {}
         self._lock = threading.Lock()
 
@@ -255,9 +255,9 @@ class Clips:
     """
 
     def __init__(
-        self, cursors: DecoderPool, videos: Sequence[ProbedVideo], numbers: Sequence[Sequence[int]]
+        self, decoders: DecoderPool, videos: Sequence[ProbedVideo], numbers: Sequence[Sequence[int]]
     ) -> None:
-        self._cursors, self._videos, self._numbers = cursors, videos, numbers
+        self._decoders, self._videos, self._numbers = decoders, videos, numbers
         self._runs: dict[int, _Run] = {}
         by_media = defaultdict(list)
         for sample, video in enumerate(videos):
@@ -266,7 +266,7 @@ class Clips:
         for samples in by_media.values():
             for group in self._groups(samples) if len(samples) > 1 else ():
                 if len(group) > 1:
-                    run = _Run(cursors, videos[group[0]], [numbers[sample] for sample in group])
+                    run = _Run(decoders, videos[group[0]], [numbers[sample] for sample in group])
                     self._runs |= dict.fromkeys(group, run)
 
     def frames(self, sample: int) -> Iterator[Any]:
@@ -276,20 +276,22 @@ class Clips:
                 taken += 1
                 yield frame
         if taken < len(numbers):
-            yield from self._cursors.frames(self._videos[sample], numbers[taken:])
+            yield from self._decoders.frames(self._videos[sample], numbers[taken:])
 
     def _groups(self, samples: list[int]) -> list[list[int]]:
         """Groups one video's clips into runs.
 
         A run has one thread, so a clip joins one only if that saves a quarter of its work.
         """
-        timeline = self._videos[samples[0]].timeline
-        most = _MOST_SHARED_PIXELS // (timeline.form.height * timeline.form.width)
+        frame_index = self._videos[samples[0]].frame_index
+        most = _MOST_SHARED_PIXELS // (
+            frame_index.frame_format.height * frame_index.frame_format.width
+        )
         groups: list[list[int]] = []
         reached, held = 0, set[int]()
         for sample in sorted(samples, key=lambda sample: self._numbers[sample][0]):
             clip = self._numbers[sample]
-            key, end = int(timeline.key_frames[timeline.key_before(clip[0])]), clip[-1] + 1
+            key, end = int(frame_index.key_frames[frame_index.key_before(clip[0])]), clip[-1] + 1
             if 4 * (reached - key) < end - key or len(held.union(clip)) > most:
                 groups.append([])
                 reached, held = 0, set()

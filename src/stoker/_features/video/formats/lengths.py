@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import IO, NamedTuple
 
-_MARK = b"OggS\0"
+_OGG_CAPTURE = b"OggS\0"
 _FIRST, _LAST = 2, 4  # a page's flags
 _CHECKSUM = slice(22, 26)
 _REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -16,7 +16,7 @@ _FIRST_BOXES = b"ftyp", b"moov", b"mdat", b"wide", b"free"
 _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # MPEG-TS is a series of packets of one size, each with a sync byte at this offset.
-_TRANSPORT_PACKETS, _TRANSPORT_MARK = ((188, 0), (192, 4), (204, 0)), b"G"
+_TRANSPORT_PACKETS, _SYNC_BYTE = ((188, 0), (192, 4), (204, 0)), b"G"
 # The planes besides luma, and the pixels across and down that share each of their samples.
 _Y4M_CHROMA = {
     b"mono": (0, 1, 1),
@@ -33,9 +33,9 @@ def has_last_page(file: IO[bytes], size: int) -> bool:
     """Whether a whole page that ends its stream lies near the end of the file."""
     file.seek(max(size - 2 * _LONGEST_PAGE, 0))
     tail = file.read()
-    place = len(tail)
-    while (place := tail.rfind(_MARK, 0, place)) >= 0:
-        page = tail[place:]
+    offset = len(tail)
+    while (offset := tail.rfind(_OGG_CAPTURE, 0, offset)) >= 0:
+        page = tail[offset:]
         is_last = len(page) > 27 and page[5] & _LAST
         if is_last and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]]):
             return True
@@ -56,26 +56,26 @@ def ogg_links(file: IO[bytes], size: int) -> list[Link]:
     Some programs never flag the last page, so a missing flag alone is no fault.
     """
     found: list[Link] = []
-    place, was_first, is_closed = 0, False, True
-    while place < size:
-        file.seek(place)
+    offset, was_first, is_closed = 0, False, True
+    while offset < size:
+        file.seek(offset)
         page = file.read(27 + 255)
-        if not page.startswith(_MARK):
+        if not page.startswith(_OGG_CAPTURE):
             if not found or not (found[-1].unflagged is None or _TAG.match(page)):
                 raise ValueError("the file is damaged or cut short: it has no last page")
             rest = page + file.read()
-            place += at if (at := rest.find(_MARK + b"\2")) > 0 else len(rest)
+            offset += at if (at := rest.find(_OGG_CAPTURE + b"\2")) > 0 else len(rest)
             continue
         lacing = page[27 : 27 + page[26]] if len(page) > 26 else b""
-        if len(page) < 27 or (end := place + 27 + page[26] + sum(lacing)) > size:
+        if len(page) < 27 or (end := offset + 27 + page[26] + sum(lacing)) > size:
             raise _cut()
         is_first, is_flagged = bool(page[5] & _FIRST), bool(page[5] & _LAST)
         if not found or (is_first and not was_first):  # each track has a first page
             if not is_closed:
                 raise _cut()
-            found.append(Link(place, end))
-        found[-1] = Link(found[-1].start, end, None if is_flagged else place)
-        place, was_first, is_closed = end, is_first, is_flagged or lacing[-1:] != b"\xff"
+            found.append(Link(offset, end))
+        found[-1] = Link(found[-1].start, end, None if is_flagged else offset)
+        offset, was_first, is_closed = end, is_first, is_flagged or lacing[-1:] != b"\xff"
     if not is_closed:
         raise _cut()
     return found
@@ -128,7 +128,7 @@ def least_size(file: IO[bytes], size: int) -> int:
     if head.startswith(b"OggS"):
         return 0 if has_last_page(file, size) else size + 1
     for packet, first in _TRANSPORT_PACKETS:
-        if head[first::packet][:4] == _TRANSPORT_MARK * 4:
+        if head[first::packet][:4] == _SYNC_BYTE * 4:
             return size + -size % packet
     return 0
 

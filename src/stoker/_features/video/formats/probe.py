@@ -51,13 +51,13 @@ class FrameIndex:
     Frames are numbered in the order of display, and packets in the order of decoding.
     """
 
-    form: FrameFormat
+    frame_format: FrameFormat
     tick: float  # in seconds
     period: float  # of a frame, in seconds; zero if it varies
     stamps: Array  # in ticks: when each frame begins, and when the last one ends
     numbers: Array  # of each packet's frame
     keys: Array  # the packets at which decoding can start; the first is 0
-    key_places: Array  # in the file; -1 if a packet cannot be recognised by its offset
+    key_offsets: Array  # in the file; -1 if a packet cannot be recognised by its offset
     key_stamps: Array
 
     def __len__(self) -> int:
@@ -89,20 +89,20 @@ class FrameIndex:
 
         At a constant frame rate, it takes about 150 bytes.
         """
-        lists = self.stamps, self.numbers, self.keys, self.key_places, self.key_stamps
+        lists = self.stamps, self.numbers, self.keys, self.key_offsets, self.key_stamps
         reals = np.array([self.tick, self.period], "<f8").view("<i8")
         steps = [np.diff(values, prepend=0) for values in lists]
-        words = np.concatenate([self.form, reals, list(map(len, lists)), *steps])
+        words = np.concatenate([self.frame_format, reals, list(map(len, lists)), *steps])
         return zlib.compress(words.astype("<i8").tobytes())
 
 
 @lru_cache(maxsize=64)
 def unpacked(packed: bytes) -> FrameIndex:
     words = np.frombuffer(zlib.decompress(packed), "<i8")
-    form, reals, lengths, steps = np.split(words, [6, 8, 13])
+    frame_format, reals, lengths, steps = np.split(words, [6, 8, 13])
     tick, period = reals.view("<f8").tolist()
     lists = map(np.cumsum, np.split(steps, lengths.cumsum()[:-1]))
-    return FrameIndex(FrameFormat(*form.tolist()), tick, period, *lists)
+    return FrameIndex(FrameFormat(*frame_format.tolist()), tick, period, *lists)
 
 
 class _Packets(NamedTuple):
@@ -111,7 +111,7 @@ class _Packets(NamedTuple):
     pts: Array
     dts: Array
     duration: Array
-    place: Array
+    offset: Array
     size: Array
     is_key: Array
     is_hidden: Array
@@ -140,7 +140,10 @@ def probe(media: Media) -> FrameIndex:
     with opened(media) as container:
         stream = video_stream(container)
         packets, first = _scan(container, stream)
-        form, tick = _form_of(first, stream.codec_context.name), float(stream.time_base)
+        frame_format, tick = (
+            _frame_format_of(first, stream.codec_context.name),
+            float(stream.time_base),
+        )
         period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
         order = _order_by_stamps(packets, stream.codec_context, first)
         is_bare, codec = container.format.name in _WITHOUT_LENGTHS, stream.codec_context.name
@@ -164,11 +167,11 @@ def probe(media: Media) -> FrameIndex:
     is_key[0] = True
     keys = np.flatnonzero(is_key)
     key_stamps = np.where(packets.pts == _UNKNOWN, packets.dts, packets.pts)[keys]
-    is_recognisable = (np.diff(packets.place, prepend=-1)[keys] > 0) & (key_stamps != _UNKNOWN)
-    key_places = np.where(is_recognisable, packets.place[keys], -1)
+    is_recognisable = (np.diff(packets.offset, prepend=-1)[keys] > 0) & (key_stamps != _UNKNOWN)
+    key_offsets = np.where(is_recognisable, packets.offset[keys], -1)
     period = period if is_steady else 0
     return FrameIndex(
-        form, tick, period, stamps, numbers, keys, key_places, key_stamps * is_recognisable
+        frame_format, tick, period, stamps, numbers, keys, key_offsets, key_stamps * is_recognisable
     )
 
 
@@ -180,7 +183,7 @@ def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
     is_vp8, has_begun = codec.name == "vp8", False
     for packet in packets_of(container, stream):
         check_wanted()
-        pts, dts, place = packet.pts, packet.dts, packet.pos
+        pts, dts, offset = packet.pts, packet.dts, packet.pos
         has_begun = has_begun or packet.is_keyframe
         is_hidden = packet.is_discard or (is_vp8 and not memoryview(packet)[0] & 0x10)
         rows.append(
@@ -188,7 +191,7 @@ def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
                 _UNKNOWN if pts is None else pts,
                 _UNKNOWN if dts is None else dts,
                 packet.duration or 0,
-                -1 if place is None else place,
+                -1 if offset is None else offset,
                 packet.size,
                 packet.is_keyframe,
                 is_hidden,
@@ -273,8 +276,11 @@ def _all_frames(container: Any) -> Iterator[Any]:
     yield from stream.codec_context.decode(None)
 
 
-def _form_of(frame: Any, codec: str) -> FrameFormat:
-    """The display matrix takes (x, y) to (a x + c y, b x + d y). Only quarter turns count."""
+def _frame_format_of(frame: Any, codec: str) -> FrameFormat:
+    """Returns a frame's stored size, and how it is turned for display.
+
+    The display matrix takes (x, y) to (a x + c y, b x + d y). Only quarter turns count.
+    """
     a, b, c, d = 1, 0, 0, 1
     with suppress(ValueError):  # PyAV refuses kinds of side data that are newer than it is
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:

@@ -48,22 +48,24 @@ def _stretch(container: Any, stream: Any, start: float, length: int, layout: str
         container.seek(int((start - _RUN_UP) / stream.time_base), stream=stream)
     converter = pyav().AudioResampler("flt", layout, rate)
     channels = converter.layout.nb_channels
-    parts, filled, place = [np.empty((0, channels), np.float32)], 0, None
+    parts, filled, position = [np.empty((0, channels), np.float32)], 0, None
     for frame in _frames(container, stream):
         stamped = None if frame.pts is None else float(frame.pts * stream.time_base) - start
         # Timestamps may be rounded, so samples are counted for as long as the two agree.
-        if stamped is not None and (place is None or abs(stamped - place / rate) > _LARGEST_JITTER):
-            place = round(stamped * rate)
-        place = round(-start * rate) if place is None else place
-        if max(place, filled) >= length:
+        if stamped is not None and (
+            position is None or abs(stamped - position / rate) > _LARGEST_JITTER
+        ):
+            position = round(stamped * rate)
+        position = round(-start * rate) if position is None else position
+        if max(position, filled) >= length:
             break
         for converted in converter.resample(frame):
             samples = converted.to_ndarray().reshape(-1, channels)
-            if place > filled:
-                parts.append(np.zeros((place - filled, channels), np.float32))
-            parts.append(samples[max(filled - place, 0) :])
-            place += len(samples)
-            filled = max(filled, place)
+            if position > filled:
+                parts.append(np.zeros((position - filled, channels), np.float32))
+            parts.append(samples[max(filled - position, 0) :])
+            position += len(samples)
+            filled = max(filled, position)
     return np.concatenate(parts)[:length]
 
 

@@ -28,7 +28,7 @@ from stoker._features.images.kernels.jpeg.header import (
     zigzag,
 )
 from stoker._features.images.kernels.jpeg.huffman import NO_MARKER, PADDING, unstuff
-from stoker._features.images.kernels.jpeg.seek_cache import marks_of
+from stoker._features.images.kernels.jpeg.seek_cache import seek_points_of
 from stoker._features.images.kernels.jpeg.sequential import READER_BYTES
 from stoker._jit.compiling import inline
 from stoker._jit.dialect import (
@@ -66,13 +66,16 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     mcus_across = ceiling(frame.width, 8 * frame.across)
     mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
     interval = frame.restart_interval or mcu_count
-    stream, segments, blocks, masks, rows, memory = _carve(
+    stream, segments, blocks, masks, rows, memory = _allocate_buffers(
         workspace, data, frame, planes, mcus, row.halvings, width
     )
     if memory.size == 0:
         return OUT_OF_MEMORY
-    marker, marks = END_OF_IMAGE, marks_of(0 if is_progressive else row.marks, data, mcu_count)
-    reader = sequential.new_reader(memory, stream, segments, interval, mcu_count, marks)
+    marker, seek_points = (
+        END_OF_IMAGE,
+        seek_points_of(0 if is_progressive else row.seek_cache, data, mcu_count),
+    )
+    reader = sequential.new_reader(memory, stream, segments, interval, mcu_count, seek_points)
     if is_progressive:
         scans = progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments)
         if scans != progressive.WHOLE:
@@ -114,7 +117,7 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
 
 
 @inline
-def _carve(
+def _allocate_buffers(
     workspace: int, data: Span, frame: Record, planes: Span, mcus: Box, halvings: int, width: int
 ) -> tuple[Span, Span, Span, Span, Span, Span]:
     """Gives the planes their memory, and returns the rest, all of it empty if there is too little.
@@ -170,10 +173,10 @@ def _read_steps(steps: Span, data: Span, frame: Record) -> None:
     for index in range(components.size):
         start = components[index].quantisation
         is_wide = data[start] >> 4
-        for place in range(64):
-            at = start + 1 + (place << is_wide)
+        for zigzag_at in range(64):
+            at = start + 1 + (zigzag_at << is_wide)
             step = data[at] << 8 | data[at + 1] if is_wide else data[at]
-            steps[64 * index + zigzag()[place]] = step
+            steps[64 * index + zigzag()[zigzag_at]] = step
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Parses a JPEG file's markers, and lays out a window's planes. The library gets anything unusual."""
+"""Parses a JPEG's markers, and lays out a window's planes. The library gets anything unusual."""
 
 import numpy as np
 

@@ -274,7 +274,7 @@ def _build_level(
 
 @inline
 def _fill(words: Span, start: int, count: int, word: int) -> None:
-    """Fills `count` words. What it writes past the end is overwritten by the entries that follow."""
+    """Fills `count` words. What spills past the end is overwritten by the entries that follow."""
     for index in range(start, start + count, _LANES):
         simd.store(words, index, simd.splat(word, np.int64, _LANES))
 

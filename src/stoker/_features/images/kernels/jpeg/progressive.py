@@ -93,10 +93,10 @@ def _follows_on(frame: Record, precisions: Span) -> bool:
     components = components_of(frame)
     for index in range(components.size):
         if components[index].is_scanned:
-            for place in range(64 * index + first, 64 * index + last + 1):
-                if precisions[place] != (frame.earlier_shift or _UNSEEN):
+            for at in range(64 * index + first, 64 * index + last + 1):
+                if precisions[at] != (frame.earlier_shift or _UNSEEN):
                     return False
-                precisions[place] = frame.shift
+                precisions[at] = frame.shift
             if precisions[64 * index] == _UNSEEN:
                 return False
     return True
@@ -257,13 +257,13 @@ def _begin_band(
     stream: Span,
     progress: Progress,
     mask: int,
-    place: int,
+    zigzag_at: int,
     last: int,
     shift: int,
     block: Span,
 ) -> tuple[Progress, int]:
     state, ended, faults = progress
-    while ended == 0 and place <= last:
+    while ended == 0 and zigzag_at <= last:
         seen, state = state[0], refilled(stream, state)
         entry = next_entry(table, seen, state[0])
         (state, value), (run, size) = taken(state, entry), run_and_size(entry)
@@ -271,12 +271,12 @@ def _begin_band(
         if size == 0 and run != 15:
             state, ended = _ended_bands(state, run)
             break
-        place += run
-        if rarely(place > last or size > _LARGEST_SIZE):
+        zigzag_at += run
+        if rarely(zigzag_at > last or size > _LARGEST_SIZE):
             return (state, 0, NO_SUCH_CODE), mask
-        block[zigzag()[place]] = shift_left(value, shift)
-        mask |= shift_left(min(size, 1), place)
-        place += 1
+        block[zigzag()[zigzag_at]] = shift_left(value, shift)
+        mask |= shift_left(min(size, 1), zigzag_at)
+        zigzag_at += 1
     return (state, max(ended - 1, 0), faults), mask
 
 
@@ -313,9 +313,9 @@ def _refine_band(
             zeros, run = zeros & zeros - 1, run - 1
         if rarely(zeros == 0 or size > 1):
             return (state, 0, NO_SUCH_CODE), mask
-        place, passed = lowest_one(zeros), ahead & (zeros ^ zeros - 1)
-        block[zigzag()[place]] = shift_left(value, shift)
-        mask, ahead = mask | shift_left(size, place), ahead ^ passed
+        zigzag_at, passed = lowest_one(zeros), ahead & (zeros ^ zeros - 1)
+        block[zigzag()[zigzag_at]] = shift_left(value, shift)
+        mask, ahead = mask | shift_left(size, zigzag_at), ahead ^ passed
         state, corrections = _appended(stream, state, corrections, count_ones(passed & known))
     state = refilled(stream, state)
     state, corrections = _appended(stream, state, corrections, count_ones(ahead & known))

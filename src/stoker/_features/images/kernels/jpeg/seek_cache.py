@@ -23,8 +23,8 @@ _SECRETS = 0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D
 
 
 @routine
-def marks_of(cache_address: int, data: Span, mcu_count: int) -> Span:
-    """The file's marks; none if there is no cache, or no room in it."""
+def seek_points_of(cache_address: int, data: Span, mcu_count: int) -> Span:
+    """Returns the file's seek points; none if there is no cache, or no room in it."""
     count = quotient(mcu_count, _SPACING) + 1
     if cache_address == 0 or count == 1:
         return span(0, 0, np.int64)
@@ -69,34 +69,39 @@ def _digest(data: Span) -> tuple[int, int]:
 
 
 @inline
-def next_place(marks: Span, mcu: int, otherwise: int) -> int:
-    """The next MCU that can have a mark."""
-    return (mcu | _SPACING - 1) + 1 if marks.size else otherwise
+def next_seek_mcu(seek_points: Span, mcu: int, otherwise: int) -> int:
+    """Returns the next MCU that can have a seek point, or `otherwise` if the file has none."""
+    return (mcu | _SPACING - 1) + 1 if seek_points.size else otherwise
 
 
 @inline
-def note(marks: Span, mcu: int, bit: int, predictions: Span) -> None:
-    if marks.size == 0 or mcu % _SPACING or bit >> 63 - 3 * _DC_BITS:
+def save_seek_point(seek_points: Span, mcu: int, bit: int, predictions: Span) -> None:
+    if seek_points.size == 0 or mcu % _SPACING or bit >> 63 - 3 * _DC_BITS:
         return
-    mark = bit
+    point = bit
     for index in range(3):
         biased = predictions[index] + (1 << _DC_BITS - 1)
         if biased >> _DC_BITS:
             return
-        mark = mark << _DC_BITS | biased
-    marks[quotient(mcu, _SPACING)] = mark
+        point = point << _DC_BITS | biased
+    seek_points[quotient(mcu, _SPACING)] = point
 
 
 @inline
-def latest(marks: Span, after: int, wanted: int, predictions: Span) -> tuple[int, int]:
-    """The last marked MCU up to `wanted`, and its bit. If past `after`, it sets `predictions`."""
-    number = min(quotient(wanted, _SPACING), marks.size - 1)
-    while number * _SPACING > after and marks[number] == 0:
-        number -= 1
-    if number * _SPACING <= after:
+def last_seek_point(
+    seek_points: Span, after: int, wanted: int, predictions: Span
+) -> tuple[int, int]:
+    """Returns the last MCU up to `wanted` that has a seek point, and its bit offset.
+
+    It also sets `predictions`. If there is no such MCU past `after`, it only returns `after` and 0.
+    """
+    point_index = min(quotient(wanted, _SPACING), seek_points.size - 1)
+    while point_index * _SPACING > after and seek_points[point_index] == 0:
+        point_index -= 1
+    if point_index * _SPACING <= after:
         return after, 0
-    mark = marks[number]
+    point = seek_points[point_index]
     for index in range(3):
-        biased = mark >> (2 - index) * _DC_BITS & (1 << _DC_BITS) - 1
+        biased = point >> (2 - index) * _DC_BITS & (1 << _DC_BITS) - 1
         predictions[index] = biased - (1 << _DC_BITS - 1)
-    return number * _SPACING, mark >> 3 * _DC_BITS
+    return point_index * _SPACING, point >> 3 * _DC_BITS

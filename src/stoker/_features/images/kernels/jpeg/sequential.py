@@ -29,7 +29,11 @@ from stoker._features.images.kernels.jpeg.huffman import (
     run_and_size,
     taken,
 )
-from stoker._features.images.kernels.jpeg.seek_cache import latest, next_place, note
+from stoker._features.images.kernels.jpeg.seek_cache import (
+    last_seek_point,
+    next_seek_mcu,
+    save_seek_point,
+)
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Record,
@@ -49,7 +53,8 @@ from stoker._jit.dialect import (
 # in each of the others.
 _BLOCK = record_type("component", "tables", "ac", "first", "step")
 _READER = record_type(
-    *("stream", "stream_size", "segments", "segment_count", "interval", "marks", "mark_count"),
+    *("stream", "stream_size", "segments", "segment_count", "interval"),
+    *("seek_points", "seek_point_count"),
     *("mcu_count", "block_count", "mcu", "segment_end", "end_bit", "bit"),
     *("data", "data_size", "has_leaps"),
 )
@@ -72,12 +77,12 @@ _BEYOND_A_PAIR = (1 << 64 - PAIR_BITS) - 1
 
 @inline
 def new_reader(
-    memory: Span, stream: Span, segments: Span, interval: int, mcu_count: int, marks: Span
+    memory: Span, stream: Span, segments: Span, interval: int, mcu_count: int, seek_points: Span
 ) -> Record:
     reader = record(address_of(memory), _READER)
     reader.stream, reader.stream_size = address_of(stream), stream.size
     reader.segments, reader.segment_count = address_of(segments), segments.size - 1
-    reader.marks, reader.mark_count = address_of(marks), marks.size
+    reader.seek_points, reader.seek_point_count = address_of(seek_points), seek_points.size
     reader.interval, reader.mcu_count = interval, mcu_count
     reader.mcu = reader.segment_end = 0
     return reader
@@ -140,7 +145,7 @@ def _length_and_move(tables: Span, index: int, keeps: bool) -> tuple[int, int]:
 
 @inline
 def _stride(
-    tables: Span, seen: int, state: Bits, place: int, block: Span, keeps: bool
+    tables: Span, seen: int, state: Bits, zigzag_at: int, block: Span, keeps: bool
 ) -> tuple[Bits, int, int]:
     """Makes one look-up. It uses `seen`, so that it need not wait for `state` to be topped up.
 
@@ -151,40 +156,40 @@ def _stride(
     if keeps:
         pair = view(part(tables, PAIR_VALUES, 4 << PAIR_BITS), PAIR)[index]
         further = shift_right_unsigned(state[0] & _BEYOND_A_PAIR, -length)
-        block[zigzag()[place + move]] = pair.last + further
-        block[zigzag()[place + pair.lead_move]] = pair.lead
-    return consumed(state, length), place + move, index
+        block[zigzag()[zigzag_at + move]] = pair.last + further
+        block[zigzag()[zigzag_at + pair.lead_move]] = pair.lead
+    return consumed(state, length), zigzag_at + move, index
 
 
 @inline
 def _read_ac(tables: Span, stream: Span, state: Bits, block: Span, keeps: bool) -> tuple[Bits, int]:
     """Returns the state after the block, and `NO_SUCH_CODE` if it is damaged."""
-    place = 0
+    zigzag_at = 0
     while True:
         while True:  # two strides take at most 52 bits, which leaves enough to look at
-            state, place, index = _stride(
-                tables, state[0], refilled(stream, state), place, block, keeps
+            state, zigzag_at, index = _stride(
+                tables, state[0], refilled(stream, state), zigzag_at, block, keeps
             )
-            if place >= 63:
+            if zigzag_at >= 63:
                 break
-            state, place, index = _stride(tables, state[0], state, place, block, keeps)
-            if place >= 63:
+            state, zigzag_at, index = _stride(tables, state[0], state, zigzag_at, block, keeps)
+            if zigzag_at >= 63:
                 break
-        if not rarely((place + 1) & ONE_BY_ONE != 0) or place == 63:
+        if not rarely((zigzag_at + 1) & ONE_BY_ONE != 0) or zigzag_at == 63:
             return state, 0
 
         # That stride is not in the table, or ran into the next block. Go back, and take one symbol.
         length, move = _length_and_move(tables, index, keeps)
-        state, place = opened(stream, position(state) - length), place - move
+        state, zigzag_at = opened(stream, position(state) - length), zigzag_at - move
         entry = next_entry(
             part(tables, _AC - (0 if keeps else LEAPS), TABLE_SIZE), state[0], state[0]
         )
         (state, value), (run, size) = taken(state, entry), run_and_size(entry)
-        place += END_OF_BLOCK if size == 0 and run != 15 else run + 1
+        zigzag_at += END_OF_BLOCK if size == 0 and run != 15 else run + 1
         if keeps:
-            block[zigzag()[place]] = value
-        if place >= 63:
-            return state, NO_SUCH_CODE if place & ONE_BY_ONE else entry & NO_SUCH_CODE
+            block[zigzag()[zigzag_at]] = value
+        if zigzag_at >= 63:
+            return state, NO_SUCH_CODE if zigzag_at & ONE_BY_ONE else entry & NO_SUCH_CODE
 
 
 @inline
@@ -227,7 +232,7 @@ def _skip_mcus(reader: Record, count: int, coefficients: Span) -> bool:
 
 
 @inline
-def _jump_towards(reader: Record, wanted: int, marks: Span) -> None:
+def _jump_towards(reader: Record, wanted: int, seek_points: Span) -> None:
     """Moves the reader towards MCU `wanted`, as far as restart markers and seek points allow."""
     predictions = _predictions(reader)
     if wanted >= reader.segment_end:
@@ -237,7 +242,7 @@ def _jump_towards(reader: Record, wanted: int, marks: Span) -> None:
         reader.mcu = number * reader.interval
         reader.segment_end = min(reader.mcu + reader.interval, reader.mcu_count)
         predictions[0] = predictions[1] = predictions[2] = 0
-    mcu, bit = latest(marks, reader.mcu, wanted, predictions)
+    mcu, bit = last_seek_point(seek_points, reader.mcu, wanted, predictions)
     if mcu > reader.mcu:
         reader.mcu, reader.bit = mcu, bit
 
@@ -245,11 +250,11 @@ def _jump_towards(reader: Record, wanted: int, marks: Span) -> None:
 @routine
 def read(reader: Record, first: int, count: int, coefficients: Span) -> bool:
     """Adds `count` MCUs to zeroed `coefficients`, passing over any before `first`."""
-    marks, end = span(reader.marks, reader.mark_count, np.int64), first + count
+    seek_points, end = span(reader.seek_points, reader.seek_point_count, np.int64), first + count
     while reader.mcu < end:
-        _jump_towards(reader, max(first, reader.mcu), marks)
+        _jump_towards(reader, max(first, reader.mcu), seek_points)
         stop = min(first if reader.mcu < first else end, reader.segment_end)
-        stop = min(stop, next_place(marks, reader.mcu, stop))
+        stop = min(stop, next_seek_mcu(seek_points, reader.mcu, stop))
         if reader.mcu < first:
             is_whole = _skip_mcus(reader, stop - reader.mcu, coefficients)
         else:
@@ -257,7 +262,7 @@ def read(reader: Record, first: int, count: int, coefficients: Span) -> bool:
         if not is_whole or reader.bit > reader.end_bit:
             return False
         if reader.mcu < reader.segment_end:
-            note(marks, reader.mcu, reader.bit, _predictions(reader))
+            save_seek_point(seek_points, reader.mcu, reader.bit, _predictions(reader))
         elif reader.end_bit - reader.bit >= 8 and not _is_stray(reader, coefficients):
             return False
     return True
