@@ -12,7 +12,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def pickle_by_value(fun: _Function) -> _Function:
-    """Has a module's function sent as code, so that workers need not import that module.
+    """Marks a module's function to be sent as code, so that workers need not import that module.
 
     Lambdas, closures and the functions of a script or a notebook are always sent that way.
     """

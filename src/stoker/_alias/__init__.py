@@ -23,7 +23,7 @@ def replace_dali() -> None:
 
 
 def replace_dali_in_children() -> None:
-    """Python runs the first `sitecustomize` on its path when it starts, and that is now ours.
+    """Puts our `sitecustomize` first on PYTHONPATH, so that child processes replace DALI too.
 
     DALI's commands for writing indexes, such as `tfrecord2idx`, become `stoker index`.
     """

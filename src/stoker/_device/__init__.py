@@ -1,1 +1,1 @@
-"""A GPU's memory, streams and batches. Only `cuda_driver` and `decoding` touch CUDA libraries."""
+"""A GPU's memory, streams and batches. Only the `cuda_*` modules here touch CUDA libraries."""

@@ -13,11 +13,11 @@ from stoker._device.gpu import DeviceMemory, Gpu
 
 
 class DeviceBatch(Stored):
-    """The contents are valid from the events in `ready` onwards."""
+    """A batch on a GPU. Its contents are valid from the events in `ready` onwards."""
 
     device = "gpu"
     owners: tuple[DeviceMemory, ...]
-    bound_stream: int | None = None  # the one that the user asked to have it on
+    bound_stream: int | None = None  # the stream that the user asked to have it on
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class DeviceBatch(Stored):
 
     @classmethod
     def packed(cls, like: Value, gpu: Gpu) -> "DeviceBatch":
-        """Fresh memory with the form of `like`."""
+        """Returns a batch in fresh memory, with the dtype, shapes and layout of `like`."""
         ends = np.add.accumulate(like.sizes)
         memory = gpu.allocate(int(ends[-1]) if len(ends) else 0)
         return cls(like, ends - like.sizes + memory.address, (memory,), exclusive=True)
@@ -56,7 +56,7 @@ class DeviceBatch(Stored):
             memory.foreign_streams.add(stream)
 
     def borrowers_work(self) -> list[Event]:
-        """The end of what the streams that it was lent to have been given, which may change it."""
+        """Returns an event after the work so far on each borrowing stream, which may write."""
         streams = {stream for memory in self.owners for stream in memory.foreign_streams}
         return [self.gpu.driver.record(stream) for stream in streams]
 
@@ -74,7 +74,7 @@ class DeviceBatch(Stored):
         return result
 
     def download(self) -> HostBatch:
-        """Waits for the contents, and for whatever the streams that borrowed them were given."""
+        """Returns a copy on the host, after waiting for the contents and for borrowing streams."""
         gpu = self.gpu
         staged = HostBatch.packed(self, gpu.allocate_pinned)
         for event in (*self.ready, *self.borrowers_work()):
@@ -89,7 +89,7 @@ class DeviceBatch(Stored):
 def writing(
     gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
 ) -> Iterator[list[DeviceBatch]]:
-    """Fresh batches, for the block to fill from `inputs` by work on the kernel stream."""
+    """Yields fresh batches, for the block to fill from `inputs` by work on the kernel stream."""
     outputs = [DeviceBatch.packed(form, gpu) for form in forms]
     for batch in inputs:
         batch.order_before(gpu.kernel_stream)

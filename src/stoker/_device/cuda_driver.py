@@ -48,7 +48,7 @@ class CudaDriver:
         self._kernels: dict[Kernel, tuple[Any, Any]] = {}
 
     def _current(self) -> Any:
-        """The current device belongs to the thread, and a `Device` must not be shared by two."""
+        """Returns a new `Device` to enter: one must not be shared by two threads."""
         return self._cuda.Device(self.device_id)
 
     def new_stream(self) -> int:

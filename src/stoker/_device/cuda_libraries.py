@@ -1,7 +1,4 @@
-"""The GPU's own decoders and file reader: nvImageCodec, kvikio and NVDEC.
-
-Decoding on a GPU through nvImageCodec: nvJPEG, the hardware JPEG engine, and nvJPEG2000.
-"""
+"""The GPU's own decoders and file reader: nvImageCodec, kvikio and NVDEC."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -22,6 +19,8 @@ _DECODERS = {"libdav1d": "av1", "libaom-av1": "av1"}
 
 @dataclass
 class NvImageCodec:
+    """A `Decoder` on nvImageCodec: nvJPEG, the hardware JPEG engine, and nvJPEG2000."""
+
     library: Any
     decoder: Any
     interface: str  # the attribute by which the library is shown a buffer
@@ -74,7 +73,7 @@ class NvImageCodec:
         return taken, (parsed, targets, images)
 
     def _parse(self, request: DecodeRequest) -> tuple[Any, Any] | None:
-        """The file and its region; None if the library cannot read its header."""
+        """Returns code streams for the file and its region; None if the header cannot be read."""
         library = self.library
         try:
             whole = library.CodeStream(request.file)
@@ -109,12 +108,14 @@ def open_decoder(
 
 @dataclass
 class Kvikio:
+    """A `FileReader` on kvikio, which reads by GPUDirect Storage."""
+
     library: Any
     on_device: Callable[[], AbstractContextManager[Any]]
 
     @classmethod
     def find(cls, on_device: Callable[[], AbstractContextManager[Any]]) -> "Kvikio | None":
-        """None also where kvikio would copy through the host, which the workers do as well."""
+        """Returns a reader; None if kvikio is missing, or would copy through the host too."""
         try:
             import kvikio.cufile_driver
             import kvikio.defaults
@@ -159,6 +160,8 @@ def _is_complete(read: Any, request: ReadRequest) -> bool:
 
 
 class Nvdec:
+    """A `VideoEngine` on NVDEC, through PyAV."""
+
     def __init__(self, av: Any, device_id: int) -> None:
         if "cuda" not in av.codec.hwaccel.hwdevices_available():
             raise NoGpuError("PyAV's FFmpeg was built without CUDA")

@@ -58,7 +58,7 @@ class Decoder(Protocol):
     def decode(
         self, requests: Sequence[DecodeRequest], colours: str, stream: int
     ) -> tuple[list[bool], object]:
-        """Which requests it took, and what must live until `stream` has finished them.
+        """Returns which requests it took, and what must live until `stream` has finished them.
 
         `colours` is "RGB", "BGR" or "GRAY".
         """
@@ -68,7 +68,7 @@ class ReadRequest(NamedTuple):
     """Bytes of a file, to be written to the device."""
 
     path: str
-    file_size: int  # if the file has another, it is no longer the one that was planned for
+    file_size: int  # if the file's size differs, it has changed since it was planned for
     offset: int
     size: int
     address: int
@@ -90,13 +90,13 @@ class Surface(NamedTuple):
 
 
 class VideoEngine(Protocol):
-    """Whatever it cannot take, it refuses with ValueError, RuntimeError or one of PyAV's errors."""
+    """A GPU's video decoder. It refuses with ValueError, RuntimeError or one of PyAV's errors."""
 
     def open(self, software: Any) -> Any:
-        """A codec context that decodes on the device what PyAV's own would on the host."""
+        """Returns a codec context that decodes on the device what `software` would on the host."""
 
     def surface(self, frame: Any) -> Surface:
-        """Of a frame from such a context."""
+        """Returns the device memory of a frame from such a context."""
 
 
 class Driver(Protocol):
@@ -106,7 +106,7 @@ class Driver(Protocol):
     name: str
 
     def new_stream(self) -> int:
-        """A stream that does not synchronise with the default ones, and lives as long as this."""
+        """Returns a stream that does not synchronise with the default ones. The driver owns it."""
 
     def allocate(self, size: int) -> Allocation:
         """Device memory, aligned to at least 256 bytes. Raises MemoryError."""
@@ -121,12 +121,12 @@ class Driver(Protocol):
         """Gives the pools' unused memory back to the system."""
 
     def copy(self, target: int, source: int, size: int, stream: int) -> None:
-        """Between any of device and pinned memory."""
+        """Queues a copy. Each address may be in device memory or in pinned memory."""
 
     def launch(
         self, kernel: Kernel, grid: tuple[int, int], block: int, launch: int, stream: int
     ) -> None:
-        """`launch` is the address of a LAUNCH on the device."""
+        """Queues a kernel. `launch` is the address of a `LAUNCH` record on the device."""
 
     def using(self, stream: int) -> AbstractContextManager[object]:
         """Makes this device and the stream the current ones, for the user's code."""
@@ -153,14 +153,14 @@ class Driver(Protocol):
         """Raises NoGpuError if this device cannot decode images."""
 
     def file_reader(self) -> FileReader | None:
-        """None unless files can be read straight into this device's memory."""
+        """Returns a reader of files straight into this device's memory, or None if it has none."""
 
     def video_engine(self, av: Any) -> VideoEngine:
-        """Given PyAV's module. Raises NoGpuError if this device cannot decode video."""
+        """Returns the video decoder, given PyAV's module. Raises NoGpuError if there is none."""
 
 
 def has_nvidia_device() -> bool:
-    """Whether this process could use one, whatever is installed for Python."""
+    """Whether this process could use an NVIDIA GPU, whatever is installed for Python."""
     count = ctypes.c_int()
     with suppress(OSError):
         library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")

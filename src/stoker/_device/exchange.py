@@ -41,7 +41,7 @@ def _device_field(capsule: object) -> Any:
 
 
 def to_dlpack(sample: DeviceBatch, stream: int | None, options: dict[str, Any]) -> object:
-    """A capsule for a batch of one sample, valid on the consumer's `stream`."""
+    """Returns a capsule for a batch of one sample, valid on the consumer's `stream`."""
     device = CUDA, sample.gpu.device_id
     if options.get("dl_device") not in (None, device) or options.get("copy"):
         raise BufferError("a GPU tensor is exported only as it is, without a copy")
@@ -55,7 +55,7 @@ def to_dlpack(sample: DeviceBatch, stream: int | None, options: dict[str, Any]) 
 
 
 def to_interface(sample: DeviceBatch) -> dict[str, Any]:
-    """The consumer does not say which stream it uses, so the contents are complete on return."""
+    """Returns a sample's CUDA array interface. It waits, since the consumer names no stream."""
     sample.synchronize()
     sample.lend(LEGACY_STREAM)
     return {
@@ -126,6 +126,8 @@ def read_sample(data: Any, gpu: Gpu | None, stream: int | None = None) -> Device
 
 
 class _Opaque:
+    """Keeps an array alive, and out of any repr that would read the GPU's memory."""
+
     def __init__(self, owner: object) -> None:
         self._owner = owner
 
@@ -168,7 +170,7 @@ def _phantom(described: dict[str, Any], owner: object) -> Array:
 
 
 def joined(samples: Sequence[DeviceBatch]) -> DeviceBatch:
-    """Batches of one sample each as one batch, without a copy."""
+    """Returns batches of one sample each as one batch, without a copy."""
     first = samples[0]
     for index, sample in enumerate(samples):
         forms = [(str(x.dtype), x.ndim, x.layout, x.gpu.device_id) for x in (first, sample)]

@@ -45,7 +45,7 @@ class Capsule:
 
 
 def read_array(data: Any) -> Array:
-    """`data` as an array of a supported type, in native byte order; a view where that can be."""
+    """Returns `data` as an array of a supported dtype in native byte order; a view if possible."""
     if type(data) is np.ndarray and data.dtype.char in _PLAIN_TYPES and data.dtype.isnative:
         return data
     array = _view(data)

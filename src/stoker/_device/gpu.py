@@ -30,7 +30,7 @@ def open_driver(device_id: int | None) -> Driver:
 
 
 class DeviceMemory:
-    """A buffer. `allocation.owner` may also be another library's array."""
+    """A buffer on the device. `allocation.owner` may also be another library's array."""
 
     def __init__(self, gpu: "Gpu", allocation: Allocation) -> None:
         self.gpu = gpu
@@ -89,7 +89,7 @@ class Gpu:
         return self.driver.allocate_pinned(max(size, 1))[:size]
 
     def hold(self, stream: int, memory: object) -> Event:
-        """Keeps `memory` until the stream's work so far is done, and returns that moment."""
+        """Keeps `memory` until the stream's work so far is done, and returns the event for that."""
         event = self.driver.record(stream)
         self._held.append((event, memory))
         if self._is_closed:
@@ -133,7 +133,7 @@ def _finish_oldest(queue: deque[tuple[Event, object]]) -> None:
 
 @cache
 def shared_gpu(device_id: int | None) -> Gpu:
-    """For tensors that users make outside any pipeline."""
+    """Returns the `Gpu` for tensors that users make outside any pipeline."""
     return Gpu.open(device_id)
 
 

@@ -30,7 +30,7 @@ class Launches:
         self._launches: list[_Launch] = []
 
     def add(self, step: KernelStep, operands: Sequence[DeviceBatch]) -> None:
-        """The first operand is the output."""
+        """Adds the launch of a step's kernel. The first operand is the output."""
         assert step.kernel is not None and step.table is not None
         output = operands[0]
         elements = int(output.sizes.max(initial=0)) // output.dtype.itemsize

@@ -32,7 +32,10 @@ class Numbering:
         return {normalize("NFC", name): label for label, name in enumerate(self.names) if name}
 
     def disputed_class(self, whole: "Numbering") -> str | None:
-        """A class with another label in `whole`, if all are among its classes and none is meant."""
+        """Returns a class that has another label in `whole`, or None.
+
+        Only if `whole` has all of these classes, and the program did not ask for the difference.
+        """
         mine, theirs = self.labels, whole.labels
         if self.column != whole.column or not mine.keys() <= theirs.keys():
             return None
@@ -52,12 +55,12 @@ class Claims:
 
     @staticmethod
     def current() -> "Claims":
-        """Returns those of the pipeline that is being built, or else new ones."""
+        """Returns the claims of the pipeline that is being built, or else new ones."""
         return _building.get(None) or Claims()
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        """Makes these current. A pipeline that fails to build claims nothing."""
+        """Makes these claims current. A pipeline that fails to build claims nothing."""
         token = _building.set(self)
         try:
             yield

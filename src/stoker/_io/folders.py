@@ -127,7 +127,7 @@ def _stem(name: str) -> str:
 
 
 class Classes(NamedTuple):
-    """The files in class folders, each one's folder by its number, and those folders, sorted."""
+    """The files in class folders, the index of each one's folder, and those folders, sorted."""
 
     paths: PathTable
     labels: Array
@@ -215,7 +215,7 @@ def _some(folders: list[str]) -> str:
 
 
 def list_files(root: str, wanted: NameFilter, allows_splits: bool = True) -> PathTable:
-    """The files at any depth below `root`. Its own come first, named "./name" as in DALI."""
+    """Returns the files at any depth below `root`. Its own come first, as "./name" as in DALI."""
     inside = (os.path.realpath(root),)
     scan = _scan_of_objects(root) if storage.is_url(root) else _scan
     loose, folders = scan(root, inside)
@@ -236,7 +236,7 @@ def list_files(root: str, wanted: NameFilter, allows_splits: bool = True) -> Pat
 def _walk(
     scan: _Scan, root: str, top: str, wanted: NameFilter, inside: tuple[str, ...]
 ) -> Iterator[bytes]:
-    """A block of names for each folder from `top` down, parents first."""
+    """Yields a block of names for each folder from `top` down, parents first."""
     pending = [(top, inside)]
     while pending:
         folder, inside = pending.pop()
@@ -250,7 +250,7 @@ def _walk(
 
 
 def _scan(path: str, inside: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """The names of a folder's files and folders, less links back to a folder that we are in."""
+    """Returns a folder's files and folders, less links back to a folder in `inside`."""
     files, folders = [], []
     with os.scandir(path) as entries:
         for entry in entries:
@@ -265,7 +265,7 @@ def _scan(path: str, inside: tuple[str, ...]) -> tuple[list[str], list[str]]:
 
 
 def _scan_of_objects(root: str) -> _Scan:
-    """A store has keys and no folders. One listing of all the keys gives the whole tree."""
+    """Returns a `_Scan` of a store, which has no folders: one listing gives the tree."""
     files: dict[str, list[str]] = {}
     folders: dict[str, set[str]] = {}
     for key in storage.list_files(root):
@@ -295,7 +295,7 @@ def _scan_of_objects(root: str) -> _Scan:
 
 
 def _segments(key: str) -> list[str]:
-    """A doubled slash stays with the name that follows it, so that the key can be put together.
+    """Splits a key at slashes. A doubled one stays with the next name, so the key can be rebuilt.
 
     The folder in ".//cat/1.jpg" belongs to the class `cat`, so it is listed as "cat/..//cat".
     """
@@ -316,7 +316,7 @@ def _leads_back(link: str, inside: tuple[str, ...]) -> bool:
 
 
 def _refuse_broken_links(root: str, names: list[str]) -> None:
-    """A class folder on a disk that is not mounted must not shift the labels in silence."""
+    """Refuses broken links: a class folder on an unmounted disk would shift the labels silently."""
     for name in names:
         path = os.path.join(root, name)
         if os.path.islink(path) and not os.path.exists(path):
@@ -327,14 +327,17 @@ def _refuse_broken_links(root: str, names: list[str]) -> None:
 
 
 def _sorted_block(folder: str, names: list[str]) -> bytes:
-    """Sorts by bytes, as DALI does; text sorts otherwise where a name is not UTF-8."""
+    """Returns a block of names, sorted by bytes as in DALI.
+
+    Text that is not UTF-8 sorts otherwise.
+    """
     prefix = os.fsencode(folder)
     encoded = sorted(os.fsencode("\0".join(names)).split(b"\0"))
     return prefix + (b"\0" + prefix).join(encoded) + b"\0"
 
 
 def _expression(pattern: str) -> str:
-    """Adds the shell's `[^a]` and backslash escapes, which Python's patterns lack."""
+    """Returns a shell pattern as a regex, with the `[^a]` and backslashes that `fnmatch` lacks."""
 
     def rewrite(found: re.Match[str]) -> str:
         escaped = found[1]

@@ -37,7 +37,7 @@ _ALIGNMENT = 8
 
 @contextmanager
 def progress(counts: Sequence[int], note: str) -> Iterator[list[Report]]:
-    """A report for each task, which has that many files.
+    """Yields a `Report` for each task. `counts` has the number of files in each.
 
     A terminal gets a bar. A log gets one line, and only if the wait is long.
     """
@@ -78,7 +78,7 @@ class CacheEntry:
     count: int = 1  # of the files that the user thinks of it as
 
     def path(self) -> Path | None:
-        """Returns None if it cannot be kept, as when nothing would tell that it is stale."""
+        """Returns the entry's file; None if it cannot be kept, as when staleness would not show."""
         folder = cache_folder() if all(it.has_version for it in self.files.values()) else None
         return folder and folder / f"{_digest([self.kind, *map(unsigned, self.files)])}.index"
 
@@ -93,7 +93,7 @@ def cache_folder() -> Path | None:
 
 
 def load(entries: Sequence[CacheEntry]) -> list[Arrays]:
-    """Each entry's arrays, which may be read-only. Processes that ask at once share the work."""
+    """Returns each entry's arrays, which may be read-only. Concurrent processes share the work."""
     found = list(map(_stored, entries))
     missing = [place for place, arrays in enumerate(found) if arrays is None]
     if missing:
@@ -164,7 +164,7 @@ def decode(contents: bytes, stamp: str) -> Arrays | None:
 
 
 def compact(numbers: Sequence[int] | Array) -> Array:
-    """Numbers from zero up, in the narrowest type that holds them and mixes with int64."""
+    """Returns numbers from zero up in the narrowest dtype that holds them and mixes with int64."""
     array = np.asarray(numbers, np.int64)
     most = int(array.max(initial=0))
     return array if most >> 32 else array.astype(np.min_scalar_type(most))

@@ -15,10 +15,10 @@ from stoker._core.arrays import Array, DType
 from stoker._core.errors import suggestion
 from stoker._io.packed import Ragged
 
-TEXT = np.dtype(np.str_)  # as a wanted type: the bytes of the text, and not a class's number
+TEXT = np.dtype(np.str_)  # as a wanted type: the bytes of the text, and not a class's label
 _INT32, _FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
 
-Locate = Callable[[int], str]  # where a record's label is, for a message
+Locate = Callable[[int], str]  # says where a record's label is, for a message
 
 
 def _folded(name: str) -> str:
@@ -37,7 +37,7 @@ def refuse_twins(names: Sequence[str], locate: Callable[[str], str]) -> None:
 
 
 def find_labels(names: Sequence[str], class_names: Sequence[str]) -> Array:
-    """Returns each name's place in `class_names` or else that of its only twin there, or -1."""
+    """Returns each name's index in `class_names`, or that of its only other spelling, or -1."""
     exact = {name: label for label, name in reversed([*enumerate(class_names)])}
     twins: dict[str, int] = {}
     if not exact.keys() >= {*names}:
@@ -72,7 +72,7 @@ def renumbered(labels: Array, table: Array) -> Array:
 
 @dataclass(frozen=True)
 class Labels:
-    """`values` has a row for each record, of at least one axis; or else a list for each."""
+    """A label for each record: an array's row, of at least one axis, or a `Ragged`'s list."""
 
     values: Array | Ragged
     class_names: tuple[str, ...] | None = None
@@ -106,7 +106,7 @@ def labels_of(
     locate: Locate,
     keeps_type: bool = True,
 ) -> Labels:
-    """Each value is a number, a class's name, or nested lists or an array of either.
+    """Returns values as labels. Each is a number, a class's name, or nested lists or an array.
 
     `keeps_type` says that an array's type is the program's own choice.
     """
@@ -145,7 +145,7 @@ def texts_of(values: Iterable[Any], locate: Locate) -> Ragged:
 
 
 def _array(values: Any) -> Array:
-    """NumPy would turn the numbers in a list with any text into text."""
+    """Returns an array; of objects if there is text, since NumPy would make numbers text too."""
     array = np.asarray(values)
     return np.array(values, object) if array.dtype.kind in "US" else array
 
@@ -197,7 +197,10 @@ def _numbered(
 
 
 def _usual_type(numbers: Array, keeps_type: bool) -> DType:
-    """One whole number for each record is int32, as in DALI. Other arrays keep their own type."""
+    """Returns the labels' default dtype: int32 for one whole number a record, as in DALI.
+
+    Other arrays keep their own dtype with `keeps_type`, and otherwise are int32 or float32.
+    """
     with np.errstate(invalid="ignore"):
         is_whole = numbers.dtype.kind != "f" or bool((numbers % 1 == 0).all())
     if is_whole and numbers.shape[1:] == (1,):

@@ -1,4 +1,4 @@
-"""The most that a file may ask for. They live in the environment, which other processes inherit."""
+"""Limits on what a file may ask for. They live in the environment, which children inherit."""
 
 import operator
 import os
@@ -14,6 +14,8 @@ class LimitError(ValueError):
 
 
 class Limit(NamedTuple):
+    """One limit, which an environment variable can change."""
+
     name: str
     default: int
     unit: str
@@ -23,7 +25,7 @@ class Limit(NamedTuple):
         return f"STOKER_MAX_{self.name.upper()}"
 
     def value(self, chosen: int | None = None) -> int:
-        """`chosen` is an operator's own argument, which takes precedence."""
+        """Returns the limit. `chosen` is an operator's own argument, which takes precedence."""
         if chosen is None:
             text = os.environ.get(self.variable, "").strip()
             if text and not (text.isdecimal() and int(text) > 0):
@@ -32,7 +34,10 @@ class Limit(NamedTuple):
         return min(chosen, _HIGHEST)
 
     def check(self, amount: int, subject: str) -> None:
-        """`subject` begins the sentence, and has `{}` for the amount with its unit."""
+        """Raises LimitError if `amount` is over the limit.
+
+        `subject` begins the message, and has `{}` for the amount with its unit.
+        """
         if amount > (most := self.value()):
             raise LimitError(
                 f"{subject.replace('{}', f'{amount:,} {self.unit}')}, which is over the limit of "

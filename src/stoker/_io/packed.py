@@ -17,7 +17,7 @@ _LONGEST_NAME = 1 << 15  # no system takes a longer path
 
 @dataclass(frozen=True)
 class Ragged:
-    """List `i` is `items[bounds[i] : bounds[i + 1]]`."""
+    """Lists of different lengths. List `i` is `items[bounds[i] : bounds[i + 1]]`."""
 
     items: Array
     bounds: Array
@@ -93,7 +93,7 @@ class PathTable:
         return os.fsdecode(bytes(self._text[start : self._text.index(0, start)]))
 
     def select(self, records: Array, root: str) -> "SelectedPaths":
-        """Those names, with the relative ones taken from the folder `root`."""
+        """Returns the names of `records`, with the relative ones taken from the folder `root`."""
         first = address_of(np.frombuffer(self._text, np.uint8))
         addresses = np.add(self._starts[records], first, dtype=np.int64)
         return SelectedPaths(self, records, root, addresses)
@@ -107,7 +107,7 @@ class PathTable:
 
     @property
     def digest(self) -> bytes:
-        """Of the names, less credentials and the folder that absolute ones share: those change."""
+        """A hash of the names, less credentials and absolute ones' shared folder, which change."""
         return self._digest if DIGESTS_AS_WRITTEN.get() else self._unsigned_digest
 
     @lazy

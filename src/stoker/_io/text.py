@@ -1,7 +1,4 @@
-"""Text and JSON from files, which are read alike whatever the locale.
-
-JSON from files. Python's parser overflows its stack if a program raises the recursion limit.
-"""
+"""Text and JSON from files, which are read alike whatever the locale."""
 
 import io
 import json
@@ -43,17 +40,17 @@ def as_bytes(text: str) -> bytes:
 
 
 def as_file_name(text: str) -> str:
-    """What Python calls the file whose name is that text in UTF-8."""
+    """Returns Python's name for the file whose name is that text in UTF-8."""
     return text if _NAMES_ARE_UTF_8 else os.fsdecode(as_bytes(text))
 
 
 def of_file_name(name: str) -> str:
-    """The reverse."""
+    """Returns a file's name as UTF-8 text: the inverse of `as_file_name`."""
     return name if _NAMES_ARE_UTF_8 else os.fsencode(name).decode(errors="surrogateescape")
 
 
 def is_file_name(value: object) -> bool:
-    """JSON can spell much that no file is called."""
+    """Whether a value can be a file's name. JSON can spell much that cannot."""
     try:
         return isinstance(value, str) and value != "" and b"\0" not in as_bytes(value)
     except UnicodeError:
@@ -63,7 +60,7 @@ def is_file_name(value: object) -> bool:
 def parse_json(text: str | bytes, **options: Any) -> Any:
     if isinstance(text, bytes | bytearray):
         text = text.decode(json.detect_encoding(text), "surrogatepass")
-    check_nesting(text)
+    check_nesting(text)  # Python's parser overflows its stack under a raised recursion limit
     try:
         return json.loads(text, **options)
     except RecursionError:

@@ -1,6 +1,6 @@
 """Batches as arrays, as a framework's tensors, and as what one step of a loader yields.
 
-Batches as arrays, and arrays as a framework's tensors. Nothing is copied unless it is padded.
+A dense batch is shared, not copied, wherever the framework allows that.
 """
 
 import importlib
@@ -55,7 +55,7 @@ def on_host(array: Exported) -> Array:
 
 
 def to_jax(array: Exported, device: Any = None) -> Any:
-    """Without a `device`, an array on the host goes to JAX's default one."""
+    """Returns a JAX array. Without a `device`, one on the host goes to JAX's default device."""
     import jax
 
     if isinstance(array, TensorGPU) and jax.default_backend() == "gpu":
@@ -98,7 +98,10 @@ def to_paddle(array: Exported) -> Any:
 
 
 def _shareable(array: Array) -> Array:
-    """TensorFlow aborts the process on memory that is not aligned, as a batch's samples are not."""
+    """Returns the array, or a copy unless it is contiguous, writable and aligned.
+
+    TensorFlow aborts the process on memory that is not aligned, as a batch's samples are not.
+    """
     if array.flags.c_contiguous and array.flags.writeable and address_of(array) % ALIGNMENT == 0:
         return array
     copy = np.ndarray(array.shape, array.dtype, aligned_empty(array.nbytes))
@@ -131,6 +134,8 @@ def converter(framework: str | Callable[[Any], Any]) -> Callable[[Exported], Any
 
 
 class Collation:
+    """Turns a pipeline's outputs into what one step of a loader yields."""
+
     def __init__(
         self,
         count: int,
@@ -170,9 +175,8 @@ class Collation:
         return step[0] if len(step) == 1 else tuple(step.values())
 
     def _tensor(self, array: Any) -> Any:
-        return self._convert(
-            HostBatch.of_array(array).copy().array()
-        )  # some frameworks need alignment
+        # The copy is aligned, which some frameworks need.
+        return self._convert(HostBatch.of_array(array).copy().array())
 
     def _output(self, key: str | int, batch: Stored) -> Any:
         how = self._ragged.get(key)

@@ -105,7 +105,7 @@ class Loader:
         )
 
     def __len__(self) -> int:
-        """The steps in a whole epoch: the one that is under way, or else the next."""
+        """Returns the steps in a whole epoch: the one that is under way, or else the next."""
         scheduler, schedule = self._scheduler, self._cursor.schedule
         if scheduler is None or not isinstance(schedule, RankSchedule):
             raise TypeError("a loader whose pipeline has no reader has no length")
@@ -118,7 +118,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The one that is under way or, before its first step, comes next."""
+        """The epoch that is under way or, before its first step, comes next."""
         return self._cursor.position.epoch
 
     @property
@@ -127,7 +127,10 @@ class Loader:
         return self
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch for the next `for`. That of a state just loaded carries on from it."""
+        """Chooses the epoch for the next `for`.
+
+        A state just loaded resumes if that is its epoch.
+        """
         epoch = argtypes.at_least(0).checked("epoch", epoch)
         if not self._scheduler and self._has_begun and not self._has_source_ended():
             # Lightning takes a step from a loader without a length before it names the epoch.
@@ -138,15 +141,18 @@ class Loader:
         self._has_begun, self._is_epoch_chosen = False, True
 
     def __iter__(self) -> Iterator[Any]:
-        """Nothing happens before the first step, so an unused iterator costs no epoch."""
+        """Returns an iterator over an epoch. It begins at the first step, so one unused is free."""
         return _Loop(self)
 
     def stats(self, reset: bool = False) -> Stats:
-        """The pipeline's: where its time has gone, and whether it holds the loop up."""
+        """Returns the pipeline's profile: where time has gone, and whether it holds the loop up."""
         return self.pipeline.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last step, as plain data. Any rank's serves all of a resumed job."""
+        """Returns the position after the last step, as plain data.
+
+        The state of any one rank serves all ranks of a resumed job.
+        """
         schedule, (epoch, _, done, _) = self._cursor.schedule, self._cursor.position
         if self._scheduler is not None and isinstance(schedule, RankSchedule):
             return sealed(self._scheduler.state(schedule, epoch, done))
@@ -154,7 +160,7 @@ class Loader:
         return sealed(LoaderState(self._handle.program.seed, epoch, done))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next `for` carry on from there, with any batch size and number of ranks."""
+        """Makes the next `for` resume from a state, with any batch size and number of ranks."""
         saved = opened(LoaderState, state)
         self._move(self._cursor.position)
         if self._scheduler is not None:

@@ -22,11 +22,14 @@ Facts = dict[str, Any]
 
 
 class ProcessGroup(NamedTuple):
-    """`rank` and `ranks` count those that get different samples, which peers do not."""
+    """A process's rank in its job. `rank` and `ranks` count those that get different samples.
+
+    Peers, such as the ranks of one tensor-parallel group, get the same samples and count as one.
+    """
 
     rank: int = 0
     ranks: int = 1
-    gather: Callable[[Facts], list[Facts]] | None = None  # every process's
+    gather: Callable[[Facts], list[Facts]] | None = None  # returns every process's facts
     problem: str | None = None  # why the rank is not known
 
 
@@ -115,7 +118,7 @@ def _gather_by_jax(facts: Facts) -> list[Facts]:
 
 
 def check_agreement(gathered: list[Facts]) -> None:
-    """Every rank has the same list, so every rank raises."""
+    """Raises RuntimeError if the ranks' facts differ. All have the same list, so all raise."""
     first, *others = gathered
     for rank, other in enumerate(others, 1):
         for name in (name for name in first if first[name] != other[name]):

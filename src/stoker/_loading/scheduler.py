@@ -23,6 +23,8 @@ _FINISHED = "finished"  # in place of a digest of an epoch's draws
 
 @dataclass
 class Scheduler:
+    """The maker of one loader's schedules. `lead` is the reader whose records are an epoch."""
+
     handle: Handle
     lead: ReaderOperator[Any]
     shuffle: bool | None
@@ -95,7 +97,7 @@ class Scheduler:
         return own.seed if job.ranks == 1 else 0
 
     def for_epoch(self, last: RankSchedule, epoch: int, done: int) -> RankSchedule:
-        """Returns the schedule for a loop that begins there: the last, if nothing can change."""
+        """Returns the schedule for a loop that begins at `done`: `last`, if nothing can change."""
         if self.is_live:
             self._refresh()
         if self.job is None:
@@ -186,7 +188,7 @@ class Scheduler:
         return Cursor(schedule, position)
 
     def _entries(self, saved: LoaderState) -> dict[int, SavedOrder]:
-        """Returns what the state has of each reader, by number."""
+        """Returns the saved order of each reader, by the reader's index."""
         numbers = sorted(range(len(self._readers)), key=lambda n: self._readers[n] is not self.lead)
         assert saved.lead is not None
         return dict(zip(numbers, [saved.lead, *(saved.others or ())], strict=False))

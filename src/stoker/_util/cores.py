@@ -12,12 +12,12 @@ _GPUS = Path("/proc/driver/nvidia/gpus")
 
 
 def usable_cores() -> int:
-    """Within the process's affinity and its container's quota."""
+    """Returns the cores within the process's affinity and its container's quota."""
     return min([_affinity(0), *_quotas()])
 
 
 def default_threads() -> int:
-    """The usable cores, shared evenly with the job's other ranks on this host.
+    """Returns the usable cores, shared evenly with the job's other ranks on this host.
 
     A rank that is pinned has its share already. So it is the cores of all ranks that are divided.
     """
@@ -37,13 +37,13 @@ def _affinity(process: int) -> int:
 
 
 def _number(variable: str) -> int:
-    """Zero if it is not set to one."""
+    """Returns an environment variable as a whole number, or zero if it is not one."""
     text = os.environ.get(variable, "")
     return int(text) if text.isdecimal() else 0
 
 
 def _slurm_tasks() -> int:
-    """On this node, from a list such as "4(x2),3". Only `srun` sets it."""
+    """Returns the tasks on this node, from a list such as "4(x2),3" that only `srun` sets."""
     node, listed = _number("SLURM_NODEID"), os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")
     for tasks, nodes in re.findall(r"(\d+)(?:\(x(\d+)\))?", listed):
         if (node := node - int(nodes or 1)) < 0:
@@ -65,7 +65,7 @@ def _spawned_ranks() -> int:
 
 
 def _quotas() -> Iterator[int]:
-    """In cores, of the process's control group and of each one above it."""
+    """Yields the quota, in cores, of the process's control group and of each one above it."""
     try:
         groups = re.findall(r"(?m)^\d+:([^:]*):/(.*)$", os.fsdecode(_MEMBERSHIP.read_bytes()))
     except OSError:

@@ -1,7 +1,4 @@
-"""Cache folders, the locks on their entries, and atomic writes.
-
-Lets one process fill a cache's entry while the others wait for it. This only saves time.
-"""
+"""Cache folders, the locks on their entries, and atomic writes."""
 
 import os
 import secrets
@@ -20,7 +17,7 @@ _POLL_SECONDS = 0.05
 
 
 def private_folder(name: str) -> Path | None:
-    """That folder, under the first root where it is writable and nobody else can write to it."""
+    """Returns the folder `name` under the first cache root where only this user can write to it."""
     for root in _roots():
         with suppress(OSError):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,7 +26,7 @@ def private_folder(name: str) -> Path | None:
 
 
 def users_folder(parent: Path, name: str) -> Path:
-    """Its name tells the users who share `parent` apart."""
+    """Returns a folder in `parent` named with the user's id, since users may share it."""
     return parent / f"{name}-{getattr(os, 'getuid', str)()}"
 
 
@@ -80,7 +77,11 @@ else:
 
 @contextmanager
 def turn(path: Path | None, waits: bool = True) -> Iterator[bool]:
-    """Whether this process is to make the entry now. Where locks do not work, all do."""
+    """Locks a cache entry, and yields whether this process is to make it now.
+
+    One process fills the entry while the others wait. That only saves time, so where locks do not
+    work, all of them make it.
+    """
     try:
         descriptor = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR, 0o600) if path else None
     except OSError:
@@ -109,7 +110,7 @@ def _take(descriptor: int) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A hidden file, which takes the place of `path` once the block has ended well."""
+    """Yields a hidden file, which replaces `path` if the block ends without an error."""
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with temporary.open("xb") as file:
@@ -121,7 +122,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def settle(file: BinaryIO) -> None:
-    """A full disk may show only now."""
+    """Flushes the file to the disk, since a full disk may show only then."""
     file.flush()
     os.fsync(file.fileno())
 

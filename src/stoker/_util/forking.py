@@ -1,4 +1,4 @@
-"""What is to be done around a fork, on the systems that have one.
+"""Guards and handlers for a fork, on the systems that have one.
 
 A child has only the thread that forked. A lock that another thread held then, in a codec, the
 compiler or the import system, would stay taken for good. So our threads mark the stretches in which
@@ -22,7 +22,7 @@ _PATIENCE_SECONDS = 10.0
 _ALWAYS_AWAITED = ("importlib.", "stoker._jit.")  # modules that a thread may stay long in
 
 _busy: set[int] = set()
-_stuck: set[int] = set()  # those that a fork has given up on, so that the next need not wait
+_stuck: set[int] = set()  # threads that a fork has given up on, so the next need not wait
 _gate = Lock()
 _forker: int | None = None
 
@@ -51,7 +51,7 @@ def unless_forked(function: Callable[P, object]) -> Callable[P, None]:
 
 
 def set_busy(is_busy: bool) -> bool:
-    """Says whether a fork must wait for this thread, and returns what was said before."""
+    """Sets whether a fork must wait for this thread, and returns the previous setting."""
     was_busy = (me := get_ident()) in _busy
     if not is_busy:
         _busy.discard(me)
@@ -66,7 +66,7 @@ def set_busy(is_busy: bool) -> bool:
 
 
 def at_fork(**handlers: Callable[[], object]) -> None:
-    """Takes the keywords of `os.register_at_fork`. Busy threads are awaited ahead of `before`."""
+    """Registers handlers as `os.register_at_fork` does. Busy threads are awaited first."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(**handlers)
         os.register_at_fork(before=_close_gate)

@@ -36,9 +36,9 @@ def imported_on_use(package: str, *names: str) -> Callable[[str], ModuleType]:
 
 
 def offer_submodules(package: str, *own_names: str, **others: ModuleType) -> None:
-    """Makes modules importable from a package. `own_names` are for the package itself.
+    """Makes `others` importable from a package, and the package itself under `own_names`.
 
-    Those stand for the files over which DALI spreads what the package offers.
+    `own_names` stand for the files over which DALI spreads what the package offers.
     """
     parent = sys.modules[package]
     vars(parent).setdefault("__path__", [])
@@ -53,7 +53,7 @@ def how_to_install(extra: str) -> str:
 
 @contextmanager
 def needing(user: str, *packages: str, requirements: str = "", extra: str = "") -> Iterator[None]:
-    """Around imports. If one of `packages` is missing, the error says how to install them."""
+    """Wraps imports, so that the error for a missing one of `packages` says how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -30,9 +30,9 @@ _NAMES_AN_OBJECT = re.compile(
 _MAY_BE_SECRET = re.compile(r"key|pass|pw|auth|session|client", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
-# The second form is a password with a slash in it, which a port followed by a path is not.
+# The second alternative is a password with a slash in it, unlike a port followed by a path.
 _USER = re.compile(r"(:/+)(?:[^/\s?]*|[^/\s?:\[]+:(?![\d{]*[/?.,])\S*?)@(?=[^/\s@]*(?:/|\s|$))")
-# In a message, a URL may be followed by a record's place (":512:a.jpg") and by punctuation.
+# In a message, a URL may be followed by a record's offset (":512:a.jpg") and by punctuation.
 _QUERY = re.compile(r"\?([^\s'\"]+?)(?=(?::\d+(?::[^\s&=]*)?)?[)\],.:;]*(?:[\s'\"]|$))")
 _WEB = re.compile(r"https?:/", re.IGNORECASE)  # `pathlib` makes one slash of the two
 _START = re.compile(rf"://|{_WEB.pattern}", re.IGNORECASE)

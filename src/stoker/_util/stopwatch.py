@@ -21,8 +21,8 @@ class Account:
         self.name, self.nanoseconds = name, 0
 
 
-# Hears of each switch, on its thread: the account that ends and the one that begins, and the times
-# at which the first began and ended.
+# Is called at each switch, on its thread, with the account that ends, the one that begins, and the
+# times at which the first began and ended.
 Observer = Callable[[Account | None, Account | None, int, int], None]
 
 OBSERVERS: list[Observer] = []
@@ -37,7 +37,7 @@ _thread = _Thread()
 
 
 def switch(account: Account | None) -> Account | None:
-    """Returns the account that was running."""
+    """Charges this thread's time to `account` from now on, and returns the previous account."""
     (previous, since), now = _thread.running, perf_counter_ns()
     _thread.running = account, now
     if previous is not None:

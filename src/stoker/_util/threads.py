@@ -1,6 +1,6 @@
 """Starting threads, waiting for their results, and stopping their work.
 
-Stopping work: when nobody wants its result any more, and when a signal interrupts it.
+Work stops when nobody wants its result any more, and when a signal interrupts it.
 """
 
 import _thread
@@ -33,7 +33,7 @@ def check_wanted() -> None:
 
 
 def start_thread(thread: threading.Thread) -> None:
-    """Has another thread start it, since Ctrl-C within `Thread.start` breaks its locks."""
+    """Starts `thread` from a helper thread, since Ctrl-C within `Thread.start` breaks its locks."""
     done, errors = threading.Lock(), list[Exception]()
 
     def start() -> None:
@@ -61,12 +61,12 @@ def interruption(error: BaseException | None) -> BaseException | None:
 
 
 def is_interruption(error: BaseException) -> bool:
-    """Whether it is no fault of the work that it hit."""
+    """Whether the error comes from Ctrl-C or a signal handler, and not from the work."""
     return interruption(error) is not None
 
 
 def _was_given(frame: FrameType, outer: FrameType) -> bool:
-    """A signal handler is known by an argument that is the frame that it interrupted."""
+    """Whether `frame` has `outer` as an argument, which marks a signal handler."""
     names, rest, _, values = inspect.getargvalues(frame)
     more = values.get(rest or "")
     given = [*map(values.get, names), *(more if type(more) is tuple else ())]
@@ -78,6 +78,8 @@ class Stopped(BaseException):
 
 
 class Promise(Generic[T]):
+    """A result that one thread sets and another waits for. Ctrl-C can interrupt the wait."""
+
     _value: T
 
     def __init__(self) -> None:
@@ -96,7 +98,7 @@ class Promise(Generic[T]):
         self._pending.release()
 
     def peek(self) -> T | None:
-        """The value, if there is one yet."""
+        """Returns the value, or None if there is none yet."""
         return self._value if self.is_done and self._error is None else None
 
     def result(self) -> T:
@@ -111,7 +113,7 @@ class Promise(Generic[T]):
 
 
 class TaskThread:
-    """A thread that runs tasks in order. It starts with the first, once it has an owner."""
+    """A thread that runs tasks in order. It starts with the first task, once it has an owner."""
 
     def __init__(self, name: str, check_running: Callable[[], None]) -> None:
         self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -189,7 +191,7 @@ def _run(future: Future[T], task: Callable[[], T]) -> None:
 
 
 class LookAhead(deque[T | Exception]):
-    """Items that were made ahead of their turn. An error waits in line like any other."""
+    """A queue of items that were made ahead of their turn. An error is queued like an item."""
 
     def take(self) -> T:
         """Returns the first item, or raises it if it is an error."""

@@ -12,7 +12,7 @@ Limit = float | Sequence[float] | None  # one for both axes, or (H, W)
 def translations(
     use_shape: bool, pixels: Limit, share: Limit, default_pixels: int, default_share: float
 ) -> list[Augmentation]:
-    """Along x and along y."""
+    """Returns the translations along x and along y."""
     if (pixels if use_shape else share) is not None:
         raise ValueError(
             "use `max_translate_rel` with a shape, and `max_translate_abs` without one"
@@ -26,7 +26,7 @@ def translations(
 
 
 def unsigned_enhancements() -> list[Augmentation]:
-    """As in the AutoAugment paper, where the middle bin changes nothing."""
+    """Returns the enhancements of the AutoAugment paper, whose middle bin changes nothing."""
     plain = augmentations.brightness, augmentations.contrast, augmentations.color
     kernel = augmentations.sharpness_kernel_shifted
     return [
@@ -44,5 +44,5 @@ def without(suite: list[Augmentation], excluded: Sequence[str] | None) -> list[A
 
 
 def taken_by(suite: Sequence[Augmentation], **kwargs: Any) -> dict[str, Any]:
-    """Leaves out what only an excluded augmentation would have used."""
+    """Returns the `kwargs` that some augmentation of the suite takes."""
     return {key: value for key, value in kwargs.items() if any(item._takes(key) for item in suite)}

@@ -50,23 +50,23 @@ def warp_y_param(magnitude: float) -> list[float]:
 
 
 def shift_enhance_range(magnitude: float) -> float:
-    """A factor of one changes nothing."""
+    """Returns the factor for a magnitude: 1 + magnitude, since a factor of one changes nothing."""
     return 1 + magnitude
 
 
 def sharpness_kernel(magnitude: float) -> Array:
-    """Moves away from a smoothed image by `magnitude`."""
+    """Returns the filter that moves away from a smoothed image by `magnitude`."""
     unit = np.pad(np.ones((1, 1), np.float32), 1)
     return (unit + magnitude * (unit - (1 + 4 * unit) / 13)).astype(np.float32)
 
 
 def sharpness_kernel_shifted(magnitude: float) -> Array:
-    """The same, with one for no change."""
+    """Returns `sharpness_kernel(magnitude - 1)`, so that one means no change."""
     return sharpness_kernel(magnitude - 1)
 
 
 def poster_mask_uint8(magnitude: float) -> Array:
-    """Keeps that many of the highest bits, and at least one."""
+    """Returns the mask that keeps that many of the highest bits, and at least one."""
     bits = min(max(int(np.round(magnitude)), 1), 8)
     return np.array(0xFF00 >> bits & 0xFF, np.uint8)
 

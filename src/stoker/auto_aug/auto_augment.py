@@ -1,9 +1,4 @@
-"""AutoAugment (Cubuk and others, 2018): short sequences of augmentations that a search found.
-
-The sub-policies that AutoAugment's authors published: each step's probability, and its bin.
-
-AutoAugment (Cubuk and others, 2018): short sequences of augmentations that a search found.
-"""
+"""AutoAugment (Cubuk and others, 2018): short sequences of augmentations that a search found."""
 
 from typing import Any
 
@@ -19,6 +14,17 @@ from stoker.auto_aug.core import Policy, select, signed_bin
 from stoker.auto_aug.core._augmentation import table_row
 from stoker.auto_aug.core._policy import check_used, seed_for
 
+__all__ = [
+    "apply_auto_augment",
+    "auto_augment",
+    "auto_augment_image_net",
+    "get_image_net_policy",
+    "get_reduced_cifar10_policy",
+    "get_reduced_image_net_policy",
+    "get_svhn_policy",
+]
+
+# The sub-policies that AutoAugment's authors published: each step's probability, and its bin.
 POLICIES: dict[str, tuple[str, list[list[tuple[str, float, int | None]]]]] = {
     "image_net": (
         "ImageNetPolicy",
@@ -141,16 +147,6 @@ POLICIES: dict[str, tuple[str, list[list[tuple[str, float, int | None]]]]] = {
         ],
     ),
 }
-
-__all__ = [
-    "apply_auto_augment",
-    "auto_augment",
-    "auto_augment_image_net",
-    "get_image_net_policy",
-    "get_reduced_cifar10_policy",
-    "get_reduced_image_net_policy",
-    "get_svhn_policy",
-]
 
 
 def auto_augment(

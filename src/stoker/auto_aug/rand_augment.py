@@ -53,7 +53,7 @@ def apply_rand_augment(
     seed: int | None = None,
     **kwargs: Any,
 ) -> DataNode:
-    """The same with augmentations of your choice. Each gets the `kwargs` that it takes."""
+    """Applies RandAugment with `augmentations`. Each gets the `kwargs` that it takes."""
     if not isinstance(n, int) or n < 0:
         raise ValueError(f"`n` must be a number of augmentations, got {n!r}")
     if m not in range(num_magnitude_bins):
@@ -86,7 +86,7 @@ def get_rand_augment_suite(
 def get_rand_augment_non_monotonic_suite(
     use_shape: bool = False, max_translate_abs: Limit = None, max_translate_rel: Limit = None
 ) -> list[Augmentation]:
-    """The same with AutoAugment's ranges for the colours."""
+    """The suite of `get_rand_augment_suite`, with AutoAugment's ranges for the colours."""
     colours = _suites.unsigned_enhancements()
     colours += _known.posterize, _known.solarize.augmentation((0, 256))
     return _suite(colours, use_shape, max_translate_abs, max_translate_rel)

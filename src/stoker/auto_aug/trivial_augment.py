@@ -42,7 +42,7 @@ def apply_trivial_augment(
     seed: int | None = None,
     **kwargs: Any,
 ) -> DataNode:
-    """The same with augmentations of your choice. Each gets the `kwargs` that it takes."""
+    """Applies TrivialAugment with `augmentations`. Each gets the `kwargs` that it takes."""
     if not isinstance(num_magnitude_bins, int) or num_magnitude_bins < 1:
         raise ValueError(f"`num_magnitude_bins` must be positive, got {num_magnitude_bins!r}")
     if not augmentations:

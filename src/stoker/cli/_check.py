@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _checked(part: Part, threads: int | None) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Bit by bit: a number of samples, and the sources and causes of those that are bad."""
+    """Yields, for each batch, its number of samples and the source and cause of each bad one."""
     pipeline = stoker.Pipeline(
         part.batch_size or _BATCH_SIZE, threads, on_error="drop", error_limit=1
     )

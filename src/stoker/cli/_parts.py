@@ -154,7 +154,7 @@ def _of_tar(path: str) -> Iterator[Part]:
 
 
 def _of_database(path: str) -> Part:
-    """Its first record tells Caffe's from Caffe2's, and encoded images from pixels."""
+    """Returns the part for an LMDB. Its first record tells Caffe from Caffe2, files from pixels."""
     for reader in (fn.readers.caffe2, fn.readers.caffe):
         with Pipeline(1, 1) as pipeline:
             pipeline.set_outputs(reader(path=path)[0])

@@ -16,7 +16,7 @@ def count(text: str) -> int:
 
 
 def printable(text: str) -> str:
-    """On one line, and without control codes or secrets."""
+    """Returns the text on one line, and without control codes or secrets."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in redacted(text))
 
 

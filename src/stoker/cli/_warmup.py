@@ -125,7 +125,7 @@ def _compile(root: Path | None, family: str | None, task: _Task) -> Path:
 
 
 def _make_readable_folder(folder: Path) -> None:
-    """For every user, whatever the umask."""
+    """Creates a folder and its parents, readable by every user whatever the umask."""
     if not folder.is_dir():
         _make_readable_folder(folder.parent)
         folder.mkdir(exist_ok=True)

@@ -1,9 +1,7 @@
 """One operator call on cells: binds its arguments, plans it, and leaves its kernels for later.
 
-An operator that draws nothing and reads no elements plans from its constants and its input's type,
+An operator that draws nothing and reads no elements plans from its constants and its input's dtype,
 layout and shapes alone. When those recur, so does the plan.
-
-One operator call on cells: binds its arguments, plans it, and leaves its kernels for later.
 """
 
 import enum
@@ -29,7 +27,7 @@ from stoker.dynamic._devices import placer
 from stoker.dynamic._threads import METER
 from stoker.dynamic._types import DType, type_id
 
-_LATEST = "_latest_plan"  # in a template: the form that it last saw, and perhaps the plan for that
+_LATEST = "_latest_plan"  # in a template: its last input's key, and perhaps the plan for that
 
 _LONGEST_CHAIN = 32  # of pending calls; a longer one would only hold memory and deepen recursion
 _MOST_TEMPLATES = 1024
@@ -39,7 +37,7 @@ _templates: dict[object, Operator] = {}
 
 
 def form_of(source: Value) -> object:
-    """Equal for inputs that differ only in their elements. None if it is not known yet."""
+    """Returns a key that is equal for inputs that differ only in elements; None if unsized."""
     if isinstance(source, Plan) and not source.is_sized:
         return None
     shapes = source.shapes
@@ -47,7 +45,7 @@ def form_of(source: Value) -> object:
 
 
 def remember(template: Operator, form: object, source: Value, outputs: Sequence[Value]) -> None:
-    """Only once a form has come twice, since most that change never recur."""
+    """Keeps a call's plan once its input's key has come twice. Most that change never recur."""
     (latest_form, _), plan = vars(template).get(_LATEST, (None, None)), None
     recurs = latest_form == form and len(outputs) == 1
     if recurs and isinstance(output := outputs[0], Gather) and output.inputs[0] is source:
@@ -84,7 +82,10 @@ def template_for(
     gpu: Gpu | None,
     origin: Origin,
 ) -> Operator:
-    """The operator with its constants bound, remembered since loops repeat their calls."""
+    """Returns the operator with its constants bound.
+
+    It is cached, since loops repeat their calls.
+    """
     try:
         constants = (*keywords, *map(_frozen, keywords.values()))
         key: object = declaration, input_count, size, device, gpu, constants
@@ -124,7 +125,10 @@ class _NoKey(Exception):
 
 
 def _frozen(value: Any) -> object:
-    """Equal only for arguments that bind alike, which 1 and 1.0, or 0.0 and -0.0, may not."""
+    """Returns a key that is equal only for arguments that bind alike.
+
+    1 and 1.0, or 0.0 and -0.0, may not.
+    """
     kind = type(value)
     if kind is int or kind is str or value is None:
         return value

@@ -27,6 +27,8 @@ class _Noted(NamedTuple):
 
 
 class Capture:
+    """The calls of a loop's latest turn, and their results on later batches."""
+
     def __init__(self) -> None:
         self._records: Sequence[Cell] = ()
         self._noted: list[_Noted] = []
@@ -38,7 +40,10 @@ class Capture:
     def begin_turn(
         self, records: Sequence[Cell], following: Sequence[Cell], context: EvalContext
     ) -> None:
-        """`records` are about to be handed to the loop, and `following` in its next turn."""
+        """Starts the last turn's calls on `following`, the cells of the loop's next turn.
+
+        `records` are the cells that the loop is about to get.
+        """
         self._ready, self._next = self._next, {}
         with suppress(PipelineError):  # the real call will raise it, in its turn
             self._repeat_on(following, context)

@@ -1,7 +1,5 @@
 """What lies behind a tensor or a batch: a value that may be pending, and who may change it.
 
-What lies behind a tensor or a batch: a value that may be pending, and who may change it.
-
 What a call saw stays as it was
 -------------------------------
 Kernels may run long after their call, while the user can write to any array that shares a tensor's
@@ -44,7 +42,11 @@ _revisited: set[Origin | None] = set()
 
 
 def run_solo(plan: Plan) -> HostBatch | None:
-    """None if a stage must run the plan, or explain its failure. For one thread at a time."""
+    """Runs a tiny copy of one sample on this thread, and returns the result.
+
+    Returns None if a stage must run the plan, or explain its failure. Only one thread at a time may
+    call this.
+    """
     if not isinstance(plan, Gather) or plan.device != "cpu" or len(plan) != 1:
         return None
     if not isinstance(source := settled(plan.inputs[0]), HostBatch):
@@ -112,14 +114,14 @@ class Cell:
             self.evaluate()
 
     def operand(self) -> "Cell":
-        """A cell for a call to read, whose contents will not change."""
+        """Returns a cell for a call to read, whose contents will not change."""
         if self.is_shared:
             return Cell(snapshot(self.evaluate()))
         self.is_borrowed = True
         return self
 
     def export(self) -> Stored:
-        """The memory, for the user to keep and to change."""
+        """Returns the memory, for the user to keep and to change."""
         value = self.evaluate()
         with PLANS_LOCK:
             if not self.is_shared:
@@ -216,7 +218,7 @@ def shared(value: Stored) -> Cell:
 
 
 def up_to_date(value: Stored) -> Stored:
-    """Shared memory, to be read only after the work that the user has queued on it so far."""
+    """Returns shared memory as a value that is read only after the user's queued work on it."""
     if not isinstance(value, DeviceBatch):
         return value
     return value.changed(ready=(*value.ready, *value.borrowers_work()))

@@ -31,7 +31,7 @@ class Checkpoint:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Those of the registered objects."""
+        """The names of the registered objects."""
         return tuple(self._objects)
 
     @property

@@ -12,7 +12,7 @@ from stoker.dynamic._threads import ThreadPool, default_pool
 
 
 class EvalMode(enum.Enum):
-    """When kernels run, within `with mode:`. A call always validates and draws at once.
+    """A mode that says when kernels run, within `with mode:`. Calls validate and draw at once.
 
     `eager`, the default, and `deferred` let kernels wait until a result is needed. With `sync_cpu`
     the host's work is done when the call returns, and with `sync_full` the GPU's too.

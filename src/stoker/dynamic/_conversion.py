@@ -37,7 +37,7 @@ def enumeration(data: Any, dtype: Any) -> DALIDataType | None:
 
 
 def as_sample(data: Any, dtype: DType | None, pad: bool = False) -> Cell | View:
-    """A batch gains a first axis."""
+    """Returns `data` as the cell of one sample. A batch gains a first axis."""
     if isinstance(data, Holder):
         return _stacked(data._cell, pad) if data._is_batch else data._cell
     if is_tensor_list(data):
@@ -48,7 +48,7 @@ def as_sample(data: Any, dtype: DType | None, pad: bool = False) -> Cell | View:
 
 
 def as_samples(data: Any, dtype: DType | None) -> Cell | View:
-    """A tensor or an array loses its first axis."""
+    """Returns `data` as the cell of a batch. A tensor or an array loses its first axis."""
     if isinstance(data, Holder) and data._is_batch:
         return data._cell
     if is_tensor_list(data):
@@ -111,7 +111,10 @@ def device_of(cell: Cell | View) -> Device:
 def converted(
     cell: Cell | View, dtype: DType | None, device: Any, layout: str | None, copy: bool, name: str
 ) -> Cell | View:
-    """`cell` itself if nothing is to change, and unless `copy`, a view if only the layout is."""
+    """Returns a cell with that dtype, device and layout.
+
+    Unless `copy`, that is `cell` itself if nothing is to change, and a view if only the layout is.
+    """
     original = cell
     if device is not None:
         cell = _moved(cell, _devices.device(device), name)
@@ -132,7 +135,7 @@ def converted(
 
 
 def _copied(cell: Cell | View, name: str) -> Cell:
-    """Memory that the user cannot reach is copied only when it is about to be shared."""
+    """Returns a copy. Memory that the user cannot reach is copied only when it is to be shared."""
     operand = cell.operand()
     if operand.depth:
         return apply("_to_gpu" if operand.gpu else "_to_cpu", operand, name)

@@ -173,7 +173,7 @@ class Tensor(_Data):
         return torch.from_dlpack(self.__copy__() if copy else self)
 
     def _peek(self) -> Array:
-        """The elements, for a look that ends before the user can change them."""
+        """Returns the elements without sharing them, for a read that ends before any write."""
         return on_host(self._cell.evaluate()).sample(0)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -269,7 +269,7 @@ class Batch(_Data):
 
     @property
     def slice(self) -> "_Slicer":
-        """`batch.slice[index]` indexes each sample. A bound that is a batch has one for each."""
+        """An indexer of each sample: `batch.slice[index]`. A batch as a bound has one for each."""
         return _Slicer(self)
 
     def select(self, sample_range: Any) -> Any:
@@ -368,7 +368,7 @@ def as_tensor(
 def tensor(
     data: Any, dtype: Any = None, device: Any = None, layout: str | None = None, pad: bool = False
 ) -> Tensor:
-    """Like `as_tensor`, but always a copy."""
+    """Returns a tensor as `as_tensor` does, but always a copy."""
     return Tensor(data, dtype, device, layout, True, pad)
 
 
@@ -384,7 +384,7 @@ def as_batch(
 
 
 def batch(tensors: Any, dtype: Any = None, device: Any = None, layout: str | None = None) -> Batch:
-    """Like `as_batch`, but always a copy."""
+    """Returns a batch as `as_batch` does, but always a copy."""
     return Batch(tensors, dtype, device, layout, True)
 
 

@@ -1,6 +1,6 @@
 """Devices and CUDA streams.
 
-CUDA streams. Kernels run on stoker's own; these say where the user's work on the data is.
+Kernels run on stoker's own streams; those here say where the user's work on the data is.
 """
 
 import operator
@@ -125,12 +125,12 @@ def current_gpu_id() -> int | None:
 
 
 def open_gpu(device_id: int | None) -> Gpu:
-    """Raises NoGpuError."""
+    """Returns a GPU, by default the current one. Raises NoGpuError."""
     return _shared(current_gpu_id() if device_id is None else device_id)
 
 
 def find_gpu(device_id: int | None, asking: Origin) -> Gpu | None:
-    """The GPU; or None, with a warning the first time, if the CPU has to stand in."""
+    """Returns the GPU; or None, with a warning the first time, if the CPU has to stand in."""
     try:
         return open_gpu(device_id)
     except NoGpuError as problem:
@@ -144,7 +144,7 @@ def placer() -> Placer:
 
 @cache
 def _placer_for(setting: str | None) -> Placer:
-    """Shared by all calls, so that it warns once. It reads the setting itself."""
+    """Returns the placer that all calls share, so it warns once. `setting` is only a cache key."""
     return Placer(None, None)
 
 
@@ -199,7 +199,7 @@ class Stream:
 
 
 def _device_id_of(stream: Any) -> int | None:
-    """Where a stream of ours, CuPy's or PyTorch's is. A raw handle cannot say."""
+    """Returns the GPU of a stream of ours, CuPy's or PyTorch's; None for a raw handle."""
     number = getattr(stream, "device_id", getattr(stream, "device_index", None))
     return number if isinstance(number, int) and number >= 0 else None
 

@@ -39,7 +39,7 @@ class Outputs(NamedTuple):
 def dispatch(
     declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], name: str
 ) -> Outputs:
-    """`name` is the one that errors give the call. `keywords` is used up."""
+    """Makes a call, and returns its cells. `name` is for errors, and `keywords` is used up."""
     origin = Origin.of_caller(name, own_frames=2)
     try:
         size = checked_batch_size(keywords.pop("batch_size", None))
@@ -101,7 +101,7 @@ def _rng(keywords: dict[str, Any]) -> RNG:
 
 
 def _operand(data: Any, size: int | None) -> tuple[Cell, int | None]:
-    """The cell to read, and the call's batch size as far as it is known then."""
+    """Returns the cell to read, and the call's batch size as far as it is known then."""
     if isinstance(data, Holder):
         cell, is_batch = data._cell.operand(), data._is_batch
     elif is_batch := is_tensor_list(data):
@@ -121,7 +121,7 @@ def _operand(data: Any, size: int | None) -> tuple[Cell, int | None]:
 def _placed(
     declaration: type[Operator], asked: Any, inputs: Sequence[Cell], origin: Origin
 ) -> tuple[str, Gpu | None]:
-    """The operator's device by its declaration's name, and the GPU unless it falls back."""
+    """Returns the device's name among the declaration's, and the GPU unless it falls back."""
     held = None
     for cell in inputs:
         if cell.gpu is not None:

@@ -77,7 +77,7 @@ def _function(declaration: type[Operator]) -> Callable[..., Any]:
 
 
 def _reader(declaration: type[Operator]) -> Callable[..., Any]:
-    """The class has the name of the declaration's own."""
+    """Returns a reader's class, which has the name of the declaration's own."""
     own = inspect.signature(Reader).parameters
     declared = binder.signature(declaration).parameters
     parameters = [

@@ -1,4 +1,4 @@
-"""Readers: a registered reader, and a place in its stream."""
+"""Readers: a registered reader, and a position in its stream."""
 
 import copy
 import secrets
@@ -107,7 +107,7 @@ class Reader:
         return self._open().names_of_classes()
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
-        """The place after the last batch that was handed out. `cuda_stream` has no effect."""
+        """Returns the position after the last batch handed out. `cuda_stream` has no effect."""
         with self._lock:
             state = self._state
             if state.offset and self._opened is not None and self._is_size_fixed:
@@ -197,7 +197,7 @@ class Reader:
 
 
 def _started(call: _calls.Call, context: EvalContext) -> list[Cell] | PipelineError:
-    """A reader that fails while it plans does so in that batch's turn."""
+    """Starts a reader's call, and returns its cells, or a planning error to raise in its turn."""
     try:
         cells = _calls.run(call, context)
     except PipelineError as error:

@@ -54,7 +54,7 @@ class RNG:
 
     @property
     def seed(self) -> int:
-        """Assigning one starts the sequence afresh."""
+        """The seed. Assigning one starts the sequence afresh."""
         return self._seed
 
     @seed.setter
@@ -68,13 +68,13 @@ class RNG:
         self._seed, self._draws = operator.index(seed) & _WORD, 0
 
     def _take(self, count: int) -> int:
-        """Returns the number of the first draw that it takes."""
+        """Advances by `count` draws, and returns the index of the first."""
         with _drawing:
             first, self._draws = self._draws, (self._draws + count) & _WORD
         return first
 
     def _seed_of(self, draw: int) -> int:
-        """Part of the checkpoint format, since a resumed run must draw what the first would."""
+        """Returns a draw's seed. Checkpoints depend on it: a resumed run must draw the same."""
         return derive_seed("rng", self._seed, draw)
 
 

@@ -1,6 +1,6 @@
-"""Stored samples: picking and joining them, and taking them from the user's arrays.
+"""Stored samples: picking and joining them, and making cells of the user's numbers and arrays.
 
-The user's numbers and arrays as cells. An array's memory is shared, not copied.
+An array's memory is shared, not copied, unless it is strided or read-only.
 """
 
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def read_tensor_list(data: Any) -> Cell:
 
 
 def read_sample(data: Any, dtype: DType | None = None) -> Cell:
-    """`dtype` applies to Python's numbers, which have no type of their own."""
+    """Returns one sample as a cell. `dtype` applies to Python's numbers, which have none."""
     if type(data) is np.ndarray:
         sample = Sample(read_array(data))
     elif isinstance(data, SampleHolder):
@@ -87,7 +87,10 @@ def read_sample(data: Any, dtype: DType | None = None) -> Cell:
 
 
 def read_operand(data: Any) -> Cell:
-    """A sample for a call to read. Equal numbers give one cell, so that calls can be recognised."""
+    """Returns a cell for a call to read.
+
+    Equal numbers give one cell, so calls can be recognised.
+    """
     return _number(data, repr(data)) if type(data) in _NUMBERS else read_sample(data).operand()
 
 
@@ -97,14 +100,14 @@ def _number(number: float, spelling: str) -> Cell:
 
 
 def _on_gpu(value: DeviceBatch) -> Cell:
-    """A snapshot will follow whatever the user has queued on the current stream by then."""
+    """Returns a shared cell, whose snapshots follow the user's work on the current stream."""
     stream = THREAD.contexts[-1]._stream_in_use(value.gpu.device_id)
     value.lend(stream or LEGACY_STREAM)
     return shared(value)
 
 
 def _of_python(data: Any, dtype: DType | None) -> Array:
-    """Python's numbers take 32 bits where they fit. Arrays in a list keep their type."""
+    """Returns numbers as an array, of 32 bits where they fit. Arrays in a list keep their dtype."""
     array = read_array(np.array(data, dtype))
     first = data
     while isinstance(first, list | tuple | range):

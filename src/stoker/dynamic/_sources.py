@@ -24,7 +24,7 @@ class _Item(NamedTuple):
 
 
 class ExternalSource:
-    """Each call gives a copy of the next item of `source`, or raises StopIteration.
+    """A source of the user's data. Each call copies its next item, or raises StopIteration.
 
     Parameters
     ----------
@@ -80,7 +80,10 @@ class ExternalSource:
         return value
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
-        """With `batch_size`, a tensor is repeated that often, and a batch must have that size."""
+        """Returns the next item.
+
+        With `batch_size`, a tensor is repeated that often, and a batch must have that size.
+        """
         size = checked_batch_size(batch_size)
         with self._lock:
             if not self._ahead:
@@ -118,7 +121,7 @@ class ExternalSource:
             return None
 
     def _draw(self, size: int | None) -> _Item | Exception:
-        """An error waits for its turn, like an item."""
+        """Returns the source's next item, or its error, which is raised in its turn."""
         try:
             items = self._callback(None)
             are_batches = {isinstance(x, Batch) or is_tensor_list(x) for x in items}

@@ -71,7 +71,10 @@ class Task:
                 switch(outer)
 
     def finish_quietly(self) -> None:
-        """Whoever wants a result that failed computes it again, and so gets the error."""
+        """Finishes, ignoring errors.
+
+        Whoever wants a failed result computes it again, and gets one.
+        """
         with suppress(PipelineError):
             self.finish()
 
@@ -133,7 +136,7 @@ class ThreadPool:
             raise
 
     def _stop(self) -> None:
-        """The next launch starts new threads."""
+        """Stops the threads. The next launch starts new ones."""
         with PLANS_LOCK:
             self._tasks = []
             _stop_all(self._runners)
@@ -156,7 +159,7 @@ _default_pool: ThreadPool | None = None
 
 
 def _after_fork() -> None:
-    """A child has none of the threads, but whatever was under way can be computed afresh."""
+    """Forgets the threads, which a child lacks. Whatever was under way is computed afresh."""
     for pool in _pools:
         pool._forget_threads()
     PLANS_LOCK.release()

@@ -1,4 +1,4 @@
-"""torchdata's nodes. They are apart from `pytorch.nodes`, which is imported under two names."""
+"""torchdata's nodes. They are not in `pytorch.nodes`, since that is imported under two names."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""For loops over `next_epoch(capture=True)`."""
+"""A helper for loops over `next_epoch(capture=True)`."""
 
 from typing import TypeVar
 

@@ -60,7 +60,10 @@ class OperatorObject:
 
 
 class SourceObject(OperatorObject):
-    """Unlike the function, DALI's class works by sample if parallel, and is fed by output."""
+    """The base of `ops.ExternalSource`.
+
+    Unlike the function, DALI's class works by sample if parallel, and is fed by output.
+    """
 
     def _call(self, operands: Any, arguments: dict[str, Any]) -> Any:
         if arguments.get("parallel") and arguments.get("batch") is None:
@@ -116,7 +119,7 @@ def class_of(declaration: type[Operator], root: str, path: str) -> type:
 
 
 class _ConstructorSignature:
-    """Applies to neither an object nor a subclass with a constructor of its own."""
+    """A class's `__signature__`; None for an object, or a subclass with its own constructor."""
 
     def __get__(self, instance: object, owner: type[OperatorObject]) -> inspect.Signature | None:
         if instance is not None or owner.__init__ is not OperatorObject.__init__:

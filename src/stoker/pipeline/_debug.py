@@ -49,6 +49,8 @@ class DataNodeDebug(DataNode):
 
 
 class _Given(Operator):
+    """An operator that yields a batch which the user passed in place of a node."""
+
     name = "_given"
     batch: Stored
 
@@ -70,7 +72,7 @@ class _Trace(Definition):
 
     @lazy
     def _whole(self) -> Iteration:
-        """Once this has been asked for, the batch size is fixed."""
+        """The iteration of the whole batch. Once it has been read, the batch size is fixed."""
         return self._planner.iteration(self.step.position.epoch, self.step.indices)
 
     def adopt(self, value: Any) -> Any:
@@ -121,7 +123,10 @@ class _Trace(Definition):
             self.operators[node] = operator
 
     def _operator(self, node: Node) -> tuple[Node, Operator]:
-        """Readers and sources are kept, with their first nodes, and matched by their order."""
+        """Returns the node and the prepared operator that a call runs as.
+
+        Readers and sources are kept, with their first nodes, and matched by the order of calls.
+        """
         kept, is_stateful = (
             self._handle.stateful,
             isinstance(node.operator, ReaderOperator | Source),
@@ -140,7 +145,7 @@ class _Trace(Definition):
 
 
 class DebugHandle(Handle):
-    """Computes a batch when it is requested. The graph is known only after the first."""
+    """A handle that computes a batch on request. The graph is known only after the first."""
 
     def __init__(
         self, program: Program, cursor: Cursor, settings: RunSettings, define: _Define
@@ -164,7 +169,7 @@ class DebugHandle(Handle):
         return self.program.prepared(node, seeder)
 
     def reading(self, reader: ReaderOperator[Any], step: Step) -> StepReading:
-        """A reader that is not known to be in the graph goes by a schedule of its own."""
+        """Returns a reader's part of a step. One not yet in the graph has a schedule of its own."""
         if reader in (known := list(self.program.readers.values())):
             return StepReading(step, known.index(reader))
         return StepReading(step._replace(schedule=ContinuousSchedule([reader], step.size)), 0)

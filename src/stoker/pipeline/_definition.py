@@ -61,7 +61,7 @@ def pipeline_def(
 
 
 def do_not_convert(function: T) -> T:
-    """Has a function, or a class's objects, run exactly as written under `enable_conditionals`."""
+    """Makes a function, or a class's objects, run as written under `enable_conditionals`."""
     setattr(function, KEEP_AS_WRITTEN, True)
     return function
 

@@ -76,6 +76,8 @@ class Saved(NamedTuple):
 
 
 class _Message:
+    """A protobuf message, as the values of each field number."""
+
     def __init__(self, data: Any) -> None:
         if not isinstance(data, bytes):
             raise ValueError("a number stands where a message belongs")
@@ -177,11 +179,13 @@ def graph_of(data: bytes) -> Graph:
 
 
 def _plain(name: str) -> str:
-    """The same for "readers___TFRecord" and "readers.tfrecord"."""
+    """Returns a name that is equal for spellings such as "readers___TFRecord" and ours."""
     return name.replace("__", ".").replace("_", "").lower()
 
 
 class _Builder:
+    """Adds the saved calls to a graph, one by one."""
+
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
         self._operators = {_plain(name): op for name, op in public_names(all_operators()).items()}
@@ -190,7 +194,7 @@ class _Builder:
         self._sides: dict[str, list[DataNode]] = {}  # by the tensor that is the condition
 
     def at(self, edge: Edge, branch: DataNode | None) -> DataNode:
-        """DALI has no node for a move between devices; an edge names the device that it wants."""
+        """Returns an edge's value on the device that it names. DALI has no node for such a move."""
         self.definition.branch, value = branch, self._tensors[edge.tensor]
         return value.gpu() if edge.device == "gpu" else value.cpu()
 
@@ -220,7 +224,7 @@ class _Builder:
         self._tensors |= zip((edge.tensor for edge in item.outputs), outputs, strict=True)
 
     def _condition(self, name: str, test: DataNode, inputs: list[DataNode]) -> list[DataNode]:
-        """A split has one input, and a merge two."""
+        """Returns the outputs of a split, which has one input, or of a merge, which has two."""
         definition = self.definition
         if name not in self._sides:
             self._sides[name] = call(REGISTRY["_branch"], [test], {}, "the condition")
@@ -252,7 +256,7 @@ def _feature(fields: dict[str, Any]) -> Any:
 
 
 def _arithmetic(inputs: list[DataNode], keywords: dict[str, Any]) -> DataNode:
-    """From a description such as "clamp(&0 $0:int32 &1)"."""
+    """Returns the node for an expression such as "clamp(&0 $0:int32 &1)"."""
     found = re.fullmatch(r"(\w+)\(([&$\w: ]+)\)", keywords["expression_desc"])
     if found is None:
         raise ValueError(f"the expression {keywords['expression_desc']!r} is not understood")

@@ -1,4 +1,4 @@
-"""The pipeline as users see it. The handle is apart, so that dropping this stops the threads."""
+"""The pipeline as users see it. The handle is separate, so dropping this stops the threads."""
 
 import secrets
 import threading
@@ -294,7 +294,7 @@ class Pipeline:
         ]
 
     def add_sink(self, edge: DataNode) -> None:
-        """Has the operator behind `edge` run in each iteration, though no output needs it."""
+        """Makes the operator behind `edge` run in each iteration, though no output needs it."""
         if not isinstance(edge, DataNode):
             raise TypeError(f"`edge` must be an operator's output, got {type(edge).__name__}")
         if self._running is not None:
@@ -302,11 +302,16 @@ class Pipeline:
         self._preserved.append(edge._node)
 
     def define_graph(self) -> Any:
-        """A subclass calls operators here and returns the outputs. `build` calls it once."""
+        """Defines the graph, in a subclass: calls operators and returns the outputs.
+
+        `build` calls it once.
+        """
         raise NotImplementedError
 
     def iter_setup(self) -> None:
-        """A subclass may call `feed_input` here, or end the epoch by raising StopIteration.
+        """Prepares a batch, in a subclass: may call `feed_input`.
+
+        It may end the epoch by raising StopIteration.
 
         It is called before each batch is started, so it runs ahead of `run` by the queue's depth.
         """
@@ -400,7 +405,7 @@ class Pipeline:
     # Running
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> Outputs:
-        """The next batch of each output. Keywords feed the external sources of those names.
+        """Returns the next batch of each output. Keywords feed the external sources of those names.
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
@@ -432,13 +437,16 @@ class Pipeline:
         return outputs
 
     def validity_mask(self) -> Array:
-        """For each sample of the last batch: False if it took the place of a bad one."""
+        """Returns a flag for each sample of the last batch: False if it replaced a bad one."""
         if (taken := self._handle.taken) is None:
             raise RuntimeError("there has been no batch yet")
         return taken.validity()
 
     def bad_samples(self) -> list[BadSample]:
-        """The `source`, `operator` and `cause` of each that `on_error` has passed over, once."""
+        """Returns the `source`, `operator` and `cause` of each sample that `on_error` passed over.
+
+        Each is listed once.
+        """
         return list(self._recovery.listed)
 
     def placement(self) -> Placement:
@@ -579,7 +587,7 @@ class Pipeline:
         return stats.read(handle_of(self).meter, reset)
 
     def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
-        """With `enable_memory_stats`: by operator, the most bytes that each output has had.
+        """Returns the most bytes that each operator's outputs have had, with `enable_memory_stats`.
 
         That is for a batch and, under "max_", for a sample. A rewrite may never store the output.
         """
@@ -596,7 +604,7 @@ class Pipeline:
         return self._ask_readers(name, lambda reader: reader.metadata()["epoch_size_padded"])
 
     def class_names(self, name: str | None = None) -> list[str] | None:
-        """The name that each label of a reader, by default the first, stands for, if it has any."""
+        """Returns the class name of each label of a reader, by default the first; or None."""
         reader = handle_of(self).program.reader(name)
         return None if reader is None else reader.names_of_classes()
 

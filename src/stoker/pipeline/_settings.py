@@ -41,7 +41,7 @@ class OperatorConcurrency(enum.Enum):
 
 
 def queue_sizes(depth: int | Mapping[str, int] | None) -> tuple[int, int]:
-    """For the CPU, and for the GPU."""
+    """Returns the queue's depth for the CPU, and for the GPU."""
     if not isinstance(depth, Mapping):
         size = _USUAL_DEPTH if depth is None else _DEPTH.checked("prefetch_queue_depth", depth)
         return size, size
@@ -51,7 +51,7 @@ def queue_sizes(depth: int | Mapping[str, int] | None) -> tuple[int, int]:
 
 
 def listed(returned: Any) -> list[Any]:
-    """The outputs that a definition returned. A list of numbers is one constant."""
+    """Returns a definition's result as a list of outputs. A list of numbers is one constant."""
     if isinstance(returned, list) and any(isinstance(item, DataNode) for item in returned):
         return returned
     if isinstance(returned, tuple):
@@ -81,6 +81,8 @@ def _tensor_list(batch: Stored, device: str, stream: int | None) -> TensorListCP
 
 
 class OutputDeclarations:
+    """The dtypes, ranks and layouts that a pipeline's outputs must have."""
+
     def __init__(self, dtypes: Any, ndims: Any, layouts: Any) -> None:
         self.arguments = {"output_dtype": dtypes, "output_ndim": ndims, "output_layout": layouts}
         self._is_empty = all(value is None for value in self.arguments.values())

@@ -1,4 +1,4 @@
-"""Where DALI has the `pipeline_def` that takes `debug=True`."""
+"""The module in which DALI has the `pipeline_def` that takes `debug=True`."""
 
 from stoker.pipeline._definition import pipeline_def
 

@@ -101,7 +101,7 @@ class ShardEpochs(Epochs):
         return self._largest if self.is_padded else self.steps(epoch) * self.batch_size
 
     def _steps_before(self, epoch: int) -> int:
-        """Enough for the rank that has had the most records to read."""
+        """Returns the steps before an epoch: enough for the rank that has read the most records."""
         most = divide_up(epoch * self.records, self.shards)
         return divide_up(most if self.rotates else epoch * self._largest, self.batch_size)
 
@@ -142,7 +142,7 @@ class SizedEpochs(Epochs):
         return self.samples
 
     def length(self, epoch: int) -> int:
-        """That of the first epoch, as in DALI, though a later one may be a step shorter."""
+        """Returns the first epoch's steps, as DALI does, though a later one may have one fewer."""
         if self.policy is LastBatchPolicy.DROP:
             return self.samples // self._stride
         return self.steps_run(0)

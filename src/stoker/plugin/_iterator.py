@@ -25,7 +25,7 @@ class _Taken(NamedTuple):
 
 
 class Stepper:
-    """Without `epochs`, an epoch lasts until an external source ends it.
+    """Runs pipelines in step. Without `epochs`, an epoch lasts until an external source ends it.
 
     Batches wait in their pipelines until they are handed out, so a checkpoint is always exact.
     """
@@ -34,7 +34,7 @@ class Stepper:
         self._handles, self.epochs = handles, epochs
         # What a step had gathered when it was interrupted, so that the next call completes it.
         self._taken: list[_Taken] = []
-        self._left_at: list[Position] = []  # by the last step of this epoch
+        self._left_at: list[Position] = []  # the pipelines' positions after this epoch's last step
         places = {self._resumed_place(handle) for handle in handles}
         if len(places) > 1:
             raise RuntimeError("the pipelines must all resume from one call of `checkpoints`")
@@ -197,7 +197,7 @@ class BaseIterator(Generic[Step]):
 
     @property
     def _size(self) -> int:
-        """Private by its name, but DALI programs read it, as they do `_pipes` and `_num_gpus`."""
+        """The same as `size`. DALI programs read it, as they do `_pipes` and `_num_gpus`."""
         epochs = self._stepper.epochs
         return -1 if epochs is None else epochs.size(self._stepper.epoch)
 

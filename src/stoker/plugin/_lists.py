@@ -70,11 +70,13 @@ class ListIterator(BaseIterator[list[dict[str, Tensor]]]):
         return output_map
 
     def _hand_over(self, batches: list[dict[str, Any]]) -> list[dict[str, Tensor]]:
-        """`_export` has already made the tensors."""
+        """Returns the batches as they are: `_export` has already made the tensors."""
         return batches
 
 
 class Classifying(ListIterator[Tensor]):
+    """A `ListIterator` whose two outputs are named "data" and "label"."""
+
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],

@@ -16,7 +16,7 @@ from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
 from stoker._device.foreign import check_layout
 
-_MOST_SHOWN, _SIDE = 16, 160
+_MOST_SHOWN, _SIDE = 16, 160  # the thumbnails in a notebook, and their side in pixels
 _STYLE = "display:flex;flex-wrap:wrap;gap:4px;align-items:start"
 
 NO_SAMPLES = HostBatch(np.dtype("V0"), np.empty((0, 0), np.int64), np.empty(0, np.int64), None)
@@ -40,7 +40,10 @@ def preview(batch: Value, summary: str, sample: Callable[[int], Array]) -> str:
 
 
 def _thumbnail(pixels: Array, layout: str) -> bytes:
-    """Of the middle frame or slice. Types other than uint8 are stretched from black to white."""
+    """Returns a small PNG of the image, or of the middle frame or slice.
+
+    Types other than uint8 are stretched from black to white.
+    """
     from PIL import Image
 
     shown = [layout.index(name) for name in "HWC" if name in layout]

@@ -1,7 +1,4 @@
-"""Tensors and tensor lists in a GPU's memory, and their stand-ins on the CPU.
-
-Outputs that were meant for a GPU, while the CPU stands in. They have its classes' methods.
-"""
+"""Tensors and tensor lists in a GPU's memory, and their stand-ins on the CPU."""
 
 import ctypes
 from collections.abc import Iterable, Sequence
@@ -262,6 +259,8 @@ class TensorListGPU(_OnGpu, TensorList[TensorGPU]):
 
 
 class _StandIn:
+    """The GPU classes' methods, for outputs that were meant for a GPU while the CPU stands in."""
+
     stream = None
 
     def device_id(self) -> int:

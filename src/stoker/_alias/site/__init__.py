@@ -1,1 +1,1 @@
-"""Goes on the path of child processes. Nothing here may import stoker until it is asked for."""
+"""A folder for the path of child processes. Nothing here may import stoker before its use."""

@@ -10,6 +10,8 @@ _DALI, _VERSION = "nvidia.dali", "2.4.0"
 
 
 class _Alias:
+    """The finder and loader that resolve `nvidia.dali` to stoker."""
+
     def find_spec(
         self, name: str, path: object = None, target: object = None
     ) -> "ModuleSpec | None":
@@ -42,7 +44,7 @@ class _Alias:
 
 
 class _EmptyNamespace:
-    """Comes last, so it supplies `nvidia` only where no package of NVIDIA's is installed."""
+    """A finder that comes last, and so supplies `nvidia` only if no package of NVIDIA's does."""
 
     def find_spec(
         self, name: str, path: object = None, target: object = None

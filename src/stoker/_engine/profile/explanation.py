@@ -1,4 +1,7 @@
-"""Says what a batch comes to after rewriting. The rules depend on shapes, so this runs one."""
+"""Lists a batch's stages and kernels after rewriting.
+
+The rewrite rules depend on shapes, so this computes a batch.
+"""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,4 @@
-"""The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap.
-
-The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap.
-"""
+"""The counts of one pipeline, or of dynamic mode. They are always kept, so each must be cheap."""
 
 import importlib
 import os
@@ -16,13 +13,13 @@ from typing import Protocol
 from stoker._core.errors import Origin
 from stoker._util.stopwatch import COMPILING, OBSERVERS, Account
 
-# While it is a list, each meter that has a title joins it.
+# While this is a list, each new meter that has a title adds itself to it.
 collected: list["Meter"] | None = None
 
 
 @cache
 def attach() -> None:
-    # This is how a tool has NVTX load it. Without one, ranges would cost time and go nowhere.
+    # A profiling tool sets this to attach to NVTX. Without a tool, ranges would only cost time.
     if not os.environ.get("NVTX_INJECTION64_PATH"):
         return
     try:
@@ -40,7 +37,7 @@ def attach() -> None:
 
 
 class KernelAccount:
-    """One kernel's work for some operators. Workers add to `tally`, which is a `tables.TALLY`."""
+    """One kernel's work for some operators. Workers add to `tally`, which is a `jobs.TALLY`."""
 
     def __init__(self, kernel: str, origins: Sequence[Origin]) -> None:
         self.kernel, self.origins = kernel, origins
@@ -56,7 +53,7 @@ class KernelAccount:
 
 class Buffers(Protocol):
     def footprint(self) -> tuple[int, int]:
-        """The bytes that it holds, and the most that it has held."""
+        """Returns the bytes that it holds, and the most that it has held."""
 
 
 class _Accounts(dict[Origin, Account]):
@@ -70,10 +67,13 @@ class _Accounts(dict[Origin, Account]):
 
 
 class Meter:
-    """Times are counted from `began`, and samples from the start. It holds nothing of a batch."""
+    """The time and sample counts of a pipeline. It holds nothing of a batch.
+
+    Times and batches are counted from `began`, and each kernel's samples from the start.
+    """
 
     def __init__(self, title: str = "", threads: int = 1, depth: int = 0) -> None:
-        """Dynamic mode has no batches of its own, and no queue: its `depth` is zero."""
+        """`depth` is that of the prefetch queue; it is zero in dynamic mode, which has none."""
         self.title, self.threads, self.depth = title, threads, depth
         self.uses_gpu = False
         self.planning, self.fetching = _Accounts("planning"), _Accounts("fetching from")
@@ -103,7 +103,7 @@ class Meter:
             kernel.tally[1] = kernel.tally[2] = 0
 
     def note_batch(self, samples: int) -> None:
-        """The first is start-up, which would drown the rest."""
+        """Counts a batch. The first only restarts the counts: start-up would drown the rest."""
         if self.first_batch is None:
             self.first_batch = self.waited
             self.restart()
@@ -113,12 +113,15 @@ class Meter:
             self.ended = perf_counter_ns()
 
     def note_wait_for_gpu(self, began: int) -> None:
-        """It follows `note_batch`."""
+        """Adds the wait for the GPU to the batch that `note_batch` has just counted."""
         self.ended = perf_counter_ns()
         self.waited += self.ended - began
 
     def footprint(self) -> tuple[int, int]:
-        """As `Buffers.footprint`, for all of them. Each must call this before it is dropped."""
+        """Returns the bytes that all `buffers` hold, and their peak.
+
+        Each of them must call this before it is dropped, or its peak is lost.
+        """
         held = [buffers.footprint() for buffers in list(self.buffers)]
         self._most_bytes = max(self._most_bytes, sum(most for _, most in held))
         return sum(now for now, _ in held), self._most_bytes

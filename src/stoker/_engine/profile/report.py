@@ -1,6 +1,6 @@
 """The profiler's figures, its verdict, and both as text.
 
-What the profiler tells. Times are totals in seconds, on the wall clock.
+Times are totals in seconds, on the wall clock.
 """
 
 import textwrap
@@ -57,6 +57,8 @@ class Fallback:
 
 @dataclass(frozen=True, repr=False)
 class Figures:
+    """The measurements of one pipeline, or of dynamic mode."""
+
     title: str
     num_threads: int
     uses_gpu: bool
@@ -64,7 +66,7 @@ class Figures:
     samples: int
     elapsed: float  # from the first batch, or from a reset, to the latest
     waited: float  # the part of `elapsed` that the program spent asking for batches
-    first_batch: float | None  # the wait for it
+    first_batch: float | None  # the wait for the first batch
     compiling: float  # by any thread of the process, within `elapsed`
     scheduling: float  # Python's time to rewrite stages and to build their tables
     queue: tuple[int, ...]  # how often 0, 1, ... batches were ready; empty in dynamic mode

@@ -1,4 +1,4 @@
-"""A meter's reading, and the sizes of outputs, as plain data."""
+"""A meter's counts, and the sizes of outputs, as plain data."""
 
 import sys
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ from stoker._util.stopwatch import COMPILING
 
 @dataclass(frozen=True, repr=False)
 class Stats(Figures):
-    """Where the time went. Print it for a report."""
+    """A profile of where the time went. Print it for a report."""
 
     @property
     def is_bottleneck(self) -> bool | None:
@@ -33,7 +33,7 @@ class Stats(Figures):
 
     @property
     def verdict(self) -> str:
-        """The same in words, with what to change."""
+        """The conclusion in words, with what to change."""
         return "\n".join(sentences(self))
 
     def __repr__(self) -> str:
@@ -109,6 +109,8 @@ def _peak_of_process() -> int | None:
 
 
 class OutputSizes:
+    """The largest size that each operator's outputs have had, for `executor_statistics`."""
+
     def __init__(self) -> None:
         self._largest: dict[Port, tuple[int, int]] = {}  # the bytes of a batch, and of a sample
 
@@ -129,7 +131,10 @@ class OutputSizes:
 
 
 def _known_sizes(value: Value) -> list[int]:
-    """None are known of a file that only passes through a stage, or of what could never exist."""
+    """Returns each sample's bytes; nothing if the value is unsized or too large to exist.
+
+    A file that only passes through a stage is unsized.
+    """
     try:
         return [] if isinstance(value, Plan) and not value.is_sized else value.sizes.tolist()
     except SampleTooLarge:

@@ -42,7 +42,7 @@ class Timeline:
     def events_for(
         self, samples: int, steps: Sequence[KernelAccount], workers: Sequence[threading.Thread]
     ) -> Array:
-        """For workers to fill in: a `tables.EVENT` for each sample and step."""
+        """Returns an array for workers to fill in, with a `jobs.EVENT` for each sample and step."""
         events = np.zeros((samples, len(steps)), EVENT)
         with self._lock:
             while self._jobs and self._job_events + events.size > _MOST_EVENTS:
@@ -57,7 +57,7 @@ class Timeline:
             lanes[lane] = lane_name
             yield self._span(name, "Python", lane, start, end)
         for events, steps, workers in list(self._jobs):
-            # The one after the last stands for any thread that works while it waits.
+            # The index after the last worker stands for any thread that works while it waits.
             threads = [(thread.native_id or 0, thread.name) for thread in workers]
             threads.append((0, "kernels on a waiting thread"))
             for step, column in zip(steps, events.T.tolist(), strict=True):

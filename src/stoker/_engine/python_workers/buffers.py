@@ -3,9 +3,9 @@
 A slot is a file without a name. So it needs no room in /dev/shm, and it is gone when the last
 process that has it ends, however that happens. It begins with the order that workers are to fill.
 
-Each output's samples get places at even distances, learnt from earlier batches. While all samples
-have one size that distance is exact, the batch is dense, and the user gets that very memory. A
-sample that outgrows its place travels by itself, so a wrong guess costs only time.
+Each output's samples are written at a fixed stride, learnt from earlier batches. While all samples
+have one size that stride is exact, the batch is dense, and the user gets that very memory. A sample
+that is larger than the stride is sent by itself, so a wrong guess costs only time.
 """
 
 import ctypes
@@ -54,7 +54,7 @@ class Slot:
         return max(os.fstat(self.descriptor).st_size - _DATA_START, 0)
 
     def resize(self, size: int) -> None:
-        """Also frees the pages, if the size changes."""
+        """Sets the size of the data. If that changes, the old pages are freed."""
         if size != self.size:
             os.ftruncate(self.descriptor, _DATA_START)
             os.ftruncate(self.descriptor, _DATA_START + size)
@@ -76,7 +76,7 @@ class Slot:
         os.pwrite(self.descriptor, b"\1", _CANCELLED_AT)
 
     def read_order(self) -> Any:
-        """None if it was cancelled."""
+        """Returns the order, or None if it was cancelled."""
         head = os.pread(self.descriptor, _ORDER_AT, 0)
         if head[_CANCELLED_AT]:
             return None
@@ -97,7 +97,7 @@ class OwnedSlot(Slot):
         return self._lease is not None and self._lease() is not None
 
     def lend(self) -> Array:
-        """Every view keeps this array alive, so it dies with the last."""
+        """Returns the memory. The slot is lent while that array, or any view of it, lives."""
         memory = self.memory()
         self._lease = weakref.ref(memory)
         return memory
@@ -117,7 +117,7 @@ class BufferLayout(NamedTuple):
     size: int
 
 
-# Its offset in the buffer, or else its elements; its type, shape, layout and source.
+# A sample: its offset in the buffer, or else its elements; its dtype, shape, layout and source.
 Written = tuple[int | Array, str, tuple[int, ...], str, str]
 
 
@@ -126,11 +126,13 @@ def aligned(size: int) -> int:
 
 
 def part_of(memory: Array, start: int) -> Callable[[int], Array]:
-    """An allocator that gives the bytes from `start`."""
+    """Returns an allocator that gives the bytes from `start`."""
     return lambda size: memory[start : start + size]
 
 
 class _Stride:
+    """The distance between one output's samples, estimated from the sizes seen so far."""
+
     def __init__(self, hint: int) -> None:
         self.bytes = self._hint = aligned(hint)
         self._sizes_seen: set[int] = set()
@@ -141,7 +143,7 @@ class _Stride:
         if len(self._sizes_seen) == 1:
             self.bytes = int(sizes[0])
             return
-        # Pages that are never written take no memory, but a rare giant must not set the pace.
+        # Unwritten pages take no memory, but a rare huge sample must not set the stride.
         usual = int(np.sort(sizes)[(len(sizes) - 1) * 9 // 10])
         wanted = max(aligned(2 * usual), self._hint)
         if not wanted <= self.bytes <= 16 * wanted or self.bytes % ALIGNMENT:
@@ -149,6 +151,8 @@ class _Stride:
 
 
 class Packer:
+    """Lays out each batch's buffer, and turns the samples written there into batches."""
+
     def __init__(self, work: Work) -> None:
         self._strides = [_Stride(work.bytes_hint) for _ in range(work.outputs)]
 
@@ -200,13 +204,13 @@ def apart_if_small(batch: HostBatch) -> HostBatch:
 
 
 def apart(batch: HostBatch) -> HostBatch:
-    """A copy, made in one step where that can be."""
+    """Returns a copy outside the slot, made in one step if the batch is dense."""
     if batch.is_uniform and batch.is_contiguous:
         batch = HostBatch.of_array(batch.array(), batch.layout, batch.sources)
     return batch.copy()
 
 
 def form_of(batch: HostBatch) -> Value:
-    """All but the elements, in a form that can be pickled."""
+    """Returns all but the batch's elements, as an object that can be pickled."""
     sources = None if batch.sources is None else list(map(batch.source_of, range(len(batch))))
     return BatchForm(batch.dtype, batch.shapes, batch.layout, sources)

@@ -1,4 +1,4 @@
-"""An operator's handle on its group: keeps batches under way, and replaces workers that died."""
+"""An operator's Python workers: keeps batches under way, and replaces workers that died."""
 
 import os
 import threading
@@ -24,7 +24,7 @@ _HAS_PROCESSES = os.name == "posix"  # they inherit descriptors, which Windows d
 
 
 class WorkerPool:
-    """The workers start at once, and stop when this is closed or dropped."""
+    """A group of workers, which start at once and stop when this is closed or dropped."""
 
     def __init__(self, work: Work, settings: WorkerSettings) -> None:
         self.work = work
@@ -37,7 +37,7 @@ class WorkerPool:
         self._start()
 
     def _start(self) -> WorkerGroup:
-        # Imported here, since few programs need what they import.
+        # Imported here, since few programs need these modules' imports.
         group: WorkerGroup
         if self._settings.start_method == "thread" or not _HAS_PROCESSES:
             from stoker._engine.python_workers.threads import ThreadWorkers
@@ -52,7 +52,7 @@ class WorkerPool:
         return group
 
     def get(self, orders: Mapping[Hashable, Places]) -> list[HostBatch] | WorkerFailure:
-        """The outputs for the first order. The others are those that are expected next."""
+        """Returns the outputs for the first of `orders`, and starts the others ahead of time."""
         self.check_process()
         with self._lock:
             group = self._working_group()
@@ -67,7 +67,7 @@ class WorkerPool:
     ) -> list[HostBatch] | WorkerFailure:
         tickets = self._tickets
         if self.work.has_state:
-            # What it gave beyond an epoch's end belongs to the next, unless one was given up.
+            # Batches past an epoch's end belong to the next, unless an epoch was given up.
             orders = {(n, at[0]): at for n, at in enumerate(orders.values(), self._delivered)}
         for key in tickets.keys() - orders.keys():
             group.cancel(tickets.pop(key))
@@ -82,7 +82,7 @@ class WorkerPool:
         return group.collect(tickets.pop(wanted))
 
     def refresh(self, restarts: bool) -> None:
-        """Gives up what is under way. New workers see the program's data as it is now."""
+        """Cancels the batches under way. With `restarts`, new workers see the current data."""
         self.check_process()
         with self._lock:
             if restarts:

@@ -54,7 +54,7 @@ from stoker._engine.python_workers.worker import run_spawned
 run_spawned(*{arguments!r})
 """
 
-# Slots that batches may refer to. Further batches are copied out, so the user may keep any number.
+# The most slots that batches may refer to. Later ones are copied, so the user may keep any number.
 _MOST_LENT = 6
 _MOST_TASKS = 1024  # a pipe holds that many on any system, so writing never waits
 
@@ -70,7 +70,10 @@ class Process(Protocol):
 
 
 def _idle_compiler() -> AbstractContextManager[object]:
-    """If another thread had Numba's lock, the child would find it taken for good."""
+    """Returns Numba's lock once no kernel is loading.
+
+    If another thread held it during a fork, the child would find it taken for good.
+    """
     while is_loading():
         time.sleep(POLL_SECONDS / 10)
     module = sys.modules.get("numba.core.compiler_lock")
@@ -78,6 +81,8 @@ def _idle_compiler() -> AbstractContextManager[object]:
 
 
 class _Forked:
+    """A forked worker, as a `Process`."""
+
     def __init__(self, work: Work, wiring: worker.Wiring) -> None:
         self._status: int | None = None
         worker.flush_output()
@@ -131,7 +136,7 @@ def _spawn(payload: int, wiring: worker.Wiring) -> Process:
 
 
 def _preparation() -> dict[str, Any]:
-    """For `multiprocessing.spawn.prepare`, which imports the main script as its own workers do."""
+    """Returns the argument of `multiprocessing.spawn.prepare`, which imports the main script."""
     facts = {"sys_argv": sys.argv, "authkey": bytes(multiprocessing.current_process().authkey)}
     main = sys.modules["__main__"]
     if name := getattr(getattr(main, "__spec__", None), "name", None):
@@ -153,6 +158,8 @@ class _Ticket:
 
 
 class ProcessWorkers:
+    """A `WorkerGroup` of processes."""
+
     def __init__(self, work: Work, settings: WorkerSettings) -> None:
         self.is_broken = False
         self._work, self._packer = work, Packer(work)
@@ -196,7 +203,7 @@ class ProcessWorkers:
         return ticket
 
     def _free_slot(self) -> int | None:
-        """Always the first, so that spare slots never get any pages."""
+        """Returns the index of the first free slot, so that spare slots never get any pages."""
         for number, slot in enumerate(self._slots):
             ticket = self._tickets.get(number)
             if not slot.is_lent and (ticket is None or (ticket.is_cancelled and ticket.is_done)):

@@ -1,4 +1,4 @@
-"""A crew of threads, for functions that release the GIL."""
+"""Worker threads, for functions that release the GIL."""
 
 from concurrent.futures import Future, wait
 from functools import partial

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 START_METHOD = argtypes.one_of("fork", "spawn", "thread")
 POLL_SECONDS = 0.1
-_CHUNKS_FOR_A_WORKER = 2  # more even out slow samples, and fewer cost fewer messages
+_CHUNKS_FOR_A_WORKER = 2  # more chunks even out slow samples; fewer save messages
 
 BY_VALUE = "_stoker_pickle_by_value"
 
@@ -37,6 +37,8 @@ class WorkerSettings(NamedTuple):
 
 
 class Work(NamedTuple):
+    """The function that workers call, and the size of the batches that they make with it."""
+
     function: Callable[[Any], Sequence[Any]]  # gives a `Sample`, or a `HostBatch`, for each output
     outputs: int
     by_sample: bool
@@ -52,11 +54,11 @@ class WorkerFailure(NamedTuple):
 
 
 class WorkerError(RuntimeError):
-    """The workers, and no sample, are at fault."""
+    """A failure of the workers themselves, which is no sample's fault."""
 
 
 class WorkerGroup(Protocol):
-    """One thread at a time may use it, but any may stop it."""
+    """Worker threads or processes. One thread at a time may use a group, but any may stop it."""
 
     is_broken: bool
 
@@ -64,7 +66,7 @@ class WorkerGroup(Protocol):
         """Starts a batch, and returns its ticket."""
 
     def is_done(self, ticket: Any, seconds: float) -> bool:
-        """Waits that long at most."""
+        """Returns whether the batch is complete, after waiting `seconds` at most."""
 
     def collect(self, ticket: Any) -> list[HostBatch] | WorkerFailure: ...
 
@@ -82,7 +84,10 @@ def chunks(samples: int, workers: int) -> list[range]:
 
 
 def call_each(function: Callable[[int], T], samples: range) -> list[T] | WorkerFailure:
-    """Goes on after a failure, so that a source with state stays in step with the others."""
+    """Returns the result for each sample, or the first failure.
+
+    It goes on after a failure, so that a source with state stays in step with the others.
+    """
     results, failure = [], None
     for sample in samples:
         try:
@@ -117,7 +122,7 @@ def _parts(pickler: Any) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]
 
 
 def pickled(value: object, pickler: Any) -> bytes:
-    """What `pickle.loads` turns into a function that returns the value."""
+    """Returns bytes that `pickle.loads` turns into a function that returns the value."""
     if pickler is not None:
         dumps, loads = _parts(pickler)
         return pickle.dumps(partial(loads, dumps(value)))
@@ -151,7 +156,7 @@ def _by_value(value: object) -> bytes:
 
 
 def _twin(function: FunctionType) -> FunctionType:
-    """No module has this one under its name, so cloudpickle takes its code."""
+    """Returns a copy that no module has under its name, so cloudpickle takes its code."""
     code, names, closure = function.__code__, function.__globals__, function.__closure__
     twin = FunctionType(code, names, function.__name__, function.__defaults__, closure)
     twin.__kwdefaults__ = function.__kwdefaults__
@@ -168,6 +173,8 @@ class WorkerTraceback(Exception):
 
 
 class PackedError(NamedTuple):
+    """An exception on its way from a worker process, with its traceback as text."""
+
     contents: bytes
     summary: str
     trace: str

@@ -1,4 +1,4 @@
-"""The life of a worker process.
+"""The main loop of a worker process.
 
 All workers read tasks from one pipe, whose records have a fixed size and so arrive whole. Each
 replies on a pipe of its own. The parent needs no thread for either.
@@ -31,12 +31,14 @@ from stoker._engine.python_workers.work import (
     call_each,
 )
 
-TASK = struct.Struct("4i")  # the slot, the chunk's number, and its first and last sample
+TASK = struct.Struct("4i")  # the slot, the chunk's index, and its first and last sample
 
 is_importing_main = False
 
 
 class Wiring(NamedTuple):
+    """The parent's process id, and the file descriptors that a worker inherits."""
+
     parent: int
     tasks: int
     replies: int
@@ -119,7 +121,7 @@ def _fill(work: Work, slot: Slot, samples: range, places: Any, layout: Any) -> A
 
 
 def _write_batches(work: Work, slot: Slot, place: Any) -> list[tuple[int, Value]]:
-    """Returns each output's offset and form."""
+    """Writes a whole batch to the slot, and returns each output's offset and `BatchForm`."""
     batches = work.function(place)
     sizes = [aligned(int(batch.sizes.sum())) for batch in batches]
     *starts, needed = np.cumsum([0, *sizes]).tolist()

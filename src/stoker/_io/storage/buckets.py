@@ -73,6 +73,8 @@ def attempt(
 
 
 class _Store:
+    """A `Client` on one of obstore's stores."""
+
     def __init__(self, store: Any, settings: StorageSettings) -> None:
         self._store, self._settings = store, settings
 
@@ -128,7 +130,7 @@ def _failure(error: Exception, settings: StorageSettings) -> RequestFailure:
 
 
 def _summary(error: Exception, settings: StorageSettings) -> str:
-    """Of a reply's XML it keeps only the code, since the rest may repeat a key or a token."""
+    """Returns an error's text with only the code from its XML, since the rest may hold a secret."""
     text = str(error).partition("Debug source:")[0]
     text = text.partition("<")[0] + "".join(re.findall(r"<Code>(\w+)</Code>", text))
     return " ".join(settings.without_secrets(text).split())[:500]
@@ -162,7 +164,10 @@ def _store(server: tuple[str, str], settings: StorageSettings, extra: Any) -> _S
 
 
 def _after_fork() -> None:
-    """The stores are kept: closing their sockets here would take them from the parent's poller."""
+    """Makes a new lock, but keeps the stores.
+
+    Closing their sockets here would take them from the parent's poller.
+    """
     global _opening
     _opening = threading.Lock()
 

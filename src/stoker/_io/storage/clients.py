@@ -77,7 +77,10 @@ class ResponsePart(NamedTuple):
 
 
 class Client(Protocol):
-    """Each method makes one attempt, and raises Failure."""
+    """The requests that every kind of store takes.
+
+    Each makes one attempt, or raises RequestFailure.
+    """
 
     def status(self, url: Url) -> Status: ...
 

@@ -26,7 +26,9 @@ _OURS = re.compile(r"\.?[0-9a-f]{40}(\.[0-9a-f]{8})?")  # a block, or one being 
 
 
 class DiskCache:
-    """A block is named after its object's version, so it is never stale. The oldest go first.
+    """A folder of blocks, from which the oldest are deleted first.
+
+    A block is named after its object's version, so it is never stale.
 
     Its file holds its bytes, and then their checksums.
     """
@@ -45,7 +47,7 @@ class DiskCache:
     def read(
         self, url: str, status: Status, start: int, size: int, fetch: Callable[[int, int], Array]
     ) -> Array:
-        """`fetch` gets the start and size of each block that is missing."""
+        """Returns a range of an object. `fetch` gets the offset and size of each missing block."""
         contents = np.empty(size, np.uint8)
         for first in range(start - start % BLOCK_SIZE, start + size, BLOCK_SIZE):
             length = min(BLOCK_SIZE, status.size - first)
@@ -97,7 +99,7 @@ class DiskCache:
 
 
 def _checksums(name: str, contents: bytes) -> bytes:
-    """They start from the name, so that another block's bytes do not pass for this one's."""
+    """Returns a CRC for each part, seeded with the name so that another block's bytes fail."""
     seed, view = zlib.crc32(name.encode()), memoryview(contents)
     starts = range(0, len(view), _CHECKED)
     return b"".join(zlib.crc32(view[at : at + _CHECKED], seed).to_bytes(4) for at in starts)

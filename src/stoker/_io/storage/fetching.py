@@ -41,7 +41,7 @@ class RemoteCall(NamedTuple):
 
 Wanted = TypeVar("Wanted", bound=ByteRange | RemoteCall)
 
-# Each one's request, and for a piece the place in the object at which the reply begins.
+# For each range or call, its request; and for a range, the offset at which the reply begins.
 _Requests = dict[Any, tuple["Future[Any]", int]]
 
 
@@ -87,7 +87,7 @@ class Fetcher:
         return results
 
     def _forget_failures(self, pieces: Sequence[Wanted]) -> None:
-        """An outage that met an earlier request may be over by now."""
+        """Forgets the failed requests for these pieces, since an outage may be over by now."""
         futures = {future for future, _ in filter(None, map(self._requests.get, pieces))}
         if failed := {future for future in futures if future.done() and future.exception()}:
             for piece in [it for it, (future, _) in self._requests.items() if future in failed]:
@@ -130,7 +130,7 @@ def _reply(future: "Future[Any]") -> Any:
 
 
 def _merged(pieces: Sequence[ByteRange]) -> Iterator[list[ByteRange]]:
-    """Groups of pieces that lie close together, each in the order of the object."""
+    """Yields groups of pieces that lie close together, each sorted by offset."""
     group: list[ByteRange] = []
     end = 0
     for piece in sorted(pieces, key=lambda piece: (piece.url, piece.start)):

@@ -28,9 +28,9 @@ _MOST_NAMES = 10_000_000
 
 
 class RangedFile(io.RawIOBase):
-    """`read_range` gets a start and a size. Unless the size is zero, they lie within the file.
+    """A seekable file whose bytes come from `read_range`, which gets an offset and a size.
 
-    It may give fewer bytes, but at least one.
+    Unless the size is zero, they lie within the file. It may give fewer bytes, but at least one.
     """
 
     def __init__(self, read_range: Callable[[int, int], Array], size: int, name: str = "") -> None:
@@ -67,12 +67,15 @@ def status(location: str) -> Status:
     facts = os.stat(location)
     if not stat.S_ISREG(facts.st_mode):
         raise OSError(f"{location} is not a regular file")
-    # Copying tools keep the time of the last change to the contents, but cannot keep the other.
+    # Copying tools keep a file's mtime, but cannot keep its ctime.
     return Status(facts.st_size, f"{facts.st_mtime_ns} {facts.st_ctime_ns}", facts.st_mtime_ns)
 
 
 def require_unchanged(location: str, expected: Status) -> None:
-    """A new owner, mode or link is no change. Each read of a remote object checks for itself."""
+    """Raises OSError if a local file's size or time has changed.
+
+    A new owner, mode or link is no change. Each read of a remote object checks for itself.
+    """
     if is_url(location):
         return
     if (now := status(location)).size != expected.size:
@@ -94,7 +97,7 @@ def is_file(location: str) -> bool:
 
 
 def list_files(folder: str) -> list[str]:
-    """The files at any depth below a folder, sorted, by their relative names with slashes."""
+    """Returns the files at any depth below a folder, sorted, as relative names with slashes."""
     if is_url(folder):
         return remote.list_files(folder)
 
@@ -116,7 +119,7 @@ def read(location: str) -> bytes:
 
 
 def read_range(location: str, start: int, size: int, expected: Status) -> Array:
-    """Exactly those bytes of the file that `expected` describes."""
+    """Returns exactly that range of the file that `expected` describes."""
     if not 0 <= start <= start + size <= expected.size:
         raise OSError(
             f"{redacted(location)} is cut short: it ends at byte {expected.size} of {start + size}"
@@ -136,7 +139,10 @@ def read_range(location: str, start: int, size: int, expected: Status) -> Array:
 def open_file(
     location: str, expected: Status | None = None, buffer_size: int = _REMOTE_BUFFER
 ) -> io.BufferedReader:
-    """For reading and seeking. A remote object is fetched `buffer_size` bytes at a time."""
+    """Opens a file for reading and seeking.
+
+    A remote one is fetched `buffer_size` bytes at a time.
+    """
     if not is_url(location):
         return open(location, "rb")
     return open_rest(
@@ -147,20 +153,23 @@ def open_file(
 def open_rest(
     url: str, start: ResponsePart, buffer_size: int = _REMOTE_BUFFER
 ) -> io.BufferedReader:
-    """As `open_file`, for an object whose first bytes, or all of them, have been fetched."""
+    """Opens a remote object whose first bytes, or all of them, have been fetched."""
     source = _RemoteRanges(url, start)
     return io.BufferedReader(RangedFile(source.read, start.status.size, url), buffer_size)
 
 
 class _RemoteRanges:
-    """If the server gives no ranges, the object is downloaded once, to a file without a name."""
+    """Reads ranges of a remote object.
+
+    If the server gives no ranges, the object is downloaded once, to a file without a name.
+    """
 
     def __init__(self, url: str, start: ResponsePart) -> None:
         self._url, (self._status, self._start) = url, start
         self._copy: IO[bytes] | None = None
 
     def read(self, start: int, size: int) -> Array:
-        """A read that begins within the bytes at hand stops at their end."""
+        """Returns a range. One that begins within the bytes already fetched stops at their end."""
         if start < len(self._start):
             return self._start[start : start + size]
         if self._copy is None:
@@ -194,7 +203,7 @@ def _at_home(name: str, root: str) -> str:
 
 
 def _split(location: str) -> tuple[str, str]:
-    """A query is no part of a pattern."""
+    """Returns a location's address and its query, which is no part of a pattern."""
     query = Url.parse(location).query if is_url(location) else ""
     return location.removesuffix(query), query
 
@@ -264,5 +273,5 @@ def _remote_matches(pattern: str, root: str) -> list[str]:
 
 
 def _segment(pattern: str) -> str:
-    """As on a disk, a star matches neither a slash nor the dot that hides a file."""
+    """Returns a segment as a regex. As on a disk, a star matches no slash and no leading dot."""
     return r"(?!\.)" * pattern.startswith("*") + "[^/]*".join(map(re.escape, pattern.split("*")))

@@ -17,13 +17,18 @@ _NO_VERSION = "unknown "
 
 
 class Status(NamedTuple):
+    """The size and version of a file or a remote object."""
+
     size: int
     version: str  # changes whenever the contents do
     modified: int = 0  # of a local file, in nanoseconds
 
     @classmethod
     def of_object(cls, size: int, version: str | None) -> "Status":
-        """Where a server tells no version, each look gives a new one, which no cache has seen."""
+        """Returns an object's status.
+
+        Without a version it gets a random one, which no cache has.
+        """
         return cls(size, version or _NO_VERSION + secrets.token_hex(8))
 
     @property
@@ -81,7 +86,7 @@ def check_scheme(location: str) -> None:
 
 
 def join(folder: str, name: str) -> str:
-    """As `os.path.join`: a name that is absolute, or a URL, stands for itself.
+    """Joins as `os.path.join` does: a name that is absolute, or a URL, stands for itself.
 
     A leading `~` is a home folder, unless a local `folder` really has a file of that name.
     """

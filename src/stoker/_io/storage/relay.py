@@ -28,7 +28,7 @@ _FORKED_FLAG = 0x40  # Linux's PF_FORKNOEXEC
 
 
 class _Helper:
-    """It ends when its input does, which is when this process ends."""
+    """The process that makes the calls. It ends when its input does, when this process ends."""
 
     def __init__(self) -> None:
         command = [sys.executable, "-c", _COMMAND.format(__name__), *map(str, sys.path)]

@@ -56,7 +56,7 @@ def list_files(url: str) -> list[str]:
 
 
 def read(url: str, is_record: bool = False) -> Array:
-    """A record, unlike a list or annotations, is subject to a limit."""
+    """Returns a whole object. A record, unlike a list or annotations, is subject to a limit."""
     if settings_for(url).cache is None:
         return _request(url, partial(_get, None, None, is_record)).contents
     current = status(url)
@@ -77,7 +77,7 @@ def read_start(url: str, size: int) -> ResponsePart:
 
 
 def read_range(url: str, start: int, size: int, expected: Status) -> Array:
-    """The range must lie within the object, which must be the one that `expected` describes."""
+    """Returns a range, which must lie within the object that `expected` describes."""
 
     def fetch(start: int, size: int) -> Array:
         return _request(url, partial(_get, (start, start + size), expected, False)).contents
@@ -123,7 +123,7 @@ def _request(url: str, send: Callable[[Any, Url], T]) -> T:
 
 
 def _with_retries(url: str, send: Callable[[Any, Url], T]) -> T:
-    """One policy for all clients; docs/remote.md says what their own ones lack."""
+    """Sends a request, with one retry policy for all clients; docs/remote.md says why."""
     settings, parsed, name = settings_for(url), Url.parse(url), redacted(url)
     for attempt in itertools.count(1):
         check_wanted()

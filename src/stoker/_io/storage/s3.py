@@ -61,7 +61,7 @@ class Redirected(Exception):
 
 
 class S3Client:
-    """A bucket. It answers requests itself, and tells obstore how to make them."""
+    """A `Client` of one bucket on botocore, which also tells obstore how to make requests."""
 
     def __init__(self, bucket: str, settings: StorageSettings) -> None:
         self._bucket, self._settings = bucket, settings

@@ -1,4 +1,4 @@
-"""What the user has said about stores. It belongs to the process, so no graph holds a secret."""
+"""The user's settings for stores. They belong to the process, so no graph holds a secret."""
 
 import multiprocessing
 import os
@@ -23,7 +23,7 @@ _SECRET_OPTION = re.compile(r"key|secret|token|password")
 
 @dataclass(frozen=True, repr=False)
 class StorageSettings:
-    """Copies are equal, in any process, if they come from one call of `configure`."""
+    """The settings from one call of `configure`. Their copies are equal, in any process."""
 
     retries: int
     timeout: float
@@ -60,7 +60,7 @@ _Prefix = tuple[str, ...]  # a scheme, a host and the segments of a path, as far
 
 # Settings from another process stay as `StorageSettings.pickled` until they are needed.
 _by_prefix: dict[_Prefix, StorageSettings | bytes | str] = {}
-_received: set[bytes] = set()  # the identities of those
+_received: set[bytes] = set()  # the identities of the settings from other processes
 
 
 def configure(
@@ -135,7 +135,7 @@ def settings_for(url: str) -> StorageSettings:
 
 
 class SettingsCarrier:
-    """Pickling one takes this process's settings along, and unpickling it applies them."""
+    """A token that takes this process's settings along in a pickle, and then applies them."""
 
     def __reduce__(self) -> Any:
         own = [(prefix, it) for prefix, it in _by_prefix.items() if it is not _DEFAULTS]
@@ -149,7 +149,7 @@ def _packed(settings: StorageSettings | bytes | str) -> tuple[bytes, bytes | str
 
 
 def _receive(entries: list[tuple[_Prefix, bytes, bytes | str]]) -> SettingsCarrier:
-    """Each applies once, so that this process may still `configure` otherwise."""
+    """Applies another process's settings, each once, so that `configure` here can replace them."""
     for prefix, identity, settings in entries:
         is_worse = isinstance(settings, str) and _by_prefix.get(prefix, _DEFAULTS) is not _DEFAULTS
         if identity not in _received and not is_worse:
@@ -159,7 +159,10 @@ def _receive(entries: list[tuple[_Prefix, bytes, bytes | str]]) -> SettingsCarri
 
 
 def _pass_to_children() -> None:
-    """`multiprocessing` pickles this dict for each process that it spawns, a DataLoader's too."""
+    """Puts a carrier in the dict that `multiprocessing` pickles for each process that it spawns.
+
+    That includes a DataLoader's workers.
+    """
     getattr(multiprocessing.current_process(), "_config", {})[__name__] = SettingsCarrier()
 
 

@@ -26,7 +26,7 @@ def submit(task: Callable[[], R]) -> "futures.Future[R]":
 
 
 def wait(future: "futures.Future[Any]") -> None:
-    """Gives up as soon as the user interrupts, or the calling thread's pipeline is closed."""
+    """Waits for a future, until the user interrupts or the calling thread's pipeline is closed."""
     while not future.done():
         check_wanted()
         futures.wait([future], _POLL_SECONDS)
@@ -41,7 +41,10 @@ def pause(seconds: float) -> None:
 
 
 def map_concurrently(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Raises the error of the first item that has one, and then abandons the others."""
+    """Returns `function` of each item, computed on the pool's threads.
+
+    It raises the error of the first item that has one, and then abandons the others.
+    """
     if threading.current_thread().name == _NAME:  # it might wait for ever for a free thread
         return list(map(function, items))
     is_over = threading.Event()

@@ -96,7 +96,7 @@ class WebClient:
     def _reply(
         self, method: str, url: Url, headers: dict[str, str] | None = None, also: int = 200
     ) -> Iterator[Any]:
-        """The successful reply at the end of any redirects, with its body still to be read."""
+        """Yields the successful reply at the end of any redirects, with its body still unread."""
         settings, errors = self._settings, library("urllib3").exceptions
         try:
             for _ in range(_MOST_REDIRECTS + 1):
@@ -164,7 +164,7 @@ def _basic(urllib3: Any, header: str, user: str) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _pools(server: tuple[str, str], settings: StorageSettings) -> Any:
-    """The connections to one server, whatever the paths and signatures."""
+    """Returns the connection pool for one server, whatever the paths and signatures."""
     urllib3, options = library("urllib3"), settings.client_options
     common: dict[str, Any] = {"maxsize": MOST_THREADS, "timeout": settings.timeout}
     if server[0] == "https":
@@ -202,7 +202,7 @@ def _proxy_for(server: tuple[str, str], settings: StorageSettings) -> str | None
 
 
 def _chunks(reply: Any, most: int | None = None) -> Iterator[bytes]:
-    """The body as it is stored, even if the server calls that an encoding."""
+    """Yields the body as it is stored, without undoing any content encoding."""
     while most != 0 and (chunk := reply.read(min(_CHUNK, most or _CHUNK), decode_content=False)):
         check_wanted()
         most = most and most - len(chunk)
@@ -210,7 +210,7 @@ def _chunks(reply: Any, most: int | None = None) -> Iterator[bytes]:
 
 
 def _range(reply: Any) -> tuple[int, int]:
-    """The first byte of a partial reply, and the size of the whole."""
+    """Returns the offset of a partial reply, and the size of the whole object."""
     if found := _CONTENT_RANGE.fullmatch(reply.headers.get("Content-Range", "")):
         return int(found[1]), int(found[2])
     raise RequestFailure("the server does not say which part of it was sent", NoRangesError)

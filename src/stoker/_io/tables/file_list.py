@@ -52,7 +52,7 @@ def read_name_list(path: str, root: str, suffix: str = "") -> PathTable:
 
 
 def path_table(names: Sequence[str], origin: str) -> PathTable:
-    """Returns names from a text file as paths. A backslash parts folders."""
+    """Returns names from a text file as paths. A backslash separates folders."""
     return PathTable.of_names([as_file_name(name.replace("\\", "/")) for name in names], origin)
 
 
@@ -74,7 +74,7 @@ def whole_labels(table: Table, rows: Rows) -> Array:
 
 
 class Names:
-    """The first column of a table, as the names of files. A backslash parts folders."""
+    """The first column of a table, as the names of files. A backslash separates folders."""
 
     def __init__(self, table: Table, suffix: str) -> None:
         self._table, self._suffix = table, suffix

@@ -1,7 +1,4 @@
-"""Reads labels from a table's cells: numbers, flags, lists or the names of classes.
-
-Reads what the cells of a table spell: numbers, flags, lists, or the names of classes.
-"""
+"""Reads labels from a table's cells: numbers, flags, lists or the names of classes."""
 
 import math
 import re
@@ -35,7 +32,7 @@ Output = str | list[str]  # a column's title, or the titles that are joined into
 
 
 class Values(NamedTuple):
-    """A value for each record or, with `codes`, the distinct values and each record's place."""
+    """A value for each record or, with `codes`, the distinct values and each record's index."""
 
     values: Any
     codes: Array | None = None
@@ -98,7 +95,10 @@ def _unpacked(block: str | Sequence[Any]) -> Sequence[Any]:
 def parse_cells(
     cells: Sequence[Any], delimiter: str | None, are_classes: bool, locate: Locate
 ) -> list[Any]:
-    """`delimiter` is None for JSON, in which only numbers in quotes need reading."""
+    """Returns each cell as a number, a list or a class's name.
+
+    `delimiter` is None for JSON, in which only numbers in quotes need reading.
+    """
     for record, cell in enumerate(cells):
         if cell is None or (isinstance(cell, str) and cell.lower() in _MISSING):
             raise ValueError(f"{locate(record)} has no value: {cell!r}")
@@ -128,7 +128,7 @@ def _number(text: str) -> int | float | None:
 
 
 def _list(cell: Any, record: int, locate: Locate) -> Any:
-    """The cell itself, unless it spells a list as JSON or Python does."""
+    """Returns the list that a cell spells as JSON or Python does, or else the cell itself."""
     if not (isinstance(cell, str) and cell[0] == "[" and cell[-1] == "]"):
         return cell
     try:
@@ -140,10 +140,13 @@ def _list(cell: Any, record: int, locate: Locate) -> Any:
 def _has_decimal_commas(
     cells: Sequence[Any], texts: set[str], delimiter: str | None, locate: Locate
 ) -> bool:
-    """A mark may part thousands, unless another cell of the column shows that it does not."""
+    """Whether the column has decimal commas. Raises ValueError if that is unclear.
+
+    A comma or a point may separate thousands, unless another cell shows that it does not.
+    """
     commas = {text for text in texts if _WITH_COMMA.fullmatch(text)}
     points = {text for text in texts if "." in text and _REAL.fullmatch(text)}
-    # Where semicolons part the columns, the point is the usual mark for thousands.
+    # Where semicolons separate the columns, a point usually separates thousands.
     marked = commas or (points if delimiter == ";" else set())
     if marked and ((commas and points) or all(map(THOUSANDS.fullmatch, marked))):
         record = next(

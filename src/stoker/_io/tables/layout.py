@@ -24,7 +24,7 @@ _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 
 _ANY_EXTENSION = re.compile(rf"\w{EXTENSION}\b|\){EXTENSION}\b")
 
-Line = tuple[int, str]  # its number and its text
+Line = tuple[int, str]  # its line number and its text
 
 
 class Column(NamedTuple):
@@ -32,11 +32,11 @@ class Column(NamedTuple):
 
     title: str
     synonyms: re.Pattern[str] | None = None  # given these, `title` serves only messages
-    cell: re.Pattern[str] | None = None  # the form of its cells, where that is fixed
+    cell: re.Pattern[str] | None = None  # the pattern of its cells, where that is fixed
     is_optional: bool = False
 
     def places(self, titles: Sequence[str]) -> list[int]:
-        """Returns the places of the titles that mean it, whatever their case and spacing."""
+        """Returns the indices of the titles that mean this column, whatever case and spacing."""
         if self.synonyms:
             return [at for at, it in enumerate(titles) if self.synonyms.fullmatch(folded(it))]
         exact = [at for at, it in enumerate(titles) if it == self.title]
@@ -61,7 +61,7 @@ def folded(title: str) -> str:
 
 
 def name_place(name: Column, titles: Sequence[str], taken: Sequence[int | None]) -> int:
-    """Returns the place of the file names: by their title, or else the only one that is left."""
+    """Returns the index of the column of file names: by its title, or else the only one left."""
     if name.synonyms is None:
         return name.place(titles) or 0
     others = [at for at, title in enumerate(titles) if title and at not in taken]
@@ -100,7 +100,7 @@ def split_row(text: str, start: int, delimiter: str) -> tuple[list[str], int]:
 
 @dataclass(frozen=True)
 class TableLayout:
-    """The separator of a table, and the place of each column that is wanted."""
+    """The separator of a table, and the index of each column that is wanted."""
 
     separator: str
     places: Sequence[int | None]  # None for an optional column that the header lacks
@@ -131,7 +131,10 @@ class TableLayout:
         return [cells[at] if at is not None and at < len(cells) else "" for at in self.places]
 
     def _split_at_spaces(self, line: str) -> list[str]:
-        """A name may have spaces in it, so the cells that follow it are taken from the end."""
+        """Returns a line's cells.
+
+        A name may have spaces, so those after it are split from the end.
+        """
         if self.places[0] != 0:
             return [_unquoted(cell) for cell in line.split()]
         for count in range(self.width, self.least - 1, -1):
@@ -171,7 +174,7 @@ def is_empty(line: str) -> bool:
 
 
 def name_form(name: str) -> str:
-    """Returns what the names in one table have in common, and titles lack."""
+    """Returns "file", "id" or "word": the kind that one table's names share, and titles lack."""
     if has_extension(name):
         return "file"
     return "id" if re.fullmatch(r"[^\s\d]*\d\S*", name) else "word"
@@ -201,7 +204,7 @@ def is_list(columns: Sequence[Column]) -> bool:
 
 
 def _row(layout: TableLayout, line: str, columns: Sequence[Column]) -> list[str] | None:
-    """Returns the wanted cells, if they have the forms that they should."""
+    """Returns the wanted cells, or None unless they match their columns' patterns."""
     try:
         cells = layout.row(line)
     except ValueError:
@@ -230,7 +233,10 @@ def _of_header(separator: str, titles: list[str], columns: Sequence[Column]) -> 
 def _table_header(
     lines: Sequence[Line], columns: Sequence[Column]
 ) -> tuple[TableLayout, int] | None:
-    """The first line that has the most of the titles. None if the first line is a row."""
+    """Returns the layout and index of the first line with the most titles.
+
+    Returns None if the first line is a row.
+    """
     wanted = {folded(column.title) for column in columns if not column.synonyms}
     best: tuple[tuple[int, bool], int, str, list[str]] | None = None
     for at, (_, line) in enumerate(lines):
@@ -255,7 +261,7 @@ def _table_header(
 def _list_header(
     lines: Sequence[Line], columns: Sequence[Column]
 ) -> tuple[TableLayout, int] | None:
-    """The first line that has the titles and agrees with the row below it."""
+    """Returns the layout and index of the first line that has the titles and fits the next row."""
     for at, (_, line) in enumerate(lines):
         below = next((text for _, text in lines[at + 1 :] if not text.startswith("#")), None)
         splits = sorted(_splits(line), key=lambda it: (it[0] == SPACES, -len(it[1])))

@@ -1,7 +1,5 @@
 """Reads a table a block of rows at a time, so that millions take little memory.
 
-Splits many lines at once, if each is a row beyond doubt. That is far quicker.
-
 The text alone decides what a line means. Each is a row, or an error, unless it is empty, a title,
 the header, or a comment that cannot be a row.
 """
@@ -90,7 +88,10 @@ def _cells(entries: list[dict[str, Any]], title: str, lines: Sequence[Line]) -> 
 
 
 def _member(entry: dict[str, Any], title: str) -> Any:
-    """'objects.bbox' is a member of a member, or of each item in a list."""
+    """Returns a member by title.
+
+    'objects.bbox' is a member of a member, or of a list's items.
+    """
     if title in entry:
         return entry[title]
     outer, _, inner = title.partition(".")
@@ -103,7 +104,10 @@ def _member(entry: dict[str, Any], title: str) -> Any:
 
 
 def plain_columns(layout: TableLayout, text: str) -> Columns | None:
-    """Returns the wanted columns, or None if the lines must be read one by one."""
+    """Returns the wanted columns, or None if the lines must be read one by one.
+
+    It splits many lines at once, which is far quicker, if each is a row beyond doubt.
+    """
     is_spaced = layout.separator == SPACES
     if "\0" in text or "\x1a" in text or layout.least < layout.width:
         return None
@@ -172,7 +176,7 @@ class Rows(NamedTuple):
 
 
 class Table:
-    """A CSV file, a list parted by spaces, or JSON Lines. Its rows can be gone through once."""
+    """A CSV file, a list separated by spaces, or JSON Lines. Its rows can be iterated once."""
 
     layout: TableLayout | None = None  # JSON has none
 
@@ -288,7 +292,7 @@ def _spanning_row(
 
 
 def _form_alone(layout: TableLayout, line: str) -> str | None:
-    """Returns the form of the name in a line that could be a row by itself."""
+    """Returns the `name_form` of a line that could be a row by itself, or None."""
     try:
         return name_form(layout.row(line)[0])
     except ValueError:

@@ -27,7 +27,7 @@ class SignedBin:
     random_sign: Any
 
     def __getitem__(self, index: Any) -> Any:
-        """Of a bin that was drawn with a `shape`."""
+        """Returns the bin and sign at `index`, of a bin that was drawn with a `shape`."""
         is_varied = isinstance(self.bin, DataNode)
         return SignedBin(self.bin[index] if is_varied else self.bin, self.random_sign[index])
 
@@ -52,7 +52,7 @@ def signed_bin(
 
 
 class Augmentation:
-    """What the `augmentation` decorator makes."""
+    """A transformation with its range of magnitudes, as the `augmentation` decorator makes it."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Augmentation:
         name: Any = _UNCHANGED,
         augmentation_cls: "type[Augmentation] | None" = None,
     ) -> "Augmentation":
-        """The same transformation, with other values for the settings that are given."""
+        """Returns this transformation with other values for the settings that are given."""
         old = self.mag_range, self.randomly_negate, self.mag_to_param, self.param_device, self.name
         new = mag_range, randomly_negate, mag_to_param, param_device, name
         settings: list[Any] = [a if b is _UNCHANGED else b for a, b in zip(old, new, strict=True)]
@@ -103,7 +103,7 @@ class Augmentation:
         num_magnitude_bins: int | None = None,
         **kwargs: Any,
     ) -> DataNode:
-        """Applies it. Of `kwargs`, the function gets those that it has parameters for."""
+        """Applies the augmentation. Of `kwargs`, the function gets those that it takes."""
         data = as_node(data, f"{self.name}: the data")
         for extra in self._extras:
             is_named = extra.kind not in (extra.VAR_KEYWORD, extra.VAR_POSITIONAL)

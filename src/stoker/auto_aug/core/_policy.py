@@ -79,5 +79,5 @@ def check_used(augmentations: Iterable[Any], kwargs: Mapping[str, Any]) -> None:
 
 
 def seed_for(seed: int | None, *purpose: int | str) -> int | None:
-    """Operators with equal seeds draw alike, so each needs its own."""
+    """Returns a seed for one operator, since operators with equal seeds draw alike."""
     return None if seed is None or seed < 0 else derive_seed("auto_aug", seed, *purpose)

@@ -132,7 +132,7 @@ class Compose(_Chain):
 
 @lru_cache(maxsize=64)
 def _context(process: int, thread: int, num_threads: int, device_id: int | None) -> Any:
-    """Kept out of the transform, which is pickled and forked."""
+    """Returns a thread's `EvalContext`. It is not in the transform, which is pickled and forked."""
     return dynamic.EvalContext(num_threads=num_threads, device_id=device_id)
 
 

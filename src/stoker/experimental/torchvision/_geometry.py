@@ -15,7 +15,7 @@ Fill = float | Sequence[float] | None
 
 
 class InterpolationMode(enum.Enum):
-    """torchvision's own members, and Pillow's numbers, are accepted as well."""
+    """The filter of a resize. torchvision's own members, and Pillow's numbers, are accepted too."""
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"
@@ -65,7 +65,7 @@ def pair(name: str, given: Size) -> tuple[int, int]:
 
 
 def margins(padding: Size) -> list[int]:
-    """Left, top, right and bottom."""
+    """Returns the padding at the left, top, right and bottom."""
     return (integers("padding", padding, (1, 2, 4)) * 4)[:4]
 
 
@@ -123,7 +123,7 @@ def resize(images: Images, size: tuple[int, int], interpolation: Any, antialias:
 
 
 def crop(images: Images, top: int, left: int, height: int, width: int, **outside: Any) -> Images:
-    """By default, what lies outside the image is zero."""
+    """Returns a window of the images. By default, what lies outside them is zero."""
     start, shape = integers("top and left", (top, left), (2,)), pair("size", (height, width))
     outside = outside or {"out_of_bounds_policy": "pad"}
     window = dynamic.slice(images.pixels, start=start, shape=shape, axes=[0, 1], **outside)

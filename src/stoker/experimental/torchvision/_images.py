@@ -20,6 +20,8 @@ def checked_device(device: str) -> str:
 
 @dataclass(frozen=True)
 class Images:
+    """One or more images as a batch of dynamic mode, and the kind of object that they came from."""
+
     pixels: Any  # a batch of dynamic mode, as HWC
     leading: tuple[int, ...]  # a tensor's extents before its channels
     is_pil: bool
@@ -77,7 +79,7 @@ class Images:
         return replace(self, pixels=pixels, is_pil=True)
 
     def result(self) -> Any:
-        """Runs what is pending."""
+        """Runs what is pending, and returns a PIL image or a tensor."""
         if self.is_pil:
             array = np.asarray(self.pixels.cpu())[0]
             return Image.fromarray(array[..., 0] if self.channels == 1 else array)

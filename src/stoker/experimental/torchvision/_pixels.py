@@ -102,7 +102,7 @@ def sigmas(given: Numbers) -> tuple[float, float]:
 
 
 def gaussian_blur(images: Images, kernel_size: Size, sigma: Numbers | None) -> Images:
-    """Pairs are (x, y)."""
+    """Returns the images blurred. Pairs are (x, y)."""
     sizes = kernel_sizes(kernel_size)
     spreads = sigmas([0.15 * size + 0.35 for size in sizes] if sigma is None else sigma)
     blurred = dynamic.gaussian_blur(images.pixels, window_size=sizes[::-1], sigma=spreads[::-1])

@@ -17,7 +17,7 @@ _CROP_ATTEMPTS = 10
 
 
 class Resize(Transform):
-    """To (H, W), or so that the shorter side is `size` and the longer is at most `max_size`."""
+    """Resizes to (H, W), or the shorter side to `size` with the longer at most `max_size`."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class CenterCrop(Transform):
 
 
 class Pad(Transform):
-    """`padding` is for all sides, for (x, y), or for (left, top, right, bottom).
+    """Pads an image. `padding` is for all sides, for (x, y), or for (left, top, right, bottom).
 
     `padding_mode` is "constant", which uses `fill`, or "edge", "reflect" or "symmetric".
     """
@@ -159,7 +159,10 @@ class RandomVerticalFlip(_RandomFlip):
 
 
 class ColorJitter(Transform):
-    """Changes four things in a random order. Each takes a range, or a distance from no change."""
+    """Changes brightness, contrast, saturation and hue in a random order.
+
+    Each takes a range, or a distance from no change.
+    """
 
     def __init__(
         self,
@@ -200,7 +203,7 @@ def _range(
 
 
 class Grayscale(Transform):
-    """The luma, in one channel or in three."""
+    """Converts to the luma, in one channel or in three."""
 
     def __init__(self, num_output_channels: int = 1, device: str = "cpu") -> None:
         super().__init__(device)
@@ -211,7 +214,7 @@ class Grayscale(Transform):
 
 
 class RandomGrayscale(Transform):
-    """With probability `p`, the luma in each channel."""
+    """With probability `p`, puts the luma in each channel."""
 
     def __init__(self, p: float = 0.1, device: str = "cpu") -> None:
         super().__init__(device)
@@ -222,7 +225,10 @@ class RandomGrayscale(Transform):
 
 
 class GaussianBlur(Transform):
-    """`kernel_size` is odd, and may be (x, y). `sigma` is a number, or a range to draw it from."""
+    """Blurs with a Gaussian.
+
+    `kernel_size` is odd, and may be (x, y). `sigma` is a number, or a range to draw it from.
+    """
 
     def __init__(
         self, kernel_size: Size, sigma: Numbers = (0.1, 2.0), device: str = "cpu", seed: int = -1

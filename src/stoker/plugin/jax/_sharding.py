@@ -38,7 +38,10 @@ class Shards:
         return len({(n, at.process_index) for at, n in self._of_device.items()}) > self.count
 
     def assemble(self, batches: Sequence[Exported], stacked: bool = False) -> jax.Array:
-        """Batches share the local shards out in order. If `stacked`, each is one row."""
+        """Returns one array from the batches, which share the local shards out in order.
+
+        If `stacked`, each batch is one row.
+        """
         arrays: list[Any] = [b if isinstance(b, np.ndarray) else to_jax(b) for b in batches]
         forms = [f"{array.dtype}{list(array.shape)}" for array in arrays]
         if len(set(forms)) > 1:

@@ -86,7 +86,7 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
             return self._peeked.element
 
     def peek_async(self) -> Future[_Element]:
-        """`peek` on another thread. Wait for the result before `next`, or it may be a later one."""
+        """Runs `peek` on another thread. Await it before `next`, or it may see a later element."""
         return self._peeker.submit(self.peek)
 
     def reset(self) -> None:

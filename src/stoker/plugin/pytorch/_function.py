@@ -39,7 +39,7 @@ class TorchFunction(FunctionOperator):
 
 
 def _detached(output: Any) -> Any:
-    """PyTorch exports no tensor that has a gradient, as any that comes from a model does."""
+    """Returns the output without gradients, since PyTorch exports no tensor that has one."""
     if isinstance(output, list):
         return list(map(_detached, output))
     return output.detach() if isinstance(output, torch.Tensor) else output

@@ -81,7 +81,7 @@ class LoaderEvaluator:
         return itertools.islice(itertools.cycle(self.cached_batches), self._steps)
 
     def get_metrics(self) -> dict[str, Any]:
-        """Of the latest loop, in seconds; empty before its first batch.
+        """Returns the times of the latest loop, in seconds; empty before its first batch.
 
         A batch's time is the wait for it. The total includes the body of the loop.
         """

@@ -1,6 +1,6 @@
-"""The actor, and the form in which requests and batches cross the network.
+"""The actor, and the messages in which requests and batches cross the network.
 
-The actor. It keeps no place in the data, so any actor can compute any batch, and again.
+An actor keeps no position in the data, so any actor can compute any batch, and can repeat it.
 """
 
 import threading
@@ -44,7 +44,7 @@ class Parcel(NamedTuple):
         return cls(data, batch.dtype, np.array(batch.shapes), batch.layout, sources)
 
     def opened(self, allocate: Allocate = aligned_empty) -> HostBatch:
-        """A copy, since what Ray delivers is shared and cannot be written to."""
+        """Returns the batch as a copy, since what Ray delivers is shared and read-only."""
         memory, shapes = allocate(len(self.data)), np.array(self.shapes)
         memory[:] = self.data
         sizes = shapes.prod(axis=1) * self.dtype.itemsize
@@ -75,7 +75,7 @@ class _Excerpt(NamedTuple):
 
 
 class Order(NamedTuple):
-    """A request, with nodes by their places in the program."""
+    """A request, with nodes by their indices in the program."""
 
     seed: int
     epoch: int
@@ -111,7 +111,7 @@ class Actor:
         self._executor: BatchPlanner | None = None
 
     def compute(self, expected: list[str], order: Order) -> list[Parcel] | Exception:
-        """An error is returned, since Ray would wrap one that is raised."""
+        """Returns a batch's outputs, or its error, since Ray would wrap one that is raised."""
         try:
             with self._lock:
                 executor = self._executor = self._executor or self._started(expected)

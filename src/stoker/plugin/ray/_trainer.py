@@ -44,6 +44,8 @@ def distribute(
 
 
 class _Actors:
+    """The remote executor, which sends each request to the next actor in turn."""
+
     def __init__(self, program: Program, actors: list[Any]) -> None:
         self._program, self.actors = program, actors
         self._expected = identity_of(program)
@@ -59,7 +61,7 @@ class _Actors:
         return _Delivery(next(self._turns).compute.remote(self._expected, order), self._memory)
 
     def stop(self) -> None:
-        """What is under way is left to finish; nobody will collect it."""
+        """Does nothing: what is under way is left to finish, and nobody will collect it."""
 
 
 def _kill(actors: list[Any]) -> None:
@@ -68,6 +70,8 @@ def _kill(actors: list[Any]) -> None:
 
 
 class _Delivery:
+    """A batch that an actor is computing."""
+
     def __init__(self, reference: Any, memory: MemoryPool) -> None:
         self._reference, self._memory = reference, memory
 

@@ -1,8 +1,4 @@
-"""A pipeline as a `tf.data.Dataset`.
-
-A thread of TensorFlow's that enters Python while it is finalising never comes back, and an open
-iterator's destructor then waits for that thread for ever.
-"""
+"""A pipeline as a `tf.data.Dataset`."""
 
 import atexit
 import threading
@@ -45,7 +41,7 @@ def _call() -> Iterator[None]:
 
 
 def watched(elements: Iterable[Any]) -> Iterator[Any]:
-    """The same elements; Python does not end while they are being taken."""
+    """Yields the elements, and keeps Python from exiting while they are being taken."""
     iterator, end = iter(elements), object()
     while True:
         with _call():
@@ -55,6 +51,8 @@ def watched(elements: Iterable[Any]) -> Iterator[Any]:
         yield element
 
 
+# A thread of TensorFlow's that enters Python while it is finalising never comes back, and an open
+# iterator's destructor then waits for that thread for ever.
 @atexit.register
 def _wait_for_quiet() -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -80,7 +78,7 @@ def check_type(number: int, batch: Stored, spec: tf.TensorSpec) -> None:
 
 
 def dense(number: int, batch: Stored, spec: tf.TensorSpec) -> tf.Tensor:
-    """On the host, which is where TensorFlow runs Python functions and input pipelines."""
+    """Returns an output as a tensor on the host, where TensorFlow runs input pipelines."""
     check_type(number, batch, spec)
     try:
         array = on_host(as_one(batch))

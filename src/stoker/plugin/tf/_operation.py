@@ -93,7 +93,7 @@ def DALIIterator() -> Callable[..., list[Any]]:
 
 
 def _sparse(number: int, batch: Stored, spec: tf.TensorSpec) -> tf.SparseTensor:
-    """Has every element of every sample, zero or not."""
+    """Returns an output as a sparse tensor that has every element of every sample, zero or not."""
     check_type(number, batch, spec)
     samples = on_host(batch).samples()
     indices = [

@@ -21,7 +21,7 @@ Inputs = dict[str, Array]  # of one request, with the samples along the first ax
 
 
 def autoserialize(dali_pipeline: Factory) -> Factory:
-    """Goes above `@pipeline_def`, on the one definition in a file that is to be exported."""
+    """Marks the one definition in a file that is to be exported. It goes above `@pipeline_def`."""
     if not hasattr(dali_pipeline, "_is_pipeline_def"):
         raise TypeError("`autoserialize` goes above `@pipeline_def`")
     vars(dali_pipeline)["_is_served"] = True

@@ -38,7 +38,7 @@ __all__ = [
 
 
 def get_dimensions(inpt: Any) -> list[int]:
-    """[C, H, W]."""
+    """Returns an image's [C, H, W]."""
     if isinstance(inpt, Image.Image):
         return [len(inpt.getbands()), inpt.height, inpt.width]
     if not isinstance(inpt, torch.Tensor) or inpt.ndim < 2:
@@ -47,12 +47,12 @@ def get_dimensions(inpt: Any) -> list[int]:
 
 
 def get_size(inpt: Any) -> list[int]:
-    """[H, W]."""
+    """Returns an image's [H, W]."""
     return get_dimensions(inpt)[1:]
 
 
 def get_image_size(inpt: Any) -> list[int]:
-    """[W, H]."""
+    """Returns an image's [W, H]."""
     return get_size(inpt)[::-1]
 
 
@@ -64,14 +64,14 @@ def resize(
     antialias: bool | None = True,
     device: str = "cpu",
 ) -> Any:
-    """To (H, W), or so that the shorter side is `size` and the longer is at most `max_size`."""
+    """Resizes to (H, W), or the shorter side to `size` with the longer at most `max_size`."""
     images = Images.of(inpt, device)
     new = _geometry.resized_size(images.size, size, max_size)
     return _geometry.resize(images, new, interpolation, antialias).result()
 
 
 def crop(inpt: Any, top: int, left: int, height: int, width: int, device: str = "cpu") -> Any:
-    """What lies outside the image is zero."""
+    """Cuts a window from an image. What lies outside the image is zero."""
     return _geometry.crop(Images.of(inpt, device), top, left, height, width).result()
 
 
@@ -91,7 +91,7 @@ def resized_crop(
     antialias: bool | None = True,
     device: str = "cpu",
 ) -> Any:
-    """`crop` and then `resize`."""
+    """Applies `crop` and then `resize`."""
     window = _geometry.crop(Images.of(inpt, device), top, left, height, width)
     return resize(window, size, interpolation, antialias=antialias)
 
@@ -99,7 +99,7 @@ def resized_crop(
 def pad(
     inpt: Any, padding: Size, fill: Fill = 0, padding_mode: str = "constant", device: str = "cpu"
 ) -> Any:
-    """See `Pad`."""
+    """Pads an image; see `Pad`."""
     return _geometry.pad(Images.of(inpt, device), padding, fill, padding_mode).result()
 
 
@@ -116,14 +116,14 @@ def vertical_flip(inpt: Any, device: str = "cpu") -> Any:
 def gaussian_blur(
     inpt: Any, kernel_size: Size, sigma: Numbers | None = None, device: str = "cpu"
 ) -> Any:
-    """Pairs are (x, y). By default, `sigma` is `0.15 * kernel_size + 0.35`."""
+    """Blurs an image. Pairs are (x, y). By default, `sigma` is `0.15 * kernel_size + 0.35`."""
     return _pixels.gaussian_blur(Images.of(inpt, device), kernel_size, sigma).result()
 
 
 def normalize(
     input_data: Any, mean: Numbers, std: Numbers, inplace: bool = False, device: str = "cpu"
 ) -> Any:
-    """See `Normalize`."""
+    """Returns `(input_data - mean) / std` for each channel; see `Normalize`."""
     return Normalize(mean, std, inplace, device)(input_data)
 
 
@@ -136,7 +136,7 @@ to_grayscale = rgb_to_grayscale
 
 
 def pil_to_tensor(inpt: Image.Image) -> torch.Tensor:
-    """CHW, with the image's own type and values."""
+    """Returns a PIL image as a CHW tensor, with the image's own type and values."""
     if not isinstance(inpt, Image.Image):
         raise TypeError(f"expected a PIL image, got {type(inpt).__name__}")
     return _planar(np.asarray(inpt))
@@ -155,7 +155,7 @@ def to_tensor(inpt: Any) -> torch.Tensor:
 
 
 def to_pil_image(inpt: Any, mode: str | None = None, input_layout: str = "CHW") -> Image.Image:
-    """A tensor of uint8, or of floats from 0 to 1. `mode` says what its channels are."""
+    """Returns a tensor of uint8, or of floats from 0 to 1, as a PIL image of that `mode`."""
     if input_layout not in ("CHW", "HWC"):
         raise ValueError(f"`input_layout` must be 'CHW' or 'HWC', got {input_layout!r}")
     if isinstance(inpt, np.ndarray):

@@ -33,13 +33,13 @@ class Call:
 
     server: str
     inputs: dict[str, Array]
-    run: Any = None  # set by the server, with `place`
+    run: Any = None  # set by the server, with `index`
     place: int = 0
 
 
 @dataclass(eq=False, repr=False)
 class Reference:
-    """To an output of one call or, once collated, to a batch of them."""
+    """A reference to an output of one call or, once collated, of a batch of calls."""
 
     calls: Sequence[Call]
     output: int
@@ -71,7 +71,7 @@ class Proxy:
 
 
 def _copied(data: Any) -> Array:
-    """The data set may reuse its buffer before the batch is complete."""
+    """Returns a copy as an array: the data set may reuse its buffer within a batch."""
     if isinstance(data, str | bytes | os.PathLike):
         return np.frombuffer(os.fsencode(data), np.uint8)
     return np.asarray(data).copy()
@@ -123,6 +123,8 @@ def _changed(item: Any, new: dict[Any, Any]) -> Any:
 
 @dataclass(eq=False)
 class _Run:
+    """One batch that the pipeline has been fed, with its outputs or its error."""
+
     size: int
     outputs: Sequence[Stored] = ()
     error: Exception | None = None
@@ -276,7 +278,7 @@ class DataLoader(torch.utils.data.DataLoader):
 
 
 class _Batches:
-    """A step that fails does so in its turn, and the next one works."""
+    """The loader's iterator. A step that fails does so in its turn, and the next one works."""
 
     def __init__(self, server: DALIServer, collated: Any) -> None:
         self._server, self._collated = server, collated
