@@ -52,12 +52,12 @@ def progress(counts: Sequence[int], note: str) -> Iterator[list[Report]]:
     )
     task = bar.add_task(title, total=count)
 
-    def report_of(place: int) -> Report:
+    def report_of(index: int) -> Report:
         def report(share: float) -> None:
             nonlocal announce_at
             check_wanted()
-            bar.advance(task, (share - shares[place]) * counts[place])
-            shares[place] = share
+            bar.advance(task, (share - shares[index]) * counts[index])
+            shares[index] = share
             if time.monotonic() > announce_at:
                 announce_at = math.inf
                 print(title, file=sys.stderr)
@@ -95,17 +95,17 @@ def cache_folder() -> Path | None:
 def load(entries: Sequence[CacheEntry]) -> list[Arrays]:
     """Returns each entry's arrays, which may be read-only. Concurrent processes share the work."""
     found = list(map(_stored, entries))
-    missing = [place for place, arrays in enumerate(found) if arrays is None]
+    missing = [index for index, arrays in enumerate(found) if arrays is None]
     if missing:
         is_remote = any(map(storage.is_url, entries[missing[0]].files))
-        with progress([entries[place].count for place in missing], "done once") as reports:
+        with progress([entries[index].count for index in missing], "done once") as reports:
             report_of = dict(zip(missing, reports, strict=True))
             # First those that no other process is building, and then the rest.
             for waits in (False, True):
 
-                def obtain(place: int, waits: bool = waits) -> None:
-                    if found[place] is None:
-                        found[place] = _built(entries[place], report_of[place], waits)
+                def obtain(index: int, waits: bool = waits) -> None:
+                    if found[index] is None:
+                        found[index] = _built(entries[index], report_of[index], waits)
 
                 (storage.map_concurrently if is_remote else _map_in_turn)(obtain, missing)
     return [arrays for arrays in found if arrays is not None]

@@ -50,8 +50,8 @@ def find_labels(names: Sequence[str], class_names: Sequence[str]) -> Array:
 def labels_by_name(names: Sequence[str], class_names: Sequence[str], location: str) -> Array:
     """Returns the label of each of a data set's classes, which must all be in `class_names`."""
     labels = find_labels(names, class_names)
-    for place in np.flatnonzero(labels < 0).tolist():
-        if name := names[place]:
+    for index in np.flatnonzero(labels < 0).tolist():
+        if name := names[index]:
             raise ValueError(
                 f"{location} has the class {name!r}, which is not among the others; give "
                 f"`class_names` with all the classes.{suggestion(name, class_names)}"
@@ -175,11 +175,11 @@ def _numbered(
 ) -> tuple[Array, tuple[str, ...] | None]:
     flat = items.ravel().tolist()
     has_text = any(isinstance(item, str) for item in flat)
-    for place, item in enumerate(flat):
+    for index, item in enumerate(flat):
         is_number = isinstance(item, int | float) and abs(item) < 2**63
         if not (isinstance(item, str) or (is_number and not has_text)):
             rule = "a class's name, as others are" if has_text else "a number or a class's name"
-            raise ValueError(f"{locate(place)} must be {rule}; got {reprlib.repr(item)}")
+            raise ValueError(f"{locate(index)} must be {rule}; got {reprlib.repr(item)}")
     distinct = list(dict.fromkeys(flat))
     if not has_text:  # an array of objects that are numbers
         return np.array(flat).reshape(items.shape), names
@@ -215,9 +215,9 @@ def _converted(numbers: Array, dtype: DType, locate: Locate) -> Array:
         result = np.ascontiguousarray(numbers, dtype)
     is_kept = np.isinf(result) == np.isinf(numbers) if dtype.kind == "f" else result == numbers
     if not is_kept.all():
-        place = int(is_kept.argmin())
+        index = int(is_kept.argmin())
         raise ValueError(
-            f"{locate(place)} is {numbers.flat[place]}, which does not fit in {dtype}; see "
+            f"{locate(index)} is {numbers.flat[index]}, which does not fit in {dtype}; see "
             "`label_types`"
         )
     return result

@@ -43,8 +43,8 @@ class Ragged:
         counts = self.bounds[lists + 1] - starts
         bounds = np.zeros(len(counts) + 1, np.int64)
         np.cumsum(counts, out=bounds[1:])
-        places = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
-        return Ragged(self.items[places], bounds)
+        indices = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
+        return Ragged(self.items[indices], bounds)
 
     def merged(self, bounds: Array) -> "Ragged":
         """Joins the lists from each of these bounds to the next."""

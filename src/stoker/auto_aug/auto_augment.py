@@ -201,17 +201,17 @@ def apply_auto_augment(
     chosen = fn.random.choice(len(policy.sub_policies), seed=seed_for(seed, "choice"))
     idle = _known.identity, 0.0, None
     # Samples are grouped by augmentation, not by sub-policy, which makes for far fewer branches.
-    for place in range(max(map(len, policy.sub_policies))):
-        steps = [steps[place] if place < len(steps) else idle for steps in policy.sub_policies]
+    for step in range(max(map(len, policy.sub_policies))):
+        steps = [steps[step] if step < len(steps) else idle for steps in policy.sub_policies]
         choices = list(dict.fromkeys([_known.identity, *(item for item, _, _ in steps)]))
         numbers = table_row(np.array([choices.index(item) for item, _, _ in steps]), chosen)
         chances = table_row(np.array([chance for _, chance, _ in steps]), chosen)
         bins = table_row(np.array([bin or 0 for _, _, bin in steps], np.int32), chosen)
         data = select(
             choices,
-            numbers * fn.random.coin_flip(probability=chances, seed=seed_for(seed, "run", place)),
+            numbers * fn.random.coin_flip(probability=chances, seed=seed_for(seed, "run", step)),
             data,
-            magnitude_bin=signed_bin(bins, seed=seed_for(seed, "sign", place)),
+            magnitude_bin=signed_bin(bins, seed=seed_for(seed, "sign", step)),
             num_magnitude_bins=policy.num_magnitude_bins,
             **kwargs,
         )

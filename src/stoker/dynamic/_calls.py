@@ -36,7 +36,7 @@ _LARGEST_KEY = 4096  # elements in an argument
 _templates: dict[object, Operator] = {}
 
 
-def form_of(source: Value) -> object:
+def input_key_of(source: Value) -> object:
     """Returns a key that is equal for inputs that differ only in elements; None if unsized."""
     if isinstance(source, Plan) and not source.is_sized:
         return None
@@ -44,18 +44,20 @@ def form_of(source: Value) -> object:
     return source.device, source.dtype, source.layout, shapes.shape, shapes.tobytes()
 
 
-def remember(template: Operator, form: object, source: Value, outputs: Sequence[Value]) -> None:
+def remember(
+    template: Operator, input_key: object, source: Value, outputs: Sequence[Value]
+) -> None:
     """Keeps a call's plan once its input's key has come twice. Most that change never recur."""
-    (latest_form, _), plan = vars(template).get(_LATEST, (None, None)), None
-    recurs = latest_form == form and len(outputs) == 1
+    (latest_key, _), plan = vars(template).get(_LATEST, (None, None)), None
+    recurs = latest_key == input_key and len(outputs) == 1
     if recurs and isinstance(output := outputs[0], Gather) and output.inputs[0] is source:
         plan = output.replace(inputs=(), sources=None)
-    vars(template)[_LATEST] = form, plan
+    vars(template)[_LATEST] = input_key, plan
 
 
-def replayed(template: Operator, form: object, source: Value, origin: Origin) -> Plan | None:
-    latest_form, plan = vars(template).get(_LATEST, (None, None))
-    if plan is None or latest_form != form:
+def replayed(template: Operator, input_key: object, source: Value, origin: Origin) -> Plan | None:
+    latest_key, plan = vars(template).get(_LATEST, (None, None))
+    if plan is None or latest_key != input_key:
         return None
     return plan.replace(inputs=(source,), sources=source.sources, origin=origin)
 
@@ -166,16 +168,16 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
         else:
             values.append(cell.evaluate() if cell.depth >= _LONGEST_CHAIN else cell.value)
 
-    form = None
+    input_key = None
     if seed is None and len(values) == 1 and not names:
         source = settled(values[0])
-        form = form_of(source)
-        if (plan := replayed(template, form, source, origin)) is not None:
+        input_key = input_key_of(source)
+        if (plan := replayed(template, input_key, source, origin)) is not None:
             return [_deferred(plan, operands, gpu, context)]
 
     def evaluated(value: Value) -> Stored:
-        nonlocal form
-        form = None  # the plan may depend on these elements
+        nonlocal input_key
+        input_key = None  # the plan may depend on these elements
         if isinstance(value, Plan) and value.result is None:
             attribute(value, origin)
             # The operator's own plans are likely to read these operands again.
@@ -199,8 +201,8 @@ def _run(call: Call, context: EvalContext) -> list[Cell]:
     if indices is not None:
         iteration.indices = indices
     outputs = invoke(template, values[:count], arguments, iteration, origin)
-    if form is not None:
-        remember(template, form, source, outputs)
+    if input_key is not None:
+        remember(template, input_key, source, outputs)
     cells = []
     for output in outputs:
         if isinstance(output, Plan) and output.result is not None:

@@ -41,7 +41,7 @@ _WORKSPACE_ADDRESS = address_of(_WORKSPACE)
 _revisited: set[Origin | None] = set()
 
 
-def run_solo(plan: Plan) -> HostBatch | None:
+def run_inline(plan: Plan) -> HostBatch | None:
     """Runs a tiny copy of one sample on this thread, and returns the result.
 
     Returns None if a stage must run the plan, or explain its failure. Only one thread at a time may
@@ -133,7 +133,7 @@ class Cell:
     def _compute(self, plan: Plan) -> None:
         with PLANS_LOCK:
             if plan.result is None and not self._was_passed_over:
-                plan.result = run_solo(plan)
+                plan.result = run_inline(plan)
         if plan.result is None:
             start([self], is_urgent=True).finish()
 

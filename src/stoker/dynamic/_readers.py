@@ -57,10 +57,10 @@ class Reader:
         label = f"dynamic.readers.{type(self).__name__}" + (f" {name!r}" if name else "")
         self._origin = Origin.of_caller(label)
         self._gpu = None
-        if (place := _devices.device(device)) not in (None, Device.CPU):
+        if (chosen := _devices.device(device)) not in (None, Device.CPU):
             if "gpu" not in self._declaration.devices:
                 raise ValueError(f"{label}: it runs only on the CPU, but `device` is {device!r}")
-            self._gpu = _devices.find_gpu(place.device_id, self._origin)
+            self._gpu = _devices.find_gpu(chosen.device_id, self._origin)
         unopened: Any = _calls.bound(
             self._declaration,
             num_inputs or 0,

@@ -82,20 +82,20 @@ class _Message:
         if not isinstance(data, bytes):
             raise ValueError("a number stands where a message belongs")
         self.fields: dict[int, list[Any]] = defaultdict(list)
-        place = 0
-        while place < len(data):
-            key, place = _varint(data, place)
+        offset = 0
+        while offset < len(data):
+            key, offset = _varint(data, offset)
             if key & 7 == _VARINT:
-                value, place = _varint(data, place)
+                value, offset = _varint(data, offset)
                 self.fields[key >> 3].append(value - (value >> 63 << 64))
                 continue
             size = {_FIXED64: 8, _FIXED32: 4}.get(key & 7, -1)
             if key & 7 == _BYTES:
-                size, place = _varint(data, place)
-            if not 0 <= size <= len(data) - place:
+                size, offset = _varint(data, offset)
+            if not 0 <= size <= len(data) - offset:
                 raise ValueError("it is cut short or damaged")
-            self.fields[key >> 3].append(data[place : place + size])
-            place += size
+            self.fields[key >> 3].append(data[offset : offset + size])
+            offset += size
 
     def number(self, field: int, default: int = -1) -> int:
         return int(self.fields[field][-1]) if self.fields[field] else default
@@ -107,12 +107,12 @@ class _Message:
         return list(map(_Message, self.fields[field]))
 
 
-def _varint(data: bytes, place: int) -> tuple[int, int]:
+def _varint(data: bytes, offset: int) -> tuple[int, int]:
     value = 0
-    for count, byte in enumerate(data[place : place + 10]):
+    for count, byte in enumerate(data[offset : offset + 10]):
         value |= (byte & 127) << 7 * count
         if byte < 128:
-            return value & (1 << 64) - 1, place + count + 1
+            return value & (1 << 64) - 1, offset + count + 1
     raise ValueError("it is cut short or damaged")
 
 
@@ -178,7 +178,7 @@ def graph_of(data: bytes) -> Graph:
     return Graph(outputs, preserved, settings)
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     """Returns a name that is equal for spellings such as "readers___TFRecord" and ours."""
     return name.replace("__", ".").replace("_", "").lower()
 
@@ -188,7 +188,9 @@ class _Builder:
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        self._operators = {_plain(name): op for name, op in public_names(all_operators()).items()}
+        self._operators = {
+            _normalised(name): op for name, op in public_names(all_operators()).items()
+        }
         self._operators["shape"] = REGISTRY["shapes"]
         self._tensors: dict[str, DataNode] = {}
         self._sides: dict[str, list[DataNode]] = {}  # by the tensor that is the condition
@@ -216,9 +218,9 @@ class _Builder:
             outputs = self._condition(item.inputs[-1].tensor, keywords["predicate"], inputs)
         elif item.schema in _INTERNAL:
             outputs = [_INTERNAL[item.schema](inputs, keywords)]
-        elif _plain(item.schema) in self._operators:
+        elif _normalised(item.schema) in self._operators:
             keywords = _public(keywords) | {"name": item.name if is_named else None}
-            outputs = call(self._operators[_plain(item.schema)], inputs, keywords)
+            outputs = call(self._operators[_normalised(item.schema)], inputs, keywords)
         else:
             raise ValueError(f"it uses {item.schema}, which stoker has no operator for")
         self._tensors |= zip((edge.tensor for edge in item.outputs), outputs, strict=True)
@@ -262,12 +264,12 @@ def _arithmetic(inputs: list[DataNode], keywords: dict[str, Any]) -> DataNode:
         raise ValueError(f"the expression {keywords['expression_desc']!r} is not understood")
     tensors, arguments = [], {"operation": _SYMBOLS.get(found[1], found[1])}
     for name, operand in zip(SCALAR_ARGUMENTS, found[2].split(), strict=False):
-        place, _, dtype = operand[1:].partition(":")
+        index, _, dtype = operand[1:].partition(":")
         if operand[0] == "&":
-            tensors.append(inputs[int(place)])
+            tensors.append(inputs[int(index)])
         else:
             constants = keywords["real_constants" if "float" in dtype else "integer_constants"]
-            arguments[name] = np.array(constants[int(place)]).astype(dtype)  # type: ignore[assignment]
+            arguments[name] = np.array(constants[int(index)]).astype(dtype)  # type: ignore[assignment]
     return (
         tensors[0] if found[1] == "plus" else call(REGISTRY["_arithmetic"], tensors, arguments)[0]
     )

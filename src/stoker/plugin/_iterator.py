@@ -35,10 +35,10 @@ class Stepper:
         # What a step had gathered when it was interrupted, so that the next call completes it.
         self._taken: list[_Taken] = []
         self._left_at: list[Position] = []  # the pipelines' positions after this epoch's last step
-        places = {self._resumed_place(handle) for handle in handles}
-        if len(places) > 1:
+        resumed = {self._resumed_step(handle) for handle in handles}
+        if len(resumed) > 1:
             raise RuntimeError("the pipelines must all resume from one call of `checkpoints`")
-        self.epoch, self.step = places.pop()
+        self.epoch, self.step = resumed.pop()
 
     def prefetch(self) -> None:
         for handle in self._handles:
@@ -131,7 +131,7 @@ class Stepper:
         positions += [handle.cursor.position for handle in self._handles[len(positions) :]]
         return [it.state(at, state) for it, at in zip(self._handles, positions, strict=True)]
 
-    def _resumed_place(self, handle: Handle) -> tuple[int, int]:
+    def _resumed_step(self, handle: Handle) -> tuple[int, int]:
         restored, position = handle.settings.restored, handle.cursor.position
         if restored is None:
             return 0, 0

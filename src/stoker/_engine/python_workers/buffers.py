@@ -165,7 +165,7 @@ class Packer:
         batches = [_batch(column, memory) for column in zip(*rows, strict=True)]
         for stride, batch in zip(self._strides, batches, strict=True):
             stride.learn(batch.sizes)
-        return list(map(apart_if_small, batches))
+        return list(map(copied_out_if_small, batches))
 
 
 def write_samples(
@@ -174,15 +174,16 @@ def write_samples(
     def write(index: int) -> list[Written]:
         outputs = zip(work.function(places[index]), layout.starts, layout.strides, strict=True)
         return [
-            _write(sample, start + index * room, room, memory) for sample, start, room in outputs
+            _write(sample, start + index * stride, stride, memory)
+            for sample, start, stride in outputs
         ]
 
     return call_each(write, samples)
 
 
-def _write(sample: Sample, offset: int, room: int, memory: Array) -> Written:
+def _write(sample: Sample, offset: int, stride: int, memory: Array) -> Written:
     array, layout, source = sample
-    if not 0 < array.nbytes <= room or offset % array.itemsize:
+    if not 0 < array.nbytes <= stride or offset % array.itemsize:
         return array.copy(), array.dtype.str, array.shape, layout, source
     np.ndarray(array.shape, array.dtype, memory, offset)[...] = array
     return offset, array.dtype.str, array.shape, layout, source
@@ -199,11 +200,11 @@ def _batch(column: Sequence[Written], memory: Array) -> HostBatch:
     return batch
 
 
-def apart_if_small(batch: HostBatch) -> HostBatch:
-    return apart(batch) if batch.sizes.sum() < _SMALLEST_LENT else batch
+def copied_out_if_small(batch: HostBatch) -> HostBatch:
+    return copied_out(batch) if batch.sizes.sum() < _SMALLEST_LENT else batch
 
 
-def apart(batch: HostBatch) -> HostBatch:
+def copied_out(batch: HostBatch) -> HostBatch:
     """Returns a copy outside the slot, made in one step if the batch is dense."""
     if batch.is_uniform and batch.is_contiguous:
         batch = HostBatch.of_array(batch.array(), batch.layout, batch.sources)

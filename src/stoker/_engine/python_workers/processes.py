@@ -25,8 +25,8 @@ from stoker._engine.python_workers import worker
 from stoker._engine.python_workers.buffers import (
     OwnedSlot,
     Packer,
-    apart,
-    apart_if_small,
+    copied_out,
+    copied_out_if_small,
     nameless_file,
     part_of,
 )
@@ -186,28 +186,29 @@ class ProcessWorkers:
                 self._poll.register(ours, select.POLLIN)
 
     def submit(self, places: Places) -> _Ticket:
-        while (number := self._free_slot()) is None:  # cancelled batches are still being written
+        # No slot may be free while cancelled batches are still being written.
+        while (slot_index := self._free_slot()) is None:
             self._receive(POLL_SECONDS)
-        slot, layout = self._slots[number], None
+        slot, layout = self._slots[slot_index], None
         if self._work.by_sample:
             layout = self._packer.layout(len(places))
             slot.resize(layout.size)
         slot.write_order((places, layout))
-        sharers = min(len(self._workers), max(_MOST_TASKS // (2 * len(self._slots)), 1))
-        parts = chunks(len(places), sharers)
-        tasks = [TASK.pack(number, n, part[0], part[-1]) for n, part in enumerate(parts)]
+        workers_used = min(len(self._workers), max(_MOST_TASKS // (2 * len(self._slots)), 1))
+        parts = chunks(len(places), workers_used)
+        tasks = [TASK.pack(slot_index, n, part[0], part[-1]) for n, part in enumerate(parts)]
         self.is_broken = True  # and stays so if Ctrl-C comes between these lines
-        ticket = self._tickets[number] = _Ticket(number, len(parts))
+        ticket = self._tickets[slot_index] = _Ticket(slot_index, len(parts))
         os.write(self._task_ends[1].fileno(), b"".join(tasks))
         self.is_broken = False
         return ticket
 
     def _free_slot(self) -> int | None:
         """Returns the index of the first free slot, so that spare slots never get any pages."""
-        for number, slot in enumerate(self._slots):
-            ticket = self._tickets.get(number)
+        for slot_index, slot in enumerate(self._slots):
+            ticket = self._tickets.get(slot_index)
             if not slot.is_lent and (ticket is None or (ticket.is_cancelled and ticket.is_done)):
-                return number
+                return slot_index
         return None
 
     def is_done(self, ticket: _Ticket, seconds: float) -> bool:
@@ -256,14 +257,14 @@ class ProcessWorkers:
             batches = self._packer.batches(rows, memory)
         else:
             batches = [
-                apart_if_small(HostBatch.packed(form, part_of(memory, start)))
+                copied_out_if_small(HostBatch.packed(form, part_of(memory, start)))
                 for start, form in rows[0]
             ]
-        return batches if may_lend else list(map(apart, batches))
+        return batches if may_lend else list(map(copied_out, batches))
 
     def _empty_spare_slots(self, larger_than: int) -> None:
-        for number, slot in enumerate(self._slots):
-            if number not in self._tickets and not slot.is_lent and slot.size > larger_than:
+        for slot_index, slot in enumerate(self._slots):
+            if slot_index not in self._tickets and not slot.is_lent and slot.size > larger_than:
                 slot.resize(0)
 
     def cancel(self, ticket: _Ticket) -> None:

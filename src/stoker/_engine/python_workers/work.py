@@ -106,10 +106,10 @@ def call_each(function: Callable[[int], T], samples: range) -> list[T] | WorkerF
 
 def check_pickler(pickler: Any) -> None:
     if pickler is not None:
-        _parts(pickler)
+        _dumps_and_loads(pickler)
 
 
-def _parts(pickler: Any) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]]:
+def _dumps_and_loads(pickler: Any) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]]:
     given: Any = pickler if isinstance(pickler, tuple | list) else (pickler,)
     padded: list[Any] = [*given, None, None, None]
     module, for_dumps, for_loads = padded[:3]
@@ -124,7 +124,7 @@ def _parts(pickler: Any) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]
 def pickled(value: object, pickler: Any) -> bytes:
     """Returns bytes that `pickle.loads` turns into a function that returns the value."""
     if pickler is not None:
-        dumps, loads = _parts(pickler)
+        dumps, loads = _dumps_and_loads(pickler)
         return pickle.dumps(partial(loads, dumps(value)))
     try:
         text = _by_value(value)

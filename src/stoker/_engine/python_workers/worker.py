@@ -51,7 +51,7 @@ def run_forked(work: Work, wiring: Wiring) -> NoReturn:
         return work
 
     gc.freeze()  # the parent's garbage may own CUDA memory, which a child must not free
-    _live(inherited, wiring)
+    _run_and_exit(inherited, wiring)
 
 
 def run_spawned(payload: int, *wiring: Any) -> NoReturn:
@@ -66,10 +66,10 @@ def run_spawned(payload: int, *wiring: Any) -> NoReturn:
         pickle.loads(settings_of_stores)  # after the script, which may have made older ones
         return work._replace(function=pickle.loads(function)())
 
-    _live(unpickled, Wiring(*wiring))
+    _run_and_exit(unpickled, Wiring(*wiring))
 
 
-def _live(get_work: Callable[[], Work], wiring: Wiring) -> NoReturn:
+def _run_and_exit(get_work: Callable[[], Work], wiring: Wiring) -> NoReturn:
     status = 1
     try:
         signal.set_wakeup_fd(-1)
@@ -104,14 +104,14 @@ def _set_up_libraries() -> None:
 def _serve(work: Work, wiring: Wiring, replies: Connection) -> None:
     slots = list(map(Slot, wiring.slots))
     while task := os.read(wiring.tasks, TASK.size):
-        number, chunk, first, last = TASK.unpack(task)
-        slot, outcome = slots[number], None
+        slot_index, chunk, first, last = TASK.unpack(task)
+        slot, outcome = slots[slot_index], None
         if (order := slot.read_order()) is not None:
             outcome = _fill(work, slot, range(first, last + 1), *order)
         if isinstance(outcome, WorkerFailure):
             outcome = outcome._replace(error=PackedError.of(outcome.error))  # type: ignore[arg-type]
         flush_output()  # a worker ends by being killed
-        replies.send((number, chunk, outcome))
+        replies.send((slot_index, chunk, outcome))
 
 
 def _fill(work: Work, slot: Slot, samples: range, places: Any, layout: Any) -> Any:

@@ -54,19 +54,19 @@ def attempt(
     if url.scheme != "s3":
         return send(_store(url.server, settings, ()), url)
     with _opening:
-        careful = s3.client_for(url.host, settings)
-        extra = careful.store_options()
+        boto_client = s3.client_for(url.host, settings)
+        extra = boto_client.store_options()
     # obstore would take the user's headers along to wherever a redirect leads.
-    if not (careful.is_usable and (is_repeat or settings.headers)):
+    if not (boto_client.is_usable and (is_repeat or settings.headers)):
         try:
             return send(_store(url.server, settings, extra), url)
         except RequestFailure as failure:
-            if not (careful.is_usable and (failure.lasting is OSError or failure.wait)):
+            if not (boto_client.is_usable and (failure.lasting is OSError or failure.wait)):
                 raise
     with _opening:
-        careful.connect()
+        boto_client.connect()
     try:
-        return send(careful, url)
+        return send(boto_client, url)
     except s3.Redirected as redirect:
         target = web.redirected(url, str(redirect))
     return send(web.WebClient(settings_for(str(target))), target)
@@ -138,14 +138,14 @@ def _summary(error: Exception, settings: StorageSettings) -> str:
 
 @lru_cache(maxsize=64)
 def _opened(server: tuple[str, str], settings: StorageSettings, extra: Any) -> _Store:
-    (scheme, bucket), patience = server, timedelta(seconds=settings.timeout)
+    (scheme, bucket), timeout = server, timedelta(seconds=settings.timeout)
     kind, options = getattr(library("obstore.store"), _STORES[scheme]), settings.store_options
     if scheme == "s3":
         options = s3.client_for(bucket, settings).merged(extra)
     client = {
         "allow_http": True,  # it is used only if the endpoint says so
-        "connect_timeout": patience,
-        "read_timeout": patience,
+        "connect_timeout": timeout,
+        "read_timeout": timeout,
         "timeout": _LONGEST_REQUEST,
         **settings.client_options,
     }

@@ -97,10 +97,10 @@ class Fetcher:
         missing = [it for it in dict.fromkeys(wanted) if it not in self._requests]
         for call in [it for it in missing if isinstance(it, RemoteCall)]:
             self._requests[call] = threads.submit(partial(call.function, *call.arguments)), 0
-        turn: dict[ByteRange, int] = {
-            it: place for place, it in enumerate(missing) if isinstance(it, ByteRange)
+        order: dict[ByteRange, int] = {
+            it: index for index, it in enumerate(missing) if isinstance(it, ByteRange)
         }
-        for group in sorted(_merged([*turn]), key=lambda group: min(map(turn.__getitem__, group))):
+        for group in sorted(_merged([*order]), key=lambda near: min(map(order.__getitem__, near))):
             url, start, _, status = group[0]
             size = max(piece.start + piece.size for piece in group) - start
             if status is None:

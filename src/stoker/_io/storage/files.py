@@ -34,7 +34,7 @@ class RangedFile(io.RawIOBase):
     """
 
     def __init__(self, read_range: Callable[[int, int], Array], size: int, name: str = "") -> None:
-        self.name, self._read_range, self._size, self._place = name, read_range, size, 0
+        self.name, self._read_range, self._size, self._offset = name, read_range, size, 0
 
     def readable(self) -> bool:
         return True
@@ -43,18 +43,18 @@ class RangedFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        self._place = offset + (0, self._place, self._size)[whence]
-        return self._place
+        self._offset = offset + (0, self._offset, self._size)[whence]
+        return self._offset
 
     def readinto(self, buffer: Any, /) -> int:
-        size = max(min(len(buffer), self._size - self._place), 0)
-        contents = self._read_range(self._place, size)
+        size = max(min(len(buffer), self._size - self._offset), 0)
+        contents = self._read_range(self._offset, size)
         buffer[: len(contents)] = contents.data
-        self._place += len(contents)
+        self._offset += len(contents)
         return len(contents)
 
     def readall(self) -> bytes:
-        contents = bytearray(max(self._size - self._place, 0))
+        contents = bytearray(max(self._size - self._offset, 0))
         rest = memoryview(contents)
         while rest and (count := self.readinto(rest)):
             rest = rest[count:]
@@ -192,12 +192,12 @@ def expand(location: str, root: str = "") -> list[str]:
     address, query = _split(location)
     is_pattern = "*" in address or _BRACES.search(address)
     if not is_pattern or _exists(join(root, location)):
-        return [_at_home(location, root)]
-    names = [_at_home(name, root) + query for name in _without_braces(address)]
+        return [_expand_home(location, root)]
+    names = [_expand_home(name, root) + query for name in _without_braces(address)]
     return [found for name in names for found in _matches(name, root)]
 
 
-def _at_home(name: str, root: str) -> str:
+def _expand_home(name: str, root: str) -> str:
     is_moved = name.startswith("~") and not is_url(root) and not join(root, name).endswith(name)
     return join(root, name) if is_moved else name
 
@@ -244,10 +244,10 @@ def _matches(pattern: str, root: str) -> list[str]:
         only_stars = "*".join(map(glob.escape, pattern.split("*")))
         found = glob.glob(only_stars, root_dir=root or None, recursive=True)
     if not found:
-        place = redacted(pattern) + (
+        where = redacted(pattern) + (
             f" in {redacted(root)}" if root and not is_url(pattern) else ""
         )
-        raise ValueError(f"matches no file: {place}")
+        raise ValueError(f"matches no file: {where}")
     return sorted(found)
 
 

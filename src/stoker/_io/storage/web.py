@@ -168,7 +168,7 @@ def _pools(server: tuple[str, str], settings: StorageSettings) -> Any:
     urllib3, options = library("urllib3"), settings.client_options
     common: dict[str, Any] = {"maxsize": MOST_THREADS, "timeout": settings.timeout}
     if server[0] == "https":
-        common["ssl_context"] = _trust(settings)
+        common["ssl_context"] = _ssl_context(settings)
     if (proxy := _proxy_for(server, settings)) is None:
         return urllib3.PoolManager(**common)
     if user := urllib3.util.parse_url(proxy).auth:
@@ -181,7 +181,7 @@ def _pools(server: tuple[str, str], settings: StorageSettings) -> Any:
 at_fork(after_in_child=_pools.cache_clear)  # the parent goes on using those sockets
 
 
-def _trust(settings: StorageSettings) -> ssl.SSLContext:
+def _ssl_context(settings: StorageSettings) -> ssl.SSLContext:
     context = ssl.create_default_context()
     if root := settings.client_options.get("root_certificate"):
         context.load_verify_locations(cadata=root.decode() if isinstance(root, bytes) else root)

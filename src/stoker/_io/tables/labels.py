@@ -83,9 +83,9 @@ class Cells:
         """Returns the distinct cells, in the order of their first use, if all are text."""
         if not all(isinstance(block, str) for block in self._blocks):
             return Values(list(self))
-        places: dict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(places.__getitem__, self), np.int32)
-        return Values(list(places), codes)
+        code_of: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(code_of.__getitem__, self), np.int32)
+        return Values(list(code_of), codes)
 
 
 def _unpacked(block: str | Sequence[Any]) -> Sequence[Any]:

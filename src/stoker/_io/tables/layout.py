@@ -35,15 +35,15 @@ class Column(NamedTuple):
     cell: re.Pattern[str] | None = None  # the pattern of its cells, where that is fixed
     is_optional: bool = False
 
-    def places(self, titles: Sequence[str]) -> list[int]:
+    def find_all(self, titles: Sequence[str]) -> list[int]:
         """Returns the indices of the titles that mean this column, whatever case and spacing."""
         if self.synonyms:
             return [at for at, it in enumerate(titles) if self.synonyms.fullmatch(folded(it))]
         exact = [at for at, it in enumerate(titles) if it == self.title]
         return exact or [at for at, it in enumerate(titles) if folded(it) == folded(self.title)]
 
-    def place(self, titles: Sequence[str]) -> int | None:
-        places = self.places(titles)
+    def find(self, titles: Sequence[str]) -> int | None:
+        places = self.find_all(titles)
         if len(places) > 1:
             raise ValueError(f"has {self.title!r} more than once")
         if not (places or self.is_optional):
@@ -60,12 +60,12 @@ def folded(title: str) -> str:
     return re.sub(r"[\W_]+", " ", title).strip().casefold()
 
 
-def name_place(name: Column, titles: Sequence[str], taken: Sequence[int | None]) -> int:
+def name_index(name: Column, titles: Sequence[str], taken: Sequence[int | None]) -> int:
     """Returns the index of the column of file names: by its title, or else the only one left."""
     if name.synonyms is None:
-        return name.place(titles) or 0
+        return name.find(titles) or 0
     others = [at for at, title in enumerate(titles) if title and at not in taken]
-    likely = [at for at in name.places(titles) if at in others] or others
+    likely = [at for at in name.find_all(titles) if at in others] or others
     if len(likely) != 1:
         choices = [titles[at] for at in likely[:50]]
         raise ValueError(f"is unclear; say with `name_column` which of {choices} has file names")
@@ -173,7 +173,7 @@ def is_empty(line: str) -> bool:
     return not line.strip(FILLER + '"').strip()
 
 
-def name_form(name: str) -> str:
+def name_kind(name: str) -> str:
     """Returns "file", "id" or "word": the kind that one table's names share, and titles lack."""
     if has_extension(name):
         return "file"
@@ -190,10 +190,10 @@ def find_layout(lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Table
         return _without_header(lines, columns)
     layout, at = found
     first = _row(layout, lines[at + 1][1], columns) if at + 1 < len(lines) else None
-    forms = {"file", name_form(first[0])} - {"word"} if first else {"file"}
+    forms = {"file", name_kind(first[0])} - {"word"} if first else {"file"}
     for line in lines[:at]:
         row = None if line[1].startswith("#") else _row(layout, line[1], columns)
-        if row and all(row) and name_form(row[0]) in forms:
+        if row and all(row) and name_kind(row[0]) in forms:
             raise LineError(line, f"is a row, but is above the header on line {lines[at][0]}")
     return layout, lines[at][0] + 1
 
@@ -222,8 +222,8 @@ def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _of_header(separator: str, titles: list[str], columns: Sequence[Column]) -> TableLayout:
-    others = [column.place(titles) for column in columns[1:]]
-    places = [name_place(columns[0], titles, others), *others]
+    others = [column.find(titles) for column in columns[1:]]
+    places = [name_index(columns[0], titles, others), *others]
     width = max(at for at, title in enumerate(titles) if title or at in places) + 1
     optional = {at for at, column in zip(places, columns, strict=True) if column.is_optional}
     least = max({*range(width)} - optional) + 1
@@ -268,7 +268,7 @@ def _list_header(
         for separator, titles in splits:
             with suppress(ValueError):
                 layout = _of_header(separator, titles, columns)
-                is_named = bool(columns[0].places(titles))
+                is_named = bool(columns[0].find_all(titles))
                 if (len(columns) == 1 and not is_named) or (
                     separator == SPACES and layout.unused_titles
                 ):
@@ -307,7 +307,7 @@ def _without_header(lines: Sequence[Line], columns: Sequence[Column]) -> tuple[T
         is_title = len(columns) == 1 and has_files and re.search(r"\w[\s=:]", line[1].strip())
         if is_file or (found and not is_title):
             if found:
-                _check_titles(lines[:at], found[0], name_form(found[1][0]), columns)
+                _check_titles(lines[:at], found[0], name_kind(found[1][0]), columns)
                 return found[0], line[0]
             # The row is bad, and the right separator makes for the right complaint.
             marked = (_in_order(mark, columns) for mark in ";,|" if mark in line[1])
@@ -322,9 +322,9 @@ def _check_titles(
         if line[1].startswith(("#", "sep=")):
             continue
         cells = dict(_splits(line[1]))[layout.separator]
-        if form != "file" and name_form(cells[0]) == form and not columns[0].places(cells[:1]):
+        if form != "file" and name_kind(cells[0]) == form and not columns[0].find_all(cells[:1]):
             raise LineError(line, "is neither a row nor a header with known titles")
         is_header = line is titles[-1] and layout.separator != SPACES
         for at, column in enumerate(columns if is_header else ()):
-            if any(place != at for place in column.places(cells)[:1]):
+            if any(index != at for index in column.find_all(cells)[:1]):
                 raise LineError(line, f"is unclear as a header, with the {column.title} elsewhere")

@@ -26,8 +26,8 @@ from stoker._io.tables.layout import (
     has_extension,
     is_empty,
     is_list,
-    name_form,
-    name_place,
+    name_index,
+    name_kind,
     split_row,
 )
 from stoker._io.text import as_bytes, blocks_of_lines, parse_json
@@ -48,9 +48,9 @@ def is_json_lines(path: str) -> bool:
 def name_column(first: Line, columns: Sequence[Column]) -> Column:
     """Returns the column of the file names, under the key that the first object has for them."""
     keys = list(_object(first))
-    taken = [place for column in columns[1:] for place in column.places(keys)]
+    taken = [index for column in columns[1:] for index in column.find_all(keys)]
     try:
-        return Column(keys[name_place(columns[0], keys, taken)])
+        return Column(keys[name_index(columns[0], keys, taken)])
     except ValueError as error:
         raise LineError(first, str(error)) from None
 
@@ -100,7 +100,7 @@ def _member(entry: dict[str, Any], title: str) -> Any:
         return _member(value, inner)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         return [_member(item, inner) for item in value]
-    return list(entry.values())[Column(title).place(list(entry)) or 0]
+    return list(entry.values())[Column(title).find(list(entry)) or 0]
 
 
 def plain_columns(layout: TableLayout, text: str) -> Columns | None:
@@ -282,7 +282,7 @@ def _spanning_row(
     cells, end = split_row(text, start, layout.separator)
     if end == line_end:
         return None
-    first, *others = (_form_alone(layout, line) for line in text[start:end].split("\n"))
+    first, *others = (_kind_alone(layout, line) for line in text[start:end].split("\n"))
     if first and first in others:
         if layout.separator == "\t":  # which programs write without regard to quotes
             return None
@@ -291,10 +291,10 @@ def _spanning_row(
     return layout.pick(cells), end
 
 
-def _form_alone(layout: TableLayout, line: str) -> str | None:
-    """Returns the `name_form` of a line that could be a row by itself, or None."""
+def _kind_alone(layout: TableLayout, line: str) -> str | None:
+    """Returns the `name_kind` of a line that could be a row by itself, or None."""
     try:
-        return name_form(layout.row(line)[0])
+        return name_kind(layout.row(line)[0])
     except ValueError:
         return None
 

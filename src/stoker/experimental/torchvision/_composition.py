@@ -120,10 +120,10 @@ class Compose(_Chain):
         super().__init__(op_list)
         inspect.signature(Pipeline).bind(**dali_pipeline_kwargs)
         self._draws = Draws(dali_pipeline_kwargs.get("seed"))
-        self._place = num_threads, dali_pipeline_kwargs.get("device_id")
+        self._context_settings = num_threads, dali_pipeline_kwargs.get("device_id")
 
     def __call__(self, inpt: Any) -> Any:
-        with _context(os.getpid(), threading.get_ident(), *self._place):
+        with _context(os.getpid(), threading.get_ident(), *self._context_settings):
             return super().__call__(inpt)
 
     def _step(self, given: Any, draws: Draws) -> Any:

@@ -53,10 +53,10 @@ class Shards:
         if left:
             raise ValueError(f"{len(arrays[0])} samples do not divide into {each} shards")
         shape = (rows * self.count, *arrays[0].shape[1:])
-        places, pieces = list(self.local), []
+        local_shards, pieces = list(self.local), []
         for device, part in self.sharding.addressable_devices_indices_map(shape).items():
-            number, place = divmod(places.index(self._of_device[device]), each)
-            piece = arrays[number][place * rows : (place + 1) * rows, *part[1:]]
+            number, index = divmod(local_shards.index(self._of_device[device]), each)
+            piece = arrays[number][index * rows : (index + 1) * rows, *part[1:]]
             put = to_jax if isinstance(piece, np.ndarray) else jax.device_put
             pieces.append(put(piece, device))
         return jax.make_array_from_single_device_arrays(shape, self.sharding, pieces)

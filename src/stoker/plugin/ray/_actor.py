@@ -93,8 +93,8 @@ class Order(NamedTuple):
 
     def request(self, program: Program) -> Request:
         fetched = {
-            program.nodes[place]: tuple(parcel.opened() for parcel in parcels)
-            for place, parcels in self.fetched.items()
+            program.nodes[index]: tuple(parcel.opened() for parcel in parcels)
+            for index, parcels in self.fetched.items()
         }
         return Request(self.epoch, self.indices, self.readings.__getitem__, fetched)
 

@@ -34,7 +34,7 @@ class Call:
     server: str
     inputs: dict[str, Array]
     run: Any = None  # set by the server, with `index`
-    place: int = 0
+    index: int = 0
 
 
 @dataclass(eq=False, repr=False)
@@ -217,8 +217,8 @@ class DALIServer:
             run.error = error
         else:
             self._under_way.append(run)
-        for place, call in enumerate(calls):
-            call.run, call.place = run, place
+        for index, call in enumerate(calls):
+            call.run, call.index = run, index
         self._pipeline.schedule_run()
 
     def _finish_oldest(self) -> None:
@@ -245,10 +245,10 @@ class DALIServer:
             if run.error is not None:
                 raise run.error
         run = calls[0].run
-        is_whole = len(runs) == 1 and [call.place for call in calls] == list(range(run.size))
+        is_whole = len(runs) == 1 and [call.index for call in calls] == list(range(run.size))
         if reference.is_batch and is_whole and run.outputs[output].is_uniform:
             return torch.from_dlpack(as_one(run.outputs[output]))
-        samples = [torch.from_dlpack(call.run.samples[output][call.place]) for call in calls]
+        samples = [torch.from_dlpack(call.run.samples[output][call.index]) for call in calls]
         if len(shapes := dict.fromkeys(tuple(sample.shape) for sample in samples)) > 1:
             raise RuntimeError(
                 f"output {output} cannot be one tensor: its samples have the shapes "
