@@ -22,12 +22,12 @@ from stoker._jit.compiling import CHECKS_BOUNDS, compiler_enabled, processor, se
 from stoker._util.files import private_folder, turn
 from stoker._util.threads import check_wanted
 
-# All that kernels are made from, with the constants that they import. import-linter checks that.
+# The sources of all kernels and of the constants that they import. import-linter checks that.
 _SOURCES = "_core/*.py", "_jit/**/*.py", "_compute/**/*.py", "_features/*/kernels/**/*.py"
 
 
 def stored(name: str, make: Callable[[], bytes]) -> bytes:
-    """The code of that name, which is made anew if it is missing or damaged."""
+    """Returns the cached code of that name, compiling it if it is missing or damaged."""
     name, folder = file_name(name), cache_folder()
     own = [] if folder is None else [folder / name]
     for path in *own, *(other / name for other in precompiled_folders()):
@@ -50,7 +50,7 @@ def file_name(name: str) -> str:
 
 
 def sealed(code: bytes) -> bytes:
-    """With a checksum, since what is cut short or half written must never be run."""
+    """Returns the code behind a checksum, since a half-written file must never be run."""
     return hashlib.sha256(code).hexdigest().encode() + b"\n" + code
 
 
@@ -64,7 +64,7 @@ def read(path: Path) -> bytes | None:
 
 @cache
 def cache_folder() -> Path | None:
-    """This machine's folder, under the first root that is writable and that nobody else can write.
+    """Returns this machine's folder, under the first root that only this user can write.
 
     What it holds is run as code, hence the care over who owns it.
     """
@@ -78,7 +78,7 @@ def precompiled_folders() -> list[Path]:
 
 @cache
 def edition() -> str:
-    """Stands for all that decides a kernel's code, except the processor's model."""
+    """Returns a digest of all that decides a kernel's code, except the processor's model."""
     versions = sys.version_info[:2], numba.__version__, llvmlite.__version__
     facts = repr((versions, settings(), processor()[0]))
     root = Path(__file__).parents[1]
@@ -97,7 +97,7 @@ def _compiler() -> Iterator[None]:
 
 
 class _Progress(event.Listener):
-    """Hears of each compiler pass, to announce the wait and to let the caller give up."""
+    """A listener for compiler passes, which announces the wait and lets the caller give up."""
 
     has_announced = False
 

@@ -1,6 +1,6 @@
 """Compiles and links kernels, and teaches Numba the functions that they call.
 
-Teaches Numba the functions that kernels call. This and `linking` reach inside it.
+This module relies on Numba's private interfaces.
 """
 
 import os
@@ -26,7 +26,7 @@ COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 CHECKS_BOUNDS = ContextVar("checks", default=os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0")
 ANY_ARGUMENTS = (types.VarArg(types.Any),)
 
-# Those of Numba's settings that change the code that it makes for a given processor.
+# The Numba settings that change the code that it generates for a given processor.
 _SETTINGS = (
     *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "DEBUG_NRT"),
     *("EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "JIT_COVERAGE", "CUDA_DEBUGINFO_DEFAULT"),
@@ -36,12 +36,12 @@ _SIGNATURE = "int64(int64, int64, int64)"
 
 
 def processor() -> tuple[str, str, str]:
-    """What Numba compiles for: LLVM's triple, the processor's name, and its features."""
+    """Returns what Numba compiles for: LLVM's triple, the processor's name and its features."""
     return cpu_target.target_context.codegen().magic_tuple()
 
 
 def settings() -> list[object]:
-    """The values that the user's environment has given to Numba's code generator."""
+    """Returns the values of the Numba settings that affect generated code."""
     return [getattr(config, name, None) for name in _SETTINGS]
 
 
@@ -49,7 +49,7 @@ def settings() -> list[object]:
 def compiler_enabled() -> Iterator[None]:
     """Holds Numba's compiler, and suspends `NUMBA_DISABLE_JIT`: a kernel cannot run as Python."""
     with global_compiler_lock:
-        config.reload_config()  # or compiling would, and bring the setting back
+        config.reload_config()  # otherwise compiling would reload it and restore the setting
         was_disabled = vars(config)["DISABLE_JIT"]
         vars(config)["DISABLE_JIT"] = False
         try:
@@ -68,7 +68,10 @@ def teach(
     signature: Callable[..., Any],
     lower: Callable[..., Any],
 ) -> None:
-    """`signature` gets the arguments' types, and gives None for those that it does not take."""
+    """Registers the typing and the lowering of `function` with Numba.
+
+    `signature` gets the arguments' types, and returns None for those that it does not take.
+    """
 
     @infer
     class Template(AbstractTemplate):
@@ -129,17 +132,19 @@ def routine(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """The same, and makes it part of each caller."""
+    """Makes a function callable from kernels, as `routine` does, and inlines it in each caller."""
     return _helper(function, is_inlined=True)
 
 
 class Linked(NamedTuple):
+    """A kernel's machine code, loaded into this process."""
+
     address: int
     engine: Any  # owns the code
 
 
 def object_code(function: Callable[..., int]) -> bytes:
-    """A line with the entry point's name, and then the object file."""
+    """Compiles a kernel. Returns a line with the entry point's name, then the object file."""
     callback = numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
     if callback._library.has_dynamic_globals:
         raise TypeError(f"{function.__name__} holds an address that only this process has")
@@ -147,8 +152,8 @@ def object_code(function: Callable[..., int]) -> bytes:
 
 
 def link(code: bytes) -> Linked:
-    """Each kernel gets an engine of its own, so that their helpers' names cannot clash."""
-    triple, _, _ = processor()  # which has Numba tell LLVM of the functions that kernels call
+    """Loads object code, in an engine of its own so that kernels' helper names cannot clash."""
+    triple, _, _ = processor()  # this also has Numba give LLVM the symbols that kernels call
     machine = llvm.Target.from_triple(triple).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     name, _, contents = code.partition(b"\n")

@@ -14,7 +14,7 @@ Capability = tuple[int, int]
 
 
 def compile_ptx(kernel: Kernel, capability: Capability) -> str:
-    """PTX with one entry point, which has the kernel's name and takes the address of a LAUNCH."""
+    """Returns PTX whose one entry point has the kernel's name and takes a LAUNCH's address."""
     thread = gpu_thread(kernel)
 
     def entry(launch: int) -> None:
@@ -35,7 +35,7 @@ def compile_ptx(kernel: Kernel, capability: Capability) -> str:
 
 
 def assemble(ptx: str, capability: Capability) -> bytes:
-    """Machine code. A driver can load this even if it is too old for the compiler's PTX."""
+    """Returns a cubin, which a driver can load even if it is too old for the compiler's PTX."""
     linker = nvjitlink.create(1, ["-arch=sm_{}{}".format(*capability)])
     try:
         text = ptx.encode()
@@ -49,6 +49,6 @@ def assemble(ptx: str, capability: Capability) -> bytes:
 
 
 def code_name(name: str, capability: Capability) -> str:
-    """Tells a kernel's machine code from that of other GPUs and compilers."""
+    """Returns a kernel's cache name for this compute capability and compiler version."""
     version = ".".join(map(str, (numba_cuda.__version__, *nvjitlink.version())))
     return "{}-sm_{}{}-{}".format(name, *capability, version)

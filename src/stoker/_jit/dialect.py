@@ -67,7 +67,7 @@ class Emitter:
         self.builder = builder
         self.types = signature.args
         self.result = signature.return_type
-        # A GPU would access an element that may be misaligned byte by byte, so there none may be.
+        # A GPU accesses possibly misaligned elements byte by byte, so there all must be aligned.
         self.alignment = None if is_cuda(context) else 1
 
     def llvm(self, numba_type: Any) -> Any:
@@ -82,11 +82,11 @@ class Emitter:
         return self.builder.call(function, values)
 
     def element(self, span: Any, index: Any, count: int = 1) -> Any:
-        """A pointer to `count` elements, for a call whose first arguments are these two."""
+        """Returns a pointer to `count` elements; `index` must be the call's second argument."""
         return self.pointer(span, self.cast(index, 1), count)
 
     def pointer(self, span: Any, index: Any, count: int = 1) -> Any:
-        """The same for any int64 index."""
+        """Returns a pointer to `count` elements of a span, from any int64 index."""
         builder = self.builder
         if CHECKS_BOUNDS.get():
             last = builder.sub(builder.extract_value(span, 1), I64(count))
@@ -141,13 +141,13 @@ def _make_span(emit: Emitter, address: Any, size: Any) -> Any:
 
 @primitive(lambda address, size, element: SpanType(element_type(element)))
 def span(emit: Emitter, address: Any, size: Any, element: Any) -> Any:
-    """`size` elements at an address."""
+    """Returns a span of `size` elements at an address."""
     return _make_span(emit, emit.cast(address, 0), emit.cast(size, 1))
 
 
 @primitive(lambda memory, element: SpanType(element_type(element)))
 def view(emit: Emitter, memory: Any, element: Any) -> Any:
-    """The same memory as elements of another type."""
+    """Returns a span of the same memory, as elements of another type."""
     builder = emit.builder
     old, new = (_size_of(emit, kind.element) for kind in (emit.types[0], emit.result))
     size = builder.sdiv(builder.mul(builder.extract_value(memory, 1), old), new)
@@ -156,7 +156,7 @@ def view(emit: Emitter, memory: Any, element: Any) -> Any:
 
 @primitive(lambda memory, start, size: memory)
 def part(emit: Emitter, memory: Any, start: Any, size: Any) -> Any:
-    """`size` elements from `start`."""
+    """Returns a span of `size` elements from `start`."""
     builder, start, size = emit.builder, emit.cast(start, 1), emit.cast(size, 2)
     if CHECKS_BOUNDS.get():
         # A part that sticks out is left empty, so that any use of it is caught.
@@ -171,7 +171,7 @@ def part(emit: Emitter, memory: Any, start: Any, size: Any) -> Any:
 
 @primitive(lambda size: SpanType(types.uint8))
 def stack_bytes(emit: Emitter, size: Any) -> Any:
-    """A constant number of bytes that last until the calling function returns."""
+    """Returns a constant number of bytes that last until the calling function returns."""
     count = emit.types[0].literal_value
     memory = cgutils.alloca_once(emit.builder, I64, size=(count + 7) // 8)
     return _make_span(emit, emit.builder.ptrtoint(memory, I64), I64(count))
@@ -195,7 +195,7 @@ def record(emit: Emitter, address: Any, layout: Any) -> Any:
 
 @primitive(lambda memory: types.int64)
 def address_of(emit: Emitter, memory: Any) -> Any:
-    """Where a span or a record begins."""
+    """Returns the address of a span or a record."""
     is_span = isinstance(emit.types[0], SpanType)
     return emit.builder.ptrtoint(emit.builder.extract_value(memory, 0) if is_span else memory, I64)
 
@@ -229,7 +229,7 @@ implement(
 
 
 def constant_table(values: Any, element: type[np.generic]) -> Callable[[], Span]:
-    """A function that gives kernels `values` as a span, compiled into their code."""
+    """Returns a function that gives kernels `values` as a span, compiled into their code."""
     array = np.asarray(values, element)
 
     def emit_table(emit: Emitter) -> Any:
@@ -244,7 +244,7 @@ def constant_table(values: Any, element: type[np.generic]) -> Callable[[], Span]
 
 @primitive(lambda value, bits: types.int64)
 def shift_right_unsigned(emit: Emitter, value: Any, bits: Any) -> Any:
-    """Shifts zeros in, by `bits` modulo 64."""
+    """Shifts right by `bits` modulo 64, filling with zeros."""
     return emit.builder.lshr(emit.cast(value, 0), emit.builder.and_(emit.cast(bits, 1), I64(63)))
 
 
@@ -273,32 +273,32 @@ def count_ones(emit: Emitter, bits: Any) -> Any:
 
 @primitive(lambda bits: types.int64)
 def lowest_one(emit: Emitter, bits: Any) -> Any:
-    """Its place; 64 if there is none."""
+    """Returns the index of the lowest set bit, or 64 if there is none."""
     return emit.builder.cttz(emit.cast(bits, 0), ir.IntType(1)(0))
 
 
 @primitive(lambda condition: types.boolean)
 def rarely(emit: Emitter, condition: Any) -> Any:
-    """The condition, with a hint to keep its branch out of the way."""
+    """Returns the condition, with a hint to the compiler that it is usually false."""
     return emit.call("llvm.expect.i1", ir.IntType(1), condition, ir.IntType(1)(0))
 
 
 @primitive(lambda data, index: types.int64)
 def load_big_endian(emit: Emitter, data: Any, index: Any) -> Any:
-    """Eight bytes as one number, the first on top."""
+    """Returns eight bytes as one big-endian integer."""
     pointer = emit.builder.bitcast(emit.element(data, index, 8), I64.as_pointer())
     return emit.builder.bswap(emit.builder.load(pointer, align=1))
 
 
 @primitive(lambda value, element: element_type(element))
 def reinterpret(emit: Emitter, value: Any, element: Any) -> Any:
-    """The same bits as another type of the same size."""
+    """Returns the value's bits as another type of the same size."""
     return emit.builder.bitcast(value, emit.llvm(emit.result))
 
 
 @primitive(lambda value, factor, addend: types.float32)
 def multiply_add(emit: Emitter, *values: Any) -> Any:
-    """In float32, rounded once where the processor can."""
+    """Returns `value * factor + addend` in float32, rounded once where the processor can."""
     reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
     name = "llvm.nvvm.fma.rn.f" if is_cuda(emit.context) else "llvm.fmuladd.f32"
     return emit.call(name, ir.FloatType(), *reals)
@@ -306,7 +306,7 @@ def multiply_add(emit: Emitter, *values: Any) -> Any:
 
 @primitive(lambda value, factor: types.float32)
 def product(emit: Emitter, *values: Any) -> Any:
-    """In float32, and rounded before it is added to anything, which `*` on a GPU need not be."""
+    """Returns a float32 product that is never fused with an addition, as `*` on a GPU may be."""
     reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
     if is_cuda(emit.context):
         return emit.call("llvm.nvvm.mul.rn.f", ir.FloatType(), *reals)
@@ -315,7 +315,7 @@ def product(emit: Emitter, *values: Any) -> Any:
 
 @primitive(lambda value: value)
 def floor(emit: Emitter, value: Any) -> Any:
-    """As a real. `math.floor` gives an integer on the CPU and a real on a GPU."""
+    """Returns the floor as a float. `math.floor` gives an integer on the CPU, a float on a GPU."""
     return emit.call(f"llvm.floor.f{emit.result.bitwidth}", value.type, value)
 
 

@@ -1,7 +1,7 @@
 """Loads and stores one element of a run-time type, and maps coordinates across borders.
 
-Stores follow DALI's rule: round halves away from zero, then clamp. `_core.convert` is the same
-rule for NumPy.
+Stores follow DALI's rule: round halves away from zero, then clamp. `_core.scalars.saturate` is the
+same rule for NumPy.
 """
 
 import math
@@ -68,7 +68,7 @@ def store_bits(data: Span, index: int, size: int, bits: int) -> None:
 
 @inline
 def load_integer(data: Span, index: int, code: int) -> int:
-    """A uint64 above the range of int64 comes out negative."""
+    """Returns an integer element as int64. A uint64 above that range comes out negative."""
     size = type_sizes()[code]
     bits = load_bits(data, index, size)
     if code in (INT8, INT16, INT32):
@@ -111,7 +111,7 @@ def store_real(data: Span, index: int, code: int, value: Real) -> None:
 
 @inline
 def load_single(data: Span, index: int, code: int) -> Real:
-    """As float32. Common types skip float64, at which most GPUs are slow."""
+    """Returns an element as float32. Common types skip float64, which most GPUs do slowly."""
     if code == UINT8:
         return np.float32(np.int32(data[index]))
     if code == FLOAT32:
@@ -139,25 +139,25 @@ def _saturated(whole: float, code: int) -> int:
 
 @routine
 def convert_element(
-    target: Span, place: int, target_code: int, source: Span, index: int, code: int
+    target: Span, target_index: int, target_code: int, source: Span, index: int, code: int
 ) -> None:
     size = type_sizes()[target_code]
     if code == target_code:
-        store_bits(target, place, size, load_bits(source, index, size))
+        store_bits(target, target_index, size, load_bits(source, index, size))
     elif is_real(code) or is_real(target_code) or target_code == BOOL:
-        store_real(target, place, target_code, load_real(source, index, code))
+        store_real(target, target_index, target_code, load_real(source, index, code))
     else:
-        store_integer(target, place, target_code, load_integer(source, index, code), code)
+        store_integer(target, target_index, target_code, load_integer(source, index, code), code)
 
 
 @inline
-def store_integer(target: Span, place: int, target_code: int, value: int, code: int) -> None:
+def store_integer(target: Span, target_index: int, target_code: int, value: int, code: int) -> None:
     """Stores, in an integer type, what `load_integer` gave for an element of type `code`."""
     if code != UINT64 or target_code != UINT64:
         if code == UINT64 and value < 0:
             value = highest_values()[INT64]
         value = min(max(value, lowest_values()[target_code]), highest_values()[target_code])
-    store_bits(target, place, type_sizes()[target_code], value)
+    store_bits(target, target_index, type_sizes()[target_code], value)
 
 
 @inline
@@ -189,7 +189,7 @@ def _to_half(value: float) -> int:
 
 @inline
 def within(coordinate: int, size: int, border: int) -> int:
-    """The coordinate that stands in for one that may be out of bounds; -1 for a constant."""
+    """Returns the coordinate mapped into bounds by the border rule; -1 in a constant border."""
     return coordinate if 0 <= coordinate < size else _folded(coordinate, size, border)
 
 

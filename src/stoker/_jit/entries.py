@@ -11,7 +11,7 @@ from stoker._jit.compiling import inline
 from stoker._jit.dialect import record
 from stoker._jit.records import DONE, LAUNCH
 
-# Takes the address of a LAUNCH, the block's x and y, the grid's x and y, the thread's place in its
+# Takes the address of a LAUNCH, the block's x and y, the grid's x and y, the thread's index in its
 # block, and the block's size.
 Thread = Callable[..., None]
 
@@ -31,19 +31,19 @@ def cpu_entry(kernel: Kernel) -> Callable[..., int]:
 
 
 def gpu_thread(kernel: Kernel) -> Thread:
-    """Returns what each thread of a launch does."""
+    """Returns the function that each thread of a launch runs."""
     version = kernel.gpu or kernel.reference
     assert version is not None
     do_items = kernel.function(version)
 
     @inline
     def thread(
-        address: int, block_x: int, block_y: int, grid_x: int, grid_y: int, place: int, size: int
+        address: int, block_x: int, block_y: int, grid_x: int, grid_y: int, index: int, size: int
     ) -> None:
         launch = record(address, LAUNCH)
         for sample in range(block_y, launch.samples, grid_y):
             row = launch.table + sample * launch.row_size
             operands = launch.operands + sample * launch.operands_size
-            do_items(row, operands, block_x * size + place, grid_x * size)
+            do_items(row, operands, block_x * size + index, grid_x * size)
 
     return thread

@@ -2,15 +2,13 @@
 
 from stoker._core.kernel import declare, record_type
 
-# The driver
-
 SERVE, PUBLISH, POLL, AWAIT, STOP, RUN_HERE, SHARE, HELP = range(8)
 UNFINISHED = -1  # from POLL, AWAIT and HELP, which otherwise return how many samples failed
 SIGNAL = record_type("lock", "waiting")
 STEP = record_type("kernel", "table", "row_size", "has_fallback", "operand_count", "tally")
 TALLY = record_type("samples", "nanoseconds", "fallback_nanoseconds")
 EVENT = record_type("worker", "start", "end")
-COLUMN = record_type("addresses", "sizes")  # without addresses, workers place it in their scratch
+COLUMN = record_type("addresses", "sizes")  # without addresses, it lives in a worker's scratch
 OUTCOME = record_type("status", "step")
 JOB = record_type(
     "unclaimed",
@@ -20,7 +18,7 @@ JOB = record_type(
     "samples",
     "steps",
     "step_count",
-    "operands",  # the columns of all steps, one after another
+    "operands",  # the column indices of each step's operands, one step after another
     "columns",
     "column_count",
     "outcomes",

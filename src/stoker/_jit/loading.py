@@ -18,6 +18,8 @@ CAN_READ_FILES = os.name == "posix"
 
 
 class LoadedKernel(NamedTuple):
+    """A kernel's code for the CPU, ready to call."""
+
     address: int
     call: Callable[[int, int, int], int]  # keeps the GIL, which could take 5 ms to get back
     code: Any
@@ -77,7 +79,7 @@ def runs_on(kernel: Kernel, device: str) -> bool:
 def recipe(
     kernel: Kernel, capability: tuple[int, int] | None = None
 ) -> tuple[str, Callable[[], bytes]]:
-    """Returns the name that the code is cached under and what compiles it, for the CPU or a GPU."""
+    """Returns the code's cache name and a function that compiles it, for the CPU or a GPU."""
     if capability is not None:
         from stoker._jit.cuda import assemble, code_name, compile_ptx
 

@@ -24,7 +24,7 @@ USUAL_FAMILY = {"x86_64": "x86-64-v3", "aarch64": "generic"}
 
 
 def usable_folders(edition: str, features: str) -> list[Path]:
-    """Those that a processor with LLVM's list of `features` can run, the best first."""
+    """Returns the folders whose code runs on a processor with LLVM's `features`, best first."""
     if not (root := os.environ.get(VARIABLE)):
         return []
     present, top = set(features.split(",")), Path(root, edition).absolute()

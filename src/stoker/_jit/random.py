@@ -33,27 +33,30 @@ _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 @inline
 def scrambled(words: Lanes) -> Lanes:
-    """SplitMix64's hash, of uint64."""
+    """Returns SplitMix64's hash of each uint64 lane."""
     words = (words ^ words >> ROUNDS[0][0]) * ROUNDS[0][1]
     words = (words ^ words >> ROUNDS[1][0]) * ROUNDS[1][1]
     return words ^ words >> LAST_SHIFT
 
 
 @inline
-def word(key: int, number: int) -> int:
-    """The 64 bits at a place in a stream."""
-    return reinterpret(scrambled(np.uint64(key) + np.uint64(number) * GOLDEN), np.int64)
+def word(key: int, index: int) -> int:
+    """Returns the 64 random bits at an index of the stream `key`."""
+    return reinterpret(scrambled(np.uint64(key) + np.uint64(index) * GOLDEN), np.int64)
 
 
 @inline
-def uniform(key: int, number: int) -> float:
-    """What `Streams.uniform` gives."""
-    return shift_right_unsigned(word(key, number), 64 - 53) * 2.0**-53
+def uniform(key: int, index: int) -> float:
+    """Returns the number in [0, 1) that `Streams.uniform` gives at that index."""
+    return shift_right_unsigned(word(key, index), 64 - 53) * 2.0**-53
 
 
 @inline
 def normal(bits: Lanes) -> Lanes:
-    """From 32 bits, by inverting the distribution to within 1e-4. The top bit is the sign."""
+    """Returns a standard normal number for each 32 random bits, whose top bit is the sign.
+
+    It inverts the distribution function to within 1e-4.
+    """
     magnitude = lanes.convert(lanes.convert(bits & 0x7FFFFFFF, np.int32), np.float32)
     chance = lanes.same_bits(lanes.multiply_add(magnitude, 2.0**-31, 2.0**-32), np.int32)
     twos = lanes.convert((chance - _ROOT_HALF_BITS) >> 23, np.int32)
@@ -72,15 +75,15 @@ def _log_factorial(count: float) -> float:
 
 
 @routine
-def poisson(mean: float, key: int, number: int) -> float:
-    """For a `mean` that is positive."""
+def poisson(mean: float, key: int, index: int) -> float:
+    """Returns a Poisson-distributed count. `mean` must be positive."""
     if mean < _FEW_EVENTS:
-        left, chance, count = uniform(key, number), math.exp(-mean), 0.0
+        left, chance, count = uniform(key, index), math.exp(-mean), 0.0
         while left > chance > 0:
             left, count = left - chance, count + 1
             chance *= mean / count
         return count
-    own, spread = word(key, number), math.sqrt(mean)
+    own, spread = word(key, index), math.sqrt(mean)
     if mean > _MANY_EVENTS:  # as good as normal, and too large for the test below
         return floor(mean + spread * normal(np.int32(own)) + 0.5) if mean < math.inf else mean
     # Hörmann's transformed rejection with squeeze (1993), which takes about 1.2 attempts.

@@ -9,7 +9,7 @@ from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.kernel import record_type
 
 # Borders: what lies beyond the ends of an axis. Before `abcd` comes a constant, or `aa`, `ba`, `cb`
-# or `cd`. Those after CLAMP reach far inside.
+# or `cd`. The borders after CLAMP can read far from the edge.
 CONSTANT, CLAMP, REFLECT, REFLECT_101, WRAP = range(5)
 
 OPENCV_NAMES = {
@@ -36,5 +36,4 @@ BUFFER = record_type("address", "size")
 SCRATCH = record_type("address", "capacity")
 
 # A launch on a GPU. `operands` holds each sample's BUFFERs, in `operands_size` bytes.
-
 LAUNCH = record_type("samples", "table", "row_size", "operands", "operands_size")

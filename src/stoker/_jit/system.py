@@ -39,13 +39,16 @@ def operand_bytes(operands: int, index: int) -> Span:
 
 @inline
 def round_up(size: int, multiple: int) -> int:
-    """For a `multiple` that is a power of two."""
+    """Rounds `size` up to a `multiple` that is a power of two."""
     return (size + multiple - 1) & -multiple
 
 
 @routine
 def reserve(scratch_address: int, size: int) -> Span:
-    """`size` aligned bytes of a worker's memory, whose contents are lost; none if it runs out."""
+    """Returns `size` aligned bytes of a worker's scratch, or an empty span if memory runs out.
+
+    What the scratch held before is lost.
+    """
     scratch = record(scratch_address, SCRATCH)
     needed = size + 64
     # What one huge sample needed is given back as soon as an ordinary one follows.
@@ -99,11 +102,11 @@ def atomic_load(emit: Emitter, owner: Any, field: Any) -> Any:
 
 @primitive(lambda owner, field, amount: types.int64)
 def atomic_add(emit: Emitter, owner: Any, field: Any, amount: Any) -> Any:
-    """Returns what the field held before."""
+    """Adds to the named field of a record, and returns its previous value."""
     return emit.builder.atomic_rmw("add", _field(emit, owner), emit.cast(amount, 2), "seq_cst")
 
 
 @primitive(lambda owner, field, value: types.int64)
 def atomic_swap(emit: Emitter, owner: Any, field: Any, value: Any) -> Any:
-    """Returns what the field held before."""
+    """Sets the named field of a record, and returns its previous value."""
     return emit.builder.atomic_rmw("xchg", _field(emit, owner), emit.cast(value, 2), "seq_cst")

@@ -74,7 +74,7 @@ else:
 
 
 def control(command: int, pool_address: int, index: int) -> int:
-    """The driver's one entry point. `index` is a worker's or a job's."""
+    """Runs a command: the worker loop's one entry point. `index` is a worker's or a job's."""
     pool = record(pool_address, POOL)
     jobs = span(pool.jobs, pool.job_count, JOB)
     workers = span(pool.workers, pool.worker_count, WORKER)
@@ -118,7 +118,7 @@ def _spare(pool: Record) -> Record:
 
 @inline
 def _retire_spare(pool: Record) -> None:
-    """If it is lent, its borrower does this afterwards."""
+    """Frees the spare worker's scratch if the pool is stopping. If lent, its borrower does."""
     if atomic_load(pool, "stopping") and atomic_swap(pool, "lent", 1) == 0:
         discard(_spare(pool).intermediates)
         discard(_spare(pool).workspace)
@@ -165,7 +165,7 @@ def _wait(signal: Record, microseconds: int) -> None:
 
 @inline
 def _most_urgent(pool: Record) -> int:
-    """The slot of the job with the lowest priority that has samples left, or -1."""
+    """Returns the slot of the job with samples left and the lowest `priority` value, or -1."""
     jobs = span(pool.jobs, pool.job_count, JOB)
     best = -1
     for slot in range(jobs.size):
@@ -198,7 +198,7 @@ def _serve(pool: Record, worker: Record, may_linger: bool) -> None:
 
 @routine
 def _work(pool: Record, worker: Record, job: Record, slot: int) -> bool:
-    """Does one sample, if there is one left to claim."""
+    """Claims and runs one sample. Returns False if none was left."""
     left = atomic_add(job, "unclaimed", -1)
     if left <= 0:
         return False
@@ -240,16 +240,16 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
             buffer.address = free
             free += round_up(buffer.size, 64)
 
-    operands, next_places = span(worker.operands, MAX_OPERANDS, BUFFER), job.operands
+    operands, next_indices = span(worker.operands, MAX_OPERANDS, BUFFER), job.operands
     start = _now()
     for index in range(job.step_count):
         outcome.step = index
         step = span(job.steps, job.step_count, STEP)[index]
-        places = span(next_places, step.operand_count, np.int64)
-        next_places += 8 * places.size
-        for number in range(places.size):
-            operands[number].address = buffers[places[number]].address
-            operands[number].size = buffers[places[number]].size
+        column_indices = span(next_indices, step.operand_count, np.int64)
+        next_indices += 8 * column_indices.size
+        for number in range(column_indices.size):
+            operands[number].address = buffers[column_indices[number]].address
+            operands[number].size = buffers[column_indices[number]].size
         status, tally = DECLINED, record(step.tally, TALLY)
         if step.kernel:
             row = step.table + sample * step.row_size
@@ -258,11 +258,11 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
             declined = _now()
             status = call_address(pool.fallback, slot, sample, worker.operands)
             atomic_add(tally, "fallback_nanoseconds", _now() - declined)
-        start = _count(pool, worker, job, sample * job.step_count + index, tally, start)
+        start = _record_step(pool, worker, job, sample * job.step_count + index, tally, start)
         if status != DONE:
             return status
-        output, column = buffers[places[0]], columns[places[0]]
-        if output.address != operands[0].address:  # its size was unknown, so it brought a buffer
+        output, column = buffers[column_indices[0]], columns[column_indices[0]]
+        if output.address != operands[0].address:  # an unsized step supplied its own buffer
             output.address, output.size = operands[0].address, operands[0].size
             span(column.addresses, job.samples, np.int64)[sample] = output.address
             span(column.sizes, job.samples, np.int64)[sample] = output.size
@@ -270,13 +270,15 @@ def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outc
 
 
 @inline
-def _count(pool: Record, worker: Record, job: Record, place: int, tally: Record, start: int) -> int:
-    """Accounts for a step that has ended. Returns the time."""
+def _record_step(
+    pool: Record, worker: Record, job: Record, event_index: int, tally: Record, start: int
+) -> int:
+    """Adds a finished step to its tally and to the timeline. Returns the current time."""
     end = _now()
     atomic_add(tally, "samples", 1)
     atomic_add(tally, "nanoseconds", end - start)
     if job.events:
-        event = span(job.events, job.samples * job.step_count, EVENT)[place]
+        event = span(job.events, job.samples * job.step_count, EVENT)[event_index]
         event.worker = (address_of(worker) - pool.workers) // _WORKER_SIZE
         event.start, event.end = start, end
     return end

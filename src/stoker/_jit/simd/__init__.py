@@ -49,7 +49,7 @@ def _shuffle(emit: Emitter, first: Any, second: Any, lanes: list[int]) -> Any:
 
 
 def _spread(emit: Emitter, value: Any, argument: int, vector: VectorType) -> Any:
-    """An argument as a vector, repeated if it is a scalar."""
+    """Returns an argument as a vector, broadcast if it is a scalar."""
     if isinstance(emit.types[argument], VectorType):
         assert emit.types[argument] == vector, f"{emit.types[argument]} is not {vector}"
         return value
@@ -59,7 +59,7 @@ def _spread(emit: Emitter, value: Any, argument: int, vector: VectorType) -> Any
 
 
 def as_type(emit: Emitter, value: Any, argument: int, target: Any) -> Any:
-    """For primitives: an argument as a scalar or a vector, whichever `target` is."""
+    """Returns a primitive's argument as a scalar or a vector, whichever `target` is."""
     convert = _spread if isinstance(target, VectorType) else Emitter.cast
     return convert(emit, value, argument, target)
 
@@ -90,7 +90,7 @@ def store(emit: Emitter, memory: Any, index: Any, vector: Any) -> None:
 
 @primitive(lambda memory, index, vector: types.none)
 def stream(emit: Emitter, memory: Any, index: Any, vector: Any) -> None:
-    """Stores past the caches, at a multiple of 32 bytes. `finish_streaming` must follow."""
+    """Stores past the caches, at a 32-byte aligned address. `finish_streaming` must follow."""
     hint = emit.builder.module.add_metadata([_I32(1)])
     _store(emit, memory, index, vector, 32).set_metadata("nontemporal", hint)
 
@@ -111,7 +111,7 @@ def splat(emit: Emitter, value: Any, element: Any, lanes: Any) -> Any:
 
 @primitive(lambda vector, element: VectorType(element_type(element), vector.lanes))
 def convert(emit: Emitter, vector: Any, element: Any) -> Any:
-    """As a C cast does: the values must fit. Reals become integers only as int32."""
+    """Converts the lanes as a C cast does: the values must fit. Floats become only int32."""
     builder, source, target = emit.builder, emit.types[0], emit.result
     llvm_type = emit.llvm(target)
     if source == target:
@@ -130,7 +130,7 @@ def convert(emit: Emitter, vector: Any, element: Any) -> Any:
 
 @primitive(lambda vector: VectorType(types.uint16, vector.lanes))
 def to_half_bits(emit: Emitter, vector: Any) -> Any:
-    """Only where `HAS_HALF_FLOATS`."""
+    """Returns the lanes as the bits of float16. It needs `HAS_HALF_FLOATS`."""
     halves = emit.builder.fptrunc(vector, ir.VectorType(ir.HalfType(), emit.result.lanes))
     return emit.builder.bitcast(halves, emit.llvm(emit.result))
 
@@ -165,14 +165,14 @@ _define_operator((operator.rshift,), lambda vector: "ashr" if vector.element.sig
 
 @primitive(lambda vector, factor, addend: vector)
 def multiply_add(emit: Emitter, vector: Any, factor: Any, addend: Any) -> Any:
-    """In float32, rounded once where the processor can."""
+    """Returns `vector * factor + addend` in float32, rounded once where the processor can."""
     name = f"llvm.fmuladd.v{emit.result.lanes}f32"
     return emit.call(name, vector.type, vector, _spread(emit, factor, 1, emit.result), addend)
 
 
 @primitive(lambda vector, low, high: vector)
 def clamp(emit: Emitter, vector: Any, low: Any, high: Any) -> Any:
-    """For signed or real lanes. NaN becomes `low`."""
+    """Clamps signed or floating-point lanes. NaN becomes `low`."""
     builder = emit.builder
     compare = builder.fcmp_ordered if emit.result.is_real else builder.icmp_signed
     low, high = _spread(emit, low, 1, emit.result), _spread(emit, high, 2, emit.result)
@@ -188,7 +188,7 @@ def copy_sign(emit: Emitter, magnitude: Any, vector: Any) -> Any:
 
 @primitive(lambda vector, value: types.int64)
 def find(emit: Emitter, vector: Any, value: Any) -> Any:
-    """The first lane that equals `value`; the number of lanes if none does."""
+    """Returns the index of the first lane that equals `value`, or else the number of lanes."""
     builder, lanes = emit.builder, ir.IntType(vector.type.count)
     equal = builder.icmp_unsigned("==", vector, _spread(emit, value, 1, emit.types[0]))
     return builder.zext(builder.cttz(builder.bitcast(equal, lanes), ir.IntType(1)(0)), I64)
@@ -199,7 +199,7 @@ def find(emit: Emitter, vector: Any, value: Any) -> Any:
 
 @primitive(lambda vector, index: types.int64)
 def lane(emit: Emitter, vector: Any, index: Any) -> Any:
-    """Of 64-bit integers."""
+    """Returns one lane of a vector of 64-bit integers."""
     return emit.builder.extract_element(vector, index)
 
 
@@ -218,7 +218,7 @@ def halves(emit: Emitter, vector: Any) -> Any:
 
 @primitive(lambda *vectors: VectorType(vectors[0].element, len(vectors) * vectors[0].lanes))
 def interleave(emit: Emitter, *vectors: Any) -> Any:
-    """Lane 0 of each of two or three vectors, then lane 1 of each, and so on."""
+    """Returns lane 0 of each of two or three vectors, then lane 1 of each, and so on."""
     lanes = vectors[0].type.count
     order = [source * lanes + place for place in range(lanes) for source in range(len(vectors))]
     if len(vectors) == 2:
@@ -273,7 +273,8 @@ def load_channels(emit: Emitter, data: Any, index: Any, lanes: Any) -> Any:
     return emit.context.make_tuple(builder, emit.result, channels)
 
 
-# Of transposing, as suits AVX and NEON: which vectors meet, and the lanes of their two results.
+# The rounds of a transposition that suits AVX and NEON: the distance between paired vectors, the
+# lanes of their first result, and the offset that gives the lanes of the second.
 _ROUNDS = (
     (1, [0, 8, 1, 9, 4, 12, 5, 13], 2),
     (2, [0, 1, 8, 9, 4, 5, 12, 13], 2),
@@ -293,7 +294,10 @@ def _after_rounds(emit: Emitter, vectors: list[Any], rounds: Any) -> Any:
 
 @primitive(lambda rows: rows.dtype)
 def totals(emit: Emitter, rows: Any) -> Any:
-    """Of each of eight vectors with eight reals: ((0 + 2) + (1 + 3)) + ((4 + 6) + (5 + 7))."""
+    """Returns the sum of each of eight vectors of eight floats.
+
+    The lanes are added as ((0 + 2) + (1 + 3)) + ((4 + 6) + (5 + 7)).
+    """
     vectors = [emit.builder.extract_value(rows, index) for index in range(8)]
     for _, low, offset in _ROUNDS:
         high = [place + offset for place in low]
@@ -307,7 +311,7 @@ def totals(emit: Emitter, rows: Any) -> Any:
 
 @primitive(lambda rows: rows)
 def transpose(emit: Emitter, rows: Any) -> Any:
-    """Of a tuple of eight vectors with eight lanes."""
+    """Transposes a tuple of eight vectors with eight lanes."""
     return _after_rounds(emit, [emit.builder.extract_value(rows, n) for n in range(8)], _ROUNDS)
 
 
@@ -321,7 +325,7 @@ def _tile_rows(emit: Emitter, start: Any, stride: Any) -> list[Any]:
 
 @primitive(lambda memory, start, stride: types.UniTuple(VectorType(memory.element, 8), 8))
 def load_tile(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
-    """Eight rows of eight elements, `stride` apart."""
+    """Loads eight rows of eight elements, `stride` apart."""
     vector = emit.llvm(emit.result.dtype).as_pointer()
     pointers = [emit.element(memory, row, 8) for row in _tile_rows(emit, start, stride)]
     rows = [emit.builder.load(emit.builder.bitcast(at, vector), align=1) for at in pointers]
@@ -330,7 +334,7 @@ def load_tile(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
 
 @primitive(lambda memory, start: types.UniTuple(VectorType(memory.element, 8), 8))
 def load_transposed(emit: Emitter, memory: Any, start: Any) -> Any:
-    """The same for 64 adjacent elements, transposed. Loading halves saves the slowest round."""
+    """Loads a tile of 64 adjacent elements, transposed. Half loads save the slowest round."""
     builder, half = emit.builder, ir.VectorType(emit.llvm(emit.types[0].element), 4)
     halves = builder.bitcast(emit.element(memory, start, 64), half.as_pointer())
     quads = [builder.load(builder.gep(halves, [I64(index)]), align=1) for index in range(16)]

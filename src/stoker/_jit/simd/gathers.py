@@ -1,4 +1,4 @@
-"""Vector primitives whose lanes go their own ways: each with its own address, or its own branch.
+"""Vector primitives in which each lane has its own address or its own condition.
 
 A condition is a vector of signed integers, and holds in the lanes that are negative.
 """
@@ -15,14 +15,14 @@ _I32 = ir.IntType(32)
 
 
 def _element(emit: Emitter, memory: Any, index: Any, count: int = 1) -> Any:
-    """`Emitter.element` for an index that is computed here, whatever the second argument is."""
+    """Returns `Emitter.element` for a computed int64 index, whatever the call's second argument."""
     plain = Emitter(emit.context, emit.builder, emit.result(emit.types[0], types.int64))
     return plain.element(memory, index, count)
 
 
 @primitive(lambda data, start, offsets, element: VectorType(element_type(element), offsets.lanes))
 def gather(emit: Emitter, data: Any, start: Any, offsets: Any, element: Any) -> Any:
-    """What is at `start` plus each offset, in a span of bytes. No offset may be negative."""
+    """Loads the element at `start` plus each offset in a span of bytes. Offsets are >= 0."""
     builder, result = emit.builder, ir.Constant(emit.llvm(emit.result), ir.Undefined)
     start, size = emit.cast(start, 1), emit.result.element.bitwidth // 8
     for lane in map(_I32, range(emit.result.lanes)):
@@ -36,7 +36,7 @@ def gather(emit: Emitter, data: Any, start: Any, offsets: Any, element: Any) -> 
 
 @primitive(lambda memory, start, stride: VectorType(types.float32, 8))
 def spaced(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
-    """Eight bytes or float32 that are a constant `stride` apart, which is from -4 to 4.
+    """Loads eight bytes or float32, as float32, at a constant `stride` from -4 to 4.
 
     Two loads cover them, and reach no further than they do.
     """
@@ -73,7 +73,7 @@ def _holds(emit: Emitter, condition: Any) -> Any:
 
 @primitive(lambda condition, chosen, other: other)
 def where(emit: Emitter, condition: Any, chosen: Any, other: Any) -> Any:
-    """`chosen`, which may be a scalar, where the condition holds; `other` elsewhere."""
+    """Returns `chosen`, which may be a scalar, where the condition holds, and else `other`."""
     return emit.builder.select(
         _holds(emit, condition), _spread(emit, chosen, 1, emit.result), other
     )
@@ -81,14 +81,14 @@ def where(emit: Emitter, condition: Any, chosen: Any, other: Any) -> Any:
 
 @primitive(lambda condition: types.int64)
 def holding(emit: Emitter, condition: Any) -> Any:
-    """A bit for each lane, set where the condition holds."""
+    """Returns a bit mask of the lanes in which the condition holds."""
     bits = emit.builder.bitcast(_holds(emit, condition), ir.IntType(condition.type.count))
     return emit.builder.zext(bits, I64)
 
 
 @primitive(lambda left, right: VectorType(types.int32, left.lanes))
 def less(emit: Emitter, left: Any, right: Any) -> Any:
-    """A condition on float32 lanes. `right` may be a scalar."""
+    """Returns the condition `left < right` for float32 lanes. `right` may be a scalar."""
     is_less = emit.builder.fcmp_ordered("<", left, _spread(emit, right, 1, emit.types[0]))
     return emit.builder.sext(is_less, emit.llvm(emit.result))
 
@@ -102,7 +102,7 @@ def floor(emit: Emitter, vector: Any) -> Any:
 
 @primitive(lambda vector, value: types.int64)
 def count_leading(emit: Emitter, vector: Any, value: Any) -> Any:
-    """How many lanes equal `value` before one does not."""
+    """Returns the number of leading lanes that equal `value`."""
     builder, bits = emit.builder, ir.IntType(vector.type.count)
     differs = builder.icmp_unsigned("!=", vector, _spread(emit, value, 1, emit.types[0]))
     return builder.zext(builder.cttz(builder.bitcast(differs, bits), ir.IntType(1)(0)), I64)
@@ -110,7 +110,7 @@ def count_leading(emit: Emitter, vector: Any, value: Any) -> Any:
 
 @primitive(lambda dividend, divisor: dividend)
 def modulo(emit: Emitter, dividend: Any, divisor: Any) -> Any:
-    """Python's `%`, of integers and for a positive divisor."""
+    """Returns Python's `%` of integer lanes by a positive divisor."""
     builder, divisor = emit.builder, _spread(emit, divisor, 1, emit.result)
     rest = builder.srem(dividend, divisor)
     return builder.select(_holds(emit, rest), builder.add(rest, divisor), rest)

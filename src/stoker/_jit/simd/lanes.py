@@ -1,7 +1,7 @@
 """Operations that take a number or a vector alike.
 
 A formula that uses only these and the operators, with a lane on the left of each, is written once.
-It serves a family's plain definition, on either device, and its vectorised kernel.
+It serves a family's reference, on either device, and its vectorised kernel.
 """
 
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def _converted(emit: Emitter, value: Any, source: Any) -> Any:
 
 @primitive(lambda memory, index, like: types.unliteral(like))
 def fetch(emit: Emitter, memory: Any, index: Any, like: Any) -> Any:
-    """As many elements as `like` has lanes, converted to its type."""
+    """Loads as many elements as `like` has lanes, converted to its type."""
     element = emit.types[0].element
     pointer = emit.element(memory, index, getattr(emit.result, "lanes", 1))
     stored = emit.llvm(_shaped_like(emit.result, element)).as_pointer()
@@ -66,25 +66,25 @@ def entries(emit: Emitter, table: Any, indices: Any) -> Any:
 
 @primitive(lambda value, element: _shaped_like(value, element_type(element)))
 def convert(emit: Emitter, value: Any, element: Any) -> Any:
-    """As a C cast does: the values must fit. Reals become integers only as int32."""
+    """Converts as a C cast does: the values must fit. Floats become integers only as int32."""
     return _converted(emit, value, _element(emit.types[0]))
 
 
 @primitive(lambda value, memory: _shaped_like(value, memory.element))
 def as_element(emit: Emitter, value: Any, memory: Any) -> Any:
-    """The same, to the type of a span's elements."""
+    """Converts, as `convert` does, to the type of a span's elements."""
     return _converted(emit, value, _element(emit.types[0]))
 
 
 @primitive(lambda value, element: _shaped_like(value, element_type(element)))
 def same_bits(emit: Emitter, value: Any, element: Any) -> Any:
-    """As another type of the same size."""
+    """Returns the value's bits as another type of the same size."""
     return emit.builder.bitcast(value, emit.llvm(emit.result))
 
 
 @primitive(lambda value, like: types.unliteral(like))
 def typed_like(emit: Emitter, value: Any, like: Any) -> Any:
-    """A number, or as many as `like` has lanes, in the type of `like`."""
+    """Returns the value in the type of `like`, broadcast to its lanes."""
     if isinstance(emit.types[0], VectorType):
         return _converted(emit, value, emit.types[0].element)
     return as_type(emit, value, 0, emit.result)
@@ -92,7 +92,7 @@ def typed_like(emit: Emitter, value: Any, like: Any) -> Any:
 
 @primitive(lambda left, *others: types.unliteral(left))
 def if_less(emit: Emitter, *values: Any) -> Any:
-    """The third where the first is below the second, else the fourth; all in the first's type."""
+    """Returns `then if left < right else otherwise`, with all four in the type of `left`."""
     left, right, then, otherwise = (
         as_type(emit, value, index, emit.result) for index, value in enumerate(values)
     )
@@ -123,7 +123,7 @@ def distance(left: Lanes, right: Lanes) -> Lanes:
 
 @inline
 def nearest_even(value: Lanes) -> Lanes:
-    """As int32, of a float32 whose magnitude is below 2^22."""
+    """Rounds a float32 below 2^22 in magnitude to int32, with halves going to even."""
     return convert(value + _ROUNDER - _ROUNDER, np.int32)
 
 
@@ -136,19 +136,19 @@ def _call_on_reals(emit: Emitter, name: str, on_gpu: str, *values: Any) -> Any:
 
 @primitive(lambda value, factor, addend: _shaped_like(value, types.float32))
 def multiply_add(emit: Emitter, *values: Any) -> Any:
-    """In float32, rounded once where the processor can."""
+    """Returns `value * factor + addend` in float32, rounded once where the processor can."""
     reals = [as_type(emit, value, index, emit.result) for index, value in enumerate(values)]
     return _call_on_reals(emit, "fmuladd", "fma", *reals)
 
 
 @primitive(lambda value: value)
 def square_root(emit: Emitter, value: Any) -> Any:
-    """Of float32."""
+    """Returns the square root of float32 lanes."""
     return _call_on_reals(emit, "sqrt", "sqrt", value)
 
 
 def polynomial(coefficients: Sequence[float]) -> Any:
-    """A function of float32, for kernels. The highest power comes first."""
+    """Returns a kernel function that evaluates a polynomial in float32; highest power first."""
 
     def evaluate(emit: Emitter, value: Any) -> Any:
         total, *others = (value.type(float(np.float32(number))) for number in coefficients)

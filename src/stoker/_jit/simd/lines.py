@@ -26,7 +26,7 @@ def _load_vectors(line: Span, source: Span, start: int, count: int) -> int:
 
 @routine
 def _load_spaced(line: Span, source: Span, start: int, stride: int, count: int) -> int:
-    """One channel of interleaved pixels, forwards or backwards."""
+    """Loads strided elements, such as one channel of interleaved pixels, in either direction."""
     if stride not in (-4, -3, -1, 3, 4) or count < 8:
         for index in range(count):
             line[index] = source[start + index * stride]
@@ -70,21 +70,24 @@ def load_line(line: Span, source: Span, start: int, stride: int, count: int, cod
 
 @inline
 def rounded(values: simd.Vector, lowest: float, highest: float) -> simd.Vector:
-    """As int32, with halves rounded away from zero."""
+    """Returns the values clamped and rounded to int32, with halves away from zero."""
     inside = simd.clamp(values, lowest, highest)
     return simd.convert(inside + simd.copy_sign(NEARLY_HALF, inside), np.int32)
 
 
 @inline
 def as_bytes(values: simd.Vector) -> simd.Vector:
-    """Rounded and clamped. The second clamp is free, and lets processors narrow by saturating."""
+    """Returns the values rounded and clamped to uint8.
+
+    The second clamp is free: it lets processors narrow by saturating.
+    """
     whole = simd.convert(simd.clamp(values + NEARLY_HALF, -1.0, 256.0), np.int32)
     return simd.convert(simd.clamp(whole, 0, 255), np.uint8)
 
 
 @inline
 def store_vector(target: Span, index: int, values: simd.Vector, code: int) -> None:
-    """As UINT8 or FLOAT32."""
+    """Stores float32 lanes as `code`, which must be UINT8 or FLOAT32."""
     if code == UINT8:
         simd.store(target, index, as_bytes(values))
     else:
@@ -93,7 +96,7 @@ def store_vector(target: Span, index: int, values: simd.Vector, code: int) -> No
 
 @inline
 def _stream_line(reals: Span, start: int, line: Span, count: int) -> int:
-    """Streams whole cache lines only, since a part of one is slow."""
+    """Writes a line, streaming only whole cache lines, since streaming part of one is slow."""
     first = (-(address_of(reals) + 4 * start) & 63) >> 2
     end = first + ((count - first) & -16)
     for index in range(first):

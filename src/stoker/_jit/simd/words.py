@@ -44,7 +44,7 @@ def _products(emit: Emitter, words: Any, factors: Any) -> Any:
 
 @primitive(lambda first, first_weight, second, second_weight: _SUMS)
 def weighed(emit: Emitter, first: Any, first_weight: Any, second: Any, second_weight: Any) -> Any:
-    """The weighted sum in int32, in an order of lanes that only `narrowed` knows."""
+    """Returns the weighted sum as int32, in a lane order that only `narrowed` undoes."""
     weights = as_type(emit, first_weight, 1, _WORDS), as_type(emit, second_weight, 3, _WORDS)
     if not _HAS_AVX2:
         return emit.builder.add(
@@ -60,7 +60,7 @@ def weighed(emit: Emitter, first: Any, first_weight: Any, second: Any, second_we
 
 @primitive(lambda sums: _WORDS)
 def narrowed(emit: Emitter, sums: Any) -> Any:
-    """What began with `weighed`, saturated to int16."""
+    """Returns sums from `weighed` saturated to int16, in their original lane order."""
     if _HAS_AVX2:
         halves = [_shuffle(emit, sums, sums, list(range(first, first + 8))) for first in (0, 8)]
         return emit.call("llvm.x86.avx2.packssdw", emit.llvm(_WORDS), *halves)
@@ -71,7 +71,7 @@ def narrowed(emit: Emitter, sums: Any) -> Any:
 
 @primitive(lambda words, fraction: _WORDS)
 def scaled(emit: Emitter, words: Any, fraction: Any) -> Any:
-    """Times `fraction` / 2^15, with halves rounded up."""
+    """Returns `words * fraction / 2^15`, with halves rounded up."""
     fraction = as_type(emit, fraction, 1, _WORDS)
     if _HAS_AVX2:
         return emit.call("llvm.x86.avx2.pmul.hr.sw", words.type, words, fraction)
@@ -82,13 +82,13 @@ def scaled(emit: Emitter, words: Any, fraction: Any) -> Any:
 
 @inline
 def levels(words: Vector) -> Vector:
-    """Saturated to bytes."""
+    """Returns the words saturated to uint8."""
     return convert(clamp(words, 0, 255), np.uint8)
 
 
 @primitive(lambda rows: rows)
 def transposed(emit: Emitter, rows: Any) -> Any:
-    """Of eight vectors that hold two 8 × 8 blocks side by side: each block by itself."""
+    """Transposes each of the two 8 × 8 blocks that eight vectors hold side by side."""
     vectors = [emit.builder.extract_value(rows, index) for index in range(8)]
     for distance in (1, 2, 4):
         for index in (index for index in range(8) if not index & distance):
