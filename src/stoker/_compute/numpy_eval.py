@@ -53,12 +53,12 @@ def are_tiny(shapes: Array) -> bool:
 
 
 def is_tiny(value: Value) -> TypeGuard[HostBatch]:
-    """Whether the elements are at hand, and few."""
+    """Whether the value is already computed on the host, and its samples have few elements."""
     return isinstance(value, HostBatch) and are_tiny(value.shapes)
 
 
 def strides_of(shapes: Array) -> Array:
-    """In elements, for samples in C order."""
+    """Returns the strides, in elements, of samples in C order."""
     strides = np.empty(shapes.shape, np.int64)
     strides[:, -1:] = 1
     if shapes.shape[1] > 1:
@@ -67,7 +67,7 @@ def strides_of(shapes: Array) -> Array:
 
 
 def broadcast_strides(shapes: Array, ndim: int) -> Array:
-    """The same for samples that are repeated along axes of extent one, and along missing ones."""
+    """Returns `ndim` strides that are zero along missing axes and those of extent one."""
     strides = np.zeros((len(shapes), ndim), np.int64)
     if shapes.shape[1]:
         np.copyto(strides[:, ndim - shapes.shape[1] :], strides_of(shapes), where=shapes != 1)

@@ -17,7 +17,7 @@ ID_TYPES = frozenset(map(np.dtype, ("bool", "int32", "uint32", "int64", "uint64"
 
 
 class _MaskName(str):
-    """The source of one mask. It keeps the fact where a batch is taken apart and joined again."""
+    """The source of one mask. Its type survives when a batch is split and joined again."""
 
 
 A_MASK = _MaskName("a mask")  # the source of one that has no other name
@@ -69,6 +69,8 @@ def assembled_sources(parts: Sequence[Value]) -> Sources | None:
 
 
 class _ListedSources:
+    """Sources that name, for each sample, its first `counts` parts."""
+
     def __init__(self, parts: Sequence[Sources | None], counts: Array) -> None:
         self._parts, self._counts = parts, counts
 
@@ -78,7 +80,7 @@ class _ListedSources:
 
 
 def pasted_sources(parts: Sequence[Value], counts: Array) -> Sources | None:
-    """As `assembled_sources`, but each sample names the sources of its first `counts` parts."""
+    """Returns `assembled_sources`, but with each sample naming its first `counts` parts."""
     if (first := assembled_sources(parts)) is None:
         return None
     listed = _ListedSources([part.sources for part in parts], counts)

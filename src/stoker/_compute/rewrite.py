@@ -1,7 +1,4 @@
-"""The rules that merge plans and shrink what they compute. None changes a bit of any result.
-
-The rules that merge plans and shrink what they compute. None changes a bit of any result.
-"""
+"""The rules that merge plans and shrink what they compute. None changes a bit of any result."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -67,7 +64,7 @@ class _Chain:
 
 
 def join_expressions(order: Sequence[Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
-    """Maps each value that remains to the plan that now computes it, inputs first."""
+    """Joins chains of expressions. Returns the plan of each remaining value, inputs first."""
     only_reader: dict[Value, _Chain | None] = dict.fromkeys(targets)
     chains = []
     for plan in reversed(order):
@@ -99,7 +96,7 @@ class Scheduled(NamedTuple):
 
 
 def crop_at_the_source(producer: Plan, copy: Copy) -> Plan | None:
-    """A plain crop becomes the region that its producer computes."""
+    """Merges a plain crop into its producer, which then computes only that region."""
     if not copy.only_crops:
         return None
     cropped = producer if copy.window is None else producer.cropped(copy.window)
@@ -107,7 +104,7 @@ def crop_at_the_source(producer: Plan, copy: Copy) -> Plan | None:
 
 
 def fold_into_last_write(producer: Plan, copy: Copy) -> Plan | None:
-    """A crop, flip, transposition, scaling or conversion joins its producer's write."""
+    """Merges a crop, flip, transposition, scaling or conversion into its producer's write."""
     if not isinstance(producer, Gather) or producer.fill is not None or copy.fill is not None:
         return None
     if copy.spacing is not None:
@@ -152,7 +149,7 @@ def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
 
 
 def _fuse(given: dict[Plan, Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
-    """Maps each value that remains to the plan that now computes it, inputs first."""
+    """Merges copies into their producers. Returns each remaining value's plan, inputs first."""
     uses: list[Value] = [*targets]
     for plan in given.values():
         uses += plan.inputs
@@ -182,7 +179,7 @@ def _fused(producer: Plan, consumer: Plan) -> Plan | None:
 
 
 def _narrow(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> list[Scheduled]:
-    """Computes of each value only the union of what its consumers read."""
+    """Returns the stage with each value cropped to the union of what its consumers read."""
     wanted: dict[Value, Window | None] = dict.fromkeys(targets)
     stage = []
     for value, plan in reversed(plans.items()):

@@ -1,15 +1,4 @@
-"""Batches that view other batches' samples or frames. Only addresses move.
-
-Batches that are other batches' samples in another order. Only addresses move.
-
-Per-frame arguments: the frames of each sequence become samples, and are then joined again.
-
-An operator only declares what may be given per frame, with `per_frame(...)` or
-`Input(per_frame=True)`. When such a value arrives with a layout that starts with F, the engine
-plans the operator on a batch of frames. `iteration.sequence_of` then tells which frames belong
-together, for an operator whose output size must be common to them. Without such a value the plan
-gets whole sequences.
-"""
+"""Batches that view other batches' samples or frames. Only addresses move."""
 
 from collections.abc import Sequence
 
@@ -22,11 +11,11 @@ from stoker._device.batch import DeviceBatch
 
 
 def take_samples(batches: Sequence[Stored], rows: Array) -> Stored:
-    """Some rows of the batches, which are counted as if they were one."""
+    """Returns the samples at `rows`, counting through the batches as if they were one."""
     first = batches[0]
     has_sources = any(batch.sources is not None for batch in batches)
     sources = ChosenSources(batches, rows) if has_sources else None
-    arrays = [b.array() for b in batches if isinstance(b, HostBatch) and _is_minute(b)]
+    arrays = [b.array() for b in batches if isinstance(b, HostBatch) and _is_cheap_to_copy(b)]
     if len(arrays) == len(batches) and len({array.shape[1:] for array in arrays}) == 1:
         return HostBatch.of_array(np.concatenate(arrays)[rows], first.layout, sources)
     shapes, addresses = first.shapes, first.addresses
@@ -39,7 +28,7 @@ def take_samples(batches: Sequence[Stored], rows: Array) -> Stored:
 def view_of(
     batches: Sequence[Stored], shapes: Array, addresses: Array, layout: str, sources: Sources | None
 ) -> Stored:
-    """Samples that lie in the batches' memory."""
+    """Returns a batch of samples that lie in the batches' memory, which it keeps alive."""
     dtype = batches[0].dtype
     if on_gpu := [batch for batch in batches if isinstance(batch, DeviceBatch)]:
         memory = tuple(owner for batch in on_gpu for owner in batch.owners)
@@ -49,15 +38,18 @@ def view_of(
     return HostBatch(dtype, shapes, addresses, owners, layout, sources)
 
 
-def _is_minute(batch: Stored) -> bool:
-    """Such samples cost no more to move than their addresses, and plans want them as one array."""
+def _is_cheap_to_copy(batch: Stored) -> bool:
+    """Whether the batch is one array of samples that cost no more to copy than their addresses.
+
+    Plans want such samples as one array, so they are copied instead of viewed.
+    """
     return (
         len(batch) > 0 and batch.sizes[0] <= ALIGNMENT and batch.is_uniform and batch.is_contiguous
     )
 
 
 class ChosenSources:
-    """The sources of such a view. It must not keep the batches' memory alive."""
+    """The sources of samples chosen from several batches. It must not keep their memory alive."""
 
     def __init__(self, batches: Sequence[Value], rows: Array) -> None:
         self.parts = [(len(batch), batch.sources) for batch in batches]
@@ -73,6 +65,15 @@ class ChosenSources:
 
 
 class Frames:
+    """Splits sequences into one sample for each frame, and joins those again.
+
+    This serves per-frame arguments. An operator only declares what may be given per frame, with
+    `per_frame(...)` or `Input(per_frame=True)`. When such a value arrives with a layout that starts
+    with F, the engine plans the operator on a batch of frames. `iteration.sequence_of` then tells
+    which frames belong together, for an operator whose output size must be common to them. Without
+    such a value the plan gets whole sequences.
+    """
+
     def __init__(self, counts: Array) -> None:
         require(counts > 0, lambda _: "a sequence without frames cannot take per-frame values")
         self._counts = counts
@@ -81,7 +82,7 @@ class Frames:
         self._numbers = np.arange(len(self.sequence_of)) - self._firsts[self.sequence_of]
 
     def split(self, value: Stored, name: str) -> Stored:
-        """A sample for each frame. A single frame serves them all."""
+        """Returns a sample for each frame. A value with one frame serves its whole sequence."""
         lengths, counts, rows = value.shapes[:, 0], self._counts, self.sequence_of
         require(
             (lengths == counts) | (lengths == 1),
@@ -94,11 +95,11 @@ class Frames:
         return view_of([value], value.shapes[rows, 1:], addresses, layout, sources)
 
     def repeat(self, value: Stored) -> Stored:
-        """Each sample once for each of its frames."""
+        """Returns each sample repeated once for each of its frames."""
         return take_samples([value], self.sequence_of)
 
     def join(self, frames: Stored) -> Stored:
-        """The frames must lie back to back."""
+        """Returns the frames as sequences again. They must lie back to back."""
         firsts, shapes = self._firsts, frames.shapes
         common = shapes[firsts]
         agree = np.logical_and.reduceat((shapes == common[self.sequence_of]).all(axis=1), firsts)

@@ -21,7 +21,10 @@ T = TypeVar("T")
 
 
 class UserCode(Plan):
-    """Has no elements: its step leaves the results elsewhere, so there may be any number."""
+    """A plan without elements, whose step stores the results of user code elsewhere.
+
+    So the code may have any number of results.
+    """
 
     dtype = np.dtype(np.uint8)
     layout = ""
@@ -35,7 +38,7 @@ class UserCode(Plan):
 
 
 def sample_error(sample: int, error: BaseException, subject: str = "") -> SampleError:
-    """Keeps the user's exception, with its traceback, as the cause."""
+    """Returns a `SampleError` whose cause is the user's exception, with its traceback."""
     failure = SampleError(sample, f"{subject}{type(error).__name__}: {error}")
     failure.__cause__ = error
     return failure
@@ -69,7 +72,8 @@ def call_on_pool(function: Callable[[int], T], count: int, iteration: Iteration)
         if errors:
             raise sample_error(min(errors), errors[min(errors)])
     finally:
-        # Tracebacks lead back here, and the function to the pool, which keeps a stopped job.
+        # These break cycles: tracebacks refer to this frame, and the function refers to the
+        # pool, which keeps a stopped job.
         errors.clear()
         functions.clear()
     return [results[sample] for sample in range(count)]
@@ -85,8 +89,8 @@ def call_natively(
 ) -> dict[int, T]:
     """Calls `int64 function(row's address)` for each row, without the GIL. Zero means success.
 
-    For each other result, `on_failure` is called on the same thread with the row's number and that
-    result, and what it gives is returned. `owners` keep the code and the inputs alive.
+    For any other result, `on_failure` is called on the same thread with the row's index and that
+    result. Its return values are returned, by row. `owners` keep the code and the inputs alive.
     """
     failures: dict[int, T] = {}
 
@@ -98,7 +102,7 @@ def call_natively(
         def note(row: int, operands: Sequence[Array]) -> None:
             failures[row] = on_failure(row, int(table["result"][row]))
 
-        # With `make_rows`, which holds the outputs: a job outlives a planner that was stopped.
+        # `make_rows` is kept since it holds the outputs, and a job outlives a stopped planner.
         return KernelStep(CALL_FOREIGN_KERNEL, table, note, (rows, make_rows, owners))
 
     iteration.compute(UserCode(count, make_step))
@@ -106,7 +110,10 @@ def call_natively(
 
 
 class ByLibrary(Plan):
-    """`fill` gets a sample's index and its output, as an array. It should release the GIL."""
+    """A batch whose samples are written on the workers by a library call, `fill`.
+
+    `fill` gets a sample's index and its output, as an array. It should release the GIL.
+    """
 
     def __init__(
         self,

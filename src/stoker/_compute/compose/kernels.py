@@ -1,6 +1,6 @@
-"""Builds tensors from boxes of others, and one-hot vectors.
+"""Kernels that build one-hot vectors, and tensors from boxes of other tensors.
 
-Builds a tensor from boxes of other tensors. Where pieces overlap, the last one shows.
+Where a tensor's pieces overlap, the last one shows.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ def _shape_of(head: Record) -> Span:
 
 @inline
 def _piece(head: Record, number: int) -> tuple[int, int, Span]:
-    """Its input, its first element there, and its axes."""
+    """Returns a piece's input index, its first element in that input, and its axes."""
     address = address_of(head) + _HEAD_SIZE + 8 * head.ndim
     address += number * (16 + head.ndim * _AXIS_SIZE)
     words = span(address, 2, np.int64)
@@ -77,7 +77,7 @@ def compose(row: int, operands: int, workspace: int) -> int:
 
 @routine
 def _fill_around(head: Record, operands: int, memory: Span) -> int:
-    """Writes a blank canvas only where the second piece leaves it bare. Returns 1 if it did."""
+    """Fills a blank first piece only where the second leaves it bare. Returns 1 if it did."""
     if head.piece_count < 2:
         return 0
     target, size = operand_bytes(operands, 0), head.element_size
@@ -101,7 +101,7 @@ def _fill_around(head: Record, operands: int, memory: Span) -> int:
 
 @inline
 def _merged(shape: Span, axes: Span, loops: Span) -> tuple[Span, int]:
-    """At least two loops, innermost first, and the piece's first element in the output."""
+    """Returns a piece's loops, at least two and innermost first, and its first output index."""
     count, step, place = 0, 1, 0
     for number in range(shape.size - 1, -1, -1):
         axis, inner = axes[number], loops[max(count - 1, 0)]
@@ -162,7 +162,7 @@ def _is_one_byte(source: Span, element: int, size: int) -> bool:
 
 @inline
 def _repeat(memory: Span, length: int) -> None:
-    """Fills it with its first `length` bytes, doubling them while they still fit in cache."""
+    """Fills `memory` with its first `length` bytes, doubling them while they fit in cache."""
     done = length
     while done < memory.size:
         length = min(done if done < _LANE_LENGTH * 4 else length, memory.size - done)
@@ -198,7 +198,7 @@ def _move_as(target: Span, at: int, source: Span, start: int, loop: Record, coun
 
 @inline
 def _class_of(head: Record, source: Span, index: int) -> int:
-    """-1 if the element is no class."""
+    """Returns the class that an element names, or -1 if it is out of range."""
     code = head.source_type
     value = float(source[index]) if code == UINT8 else load_real(source, index, code)
     return int(value) if -1 < value < head.class_count else -1
@@ -222,22 +222,22 @@ def indicate(row: int, operands: int, workspace: int) -> int:
     if target.size == 0:
         return DONE
     if size == 1:
-        _mark(head, target, source)
+        _write_one_hot(head, target, source)
     elif size == 2:
-        _mark(head, view(target, np.uint16), source)
+        _write_one_hot(head, view(target, np.uint16), source)
     elif size == 4:
-        _mark(head, view(target, np.uint32), source)
+        _write_one_hot(head, view(target, np.uint32), source)
     else:
-        _mark(head, view(target, np.int64), source)
+        _write_one_hot(head, view(target, np.int64), source)
     return DONE
 
 
 @inline
-def _mark(head: Record, target: Span, source: Span) -> None:
+def _write_one_hot(head: Record, target: Span, source: Span) -> None:
     inner, block, off = head.inner, head.inner * head.class_count, head.off
     cleared = 0
     for outer in range(quotient(source.size, type_sizes()[head.source_type] * inner)):
-        # A stretch at a time, so that it is still in cache when it is marked.
+        # Clearing a stretch at a time keeps it in cache until its classes are set.
         if cleared < (outer + 1) * block:
             end = min(cleared + max(block, 4096), target.size)
             for index in range(cleared, end):

@@ -1,8 +1,6 @@
 """Plans that build a tensor: from boxes of others, as one-hot vectors, or from random numbers.
 
-The rows that the tensor kernels read. Importing this loads no Numba.
-
-A tensor that is put together from boxes of others: joining, pasting, erasing and filling.
+Joining, pasting, erasing and filling all compose boxes.
 """
 
 from collections.abc import Sequence
@@ -21,7 +19,7 @@ from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._core.random import Streams, normal_quantile
 from stoker._jit.records import MAX_OPERANDS, TYPE_CODES
 
-# Composing. A row is a COMPOSE, the output's shape, and the pieces. A piece is the number of its
+# Composing. A row is a COMPOSE, the output's shape, and the pieces. A piece is the index of its
 # input, the index of its first element there, and a PIECE_AXIS for each axis.
 
 COMPOSE = record_type("ndim", "piece_count", "element_size")
@@ -30,7 +28,7 @@ COMPOSE_KERNEL = declare(
     __package__, "compose", COMPOSE, reference="kernels.compose_elements", cpu="kernels.compose"
 )
 
-# One-hot encoding. `inner` is the elements after the class axis; the marks are as bits.
+# One-hot encoding. `inner` counts the elements after the class axis; `off` and `on` are raw bits.
 
 INDICATE = record_type("class_count", "inner", "source_type", "element_size", "off", "on")
 INDICATE_KERNEL = declare(
@@ -46,6 +44,8 @@ DRAW = record_type(
     "key", "kind", "target_type", shift=np.float64, scale=np.float64, most=np.float64
 )
 DRAW_KERNEL = declare(__package__, "draw", DRAW, reference="random.draw_elements")
+
+# Random crop windows. One record serves the whole batch.
 
 RANDOM_WINDOWS = record_type(
     "samples",
@@ -80,7 +80,7 @@ class Piece(NamedTuple):
 
 
 class Compose(Plan):
-    """The pieces must cover the output, have its type, and be on one device."""
+    """A tensor made of pieces, which must cover it, have its dtype and be on one device."""
 
     def __init__(self, pieces: Sequence[Piece], shapes: Array, layout: str) -> None:
         self.pieces, self.shapes, self.layout = pieces, shapes, layout
@@ -105,7 +105,7 @@ class Compose(Plan):
 
 
 def composed(pieces: Sequence[Piece], shapes: Array, layout: str) -> Compose:
-    """From any number of sources, on the GPU if any of them is."""
+    """Returns a `Compose` of any number of sources, on the GPU if any of them is there."""
     sources = list(dict.fromkeys(piece.source for piece in pieces))
     if any(source.device == "gpu" for source in sources):
         moved = {source: on_gpu(source) for source in sources}
@@ -121,7 +121,7 @@ def composed(pieces: Sequence[Piece], shapes: Array, layout: str) -> Compose:
 
 
 def filled(values: Value, shapes: Array, layout: str) -> Value:
-    """`values`, broadcast to the shapes."""
+    """Returns `values` broadcast to `shapes`."""
     if numpy_eval.are_tiny(shapes) and numpy_eval.is_tiny(values):
         strides = numpy_eval.broadcast_strides(values.shapes, shapes.shape[1])
         return numpy_eval.ragged(
@@ -136,11 +136,13 @@ def for_all(values: Array, count: int) -> HostBatch:
 
 
 class Indicators(Plan):
-    """`axis` of `shapes` counts classes. `marks` holds the values for off and on."""
+    """One-hot vectors along `axis` of `shapes`. `off_on` holds the off and the on value."""
 
-    def __init__(self, classes: Value, shapes: Array, axis: int, marks: Array, layout: str) -> None:
-        self.inputs, self.shapes, self.axis, self.marks = (classes,), shapes, axis, marks
-        self.dtype, self.layout = marks.dtype, layout
+    def __init__(
+        self, classes: Value, shapes: Array, axis: int, off_on: Array, layout: str
+    ) -> None:
+        self.inputs, self.shapes, self.axis, self.off_on = (classes,), shapes, axis, off_on
+        self.dtype, self.layout = off_on.dtype, layout
         self.sources, self.device = classes.sources, classes.device
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
@@ -148,12 +150,15 @@ class Indicators(Plan):
         table["class_count"] = self.shapes[:, self.axis]
         table["inner"] = self.shapes[:, self.axis + 1 :].prod(axis=1)
         table["source_type"], table["element_size"] = TYPE_CODES[self.inputs[0].dtype], size
-        table["off"], table["on"] = self.marks.view(f"i{size}")
+        table["off"], table["on"] = self.off_on.view(f"i{size}")
         return KernelStep(INDICATE_KERNEL, table)
 
 
 class DrawRule(NamedTuple):
-    """See `tables.DRAW`. Each array is a column with a row for each sample, or one for all."""
+    """The distribution to draw from; see `DRAW`.
+
+    Each array is a column with a row for each sample, or one row for all.
+    """
 
     kind: int
     shift: Array
@@ -161,7 +166,7 @@ class DrawRule(NamedTuple):
     most: Array | float = np.inf
 
     def __call__(self, uniform: Array) -> Array:
-        """The same as the kernel, for (samples, count) numbers in [0, 1)."""
+        """Returns what the kernel makes of (samples, count) uniform numbers in [0, 1)."""
         if self.kind == COIN:
             return uniform < self.shift
         values = normal_quantile(uniform) if self.kind == NORMAL else uniform
@@ -169,16 +174,18 @@ class DrawRule(NamedTuple):
 
 
 class Draw(Plan):
+    """Tensors of independent random numbers."""
+
     layout = ""
 
     def __init__(
-        self, law: DrawRule, streams: Streams, dtype: DType, shapes: Array, device: str
+        self, rule: DrawRule, streams: Streams, dtype: DType, shapes: Array, device: str
     ) -> None:
-        self.law, self.streams = law, streams
+        self.rule, self.streams = rule, streams
         self.dtype, self.shapes, self.device = dtype, shapes, device
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         table = np.empty((len(self), 1), DRAW)
         table["key"], table["target_type"] = self.streams.keys[:, None], TYPE_CODES[self.dtype]
-        table["kind"], table["shift"], table["scale"], table["most"] = self.law
+        table["kind"], table["shift"], table["scale"], table["most"] = self.rule
         return KernelStep(DRAW_KERNEL, table)

@@ -1,8 +1,7 @@
-"""Draws random tensors and random crop windows.
+"""Kernels that draw random tensors and random crop windows.
 
-Fills a tensor with random numbers: the ones that `_core.random` gives NumPy.
-
-Draws random crop windows. Rejection sampling suits a loop far better than it suits NumPy.
+A tensor gets the numbers that `_core.random` gives NumPy. Windows are drawn here because rejection
+sampling suits a loop far better than it suits NumPy.
 """
 
 import math
@@ -58,7 +57,7 @@ def draw_elements(row: int, operands: int, first: int, stride: int) -> None:
 
 
 def draw_windows(request_address: int, sizes_address: int, windows_address: int) -> int:
-    """Not a step: it is called once for a batch, while planning.
+    """Draws a crop window for each sample. The planner calls it directly, once for a batch.
 
     `sizes` holds each sample's height and width. `windows` gets all starts, then all extents.
     """

@@ -1,1 +1,1 @@
-"""The strided copy, and taking elements by index."""
+"""The strided copy, and the selections and reshapes that are built on it."""

@@ -1,6 +1,4 @@
-"""The strided copy on the CPU.
-
-The strided copy on the CPU. `plain.copy_element` defines its result.
+"""The strided copy on the CPU. `reference.copy_elements` defines its result.
 
 It walks the output in order, a run at a time. A run is a stretch of the innermost long axis; a
 short axis inside that one, such as interleaved channels, gives each of its positions a run.
@@ -25,7 +23,7 @@ _LONGEST_SHORT_AXIS = 4
 _LOOP = np.dtype([(name, np.int64) for name in ("extent", "stride", "low", "high", "is_channel")])
 _LOOP_SIZE = _LOOP.itemsize
 
-_LONG = 4096
+_LONG = 4096  # bytes; `copy_apart` uses vectors from this size on
 
 
 def copy(row: int, operands: int, workspace: int) -> int:
@@ -176,7 +174,7 @@ def _scale(run: Span, scale: Real, shift: Real) -> None:
 
 @inline
 def _interleaved(line: Span, runs: Span, length: int, short: Record) -> Span:
-    """The runs, which lie one after another, with their elements taking turns."""
+    """Returns the runs, which lie one after another, with their elements interleaved."""
     count = short.extent
     if count == 1:
         return runs
@@ -235,7 +233,7 @@ def _move(
 
 @inline
 def copy_apart(target: Span, source: Span) -> None:
-    """Fills `target` from other memory. In long runs, vectors are a little quicker than memmove."""
+    """Copies between spans that do not overlap. In long runs, vectors beat memmove a little."""
     if target.size < _LONG:
         copy_bytes(target, source, target.size)
         return

@@ -1,8 +1,7 @@
 """The strided copy: crop, pad, flip, transpose, scale and convert in one pass.
 
-What copying and resampling share: both write a window, flipped, transposed and converted.
-
-The strided copy: crop, pad, flip, transpose, scale and convert in one pass.
+`Gather` and its records are shared with resampling, which also writes a window that is flipped,
+transposed and converted.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,8 @@ from stoker._core.batch import HostBatch, Stored, Value
 from stoker._core.kernel import declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._jit.records import TYPE_CODES
+
+# Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
 
 GATHER = record_type(
     "ndim",
@@ -65,7 +66,7 @@ class Write(NamedTuple):
     """How a window's elements reach the output."""
 
     dtype: DType
-    order: tuple[int, ...]  # the window's axis at each place of the output
+    order: tuple[int, ...]  # the window's axis at each position of the output
     flips: tuple[Array | None, ...]  # for each of the window's axes: which samples are reversed
     scaling: Scaling | None = None
 
@@ -80,11 +81,11 @@ class Write(NamedTuple):
 
     @property
     def places(self) -> list[int]:
-        """Where each of the window's axes is in the output."""
+        """The output position of each of the window's axes."""
         return [self.order.index(axis) for axis in range(len(self.order))]
 
     def then(self, later: "Write", read_type: DType) -> "Write | None":
-        """One write with exactly the effect of this and then `later`, if there is one."""
+        """Returns one write with exactly the effect of this one and then `later`, or None."""
         if later.scaling is None and (
             later.dtype == self.dtype or (self.scaling is not None and self.dtype == np.float32)
         ):
@@ -110,7 +111,7 @@ def _is_lossless(source: DType, target: DType) -> bool:
 def _blank_row(
     types: tuple[DType, DType, DType], order: tuple[int, ...], channel_count: int, **head: int
 ) -> Array:
-    """Returns what all rows of a table share. `types` are the source's, the read and the target."""
+    """Returns what all rows of a table share. `types` are the source, read and target dtypes."""
     row = np.zeros((), gather_row(len(order), channel_count))
     source, rounded, target = map(TYPE_CODES.__getitem__, types)
     fill(row["head"], source_type=source, rounded_type=rounded, target_type=target)
@@ -285,7 +286,9 @@ class Copy(Gather):
 
 
 class Upload(Plan):
-    """The engine has `staged` written to pinned memory, and copies whatever part of it is computed.
+    """A copy to the GPU of whatever part of `staged` is computed.
+
+    The engine has `staged` written to pinned memory.
 
     Nothing else may consume `staged`.
     """
@@ -299,5 +302,5 @@ class Upload(Plan):
 
 
 def on_gpu(value: Value) -> Value:
-    """The copy costs nothing where a rule can merge it with the value's own plan."""
+    """Returns the value on the GPU. Its staging copy is free if a rule merges it into its plan."""
     return value if value.device == "gpu" else Upload(Copy(value))

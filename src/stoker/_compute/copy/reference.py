@@ -1,4 +1,4 @@
-"""The definition of a copy, one element at a time."""
+"""The reference for the strided copy, one element at a time."""
 
 from stoker._compute.copy.plan import AXIS, CHANNEL, GATHER
 from stoker._jit.compiling import inline, routine
@@ -22,7 +22,7 @@ def channel_of(head: Record, index: int) -> Record:
 
 @inline
 def coordinate(axis: Record, index: int) -> int:
-    """Where position `index` of the output lies on the axis that the window is cut from."""
+    """Returns the coordinate of output position `index` on the axis that the window is cut from."""
     return axis.start + (axis.extent - 1 - index if axis.is_flipped else index)
 
 

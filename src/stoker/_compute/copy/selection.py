@@ -35,7 +35,7 @@ class WithAxes(Plan):
         return None if inner is None else self.replace(inner=inner, shapes=window.extent)
 
     def around(self, inner: Plan) -> "WithAxes":
-        """The same for another plan with the same result."""
+        """Returns this plan with `inner` replaced by a plan that has the same result."""
         return self.replace(inner=inner, inputs=inner.inputs, origin=inner.origin)
 
     def footprints(self) -> tuple[Window | None, ...]:
@@ -68,7 +68,7 @@ def relabelled(source: Value, layout: str) -> Value:
 
 
 def reshaped(source: Value, shapes: Array, layout: str, dtype: DType | None = None) -> Value:
-    """The same bytes. A plan gets a copy that a rule will merge into it."""
+    """Returns the same bytes with other shapes: a view, or a copy that a rule can merge away."""
     dtype = source.dtype if dtype is None else dtype
     if dtype == source.dtype and np.array_equal(shapes, source.shapes):
         return relabelled(source, layout)
@@ -102,7 +102,7 @@ def select(source: Value, window: Window, steps: Array, axes: Axes, layout: str)
 
 
 def frame_of(sequences: Value, index: int) -> Value:
-    """What each sample has at one place on its first axis, which must be within bounds."""
+    """Returns each sample's slice at `index` of its first axis, which must be within bounds."""
     shapes, layout = sequences.shapes, sequences.layout[1:]
     if isinstance(sequences, Stored) and not numpy_eval.is_tiny(sequences):
         first = sequences.sizes // shapes[:, 0] // sequences.dtype.itemsize * index

@@ -1,12 +1,10 @@
-"""Expressions on the CPU: one instruction at a time, over a tile of elements.
-
-The branches that name an operation look redundant, but each gets a loop of its own in which the
-operation is a constant, and only such a loop is vectorised.
-
-Expressions on the CPU. `plain_expression` defines the result.
+"""Expressions on the CPU. `reference.evaluate_elements` defines the result.
 
 The output is computed a tile at a time. Each instruction is one loop over a tile, which the
 compiler vectorises, and the tiles that it reads and writes stay in the first-level cache.
+
+The branches that name an operation look redundant, but each gets a loop of its own in which the
+operation is a constant, and only such a loop is vectorised.
 """
 
 import numpy as np
@@ -246,7 +244,7 @@ def _words(code: int, memory: Span, left: Span, right: Span) -> None:
 
 @inline
 def _divide_words(target: Span, left: Span, right: Span) -> None:
-    """In float64, which is exact for int32 and, unlike integer division, has vectors."""
+    """Divides int32 in float64, which is exact and, unlike integer division, vectorises."""
     for index in range(left.size):
         dividend, divisor = left[index], right[index]
         is_trivial = -1 <= divisor <= 1
@@ -313,7 +311,7 @@ def evaluate(row: int, operands: int, workspace: int) -> int:
 
 @routine
 def _load(head: Record, item: Record, tile: Span, source: Span, loops: Span, begin: int) -> Span:
-    """An input's elements for the output's from `begin`: in place if they are in order there."""
+    """Returns an input's elements for the tile at `begin`, without a copy if they are in order."""
     first, strides = indexing_of(head, item.argument)
     loops, size = _merged(shape_of(head), strides, loops), type_sizes()[item.type]
     inner, middle = loops[0], loops[1]

@@ -33,7 +33,10 @@ _FARTHEST = 200.0  # e to this is infinite as a float32, and its inverse is zero
 
 
 def _polynomial(coefficients: list[float]) -> Any:
-    """Highest power first. Written out in full, since a loop within a loop is not vectorised."""
+    """Returns a kernel function that evaluates a polynomial in float64; highest power first.
+
+    It is unrolled, since a loop within a loop is not vectorised.
+    """
 
     def polynomial(emit: Emitter, value: Any) -> Any:
         total = value.type(coefficients[0])
@@ -58,7 +61,7 @@ def _exp(value: float) -> float:
 
 @inline
 def _log(value: float) -> float:
-    """Of a positive, finite number."""
+    """Returns the natural logarithm of a positive, finite number."""
     bits = reinterpret(value, np.int64)
     twos = shift_right_unsigned(bits + (_ONE_BITS - _ROOT_HALF_BITS), 52) - 1023
     near_one = reinterpret(bits - shift_left(twos, 52), np.float64)
@@ -69,7 +72,10 @@ def _log(value: float) -> float:
 
 @inline
 def _is_exception(code: int, base: float, exponent: float) -> bool:
-    """A whole power can lie exactly between two float32, where only an exact result will do."""
+    """Whether the C library must be used: for a base outside (0, inf), or a whole exponent.
+
+    A whole power can lie exactly between two float32, where only an exact result will do.
+    """
     is_ordinary = (base > 0) & (base < math.inf) & ((code == LOG) | (floor(exponent) < exponent))
     return not is_ordinary
 

@@ -12,9 +12,6 @@ import numpy as np
 from stoker._core.arrays import Array, DType
 from stoker._core.scalars import saturate
 
-# Expressions. A row is an EXPRESSION, the INSTRUCTIONs, the output's shape, and then for each input
-# the index of its first element and its stride along each of the output's axes.
-
 MAX_REGISTERS = 96  # a GPU's thread keeps them within its default stack
 
 # CONVERT saturates as `cast` does; TRUNCATE keeps an integer's low bits.
@@ -76,7 +73,10 @@ _CODES = {
 
 
 def common_type(left: DType, right: DType) -> DType:
-    """A real beats any integer. Mixed signs give a signed type that holds both, up to 64 bits."""
+    """Returns the dtype that two operands are promoted to.
+
+    A float beats any integer. Mixed signs give a signed type that holds both, up to 64 bits.
+    """
     if (left.kind == "f") != (right.kind == "f"):
         return left if left.kind == "f" else right
     if {left.kind, right.kind} == {"i", "u"}:
@@ -117,9 +117,9 @@ class Scalar(NamedTuple):
 
 
 class Term(NamedTuple):
-    """An operation of `promotion.ARITIES`, or "cast".
+    """One operation in a formula: a key of `ARITIES`, or "cast".
 
-    An operand that is an int is a place in the formula's inputs, followed by its terms.
+    An operand that is an int is an index into the formula's inputs followed by its terms.
     """
 
     operation: str
@@ -128,17 +128,17 @@ class Term(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """`operands` are the places of earlier instructions."""
+    """One step of a translated formula. `operands` are the indices of earlier instructions."""
 
     code: int
     dtype: DType
     operands: tuple[int, ...] = ()
-    argument: int = 0  # see `tables.INSTRUCTION`
+    argument: int = 0  # see `plan.INSTRUCTION`
 
 
 @lru_cache(maxsize=1024)
 def instructions(inputs: tuple[DType, ...], terms: tuple[Term, ...]) -> tuple[Instruction, ...]:
-    """Code whose last instruction computes the last term."""
+    """Returns a formula's instructions, the last of which computes the last term."""
     writer = _Writer()
     places = [writer.add(Instruction(LOAD, dtype, (), n)) for n, dtype in enumerate(inputs)]
     for operation, operands, dtype in terms:
@@ -154,6 +154,8 @@ def _working_type(dtype: DType) -> DType:
 
 
 class _Writer:
+    """A translator of terms into instructions. A value is the index of its instruction."""
+
     def __init__(self) -> None:
         self.code: list[Instruction] = []
         self._constants: dict[Scalar, int] = {}
@@ -231,7 +233,7 @@ class _Writer:
         return self.add(Instruction(CONVERT, dtype, (value,)))
 
     def _wrapped(self, value: int | Scalar, dtype: DType) -> int:
-        """As a C cast does: an integer that does not fit another integer type wraps round."""
+        """Converts as a C cast does: an integer that does not fit an integer type wraps round."""
         source = self._type_of(value)
         if dtype.kind == "f" or np.can_cast(source, dtype):
             return self._converted(value, dtype)
@@ -250,6 +252,6 @@ class _Writer:
 
 
 def _small_exponent(value: int | Scalar) -> int | None:
-    """One for which multiplying beats the library's `pow`."""
+    """Returns the exponent if it is a constant for which multiplying beats `pow`, or None."""
     number = value.value.item() if isinstance(value, Scalar) else None
     return int(number) if number is not None and number in range(2, 9) else None

@@ -23,6 +23,9 @@ from stoker._core.kernel import declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._jit.records import TYPE_CODES
 
+# A row is an EXPRESSION, the INSTRUCTIONs, the output's shape, and then for each input
+# the index of its first element and its stride along each of the output's axes.
+
 EXPRESSION = record_type("ndim", "instruction_count", "register_count", "target_type")
 INSTRUCTION = record_type(
     "argument",  # the input that is loaded, a constant's bits, or 1 if float32's precision will do
@@ -85,7 +88,7 @@ class Expression(Plan):
 
 
 def elementwise(inputs: Sequence[Value], *terms: Term) -> Value:
-    """A formula: computed at once if it is tiny, and otherwise planned."""
+    """Returns a formula's result: computed at once if it is tiny, and otherwise as a plan."""
     shapes = _broadcast_shapes(inputs)
     plan = Expression(inputs, terms, shapes, _common_layout(inputs, shapes.shape[1]))
     batches = [value for value in inputs if numpy_eval.is_tiny(value)]
@@ -95,7 +98,7 @@ def elementwise(inputs: Sequence[Value], *terms: Term) -> Value:
 
 
 def apply(operation: str, *operands: Value | Array | np.generic) -> Value:
-    """One of `promotion.ARITIES`, on values and typed numbers. On the GPU, if any is there."""
+    """Applies an operation of `ARITIES` to values and typed numbers; on the GPU if any is there."""
     values = list(dict.fromkeys(value for value in operands if isinstance(value, Value)))
     places = tuple(
         values.index(value) if isinstance(value, Value) else Scalar.of(np.asarray(value))

@@ -1,11 +1,8 @@
-"""The definition of an expression: the whole formula for one element at a time.
+"""The reference for expressions: the whole formula for one element at a time.
 
-Integers arrive widened to int64, and storing the result wraps it to its type. A uint64 is held as
-the int64 with the same bits.
-
-The plain definition of an expression: the whole formula for one element at a time.
-
-This is the GPU's kernel, and what the CPU's tiled kernel is tested against.
+This is the GPU's kernel, and what the CPU's tiled kernel is tested against. Integers arrive widened
+to int64, and storing the result wraps it to its type. A uint64 is held as the int64 with the same
+bits.
 """
 
 from typing import Any
@@ -94,7 +91,7 @@ def indexing_of(head: Record, number: int) -> tuple[int, Span]:
 
 
 def _wrapping(instruction: str) -> Any:
-    """Numba's own operators let the compiler assume that signed integers never overflow."""
+    """Returns an integer operation that wraps. Numba's operators assume no signed overflow."""
 
     def wrapping(emit: Emitter, left: Any, right: Any) -> Any:
         return getattr(emit.builder, instruction)(emit.cast(left, 0), emit.cast(right, 1))
@@ -107,7 +104,7 @@ _wrapping_add, _wrapping_subtract, _wrapping_multiply = map(_wrapping, ("add", "
 
 @primitive(lambda dividend, divisor: dividend)
 def _divide(emit: Emitter, dividend: Any, divisor: Any) -> Any:
-    """Of reals. On a GPU, `/` would raise for a zero divisor."""
+    """Divides floats. On a GPU, `/` would raise for a zero divisor."""
     return emit.builder.fdiv(dividend, divisor)
 
 
@@ -123,7 +120,7 @@ def _root(emit: Emitter, value: Any) -> Any:
 
 @primitive(lambda code, left, right: types.float64)
 def library_function(emit: Emitter, code: Any, left: Any, right: Any) -> Any:
-    """The function of float64 that an instruction from REMAINDER onwards stands for."""
+    """Calls the float64 library function of an instruction from REMAINDER onwards."""
     builder, prefix = emit.builder, "__nv_" if is_cuda(emit.context) else ""
     start, end = builder.block, builder.append_basic_block()
     choice, results = builder.switch(emit.cast(code, 0), end), [(left, start)]
@@ -158,7 +155,7 @@ def ordered(value: int, is_unsigned: bool) -> int:
 
 @inline
 def real_operation(code: int, left: Real, right: Real) -> Real:
-    """For the instructions from ADD to CEIL."""
+    """Returns the result of an arithmetic instruction, from ADD to CEIL, on floats."""
     if code == ADD:
         return left + right
     if code == SUBTRACT:
@@ -221,7 +218,10 @@ def _magnitude(value: int, is_unsigned: bool) -> int:
 
 @inline
 def _truncated_quotient(dividend: int, divisor: int, is_unsigned: bool) -> int:
-    """Zero for a zero divisor. Dividing magnitudes cannot trap, as the lowest value by -1 would."""
+    """Returns the quotient rounded towards zero, or zero for a zero divisor.
+
+    It divides magnitudes, since dividing the lowest value by -1 would trap.
+    """
     if divisor == 0:
         return 0
     whole = quotient(_magnitude(dividend, is_unsigned), _magnitude(divisor, is_unsigned))

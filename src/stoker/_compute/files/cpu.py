@@ -36,7 +36,7 @@ def read_file(row_address: int, operands: int, workspace: int) -> int:
 
 @inline
 def open_file(root: int, name: int, flags: int) -> int:
-    """Takes the addresses of two C strings. Negative on failure."""
+    """Opens `name` within `root`, both addresses of C strings. Returns -1 on failure."""
     path = stack_bytes(_LONGEST_PATH)
     is_absolute = span(name, 1, np.uint8)[0] == _SLASH
     length = _append(path, 0 if is_absolute else _append(path, 0, root), name)
@@ -55,7 +55,7 @@ def size_of_file(descriptor: int) -> int:
 
 @inline
 def _append(path: Span, length: int, text_address: int) -> int:
-    """Returns the new length, which is the size of `path` if the text does not fit."""
+    """Appends a C string. Returns the new length, which is `path.size` if it does not fit."""
     text = span(text_address, path.size, np.uint8)
     for index in range(path.size - length):
         path[length + index] = text[index]

@@ -50,7 +50,7 @@ class SizeEstimate:
             self._per_file = 1 << wanted.bit_length()
 
     def _size(self, path: str) -> int:
-        """Zero for a file that will be refused, with its reason, when it is read."""
+        """Returns a file's size, or zero if reading it will fail and report the reason."""
         try:
             return size if (size := os.stat(path).st_size) <= self.largest else 0
         except (OSError, ValueError):
@@ -121,7 +121,7 @@ class ReadFiles(Plan):
 
 
 class FetchFiles(ReadFiles):
-    """The same where some of the names are URLs. Making it waits until those have arrived."""
+    """`ReadFiles` for names that may be URLs. Its constructor waits for the downloads."""
 
     def __init__(
         self,

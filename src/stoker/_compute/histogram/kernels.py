@@ -1,8 +1,8 @@
 """Histogram equalisation of bytes, whole or by tiles, with OpenCV's arithmetic.
 
-`count_levels` gives (planes, rows, columns, strips, channels, LEVELS) counts, and `map_levels`
-turns them into (planes, rows, columns, channels, LEVELS) tables. No two items write to one place,
-so the plain definitions need no atomics, and serve the CPU too.
+`count_strips` gives (planes, rows, columns, strips, channels, LEVELS) counts, and `map_tiles` turns
+them into (planes, rows, columns, channels, LEVELS) tables. No two items write to one element, so
+these references need no atomics, and serve the CPU too.
 """
 
 import numpy as np
@@ -77,7 +77,7 @@ def count_strips(row: int, operands: int, first: int, stride: int) -> None:
 
 @inline
 def _count(tiles: Record, counts: Span, level: int, levels: int) -> int:
-    """Of `levels` consecutive levels, in all strips."""
+    """Returns the total count of `levels` consecutive levels, over all strips."""
     total = 0
     for strip in range(tiles.strips):
         for index in range(level, level + levels):
@@ -87,7 +87,7 @@ def _count(tiles: Record, counts: Span, level: int, levels: int) -> int:
 
 @inline
 def _stretch(tiles: Record, counts: Span, table: Span) -> None:
-    """The darkest level becomes 0, unless it is the only one."""
+    """Writes the equalising table. The darkest level becomes 0, unless it is the only one."""
     area, below, darkest = tiles.tile_height * tiles.tile_width, 0, 0
     for level in range(LEVELS):
         below += _count(tiles, counts, level, 1)
@@ -101,7 +101,10 @@ def _stretch(tiles: Record, counts: Span, table: Span) -> None:
 
 @inline
 def _limit_contrast(tiles: Record, counts: Span, table: Span) -> None:
-    """What bins hold above the limit is shared among all, and the remainder spaced evenly."""
+    """Writes the equalising table, with each bin's count clipped to the limit.
+
+    The excess is shared among all bins, and the remainder is spaced evenly.
+    """
     bins, excess = tiles.bins, 0
     levels = quotient(LEVELS, bins)
     for number in range(bins):
@@ -184,7 +187,10 @@ def blend_elements(row: int, operands: int, first: int, stride: int) -> None:
 
 
 def blend_maps(row: int, operands: int, workspace: int) -> int:
-    """Between two rows of tiles, a pixel's four entries are packed into one word."""
+    """Maps each pixel through the tables of its four nearest tiles, and blends the results.
+
+    Between two rows of tiles, a pixel's four entries are packed into one word.
+    """
     tiles = record(row, TILES)
     target, source = operand_bytes(operands, 0), operand_bytes(operands, 1)
     if target.size == 0:
@@ -223,7 +229,7 @@ def blend_maps(row: int, operands: int, workspace: int) -> int:
 
 @inline
 def _pack(packed: Span, tables: Span, upper: int, lower: int, step: int) -> None:
-    """For the pixels before the first tile's middle, and those after each tile's."""
+    """Packs four tiles' entries into a word, for each stretch that the tiles' middles bound."""
     like = simd.splat(0, np.int32, _LANES)
     for index in range(0, packed.size, _LANES):
         left = index - step if index >= step else index

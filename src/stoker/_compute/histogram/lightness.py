@@ -1,4 +1,4 @@
-"""Takes the lightness from sRGB pixels, and gives them another, through OpenCV's 8-bit CIELAB."""
+"""Measures and replaces the lightness of sRGB pixels, through OpenCV's 8-bit CIELAB."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ from stoker._jit.system import operand_bytes
 Three = tuple[Lanes, Lanes, Lanes]
 
 _LINEAR_WHITE = 8 * 255
-_ONE = 1 << 14  # in the way back's fixed point
+_ONE = 1 << 14  # in the fixed point of the conversion back to sRGB
 _ENCODED_STEPS = 1 << 12
 _BLACK = round(16 * 2.55 * 2**15)
 _PER_A, _PER_B = round(_ONE * 8192 / 500), round(_ONE * 8192 / 200)
@@ -136,7 +136,7 @@ def measure_lightness(row: int, operands: int, workspace: int) -> int:
 
 @routine
 def relight_pixels(row: int, operands: int, first: int, stride: int) -> None:
-    """The second input has the new lightness."""
+    """Gives each pixel the lightness that the second input holds."""
     target, source = operand_bytes(operands, 0), operand_bytes(operands, 1)
     lightness = operand_bytes(operands, 2)
     for pixel in range(first, lightness.size, stride):

@@ -8,8 +8,9 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.kernel import declare, record_type
 
-# Histograms of the tiles of a plane. This is a whole row, or a setting.
 LEVELS = 256
+
+# The histograms of a plane's tiles. A row is one TILES.
 TILES = record_type(
     "height",
     "width",
@@ -29,8 +30,7 @@ BLEND_MAPS_KERNEL = declare(
     __package__, "blend_maps", TILES, reference="kernels.blend_elements", cpu="kernels.blend_maps"
 )
 
-# The kernels below take whole planes, and these are their whole rows.
-
+# CIELAB lightness. A row is one LIGHTNESS.
 LIGHTNESS = record_type("channels")  # a grey pixel is its own lightness
 MEASURE_LIGHTNESS_KERNEL = declare(
     __package__,
@@ -47,7 +47,7 @@ _STRIPS_ON_A_GPU = 64  # in a plane
 
 
 def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
-    """A `tables.TILES` for each sample.
+    """Returns a `TILES` record for each sample.
 
     As in OpenCV, both axes grow by up to a whole row or column of pixels for each tile, unless
     both divide evenly.
@@ -72,7 +72,7 @@ def tiled(images: Value, rows: int = 1, columns: int = 1) -> Array:
 
 
 def level_maps(images: Value, tiles: Array) -> Tabled:
-    """LEVELS bytes for each channel of each tile of each plane."""
+    """Returns the equalising tables: LEVELS bytes for each channel of each tile of each plane."""
     planes = images.shapes[:, : images.layout.index("H")].prod(axis=1)
     size = planes * tiles["rows"] * tiles["columns"] * tiles["channels"] * LEVELS
     counts = Tabled(

@@ -1,1 +1,1 @@
-"""Kernels whose result depends on the source at the same place."""
+"""Kernels that compute each pixel from the source pixel at the same position."""

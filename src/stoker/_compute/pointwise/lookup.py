@@ -23,7 +23,7 @@ from stoker._jit.system import operand_bytes
 
 @inline
 def _tables(head: Record, at: Place) -> tuple[int, int, int]:
-    """Where the first channel's table starts, how far on the next does, and their length."""
+    """Returns the first channel's table offset, the stride between tables, and their length."""
     axes, setting = axes_of(head), record(setting_address(head), LOOKUP)
     step = setting.entries * setting.is_per_channel
     return plane_number(axes, at) * axes[CHANNELS].size * step, step, setting.entries
@@ -81,7 +81,7 @@ def _by_threes(target: Span, keys: Span, tables: Span, step: int) -> int:
 
 @routine
 def _translate(target: Span, keys: Span, table: Span, start: int, step: int, channels: int) -> None:
-    """The common cases get loops in which the step is a constant."""
+    """Looks up a run of byte keys. Common cases get loops in which `step` is a constant."""
     tables, done = part(table, start, table.size - start), 0
     if channels == 1:
         done = _by_threes(target, keys, tables, 0)

@@ -1,10 +1,10 @@
 """Affine maps in float32, of a pixel's channels and of points.
 
-The colour matrix: an affine function of a pixel's one or three channels, in float32.
+The colour matrix maps a pixel's one or three channels. Only bytes can change their number of
+channels.
 
-Only bytes change their number of channels.
-
-A factor of zero leaves its coordinate out, so a NaN spreads only to what depends on it.
+In a point's matrix, a factor of zero leaves its coordinate out, so a NaN spreads only to what
+depends on it.
 """
 
 import numpy as np
@@ -124,7 +124,7 @@ def _store_three(target: Span, code: int, pixel: int, r: Vector, g: Vector, b: V
 
 @inline
 def _mix_run(target: Span, code: int, source: Span, reads: int, writes: int, setting: int) -> None:
-    """The last vector overlaps the one before, so as not to overrun."""
+    """Applies the matrix to a run. The last vector overlaps the one before, to stay in bounds."""
     first, second, third = _weights(setting, 0), _weights(setting, 1), _weights(setting, 2)
     count = quotient(source.size, reads)
     for step in range(0, count, _LANES):

@@ -1,6 +1,6 @@
-"""Noise, and grid masks.
+"""Noise and grid masks.
 
-Noise. An element's draw depends on its number in the whole sample, so crops change nothing.
+An element's noise depends on its index in the whole sample, so cropping does not change it.
 """
 
 import numpy as np
@@ -68,11 +68,12 @@ def _is_single(code: int) -> bool:
 
 @inline
 def _without(at: Place, slot: int) -> Place:
+    """Returns the coordinates with that of `slot` set to zero."""
     return at[0] * (slot != 0), at[1] * (slot != 1), at[2] * (slot != 2), at[3] * (slot != 3), at[4]
 
 
 @routine
-def _sprinkle(head: Record, target: Span, pixel: int, count: int) -> None:
+def _add_salt_and_pepper(head: Record, target: Span, pixel: int, count: int) -> None:
     """Puts salt and pepper on a run that has been copied."""
     axes, noise = axes_of(head), record(setting_address(head), NOISE)
     number = pixel_number(axes, _without(place_of(axes, pixel), noise.shared_slot))
@@ -86,8 +87,8 @@ def _sprinkle(head: Record, target: Span, pixel: int, count: int) -> None:
 
 
 @routine
-def _disturb(head: Record, target: Span, source: Span, place: int, count: int) -> None:
-    """Gaussian or shot noise, on a run. These take no account of channels."""
+def _add_gaussian_or_shot(head: Record, target: Span, source: Span, place: int, count: int) -> None:
+    """Adds Gaussian or shot noise to a run of elements, regardless of channels."""
     axes, noise, code = axes_of(head), record(setting_address(head), NOISE), head.source_type
     at = place_of(axes, place)
     start, first = source_index(axes, at), pixel_number(axes, at)
@@ -115,13 +116,13 @@ def corrupt_pixels(row: int, operands: int, first: int, stride: int) -> None:
     size, channels = type_sizes()[head.target_type], axes[CHANNELS].size
     for pixel in range(first, pixel_count(head, target), stride):
         if record(setting_address(head), NOISE).kind != SALT_AND_PEPPER:
-            _disturb(head, target, source, pixel, 1)
+            _add_gaussian_or_shot(head, target, source, pixel, 1)
             continue
         index = source_index(axes, place_of(axes, pixel))
         for channel in range(channels):
             bits = load_bits(source, index + channel, size)
             store_bits(target, pixel * channels + channel, size, bits)
-        _sprinkle(head, target, pixel, 1)
+        _add_salt_and_pepper(head, target, pixel, 1)
 
 
 def add_noise(row: int, operands: int, workspace: int) -> int:
@@ -137,11 +138,11 @@ def add_noise(row: int, operands: int, workspace: int) -> int:
             count = length * axes[CHANNELS].size * size
             run = part(source, source_index(axes, place_of(axes, pixel)) * size, count)
             copy_bytes(part(target, pixel * axes[CHANNELS].size * size, count), run, count)
-            _sprinkle(head, target, pixel, length)
+            _add_salt_and_pepper(head, target, pixel, length)
         elif noise.kind == GAUSSIAN and _is_single(head.source_type):
             _add_normals(head, target, source, pixel, length, memory)
         else:
-            _disturb(head, target, source, pixel, length)
+            _add_gaussian_or_shot(head, target, source, pixel, length)
     simd.finish_streaming()
     return DONE
 

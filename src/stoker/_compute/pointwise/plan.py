@@ -1,8 +1,7 @@
-"""Plans whose result depends on the source's pixel at the same place, or on those near it.
+"""Plans that compute each pixel from the source pixel at its position, or from those near it.
 
-The records of the local kernels. Importing this loads no Numba.
-
-A row is a REGION, an EXTENT for each of six slots, then the kernel's own setting.
+The point-wise and stencil kernels share a row: a REGION, an EXTENT for each of six slots, and then
+the kernel's own setting.
 """
 
 from collections.abc import Sequence
@@ -32,18 +31,7 @@ EXTENT = record_type(
     "size",  # of the whole source
 )
 
-# Transforming points. A row is a POINTS, then a float32 matrix whose last column is added.
-
-POINTS = record_type("source_type", "target_type", "source_size", "target_size")  # of one point
-TRANSFORM_POINTS_KERNEL = declare(
-    __package__,
-    "transform_points",
-    POINTS,
-    reference="matrix.transform_coordinates",
-    cpu="matrix.transform_points",
-)
-
-EVERYWHERE = 1 << 60  # a reach
+EVERYWHERE = 1 << 60  # a `reach` that covers any axis
 
 _EXTENT_FIELDS = itemgetter("start", "extent", "stored_start", "stored_extent", "size")
 
@@ -66,7 +54,7 @@ LOOK_UP_KERNEL = declare(
 )
 
 
-# Noise. `key` is the sample's key in `random.Streams`.
+# Noise. `key` is the sample's key in `Streams`.
 GAUSSIAN, SHOT, SALT_AND_PEPPER = range(3)
 NOISE = record_type(
     "kind",
@@ -77,7 +65,7 @@ NOISE = record_type(
     salted=np.float64,  # the chance of salt
     corrupted=np.float64,  # the chance of salt or pepper
     mean=np.float32,
-    scale=np.float32,  # the standard deviation, or the worth of one event
+    scale=np.float32,  # the standard deviation, or the value of one shot-noise event
 )
 ADD_NOISE_KERNEL = declare(
     __package__, "add_noise", NOISE, reference="noise.corrupt_pixels", cpu="noise.add_noise"
@@ -90,19 +78,31 @@ MASK_GRID_KERNEL = declare(
 )
 
 
+# Transforming points. A row is a POINTS, then a float32 matrix whose last column is added.
+
+POINTS = record_type("source_type", "target_type", "source_size", "target_size")  # of one point
+TRANSFORM_POINTS_KERNEL = declare(
+    __package__,
+    "transform_points",
+    POINTS,
+    reference="matrix.transform_coordinates",
+    cpu="matrix.transform_points",
+)
+
+
 @cache
 def points_row(source_size: int, target_size: int) -> DType:
     return record_type(head=POINTS, matrix=(np.float32, (target_size, source_size + 1)))
 
 
 def setting_rows(record: DType, **fields: Any) -> Array:
-    """A row for each sample, or one for all. Fields are numbers, or arrays with such rows."""
+    """Returns a record for each sample, or one for all. A field is a number or an array of rows."""
     count = max(len(value) if isinstance(value, np.ndarray) else 1 for value in fields.values())
     return table_of(record, count, **fields)
 
 
 def for_each_sample(table: Array, source: Value) -> Value:
-    """One array as a further input of a plan that reads `source`."""
+    """Returns a batch that has `table` as every sample, on the device of `source`."""
     count = len(source)
     shapes, addresses = repeated(np.array(table.shape), count), np.full(count, address_of(table))
     batch = HostBatch(table.dtype, shapes, addresses, table)
@@ -111,9 +111,9 @@ def for_each_sample(table: Array, source: Value) -> Value:
 
 @lru_cache
 def slots_of(layout: str, ndim: int, has_channels: bool) -> list[int]:
-    """Leading frames and channels take the outer slots; the other axes end at X.
+    """Returns the slot of each axis, or an empty list if there are too many axes.
 
-    There are none if the axes are too many.
+    Leading frames and channels take the outer slots; the other axes end at X.
     """
     inner = ndim - has_channels
     outer = min(len(layout) - len(layout.lstrip("FC")), 2, inner)
@@ -122,10 +122,10 @@ def slots_of(layout: str, ndim: int, has_channels: bool) -> list[int]:
 
 
 class RegionPlan(Plan):
-    """Runs a kernel of `_kernels.local`, with `setting`, on any window of the result.
+    """Runs a point-wise or stencil kernel, with `setting`, on any window of the result.
 
     With `has_channels`, the last axis holds a pixel's channels, and a window takes them all.
-    `reach` says how far from its own place a result reads along each axis, and broadcasts to
+    `reach` says how far from its own position a result reads along each axis, and broadcasts to
     (samples, ndim). `others` are further inputs, which are read whole.
     """
 

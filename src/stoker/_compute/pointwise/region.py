@@ -1,4 +1,4 @@
-"""Finds a result's place in the sample and in the stored source."""
+"""Finds a result pixel's coordinates in the sample, and its index in the stored source."""
 
 from stoker._compute.pointwise.plan import CHANNELS, EXTENT, REGION, SLOTS, X, Y, Z
 from stoker._jit.compiling import inline, routine
@@ -32,7 +32,7 @@ def pixel_count(head: Record, target: Span) -> int:
 
 
 @inline
-def _peel(axis: Record, number: int) -> tuple[int, int]:
+def _split_index(axis: Record, number: int) -> tuple[int, int]:
     if axis.extent == 1:  # as most are, and a GPU is slow to divide
         return number, axis.start
     rest = quotient(number, axis.extent)
@@ -41,11 +41,11 @@ def _peel(axis: Record, number: int) -> tuple[int, int]:
 
 @routine
 def place_of(axes: Span, pixel: int) -> Place:
-    """Of the result's `pixel`-th."""
-    rest, x = _peel(axes[X], pixel)
-    rest, y = _peel(axes[Y], rest)
-    rest, z = _peel(axes[Z], rest)
-    rest, inner = _peel(axes[1], rest)
+    """Returns the coordinates, in the whole sample, of the result's `pixel`-th pixel."""
+    rest, x = _split_index(axes[X], pixel)
+    rest, y = _split_index(axes[Y], rest)
+    rest, z = _split_index(axes[Z], rest)
+    rest, inner = _split_index(axes[1], rest)
     return axes[0].start + rest, inner, z, y, x
 
 
@@ -55,15 +55,17 @@ def moved(at: Place, z: int, y: int, x: int) -> Place:
 
 
 @inline
-def _nest(index: int, axis: Record, coordinate: int) -> int:
+def _extend_index(index: int, axis: Record, coordinate: int) -> int:
     return index * axis.stored_extent + coordinate - axis.stored_start
 
 
 @inline
 def source_index(axes: Span, at: Place) -> int:
-    """Of a pixel's first channel."""
-    index = _nest(_nest(0, axes[0], at[0]), axes[1], at[1])
-    index = _nest(_nest(_nest(index, axes[Z], at[2]), axes[Y], at[3]), axes[X], at[4])
+    """Returns the index of a pixel's first channel in the stored source."""
+    index = _extend_index(_extend_index(0, axes[0], at[0]), axes[1], at[1])
+    index = _extend_index(
+        _extend_index(_extend_index(index, axes[Z], at[2]), axes[Y], at[3]), axes[X], at[4]
+    )
     return index * axes[CHANNELS].size
 
 
@@ -74,14 +76,14 @@ def plane_number(axes: Span, at: Place) -> int:
 
 @inline
 def pixel_number(axes: Span, at: Place) -> int:
-    """In the whole sample, and so the same whatever part is computed."""
+    """Returns a pixel's index in the whole sample, whichever part of it is computed."""
     row = (plane_number(axes, at) * axes[Z].size + at[2]) * axes[Y].size + at[3]
     return row * axes[X].size + at[4]
 
 
 @inline
 def run_length(axes: Span) -> int:
-    """How many of the result's pixels at a time are neighbours in one plane of the sample."""
+    """Returns how many result pixels in a row are adjacent in one plane of the sample."""
     length, slot = axes[X].extent, X
     while slot > Z and axes[slot].extent == axes[slot].size:
         slot -= 1

@@ -53,7 +53,7 @@ def _groups_of(head: Record) -> Span:
 
 @inline
 def _stretch_count(head: Record) -> int:
-    """How many stretches go into each output element."""
+    """Returns the number of stretches that go into each output element."""
     groups, count = _groups_of(head), 1
     for number in range(groups.size):
         count *= groups[number].reduced
@@ -84,7 +84,7 @@ def _neutral_integer(operation: int) -> int:
 
 @inline
 def _combined(total: Real, value: Real, operation: int) -> Real:
-    """The extremes pass over NaN."""
+    """Returns `total` with one more value folded in. The extremes skip NaN."""
     if operation == LEAST:
         return value if value < total else total
     if operation == GREATEST:
@@ -94,7 +94,7 @@ def _combined(total: Real, value: Real, operation: int) -> Real:
 
 @inline
 def _bias(head: Record) -> int:
-    """With the top bit turned, unsigned numbers compare as signed ones do."""
+    """Returns the mask that makes uint64 compare as int64 by flipping its top bit, or zero."""
     return _TOP_BIT if head.source_type == UINT64 and head.operation != SUM else 0
 
 
@@ -243,7 +243,7 @@ def _gather(line: Span, source: Span, start: int, stride: int, count: int) -> No
 
 @inline
 def _widen(line: Span, source: Span, start: int, stride: int, count: int) -> None:
-    """Vectors of int32 convert to reals; those of int64 need AVX-512."""
+    """Loads narrow integers as floats through int32, since vectors of int64 need AVX-512."""
     for index in range(count):
         line[index] = np.int32(source[start + index * stride])
 

@@ -12,7 +12,7 @@ from stoker._core.kernel import declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._jit.records import TYPE_CODES
 
-# Reducing. A row is a REDUCE and its GROUPs; `reduce.py` explains them.
+# Reducing. A row is a REDUCE and its GROUPs; `kernels.py` explains them.
 
 SUM, SUM_OF_SQUARES, LEAST, GREATEST = range(4)
 
@@ -43,7 +43,7 @@ def _row_type(group_count: int) -> DType:
 
 
 class Reduce(Plan):
-    """One call of the kernel, which explains `extents`: the groups, the length and the width."""
+    """One call of the kernel. `extents` holds each sample's groups, length and width."""
 
     divisor: Array | int = -1
     takes_root = False
@@ -98,7 +98,7 @@ def reduced(
 
 
 def _alternating(shapes: Array, axes: Collection[int]) -> list[Array]:
-    """Merged extents, as kept, reduced, kept and so on. There are at least three."""
+    """Returns the merged extents as kept, reduced, kept and so on; at least three."""
     extents: list[Array] = []
     one = np.ones(len(shapes), np.int64)
     for is_reduced, run in groupby(range(shapes.shape[1]), axes.__contains__):

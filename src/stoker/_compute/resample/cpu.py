@@ -1,4 +1,4 @@
-"""Resampling on the CPU. `plain.resample_element` defines its result.
+"""Resampling on the CPU. `reference.resample_pixels` defines its result.
 
 Strips
 ------

@@ -13,10 +13,8 @@ from stoker._core.enums import DALIInterpType
 from stoker._core.kernel import declare
 from stoker._core.plan import Allocate, KernelStep, Window
 
-# Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
-
 NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in DALIInterpType)
-# Pillow's and OpenCV's. AREA weighs each source pixel by its overlap with the resampled one.
+# Pillow's and OpenCV's filters. AREA weighs a source pixel by its overlap with the resampled one.
 FINE_LANCZOS, LANCZOS_4, FINE_CUBIC, SHARP_CUBIC, AREA = range(GAUSSIAN + 1, GAUSSIAN + 6)
 RESAMPLE_KERNEL = declare(
     __package__, "resample", GATHER, reference="reference.resample_pixels", cpu="cpu.resample"
@@ -34,7 +32,7 @@ def spatial_sizes(images: Value) -> Array:
 
 
 class AxisSampling(NamedTuple):
-    """Where and how each spatial axis is sampled; see `tables.AXIS`.
+    """Where and how each spatial axis is sampled; see `AXIS` in `copy/plan.py`.
 
     The arrays broadcast to (samples, spatial axes).
     """
@@ -91,7 +89,7 @@ class Resample(Gather):
         table = self.table(stored[0], self.spatial)
         axes = table["axes"][self.columns]
         axes["origin"], axes["step"], axes["filter"], axes["radius"], _, id_filter = self.sampling
-        # Chosen only now, since dynamic mode reuses a plan for any input of the same form.
+        # The filter is chosen only now, since dynamic mode reuses a plan for similar inputs.
         if id_filter is not None and holds_ids(self.inputs[0]):
             axes["filter"] = id_filter
         if self.stops_at_edges:

@@ -1,12 +1,9 @@
-"""The definition of resampling: each filter's taps and weights, and one pixel at a time.
+"""The reference for resampling: each filter's taps and weights, and one pixel at a time.
 
-DALI samples its filters from small tables and steps through them in float32. Doing the same here
-is what makes the two agree on floats, and on which of two equally near pixels is nearest.
+This is the GPU's kernel, and what the CPU's vectorised kernel is tested against.
 
-The plain definitions of copying and resampling: one element, or one pixel, at a time.
-
-These are the GPU's kernels, and what the CPU's vectorised kernels are tested against. Each does
-every `stride`-th item of a sample, starting with item `first`.
+DALI samples its filters from small tables and steps through them in float32. Doing the same here is
+what makes the two agree on floats, and on which of two equally near pixels is nearest.
 """
 
 import numpy as np
@@ -128,7 +125,7 @@ def _by_formula(axis: Record, inside: float) -> Real:
 
 @inline
 def tap_weight(axis: Record, start: int, depth: Real, tap: int) -> Real:
-    """Before normalising. `start` and `depth` come from `first_tap`."""
+    """Returns a tap's weight before normalising. `start` and `depth` come from `first_tap`."""
     if axis.filter == NEAREST:
         return np.float32(1)
     if axis.limit > 0 and not 0 <= start + tap < axis.limit:
@@ -145,7 +142,7 @@ def tap_weight(axis: Record, start: int, depth: Real, tap: int) -> Real:
 
 @inline
 def stored_index(axis: Record, pixel: int) -> int:
-    """A source pixel's place in memory. Beyond an edge, that of the edge pixel."""
+    """Returns a source pixel's index along an axis in memory, clamped to the edges."""
     return min(max(pixel - axis.stored_start, 0), axis.stored_extent - 1)
 
 
@@ -188,7 +185,7 @@ def _load_channels(source: Span, index: int, count: int, code: int) -> tuple[Rea
 def _blend(
     head: Record, source: Span, start: int, count: int, taps: tuple[Taps, ...]
 ) -> tuple[Real, ...]:
-    """Up to three channels of a pixel, which share their weights."""
+    """Returns up to three resampled channels of a pixel, which share their weights."""
     axes, x = axes_of(head), head.first_spatial + head.spatial_count - 1
     across, down, deep = axes[x], axes[x - 1], axes[head.first_spatial]
     channels, zeros = source_stride(axes, x), (np.float32(0), np.float32(0), np.float32(0))

@@ -1,14 +1,6 @@
 """The sliding window and separable convolution on the CPU.
 
-The sliding window on the CPU. `window.slide_elements` defines its result.
-
-The rows under the window are kept in a ring, converted and with their borders added, so that each
-of the window's elements is a fixed offset from the result's place.
-
-Separable convolution on the CPU. `separable.smooth_elements` defines its result.
-
-Each pass is the same weighted sum of runs at fixed offsets. The pass along Z fills a ring with the
-rows that the pass along Y needs. That fills one line, whose borders are added for the pass along X.
+`reference.slide_elements` and `reference.smooth_elements` define their results.
 """
 
 import numpy as np
@@ -50,6 +42,11 @@ _SMOOTH_LANES = 32
 
 
 def slide_window(row: int, operands: int, workspace: int) -> int:
+    """Slides the window over each plane of a sample.
+
+    The rows under the window are kept in a ring, converted and with their borders added, so that
+    each of the window's elements is at a fixed offset from the result's position.
+    """
     head = record(row, REGION)
     axes, target = axes_of(head), operand_bytes(operands, 0)
     for pixel in range(0, pixel_count(head, target), max(axes[Y].extent * axes[X].extent, 1)):
@@ -88,7 +85,7 @@ def _slide_over_plane(head: Record, operands: int, workspace: int, pixel: int) -
         taps = _list_taps(view(memory, _TAP), window, operands, y, pitch, channels)
         place, written = pixel * channels + y * count, head.target_type
         if window.operation != WEIGHTED_SUM:
-            _rank(line, count, view(ring, np.int32), taps, window.operation, code)
+            _order_statistic(line, count, view(ring, np.int32), taps, window.operation, code)
         elif written in (UINT8, FLOAT32) and count >= _LANES:
             _weigh(target, place, written, count, ring, taps)
             continue
@@ -124,7 +121,7 @@ def _load_row(
 
 @inline
 def _list_taps(taps: Span, window: Record, operands: int, y: int, pitch: int, step: int) -> Span:
-    """Those that count, for the result's `y`-th row."""
+    """Returns the taps with a non-zero weight, for the result's `y`-th row."""
     number = count = 0
     for deep in range(window.depth):
         for down in range(window.height):
@@ -140,7 +137,7 @@ def _list_taps(taps: Span, window: Record, operands: int, y: int, pitch: int, st
 
 @routine
 def _weigh(target: Span, place: int, code: int, count: int, ring: Span, taps: Span) -> None:
-    """The last vector overlaps the one before, so as not to overrun."""
+    """Stores the taps' weighted sums. The last vector overlaps the one before."""
     for step in range(0, count, _LANES):
         index, total = min(step, count - _LANES), simd.splat(0, np.float32, _LANES)
         for number in range(taps.size):
@@ -155,7 +152,10 @@ def _keys(ring: Span, index: int, tap: Record) -> Vector:
 
 
 @routine
-def _rank(line: Span, count: int, ring: Span, taps: Span, operation: int, code: int) -> None:
+def _order_statistic(
+    line: Span, count: int, ring: Span, taps: Span, operation: int, code: int
+) -> None:
+    """Fills `line` with the least, greatest or median value under the window."""
     for index in range(0, count, 16):
         key = _keys(ring, index, taps[0])
         if operation == MEDIAN and taps.size == 9:
@@ -197,7 +197,10 @@ def _sorted_three(ring: Span, index: int, taps: Span, first: int) -> tuple[Vecto
 
 @inline
 def _median_of_nine(ring: Span, index: int, taps: Span) -> Vector:
-    """With the rows and then the columns of a square sorted, it is that of the rising diagonal."""
+    """Returns the median of nine taps.
+
+    With the rows and then the columns of a square sorted, it is the median of the rising diagonal.
+    """
     a, b = _sorted_three(ring, index, taps, 0), _sorted_three(ring, index, taps, 3)
     c = _sorted_three(ring, index, taps, 6)
     low, middle = _sorted(a[0], b[0], c[0])[2], _sorted(a[1], b[1], c[1])[1]
@@ -210,6 +213,12 @@ def _taps(weights: Span) -> int:
 
 
 def smooth(row: int, operands: int, workspace: int) -> int:
+    """Convolves a sample along Z, Y and X.
+
+    Each pass is the same weighted sum of runs at fixed offsets. The pass along Z fills a ring with
+    the rows that the pass along Y needs. That fills one line, whose borders are added for the pass
+    along X.
+    """
     head = record(row, REGION)
     axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
     if target.size == 0:
@@ -253,7 +262,9 @@ def smooth(row: int, operands: int, workspace: int) -> int:
             planes[tap] = source_index(axes, moved(at, z, 0, low))
         for y in range(1 - _taps(down), height):
             start = reflected(axes, Y, at[3] + y + down.size - 1) * axes[X].stored_extent * channels
-            _enter(part(ring, slot * pitch, pitch), length, head, source, start, planes, pair)
+            _pass_along_z(
+                part(ring, slot * pitch, pitch), length, head, source, start, planes, pair
+            )
             slot = slot + 1 if slot + 1 < _taps(down) else 0
             if y < 0:
                 continue
@@ -268,14 +279,14 @@ def smooth(row: int, operands: int, workspace: int) -> int:
             for index in range(0, borders.size, 2):
                 line[borders[index]] = line[borders[index + 1]]
             place = (pixel + y * width) * channels
-            _leave(head, target, place, width * channels, line, columns, spare)
+            _pass_along_x(head, target, place, width * channels, line, columns, spare)
     simd.finish_streaming()
     return DONE
 
 
 @inline
 def _list_borders(borders: Span, axes: Span, left: int, width: int) -> None:
-    """For each element of the line that is out of bounds: its place, and that of its image."""
+    """Lists each out-of-bounds index of the line, followed by the index that it reflects."""
     channels, count = axes[CHANNELS].size, 0
     for x in range(left, left + width):
         for channel in range(0 if 0 <= x < axes[X].size else channels):
@@ -285,10 +296,10 @@ def _list_borders(borders: Span, axes: Span, left: int, width: int) -> None:
 
 
 @inline
-def _enter(
+def _pass_along_z(
     row: Span, count: int, head: Record, source: Span, start: int, planes: Span, pair: Span
 ) -> None:
-    """A window of one has the weight one."""
+    """Fills a row of the ring by the pass along Z. A window of one tap has the weight one."""
     weights, code = half_window(head, Z), head.source_type
     if planes.size == 1:
         load_line(row, source, planes[0] + start, 1, count, code)
@@ -323,7 +334,7 @@ def _sum_converted(
 
 
 @inline
-def _leave(
+def _pass_along_x(
     head: Record, target: Span, place: int, count: int, line: Span, columns: Span, spare: Span
 ) -> None:
     weights, code = half_window(head, X), head.target_type
@@ -351,7 +362,7 @@ def _sum(source: Span, start: int, offsets: Span, weights: Span) -> simd.Vector:
 def _sum_to_reals(
     target: Span, count: int, source: Span, start: int, offsets: Span, weights: Span
 ) -> None:
-    """The last vector overlaps the one before, so as not to overrun."""
+    """Stores weighted sums as float32. The last vector overlaps the one before."""
     for step in range(0, count, _SMOOTH_LANES):
         index = min(step, count - _SMOOTH_LANES)
         simd.store(target, index, _sum(source, start + index, offsets, weights))

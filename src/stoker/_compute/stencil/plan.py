@@ -15,7 +15,7 @@ WINDOW = record_type(
     "depth",
     "height",
     "width",
-    "front",  # the anchor: how many of the window's elements come before the result's place
+    "front",  # the anchor: how many of the window's elements come before the result's position
     "top",
     "left",
     "is_fill_given",  # as the third input, in place of `fill`

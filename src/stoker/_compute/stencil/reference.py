@@ -1,11 +1,10 @@
-"""The definitions of the sliding window and of separable convolution.
+"""The references for the sliding window and for separable convolution.
 
-A box that slides over the source: its weighted sum, least, greatest or median value.
+The sliding window gives the weighted sum, or the least, greatest or median value, of a box. Values
+are float32, and are ranked by integer keys, so that zeros of either sign and NaN have one order
+everywhere.
 
-This is the plain definition. Values are float32, and are ranked by integer keys, so that zeros of
-either sign and NaN have one order everywhere.
-
-This is the plain definition. Edges are reflected, without repeating the last pixel.
+Separable convolution reflects the source at its edges, without repeating the last pixel.
 """
 
 import numpy as np
@@ -78,7 +77,7 @@ def weights_of(operands: int) -> Span:
 
 @routine
 def _gather(head: Record, operands: int, at: Place, channel: int, bound: int) -> tuple[Real, int]:
-    """One pass: the weighted sum, and the extreme key or for a median the keys below `bound`."""
+    """Returns a window's weighted sum, and its extreme key or its count of keys below `bound`."""
     axes, source, code = axes_of(head), operand_bytes(operands, 1), head.source_type
     window = record(setting_address(head), WINDOW)
     total, found, tap = np.float32(0), 0, 0
@@ -128,7 +127,7 @@ def slide_elements(row: int, operands: int, first: int, stride: int) -> None:
 
 @inline
 def half_window(head: Record, slot: int) -> Span:
-    """From the middle outwards."""
+    """Returns the weights along one slot, from the middle outwards."""
     address = setting_address(head)
     setting = record(address, SEPARABLE)
     radius = setting.radius_z if slot == Z else setting.radius_y if slot == Y else setting.radius_x

@@ -29,7 +29,7 @@ def _picked(head: Record, axis: Record, position: int) -> int:
 
 @inline
 def _source_index(head: Record, axes: Span, number: int) -> int:
-    """Of the block at this place among the output's, as far as `axes` go."""
+    """Returns the source index of the output's `number`-th block, counting over `axes`."""
     index, stride = 0, 1
     for level in range(axes.size - 1, -1, -1):
         axis, outer = axes[level], quotient(number, axes[level].extent)

@@ -14,13 +14,13 @@ from stoker._jit.records import CLAMP, REFLECT, REFLECT_101, WRAP
 
 # Taking. A row is a TAKE, a TAKE_AXIS for each axis, and the lists of the axes that are LISTED.
 
-LISTED = -1  # any other rule is one of the `borders`
+LISTED = -1  # any other rule is one of the values of `BORDERS`
 
 TAKE = record_type("ndim", "element_size", "block")  # a block is the elements of all later axes
 TAKE_KERNEL = declare(
     __package__, "take", TAKE, reference="kernels.take_elements", cpu="kernels.take"
 )
-# `start` is the first index or, if LISTED, the place of the axis's list in the row, in words.
+# `start` is the first index or, if LISTED, the offset of the axis's list in the row, in int64s.
 TAKE_AXIS = record_type("extent", "source_extent", "start", "rule")
 
 BORDERS = {
@@ -38,7 +38,10 @@ def _row_type(ndim: int, listed: int) -> DType:
 
 
 class Take(Plan):
-    """`lists` has, for some axes, a padded row of indices for each sample. They must be valid."""
+    """A window of the source, continued by `border`, or listed indices along some axes.
+
+    `lists` has, for those axes, a padded row of indices for each sample. They must be valid.
+    """
 
     def __init__(
         self,

@@ -1,11 +1,6 @@
 """Warping on the CPU, a row at a time: first all of the row's points, then its samples.
 
-Linear and cubic sampling into a line of float32. `plain.warp_pixels` defines the result.
-
-Well inside a plane of few channels, a vector holds one pixel's channels, which are neighbours in
-memory. Elsewhere it holds one channel of eight pixels, which have to be gathered.
-
-Warping on the CPU, a row at a time: first all of the row's points, then its samples.
+`reference.warp_pixels` defines the result.
 """
 
 import numpy as np
@@ -56,7 +51,13 @@ _AXIS = 32  # in the lists of offsets and of weights, each axis has a vector for
 
 @routine
 def blend_reals(head: Record, plane: int, results: Span, source: Span, points: Span) -> None:
-    """`results` has room for whole vectors of pixels, and for one pixel more."""
+    """Samples a row of points into float32, with the linear or the cubic filter.
+
+    Well inside a plane of few channels, a vector holds one pixel's channels, which are neighbours
+    in memory. Elsewhere it holds one channel of eight pixels, which have to be gathered.
+
+    `results` has room for whole vectors of pixels, and for one pixel more.
+    """
     across, down, code = axes_of(head)[0], axes_of(head)[1], head.source_type
     channels, count = head.channels, tap_count(head)
     offsets, weights = view(stack_bytes(384), np.int32), view(stack_bytes(384), np.float32)
@@ -109,13 +110,13 @@ def blend_reals(head: Record, plane: int, results: Span, source: Span, points: S
 
 @inline
 def _flat(fill: Real) -> Vector:
-    """What blending makes of equal taps: the same, unless they are infinite."""
+    """Returns the blend of taps that all equal `fill`: itself, or NaN if it is infinite."""
     return simd.splat(fill - fill + fill, np.float32, 8)
 
 
 @inline
 def _first_taps(head: Record, weights: Span, points: Span, axis: int, index: int) -> Vector:
-    """Also lists the weights of the other taps."""
+    """Returns each point's first tap along an axis, and stores the other taps' weights."""
     before, past = taps_of(points, axis, index)
     if head.filter != CUBIC:
         simd.store(weights, _AXIS * axis + 8, past)
@@ -154,7 +155,7 @@ def _along_row(source: Span, start: int, step: int, weights: Span, lane: int, co
 def _blend_pixels_with(
     pixels: Span, source: Span, starts: Span, weights: Span, steps: tuple[int, int], count: int
 ) -> None:
-    """Each store runs over into the next pixel, which is written after it."""
+    """Blends eight pixels in turn. Each store runs over into the next, which is written later."""
     for lane in range(8):
         first = total = _along_row(source, starts[lane], steps[0], weights, lane, count)
         for tap in range(1, count):
@@ -286,7 +287,7 @@ def _store(head: Record, target: Span, start: int, results: Span, count: int) ->
 
 @inline
 def _list_columns(head: Record, columns: Span) -> None:
-    """What all rows share: each column's x, and then its wave."""
+    """Lists what all rows share: each column's x, and then its wave."""
     length, left = quotient(columns.size, 2), axes_of(head)[0].start
     for index in range(length):
         columns[index] = single(left + index)
@@ -299,7 +300,7 @@ def _list_columns(head: Record, columns: Span) -> None:
 def _list_points(
     head: Record, operands: int, points: Span, columns: Span, frame: int, y: int, z: int
 ) -> None:
-    """`mappings.source_point` for a row."""
+    """Lists `reference.source_point` for each pixel of a row."""
     across, numbers, length = axes_of(head)[0], map_of(head), quotient(points.size, 3)
     xs, ys, left = part(points, 0, length), part(points, length, length), across.start
     if head.mapping in (AFFINE, PERSPECTIVE):

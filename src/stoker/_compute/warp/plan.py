@@ -1,6 +1,6 @@
 """Plans for sampling images and volumes at points that a mapping gives.
 
-A row of a warp's table: a WARP, an AXIS for each of x, y and z, a map, then the FILLs.
+A row of a warp's table is a WARP, an AXIS for each of x, y and z, a map, and then the FILLs.
 
 A sample is a stack of planes, or of volumes, with interleaved channels. Points are in pixels, with
 the centre of the first pixel at zero.
@@ -69,7 +69,7 @@ def warp_row(fill_count: int) -> DType:
 
 
 class WarpMap(NamedTuple):
-    """Where each output pixel lies in the source; see `warp.tables`."""
+    """Where each output pixel lies in the source. `kind` is one of the mappings above."""
 
     kind: int
     maps: Array  # (samples or 1, 3, 4)
@@ -79,7 +79,7 @@ class WarpMap(NamedTuple):
 
     @classmethod
     def affine(cls, matrices: Array) -> "WarpMap":
-        """From n by n + 1 matrices for coordinates that start at the first pixel's corner."""
+        """Returns the map of n by n + 1 matrices whose origin is the first pixel's corner."""
         count = matrices.shape[-2]
         maps = np.zeros((*matrices.shape[:-2], 3, 4))
         maps[..., :count, :count] = linear = matrices[..., :count]
@@ -96,7 +96,10 @@ class Interpolation(NamedTuple):
 
 
 class Warp(Plan):
-    """`sizes` holds the result's spatial axes, outermost first, for each sample or for all."""
+    """The source, sampled at the points that `mapping` gives.
+
+    `sizes` holds the result's spatial extents, outermost first, for each sample or for all.
+    """
 
     window: Window | None = None
 
@@ -105,28 +108,28 @@ class Warp(Plan):
         source: Value,
         sizes: Array,
         mapping: WarpMap,
-        sampler: Interpolation,
+        interpolation: Interpolation,
         dtype: DType | None = None,
     ) -> None:
         self.dtype = source.dtype if dtype is None else dtype
-        if sampler.filter < LINEAR and self.dtype != source.dtype:
+        if interpolation.filter < LINEAR and self.dtype != source.dtype:
             source = Copy(source, dtype=self.dtype)
-        if sampler.filter >= LINEAR and source.dtype.itemsize > 4:
+        if interpolation.filter >= LINEAR and source.dtype.itemsize > 4:
             raise ValueError(f"{source.dtype} can be warped only with INTERP_NN, or after a cast")
         self.inputs = (source, *mapping.points)
         self.layout, self.sources, self.device = source.layout, source.sources, source.device
-        self.mapping, self.sampler = mapping, sampler
+        self.mapping, self.interpolation = mapping, interpolation
         self.spatial = spatial_axes(source.layout)
         self.columns = np.s_[:, self.spatial.start : self.spatial.stop]
         self.shapes = self.whole_shapes = source.shapes.copy()
         self.shapes[self.columns] = sizes
-        if (count := len(sampler.fill)) > 1:
+        if (count := len(interpolation.fill)) > 1:
             channels = source.shapes[:, [name == "C" for name in self.layout]].prod(axis=1)
             require(
                 channels == count,
                 lambda i: f"`fill_value` has {count} values, for {channels[i]} channels",
             )
-        if sampler.border != CONSTANT and not source.shapes.all():
+        if interpolation.border != CONSTANT and not source.shapes.all():
             require(
                 (source.sizes > 0) | (self.shapes.min(axis=1) == 0),
                 lambda i: (
@@ -145,7 +148,7 @@ class Warp(Plan):
 
     def footprints(self) -> tuple[Window | None, ...]:
         kind, maps = self.mapping[:2]
-        if kind != AFFINE or self.sampler.border > CLAMP:
+        if kind != AFFINE or self.interpolation.border > CLAMP:
             return super().footprints()
         count, shapes = len(self.spatial), self.inputs[0].shapes
         start, extent = (box[self.columns][:, ::-1] for box in self._written)
@@ -168,21 +171,21 @@ class Warp(Plan):
         return self.window or Window.whole(self.shapes)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        source, mapping, sampler = self.inputs[0], self.mapping, self.sampler
+        source, mapping, interpolation = self.inputs[0], self.mapping, self.interpolation
         shapes, spatial, layout = source.shapes, self.spatial, source.layout
-        table = np.zeros(len(self), warp_row(len(sampler.fill)))
+        table = np.zeros(len(self), warp_row(len(interpolation.fill)))
         head = fill(
             table["head"],
             mapping=mapping.kind,
-            filter=sampler.filter,
-            border=sampler.border,
+            filter=interpolation.filter,
+            border=interpolation.border,
             source_type=TYPE_CODES[source.dtype],
             target_type=TYPE_CODES[self.dtype],
             is_volume=len(spatial) == 3,
             planes=1,
             planes_per_frame=1,
             channels=1,
-            fill_count=len(sampler.fill),
+            fill_count=len(interpolation.fill),
         )
         if spatial.start:
             head["planes"] = shapes[:, : spatial.start].prod(axis=1)
@@ -205,7 +208,7 @@ class Warp(Plan):
             extent=written.extent[self.columns],
         )
 
-        values = saturate(np.array(sampler.fill, np.float64), source.dtype)
+        values = saturate(np.array(interpolation.fill, np.float64), source.dtype)
         with np.errstate(over="ignore"):
             fill(table["fills"], bits=values.view(f"u{values.itemsize}"), real=values)
             table["map"] = mapping.maps

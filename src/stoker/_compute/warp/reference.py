@@ -1,4 +1,4 @@
-"""The definition of a warp: where each pixel lies in the source, and its value.
+"""The reference for warps: where each pixel lies in the source, and its value.
 
 This is the GPU's kernel, and what the CPU's vectorised kernel is tested against.
 """
@@ -53,7 +53,7 @@ _MAP_AT = _AXES_AT + 3 * AXIS.itemsize
 _FILLS_AT = _MAP_AT + 12 * 4
 HALF = np.float32(0.5)
 
-# Points are clamped to this, NaN to its negative, so that a pixel's number fits in 32 bits.
+# Points are clamped to this, NaN to its negative, so that a pixel's index fits in 32 bits.
 FARTHEST = np.float32(2**29)
 
 # The weights of a cubic's last three taps, as factors of the fraction's cube, square and itself.
@@ -100,7 +100,7 @@ def _affine(numbers: Span, row: int, x: int, y: int, z: int) -> Real:
 
 @inline
 def wave(numbers: Span, row: int, position: int) -> Real:
-    """How far a row (0) or a column (1) of the output is moved along itself."""
+    """Returns how far a row (0) or a column (1) of the output is moved along itself."""
     angle = np.float64(multiply_add(single(position), numbers[4 * row + 1], numbers[4 * row + 2]))
     height = math.cos(angle) if row else math.sin(angle)
     return multiply_add(height, numbers[4 * row], -HALF)
@@ -180,7 +180,7 @@ def _taps(head: Record, position: Real) -> Taps:
 
 @inline
 def _stored_index(border: int, axis: Record, pixel: int) -> int:
-    """Where a pixel of the endless source is in memory; negative if it is the fill value."""
+    """Returns a pixel's index along an axis in memory, by the border rule; -1 for the fill."""
     pixel = within(pixel, axis.size, border)
     if pixel < 0:
         return -1
@@ -198,7 +198,10 @@ def _inward(head: Record, outer: int, axis: Record, pixel: int) -> int:
 def _mix(
     head: Record, mixed: tuple[Real, Real], value: Real, tap: int, past: Real
 ) -> tuple[Real, Real]:
-    """The first tap's value and the total. Weighing differences leaves flat areas exactly flat."""
+    """Folds in one tap, and returns the first tap's value and the total.
+
+    Weighing differences from the first tap leaves flat areas exactly flat.
+    """
     if tap == 0:
         return value, value
     weight = past
@@ -229,7 +232,7 @@ def _blend(head: Record, source: Span, plane: int, channel: int, taps: tuple[Tap
 
 @inline
 def _split(number: int, axis: Record) -> tuple[int, int]:
-    """Takes the innermost axis off an output pixel's number."""
+    """Splits an output pixel's index into the outer index and the coordinate on `axis`."""
     rest = quotient(number, axis.extent)
     return rest, axis.start + number - rest * axis.extent
 

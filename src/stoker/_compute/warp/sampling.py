@@ -1,4 +1,4 @@
-"""Samples a plane at a line of points, eight at a time. `plain.warp_pixels` defines the result.
+"""Samples a plane at a line of points, eight at a time, as `reference.warp_pixels` defines.
 
 `points` holds all x, then all y, then all z, in three lines of one length. An offset is in bytes
 from the plane's start, and is negative for what lies outside a constant border. A row of bytes is
@@ -37,6 +37,7 @@ def taps_of(points: Span, axis: int, index: int) -> tuple[Vector, Vector]:
 
 @inline
 def beyond(pixels: Vector, last: int) -> Vector:
+    """Returns a condition that holds in the lanes that are outside 0 to `last`."""
     return pixels | simd.splat(last, np.int32, 8) - pixels
 
 
@@ -69,7 +70,7 @@ def _words(source: Span, offsets: Vector, fill: int) -> Vector:
 
 @inline
 def _fill_word(head: Record, plane: int) -> int:
-    """For pixels of at most four bytes."""
+    """Returns the fill value of a pixel of at most four bytes, packed into one word."""
     word, width = 0, 8 * type_sizes()[head.source_type]
     for channel in range(head.channels):
         word |= fill_of(head, plane, channel).bits << width * channel
@@ -105,7 +106,7 @@ def _nearest(points: Span, axis: int, index: int, prefers_even: bool) -> Vector:
 
 @inline
 def _list_nearest(head: Record, points: Span, pixel_size: int) -> Span:
-    """Each point's offset, in place of its x."""
+    """Returns the offset of each point's nearest pixel, written over the points' x."""
     axes, listed = axes_of(head), view(points, np.int32)
     row_size, prefers_even = pixel_size * axes[0].stored_extent, head.filter == NEAREST_EVEN
     left, top, is_volume = axes[0].stored_start, axes[1].stored_start, head.is_volume
