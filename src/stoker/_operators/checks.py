@@ -1,4 +1,4 @@
-"""What operators on pixels demand of their inputs and arguments."""
+"""Checks that operators make of their inputs and arguments."""
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def require_channels(images: Value, *counts: int) -> None:
 
 
 def require_rule(name: str, values: Array, valid: Array, rule: str) -> None:
-    """For a per-sample argument."""
+    """Checks a per-sample argument. `rule` completes "`name` must be" in the error."""
     require(valid, lambda i: f"`{name}` must be {rule}, got {of_sample(values, i)}")
 
 
@@ -45,7 +45,7 @@ def require_shares(**arguments: Array) -> None:
 
 
 def by_axis(name: str, values: Array, count: int) -> Array:
-    """A per-sample list, which may have one value for all axes, with a column for each."""
+    """Returns a per-sample list with a column for each axis, repeating a single value."""
     if values.shape[1] not in (1, count):
         raise ValueError(
             f"`{name}` must have one value, or one for each of {count} axes, got {values.shape[1]}"
@@ -54,7 +54,7 @@ def by_axis(name: str, values: Array, count: int) -> Array:
 
 
 def data_axes(tensors: Value, counts: tuple[int, ...] = (1, 2, 3)) -> range:
-    """All but leading frames and channels, and trailing channels."""
+    """Returns the axes other than leading frames and channels, and trailing channels."""
     layout = tensors.layout or "*" * tensors.ndim
     inner = layout.lstrip("FC")
     first, count = len(layout) - len(inner), len(inner.removesuffix("C"))
@@ -70,7 +70,7 @@ def data_axes(tensors: Value, counts: tuple[int, ...] = (1, 2, 3)) -> range:
 
 
 def on_axes(values: Array, axes: range, ndim: int) -> Array:
-    """With a column of zeros for every other axis."""
+    """Returns `values` in the columns of `axes`, and zeros in those of the other axes."""
     columns = np.zeros((len(values), ndim), np.int64)
     columns[:, axes] = values
     return columns

@@ -54,7 +54,7 @@ _WIDEST_BLUR, _WIDEST_DERIVATIVE = 4095, 63
 
 
 def anchors_in(sizes: Array, given: Array) -> Array:
-    """With the middle in place of -1."""
+    """Returns the checked anchors, with the window's middle in place of -1."""
     anchors = by_axis("anchor", given, sizes.shape[1])
     require(
         (anchors >= -1) & (anchors < sizes),
@@ -66,7 +66,7 @@ def anchors_in(sizes: Array, given: Array) -> Array:
     return np.where(anchors < 0, sizes // 2, anchors)
 
 
-def slid(
+def sliding_window(
     source: Value,
     axes: range,
     sizes: Array,
@@ -78,7 +78,10 @@ def slid(
     others: Sequence[Value] = (),
     **fields: Any,
 ) -> RegionPlan:
-    """`sizes` and `anchors` have a column for each of `axes`. See `tables.WINDOW` for `fields`."""
+    """Returns the plan that slides a window over `axes` of `source`.
+
+    `sizes` and `anchors` have a column for each of `axes`. `fields` are those of `WINDOW`.
+    """
     fields = {"depth": 1, "border": border} | fields
     fields |= zip(("width", "height", "depth"), sizes.T[::-1], strict=False)
     fields |= zip(("left", "top", "front"), anchors.T[::-1], strict=False)
@@ -150,7 +153,7 @@ class Filter(Operator, name="filter"):
                 lambda i: f"`fill_value` must be one number, got shape {fill.shapes[i].tolist()}",
             )
             others.append(fill if fill.dtype == data.dtype else Copy(fill, dtype=data.dtype))
-        return slid(
+        return sliding_window(
             data,
             axes,
             sizes,
@@ -181,7 +184,7 @@ class MedianBlur(Operator, name="experimental.median_blur"):
         is_valid = (sizes & 1 == 1) & (sizes > 0) & (sizes <= _WIDEST_MEDIAN)
         require_rule("window_size", sizes, is_valid, f"odd and from 1 to {_WIDEST_MEDIAN}")
         axes, sizes = data_axes(images), sizes[:, ::-1]
-        return slid(images, axes, sizes, sizes >> 1, CLAMP, operation=MEDIAN)
+        return sliding_window(images, axes, sizes, sizes >> 1, CLAMP, operation=MEDIAN)
 
 
 class _Morphology(Operator):
@@ -215,9 +218,9 @@ class _Morphology(Operator):
             if is_real
             else (np.iinfo(images.dtype).min, np.iinfo(images.dtype).max)
         )
-        # A large box is a column and then a row.
+        # A large box is applied as a column and then as a row.
         for chosen in np.eye(2, dtype=int) if sizes.prod(axis=1).max() > 25 else [1]:
-            images = slid(
+            images = sliding_window(
                 images,
                 data_axes(images),
                 (sizes[:, ::-1] - 1) * chosen + 1,
@@ -254,10 +257,14 @@ def _pass(source: Value, axes: range, weights: Array, radii: Array, dtype: DType
 
 
 def _convolved(source: Value, axes: range, weights: Array, radii: Array, dtype: DType) -> Value:
-    """`weights` is (samples or 1, axes, length), from each window's middle outwards."""
+    """Returns the separable convolution of `source` along `axes`.
+
+    `weights` is (samples or 1, axes, length), from each window's middle outwards.
+    """
     if source.device == "cpu":
         return _pass(source, axes, weights, radii, dtype)
-    # Threads share nothing, so they would repeat one another's passes. The bits are the same.
+    # A GPU runs a pass for each axis, with the same bits: its threads share nothing, so in one
+    # pass they would repeat one another's work.
     for number, is_chosen in enumerate(np.eye(len(axes), dtype=bool), 1):
         alone = np.where(is_chosen[:, None], weights, 1)
         written = dtype if number == len(axes) else _FLOAT32
@@ -310,7 +317,7 @@ class GaussianBlur(_Separable, name="gaussian_blur"):
         return _convolved(tensors, axes, weights[..., : radii.max() + 1], radii, dtype)
 
     def _windows(self, count: int) -> tuple[Array, Array]:
-        """The deviation and the radius along each axis."""
+        """Returns the standard deviation and the radius along each axis."""
         sigma = by_axis("sigma", self.sigma, count)
         size = by_axis("window_size", self.window_size, count)
         is_valid = (size == 0) | ((size & 1 == 1) & (size > 0) & (size <= _WIDEST_BLUR))
@@ -325,7 +332,7 @@ class GaussianBlur(_Separable, name="gaussian_blur"):
 
 @cache
 def _half_windows(*seed: int) -> Array:
-    """By radius: `seed`, widened by repeated binomial smoothing."""
+    """Returns a half window for each radius: `seed`, widened by binomial smoothing."""
     length, window = _WIDEST_DERIVATIVE // 2 + 1, np.array(seed, np.float64)
     halves = np.zeros((length, length))
     for radius in range(len(seed) // 2, length):

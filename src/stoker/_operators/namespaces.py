@@ -1,7 +1,4 @@
-"""The trees of modules that are named after operators, with DALI's aliases and schemas.
-
-DALI's older and experimental names. One appears once its operator is registered.
-"""
+"""The trees of modules that are named after operators, with DALI's aliases and schemas."""
 
 import sys
 import warnings
@@ -16,6 +13,7 @@ from stoker._core.operator import REGISTRY, Operator
 from stoker._core.schema import REQUIRED
 from stoker._graph.entry_points import load_entry_points
 
+# DALI's older and experimental names. Each appears once its operator is registered.
 ALIASES = {
     "audio_decoder": "decoders.audio",
     "caffe2_reader": "readers.caffe2",
@@ -96,7 +94,7 @@ def publish(path: str, make: Callable[[], object]) -> None:
 
 
 def follow_registry(operators: Mapping[str, type[Operator]], offer: Offer) -> None:
-    """Has a front end offer these operators, and any that are registered later."""
+    """Calls a front end's `offer` for these operators, and for any that are registered later."""
     _front_ends.append(offer)
     for name, declaration in public_names(operators).items():
         offer(name, declaration)
@@ -177,7 +175,7 @@ class OpSchema:
 
 
 def schemas(device: str | None = None) -> dict[str, OpSchema]:
-    """Returns those of the operators that run on a device, or of all, by their names."""
+    """Returns the schemas, by name, of the operators that run on `device`, or of all."""
     found = (
         OpSchema(class_path(name).replace(".", "__"), operator)
         for name, operator in public_names(REGISTRY).items()

@@ -1,8 +1,7 @@
-"""Random tensors and choices. NumPy draws small ones, for the whole batch, and a kernel the rest.
+"""Random tensors, and random choices among a tensor's rows or a batch's samples.
 
-Random tensors. NumPy draws small ones, for the whole batch at once, and a kernel the rest.
-
-Drawing among given things: a tensor's rows, or a batch's samples.
+NumPy draws small tensors, for the whole batch at once. A kernel draws large ones, if there is a
+`DrawRule` for their distribution.
 """
 
 import numpy as np
@@ -39,7 +38,7 @@ class Shaped(Seeded):
             raise ValueError("`shape` cannot be given together with an input")
 
     def shapes(self, shape_like: Value | None) -> Array:
-        """A row for each sample, or one for all."""
+        """Returns the output's shapes: a row for each sample, or one for all."""
         shapes = self.shape if shape_like is None else shape_like.shapes
         if shapes is None:
             return np.empty((1, 0), np.int64)
@@ -59,23 +58,23 @@ class Distribution(Shaped):
         argtypes.ELEMENT_TYPE, DALIDataType.FLOAT, "Values are rounded and clamped to it."
     )
 
-    def law(self) -> DrawRule | None:
-        """None if no kernel can draw the numbers."""
+    def draw_rule(self) -> DrawRule | None:
+        """Returns the rule by which a kernel draws the numbers, or None if none can."""
         return None
 
     def numbers(self, count: int) -> Array:
-        """The first of each sample, as (samples, count)."""
-        law = self.law()
-        assert law is not None
-        return law(self.streams().uniform(count))
+        """Returns the first `count` numbers of each sample, as (samples, count)."""
+        rule = self.draw_rule()
+        assert rule is not None
+        return rule(self.streams().uniform(count))
 
     def plan(self, shape_like: Value | None = None) -> Value:
         size = self.iteration.size
         if shape_like is None and self.shape is None:
             return HostBatch.of_array(saturate(self.numbers(1), self.dtype).reshape(size))
         shapes = self.shapes(shape_like) + np.zeros((size, 1), np.int64)
-        if not numpy_eval.are_tiny(shapes) and (law := self.law()) is not None:
-            return Draw(law, self.streams(), self.dtype, shapes, self.device)
+        if not numpy_eval.are_tiny(shapes) and (rule := self.draw_rule()) is not None:
+            return Draw(rule, self.streams(), self.dtype, shapes, self.device)
         counts = shapes.prod(axis=1)
         rows = saturate(self.numbers(int(counts.max(initial=0))), self.dtype)
         return numpy_eval.ragged(rows[np.arange(rows.shape[1]) < counts[:, None]], shapes, "", None)
@@ -87,7 +86,7 @@ class CoinFlip(Distribution, name="random.coin_flip"):
     probability = per_sample(argtypes.FLOAT, 0.5, "The probability of a one.")
     dtype = option(argtypes.ELEMENT_TYPE, DALIDataType.INT32, "The output's type.")
 
-    def law(self) -> DrawRule:
+    def draw_rule(self) -> DrawRule:
         return DrawRule(COIN, self.probability[:, None])
 
 
@@ -97,7 +96,7 @@ class Normal(Distribution, name="random.normal"):
     mean = per_sample(argtypes.FLOAT, 0.0, "Its mean.")
     stddev = per_sample(argtypes.FLOAT, 1.0, "Its standard deviation.")
 
-    def law(self) -> DrawRule:
+    def draw_rule(self) -> DrawRule:
         require(
             np.isfinite(self.mean) & np.isfinite(self.stddev) & (self.stddev >= 0),
             lambda i: (
@@ -132,7 +131,7 @@ class Uniform(Distribution, name="random.uniform"):
             return super().numbers(count)
         return _choose(self.values, self.streams().uniform(count))
 
-    def law(self) -> DrawRule | None:
+    def draw_rule(self) -> DrawRule | None:
         if self.values is not None:
             return None
         if "range" in self.given:
@@ -197,26 +196,29 @@ def require_concentration(name: str, values: Array) -> None:
 
 
 def draw_beta(streams: Streams, alpha: Array, beta: Array, count: int) -> Array:
-    """(samples, count) numbers. Logarithms keep it right for parameters near zero."""
+    """Returns (samples, count) beta variates. Logarithms keep them right for tiny parameters."""
     first, second = (_log_gamma(streams.fork(n), p, count) for n, p in enumerate((alpha, beta)))
     return np.exp(first - np.logaddexp(first, second))
 
 
 def _log_gamma(streams: Streams, shape: Array, count: int) -> Array:
-    """By Marsaglia and Tsang's method for `shape + 1`, which accepts 95% of its tries."""
+    """Returns the logarithms of (samples, count) gamma variates.
+
+    It uses Marsaglia and Tsang's method for `shape + 1`, which accepts 95% of its tries.
+    """
     shape = shape.astype(np.float64)[:, None]
     modes, result = shape + 2 / 3, np.empty((len(streams.keys), count))
-    samples, places = np.indices(result.shape).reshape(2, -1)  # of the numbers still to be found
+    samples, positions = np.indices(result.shape).reshape(2, -1)  # of the numbers still to be found
     attempt = 0
     while len(samples):
         check_wanted()
         mode = modes[samples % len(modes), 0]
-        normal = normal_quantile(streams.fork(attempt).uniform_at(samples, places))
-        trial = np.log1p(-streams.fork(attempt + 1).uniform_at(samples, places))
+        normal = normal_quantile(streams.fork(attempt).uniform_at(samples, positions))
+        trial = np.log1p(-streams.fork(attempt + 1).uniform_at(samples, positions))
         with np.errstate(invalid="ignore", divide="ignore"):
-            result[samples, places] = logarithm = 3 * np.log1p(normal / np.sqrt(9 * mode))
+            result[samples, positions] = logarithm = 3 * np.log1p(normal / np.sqrt(9 * mode))
             is_accepted = trial <= normal**2 / 2 + mode * (logarithm - np.expm1(logarithm))
-        samples, places, attempt = samples[~is_accepted], places[~is_accepted], attempt + 2
+        samples, positions, attempt = samples[~is_accepted], positions[~is_accepted], attempt + 2
     return result + np.log(modes) + np.log1p(-streams.uniform(count)) / shape
 
 
@@ -292,7 +294,7 @@ class BatchPermutation(Seeded, name="batch_permutation"):
 
 
 def partners(streams: Streams) -> Array:
-    """A permutation of the samples in which none stays in its place, unless it is alone."""
+    """Returns a permutation of the samples that has no fixed point, unless there is only one."""
     own = np.arange(len(streams.keys))
     shuffles = streams.uniform(_SHUFFLES).argsort(axis=0).T
     candidates = np.vstack([shuffles, np.roll(own, 1)])

@@ -81,7 +81,7 @@ class LookupTable(Operator, name="lookup_table"):
         return numpy_eval.ragged(self._found(keys), tensors.shapes, tensors.layout, tensors.sources)
 
     def _found(self, keys: Array) -> Array:
-        """As unsigned numbers, negative keys are past the end too."""
+        """Returns the keys' values. As uint64, negative keys fall on the default entry too."""
         return self._table[np.minimum(keys.astype(np.uint64), len(self._table) - 1)]
 
 

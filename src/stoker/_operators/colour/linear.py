@@ -21,14 +21,14 @@ _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.5
 
 
 def _affine(linear: Array, offsets: Array | float = 0) -> Array:
-    """As a 4 by 4 matrix."""
+    """Returns an affine colour map as a 4 by 4 matrix."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, offsets
     return matrix
 
 
 def _ycbcr() -> Array:
-    """ITU-R BT.601, in its limited range."""
+    """Returns the matrix from RGB to ITU-R BT.601 YCbCr, in its limited range."""
     blue, red = ((np.eye(3)[channel] - _LUMA) / (1 - _LUMA[channel]) for channel in (2, 0))
     return _affine(np.array([219 * _LUMA, 112 * blue, 112 * red]) / 255, np.array([16, 128, 128]))
 
@@ -46,7 +46,10 @@ TO_RGB = {
 
 
 def mixed(images: Value, matrices: Array, dtype: DType, shapes: Array | None = None) -> RegionPlan:
-    """`matrices` is (samples or 1, 3, 4): for each channel, three weights and an offset."""
+    """Returns the images with a colour matrix applied.
+
+    `matrices` is (samples or 1, 3, 4): for each channel, three weights and an offset.
+    """
     with np.errstate(over="ignore"):
         setting = setting_rows(MATRIX, weights=matrices)
     return RegionPlan(
@@ -55,7 +58,7 @@ def mixed(images: Value, matrices: Array, dtype: DType, shapes: Array | None = N
 
 
 def scaled(images: Value, factors: Array, offsets: Array, dtype: DType) -> RegionPlan:
-    """The same for every channel, however many there are."""
+    """Returns `images * factors + offsets`, alike for any number of channels."""
     setting = np.zeros(max(len(factors), len(offsets)), MATRIX)
     with np.errstate(over="ignore"):
         setting["weights"][:, 0, 0], setting["weights"][:, 0, 3] = factors, offsets
@@ -67,19 +70,19 @@ def _white(dtype: DType) -> float:
 
 
 class _Levels(Operator):
-    """Scales and shifts every element, after whatever the next base does."""
+    """The base of operators that scale and shift every element. Subclasses chain by `super()`."""
 
     inputs = (Input("input", "Images, frames or volumes.", ("FHWC", "DHWC", "HWC")),)
 
     dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
-    def line(self, source: DType, target: DType) -> tuple[Array, Array]:
-        """Each sample's factor and offset."""
+    def factor_and_offset(self, source: DType, target: DType) -> tuple[Array, Array]:
+        """Returns each sample's factor and offset."""
         return _ONE, _ZERO
 
     def plan(self, images: Value) -> Value:
         dtype = images.dtype if self.dtype is None else self.dtype
-        return scaled(images, *self.line(images.dtype, dtype), dtype)
+        return scaled(images, *self.factor_and_offset(images.dtype, dtype), dtype)
 
 
 class Brightness(_Levels, name="brightness"):
@@ -91,9 +94,9 @@ class Brightness(_Levels, name="brightness"):
     brightness = per_frame(argtypes.FLOAT, 1.0, "The factor.")
     brightness_shift = per_frame(argtypes.FLOAT, 0.0, "What to add, as a fraction of white.")
 
-    def line(self, source: DType, target: DType) -> tuple[Array, Array]:
+    def factor_and_offset(self, source: DType, target: DType) -> tuple[Array, Array]:
         require_finite(brightness=self.brightness, brightness_shift=self.brightness_shift)
-        factor, offset = super().line(source, target)
+        factor, offset = super().factor_and_offset(source, target)
         shift = self.brightness_shift * np.float64(_white(target))
         return self.brightness * factor, self.brightness * offset + shift
 
@@ -109,7 +112,7 @@ class Contrast(_Levels, name="contrast"):
         "input type, such as 128, or 0.5 for reals.",
     )
 
-    def line(self, source: DType, target: DType) -> tuple[Array, Array]:
+    def factor_and_offset(self, source: DType, target: DType) -> tuple[Array, Array]:
         centre = self.contrast_center
         if centre is None:
             centre = _ONE * (_white(source) + (source.kind in "iu")) / 2
@@ -148,7 +151,10 @@ class ColorSpaceConversion(Operator, name="color_space_conversion"):
 
 
 def _parts() -> Array:
-    """Every twist is a weighted sum of these: grey, colour, colour turned a quarter, an offset."""
+    """Returns the four matrices that every twist is a weighted sum of.
+
+    They are grey, colour, colour turned by 90 degrees, and an offset.
+    """
     in_yiq = np.array([np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, 1], [0, -1, 0]]])
     parts = np.zeros((4, 3, 4))
     parts[:3, :, :3], parts[3, :, 3] = np.linalg.inv(_TO_YIQ) @ in_yiq @ _TO_YIQ, 1
@@ -167,6 +173,8 @@ def _saturation() -> Argument[Array]:
 
 
 class _Twist(Operator):
+    """The base of operators that change hue and saturation, by one matrix in YIQ space."""
+
     inputs = (Input("input", "Pixels with three channels.", ("HWC", "FHWC", "DHWC")),)
 
     dtype: Argument[Any] = option(

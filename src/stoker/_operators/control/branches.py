@@ -1,9 +1,4 @@
-"""Dividing a batch among branches and joining it again. Only addresses move.
-
-Dividing a batch among branches and joining it again. Only addresses move.
-
-A choice among many branches. All of them are planned before any is waited for.
-"""
+"""Dividing a batch among branches and joining it again. Only addresses move."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -78,6 +73,8 @@ class Split(Operator, name="_split"):
 
 
 class Form(NamedTuple):
+    """What the results of all branches must agree in: dtype, rank and layout."""
+
     dtype: DType
     ndim: int
     layout: str
@@ -189,7 +186,10 @@ class TableRow(Operator, name="_table_row"):
 
 
 def switch(index: Any, branches: Sequence[Callable[[], Any]], label: str) -> DataNode:
-    """For each sample, the result of the branch that its index names."""
+    """Returns, for each sample, the result of the branch that its index names.
+
+    All branches are planned before any is waited for.
+    """
     definition = current_definition()
     outer = definition.branch
     index = definition.within(outer, as_node(index, f"{label}: the index"))

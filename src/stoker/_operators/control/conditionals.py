@@ -1,7 +1,4 @@
-"""What a function with rewritten conditions calls. On plain values, each does what Python does.
-
-What rewritten functions call. On plain Python values, each does what Python does.
-"""
+"""The runtime that rewritten functions call. On plain values, each call does what Python does."""
 
 import functools
 import numbers
@@ -27,8 +24,8 @@ _LIBRARIES = sys.stdlib_module_names | {"stoker", "numpy", "numba", "scipy", "to
 _CONSTANTS = (numbers.Real, np.generic, np.ndarray, ScalarConstant)
 
 
-class Place(NamedTuple):
-    """An attribute or an item. A variable is an attribute of its cell."""
+class Target(NamedTuple):
+    """An assignment target: an attribute or an item. A variable is an attribute of its cell."""
 
     owner: Any
     key: Any
@@ -59,37 +56,37 @@ class Place(NamedTuple):
                 delattr(self.owner, self.key)
 
 
-# The places that the innermost conditional on a node may change, with their values before it.
-Journal = dict[Hashable, tuple[Place, Any]]
+# The targets that the innermost conditional on a node may change, with their values before it.
+Journal = dict[Hashable, tuple[Target, Any]]
 JOURNAL: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 
-def record(place: Place) -> None:
+def record(target: Target) -> None:
     if (journal := JOURNAL.get()) is not None:
-        journal.setdefault((id(place.owner), place.key, place.is_item), (place, place.read()))
+        journal.setdefault((id(target.owner), target.key, target.is_item), (target, target.read()))
 
 
 def watched(owner: Any) -> Any:
-    """Stands in for the object in an assignment to one of its attributes or items."""
+    """Returns a proxy for `owner` that journals assignments to its attributes and items."""
     if JOURNAL.get() is None:
         return owner
 
     def record_item(key: Any) -> None:
         if isinstance(owner, MutableMapping):
-            record(Place(owner, key, True))
+            record(Target(owner, key, True))
         elif isinstance(owner, list) and isinstance(key, int) and -len(owner) <= key < len(owner):
-            record(Place(owner, key % len(owner), True))
+            record(Target(owner, key % len(owner), True))
 
     class Watched:
         def __getattribute__(self, name: str) -> Any:
             return getattr(owner, name)
 
         def __setattr__(self, name: str, value: Any) -> None:
-            record(Place(owner, name, False))
+            record(Target(owner, name, False))
             setattr(owner, name, value)
 
         def __delattr__(self, name: str) -> None:
-            record(Place(owner, name, False))
+            record(Target(owner, name, False))
             delattr(owner, name)
 
         def __getitem__(self, key: Any) -> Any:
@@ -108,7 +105,7 @@ def watched(owner: Any) -> Any:
 
 
 def converted(function: Any) -> Any:
-    """A callable that does the same, but can branch on nodes."""
+    """Returns an equivalent callable that can branch on nodes."""
     if isinstance(function, FunctionType):
         return _converted_function(function)
     if isinstance(function, MethodType):
@@ -156,9 +153,9 @@ class If:
         if variables is not None:
             names = variables.__code__.co_freevars
             for name, cell in zip(names, variables.__closure__, strict=True):
-                record(Place(cell, "cell_contents", False, "return" if name == RESULT else name))
+                record(Target(cell, "cell_contents", False, "return" if name == RESULT else name))
             for name in global_names.split():
-                record(Place(variables.__globals__, name, True, name))
+                record(Target(variables.__globals__, name, True, name))
 
     def begin_true(self) -> bool:
         if self._holds is not None:
@@ -179,16 +176,16 @@ class If:
         if_false = self._undo(self._sides[1])
         self._definition.branch = self._outer
         JOURNAL.set(self._outer_journal)
-        for key, (place, before) in self._journal.items():
+        for key, (target, before) in self._journal.items():
             first, second = self._if_true.get(key, before), if_false[key]
             if first is before and second is before:
                 continue
-            record(place)
-            if place.variable is None and (first is MISSING or second is MISSING):
+            record(target)
+            if target.variable is None and (first is MISSING or second is MISSING):
                 # Such as an entry in a cache. A node among these still cannot leave its branch.
-                place.write(second if first is MISSING else first)
+                target.write(second if first is MISSING else first)
             else:
-                place.write(self.merged(first, second, str(place)))
+                target.write(self.merged(first, second, str(target)))
 
     def leave(self, jump: str) -> None:
         if self._holds is None:
@@ -201,12 +198,12 @@ class If:
         return f"{self._origin.file}:{self._origin.line}"
 
     def _undo(self, side: DataNode) -> dict[Any, Any]:
-        """Restores the state from before the branch, and returns that at its end."""
+        """Restores the values from before the branch, and returns those that it ended with."""
         check_branch_is(side)
-        values = {key: place.read() for key, (place, _) in self._journal.items()}
-        for key, (place, before) in reversed(self._journal.items()):
+        values = {key: target.read() for key, (target, _) in self._journal.items()}
+        for key, (target, before) in reversed(self._journal.items()):
             if values[key] is not before:
-                place.write(before)
+                target.write(before)
         return values
 
     def merged(self, first: Any, second: Any, subject: str) -> Any:
@@ -245,7 +242,7 @@ class If:
 
 
 class _Unusable(DataNode):
-    """A value that could not be merged. That is no fault unless something uses it."""
+    """A value that could not be merged. It raises an error only if something uses it."""
 
     def __init__(self, problem: str) -> None:
         self._problem = problem

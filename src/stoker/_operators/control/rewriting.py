@@ -47,7 +47,7 @@ def _walk(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _parse(source: str) -> list[ast.stmt]:
-    """Statements without a position, which then take that of the user's statement."""
+    """Returns statements without a source position, to take that of the user's statement."""
     module = ast.parse(source)
     for node in ast.walk(module):
         for name in node._attributes:
@@ -55,7 +55,8 @@ def _parse(source: str) -> list[ast.stmt]:
     return module.body
 
 
-def _ask(name: str, *arguments: ast.expr) -> ast.expr:
+def _runtime_call(name: str, *arguments: ast.expr) -> ast.expr:
+    """Returns the syntax tree of a call to a function of `conditionals`."""
     function = ast.Attribute(ast.Name(RUNTIME, ast.Load()), name, ast.Load())
     return ast.copy_location(ast.Call(function, list(arguments), []), arguments[0])
 
@@ -75,7 +76,10 @@ def _always_jumps(block: list[ast.stmt]) -> bool:
 
 
 def _without_jumps(block: list[ast.stmt], jump: type[ast.stmt]) -> list[ast.stmt]:
-    """Where a branch always jumps, moves what follows into the other, so that it need not."""
+    """Returns the block with its `jump` statements removed where possible.
+
+    If one branch of an `if` always jumps, the statements that follow move into the other branch.
+    """
     for index, statement in enumerate(block):
         before, rest = block[:index], block[index + 1 :]
         if isinstance(statement, jump):
@@ -146,9 +150,9 @@ class _Rewriter(ast.NodeTransformer):
     visit_Break = visit_Continue = visit_Return
 
     def _test(self, node: ast.expr) -> ast.expr:
-        """An expression of which only the truth matters, so its operands' types may differ."""
+        """Rewrites an expression whose truth alone matters, so its operands' types may differ."""
         if isinstance(node, ast.BoolOp):
-            return self._logical(node, [_ask("truth", self._test(v)) for v in node.values])
+            return self._logical(node, [_runtime_call("truth", self._test(v)) for v in node.values])
         return self._value(node)
 
     def _value(self, node: ast.expr) -> ast.expr:
@@ -161,7 +165,7 @@ class _Rewriter(ast.NodeTransformer):
             return ast.copy_location(ast.BoolOp(node.op, values), node)
         name, result = "both" if isinstance(node.op, ast.And) else "either", values[-1]
         for value in reversed(values[:-1]):
-            result = _ask(name, value, _deferred(result))
+            result = _runtime_call(name, value, _deferred(result))
         return result
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
@@ -169,14 +173,14 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         if isinstance(node.op, ast.Not):
-            return _ask("negation", self._test(node.operand))
+            return _runtime_call("negation", self._test(node.operand))
         return self.generic_visit(node)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         if _assigns(node.body, node.orelse):
             return self.generic_visit(node)
         sides = [_deferred(self._value(side)) for side in (node.body, node.orelse)]
-        return _ask("choose", self._test(node.test), *sides)
+        return _runtime_call("choose", self._test(node.test), *sides)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
@@ -184,26 +188,30 @@ class _Rewriter(ast.NodeTransformer):
             # Spelt out, since this may now be in a lambda.
             names = ["__class__", *(parameter.arg for parameter in self._parameters[:1])]
             node.args = [ast.Name(name, ast.Load()) for name in names]
-        node.func = _ask("converted", node.func)
+        node.func = _runtime_call("converted", node.func)
         return node
 
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
-            node.value = _ask("watched", node.value)
+            node.value = _runtime_call("watched", node.value)
         return node
 
     visit_Subscript = visit_Attribute
 
 
 def _assigns(*values: ast.expr) -> bool:
-    """In a lambda, `:=` would set a variable of the lambda's."""
+    """Whether any value uses `:=`, which in a lambda would set a variable of the lambda's."""
     return any(isinstance(node, ast.NamedExpr) for value in values for node in ast.walk(value))
 
 
 @lru_cache(maxsize=1024)
 def recompiled(code: CodeType, file: str) -> CodeType | None:
-    """None if there is no source to go by. `file` is given since code objects compare without."""
+    """Returns the code with its conditions rewritten, or None if that cannot be done.
+
+    It cannot for a generator or a coroutine, or without matching source. `file` is part of the
+    cache key, since code objects compare equal without it.
+    """
     if code.co_flags & _SUSPENDS:
         return None
     try:
@@ -254,7 +262,7 @@ def _defines(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
 
 
 def _as_definition(node: ast.FunctionDef | ast.Lambda, line: int) -> ast.FunctionDef:
-    """Without decorators, annotations and defaults, which have been evaluated already."""
+    """Returns a `def` without the decorators, annotations and defaults, which already ran."""
     function = ast.parse("\n" * (line - 1) + "def __converted__(): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     parameters = function.args = node.args
@@ -270,7 +278,10 @@ def _as_definition(node: ast.FunctionDef | ast.Lambda, line: int) -> ast.Functio
 
 
 def _compiled(function: ast.FunctionDef, owner: str | None, like: CodeType) -> CodeType:
-    """An outer function supplies the free variables, and a class mangles private names."""
+    """Compiles a definition in the scope of the code object `like`.
+
+    An outer function supplies the free variables, and a class mangles private names.
+    """
     free = ", ".join([RUNTIME, *like.co_freevars])
     declaration = "" if owner is None or owner in like.co_freevars else f"global {owner}"
     inner = "pass" if owner is None else f"class {owner}: pass"
@@ -285,5 +296,6 @@ def _compiled(function: ast.FunctionDef, owner: str | None, like: CodeType) -> C
 
 
 def _vocabulary(code: CodeType) -> tuple[object, ...]:
+    """Returns the code's constants and names, to tell whether the source still matches it."""
     constants = {repr(c) for c in code.co_consts if not isinstance(c, CodeType | None)}
     return constants, {*code.co_names}, {*code.co_varnames, *code.co_cellvars}

@@ -1,7 +1,4 @@
-"""The base of users' own operators, and a batch as those see it.
-
-The base of users' own operators: the built-in contract, with checks around it.
-"""
+"""The base of users' own operators, which checks their outputs, and the batches that they see."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -27,12 +24,12 @@ class Batch:
 
     @classmethod
     def of_array(cls, array: Array, layout: str = "") -> Self:
-        """Over an array whose first axis counts samples."""
+        """Returns a batch over an array whose first axis counts samples."""
         return cls(HostBatch.of_array(array, layout))
 
     @classmethod
     def of_samples(cls, samples: Sequence[Array], layout: str = "") -> Self:
-        """Over one or more arrays, whose shapes may differ."""
+        """Returns a batch over one or more arrays, whose shapes may differ."""
         return cls(HostBatch.of_samples(samples, layout))
 
     def __len__(self) -> int:
@@ -52,11 +49,11 @@ class Batch:
 
     @property
     def shapes(self) -> Array:
-        """A row for each sample."""
+        """The shapes, with a row for each sample."""
         return _read_only(self._value.shapes)
 
     def array(self) -> Array:
-        """All samples, which must have one shape."""
+        """Returns all samples as one array. They must have one shape."""
         return _read_only(self._on_host().array())
 
     def samples(self) -> list[Array]:
@@ -111,7 +108,7 @@ class Operator(operator.Operator):
         return Batch(result.changed(layout=layout, sources=sources))
 
     def _shown(self, value: Value) -> Any:
-        """An input as `plan` gets it."""
+        """Returns an input as `plan` gets it."""
         return Batch(value, self.iteration.compute)
 
 
@@ -120,7 +117,7 @@ class Seeded(Operator, operator.Seeded):
 
 
 def check_name(name: str) -> None:
-    """A user's operator may be defined again, as in a notebook. No other name can be taken."""
+    """Refuses an invalid or taken name. A user's operator may be redefined, as in a notebook."""
     if not all(part.isidentifier() and part[0] != "_" for part in name.split(".")):
         raise ValueError(
             f"an operator's name must be public identifiers joined by dots, got {name!r}"
@@ -133,7 +130,7 @@ def check_name(name: str) -> None:
 
 
 def _checking(plan: Callable[..., Any]) -> Any:
-    """Kernels trust a batch's length, type and layout."""
+    """Wraps a user's `plan` to check its outputs: kernels trust their length, dtype and layout."""
 
     @functools.wraps(plan)
     def checked(self: Operator, *inputs: Any) -> Any:

@@ -44,7 +44,7 @@ RunOnGpu = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64, ct
 
 _MOST_OPERANDS = 256
 # The name of DALI's library, and its C++ namespace as the two ABIs spell it.
-_MARKS_OF_DALI = (b"libdali.so", b"_ZN4dali", b"@dali@@")
+_DALI_SIGNATURES = (b"libdali.so", b"_ZN4dali", b"@dali@@")
 
 
 class ArgumentStruct(ctypes.Structure):
@@ -130,6 +130,8 @@ class _Samples:
 
 
 class NativeOperator(Operator):
+    """The base of the classes that `load` makes for a library's operators."""
+
     described: ClassVar[OperatorStruct]
     argument_names: ClassVar[tuple[str, ...]]  # in the library's order
 
@@ -204,12 +206,15 @@ def load(path: Path, global_symbols: bool) -> None:
 
 
 def _refuse_dali_plugin(path: Path) -> None:
-    """Before it is opened, which would load DALI or fail on a symbol that explains nothing."""
+    """Refuses a library that was built for DALI, without opening it.
+
+    Opening it would load DALI, or fail on a symbol that explains nothing.
+    """
     if os.path.getsize(path) == 0:
         raise ValueError("the file is empty")
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
         is_ours = contents.find(ENTRY_POINT.encode()) >= 0
-        if not is_ours and any(contents.find(mark) >= 0 for mark in _MARKS_OF_DALI):
+        if not is_ours and any(contents.find(mark) >= 0 for mark in _DALI_SIGNATURES):
             raise ValueError(
                 "it was built for DALI's C++ interface, whose classes exist only in DALI's own "
                 "library. Port it to stoker.h, in `plugin_manager.include_dir()`"

@@ -49,14 +49,14 @@ class Compiled(NamedTuple):
     code: Any
 
 
-def plain(function: Any) -> Any:
-    """The function beneath a decorator of Numba's."""
+def undecorated(function: Any) -> Any:
+    """Returns the Python function beneath a Numba decorator."""
     return getattr(function, "py_func", function)
 
 
 @lru_cache(maxsize=64)
 def jitted(function: Callable[..., Any]) -> Any:
-    if plain(function) is not function:
+    if undecorated(function) is not function:
         return function
     import numba
 
@@ -109,9 +109,12 @@ def _compile(
 
 
 def explained(error: Exception, function: Any, arguments: Sequence[Any]) -> Exception:
-    """Compiled code leaves no traceback, so this looks for the same failure in the interpreter."""
+    """Returns the error as the interpreter raises it, since compiled code has no traceback.
+
+    If the interpreter does not fail in the same way, it returns `error`.
+    """
     try:
-        plain(function)(*arguments)
+        undecorated(function)(*arguments)
     except Exception as again:
         if type(again) is type(error):
             return again
@@ -179,6 +182,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
         self._is_cuda = self.device == "gpu"
 
     def _model(self, output: int) -> int:
+        """Returns the index of the input whose shape an output has by default."""
         return output if output < self.input_count else 0
 
     def prepare(self, max_batch_size: int) -> None:
@@ -247,7 +251,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
         return outputs
 
     def _fail(self, batches: Sequence[HostBatch], sample: int) -> None:
-        """Calls the function again, from Python, which gets to see the exception."""
+        """Raises the function's exception, by calling it again from Python."""
         by_batch = self.batch_processing
         arguments = [batch.samples() if by_batch else batch.sample(sample) for batch in batches]
         try:
@@ -261,7 +265,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
     def _run_on_gpu(
         self, gpu: Gpu, forms: Sequence[Value], inputs: Sequence[DeviceBatch]
     ) -> list[DeviceBatch]:
-        function = plain(self.run_fn)
+        function = undecorated(self.run_fn)
         grid, block = tuple(self.blocks or ()), tuple(self.threads_per_block or ())
         with writing(gpu, forms, inputs) as outputs:
             for arguments in self._launches(gpu, [*outputs, *inputs]):
@@ -269,7 +273,7 @@ class NumbaFunction(WithEffects, name="experimental.numba_function"):
         return outputs
 
     def _launches(self, gpu: Gpu, batches: Sequence[Stored]) -> list[list[Any]]:
-        """The arguments of each."""
+        """Returns the arguments of each kernel launch."""
         if self.batch_processing:
             return [[_whole(gpu, batch) for batch in batches]] if self.iteration.size else []
         return list(map(list, zip(*(_samples(gpu, batch) for batch in batches), strict=True)))
@@ -283,7 +287,7 @@ def _samples(gpu: Gpu, batch: Stored) -> tuple[Any, ...]:
 
 
 def _whole(gpu: Gpu, batch: Stored) -> Any:
-    """One array if that can be, since a kernel's parameters have room for few."""
+    """Returns the batch as one array if possible, since a kernel can take only a few."""
     if not (batch.ndim and batch.is_uniform and batch.is_contiguous):
         return _samples(gpu, batch)
     shape = len(batch), *batch.shapes[0].tolist()

@@ -46,13 +46,13 @@ _STREAM: ContextVar[int | None] = ContextVar("stream", default=None)
 
 
 def current_stream() -> CudaStream | None:
-    """Inside a Python function on a GPU, the stream that its inputs are ready on."""
+    """Returns, inside a Python function on a GPU, the stream that its inputs are ready on."""
     handle = _STREAM.get()
     return None if handle is None else CudaStream(handle)
 
 
 class WithEffects(Operator):
-    """Runs in every iteration, since the user's code may do more than return its outputs."""
+    """An operator that runs in every iteration, since the user's code may have side effects."""
 
     preserve = no_effect(argtypes.BOOL, True, "The operator runs even if nothing uses its outputs.")
 
@@ -64,7 +64,10 @@ class WithEffects(Operator):
 
 
 class FunctionOperator(WithEffects):
-    """A subclass says which library's arrays the function gets. It may return any library's."""
+    """The base of operators that call a Python function.
+
+    A subclass says which library's arrays the function gets. It may return any library's.
+    """
 
     inputs = (Input("input", "Any number of batches.", optional=True, repeats=True),)
 
@@ -100,7 +103,7 @@ class FunctionOperator(WithEffects):
             raise ValueError("`parallel` shares out samples, so `batch_processing` must be False")
 
     def host_argument(self, batch: HostBatch, sample: int) -> Any:
-        """A copy, since other operators may read the same memory."""
+        """Returns a copy of a sample, since other operators may read the same memory."""
         return batch.sample(sample).copy()
 
     def device_argument(self, sample: DeviceBatch, stream: int) -> Any:
@@ -108,7 +111,7 @@ class FunctionOperator(WithEffects):
         return sample.gpu.driver.view(int(sample.addresses[0]), shape, sample.dtype, sample.owners)
 
     def before_calls(self, batches: Sequence[Stored]) -> None:
-        """Nothing: the function works on the stream that its inputs are ready on."""
+        """Waits for the inputs, in subclasses whose function may use another stream."""
 
     def plan(self, *inputs: Value) -> tuple[Value, ...]:
         batches, size = list(map(self._private, self.iteration.store(inputs))), self.iteration.size
@@ -143,7 +146,7 @@ class FunctionOperator(WithEffects):
         return call_in_order(call, self.iteration.size)
 
     def _call(self, batches: Sequence[Stored], sample: int | None) -> list[Any]:
-        """For one sample, or with None for all."""
+        """Calls the function for one sample or, if `sample` is None, for the whole batch."""
         gpu = self.gpu
         stream = None if gpu is None else gpu.kernel_stream
         receiver, previous = Receiver(gpu, stream), _STREAM.set(stream)

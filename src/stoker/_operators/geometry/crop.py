@@ -22,7 +22,7 @@ _FLIP_LAYOUTS = ("HWC", "CHW", "FHWC", "FCHW", "DHWC", "CDHW", "FDHWC", "FCDHW")
 
 
 class Bordered(Operator):
-    """What to do with a window that does not fit."""
+    """The base of operators with a policy for windows that reach outside the sample."""
 
     out_of_bounds_policy = option(
         argtypes.any_case("error", "trim_to_shape", *FILLING_BORDERS, *BORDERS),

@@ -173,7 +173,7 @@ class MultiPaste(Operator, name="multi_paste"):
         return shapes
 
     def _pairs(self, name: str, sizes: Array, counts: Array, default: Array) -> Array:
-        """(samples, most regions, 2), from an argument or its relative form."""
+        """Returns an argument or its relative variant in pixels, as (samples, most regions, 2)."""
         is_relative = f"{name}_rel" in self.given
         given = getattr(self, f"{name}_rel" if is_relative else name)
         if given is None:

@@ -39,6 +39,8 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 
 
 class Resizing(Sizing):
+    """The base of operators that take the size arguments of `resize`."""
+
     inputs: ClassVar[tuple[Input, ...]] = (
         Input("input", "Images, frames or volumes.", _PLANAR + _VOLUMETRIC),
     )
@@ -246,7 +248,7 @@ class TensorResize(Sizing, FixedAxes, name="tensor_resize"):
         return reshaped(resized, output.astype(np.int64), tensors.layout)
 
     def _resampled(self, tensors: Value, first: int, end: int, mapping: Array) -> Value:
-        """The axes before and after those that change become frames and channels."""
+        """Resamples axes `first` up to `end`, treating the others as frames and channels."""
         shapes, mapping = tensors.shapes, mapping[:, :, first:end]
         spatial = shapes[:, first:end]
         if end - first == 1:  # as an image with one row

@@ -32,8 +32,8 @@ from stoker._core.plan import Window
 from stoker._core.schema import no_effect, option, per_sample
 
 _LINEAR = DALIInterpType.INTERP_LINEAR
-# In source pixels, by DALIInterpType. The Gaussian ends abruptly, so its last bit decides whether
-# a pixel right at its edge counts.
+# Filter radii in source pixels, by DALIInterpType. The Gaussian ends abruptly, so its last bit
+# decides whether a pixel right at its edge counts.
 _RADII = np.array([0.5, 1, 2, 3, 1, 1 - 2**-23], np.float32)
 _ONE = np.array(1, np.float32)
 _NEAREST = np.array([[DALIInterpType.INTERP_NN.value]])
@@ -45,7 +45,7 @@ _SMALLEST_SIZE = np.float32(1 / _FARTHEST_REGION)  # rounding it up to a pixel w
 _SMALLEST_REGION = np.float32(1e-3)
 
 _TENT = LINEAR, 1.0
-# The filter and its radius.
+# By library and DALIInterpType: the kernel's filter and its radius.
 _FILTERS = {
     "pillow": {
         LINEAR: _TENT,
@@ -64,6 +64,8 @@ PILLOWS = ("pillow", "pillow-12")
 
 
 class Resampling(Operator):
+    """The base of operators that resample, with their filter arguments."""
+
     interp_type = per_sample(
         argtypes.INTERP_TYPE, _LINEAR, "The filter. For a mask, the default is INTERP_NN."
     )
@@ -77,7 +79,7 @@ class Resampling(Operator):
     temp_buffer_hint = no_effect(argtypes.INT, 0)
 
     def output_type(self, images: Value) -> DType:
-        """Checks that the images can be resampled."""
+        """Returns the output's dtype, after checking that the images can be resampled."""
         dtype = images.dtype if self.dtype is None else self.dtype
         if images.dtype.kind == "f" and images.dtype != _ONE.dtype:
             raise ValueError(f"the input's type must be an integer or float32, not {images.dtype}")
@@ -136,6 +138,8 @@ def for_each_axis(name: str, values: Array, count: int) -> Array:
 
 
 class Sizing(Resampling):
+    """The base of operators that fit a region of the input to a requested size."""
+
     mode = option(
         argtypes.one_of("default", "stretch", "not_larger", "not_smaller"),
         "default",
@@ -165,7 +169,7 @@ class Sizing(Resampling):
             raise ValueError(f"`max_size` must be positive, got {self.max_size}")
 
     def for_each_axis(self, name: str, values: Array, others: Array) -> Array:
-        """An argument for all axes. `others` has the values for those that it leaves out."""
+        """Returns an argument for all axes. `others` has the values for those that it omits."""
         return for_each_axis(name, values, others.shape[1])
 
     def region(self, sizes: Array) -> tuple[Array, Array]:
@@ -193,7 +197,7 @@ class Sizing(Resampling):
         rounding: Callable[[Array], Array] = nearest_whole,
         alignment: Array | float = 0.5,
     ) -> tuple[Array, Array, Array]:
-        """The region that flipping and rounding leave, and the output's size."""
+        """Returns the region's start and span after flips and rounding, and the output's size."""
         exact = self._fitted(np.abs(wanted), np.abs(span), mode)
         require(exact <= LARGEST_SIZE, lambda i: f"cannot resize to {of_sample(exact, i)}")
         whole = np.maximum(rounding(exact), 1)
@@ -248,7 +252,7 @@ def check_filter(library: str, code: int, antialias: bool) -> None:
 
 
 def shorter_side_sizes(sizes: Array, shorter: Array, limit: float | None) -> Array:
-    """torchvision's rule, which truncates."""
+    """Returns the sizes whose shorter side is `shorter`, truncated as torchvision does."""
     least = sizes.min(axis=1, keepdims=True).clip(1)
     output = np.floor(shorter.astype(np.float64)[:, None] * sizes / least)
     if limit is not None:
@@ -260,7 +264,10 @@ def shorter_side_sizes(sizes: Array, shorter: Array, limit: float | None) -> Arr
 def resized_like(
     library: str, images: Value, output: Array, code: int | None, antialias: bool
 ) -> Value:
-    """`output` has each image's (H, W). `code` is the filter, if the user has named one."""
+    """Returns the images resized as `library` would resize them.
+
+    `output` has each image's (H, W). `code` is the filter, if the user has named one.
+    """
     for_ids = np.array([[NEAREST]]) if code is None else None
     if code is None:
         code = NEAREST if holds_ids(images) else LINEAR
@@ -296,7 +303,10 @@ def resized_like(
 
 
 def _nearest(library: str, sizes: Array, output: Array) -> Array:
-    """Each library's own arithmetic, since that decides between two equally near pixels."""
+    """Returns the nearest source index of each output pixel.
+
+    It uses each library's own arithmetic, since that decides between two equally near pixels.
+    """
     count = int(output.max(initial=0))
     if library == "opencv":
         positions = np.arange(count) * (1 / (output / sizes.clip(1)))[:, None]

@@ -1,7 +1,4 @@
-"""Affine matrices, and applying them to points.
-
-`transforms.*`: affine matrices for `warp_affine` and `coord_transform`.
-"""
+"""Affine matrices for `warp_affine` and `coord_transform`, and applying them to points."""
 
 from functools import reduce
 
@@ -41,7 +38,7 @@ def matrix_argument(doc: str) -> Argument[Array | None]:
 
 
 def as_matrices(values: Array, rows: int, columns: int, name: str) -> Array:
-    """From matrices, or from their rows one after another."""
+    """Returns float64 matrices from matrices, or from their rows one after another."""
     if values.shape[1:] not in ((rows, columns), (rows * columns,)):
         raise ValueError(
             f"`{name}` must be a {rows} by {columns} matrix, got shape {list(values.shape[1:])}"
@@ -50,7 +47,7 @@ def as_matrices(values: Array, rows: int, columns: int, name: str) -> Array:
 
 
 def apply(linear: Array, points: Array) -> Array:
-    """One point for each sample."""
+    """Returns each sample's point multiplied by its matrix."""
     return (linear * points[:, None]).sum(axis=2)
 
 
@@ -62,7 +59,7 @@ def affine(linear: Array, offset: Array) -> Array:
 
 
 def taking(linear: Array, start: Array, end: Array) -> Array:
-    """The transforms with these linear parts that take the point `start` to `end`."""
+    """Returns the transforms with these linear parts that take the point `start` to `end`."""
     return affine(linear, end - apply(linear, start))
 
 
@@ -71,7 +68,7 @@ def diagonal(factors: Array) -> Array:
 
 
 def chained(first: Array, second: Array) -> Array:
-    """`first`, and then `second`."""
+    """Returns the transforms that apply `first` and then `second`."""
     matrices = second[..., :-1] @ first
     matrices[..., -1] += second[..., -1]
     return matrices
@@ -89,7 +86,7 @@ def inverse(matrices: Array) -> Array:
 
 
 def rotation_matrices(radians: Array, axis: Array | None = None) -> Array:
-    """Linear parts. In the plane, a positive angle turns x towards y."""
+    """Returns the linear parts of rotations. In the plane, a positive angle turns x towards y."""
     # Rounded, so that a right angle moves pixels exactly onto pixels.
     cos, sin = (function(radians)[:, None, None].round(14) for function in (np.cos, np.sin))
     if axis is None:
@@ -115,6 +112,8 @@ def _matrix_input(name: str, doc: str, **flags: bool) -> Input:
 
 
 class _Chaining(Operator):
+    """The base of `transforms.*`, which chain affine matrices on the host."""
+
     devices = ("cpu",)
 
     reverse_order = option(argtypes.BOOL, False, "Apply the transforms from last to first.")
@@ -150,6 +149,8 @@ class Combine(_Chaining, name="transforms.combine"):
 
 
 class _Maker(_Chaining):
+    """The base of operators that make one transform, and chain it to an optional input."""
+
     inputs = (_matrix_input("input", "A transform to apply before this one.", optional=True),)
 
     def plan(self, *earlier: HostBatch) -> HostBatch:
@@ -162,7 +163,7 @@ class _Maker(_Chaining):
         raise NotImplementedError
 
     def vectors(self, count: int | None, *names: str) -> list[Array]:
-        """Arguments of one length. A single value serves every axis."""
+        """Returns the named arguments with one length. A single value serves every axis."""
         values = [getattr(self, name).astype(np.float64) for name in names]
         longest = max(value.shape[1] for value in values)
         count = longest if count is None else count
@@ -284,7 +285,7 @@ def transformed(points: Value, matrices: Array, shapes: Array, dtype: DType = SI
 
 
 def coordinate_count(points: Value) -> int:
-    """The length of the last axis, on which all samples that have points must agree."""
+    """Returns the length of the last axis, on which all samples that have points must agree."""
     if points.ndim == 0:
         raise ValueError("the input's last axis must hold coordinates, but it is a scalar")
     lengths = points.shapes[:, -1]

@@ -1,6 +1,6 @@
 """Warps: affine, by a homography, by a table of points, and special effects.
 
-The warps that follow OpenCV: by a homography, and by a table of points.
+Those by a homography and by a table follow OpenCV.
 """
 
 import math
@@ -47,8 +47,8 @@ from stoker._operators.geometry.transforms import (
 )
 
 INTERP_NN, INTERP_LINEAR, INTERP_CUBIC = list(DALIInterpType)[:3]
-# The warps that DALI models on OpenCV's round as it does.
 FILTERS = {INTERP_NN: NEAREST, INTERP_LINEAR: LINEAR}
+# The warps that DALI models on OpenCV round halves to even, as OpenCV does.
 OPENCV_FILTERS = {INTERP_NN: NEAREST_EVEN, INTERP_LINEAR: LINEAR, INTERP_CUBIC: CUBIC}
 
 FOR_MASKS = "For a mask, the default is INTERP_NN."
@@ -76,14 +76,14 @@ def filter_among(filters: dict[DALIInterpType, int]) -> argtypes.ArgType[DALIInt
 
 
 def filter_for(images: Value, operator: Operator, name: str = "interp_type") -> DALIInterpType:
-    """The filter of that argument. By default, a mask takes the nearest id."""
+    """Returns the filter that the argument `name` gives. For a mask, the default is nearest."""
     return (
         INTERP_NN if name not in operator.given and holds_ids(images) else getattr(operator, name)
     )
 
 
 def whole_sizes(size: Array, count: int) -> Array:
-    """A `size` argument, in pixels."""
+    """Returns a `size` argument, checked and rounded to whole pixels."""
     if size.shape[1] != count:
         raise ValueError(f"`size` must have {count} values, got {size.shape[1]}")
     require(
@@ -94,7 +94,7 @@ def whole_sizes(size: Array, count: int) -> Array:
 
 
 def is_given(size: Array | None) -> TypeGuard[Array]:
-    """DALI's default is an empty list, and programs pass that on."""
+    """Whether an argument has values. DALI's default is an empty list, which programs pass on."""
     return size is not None and size.size > 0
 
 
@@ -109,10 +109,10 @@ class _Affine(Operator):
     )
 
     def warp(self, images: Value, sizes: Array, to_source: Array) -> Warp:
-        sampler = Interpolation(FILTERS[filter_for(images, self)])
+        interpolation = Interpolation(FILTERS[filter_for(images, self)])
         if self.fill_value is not None:
-            sampler = Interpolation(sampler.filter, CONSTANT, [self.fill_value])
-        return Warp(images, sizes, WarpMap.affine(to_source), sampler, self.dtype)
+            interpolation = Interpolation(interpolation.filter, CONSTANT, [self.fill_value])
+        return Warp(images, sizes, WarpMap.affine(to_source), interpolation, self.dtype)
 
 
 class GivenMatrix(Operator):
@@ -159,10 +159,10 @@ class WarpAffine(_Affine, GivenMatrix, name="warp_affine"):
 def rotated_canvas(
     sizes: Array, degrees: Array, axis: Array | None = None, sequence_of: Array | None = None
 ) -> Array:
-    """The sizes that hold what is turned, outermost axis first. A sequence's frames share theirs.
+    """Returns the sizes that hold the rotated samples, outermost axis first.
 
-    Each has the parity of the input's axis that lies nearest to it, so that a small turn does not
-    blur the middle by half a pixel.
+    The frames of a sequence share their size. Each extent has the parity of the input's axis that
+    lies nearest to it, so that a small turn does not blur the middle by half a pixel.
     """
     # As float32, whose rounding decides in DALI which axis is the nearest at 45 degrees.
     radians = (degrees * np.float32(np.pi / 180)).astype(np.float64)
@@ -252,12 +252,12 @@ class WarpPerspective(GivenMatrix, _WithOrigin, name="experimental.warp_perspect
         maps = np.zeros((len(given), 3, 4))
         maps[..., [0, 1, 3]] = given
         sizes = whole_sizes(self.size, 2) if is_given(self.size) else spatial_sizes(images)
-        sampler = Interpolation(
+        interpolation = Interpolation(
             OPENCV_FILTERS[filter_for(images, self)],
             OPENCV_NAMES[self.border_mode],
             self.fill_value or [0.0],
         )
-        return Warp(images, sizes, WarpMap(PERSPECTIVE, maps), sampler)
+        return Warp(images, sizes, WarpMap(PERSPECTIVE, maps), interpolation)
 
 
 class Remap(_WithOrigin, name="experimental.remap"):
@@ -283,8 +283,10 @@ class Remap(_WithOrigin, name="experimental.remap"):
         )
         points = tuple(converted(points, np.dtype(np.float32)) for points in (mapx, mapy))
         maps = np.full((1, 3, 4), -0.5 if self.pixel_origin == "corner" else 0.0)
-        sampler = Interpolation(OPENCV_FILTERS[filter_for(images, self, "interp")], CONSTANT)
-        return Warp(images, _map_sizes(images, mapx), WarpMap(LOOKUP, maps, points=points), sampler)
+        interpolation = Interpolation(OPENCV_FILTERS[filter_for(images, self, "interp")], CONSTANT)
+        return Warp(
+            images, _map_sizes(images, mapx), WarpMap(LOOKUP, maps, points=points), interpolation
+        )
 
 
 def _map_sizes(images: Value, points: Value) -> Array:
@@ -311,9 +313,9 @@ class _Distortion(Operator):
     fill_value = option(argtypes.FLOAT, 0.0, "The value outside the input.")
 
     def distort(self, images: Value, kind: int, maps: Array, keys: Array | None = None) -> Value:
-        sampler = Interpolation(FILTERS[self.interp_type], CONSTANT, [self.fill_value])
+        interpolation = Interpolation(FILTERS[self.interp_type], CONSTANT, [self.fill_value])
         mapping = WarpMap(kind, maps, keys, is_applied=self.mask)
-        return Warp(images, spatial_sizes(images), mapping, sampler)
+        return Warp(images, spatial_sizes(images), mapping, interpolation)
 
 
 class Water(_Distortion, name="water"):

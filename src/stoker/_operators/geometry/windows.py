@@ -87,7 +87,7 @@ class FixedWindow(Operator):
         self._constant_by_axis: dict[str, tuple[Array, Array, Array]] = {}
 
     def window(self, shapes: Array, layout: str) -> Window | None:
-        """None if no size was given. The window may reach outside the sample."""
+        """Returns the window, which may reach outside the sample; None if it has no size."""
         if (wanted := self._by_axis(layout, len(shapes))) is None:
             return None
         sizes, is_whole, positions = wanted
@@ -96,7 +96,7 @@ class FixedWindow(Operator):
         return Window(_ROUNDINGS[self.rounding](offset).astype(np.int64), extent)
 
     def _by_axis(self, layout: str, count: int) -> tuple[Array, Array, Array] | None:
-        """The window's sizes, 1 where it has none, and its positions: a column for each axis."""
+        """Returns the window's sizes, whether it is whole, and its positions, for each axis."""
         if layout in self._constant_by_axis:
             return self._constant_by_axis[layout]
         if not (extents := self._extents()):
@@ -116,7 +116,7 @@ class FixedWindow(Operator):
         return wanted
 
     def _extents(self) -> list[Array]:
-        """W, H and perhaps D."""
+        """Returns the window's W, H and perhaps D; an empty list if none is given."""
         if self.crop is not None:
             if self.crop.shape[1] not in (2, 3):
                 raise ValueError(f"`crop` must have 2 or 3 values, got {self.crop.shape[1]}")
@@ -158,7 +158,7 @@ class RandomWindow(Seeded):
                 raise ValueError(f"`{name}` must be positive, got {list(getattr(self, name))}")
 
     def random_window(self, sizes: Array) -> Window:
-        """For images of the given (H, W), a window on those two axes."""
+        """Returns a random window on the two axes of images of the given (H, W)."""
         keys, sizes = self.streams().keys, np.ascontiguousarray(sizes, np.int64)
         request = table_of(
             RANDOM_WINDOWS,
@@ -213,7 +213,7 @@ class SliceWindow(Operator):
             )
 
     def window(self, shapes: Array, layout: str, *inputs: HostBatch) -> Window:
-        """The window may reach outside the sample."""
+        """Returns the window, which may reach outside the sample."""
 
         def corners(part: SliceWindow, rows: slice) -> Array:
             given = [
@@ -251,7 +251,10 @@ class SliceWindow(Operator):
 def window_on(
     axes: Array, shapes: Array, corners: Callable[[Array], tuple[Array, Array]]
 ) -> Window:
-    """`corners` gives the start and end from the extents of `axes`. Other axes stay whole."""
+    """Returns a window on `axes` that keeps the other axes whole.
+
+    `corners` gives the start and the end from the extents of `axes`.
+    """
     chosen = np.arange(len(shapes))[:, None], axes
     sizes = shapes[chosen]
     first, last = np.broadcast_arrays(*corners(sizes), sizes)[:2]
@@ -266,7 +269,7 @@ def window_on(
 
 
 def named_corners(arguments: Mapping[str, Array], sizes: Array) -> tuple[Array, Array]:
-    """From arguments named as those of `slice`, with or without "roi_"."""
+    """Returns the start and end from arguments named as in `slice`, with or without "roi_"."""
     given = {
         name.replace("roi_", ""): _for_each_axis(name, values, sizes, may_repeat=True)
         for name, values in arguments.items()

@@ -52,7 +52,7 @@ def counted(returned: Any, count: int, supplier: str) -> Sequence[Any]:
 
 @dataclass
 class Form:
-    """What one output's batches look like: as declared, and otherwise as the first one did."""
+    """One output's dtype, rank and layout: as declared, or else those of its first batch."""
 
     dtype: DType | None = None
     ndim: int | None = None
@@ -71,7 +71,10 @@ class Form:
 
 
 class Receiver(NamedTuple):
-    """`stream` is the one that writes data on a GPU, if that is known."""
+    """Turns the user's data into samples and batches, and copies it unless `copies` is False.
+
+    `stream` is the one that writes data on a GPU, if that is known.
+    """
 
     gpu: Gpu | None
     stream: int | None
@@ -83,7 +86,7 @@ class Receiver(NamedTuple):
         return read_batch(data)
 
     def sample(self, item: Any) -> Sample | Stored:
-        """A callback may return the same buffer for each sample."""
+        """Returns one sample, by default a copy: a callback may reuse its buffer."""
         if self.gpu is not None and exchange.is_on_gpu(item):
             return self.owned(exchange.read_sample(item, self.gpu, self.stream))
         sample = read_sample(item)
@@ -102,7 +105,7 @@ class Receiver(NamedTuple):
 
 
 def joined(samples: Sequence[Any]) -> Stored:
-    """Of what `Receiver.sample` returned."""
+    """Returns a batch of the samples that `Receiver.sample` returned."""
     on_gpu = [isinstance(sample, DeviceBatch) for sample in samples]
     if any(on_gpu) != all(on_gpu):
         raise ValueError("the samples of a batch must all be on the host, or all on the GPU")
@@ -142,7 +145,7 @@ def is_spent_once_read(source: Any) -> bool:
 
 
 def takes_place(source: Any) -> bool:
-    """Whether `source` is a callable that is told which data is wanted."""
+    """Whether `source` is a callable with a parameter for the sample or batch to return."""
     if is_iterated(source):
         return False
     try:
@@ -168,7 +171,7 @@ def check_cycle(source: Any, cycle: str | None) -> None:
 
 
 @dataclass(frozen=True)
-class SamplePlaces:
+class SampleInfos:
     """The `SampleInfo` of each sample of a batch."""
 
     position: Position
@@ -183,7 +186,10 @@ class SamplePlaces:
 
 
 class Callback:
-    """Gives an item for each output. Iteration begins where the first call is made."""
+    """A `source` of any kind, as a callable that gives an item for each output.
+
+    Iteration begins in the process that makes the first call.
+    """
 
     def __init__(self, source: Any, cycle: str | None, num_outputs: int | None) -> None:
         self._source, self._cycle, self._num_outputs = source, cycle or "no", num_outputs
@@ -193,7 +199,11 @@ class Callback:
         self._abandoned = 0
 
     def __call__(self, place: object) -> Sequence[Any]:
-        """One with state is given, as its place, the number of epochs that have been given up."""
+        """Returns an item for each output.
+
+        `place` is the source's argument or, for a source with state, the number of abandoned
+        epochs.
+        """
         drawn: dict[int, Any] = {}
         self.draw(place, drawn, 0)
         return self.outputs(drawn[0])

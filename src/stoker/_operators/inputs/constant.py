@@ -43,6 +43,8 @@ def _narrowed(array: Array) -> Array:
 
 
 class _Repeating(Operator):
+    """The base of operators that repeat one tensor for every sample."""
+
     dtype = option(argtypes.TENSOR_TYPE, None, "The output's type, reached as by `cast`.")
     shape = option(
         argtypes.list_of(argtypes.at_least(0)),

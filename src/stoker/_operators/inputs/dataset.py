@@ -38,7 +38,7 @@ from stoker._stream.reader import ReaderOperator
 from stoker._util.forking import at_fork
 from stoker._util.threads import check_wanted
 
-_LONGEST_ITEM = 120  # seconds, for which other data sets wait
+_LONGEST_ITEM = 120  # seconds that other data sets wait for one item
 
 
 def _dataset(value: Any) -> Any:
@@ -75,6 +75,8 @@ def _is_undecoded(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class _Items:
+    """A data set as a reader's index. Calling it with a record gives a sample for each output."""
+
     dataset: Any
     count: int | None
     fields: list[str] | None
@@ -169,9 +171,8 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._forms = [Form() for _ in range(self.output_count)]
-        self._own_pool: list[
-            WorkerPool | None
-        ] = []  # outside a pipeline; shared by this one's copies
+        # The pool for use outside a pipeline. It is in a list, which this operator's copies share.
+        self._own_pool: list[WorkerPool | None] = []
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Items:
@@ -221,8 +222,8 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
         return outcome
 
 
-class _Turns:
-    """The process indexes one data set at a time, since subsets of one share its open files."""
+class _IndexingLock:
+    """A lock to index one data set at a time, since subsets of one share its open files."""
 
     def __init__(self) -> None:
         self._lock, self._since = threading.RLock(), 0.0
@@ -250,13 +251,13 @@ class _Turns:
                 lock.release()
 
 
-_turns = _Turns()
-at_fork(after_in_child=_turns.__init__)  # type: ignore[misc]
+_indexing_lock = _IndexingLock()
+at_fork(after_in_child=_indexing_lock.__init__)  # type: ignore[misc]
 
 
 def _one_by_one(items: _Items, records: Array) -> Sequence[HostBatch]:
     def copied(sample: int) -> list[Sample]:
         return [part._replace(array=part.array.copy()) for part in items(records[sample])]
 
-    rows = _turns.call_each(copied, len(records))
+    rows = _indexing_lock.call_each(copied, len(records))
     return list(map(batch_of, zip(*rows, strict=True)))

@@ -228,7 +228,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
         return tuple(take_samples(batches, rows) for batches in zip(*parts, strict=True))
 
     def _answer(self, step: Step, calls: dict[Hashable, Places]) -> tuple[Stored, ...]:
-        """Returns the outputs of the first of these calls. Workers begin those that follow too."""
+        """Returns the outputs of the first of these calls. Workers start on the later ones too."""
         places = next(iter(calls.values()))
         if self.worker_pool is None:
             batches = self._call(places, (next(iter(calls)), self._abandoned))
@@ -259,7 +259,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
             return [(at, [self._abandoned] * (1 if self.batch else step.real or step.size))]
         if not self.batch:
             places = step.places.tolist()
-            return [((at.epoch, at.iteration, *places), callbacks.SamplePlaces(at, places))]
+            return [((at.epoch, at.iteration, *places), callbacks.SampleInfos(at, places))]
         numbers = [at.iteration]
         if step.real is not None:  # they count over all ranks
             numbers = np.unique(step.places // self._max_batch_size).tolist()
@@ -271,7 +271,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
         callback, receiver = self._callback, self._receiver
         begun = self._begun if self._begun[0] == key else (key, {}, {})
         _, drawn, received = begun
-        if callback.has_state:  # which would not give again what it gave before a Ctrl-C
+        if callback.has_state:  # such a source cannot repeat what it gave before a Ctrl-C
             self._begun = begun
 
         def receive(item: Any) -> Any:

@@ -1,8 +1,6 @@
 """What readers share: their checks, lists of locations, and a file for each record.
 
-The readers' checks. A reader has no input to name a sample by, so these take its sources.
-
-The lists of locations that readers take. Braces and stars in them are expanded here.
+A reader has no input to name a sample by, so the checks take its sources.
 """
 
 import os
@@ -51,7 +49,7 @@ def require_within(limit: Limit, amounts: Array, sources: Sources | None, subjec
 
 
 def require_one_form(forms: Sequence[tuple[Hashable, int]], sources: Sources) -> None:
-    """Takes each sample's type and rank, and blames the first that is unlike most."""
+    """Checks that all samples have one dtype and rank, and blames the first unlike most."""
     if len(counts := Counter(forms)) > 1:
         usual = counts.most_common(1)[0][0]
         odd = next(sample for sample, form in enumerate(forms) if form != usual)
@@ -75,11 +73,12 @@ def _locations(value: Any) -> list[str]:
     return [name for location in locations for name in storage.expand(location)]
 
 
+# A list of paths or URLs, whose braces and stars are expanded as it is parsed.
 LOCATIONS = argtypes.ArgType(argtypes.TEXTS.label, _locations, is_list=True)
 
 
 def expanded_files(names: PathTable, root: str) -> PathTable:
-    """Returns `files` with its patterns expanded in `root`, which its kind alone cannot know."""
+    """Returns `files` with its patterns expanded in `root`, which its parser cannot know."""
     if not names.has_any_of(b"*{~"):  # there may be millions
         return names
     try:
@@ -90,6 +89,8 @@ def expanded_files(names: PathTable, root: str) -> PathTable:
 
 
 class TracedReader(ReaderOperator[IndexT]):
+    """A reader that can also output each sample's file name and record index."""
+
     file_names = option(
         argtypes.BOOL,
         False,
@@ -121,14 +122,14 @@ class TracedReader(ReaderOperator[IndexT]):
 
 
 def as_batch(lists: Ragged, sources: Sources | None) -> HostBatch:
-    """A sample for each list."""
+    """Returns a batch with a sample for each list."""
     shapes = np.empty((len(lists), lists.items.ndim), np.int64)
     shapes[:, 0], shapes[:, 1:] = lists.counts, lists.items.shape[1:]
     return numpy_eval.ragged(lists.items.reshape(-1), shapes, "", sources)
 
 
-# Such a list can have millions of items, too many to parse one by one.
 def _names(value: Any) -> PathTable:
+    """Returns file names as one table: there can be millions, too many to parse one by one."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
@@ -143,6 +144,8 @@ NAMES = argtypes.ArgType(argtypes.TEXTS.label, _names, unparse=list)
 
 @dataclass(frozen=True)
 class ListedFiles:
+    """The index of a reader whose records are whole files."""
+
     root: str
     names: PathTable
 
@@ -184,7 +187,7 @@ def file_filter(default: str) -> Any:
 
 
 def check_listing(reader: Any, *filters: str) -> None:
-    """The arguments that say where the files are. Those named as `filters` must not be empty."""
+    """Checks the arguments that say where the files are. Those in `filters` must not be empty."""
     reader.forbid_together("files", "file_list")
     if not (reader.file_root or reader.given & {"files", "file_list"}):
         raise ValueError("one of `file_root`, `file_list` and `files` is required")
@@ -198,6 +201,8 @@ def check_listing(reader: Any, *filters: str) -> None:
 
 
 class ListingReader(TracedReader[IndexT]):
+    """A reader whose files come from `files`, from `file_list` or from listing `file_root`."""
+
     file_root = option(
         argtypes.TEXT,
         None,

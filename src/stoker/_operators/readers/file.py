@@ -40,7 +40,7 @@ class _LabelledFiles(ListedFiles):
 
     @property
     def labels(self) -> Array | None:
-        """For samplers: each record's class, from the first output that has one."""
+        """Each record's class, for samplers, from the first output that has classes."""
         return next((each.classes for each in self.outputs if each.classes is not None), None)
 
     def digest(self) -> str:

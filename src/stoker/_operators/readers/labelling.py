@@ -22,7 +22,7 @@ ClassNames = list[str] | dict[str, list[str]]  # for the first column with class
 
 
 def _labels(value: Any) -> list[Any] | Array:
-    """A copy, since the program may go on to change its own."""
+    """Returns a copy of the labels, since the program may go on to change its own."""
     if hasattr(value, "__array__"):
         array = np.atleast_1d(np.asarray(value)).copy()
         return array if array.dtype in DALI_TYPES else array.tolist()
@@ -112,7 +112,10 @@ def from_table(
     types: Sequence[DType | None],
     class_names: ClassNames | None,
 ) -> list[Labels]:
-    """A list of `class_names` is for the first output that has any of them, or else the first."""
+    """Returns the labels of each output, from the columns of a table.
+
+    A list of `class_names` is for the first output that has any of them, or else for the first.
+    """
     pairs = list(zip(columns, types, strict=True))
     if isinstance(class_names, list):
         titles = [it for it, kind in pairs if isinstance(it, str) and not is_text(kind)]

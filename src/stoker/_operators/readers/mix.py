@@ -26,7 +26,7 @@ from stoker._util.lazy import lazy
 
 _LOCATION = "the sources of the mix"
 
-_BATCHES_AHEAD = 256  # that are searched for the records of a source, which may be rare
+_BATCHES_AHEAD = 256  # batches searched for a source's upcoming records, which may be rare
 
 
 @dataclass
@@ -40,7 +40,10 @@ class MixedClasses:
     def of(
         cls, sources: Sequence[tuple[ReaderOperator[Any], list[int]]], stated: Sequence[str] | None
     ) -> "MixedClasses":
-        """Takes each reader with its chosen outputs. `stated` is for the first that has classes."""
+        """Returns the classes of readers, each given with its chosen outputs.
+
+        `stated` names the classes of the first output that has any.
+        """
         mixed, for_output = cls(), stated
         for place in range(len(sources[0][1])):
             own = [_numbering(reader, outputs[place]) for reader, outputs in sources]
@@ -83,7 +86,10 @@ def _numbering(reader: ReaderOperator[Any], output: int) -> Numbering | None:
 
 
 def _sole_class(reader: ReaderOperator[Any], output: int) -> Numbering | None:
-    """A folder without class folders has the label 0. Beside named classes, it must be one."""
+    """Returns the numbering of a folder without class folders, if it labels this output.
+
+    Its files have the label 0. Beside named classes, the folder must count as one of them.
+    """
     folder: Numbering | None = getattr(reader.records(), "sole_class", None)
     return folder if folder and output in folder.outputs else None
 
@@ -142,6 +148,8 @@ def _source(value: Any) -> _Source:
 
 @dataclass(frozen=True)
 class _Joined:
+    """The index of a mix: its sources' records, one source after another."""
+
     readers: list[ReaderOperator[Any]]
     indexes: list[Index]
     classes: MixedClasses

@@ -22,7 +22,7 @@ def axes_named(names: str, layout: str) -> list[int]:
 
 
 def counted_from_zero(axes: Array, ndim: int, name: str = "axes") -> Array:
-    """Checks a row of axes for each sample, or one for all. -1 is the last axis."""
+    """Returns checked, non-negative axes: a row for each sample, or one for all. -1 is the last."""
     require(
         (axes >= -ndim) & (axes < ndim),
         lambda i: f"`{name}` must be from {-ndim} to {ndim - 1}, got {of_sample(axes, i)}",
@@ -44,7 +44,7 @@ def one_axis(axis: int, ndim: int) -> int:
 def chosen_axes(
     axes: Array | list[int] | None, names: str | None, layout: str, ndim: int
 ) -> Array | None:
-    """A row for each sample or one for all; None if neither argument is given."""
+    """Returns a row of axes for each sample or one for all; None if neither argument is given."""
     if names is not None:
         axes = axes_named(names, layout)
     return None if axes is None else counted_from_zero(np.array(axes, np.int64, ndmin=2), ndim)
@@ -75,7 +75,7 @@ def in_alike_parts(operator: Op, compute: Callable[[Op, slice], Array]) -> Array
 
 
 def with_axis_name(layout: str, ndim: int, axis: int, name: str | None) -> str:
-    """The layout after an axis is inserted. Without a name for it, there is none."""
+    """Returns the layout after an axis is inserted, which is empty if that axis has no name."""
     if name and len(layout) != ndim:
         raise ValueError("the new axis can have a name only if the input has a layout")
     return layout[:axis] + name + layout[axis:] if name else ""
@@ -91,7 +91,7 @@ LETTER = argtypes.ArgType("str", _letter)
 
 
 class FixedAxes(Operator):
-    """Some axes, by number or by name, that are the same for all samples."""
+    """The base of operators that work along axes, given by index or name, common to all samples."""
 
     axes = option(argtypes.INTS, None, "The axes to work along; -1 is the last. By default, all.")
     axis_names = option(argtypes.TEXT, None, "The same, as letters of the layout.")
@@ -106,6 +106,6 @@ class FixedAxes(Operator):
 
 
 def broadcasts(given: Array, shapes: Array) -> Array:
-    """For `require`: whether each sample can be repeated to fill a shape, by the last axes."""
+    """Returns, for `require`, whether `given` broadcasts to `shapes`, aligned at the last axis."""
     missing = shapes.shape[1] - given.shape[1]
     return np.zeros(1, bool) if missing < 0 else (given == 1) | (given == shapes[:, missing:])

@@ -228,7 +228,7 @@ class Erase(Operator, name="erase"):
         return [axis for axis in range(tensors.ndim) if tensors.layout[axis : axis + 1] != "C"]
 
     def _corners(self, anchor: HostBatch, shape: HostBatch, sizes: Array) -> tuple[Array, Array]:
-        """Each is (samples, most boxes, axes), within the sample."""
+        """Returns the boxes' starts and ends within the sample, as (samples, most boxes, axes)."""
         (start, counts), (extent, extent_counts) = (
             numpy_eval.padded(anchor),
             numpy_eval.padded(shape),
@@ -296,11 +296,11 @@ class OneHot(Operator, name="one_hot"):
         ndim = shapes.shape[1]
         axis = one_axis(self.axis, ndim + 1)
         layout = with_axis_name(layout, ndim, axis, self.axis_name)
-        marks = np.array([self.off_value, self.on_value], np.float32)
-        marks = saturate(marks if self.dtype.kind == "f" else np.trunc(marks), self.dtype)
+        off_on = np.array([self.off_value, self.on_value], np.float32)
+        off_on = saturate(off_on if self.dtype.kind == "f" else np.trunc(off_on), self.dtype)
         shapes = np.insert(shapes, axis, self.num_classes, axis=1)
-        plan = Indicators(classes, shapes, axis, marks, layout)
+        plan = Indicators(classes, shapes, axis, off_on, layout)
         if not (ndim == 0 and numpy_eval.is_tiny(classes) and numpy_eval.are_tiny(shapes)):
             return plan
         is_on = np.trunc(classes.array().reshape(len(classes), 1)) == np.arange(self.num_classes)
-        return HostBatch.of_array(marks[is_on.astype(np.intp)], layout, classes.sources)
+        return HostBatch.of_array(off_on[is_on.astype(np.intp)], layout, classes.sources)

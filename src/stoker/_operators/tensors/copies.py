@@ -1,7 +1,4 @@
-"""Copying tensors: casting, transposing, slicing and padding, and to a device or a file.
-
-What `.gpu()` and `.cpu()` add to a graph. The engine moves inputs to where they are needed.
-"""
+"""Copying tensors: casting, transposing, slicing and padding, and to a device or a file."""
 
 import os
 from pathlib import Path
@@ -149,6 +146,9 @@ class Pad(Operator, name="pad"):
             raise ValueError(f"`{name}` has {values.shape[1]} values for {axes.shape[1]} axes")
         require(values < _LARGEST_EXTENT, lambda i: f"`{name}` cannot be {of_sample(values, i)}")
         return values
+
+
+# `.gpu()` and `.cpu()` add the next two to a graph. The engine moves their inputs to their device.
 
 
 class ToGpu(Operator, name="_to_gpu"):

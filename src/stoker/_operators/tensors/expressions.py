@@ -1,7 +1,4 @@
-"""Arithmetic, comparisons, mathematical functions and indexing.
-
-Indexing: `x[1, 2:-2, ::-1, newaxis]`.
-"""
+"""Arithmetic, comparisons, mathematical functions, and indexing as in `x[1, 2:-2, ::-1]`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -134,7 +131,7 @@ class Subscript(Operator, name="_subscript"):
 
 
 def _bound(bound: Any, inputs: Iterator[HostBatch]) -> Any:
-    """None, or an integer for each sample or for all."""
+    """Returns an index or a slice's bound: None, or an integer for each sample or for all."""
     if bound != FROM_INPUT:
         return None if bound is None else np.array([min(max(bound, -_FARTHEST), _FARTHEST)])
     batch = next(inputs)

@@ -17,7 +17,7 @@ from stoker._operators.random import draw_beta, partners, require_concentration
 from stoker._operators.tensors.copies import converted
 
 _LABELS = Input("labels", "A class number, or a vector of probabilities.", needs=Needs.DATA)
-_PAIRING, _WEIGHTS, _PLACES = range(3)
+_PAIRING, _WEIGHTS, _CENTRES = range(3)
 
 
 class _Mixing(Seeded):
@@ -39,7 +39,7 @@ class _Mixing(Seeded):
         return 2
 
     def mix(self, own: Stored, other: Stored, shares: Array) -> tuple[Value, Array]:
-        """The mixture, and the share that each sample really has in it."""
+        """Returns the mixture, and the share that each sample really has in it."""
         raise NotImplementedError
 
     def plan(self, images: Value, labels: HostBatch) -> tuple[Value, HostBatch]:
@@ -103,7 +103,7 @@ class Cutmix(_Mixing, name="cutmix"):
     def mix(self, own: Stored, other: Stored, shares: Array) -> tuple[Value, Array]:
         axes = [own.layout.index(name) for name in "HW"]
         sizes = own.shapes[:, axes]
-        centres = self.streams().fork(_PLACES).uniform(2) * sizes
+        centres = self.streams().fork(_CENTRES).uniform(2) * sizes
         reach = np.sqrt(1 - shares)[:, None] * sizes / 2
         first, end = (np.rint(centres + side * reach).clip(0, sizes) for side in (-1, 1))
         start, extent = Window.whole(own.shapes.copy())

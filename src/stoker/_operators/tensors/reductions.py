@@ -148,7 +148,7 @@ class StdDev(Variance, name="reductions.std_dev"):
 
 @lru_cache
 def _inverse_deviation(scale: float, epsilon: float) -> tuple[Term, ...]:
-    """From a variance. It is zero where that is."""
+    """Returns the formula for `scale / sqrt(variance + epsilon)`, or 0 where the root is 0."""
     factor, margin, zero = (Scalar.of(np.array(n, _FLOAT32)) for n in (scale, epsilon, 0))
     variance, is_flat, safe, deviation, varies, numerator = range(1, 7)
     return (
@@ -224,7 +224,10 @@ class Normalize(FixedAxes, name="normalize"):
     def _as_scaling(
         self, tensors: Value, mean: Value | None, stddev: Value | None
     ) -> Scaling | None:
-        """Given statistics that vary only by channel need one write, which rules can fold."""
+        """Returns given statistics as a `Scaling` if they vary only by channel, or else None.
+
+        A scaling needs only one write, which rules can fold into the one before.
+        """
         rows = []
         for value in (mean, stddev):
             if not (isinstance(value, HostBatch) and value.is_uniform):

@@ -1,7 +1,4 @@
-"""Operators that read or change only a batch's form. Nothing is copied for these.
-
-Describing the same bytes differently. Nothing is copied for these.
-"""
+"""Operators that read or change only a batch's shapes, dtype or layout, and keep its bytes."""
 
 import os
 from itertools import compress

@@ -59,7 +59,7 @@ class SequenceRearrange(Operator, name="sequence_rearrange"):
         self._constant = self._orders() if self.is_constant("new_order") else None
 
     def _orders(self) -> tuple[Array, Array, Array]:
-        """Padded rows of indices, how many each has, and the frames that it needs."""
+        """Returns padded rows of frame indices, each row's length, and the frames it needs."""
         assert self.new_order is not None
         order, counts = numpy_eval.padded(self.new_order)
         require(counts > 0, lambda _: "`new_order` must not be empty")
