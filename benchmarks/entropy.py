@@ -36,9 +36,9 @@ def decode_entropy(window: int, operands: int, _: int) -> int:
     tables, memory = split(memory, READER_BYTES)
     stream, memory = split(memory, round_up(data.size + PADDING, 64))
     segments, blocks = split(view(memory, np.int64), ceiling(count, interval) + 1)
-    reader = sequential.new_reader(tables, stream, segments, interval, part(segments, 0, 0))
+    reader = sequential.new_reader(tables, stream, segments, interval, count, part(segments, 0, 0))
     unstuff(stream, segments, data, frame.position)
-    is_valid = sequential.prepare(reader, data, frame, planes, True)
+    is_valid = sequential.prepare(reader, data, frame, planes)
     for row in range(mcus[0], mcus[0] + mcus[2]):
         is_valid &= sequential.read(reader, row * across + mcus[1], mcus[3], view(blocks, np.int16))
     return DONE if is_valid else DECLINED

@@ -22,7 +22,13 @@ import numpy as np
 from stoker._core.arrays import Array
 from stoker._io import storage
 from stoker._io.text import parse_json
-from stoker._util.files import make_private, private_folder, turn, users_folder, write_atomically
+from stoker._util.files import (
+    entry_lock,
+    make_private,
+    private_folder,
+    users_folder,
+    write_atomically,
+)
 from stoker._util.redaction import unsigned
 from stoker._util.threads import check_wanted
 
@@ -124,7 +130,7 @@ def _stored(entry: CacheEntry) -> Arrays | None:
 
 def _built(entry: CacheEntry, report: Report, waits: bool) -> Arrays | None:
     path = entry.path()
-    with turn(path, waits) as is_ours:
+    with entry_lock(path, waits) as is_ours:
         if not is_ours:
             return None
         if (arrays := _stored(entry)) is None:

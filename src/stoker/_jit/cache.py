@@ -19,7 +19,7 @@ from numba.core import event
 
 from stoker._jit import precompiled
 from stoker._jit.compiling import CHECKS_BOUNDS, compiler_enabled, processor, settings
-from stoker._util.files import private_folder, turn
+from stoker._util.files import entry_lock, private_folder
 from stoker._util.threads import check_wanted
 
 # The sources of all kernels and of the constants that they import. import-linter checks that.
@@ -36,7 +36,7 @@ def stored(name: str, make: Callable[[], bytes]) -> bytes:
     if folder is None:
         with _compiler():
             return make()
-    with turn(folder / name):
+    with entry_lock(folder / name):
         if (code := read(folder / name)) is None:
             with _compiler():
                 code = make()

@@ -11,7 +11,6 @@ import numpy as np
 
 from stoker._core.arrays import ALIGNMENT, Array, address_of, aligned_empty
 from stoker._core.batch import HostBatch, Stored
-from stoker._loading import export
 from stoker._util.lazy import needing
 from stoker.tensors import TensorGPU, TensorListGPU
 
@@ -148,7 +147,7 @@ class Collation:
             raise ValueError(f"`output_map` must list {count} different names, got {names!r}")
         self._is_named = names is not None
         self._keys: list[str | int] = list(range(count) if names is None else names)
-        self._convert, self._ragged = export.converter(framework), dict(ragged or {})
+        self._convert, self._ragged = converter(framework), dict(ragged or {})
         self.extras = [extras] if isinstance(extras, str) else list(extras)
         for key, how in self._ragged.items():
             if key not in self._keys:
@@ -181,12 +180,12 @@ class Collation:
     def _output(self, key: str | int, batch: Stored) -> Any:
         how = self._ragged.get(key)
         if how == "list":
-            return list(map(self._convert, export.as_list(batch)))
+            return list(map(self._convert, as_list(batch)))
         try:
             if how is None:
-                array = export.as_one(batch)
+                array = as_one(batch)
             else:
-                array = export.as_padded(batch, 0 if isinstance(how, str) else how)
+                array = as_padded(batch, 0 if isinstance(how, str) else how)
         except ValueError as error:
             advice = f"; see `ragged={{{key!r}: ...}}`" if how is None else ""
             raise RuntimeError(f"output {key!r} cannot be one tensor: {error}{advice}") from None

@@ -39,7 +39,7 @@ def require_finite(**arguments: Array) -> None:
         require_rule(name, values, np.isfinite(values), "finite")
 
 
-def require_shares(**arguments: Array) -> None:
+def require_fractions(**arguments: Array) -> None:
     for name, values in arguments.items():
         require_rule(name, values, (values >= 0) & (values <= 1), "from 0 to 1")
 

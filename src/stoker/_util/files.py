@@ -76,7 +76,7 @@ else:
 
 
 @contextmanager
-def turn(path: Path | None, waits: bool = True) -> Iterator[bool]:
+def entry_lock(path: Path | None, waits: bool = True) -> Iterator[bool]:
     """Locks a cache entry, and yields whether this process is to make it now.
 
     One process fills the entry while the others wait. That only saves time, so where locks do not
@@ -115,13 +115,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with temporary.open("xb") as file:
             yield file
-            settle(file)
+            flush_to_disk(file)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def settle(file: BinaryIO) -> None:
+def flush_to_disk(file: BinaryIO) -> None:
     """Flushes the file to the disk, since a full disk may show only then."""
     file.flush()
     os.fsync(file.fileno())

@@ -53,7 +53,7 @@ class ExternalSource:
         self._origin = Origin.of_caller("dynamic.ExternalSource")
         count = self._parsed("num_outputs", argtypes.at_least(1), num_outputs)
         cycle = self._parsed("cycle", callbacks.CYCLE, cycle or False)
-        if callbacks.takes_place(self._parsed("source", callbacks.SOURCE, source)):
+        if callbacks.takes_argument(self._parsed("source", callbacks.SOURCE, source)):
             raise ValueError(f"{self._origin.operator}: `source` must have no parameters")
         callbacks.check_cycle(source, cycle)
         self._callback = callbacks.Callback(source, cycle, count if count > 1 else None)

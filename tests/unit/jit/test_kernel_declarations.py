@@ -42,7 +42,7 @@ def begins_with(row, record):
     return row == record or any(begins_with(part, record) for part in parts)
 
 
-def test_every_table_is_made_of_its_kernels_record(tmp_path, monkeypatch):
+def test_every_table_is_made_of_its_kernels_record(tmp_path, monkeypatch, gpu):
     """A table of bare words would shift in silence when a field is added."""
     rows, make = {}, KernelStep.__init__
 
@@ -68,5 +68,5 @@ def test_every_table_is_made_of_its_kernels_record(tmp_path, monkeypatch):
 def test_no_modules_import_one_another_in_a_cycle():
     graph = grimp.build_graph("stoker", cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
-    order = graphlib.TopologicalSorter({name: them - {name} for name, them in imports.items()})
+    order = graphlib.TopologicalSorter(imports)
     assert len(list(order.static_order())) == len(imports) > 100

@@ -135,7 +135,7 @@ def for_all(values: Array, count: int) -> HostBatch:
     return HostBatch.of_array(values.repeat(count, 0) if len(values) == 1 else values.copy())
 
 
-class Indicators(Plan):
+class OneHotVectors(Plan):
     """One-hot vectors along `axis` of `shapes`. `off_on` holds the off and the on value."""
 
     def __init__(

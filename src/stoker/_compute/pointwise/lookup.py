@@ -5,10 +5,10 @@ import numpy as np
 from stoker._compute.histogram.plan import LEVELS
 from stoker._compute.pointwise.plan import CHANNELS, LOOKUP, REGION
 from stoker._compute.pointwise.region import (
-    Place,
+    Coordinates,
     axes_of,
+    coordinates_of,
     pixel_count,
-    place_of,
     plane_number,
     run_length,
     setting_address,
@@ -22,7 +22,7 @@ from stoker._jit.system import operand_bytes
 
 
 @inline
-def _tables(head: Record, at: Place) -> tuple[int, int, int]:
+def _tables(head: Record, at: Coordinates) -> tuple[int, int, int]:
     """Returns the first channel's table offset, the stride between tables, and their length."""
     axes, setting = axes_of(head), record(setting_address(head), LOOKUP)
     step = setting.entries * setting.is_per_channel
@@ -32,7 +32,7 @@ def _tables(head: Record, at: Place) -> tuple[int, int, int]:
 @routine
 def _look_up_run(head: Record, operands: int, pixel: int, count: int) -> None:
     axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
-    at, table = place_of(axes, pixel), operand_bytes(operands, 2)
+    at, table = coordinates_of(axes, pixel), operand_bytes(operands, 2)
     start, step, entries = _tables(head, at)
     index, channels = source_index(axes, at), axes[CHANNELS].size
     size, code = type_sizes()[head.target_type], head.source_type
@@ -57,7 +57,7 @@ def look_up(row: int, operands: int, workspace: int) -> int:
     channels, length = axes[CHANNELS].size, run_length(axes)
     count = length * channels
     for pixel in range(0, pixel_count(head, target), length):
-        at = place_of(axes, pixel)
+        at = coordinates_of(axes, pixel)
         start, step, entries = _tables(head, at)
         if head.source_type != UINT8 or entries < LEVELS or size not in (1, 4):
             _look_up_run(head, operands, pixel, length)

@@ -12,8 +12,8 @@ import numpy as np
 from stoker._compute.pointwise.plan import CHANNELS, POINTS, REGION
 from stoker._compute.pointwise.region import (
     axes_of,
+    coordinates_of,
     pixel_count,
-    place_of,
     run_length,
     setting_address,
     source_index,
@@ -68,7 +68,7 @@ def mix_pixels(row: int, operands: int, first: int, stride: int) -> None:
     axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
     reads, writes, code = axes[CHANNELS].size, axes[CHANNELS].extent, head.source_type
     for pixel in range(first, pixel_count(head, target), stride):
-        index = source_index(axes, place_of(axes, pixel))
+        index = source_index(axes, coordinates_of(axes, pixel))
         red = green = blue = load_single(source, index, code)
         if reads == 3:
             green, blue = load_single(source, index + 1, code), load_single(source, index + 2, code)
@@ -95,7 +95,7 @@ def mix_colours(row: int, operands: int, workspace: int) -> int:
         return DONE
     is_direct = code == head.target_type and code in (UINT8, FLOAT32) and length >= _LANES
     for pixel in range(0, pixel_count(head, target), length):
-        index = source_index(axes, place_of(axes, pixel))
+        index = source_index(axes, coordinates_of(axes, pixel))
         if is_direct and code == UINT8:
             run = part(target, pixel * writes, length * writes)
             _mix_bytes(run, part(source, index, length * reads), reads, writes, setting)

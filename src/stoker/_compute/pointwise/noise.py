@@ -17,11 +17,11 @@ from stoker._compute.pointwise.plan import (
     Z,
 )
 from stoker._compute.pointwise.region import (
-    Place,
+    Coordinates,
     axes_of,
+    coordinates_of,
     pixel_count,
     pixel_number,
-    place_of,
     run_length,
     setting_address,
     source_index,
@@ -67,7 +67,7 @@ def _is_single(code: int) -> bool:
 
 
 @inline
-def _without(at: Place, slot: int) -> Place:
+def _without(at: Coordinates, slot: int) -> Coordinates:
     """Returns the coordinates with that of `slot` set to zero."""
     return at[0] * (slot != 0), at[1] * (slot != 1), at[2] * (slot != 2), at[3] * (slot != 3), at[4]
 
@@ -76,7 +76,7 @@ def _without(at: Place, slot: int) -> Place:
 def _add_salt_and_pepper(head: Record, target: Span, pixel: int, count: int) -> None:
     """Puts salt and pepper on a run that has been copied."""
     axes, noise = axes_of(head), record(setting_address(head), NOISE)
-    number = pixel_number(axes, _without(place_of(axes, pixel), noise.shared_slot))
+    number = pixel_number(axes, _without(coordinates_of(axes, pixel), noise.shared_slot))
     size, channels = type_sizes()[head.target_type], axes[CHANNELS].size
     for offset in range(count):
         draw = uniform(noise.key, number + offset)
@@ -90,7 +90,7 @@ def _add_salt_and_pepper(head: Record, target: Span, pixel: int, count: int) -> 
 def _add_gaussian_or_shot(head: Record, target: Span, source: Span, place: int, count: int) -> None:
     """Adds Gaussian or shot noise to a run of elements, regardless of channels."""
     axes, noise, code = axes_of(head), record(setting_address(head), NOISE), head.source_type
-    at = place_of(axes, place)
+    at = coordinates_of(axes, place)
     start, first = source_index(axes, at), pixel_number(axes, at)
     for offset in range(count):
         index, number = start + offset, first + offset
@@ -118,7 +118,7 @@ def corrupt_pixels(row: int, operands: int, first: int, stride: int) -> None:
         if record(setting_address(head), NOISE).kind != SALT_AND_PEPPER:
             _add_gaussian_or_shot(head, target, source, pixel, 1)
             continue
-        index = source_index(axes, place_of(axes, pixel))
+        index = source_index(axes, coordinates_of(axes, pixel))
         for channel in range(channels):
             bits = load_bits(source, index + channel, size)
             store_bits(target, pixel * channels + channel, size, bits)
@@ -136,7 +136,7 @@ def add_noise(row: int, operands: int, workspace: int) -> int:
     for pixel in range(0, pixel_count(head, target), length):
         if noise.kind == SALT_AND_PEPPER:
             count = length * axes[CHANNELS].size * size
-            run = part(source, source_index(axes, place_of(axes, pixel)) * size, count)
+            run = part(source, source_index(axes, coordinates_of(axes, pixel)) * size, count)
             copy_bytes(part(target, pixel * axes[CHANNELS].size * size, count), run, count)
             _add_salt_and_pepper(head, target, pixel, length)
         elif noise.kind == GAUSSIAN and _is_single(head.source_type):
@@ -152,7 +152,7 @@ def _add_normals(
     head: Record, target: Span, source: Span, place: int, length: int, memory: Span
 ) -> None:
     axes, noise, code = axes_of(head), record(setting_address(head), NOISE), head.source_type
-    at, mean, deviation = place_of(axes, place), noise.mean, noise.scale
+    at, mean, deviation = coordinates_of(axes, place), noise.mean, noise.scale
     start, first = source_index(axes, at), pixel_number(axes, at)
     line, drawn = split(memory, 4 * _CHUNK)
     for begin in range(0, length, _CHUNK):
@@ -189,7 +189,7 @@ def mask_pixels(row: int, operands: int, first: int, stride: int) -> None:
     axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
     size, channels = type_sizes()[head.target_type], axes[CHANNELS].size
     for pixel in range(first, pixel_count(head, target), stride):
-        at = place_of(axes, pixel)
+        at = coordinates_of(axes, pixel)
         is_blank = _is_blank(record(setting_address(head), GRID), at[3], at[4])
         for channel in range(channels):
             bits = 0 if is_blank else load_bits(source, source_index(axes, at) + channel, size)
@@ -206,7 +206,7 @@ def mask_grid(row: int, operands: int, workspace: int) -> int:
     if flags.size == 0:
         return OUT_OF_MEMORY
     for pixel in range(0, pixel_count(head, target), width):
-        at, line = place_of(axes, pixel), part(target, pixel * step, width * step)
+        at, line = coordinates_of(axes, pixel), part(target, pixel * step, width * step)
         copy_bytes(line, part(source, source_index(axes, at) * size, line.size), line.size)
         for x in range(width):
             flags[x] = _is_blank(grid, at[3], at[4] + x)

@@ -6,7 +6,7 @@ from stoker._jit.dialect import Record, Span, address_of, quotient, span
 from stoker._jit.elements import type_sizes
 
 # A pixel's coordinates in the whole sample, by slot.
-Place = tuple[int, int, int, int, int]
+Coordinates = tuple[int, int, int, int, int]
 
 _HEAD_SIZE, _AXES_SIZE = REGION.itemsize, SLOTS * EXTENT.itemsize
 
@@ -40,7 +40,7 @@ def _split_index(axis: Record, number: int) -> tuple[int, int]:
 
 
 @routine
-def place_of(axes: Span, pixel: int) -> Place:
+def coordinates_of(axes: Span, pixel: int) -> Coordinates:
     """Returns the coordinates, in the whole sample, of the result's `pixel`-th pixel."""
     rest, x = _split_index(axes[X], pixel)
     rest, y = _split_index(axes[Y], rest)
@@ -50,7 +50,7 @@ def place_of(axes: Span, pixel: int) -> Place:
 
 
 @inline
-def moved(at: Place, z: int, y: int, x: int) -> Place:
+def moved(at: Coordinates, z: int, y: int, x: int) -> Coordinates:
     return at[0], at[1], z, y, x
 
 
@@ -60,7 +60,7 @@ def _extend_index(index: int, axis: Record, coordinate: int) -> int:
 
 
 @inline
-def source_index(axes: Span, at: Place) -> int:
+def source_index(axes: Span, at: Coordinates) -> int:
     """Returns the index of a pixel's first channel in the stored source."""
     index = _extend_index(_extend_index(0, axes[0], at[0]), axes[1], at[1])
     index = _extend_index(
@@ -70,12 +70,12 @@ def source_index(axes: Span, at: Place) -> int:
 
 
 @inline
-def plane_number(axes: Span, at: Place) -> int:
+def plane_number(axes: Span, at: Coordinates) -> int:
     return at[0] * axes[1].size + at[1]
 
 
 @inline
-def pixel_number(axes: Span, at: Place) -> int:
+def pixel_number(axes: Span, at: Coordinates) -> int:
     """Returns a pixel's index in the whole sample, whichever part of it is computed."""
     row = (plane_number(axes, at) * axes[Z].size + at[2]) * axes[Y].size + at[3]
     return row * axes[X].size + at[4]

@@ -7,11 +7,11 @@ import numpy as np
 
 from stoker._compute.pointwise.plan import CHANNELS, REGION, X, Y, Z
 from stoker._compute.pointwise.region import (
-    Place,
+    Coordinates,
     axes_of,
+    coordinates_of,
     moved,
     pixel_count,
-    place_of,
     setting_address,
     source_index,
 )
@@ -59,7 +59,7 @@ def slide_window(row: int, operands: int, workspace: int) -> int:
 @inline
 def _slide_over_plane(head: Record, operands: int, workspace: int, pixel: int) -> bool:
     axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
-    at, channels, code = place_of(axes, pixel), axes[CHANNELS].size, head.source_type
+    at, channels, code = coordinates_of(axes, pixel), axes[CHANNELS].size, head.source_type
     window = record(setting_address(head), WINDOW)
     count, rows = axes[X].extent * channels, window.depth * window.height
     pitch = round_up(count + (window.width - 1) * channels + _LANES, _LANES)
@@ -97,7 +97,7 @@ def _slide_over_plane(head: Record, operands: int, workspace: int, pixel: int) -
 
 @inline
 def _load_row(
-    line: Span, head: Record, source: Span, corner: Place, window: Record, fill: Real
+    line: Span, head: Record, source: Span, corner: Coordinates, window: Record, fill: Real
 ) -> None:
     axes, border, code = axes_of(head), window.border, head.source_type
     z, y = within(corner[2], axes[Z].size, border), within(corner[3], axes[Y].size, border)
@@ -256,7 +256,7 @@ def smooth(row: int, operands: int, workspace: int) -> int:
     _list_borders(borders, axes, left, padded)
 
     for pixel in range(0, pixel_count(head, target), width * height):
-        at, slot = place_of(axes, pixel), 0
+        at, slot = coordinates_of(axes, pixel), 0
         for tap in range(planes.size):
             z = reflected(axes, Z, at[2] + tap - deep.size + 1)
             planes[tap] = source_index(axes, moved(at, z, 0, low))

@@ -11,11 +11,11 @@ import numpy as np
 
 from stoker._compute.pointwise.plan import CHANNELS, REGION, X, Y, Z
 from stoker._compute.pointwise.region import (
-    Place,
+    Coordinates,
     axes_of,
+    coordinates_of,
     element_count,
     moved,
-    place_of,
     setting_address,
     source_index,
 )
@@ -76,7 +76,9 @@ def weights_of(operands: int) -> Span:
 
 
 @routine
-def _gather(head: Record, operands: int, at: Place, channel: int, bound: int) -> tuple[Real, int]:
+def _gather(
+    head: Record, operands: int, at: Coordinates, channel: int, bound: int
+) -> tuple[Real, int]:
     """Returns a window's weighted sum, and its extreme key or its count of keys below `bound`."""
     axes, source, code = axes_of(head), operand_bytes(operands, 1), head.source_type
     window = record(setting_address(head), WINDOW)
@@ -109,7 +111,7 @@ def slide_elements(row: int, operands: int, first: int, stride: int) -> None:
     axes, target, code = axes_of(head), operand_bytes(operands, 0), head.source_type
     for element in range(first, element_count(head, target), stride):
         pixel, channel = divmod(element, axes[CHANNELS].size)
-        at = place_of(axes, pixel)
+        at = coordinates_of(axes, pixel)
         window = record(setting_address(head), WINDOW)
         if window.operation == MEDIAN:
             # The greatest key with at most half of the window below it, found bit by bit.
@@ -140,14 +142,14 @@ def reflected(axes: Span, slot: int, coordinate: int) -> int:
 
 
 @inline
-def _voxel(head: Record, source: Span, at: Place, channel: int, step: int) -> Real:
+def _voxel(head: Record, source: Span, at: Coordinates, channel: int, step: int) -> Real:
     axes = axes_of(head)
     index = source_index(axes, moved(at, reflected(axes, Z, at[2] + step), at[3], at[4]))
     return load_single(source, index + channel, head.source_type)
 
 
 @routine
-def _along_z(head: Record, source: Span, at: Place, channel: int, step: int) -> Real:
+def _along_z(head: Record, source: Span, at: Coordinates, channel: int, step: int) -> Real:
     at = moved(at, at[2], reflected(axes_of(head), Y, at[3] + step), at[4])
     weights = half_window(head, Z)
     total = product(_voxel(head, source, at, channel, 0), weights[0])
@@ -158,7 +160,7 @@ def _along_z(head: Record, source: Span, at: Place, channel: int, step: int) -> 
 
 
 @routine
-def _along_y(head: Record, source: Span, at: Place, channel: int, step: int) -> Real:
+def _along_y(head: Record, source: Span, at: Coordinates, channel: int, step: int) -> Real:
     at = moved(at, at[2], at[3], reflected(axes_of(head), X, at[4] + step))
     weights = half_window(head, Y)
     total = product(_along_z(head, source, at, channel, 0), weights[0])
@@ -175,7 +177,7 @@ def smooth_elements(row: int, operands: int, first: int, stride: int) -> None:
     weights = half_window(head, X)
     for element in range(first, element_count(head, target), stride):
         pixel, channel = divmod(element, axes[CHANNELS].size)
-        at = place_of(axes, pixel)
+        at = coordinates_of(axes, pixel)
         total = product(_along_y(head, source, at, channel, 0), weights[0])
         for tap in range(1, weights.size):
             before = _along_y(head, source, at, channel, -tap)

@@ -73,7 +73,7 @@ def blend_reals(head: Record, plane: int, results: Span, source: Span, points: S
         stored_x, stored_y = x - across.stored_start, y - down.stored_start
         starts = stored_y * row_length + stored_x * channels
         is_near_edge = beyond(stored_x, last_x) | beyond(stored_y, last_y)
-        if is_narrow and not gathers.holding(is_near_edge | beyond(starts, last_start)):
+        if is_narrow and not gathers.mask_bits(is_near_edge | beyond(starts, last_start)):
             simd.store(offsets, 0, starts)
             steps = channels, row_length
             if code == FLOAT32:
@@ -91,7 +91,7 @@ def blend_reals(head: Record, plane: int, results: Span, source: Span, points: S
         is_outside = beyond(x + reach, across.size + reach - 1) | beyond(
             y + reach, down.size + reach - 1
         )
-        if head.border == CONSTANT and gathers.holding(is_outside) == 255:
+        if head.border == CONSTANT and gathers.mask_bits(is_outside) == 255:
             for channel in range(channels):
                 gathers.scatter(
                     pixels, channel, channels, _flat(fill_of(head, plane, channel).real)

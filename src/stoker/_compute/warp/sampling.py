@@ -54,7 +54,7 @@ def _folded(pixels: Vector, size: int, border: int) -> Vector:
 @inline
 def offsets_of(border: int, axis: Record, pixels: Vector, stride: int) -> Vector:
     outside = beyond(pixels, axis.size - 1)
-    if border > CLAMP and gathers.holding(outside):
+    if border > CLAMP and gathers.mask_bits(outside):
         pixels = _folded(pixels, axis.size, border)
     offsets = simd.clamp(pixels - axis.stored_start, 0, axis.stored_extent - 1) * stride
     return gathers.where(outside, -LARGEST_PLANE, offsets) if border == CONSTANT else offsets
@@ -114,7 +114,7 @@ def _list_nearest(head: Record, points: Span, pixel_size: int) -> Span:
     for index in range(0, axes[0].extent, 8):
         x, y = _nearest(points, 0, index, prefers_even), _nearest(points, 1, index, prefers_even)
         offsets = (y - top) * row_size + (x - left) * pixel_size
-        if gathers.holding(beyond(x - left, last_x) | beyond(y - top, last_y)):
+        if gathers.mask_bits(beyond(x - left, last_x) | beyond(y - top, last_y)):
             offsets = offsets_of(head.border, axes[0], x, pixel_size)
             offsets += offsets_of(head.border, axes[1], y, row_size)
         if is_volume:
@@ -134,7 +134,7 @@ def copy_nearest(head: Record, plane: int, target: Span, source: Span, points: S
         for step in range(0, listed.size, 8):
             index = min(step, listed.size - 8)
             offsets = simd.load(listed, index, 8)
-            if gathers.holding(beyond(offsets, source.size - 4)):
+            if gathers.mask_bits(beyond(offsets, source.size - 4)):
                 words = _words(source, offsets, fill)
             else:
                 words = gathers.gather(source, 0, offsets, np.int32)
@@ -186,13 +186,13 @@ def _blend_bytes(
         (x, past_x), (y, past_y) = taps_of(points, 0, index), taps_of(points, 1, index)
         offsets = (y - top) * row_size + (x - left) * channels
         is_near_edge = beyond(x - left, last_x) | beyond(y - top, last_y)
-        if not gathers.holding(is_near_edge | beyond(offsets, last_offset)):
+        if not gathers.mask_bits(is_near_edge | beyond(offsets, last_offset)):
             upper = gathers.gather(source, 0, offsets, np.uint64)
             lower = gathers.gather(source, row_size, offsets, np.uint64)
             a, b = simd.convert(upper, np.int32), simd.convert(upper >> 8 * channels, np.int32)
             c, d = simd.convert(lower, np.int32), simd.convert(lower >> 8 * channels, np.int32)
         elif border == CONSTANT and (
-            gathers.holding(beyond(x + 1, across.size) | beyond(y + 1, down.size)) == 255
+            gathers.mask_bits(beyond(x + 1, across.size) | beyond(y + 1, down.size)) == 255
         ):
             _store_words(target, index, simd.splat(fill, np.int32, 8), channels)
             continue

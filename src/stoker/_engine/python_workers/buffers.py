@@ -23,7 +23,7 @@ import numpy as np
 from stoker._core.arrays import ALIGNMENT, Array, divide_up
 from stoker._core.batch import BatchForm, HostBatch, Value
 from stoker._device.foreign import Sample, batch_of
-from stoker._engine.python_workers.work import Places, Work, WorkerFailure, call_each
+from stoker._engine.python_workers.work import CallArguments, Work, WorkerFailure, call_each
 
 _DATA_START = 1 << 26  # what an order leaves unused takes no memory
 _CLOSE_ON_EXEC = 1
@@ -169,7 +169,7 @@ class Packer:
 
 
 def write_samples(
-    work: Work, places: Places, samples: range, layout: BufferLayout, memory: Array
+    work: Work, places: CallArguments, samples: range, layout: BufferLayout, memory: Array
 ) -> list[list[Written]] | WorkerFailure:
     def write(index: int) -> list[Written]:
         outputs = zip(work.function(places[index]), layout.starts, layout.strides, strict=True)

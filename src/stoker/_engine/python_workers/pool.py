@@ -10,7 +10,7 @@ from stoker._core.batch import HostBatch
 from stoker._core.operator import Operator
 from stoker._engine.python_workers.work import (
     POLL_SECONDS,
-    Places,
+    CallArguments,
     Work,
     WorkerError,
     WorkerFailure,
@@ -51,7 +51,7 @@ class WorkerPool:
         self._group, self._stop = group, weakref.finalize(self, unless_forked(group.stop))
         return group
 
-    def get(self, orders: Mapping[Hashable, Places]) -> list[HostBatch] | WorkerFailure:
+    def get(self, orders: Mapping[Hashable, CallArguments]) -> list[HostBatch] | WorkerFailure:
         """Returns the outputs for the first of `orders`, and starts the others ahead of time."""
         self.check_process()
         with self._lock:
@@ -63,7 +63,7 @@ class WorkerPool:
                     self._stop_group()
 
     def _get(
-        self, group: WorkerGroup, orders: Mapping[Hashable, Places]
+        self, group: WorkerGroup, orders: Mapping[Hashable, CallArguments]
     ) -> list[HostBatch] | WorkerFailure:
         tickets = self._tickets
         if self.work.has_state:

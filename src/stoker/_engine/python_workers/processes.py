@@ -32,8 +32,8 @@ from stoker._engine.python_workers.buffers import (
 )
 from stoker._engine.python_workers.work import (
     POLL_SECONDS,
+    CallArguments,
     PackedError,
-    Places,
     Work,
     WorkerError,
     WorkerFailure,
@@ -185,7 +185,7 @@ class ProcessWorkers:
                 self._workers[ours.fileno()] = ours, process
                 self._poll.register(ours, select.POLLIN)
 
-    def submit(self, places: Places) -> _Ticket:
+    def submit(self, places: CallArguments) -> _Ticket:
         # No slot may be free while cancelled batches are still being written.
         while (slot_index := self._free_slot()) is None:
             self._receive(POLL_SECONDS)

@@ -8,7 +8,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch
 from stoker._engine.memory import MemoryPool
 from stoker._engine.python_workers.buffers import Packer, write_samples
-from stoker._engine.python_workers.work import Places, Work, WorkerFailure, call_each, chunks
+from stoker._engine.python_workers.work import CallArguments, Work, WorkerFailure, call_each, chunks
 from stoker._util.threads import DaemonPool
 
 
@@ -27,7 +27,7 @@ class ThreadWorkers:
         self._packer, self._memory = Packer(work), MemoryPool()
         self._threads = DaemonPool("stoker-source", count)
 
-    def submit(self, places: Places) -> _Ticket:
+    def submit(self, places: CallArguments) -> _Ticket:
         work = self._work
         if not work.by_sample:
             return _Ticket([self._threads.submit(partial(_whole_batch, work, places[0]))], None)

@@ -22,7 +22,7 @@ _CHUNKS_FOR_A_WORKER = 2  # more chunks even out slow samples; fewer save messag
 BY_VALUE = "_stoker_pickle_by_value"
 
 
-class Places(Protocol):
+class CallArguments(Protocol):
     """The argument of each call that goes into a batch."""
 
     def __len__(self) -> int: ...
@@ -62,7 +62,7 @@ class WorkerGroup(Protocol):
 
     is_broken: bool
 
-    def submit(self, places: Places) -> Any:
+    def submit(self, places: CallArguments) -> Any:
         """Starts a batch, and returns its ticket."""
 
     def is_done(self, ticket: Any, seconds: float) -> bool:

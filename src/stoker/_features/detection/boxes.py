@@ -12,8 +12,13 @@ from stoker._core.batch import HostBatch, Sources, Value
 from stoker._core.errors import SampleError, of_sample, require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_sample
-from stoker._operators.checks import require_finite, require_rule, require_shares
-from stoker._operators.geometry.transforms import rotation_matrices, taking, to_radians, transformed
+from stoker._operators.checks import require_finite, require_fractions, require_rule
+from stoker._operators.geometry.transforms import (
+    mapping_point,
+    rotation_matrices,
+    to_radians,
+    transformed,
+)
 from stoker._operators.geometry.warps import is_given, rotated_canvas, whole_sizes
 
 _SURELY_PIXELS = 4
@@ -222,7 +227,7 @@ class BBoxPaste(_OnRelativeBoxes, name="bbox_paste"):
         count_boxes(boxes)
         ratio = self.ratio
         require_rule("ratio", ratio, (ratio >= 1) & (ratio < np.inf), "finite and at least 1")
-        require_shares(paste_x=self.paste_x, paste_y=self.paste_y)
+        require_fractions(paste_x=self.paste_x, paste_y=self.paste_y)
         pastes = np.zeros((len(boxes), 4, 5))
         pastes[..., :4] = np.eye(4) / ratio[:, None, None]
         for axis, position in enumerate((self.paste_x, self.paste_y)):
@@ -279,7 +284,7 @@ class BBoxRotate(Operator, name="bbox_rotate"):
         corners = layout.corners(rows.values.astype(np.float64))
         if self.bbox_normalized:
             corners *= rows.spread(sizes)[:, None]
-        turned = enclosing(corners, rows.spread(taking(turn, sizes / 2, canvas / 2)))
+        turned = enclosing(corners, rows.spread(mapping_point(turn, sizes / 2, canvas / 2)))
         if self.mode != "expand":
             is_sideways = rows.spread(np.abs(turn[:, :1, 1:]) > np.abs(turn[:, :1, :1]))
             own = np.diff(corners, axis=1)

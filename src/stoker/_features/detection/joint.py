@@ -29,8 +29,8 @@ from stoker._operators.geometry.transforms import (
     NESTED_FLOATS,
     diagonal,
     inverse,
+    mapping_point,
     rotation_matrices,
-    taking,
     to_radians,
 )
 from stoker._operators.geometry.warps import (
@@ -225,7 +225,7 @@ class RandomAffine(Seeded, name="random_affine"):
         linear[:, 0] += across * linear[:, 1]
         linear[:, 1] += down * linear[:, 0]
         linear = rotation_matrices(to_radians(-drawn(self.rotation, 5)[:, 0])) @ linear
-        return taking(linear, before / 2, after * (0.5 + drawn(self.translation, 6, 7)))
+        return mapping_point(linear, before / 2, after * (0.5 + drawn(self.translation, 6, 7)))
 
     def _mask_interpolation(self, masks: Value, sizes: Array) -> Interpolation:
         own = spatial_sizes(masks)

@@ -20,7 +20,7 @@ from stoker._features.detection.kernels import (
     object_row,
 )
 from stoker._jit.records import TYPE_CODES
-from stoker._operators.checks import require_shares
+from stoker._operators.checks import require_fractions
 
 _SEARCHED_TYPES = [np.dtype(name) for name in ("uint8", "int16", "int32", "float32", "float64")]
 _LABELS = np.iinfo(np.int32)
@@ -155,7 +155,7 @@ class RandomObjectBBox(Seeded, name="segmentation.random_object_bbox"):
 
     def _table(self, masks: Value) -> Array:
         chance, streams = self.foreground_prob, self.streams()
-        require_shares(foreground_prob=chance)
+        require_fractions(foreground_prob=chance)
         require(masks.shapes <= _LABELS.max, lambda _: "a mask's axes must fit in 32 bits")
         background, labels, weights = self._classes(len(masks))
         most = 0 if labels is None else int(labels.counts.max())

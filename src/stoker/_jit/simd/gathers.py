@@ -80,7 +80,7 @@ def where(emit: Emitter, condition: Any, chosen: Any, other: Any) -> Any:
 
 
 @primitive(lambda condition: types.int64)
-def holding(emit: Emitter, condition: Any) -> Any:
+def mask_bits(emit: Emitter, condition: Any) -> Any:
     """Returns a bit mask of the lanes in which the condition holds."""
     bits = emit.builder.bitcast(_holds(emit, condition), ir.IntType(condition.type.count))
     return emit.builder.zext(bits, I64)

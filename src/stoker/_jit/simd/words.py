@@ -43,7 +43,9 @@ def _products(emit: Emitter, words: Any, factors: Any) -> Any:
 
 
 @primitive(lambda first, first_weight, second, second_weight: _SUMS)
-def weighed(emit: Emitter, first: Any, first_weight: Any, second: Any, second_weight: Any) -> Any:
+def weighted_sum(
+    emit: Emitter, first: Any, first_weight: Any, second: Any, second_weight: Any
+) -> Any:
     """Returns the weighted sum as int32, in a lane order that only `narrowed` undoes."""
     weights = as_type(emit, first_weight, 1, _WORDS), as_type(emit, second_weight, 3, _WORDS)
     if not _HAS_AVX2:
@@ -60,7 +62,7 @@ def weighed(emit: Emitter, first: Any, first_weight: Any, second: Any, second_we
 
 @primitive(lambda sums: _WORDS)
 def narrowed(emit: Emitter, sums: Any) -> Any:
-    """Returns sums from `weighed` saturated to int16, in their original lane order."""
+    """Returns sums from `weighted_sum` saturated to int16, in their original lane order."""
     if _HAS_AVX2:
         halves = [_shuffle(emit, sums, sums, list(range(first, first + 8))) for first in (0, 8)]
         return emit.call("llvm.x86.avx2.packssdw", emit.llvm(_WORDS), *halves)

@@ -22,7 +22,7 @@ from stoker._core.batch import Value
 from stoker._core.operator import Operator, Seeded
 from stoker._core.scalars import saturate
 from stoker._core.schema import Input, option, per_sample
-from stoker._operators.checks import require_finite, require_rule, require_shares
+from stoker._operators.checks import require_finite, require_fractions, require_rule
 
 _IMAGES = Input("input", "", ("HW", "HWC", "CHW", "FHW", "FHWC", "FCHW", "CFHW"))
 
@@ -78,7 +78,7 @@ class SaltAndPepper(_Noise, name="noise.salt_and_pepper"):
     )
 
     def plan(self, tensors: Value) -> Value:
-        require_shares(prob=self.prob, salt_vs_pepper=self.salt_vs_pepper)
+        require_fractions(prob=self.prob, salt_vs_pepper=self.salt_vs_pepper)
         axis = tensors.layout.find("C") if tensors.layout else tensors.ndim - 1
         is_shared = axis >= 0 and not self.per_channel
         is_last, slot = axis == tensors.ndim - 1, -1

@@ -72,7 +72,7 @@ class Split(Operator, name="_split"):
         return take_samples(self.iteration.store([value]), rows.array())
 
 
-class Form(NamedTuple):
+class ValueType(NamedTuple):
     """What the results of all branches must agree in: dtype, rank and layout."""
 
     dtype: DType
@@ -97,7 +97,7 @@ class Merge(Operator, name="_merge"):
 
     def prepare(self, max_batch_size: int) -> None:
         # Kept across batches, since two branches may never have samples in the same one.
-        self._forms: dict[bool, Form] = {}
+        self._forms: dict[bool, ValueType] = {}
 
     def plan(
         self, if_true: Value, if_false: Value, true_rows: HostBatch, false_rows: HostBatch
@@ -111,7 +111,7 @@ class Merge(Operator, name="_merge"):
 
     def _check_forms(self, sides: dict[bool, Value]) -> None:
         forms = self._forms
-        forms |= {side: Form(v.dtype, v.ndim, v.layout) for side, v in sides.items() if len(v)}
+        forms |= {side: ValueType(v.dtype, v.ndim, v.layout) for side, v in sides.items() if len(v)}
         if len(forms) == 2 and forms[True] != forms[False]:
             raise ValueError(
                 f"{self.subject} is {forms[True]} where the condition holds, and {forms[False]} "
@@ -155,11 +155,11 @@ class Rejoin(Operator, name="_rejoin"):
     inputs = (_INDEX, Input("results", "The result of each branch.", repeats=True))
 
     def prepare(self, max_batch_size: int) -> None:
-        self._forms: dict[Form, int] = {}  # kept across batches, as by `_merge`
+        self._forms: dict[ValueType, int] = {}  # kept across batches, as by `_merge`
 
     def plan(self, index: HostBatch, *results: Value) -> Value:
         taken = {number: value for number, value in enumerate(results) if len(value)}
-        self._forms |= {Form(v.dtype, v.ndim, v.layout): number for number, v in taken.items()}
+        self._forms |= {ValueType(v.dtype, v.ndim, v.layout): number for number, v in taken.items()}
         if len(self._forms) > 1:
             found = " and ".join(f"choice {n} gives {form}" for form, n in self._forms.items())
             raise ValueError(f"all choices must give one type, rank and layout, but {found}")

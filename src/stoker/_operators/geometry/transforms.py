@@ -58,7 +58,7 @@ def affine(linear: Array, offset: Array) -> Array:
     return matrices
 
 
-def taking(linear: Array, start: Array, end: Array) -> Array:
+def mapping_point(linear: Array, start: Array, end: Array) -> Array:
     """Returns the transforms with these linear parts that take the point `start` to `end`."""
     return affine(linear, end - apply(linear, start))
 
@@ -190,7 +190,7 @@ class _Centred(_Maker):
 
     def about_center(self, linear: Array) -> Array:
         (center,) = self.vectors(linear.shape[1], "center")
-        return taking(linear, center, center)
+        return mapping_point(linear, center, center)
 
 
 class Rotation(_Centred, name="transforms.rotation"):
@@ -271,7 +271,7 @@ class Crop(_Maker, name="transforms.crop"):
         if self.absolute:
             start, end = np.minimum(start, end), np.maximum(start, end)
             to_start, to_end = np.minimum(to_start, to_end), np.maximum(to_start, to_end)
-        return taking(diagonal((to_end - to_start) / (end - start)), start, to_start)
+        return mapping_point(diagonal((to_end - to_start) / (end - start)), start, to_start)
 
 
 def transformed(points: Value, matrices: Array, shapes: Array, dtype: DType = SINGLE) -> Value:

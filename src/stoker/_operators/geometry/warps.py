@@ -40,9 +40,9 @@ from stoker._operators.geometry.transforms import (
     as_matrices,
     inverse,
     inverse_of_square,
+    mapping_point,
     matrix_argument,
     rotation_matrices,
-    taking,
     to_radians,
 )
 
@@ -206,7 +206,7 @@ class Rotate(_Affine, name="rotate"):
         elif not self.keep_size:
             canvas = rotated_canvas(sizes, self.angle, axis, self.iteration.sequence_of)
         back = rotation_matrices(to_radians(-self.angle if is_volume else self.angle), axis)
-        to_source = taking(back, canvas[:, ::-1] / 2, sizes[:, ::-1] / 2)
+        to_source = mapping_point(back, canvas[:, ::-1] / 2, sizes[:, ::-1] / 2)
         return self.warp(images, canvas, to_source)
 
 

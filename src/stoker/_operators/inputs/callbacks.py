@@ -144,7 +144,7 @@ def is_spent_once_read(source: Any) -> bool:
     return isinstance(source, Iterator) and not inspect.isfunction(type(source).__iter__)
 
 
-def takes_place(source: Any) -> bool:
+def takes_argument(source: Any) -> bool:
     """Whether `source` is a callable with a parameter for the sample or batch to return."""
     if is_iterated(source):
         return False
@@ -194,7 +194,7 @@ class Callback:
     def __init__(self, source: Any, cycle: str | None, num_outputs: int | None) -> None:
         self._source, self._cycle, self._num_outputs = source, cycle or "no", num_outputs
         self._is_iterated, self._generates = is_iterated(source), is_generator_function(source)
-        self.has_state = not takes_place(source)
+        self.has_state = not takes_argument(source)
         self._items: Iterator[Any] | None = None
         self._abandoned = 0
 

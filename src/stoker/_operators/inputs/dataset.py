@@ -21,7 +21,7 @@ from stoker._engine.python_workers.pool import UsesWorkerPool, WorkerPool
 from stoker._engine.python_workers.work import (
     POLL_SECONDS,
     START_METHOD,
-    Places,
+    CallArguments,
     Work,
     WorkerFailure,
     WorkerSettings,
@@ -214,7 +214,7 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
 
     def _from_workers(self, worker_pool: WorkerPool) -> Sequence[HostBatch]:
         readings = self.reading, *islice(self.reading.upcoming(), worker_pool.work.ahead)
-        orders: dict[Hashable, Places] = {
+        orders: dict[Hashable, CallArguments] = {
             (it.key, it.records.tobytes()): it.records for it in readings
         }
         if isinstance(outcome := worker_pool.get(orders), WorkerFailure):

@@ -15,7 +15,7 @@ from stoker._device.foreign import check_layout
 from stoker._device.gpu import Gpu
 from stoker._engine.python_workers.pool import UsesWorkerPool, WorkerPool
 from stoker._engine.python_workers.work import (
-    Places,
+    CallArguments,
     Work,
     WorkerFailure,
     WorkerSettings,
@@ -131,7 +131,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
         elif self.repeat_last:
             raise ValueError("`repeat_last` is for `feed_input`, and cannot go with a `source`")
         else:
-            callbacks.takes_place(self.source)
+            callbacks.takes_argument(self.source)
         callbacks.check_cycle(self.source, self.cycle)
         for name in ("layout", "dtype", "ndim"):
             check_entries(name, getattr(self, name), self.output_count)
@@ -227,7 +227,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
             return parts[0]
         return tuple(take_samples(batches, rows) for batches in zip(*parts, strict=True))
 
-    def _answer(self, step: Step, calls: dict[Hashable, Places]) -> tuple[Stored, ...]:
+    def _answer(self, step: Step, calls: dict[Hashable, CallArguments]) -> tuple[Stored, ...]:
         """Returns the outputs of the first of these calls. Workers start on the later ones too."""
         places = next(iter(calls.values()))
         if self.worker_pool is None:
@@ -252,7 +252,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
         assert self._last is not None
         return self._last
 
-    def _calls(self, step: Step) -> list[tuple[Hashable, Places]]:
+    def _calls(self, step: Step) -> list[tuple[Hashable, CallArguments]]:
         """Returns a key and the arguments for each batch that the step needs of `source`."""
         at = step.position
         if self._callback.has_state:
@@ -267,7 +267,7 @@ class ExternalSource(Source, UsesWorkerPool, name="external_source"):
             ((at.epoch, n), [BatchInfo(n, at.epoch) if self.batch_info else n]) for n in numbers
         ]
 
-    def _call(self, places: Places, key: Hashable) -> Sequence[Stored] | WorkerFailure:
+    def _call(self, places: CallArguments, key: Hashable) -> Sequence[Stored] | WorkerFailure:
         callback, receiver = self._callback, self._receiver
         begun = self._begun if self._begun[0] == key else (key, {}, {})
         _, drawn, received = begun

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._compute import numpy_eval
-from stoker._compute.compose.plan import Indicators, Piece, composed, filled, for_all
+from stoker._compute.compose.plan import OneHotVectors, Piece, composed, filled, for_all
 from stoker._compute.copy.plan import on_gpu
 from stoker._compute.copy.selection import reshaped
 from stoker._compute.provenance import assembled_sources
@@ -299,7 +299,7 @@ class OneHot(Operator, name="one_hot"):
         off_on = np.array([self.off_value, self.on_value], np.float32)
         off_on = saturate(off_on if self.dtype.kind == "f" else np.trunc(off_on), self.dtype)
         shapes = np.insert(shapes, axis, self.num_classes, axis=1)
-        plan = Indicators(classes, shapes, axis, off_on, layout)
+        plan = OneHotVectors(classes, shapes, axis, off_on, layout)
         if not (ndim == 0 and numpy_eval.is_tiny(classes) and numpy_eval.are_tiny(shapes)):
             return plan
         is_on = np.trunc(classes.array().reshape(len(classes), 1)) == np.arange(self.num_classes)

@@ -12,7 +12,7 @@ from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.plan import Window
 from stoker._core.schema import Input, Needs, option, per_sample
-from stoker._operators.checks import require_shares
+from stoker._operators.checks import require_fractions
 from stoker._operators.random import draw_beta, partners, require_concentration
 from stoker._operators.tensors.copies import converted
 
@@ -45,7 +45,7 @@ class _Mixing(Seeded):
     def plan(self, images: Value, labels: HostBatch) -> tuple[Value, HostBatch]:
         require_concentration("alpha", self.alpha)
         chance, streams = self.probability, self.streams()
-        require_shares(probability=chance)
+        require_fractions(probability=chance)
         vectors, others = self._vectors(labels), partners(streams.fork(_PAIRING))
         shares = draw_beta(streams.fork(_WEIGHTS), self.alpha, self.alpha, 1)[:, 0]
         shares = np.where(streams.uniform(1)[:, 0] < chance, shares, 1)

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from stoker._io import index_cache, limits, storage
 from stoker._io.index_cache import Report
-from stoker._util.files import make_private, replacing, turn
+from stoker._util.files import entry_lock, make_private, replacing
 from stoker._util.lazy import import_extra
 from stoker._util.redaction import redacted, unsigned
 from stoker._util.threads import check_wanted
@@ -92,7 +92,7 @@ def plain_copy(
     name, version = (hashlib.sha256(repr(fact).encode()).hexdigest()[:24] for fact in facts)
     path = folder / f"{name}.{version}.data"
     _origins[str(path)] = location, status, unpack
-    with turn(folder / name):
+    with entry_lock(folder / name):
         if not path.exists():
             _remove_leftovers(path, name)
             _unpack(path, report)
@@ -106,7 +106,7 @@ def restore(location: str) -> None:
     source, status, _ = _origins[location]
     restore(source)
     storage.require_unchanged(source, status)
-    with turn(make_private(path.parent) / path.name.partition(".")[0]):
+    with entry_lock(make_private(path.parent) / path.name.partition(".")[0]):
         if not path.exists():  # the other copies stay, or two readers would take turns for ever
             _unpack(path, lambda _: check_wanted())
 

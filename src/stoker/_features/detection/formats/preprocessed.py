@@ -18,7 +18,7 @@ from stoker._features.detection.formats.annotations import MOST_PIXELS, Annotati
 from stoker._io import storage
 from stoker._io.packed import PathTable, Ragged
 from stoker._io.text import parse_json, require_version
-from stoker._util.files import replacing, settle
+from stoker._util.files import flush_to_disk, replacing
 
 _VERSION = 1  # of what DALI does not have
 _OURS, _NAMES = "stoker.json", "filenames.dat"
@@ -80,7 +80,7 @@ def save(annotations: Annotations, folder: Path) -> None:
         for name, contents in reversed(files.items()):
             file = replacements.enter_context(replacing(folder / name))
             file.write(contents)
-            settle(file)
+            flush_to_disk(file)
         for name in (_NAMES, *(name for name in _OPTIONAL if name not in files)):
             (folder / name).unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ from stoker._jit.dialect import Record, Span, constant_table, part, quotient, sp
 from stoker._jit.elements import highest_values, store_real
 from stoker._jit.records import FLOAT32, UINT8
 from stoker._jit.simd import Vector
-from stoker._jit.simd.words import levels, narrowed, scaled, weighed
+from stoker._jit.simd.words import levels, narrowed, scaled, weighted_sum
 from stoker._jit.system import round_up
 
 RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
@@ -89,7 +89,7 @@ def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums:
 @inline
 def _colours(y: Span, cb: Span, cr: Span, x: int) -> tuple[Vector, Vector, Vector]:
     luma, blueness, redness = _words(y, x), _words(cb, x) - 128, _words(cr, x) - 128
-    green = (weighed(blueness, GREEN_CB, redness, GREEN_CR + 65536) + 32768) >> 16
+    green = (weighted_sum(blueness, GREEN_CB, redness, GREEN_CR + 65536) + 32768) >> 16
     return (
         luma + redness + scaled(redness, _RED_FRACTION),
         luma - redness + narrowed(green),

@@ -14,8 +14,8 @@ from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Record, Span, constant_table, lowest_one, part, span
 from stoker._jit.simd import Vector
-from stoker._jit.simd.gathers import holding
-from stoker._jit.simd.words import levels, narrowed, transposed, weighed
+from stoker._jit.simd.gathers import mask_bits
+from stoker._jit.simd.words import levels, narrowed, transposed, weighted_sum
 
 Tile = tuple[Vector, Vector, Vector, Vector, Vector, Vector, Vector, Vector]
 
@@ -109,18 +109,18 @@ _smaller_rows = constant_table(
 @inline
 def _mirrored(even: Vector, x: Tile, row: Any, shift: int) -> tuple[Vector, Vector]:
     """A sample, and the one that is as far from the other end."""
-    odd = weighed(x[1], row[1], x[3], row[3]) + weighed(x[5], row[5], x[7], row[7])
+    odd = weighted_sum(x[1], row[1], x[3], row[3]) + weighted_sum(x[5], row[5], x[7], row[7])
     return narrowed((even + odd) >> shift), narrowed((even - odd) >> shift)
 
 
 @inline
 def _full_pass(x: Tile, offset: int, shift: int) -> Tile:
     first, second, third, fourth = _ROWS
-    total = weighed(x[0], first[0], x[4], first[4]) + offset
-    difference = weighed(x[0], second[0], x[4], second[4]) + offset
+    total = weighted_sum(x[0], first[0], x[4], first[4]) + offset
+    difference = weighted_sum(x[0], second[0], x[4], second[4]) + offset
     outer, inner = (
-        weighed(x[2], first[2], x[6], first[6]),
-        weighed(x[2], second[2], x[6], second[6]),
+        weighted_sum(x[2], first[2], x[6], first[6]),
+        weighted_sum(x[2], second[2], x[6], second[6]),
     )
     a, h = _mirrored(total + outer, x, first, shift)
     b, g = _mirrored(difference + inner, x, second, shift)
@@ -131,7 +131,7 @@ def _full_pass(x: Tile, offset: int, shift: int) -> Tile:
 
 @inline
 def _smaller_pair(x: Tile, row: Span, offset: int, shift: int) -> tuple[Vector, Vector]:
-    even = weighed(x[0], row[0], x[2], row[2]) + weighed(x[4], row[4], x[6], row[6])
+    even = weighted_sum(x[0], row[0], x[2], row[2]) + weighted_sum(x[4], row[4], x[6], row[6])
     return _mirrored(even + offset, x, row, shift)
 
 
@@ -200,4 +200,4 @@ def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> bool:
             left, right = simd.halves(levels(x[:4][y]))
             simd.store(samples, start + y * stride, left)
             simd.store(samples, start + y * stride + side, right)
-    return holding(excess) == 0
+    return mask_bits(excess) == 0
