@@ -8,14 +8,17 @@ IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py 
 	compute/test_rewrites.py engine/test_engine.py)
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
-.PHONY: demo test fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
+.PHONY: demo test test-thorough fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
 .PHONY: docs api peers test-oldest test-newest test-extras test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
 
 test: $(VENV)/.installed
-	$(BIN)/pytest tests/unit $(PYTEST_FLAGS)
+	$(BIN)/pytest tests/unit -n auto --dist worksteal -m "not thorough" $(PYTEST_FLAGS)
+
+test-thorough: $(VENV)/.installed
+	$(BIN)/pytest tests/unit -n auto --dist loadfile -m thorough $(PYTEST_FLAGS)
 
 # For example: make fuzz TARGETS="jpeg tar" MINUTES=2
 fuzz: $(VENV)/.installed
@@ -54,7 +57,7 @@ test-oldest:
 	.venv-oldest/bin/pytest tests/unit $(PYTEST_FLAGS)
 
 test-newest:
-	$(MAKE) test PYTHON=$(or $(NEWEST_PYTHON),python3.15) VENV=.venv-newest
+	$(MAKE) test test-thorough PYTHON=$(or $(NEWEST_PYTHON),python3.15) VENV=.venv-newest
 
 test-extras: $(VENV)/.installed
 	$(BIN)/pytest --slow tests/integration/contract/test_installing.py $(PYTEST_FLAGS)

@@ -45,6 +45,7 @@ nav:
       - detection.md
       - segmentation.md
   - architecture.md
+  - CONTRIBUTING.md
   - CHANGELOG.md
 
 # The reference's index leads to these.

@@ -126,7 +126,7 @@ def print_cache(data: Path, rounds: int, batches: int) -> None:
     print("\n| cache | bytes a file | decoding saved, µs a sample | µs for a kilobyte |")
     print("|---|--:|--:|--:|")
     for name, size, saved in (
-        ("places (`cache_size`)", cache_bytes, without - with_cache),
+        ("bit offsets (`cache_size`)", cache_bytes, without - with_cache),
         ("decoded images, at best", decoded, without),
     ):
         print(f"| {name} | {size:,.0f} | {saved:.0f} | {1000 * saved / size:.1f} |")

@@ -31,8 +31,9 @@ def recording(path):
             name = "fetch" if issubclass(declaration, Source) else "plan"
             patch.setattr(declaration, name, noting(getattr(declaration, name)))
         yield
-    with path.open("a") as file:
-        file.writelines({f"{name} {argument}\n" for name, given in ran for argument in given})
+    lines = {f"{name} {argument}\n" for name, given in ran for argument in given}
+    with path.open("ab", buffering=0) as file:  # in one write, since test processes share it
+        file.write("".join(lines).encode())
 
 
 def unexercised(path):

@@ -20,7 +20,8 @@ def on_files(files: Files, config: Any) -> Files:
         page = f"# {path}\n\n````\n{text}````\n"
         hidden = InclusionLevel.NOT_IN_NAV
         files.append(File.generated(config, f"source/{path}.md", content=page, inclusion=hidden))
-    for name, page in ("README.md", "index.md"), ("CHANGELOG.md", "CHANGELOG.md"):
+    for name in "README.md", "CHANGELOG.md", "CONTRIBUTING.md":
+        page = name.replace("README", "index")
         text = (ROOT / name).read_text("utf-8").replace("](docs/", "](")
         files.append(File.generated(config, page, content=text))
     return files

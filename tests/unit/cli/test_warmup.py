@@ -12,6 +12,8 @@ from stoker._core.kernel import KERNELS
 from stoker._jit import precompiled
 from stoker.cli import _warmup, main
 
+pytestmark = pytest.mark.thorough
+
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 NAME = "draw_windows"
 CROP = """

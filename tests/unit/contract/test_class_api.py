@@ -9,6 +9,8 @@ import stoker
 from stoker import fn, ops
 from stoker._operators.namespaces import class_path
 
+pytestmark = pytest.mark.thorough
+
 
 class ThroughClasses:
     """Stands in for `fn`."""

@@ -17,6 +17,8 @@ from stoker import fn
 from stoker._features.arrays.formats import read_header
 from stoker._io import index_cache
 
+pytestmark = pytest.mark.thorough
+
 RUN = "import runpy; runpy.run_module('fuzzing', run_name='__main__')"
 
 

@@ -4,28 +4,31 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+import textwrap
 import tomllib
 
 import numpy as np
 import pytest
 from cases.audio import sound_file, voice
 from PIL import Image
-from support import ROOT, class_folders, run_examples, samples, within_levels
+from support import ROOT, class_folders, python, run_examples, within_levels
 
 import stoker
-from stoker._core.operator import REGISTRY, Operator
 from stoker.cli import _main, main
 
 PAGES = {
     path.relative_to(ROOT / "docs").with_suffix("").as_posix(): path.read_text("utf-8")
     for path in sorted(ROOT.glob("docs/**/*.md"))
-} | {"../README": (ROOT / "README.md").read_text("utf-8")}
+} | {f"../{name}": (ROOT / f"{name}.md").read_text("utf-8") for name in ("README", "CONTRIBUTING")}
 RUN_BY_NAME = {
     page
     for path in ROOT.glob("tests/**/test_*.py")
-    for page in re.findall(r'(?m)^[^#\n]*\brun_examples\(\s*"([^"]+)"', path.read_text("utf-8"))
+    for page in re.findall(
+        r'(?m)^[^#\n]*\b(?:run_examples\(|blocks\()\s*"([^"]+)"', path.read_text("utf-8")
+    )
 }
 
 
@@ -102,14 +105,46 @@ def test_the_gpus_example(photos, gpu):
     assert isinstance(run_examples("gpu")["images"], stoker.tensors.TensorListGPU)
 
 
-def test_the_operator_to_add_is_as_the_real_one(monkeypatch):
-    real, image = REGISTRY["flip"], np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
-    monkeypatch.delitem(REGISTRY, "flip")
-    written = run_examples("architecture")["Flip"]
-    assert issubclass(written, Operator) and written is not real
-    flip = stoker.fn._functions.function_of(written, "stoker.fn", "flip")
-    define = stoker.pipeline_def(lambda: flip(stoker.types.Constant(image, layout="HWC")))
-    np.testing.assert_array_equal(samples(define(batch_size=1).run()[0]), [image[:, ::-1]])
+@pytest.mark.thorough
+def test_what_the_architecture_says_to_add_works_where_it_says(tmp_path):
+    """It adds files, and changes none. Also, its `flip` must be as the real one."""
+    flip, plan, reference, reader = blocks("architecture", "python")
+    package = tmp_path / "stoker"
+    shutil.copytree(ROOT / "src/stoker", package, ignore=shutil.ignore_patterns("__pycache__"))
+    threshold = flip.split("class")[0] + textwrap.dedent("""
+        from stoker._compute.threshold.plan import thresholded
+
+        class Threshold(Operator, name="threshold"):
+            inputs, level = (Input("input", ""),), per_sample(argtypes.INT, 0, "")
+
+            def plan(self, images):
+                return thresholded(images, self.level)
+    """)
+    for name, text in {
+        "_compute/threshold/__init__.py": "",
+        "_compute/threshold/plan.py": plan,
+        "_compute/threshold/reference.py": reference,
+        "_operators/colour/threshold.py": threshold,
+        "_operators/geometry/mirror.py": flip.replace('"flip"', '"mirror"'),
+        "_features/tables/lines.py": reader,
+    }.items():
+        (package / name).parent.mkdir(exist_ok=True)
+        (package / name).write_text(text)
+    (tmp_path / "lines.txt").write_text("azb\nz\n")
+    script = """
+        import sys, stoker
+        from stoker import fn
+
+        @stoker.pipeline_def(batch_size=2)
+        def graph():
+            lines = fn.reshape(fn.readers.lines(path=sys.argv[1]), shape=[1, -1, 1], layout="HWC")
+            return fn.threshold(lines, level=ord("m")), fn.mirror(lines), fn.flip(lines)
+
+        print([[sample.tobytes() for sample in map(output.at, (0, 1))] for output in graph().run()])
+    """
+    done = python(script, tmp_path / "lines.txt", PYTHONPATH=str(tmp_path))
+    expected = [[b"\0\xff\0", b"\xff"], [b"bza", b"z"], [b"bza", b"z"]]
+    assert done.stdout == f"{expected}\n", done.stderr
 
 
 def test_the_speech_example(tmp_path):

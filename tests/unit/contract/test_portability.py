@@ -1,8 +1,11 @@
 """What macOS and Windows use in place of Linux's own facilities gives the same batches."""
 
 import numpy as np
+import pytest
 from container_files import example, tfrecord_bytes
 from support import class_folders, python
+
+pytestmark = pytest.mark.thorough
 
 WITHOUT_LINUX = """
     import ctypes, mmap, os

@@ -8,6 +8,8 @@ import textwrap
 import pytest
 from support import python
 
+pytestmark = pytest.mark.thorough
+
 PROGRAM = """
     import multiprocessing, sys
     import nvidia.dali as dali

@@ -7,6 +7,8 @@ import pytest
 from container_files import tar_bytes
 from support import encode, picture, python
 
+pytestmark = pytest.mark.thorough
+
 SCRIPT = """
     import gc, json, logging, os, sys, warnings
     import stoker

@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
+
+pytestmark = pytest.mark.thorough
 
 PROGRAM = """
 from stoker import dynamic, fn, ops, types

@@ -7,6 +7,8 @@ from support import python
 
 from stoker._device import driver
 
+pytestmark = pytest.mark.thorough
+
 STUB = """int cuInit(int flags) { return STATUS; }
 int cuDeviceGetCount(int *count) { *count = 1; return STATUS; }"""
 SCRIPT = """import sys, stoker, stoker.dynamic as ndd

@@ -21,7 +21,10 @@ import stoker
 from stoker import fn, ops, types
 from stoker.tensors import TensorCPU
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
+pytestmark = [
+    pytest.mark.thorough,
+    pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc"),
+]
 quick_methods = pytest.mark.parametrize("method", ["fork", "thread"])
 LARGE = 40_000  # elements; a batch of these is lent, and a smaller one is copied
 

@@ -15,6 +15,8 @@ from stoker import fn
 from stoker._core.batch import Value
 from stoker._features.images import formats
 
+pytestmark = pytest.mark.thorough
+
 
 def our_threads():
     return {thread for thread in threading.enumerate() if thread.name.startswith("stoker")}

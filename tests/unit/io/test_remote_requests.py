@@ -24,6 +24,8 @@ from stoker import fn
 from stoker._io import storage
 from stoker._io.storage import buckets, settings
 
+pytestmark = pytest.mark.thorough
+
 each = pytest.mark.parametrize
 DATA = np.random.default_rng(0).bytes(5_000_000)
 KEYS = {"access_key_id": "dummy", "secret_access_key": "dummy"}

@@ -18,6 +18,8 @@ import stoker
 from stoker._io import storage
 from stoker._io.storage import ByteRange, Fetcher, remote
 
+pytestmark = pytest.mark.thorough
+
 NAMES = ["cat/a b.jpg", "cat/é#?%41+.jpg", "dog/1.jpg", "dog/pups/2.jpg", "emu/3.jpg"]
 DATA = np.random.default_rng(0).bytes(5_000_000)
 

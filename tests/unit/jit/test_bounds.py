@@ -1,6 +1,9 @@
 """With every access checked, no bytes and no shapes take a kernel out of bounds."""
 
+import pytest
 from support import ROOT, python
+
+pytestmark = pytest.mark.thorough
 
 CHECKED = {"STOKER_CHECK_BOUNDS": "1"}
 

@@ -4,9 +4,12 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from support import python
 
 import stoker
+
+pytestmark = pytest.mark.thorough
 
 NOTICE = "stoker: compiling kernels"
 LOAD = """

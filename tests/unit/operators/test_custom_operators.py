@@ -11,6 +11,8 @@ from support import ROOT, python
 
 from stoker import custom, plugin_manager
 
+pytestmark = pytest.mark.thorough
+
 EXAMPLES = ROOT / "examples" / "native"
 PRELUDE = """
 import sys, numpy as np, pytest, stoker

@@ -13,6 +13,8 @@ from stoker import fn, types
 from stoker.plugin.numba.experimental import NumbaFunction
 from stoker.plugin.numba.fn.experimental import numba_function
 
+pytestmark = pytest.mark.thorough
+
 IMAGES = [picture(5 + n, 9 - n, seed=n) for n in range(4)]
 BYTES = {"in_types": [types.UINT8], "ins_ndim": [3], "out_types": [types.UINT8], "outs_ndim": [3]}
 NUMBERS = {"in_types": types.INT32, "ins_ndim": 1, "out_types": types.INT32, "outs_ndim": 1}

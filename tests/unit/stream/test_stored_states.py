@@ -8,6 +8,8 @@ from stored_runs import STORED, runs, write_data
 
 from stoker._stream.state import VERSION
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def by_name(tmp_path_factory):

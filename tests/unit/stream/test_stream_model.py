@@ -20,6 +20,8 @@ from pyarrow import parquet
 import stoker
 from stoker import Loader, fn, samplers, types
 
+pytestmark = pytest.mark.thorough
+
 LONGEST, DRAW_SEED = 30, 11
 KINDS = "file", "dataset", "tar", "table", "large table", "mix"
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from support import python
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+pytestmark = [
+    pytest.mark.thorough,
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork"),
+]
 
 PRELUDE = """
     import os, signal, sys, threading, time
