@@ -25,7 +25,7 @@ PAGES = {
 } | {f"../{name}": (ROOT / f"{name}.md").read_text("utf-8") for name in ("README", "CONTRIBUTING")}
 RUN_BY_NAME = {
     page
-    for path in ROOT.glob("tests/**/test_*.py")
+    for path in ROOT.glob("tests/*/**/*.py")
     for page in re.findall(
         r'(?m)^[^#\n]*\b(?:run_examples\(|blocks\()\s*"([^"]+)"', path.read_text("utf-8")
     )

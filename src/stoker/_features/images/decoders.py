@@ -200,7 +200,7 @@ class _Decoder(_Limited):
     cache_size = option(
         argtypes.at_least(0),
         0,
-        "Megabytes in which to remember offsets in baseline JPEGs, so that later epochs jump to the "
+        "Megabytes in which to remember offsets in baseline JPEGs, so later epochs jump to the "
         "crop. A file like ImageNet's takes about 1 KB. No pixel changes.",
     )
 
