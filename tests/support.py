@@ -60,7 +60,7 @@ def within_levels(most, mean):
     def check(ours, theirs):
         difference = np.abs(ours.astype(np.float64) - theirs)
         assert difference.max(initial=0) <= most
-        assert difference.sum() <= mean * difference.size
+        assert difference.sum() <= max(mean * difference.size, most)
 
     return check
 
@@ -72,7 +72,7 @@ def floating(ours, theirs):
 
 
 def pointwise(ours, theirs):
-    (floating if ours.dtype.kind == "f" else within_levels(1, 1))(ours, theirs)
+    (floating if ours.dtype.kind == "f" else within_levels(1, 0.05))(ours, theirs)
 
 
 def resampled(ours, theirs):

@@ -92,7 +92,7 @@ def test_nvimagecodec_writes_regions_into_our_buffers(codec, colours):
     assert all(taken)
     for file, target in zip(files, targets, strict=True):
         expected = reference(file, "L" if colours == "GRAY" else "RGB")[8:29, 16:46]
-        within_levels(255, 2)(target, expected[..., ::-1] if colours == "BGR" else expected)
+        within_levels(2, 0.1)(target, expected[..., ::-1] if colours == "BGR" else expected)
 
 
 def test_nvimagecodec_takes_jpeg_2000_and_refuses_bad_files_one_by_one(codec):

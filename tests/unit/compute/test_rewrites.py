@@ -57,9 +57,10 @@ def jobs(monkeypatch):
     """Each job that is submitted, as a list of (kernel, bytes that it writes for sample 0)."""
     seen, submit = [], Workers.submit
 
-    def spy(self, job, rank):
-        seen.append([(t.step.kernel, int(job.columns[t.operands[0]].sizes[0])) for t in job.tasks])
-        return submit(self, job, rank)
+    def spy(self, job, *rest):
+        sizes = [int(job.columns[task.operands[0]].sizes[0]) for task in job.tasks]
+        seen.append([(task.account.kernel, n) for task, n in zip(job.tasks, sizes, strict=True)])
+        return submit(self, job, *rest)
 
     monkeypatch.setattr(Workers, "submit", spy)
     return seen

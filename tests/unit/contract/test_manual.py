@@ -156,4 +156,4 @@ def test_the_speech_example(tmp_path):
 def test_the_gallery_shows_what_the_operators_do_today(tmp_path):
     runpy.run_path(str(ROOT / "tools" / "make_gallery.py"))["main"](tmp_path / "gallery.jpg")
     fresh, kept = (np.asarray(Image.open(at / "gallery.jpg")) for at in (tmp_path, ROOT / "docs"))
-    within_levels(255, 1)(fresh, kept)
+    within_levels(4, 0.01)(fresh, kept)

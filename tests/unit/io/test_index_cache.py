@@ -71,8 +71,7 @@ def test_ranks_share_the_work_and_a_terminal_shows_a_bar(data):
     script = """
         import os, sys, time
         import numpy as np
-        from stoker._io import index_cache
-        from stoker._io import storage
+        from stoker._io import index_cache, storage
 
         def entry(number):
             def build(report):
@@ -80,7 +79,8 @@ def test_ranks_share_the_work_and_a_terminal_shows_a_bar(data):
                 time.sleep(0.1)
                 return {"n": np.array([number])}
 
-            return index_cache.Entry(str(number), {sys.argv[1]: storage.status(sys.argv[1])}, build)
+            files = {sys.argv[1]: storage.status(sys.argv[1])}
+            return index_cache.CacheEntry(str(number), files, build)
 
         children = [os.fork(), os.fork()]
         found = index_cache.load([entry(number) for number in range(5)])

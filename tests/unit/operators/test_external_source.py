@@ -298,3 +298,21 @@ def test_the_feed_count_fills_the_queue():
     assert pipeline_of(name="x", depth=3, repeat_last=True).input_feed_count("x") == 1
     with pytest.raises(KeyError, match="no external source named 'y'"):
         pipeline_of(name="x").input_feed_count("y")
+
+
+@pytest.mark.parametrize("batch", [True, False])
+def test_an_iterator_that_rewinds_in_iter_is_rewound_once_an_epoch(batch):
+    class Counting:
+        def __iter__(self):
+            self.count = 0
+            return self
+
+        def __next__(self):
+            self.count += 1
+            if self.count > 3:
+                raise StopIteration
+            return [np.int32(self.count)] if batch else np.int32(self.count)
+
+    source = {"source": Counting(), "batch": batch, "cycle": "quiet"}
+    pipeline = stoker.pipeline_def(lambda: fn.external_source(**source), batch_size=1)()
+    assert [pipeline.run()[0].as_array().item() for _ in range(7)] == [1, 2, 3, 1, 2, 3, 1]

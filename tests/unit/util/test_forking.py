@@ -1,10 +1,13 @@
 """A fork at any moment leaves a child that works, and the parent goes on too."""
 
 import os
+import threading
 
 import numpy as np
 import pytest
 from support import python
+
+import stoker
 
 pytestmark = [
     pytest.mark.thorough,
@@ -94,3 +97,18 @@ def test_a_function_that_waits_for_the_forking_thread_delays_one_fork():
     go.set()
     assert pipe.run()[0].at(0)
     """)
+
+
+def test_the_workers_of_a_mix_are_forked_on_the_users_thread(monkeypatch):
+    """From another thread, the child would hang while it frees PyAV's thread-local scaler."""
+    forkers, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forkers.append(threading.current_thread()) or fork())
+
+    def graph():
+        sets = [np.arange(4), np.arange(6)]
+        readers = [stoker.fn.readers.dataset(dataset=it, num_workers=1) for it in sets]
+        return stoker.fn.readers.mix(sources=readers)
+
+    with stoker.pipeline_def(graph, batch_size=5)() as pipeline:
+        assert sum(len(pipeline.run()[0]) for _ in range(2)) == 10
+    assert forkers == [threading.current_thread()] * 2

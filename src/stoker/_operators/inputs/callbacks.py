@@ -217,10 +217,11 @@ class Callback:
             if isinstance(place, int) and place != self._abandoned:
                 self._abandoned, self._items = place, None
             items = self.begin() if self._items is None else self._items
-            drawn.update(zip([key], items, strict=False))
+            # `zip` would call the iterator's `__iter__`, which in many rewinds it.
+            drawn.update(zip([key], map(next, [items]), strict=False))
             if key not in drawn and self._cycle != "no":
-                items = self.begin()
-                drawn.update(zip([key], items if self._cycle == "quiet" else (), strict=False))
+                again = [self.begin()] * (self._cycle == "quiet")
+                drawn.update(zip([key], map(next, again), strict=False))
         if key not in drawn:
             raise StopIteration
 

@@ -174,6 +174,10 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
         # The pool for use outside a pipeline. It is in a list, which this operator's copies share.
         self._own_pool: list[WorkerPool | None] = []
         super().prepare(max_batch_size)
+        # A fork on the planner's thread would free the user's thread-locals in the child, and
+        # freeing some, such as PyAV's scaler, waits for threads that the child lacks.
+        if self.is_in_mix:
+            self._own_pool.append(self.start_workers(WorkerSettings(), max_batch_size))
 
     def list_records(self) -> _Items:
         return _Items(self.dataset, self.num_outputs, self.fields, len(self.dataset))

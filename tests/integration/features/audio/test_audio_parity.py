@@ -24,7 +24,7 @@ def speech(paths):
 
 def nearly(ours, theirs):
     """Integers too are sums of float32."""
-    floating(ours.astype(np.float64), theirs) if ours.itemsize > 1 else within_levels(1, 1)(
+    floating(ours.astype(np.float64), theirs) if ours.itemsize > 1 else within_levels(1, 0.05)(
         ours, theirs
     )
 
@@ -34,7 +34,7 @@ def resampled(ours, theirs):
     if ours.ndim:
         nearly(ours[::256], theirs[::256])
     most = max(2e-3 * np.abs(theirs.astype(np.float64)).max(), ours.dtype.kind != "f")
-    within_levels(most, most)(ours, theirs)
+    within_levels(most, most / 10)(ours, theirs)
 
 
 def aliased(lib):

@@ -151,7 +151,7 @@ def test_arguments_that_all_decoders_share(dali, operator):
 
 
 def test_use_fast_idct(dali):
-    compare(dali, calling("image", use_fast_idct=True), FILES, tolerance=within_levels(255, 2))
+    compare(dali, calling("image", use_fast_idct=True), FILES, tolerance=within_levels(6, 1.5))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from stoker import fn, types
 from stoker._core.arrays import view_memory
 from stoker._device.cuda_libraries import Kvikio
 from stoker._device.driver import ReadRequest
-from stoker._features.arrays import formats
+from stoker._features.arrays import plans
 from stoker._features.arrays.plans import ReadArrays
 
 FITS = "experimental.readers.fits"
@@ -77,8 +77,8 @@ def test_any_region_of_any_form(forms, box, is_direct):
 def test_a_later_crop_moves_into_a_native_read(tmp_path, monkeypatch):
     shapes, step = [], ReadArrays.step
     monkeypatch.setattr(ReadArrays, "step", lambda p, *a: shapes.append(p.shapes) or step(p, *a))
-    for name in ("read_box", "find_arrays"):
-        monkeypatch.delattr(formats, name)
+    for name in ("read_box", "arrays_in"):
+        monkeypatch.delattr(plans, name)
     data = saved(tmp_path, VOLUME[..., None])
 
     def graph(lib):

@@ -136,7 +136,7 @@ def test_deep_photos_are_narrowed_unasked():
         exact(decode("image", as_array(tiff(pixels)))[0], np.rint(pixels / peak * 255).clip(0, 255))
     paletted = Image.fromarray(PHOTO).quantize(9)
     (found,) = decode("image", as_array(saved(paletted, "TIFF")), output_type=types.ANY_DATA)
-    within_levels(1, 1)(found, np.asarray(paletted.convert("RGB")))
+    within_levels(1, 0.75)(found, np.asarray(paletted.convert("RGB")))
 
 
 def pages(*arrays, **options):

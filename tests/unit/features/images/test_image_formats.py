@@ -238,7 +238,7 @@ def test_bmp_with_any_bit_fields(bits, masks, top_down):
     info = struct.pack(f"<IiiHHI20x{len(masks)}I", *fields)
     file = b"BM" + struct.pack("<8xI", 14 + len(info)) + info + rows.tobytes()
     expected = np.dstack([(words & mask) / mask for mask in masks]) * 255
-    within_levels(1, 1)(decode(file)[..., : len(masks)], expected)
+    within_levels(1, 0.5)(decode(file)[..., : len(masks)], expected)
     if masks[0] == 0xF800:
         exact(decode(file), pillow_reads(file))
     with pytest.raises(ValueError, match="cut short"):
