@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, chart, costs, race
+from benchmarks import calls, chart, cores, costs, race
 from benchmarks.data import generate, make_progressive
 from benchmarks.peers import PEERS
 from benchmarks.workloads import WORKLOADS
 
 DYNAMIC = ["train_dynamic", "train_captured"]
-CHOICES = [*WORKLOADS, *DYNAMIC, "calls", "costs"]
+CHOICES = [*WORKLOADS, *DYNAMIC, "calls", "costs", "cores"]
 _DALI = "nvidia.dali"
 
 
@@ -20,7 +20,8 @@ def entries(name: str) -> list[tuple[race.Loader, str, race.Loader]]:
     """A workload's races: our loader, the module that the peer needs, and the peer."""
     pipeline = race.pipeline_of("stoker")
     if name == "train_captured":
-        return [(race.dynamic_train("stoker.dynamic", capture=True), "stoker", pipeline)]
+        captured, plain = (race.dynamic_train("stoker.dynamic", it) for it in (True, False))
+        return [(race.with_step(captured), "stoker.dynamic", race.with_step(plain))]
     if name == "train_dynamic":
         own = race.dynamic_train("stoker.dynamic")
         dali = race.dynamic_train(f"{_DALI}.experimental.dynamic")
@@ -63,8 +64,7 @@ def print_costs(data: Path, rounds: int) -> None:
     ]
     if sys.platform == "linux":
         rows += [
-            ("share of CPU time with the GIL, batch 256", "gil_share", False, "{:.2%}"),
-            ("peak memory over the batches in flight", "memory_ratio", False, "{:.2f}×"),
+            ("peak memory beyond the batches in flight", "memory_megabytes", False, "{:.0f} MB"),
             ("opening a list of a million files", "long_list_seconds", False, "{:.2f} s"),
             ("peak memory for that", "long_list_megabytes", False, "{:.0f} MB"),
             ("answering Ctrl-C in a slow batch", "interrupt_seconds", False, "{:.3f} s"),
@@ -76,8 +76,6 @@ def print_costs(data: Path, rounds: int) -> None:
             costs.measure(name, data, with_empty_cache) for _ in range(rounds)
         )
         print(f"| {label} | {style.format(median)} |", flush=True)
-        if name == "gil_share":
-            print(f"| cores at which the GIL would be the limit | {1 / median:.0f} |")
 
 
 def main() -> None:
@@ -87,7 +85,8 @@ def main() -> None:
         nargs="?",
         type=Path,
         help="class folders of images; or `small` and `large` with them, beside any of `speech` "
-        "(FLAC), `volumes` (.npy) and `boxes.json` (COCO, for `small`); default: generated images",
+        "(FLAC), `tiny` (thumbnails), `volumes` (.npy) and `boxes.json` (COCO, for `small`); "
+        "default: generated images",
     )
     parser.add_argument("--only", nargs="+", choices=CHOICES, default=CHOICES)
     parser.add_argument("--rounds", type=int, default=3)
@@ -106,6 +105,9 @@ def main() -> None:
             calls.print_table()
         if "costs" in options.only:
             print_costs(data, options.rounds)
+        if "cores" in options.only and sys.platform == "linux":
+            cores.print_shares(data, options.rounds, options.batches)
+            cores.print_scaling(data, options.rounds, options.batches)
 
 
 main()

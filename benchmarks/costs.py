@@ -1,4 +1,4 @@
-"""What stoker costs besides its speed: start-up, the GIL, memory, and waits after a fault.
+"""What stoker costs besides its speed: start-up, memory, and waits after a fault.
 
 Each runs in a new process.
 """
@@ -18,8 +18,6 @@ from typing import Any
 
 from benchmarks.workloads import WORKLOADS
 
-_LARGE_BATCH = dataclasses.replace(WORKLOADS["train"], batch_size=256)
-
 
 def import_seconds(data: Path) -> float:
     start = time.perf_counter()
@@ -35,29 +33,16 @@ def first_batch_seconds(data: Path) -> float:
     return time.perf_counter() - start
 
 
-def gil_share(data: Path) -> float:
-    """An upper bound: all CPU time outside the workers, which do not take the GIL on this path."""
-    pipeline = _LARGE_BATCH.pipeline(importlib.import_module("stoker"), data)
-    for _ in range(4):
-        pipeline.run()
-    others = [thread for thread in threading.enumerate() if "worker" not in thread.name]
-    clocks = [time.pthread_getcpuclockid(thread.ident or 0) for thread in others]
-    outside, total = sum(map(time.clock_gettime, clocks)), time.process_time()
-    for _ in range(36):
-        pipeline.run()
-    return (sum(map(time.clock_gettime, clocks)) - outside) / (time.process_time() - total)
-
-
-def memory_ratio(data: Path) -> float:
-    """Peak growth over the batches in flight: those prefetched, and the one that the loop holds."""
+def memory_megabytes(data: Path) -> float:
+    """The peak growth beyond the batches that are prefetched, and the one that the loop holds."""
     stoker = importlib.import_module("stoker")
     dataclasses.replace(WORKLOADS["train"], batch_size=1).pipeline(stoker, data).run()
     before = resident_bytes("VmRSS")
     pipeline = WORKLOADS["train"].pipeline(stoker, data)
-    for _ in range(60):
+    for _ in range(200):
         images, _ = pipeline.run()
     in_flight = (pipeline.prefetch_queue_depth + 1) * len(images) * images.at(0).nbytes
-    return (resident_bytes("VmHWM") - before) / in_flight
+    return (resident_bytes("VmHWM") - before - in_flight) / 1e6
 
 
 def long_list_seconds(data: Path) -> float:

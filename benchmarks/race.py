@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.workloads import Workload, train_dynamic
 
-WARM_UP_BATCHES = 4
+WARM_UP_BATCHES, _STEP_SECONDS = 4, 0.015
 
 # Starts a loader, and returns the function that takes its next batch.
 Loader = Callable[[Workload, Path], Callable[[], object]]
@@ -28,6 +28,16 @@ def dynamic_train(module: str, capture: bool = False) -> Loader:
         ndd = importlib.import_module(module)
         ndd.set_num_threads(workload.threads)
         return train_dynamic(ndd, workload.root(data), workload.batch_size, capture).__next__
+
+    return start
+
+
+def with_step(loader: Loader) -> Loader:
+    """Returns a loader whose every batch is followed by a sleep, which stands for a GPU's step."""
+
+    def start(workload: Workload, data: Path) -> Callable[[], object]:
+        next_batch = loader(workload, data)
+        return lambda: (next_batch(), time.sleep(_STEP_SECONDS))  # type: ignore[func-returns-value]
 
     return start
 

@@ -155,6 +155,33 @@ def volumes(lib: Any, root: Path) -> Any:
     return fn.noise.gaussian(scans, stddev=0.1) * fn.random.uniform(range=[0.7, 1.3])
 
 
+def train_tiny(lib: Any, root: Path) -> Any:
+    jpegs, labels = lib.fn.readers.file(file_root=str(root), random_shuffle=True)
+    images = lib.fn.decoders.image_random_crop(jpegs, random_area=[0.08, 1.0], num_attempts=100)
+    return normalized(lib, lib.fn.resize(images, size=[64, 64])), labels
+
+
+def branches(lib: Any, root: Path) -> Any:
+    fn = lib.fn
+    jpegs, labels = fn.readers.file(file_root=str(root), random_shuffle=True)
+    images = fn.decoders.image_random_crop(jpegs, random_area=[0.08, 1.0], num_attempts=100)
+    images = fn.resize(images, size=[224, 224])
+    if fn.random.coin_flip(probability=0.8):
+        brightness, saturation = (fn.random.uniform(range=[0.6, 1.4]) for _ in range(2))
+        images = fn.color_twist(images, brightness=brightness, saturation=saturation)
+    if fn.random.coin_flip(probability=0.2):
+        images = fn.saturation(images, saturation=0.0)
+    if fn.random.coin_flip():
+        images = fn.gaussian_blur(images, sigma=fn.random.uniform(range=[0.1, 2.0]))
+    else:
+        angle = fn.random.uniform(range=[-10, 10])
+        images = fn.rotate(images, angle=angle, keep_size=True, fill_value=0)
+    if fn.random.coin_flip(probability=0.25):
+        anchor = fn.random.uniform(range=[0, 150], shape=[2])
+        images = fn.erase(images, anchor=anchor, shape=[60, 60], axis_names="HW")
+    return normalized(lib, images), labels
+
+
 @dataclass(frozen=True)
 class Workload:
     graph: Callable[[Any, Path], Any]
@@ -166,7 +193,8 @@ class Workload:
     def pipeline(self, lib: Any, data: Path) -> Any:
         """`data` has the folders `small` and `large`, or is itself a folder of classes."""
         define = lib.pipeline_def(
-            lambda: self.graph(lib, self.root(data)), enable_conditionals=self.graph is auto_augment
+            lambda: self.graph(lib, self.root(data)),
+            enable_conditionals=self.graph in (auto_augment, branches),
         )
         return define(batch_size=self.batch_size, num_threads=self.threads, device_id=None)
 
@@ -191,6 +219,8 @@ WORKLOADS = {
     "lanczos_bytes": Workload(lanczos_bytes),
     "four_channels": Workload(four_channels),
     "auto_augment": Workload(auto_augment),
+    "branches": Workload(branches, batch_size=48),
+    "train_tiny": Workload(train_tiny, "tiny", 256),
     "two_views": Workload(two_views, batch_size=32),
     "detection": Workload(detection, batch_size=32),
     "speech": Workload(speech, "speech", 32),

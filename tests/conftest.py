@@ -1,6 +1,7 @@
 """Fixtures and policy for the whole suite."""
 
 import os
+import re
 import signal
 from contextlib import chdir, nullcontext
 
@@ -62,7 +63,11 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a GPU")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:  # the emulated GPU compiles every kernel a second time
+        if re.search("gpu|devices_agree", item.nodeid):
+            item.add_marker("thorough")
     if config.getoption("--real-gpu"):
         items[:] = [
             item

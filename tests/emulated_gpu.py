@@ -24,6 +24,7 @@ from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
 from stoker._jit.compiling import link, object_code
 from stoker._jit.loading import ReleasingGil
 from stoker._jit.records import DONE, LAUNCH
+from stoker._jit.sources import sources_of
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
 _POISON = 0xCD
@@ -41,6 +42,7 @@ def _grid_runner(kernel):
     from stoker._jit.entries import gpu_thread
 
     thread = gpu_thread(kernel)
+    sources = sources_of(kernel, kernel.gpu or kernel.reference, "stoker._jit.entries")
 
     def run_grid(launch, grid, block):
         grid_x, grid_y = grid >> 32, grid & 0xFFFFFFFF
@@ -52,7 +54,11 @@ def _grid_runner(kernel):
 
     def load():
         CHECKS_BOUNDS.set(True)
-        return link(kernel_cache.stored(f"emulated_{kernel.name}", lambda: object_code(run_grid)))
+        return link(
+            kernel_cache.stored(
+                f"emulated_{kernel.name}-{sources.digest}", lambda: object_code(run_grid)
+            )
+        )
 
     return copy_context().run(load)
 

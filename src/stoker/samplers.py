@@ -3,7 +3,7 @@
 Each is sharded among ranks, and resumes from a saved state.
 """
 
-from stoker._stream.batch_samplers import Buckets
+from stoker._operators.readers.batch_samplers import Buckets
 from stoker._stream.samplers import ClassBalanced, Weighted
 
 __all__ = ["Buckets", "ClassBalanced", "Weighted"]

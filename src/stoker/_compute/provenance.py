@@ -35,7 +35,9 @@ class MaskSources:
 
 def are_masks(sources: Sources | None) -> bool:
     if isinstance(sources, ChosenSources):
-        return any(are_masks(part) for _, part in sources.parts)
+        if sources.has_masks is None:  # kept, since branches nest these many times over
+            sources.has_masks = any(are_masks(part) for _, part in sources.parts)
+        return sources.has_masks
     if isinstance(sources, list | tuple):
         return _MaskName in map(type, sources)
     return isinstance(sources, MaskSources)

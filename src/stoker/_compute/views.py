@@ -51,7 +51,9 @@ def _is_cheap_to_copy(batch: Stored) -> bool:
 class ChosenSources:
     """The sources of samples chosen from several batches. It must not keep their memory alive."""
 
-    def __init__(self, batches: Sequence[Value], rows: Array) -> None:
+    has_masks: bool | None = None  # once `provenance` has looked
+
+    def __init__(self, batches: Sequence[Value], rows: Array | range) -> None:
         self.parts = [(len(batch), batch.sources) for batch in batches]
         self.rows = rows
 

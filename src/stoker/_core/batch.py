@@ -69,7 +69,8 @@ class Value:
             if max(exact, default=0) <= _LARGEST_SAMPLE:
                 return np.array(exact, np.int64)
         # As floats, which are exact up to the limit and cannot wrap round to a small size.
-        sizes = np.multiply.reduce(self.shapes, 1, np.float64, initial=self.dtype.itemsize)
+        extents = self.shapes.T.astype(np.float64, "C")  # NumPy reduces along short rows slowly
+        sizes = np.multiply.reduce(extents, 0, initial=self.dtype.itemsize)
         if np.maximum.reduce(sizes, initial=0) > _LARGEST_SAMPLE:
             largest = int(sizes.argmax())
             shape = self.shapes[largest].tolist()

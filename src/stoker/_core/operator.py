@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Stored, Value
+from stoker._core.kernel import Kernel
 from stoker._core.random import Streams
 from stoker._core.schema import Argument, Input, no_effect, option
 from stoker._util.lazy import lazy
@@ -29,6 +30,8 @@ class Iteration:
     store: Callable[[Sequence[Value]], list[Stored]]
     sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
     epoch: int = 0
+    is_group: bool = False  # whether it stands for several batches; see `Operator.is_samplewise`
+    outer: "Iteration | None" = None  # in a branch: the iteration just outside it
 
     @lazy
     def places(self) -> Array:
@@ -57,6 +60,9 @@ class Operator:
     repeats_for_frames: ClassVar[bool] = False  # whether its input need not be a sequence
     forks: ClassVar[bool] = False  # whether each output lists the rows that take a branch
     moves_samples: ClassVar[bool] = False  # whether its argument `indices` reorders the batch
+    # What it usually runs on large inputs. A first batch compiles these side by side.
+    kernels: ClassVar[tuple[Kernel, ...]] = ()
+    decodes: ClassVar[bool] = False  # whether its outputs are large, whatever its inputs are
 
     bytes_per_sample_hint = no_effect(argtypes.INTS, 0)
     preserve = option(argtypes.BOOL, False, "Run the operator even if nothing uses its outputs.")
@@ -83,6 +89,14 @@ class Operator:
         self.input_count = input_count
         if input_count > len(self.inputs):
             vars(self)["inputs"] = self.inputs + self.inputs[-1:] * (input_count - len(self.inputs))
+
+    @property
+    def is_samplewise(self) -> bool:
+        """Whether each output sample is the same, whatever other samples share its batch.
+
+        If all of a graph's operators are, several batches are planned at once.
+        """
+        return not (self.is_live or self.preserve)
 
     @property
     def output_count(self) -> int:

@@ -49,6 +49,14 @@ class KernelStep:
     owners: object = None  # of memory that the table points to
 
 
+class Routing(NamedTuple):
+    """For a split or a merge: the index, in a whole batch of `samples`, of each row."""
+
+    places: Array
+    inputs: Sequence[Array]  # the same for each input
+    samples: int
+
+
 class GpuRoute(Protocol):
     """A way for some of a host plan's samples to be made on the GPU, instead of being uploaded.
 
@@ -73,6 +81,7 @@ class Plan(Value):
     inputs: tuple[Value, ...] = ()
     origin: Origin | None = None
     result: Stored | None = None
+    routing: Routing | None = None
     is_sized = True  # if not, `shapes` is unknown until the plan has run
 
     def cropped(self, window: Window) -> "Plan | None":
@@ -89,6 +98,10 @@ class Plan(Value):
 
     def gpu_route(self, target: Any) -> GpuRoute | None:
         """Returns a shortcut, if it has one, to the `DeviceBatch` that it would be uploaded to."""
+        return None
+
+    def watch(self) -> "Plan | None":
+        """Returns a plan that fails for each sample whose file changes after this one has run."""
         return None
 
     def why_declined(self, sample: int, operands: Sequence[Array]) -> str | None:

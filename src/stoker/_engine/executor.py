@@ -4,7 +4,7 @@ import contextvars
 import itertools
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from stoker._compute import rewrite
@@ -17,6 +17,8 @@ from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Program
 from stoker._engine.stage import Stage
 from stoker._engine.workers import URGENT, Workers
+from stoker._jit.jobs import CONTROL_KERNEL
+from stoker._jit.loading import prepare
 from stoker._util.forking import set_busy
 from stoker._util.stopwatch import switch
 from stoker._util.threads import Promise, TaskThread
@@ -38,11 +40,11 @@ class StageRunner:
         callers_work: bool = False,
     ) -> None:
         """Makes room for `depth` unfinished stages, and two urgent ones."""
-        self._schedule = rewrite.rewritten if rewrites else rewrite.as_written
+        self.schedule = rewrite.rewritten if rewrites else rewrite.as_written
         self.gpu = gpu
         self.workers = Workers(threads, depth + 3, meter, callers_work)  # the launcher may add one
         self.memory = MemoryPool()
-        self._priorities = itertools.count(1)
+        self.priorities = itertools.count(1)
         self._launcher = TaskThread("stoker-launcher", self.workers.check_running) if gpu else None
         self._meter = meter
         meter.buffers.add(self)
@@ -63,8 +65,8 @@ class StageRunner:
     def _launch(self, targets: Sequence[Plan], is_urgent: bool) -> Stage | DeviceStage:
         # A stage that planning waits for goes first, so that the next batch is planned while the
         # workers still have the previous one to do.
-        priority = URGENT if is_urgent else next(self._priorities)
-        schedule, allocate = self._schedule(targets), self.memory.allocate
+        priority = URGENT if is_urgent else next(self.priorities)
+        schedule, allocate = self.schedule(targets), self.memory.allocate
         if self.gpu is None or all(target.device == "cpu" for target in targets):
             return Stage(
                 self.workers, priority, allocate, schedule, dict.fromkeys(targets, allocate)
@@ -110,36 +112,46 @@ class BatchPlanner:
         is_async: bool = True,
         meter: Meter | None = None,
     ) -> None:
-        self._program, self._meter = program, meter or Meter()
-        runner = self._runner = StageRunner(
-            threads, depth, rewrites, program.gpu, self._meter, not is_async
+        self.program, self.meter = program, meter or Meter()
+        runner = self.runner = StageRunner(
+            threads, depth, rewrites, program.gpu, self.meter, not is_async
         )
         self._launch: Launch = runner.launch
         if not is_async:  # the last stage is waited for next, as the others are
             self._launch = lambda targets, _: runner.launch(targets, True)
+        self._has_begun = False
         check_running = runner.workers.check_running
         self._planner = TaskThread("stoker-planner", check_running) if is_async else None
 
-    def submit(self, request: Request) -> Promise[PlannedBatch]:
-        promise: Promise[PlannedBatch] = Promise()
-        if self._planner is None:  # apart from the caller's settings, such as NumPy's for errors
-            contextvars.Context().run(self._plan, request, promise)
-        else:
-            self._planner.put(partial(self._plan, request, promise))
+    def submit(
+        self, request: Request, promise: Promise[PlannedBatch] | None = None
+    ) -> Promise[PlannedBatch]:
+        promise = promise or Promise()
+        self.put(partial(self._plan, request, promise))
         return promise
+
+    def put(self, task: Callable[[], None]) -> None:
+        """Runs a task in turn, where batches are planned."""
+        if self._planner is None:  # apart from the caller's settings, such as NumPy's for errors
+            contextvars.Context().run(task)
+        else:
+            self._planner.put(task)
 
     def stop(self) -> None:
         if self._planner is None:
-            return self._runner.stop()
+            return self.runner.stop()
         self._planner.end()
-        self._runner.stop(self._planner.thread)
+        self.runner.stop(self._planner.thread)
 
     def _plan(self, request: Request, promise: Promise[PlannedBatch]) -> None:
         was_busy = set_busy(True)
         try:
-            self._runner.workers.check_running()
-            self._runner.memory.next_batch()
-            promise.set_result(NodePlanner(self._program, self._launch, self._meter).plan(request))
+            self.runner.workers.check_running()
+            self.runner.memory.next_batch()
+            if not self._has_begun and (kernels := self.program.likely_kernels()):
+                prepare([CONTROL_KERNEL, *kernels])
+            self._has_begun = True
+            promise.set_result(NodePlanner(self.program, self._launch, self.meter).plan(request))
         except BaseException as error:
             if promise.is_done:  # the caller's own thread was interrupted
                 raise

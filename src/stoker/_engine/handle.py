@@ -13,6 +13,7 @@ from stoker._core.batch import Stored
 from stoker._core.errors import Origin, PipelineError
 from stoker._engine.executor import BatchPlanner
 from stoker._engine.fetching import POLL_SECONDS, Fetched, SourceFetcher, unfed_error
+from stoker._engine.lookahead.groups import Lookahead, most_extra
 from stoker._engine.planner import PlannedBatch, Request
 from stoker._engine.profile import timeline
 from stoker._engine.profile.meter import Meter
@@ -79,8 +80,9 @@ class Handle:
         self._worker_pools = worker_pools
         self._queue: deque[Prefetched] = deque()
         self._is_set_up = self._has_ended = self._is_closed = self._is_cursor_lent = False
-        self._executor: BatchPlanner | RemoteExecutor | None = None
+        self._executor: BatchPlanner | Lookahead | RemoteExecutor | None = None
         self._remote: RemoteExecutor | None = None
+        self._lookahead: Lookahead | None = None  # the executor, if it is one
         self._process = os.getpid()
         self._consumer = threading.RLock()
         self.meter = Meter(Origin.of_caller("pipeline").brief, self.threads, self.depth)
@@ -132,11 +134,14 @@ class Handle:
 
     def _prefetch(self, is_wanted: bool = False) -> None:
         queue = self._queue
-        if queue:
+        if queue and queue[-1].promise is None:
             self._submit()
         # A slow source must not hold up the news of its failure.
         while len(queue) < self.depth and not (self._has_ended or (queue and queue[-1].error)):
             position = queue[-1].step.following if queue else self._position
+            if self._lookahead and (known := self._lookahead.submit_next(position)):
+                queue.append(Prefetched(known[0], {}, None, known[1]))
+                continue
             if not ((is_wanted and not queue) or self.cursor.schedule.may_prefetch(position)):
                 return
             if not self._enqueue(self.cursor.schedule.step(position)):
@@ -176,9 +181,16 @@ class Handle:
             if prefetched.promise is None and prefetched.error is None:
                 if self._executor is None:
                     self._check_usable()
-                    self._executor = self._remote or self.executor(self.depth)
+                    self._executor = self._remote or self._local_executor()
                 request = Request.of(prefetched.step, prefetched.fetched)
                 prefetched.promise = self._executor.submit(request)
+
+    def _local_executor(self) -> BatchPlanner | Lookahead:
+        if self.depth > 1 and self.settings.set_up is None and self.program.can_plan_ahead:
+            planner = self.executor(self.depth + most_extra(self.threads))
+            self._lookahead = Lookahead(planner, self.depth)
+            return self._lookahead
+        return self.executor(self.depth)
 
     def executor(self, depth: int) -> BatchPlanner:
         _, _, rewrites, is_async, *_ = self.settings
@@ -251,7 +263,9 @@ class Handle:
             ready = 0
             for prefetched in list(self._queue)[: self.depth]:
                 planned = None if prefetched.promise is None else prefetched.promise.peek()
-                ready += planned is not None and planned.is_done
+                if planned is None or not planned.is_done:
+                    break  # the later ones are of no use yet
+                ready += 1
             self.meter.ready[ready] += 1
             if (recording := timeline.current) is not None:
                 recording.note_queue(self.meter, ready)
@@ -273,7 +287,8 @@ class Handle:
         recovery = self.settings.recovery
         try:
             while head.error is None:
-                self._submit()
+                if head.promise is None:
+                    self._submit()
                 if head.promise is None:
                     raise Stopped
                 try:
@@ -386,14 +401,14 @@ class Handle:
             )
 
     def _discard(self) -> None:
-        if self._queue:
+        if self._queue or self._lookahead:
             self.suspend()
         self._queue.clear()
         self._fetcher.fetched, self._has_ended = {}, False
 
     def suspend(self) -> None:
         """Stops the threads. Batches under way are computed afresh when they are next wanted."""
-        executor, self._executor = self._executor, None
+        executor, self._executor, self._lookahead = self._executor, None, None
         for prefetched in list(self._queue):
             prefetched.promise = None
         if executor is not None and os.getpid() == self._process:

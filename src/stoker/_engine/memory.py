@@ -1,6 +1,7 @@
 """A pool of large buffers. Fresh memory costs a page fault for each page; reused memory none."""
 
 import mmap
+import threading
 import weakref
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from stoker._core.arrays import Array, aligned_empty
 
 _SMALLEST_POOLED = 64 << 10
 _HUGE_PAGES_FROM = 4 << 20
-_IDLE_BATCHES = 16  # a buffer that is not handed out for this many batches leaves the pool
 
 
 @dataclass
@@ -22,9 +22,11 @@ class _Block:
 
 
 class MemoryPool:
-    """Hands out aligned buffers. One thread allocates; any thread may drop a buffer."""
+    """Hands out aligned buffers. Any thread may allocate one, or drop one."""
 
-    def __init__(self) -> None:
+    def __init__(self, idle_batches: int = 16) -> None:
+        """A buffer that is not handed out for `idle_batches` leaves the pool."""
+        self._idle_batches, self._lock = idle_batches, threading.Lock()
         self._blocks: list[_Block] = []
         self._batch = 0
         self.most_bytes = 0
@@ -36,6 +38,10 @@ class MemoryPool:
     def allocate(self, size: int) -> Array:
         if size < _SMALLEST_POOLED:
             return aligned_empty(size)
+        with self._lock:
+            return self._lease(size)
+
+    def _lease(self, size: int) -> Array:
         blocks = self._blocks
         # Always the first that fits, so that a surplus stays idle and is dropped.
         for block in blocks:
@@ -51,9 +57,10 @@ class MemoryPool:
 
     def next_batch(self) -> None:
         self._batch += 1
-        if self._batch % _IDLE_BATCHES == 0:
-            oldest = self._batch - _IDLE_BATCHES
-            self._blocks = [block for block in self._blocks if block.batch >= oldest]
+        if self._batch % self._idle_batches == 0:
+            oldest = self._batch - self._idle_batches
+            with self._lock:
+                self._blocks = [it for it in self._blocks if it.batch >= oldest]
 
     def close(self) -> None:
         """Buffers that are in use stay valid, and are unmapped when they are dropped."""

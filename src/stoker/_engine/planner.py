@@ -23,13 +23,14 @@ from stoker._engine.profile.meter import Meter
 from stoker._engine.program import Port, Program, port
 from stoker._engine.stage import Stage
 from stoker._graph.nodes import DataNode, Node
-from stoker._stream.cursor import Reading, Step, StepReading
+from stoker._stream.cursor import GroupReading, Reading, Step, StepReading
 from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 from stoker._util.stopwatch import switch
 
-# This starts the stage that computes some plans, urgently if the planner will wait for it.
-Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage]
+# This starts the stage that computes some plans, urgently if the planner will wait for it. It
+# returns None if there is nothing for the planner to wait for.
+Launch = Callable[[Sequence[Plan], bool], Stage | DeviceStage | None]
 
 # Each output of a node whose branch no sample takes.
 _SKIPPED = HostBatch.of_array(np.empty(0, np.uint8))
@@ -42,6 +43,17 @@ class Request(NamedTuple):
     indices: Array  # the key of each sample's random numbers
     reading: Callable[[int], Reading]  # by the reader's number
     fetched: Mapping[Node, tuple[Stored, ...]]
+    step: Step | None = None
+    is_group: bool = False
+
+    @classmethod
+    def of_group(cls, steps: Sequence[Step]) -> "Request":
+        """Returns the request for consecutive steps of one epoch, as if they were one batch."""
+        indices, reading = (
+            np.concatenate([it.indices for it in steps]),
+            partial(GroupReading, steps),
+        )
+        return cls(steps[0].position.epoch, indices, reading, {}, is_group=True)
 
     @classmethod
     def of(cls, step: Step, fetched: Mapping[Node, tuple[Stored, ...]]) -> "Request":
@@ -52,7 +64,7 @@ class Request(NamedTuple):
                 node: tuple(take_samples([batch], selection.shown) for batch in batches)
                 for node, batches in fetched.items()
             }
-        return cls(step.position.epoch, indices, partial(StepReading, step), fetched)
+        return cls(step.position.epoch, indices, partial(StepReading, step), fetched, step)
 
 
 @dataclass
@@ -105,7 +117,9 @@ class NodePlanner:
     def plan(self, request: Request) -> PlannedBatch:
         outer = switch(self._meter.scheduling)
         try:
-            return self._plan(request, self.iteration(request.epoch, request.indices))
+            iteration = self.iteration(request.epoch, request.indices)
+            iteration.is_group = request.is_group
+            return self._plan(request, iteration)
         finally:
             switch(outer)
             # These point back here, and a cycle would hold the batch until the next collection.
@@ -171,7 +185,7 @@ class NodePlanner:
         if program.has_branches:
             # A stage has one number of samples, so what branches preserve cannot wait for the last.
             self.store([value for value in kept if len(value) != size])
-        wanted = list(map(self._packed, program.outputs))
+        wanted = [self._packed(output, request.is_group) for output in program.outputs]
         targets = pending([*wanted, *kept])
         stage = self._launch(targets, False) if targets else None
         return PlannedBatch(wanted, stage, values if program.notes_sizes else None)
@@ -179,20 +193,40 @@ class NodePlanner:
     def _compute(self, value: Value) -> HostBatch:
         if isinstance(value, Plan) and value.result is None:
             attribute(value, self._origin)
-            live = self._live().values()
-            self._finish([self._launch([value, *sharing_work_with(value, live)], True)])
+            sharing = sharing_work_with(value, self._needed_whole(self._live()))
+            self._finish([self._launch([value, *sharing], True)])
         return on_host(value)
 
-    def _finish(self, stages: Sequence[Stage | DeviceStage]) -> None:
+    def _finish(self, stages: Sequence[Stage | DeviceStage | None]) -> None:
         outer = switch(self._meter.waiting)
         try:
-            _finish_all(stages)
+            _finish_all(list(filter(None, stages)))
         finally:
             switch(outer)
 
     def _live(self) -> dict[Port, Value]:
         last_use, now = self._program.last_use, self._place
         return {at: value for at, value in self.values.items() if last_use.get(at, -1) >= now}
+
+    def _needed_whole(self, live: Mapping[Port, Value]) -> list[Value]:
+        """Returns the live values that a stage should keep, if it shares work with them.
+
+        A stage in a branch computes only that branch's samples. So it repeats no work of a value
+        that is in another branch, or that only other branches will take samples from.
+        """
+        node, uses = self._node, self._program.last_whole_use
+        if node.branch is None or self._program.gpu is not None:  # a GPU's kernels have no masks
+            return list(live.values())
+        branches: list[DataNode | None] = [node.branch]
+        while (branch := branches[-1]) is not None:
+            branches.append(branch._node.branch)
+        outside = set(map(id, branches[1:]))
+        return [
+            value
+            for at, value in live.items()
+            if at[0].branch is node.branch
+            or (id(at[0].branch) in outside and uses.get(at, -1) >= self._place)
+        ]
 
     def iteration_of(self, branch: DataNode | None, whole: Iteration) -> Iteration:
         """Returns the batch as a branch sees it. Its samples keep their indices, and so draws."""
@@ -201,7 +235,7 @@ class NodePlanner:
         if (at := port(branch)) not in self._branches:
             outer = self.iteration_of(branch._node.branch, whole)
             rows = cast(HostBatch, self.values[at]).array()
-            inner = self._branches[at] = replace(outer, size=len(rows))
+            inner = self._branches[at] = replace(outer, size=len(rows), outer=outer)
             inner.indices, inner.places = outer.indices[rows], outer.places[rows]
         return self._branches[at]
 
@@ -210,11 +244,12 @@ class NodePlanner:
         if targets := pending(values):
             live = self._live()
             targets = pending([*targets, *self._leaving_branches(live)])
+            needed = self._needed_whole(live)
             stages: dict[int, list[Plan]] = {}
             for target in targets:
                 attribute(target, self._origin)
                 stages.setdefault(len(target), []).append(target)
-                stages[len(target)] += sharing_work_with(target, live.values())
+                stages[len(target)] += sharing_work_with(target, needed)
             waiting = list(stages.values())
             while waiting:
                 self._finish([self._launch(pending(plans), True) for plans in waiting[:2]])
@@ -233,15 +268,15 @@ class NodePlanner:
             if maker.branch is not None and port(maker.branch) in ended
         ]
 
-    def _packed(self, output: Port) -> Value:
+    def _packed(self, output: Port, is_group: bool) -> Value:
         """Returns an output, or a plan to copy it if it is a view, so that the workers do that."""
         value: Any = self.values[output]
-        if (
-            type(value) in (HostBatch, DeviceBatch)
-            and not value.exclusive
-            and sum(value.sizes.tolist()) > TINY_BYTES
-        ):
-            value = Packed(value) if type(value) is HostBatch else Copy(value)
+        if is_group:  # each of its batches will be a view
+            is_view = isinstance(value := settled(value), HostBatch)
+        else:
+            is_view = type(value) in (HostBatch, DeviceBatch) and not value.exclusive
+        if is_view and np.add.reduce(value.sizes) > TINY_BYTES:
+            value = Packed(value) if isinstance(value, HostBatch) else Copy(value)
             value.origin = output[0].origin
         return value
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from stoker._core.errors import Origin, suggestion
+from stoker._core.kernel import Kernel
 from stoker._core.operator import Operator, Seeded
 from stoker._core.random import derive_seed
+from stoker._core.schema import Needs
 from stoker._device import driver
 from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
@@ -158,7 +160,15 @@ class Program:
             for place, node in enumerate(self.nodes)
             for value in node.dependencies
         }
-        self.last_use |= dict.fromkeys(self.outputs + self.preserved, len(self.nodes))
+        # The same, leaving out the nodes that only take some samples into a branch.
+        self.last_whole_use = {
+            port(value): place
+            for place, node in enumerate(self.nodes)
+            for value in node.dependencies
+            if value._node.branch is node.branch
+        }
+        for uses in self.last_use, self.last_whole_use:
+            uses |= dict.fromkeys(self.outputs + self.preserved, len(self.nodes))
 
         if self.gpu is None and (asking := [node for node in self.nodes if node.device != "cpu"]):
             self.gpu = self.placer.find_gpu(asking[0].origin)
@@ -169,6 +179,22 @@ class Program:
         self.sources = {n: op for n, op in self.operators.items() if isinstance(op, Source)}
         self.has_branches = any(node.branch is not None for node in self.nodes)
         self.moves_samples = any(op.moves_samples for op in self.operators.values())
+
+    @property
+    def can_plan_ahead(self) -> bool:
+        """Whether several batches may be planned as one."""
+        is_plain = self.gpu is None and not self.notes_sizes and not self.preserved
+        return is_plain and all(operator.is_samplewise for operator in self.operators.values())
+
+    def likely_kernels(self) -> list[Kernel]:
+        """Returns the CPU kernels that the operators on decoded data expect to run."""
+        large: dict[Node, Operator] = {}
+        for node, operator in self.operators.items():
+            pairs = zip(node.inputs, operator.inputs, strict=False)
+            read = [it for it, declared in pairs if declared.needs is Needs.SHAPES]
+            if operator.decodes or any(it._node in large for it in read):
+                large[node] = operator
+        return [kernel for it in large.values() if it.device != "gpu" for kernel in it.kernels]
 
     def prepared(self, node: Node, seeder: Seeder) -> Operator:
         """Returns a copy of a node's operator that is seeded, placed and ready to plan."""

@@ -2,10 +2,11 @@
 
 Numba's own cache does not notice a change to a helper in another file, must be writable, and serves
 only the very processor that filled it. So the code is kept here, in a folder for each combination
-of sources, versions, Numba's settings and processor.
+of Python, Numba, its settings and the processor. A file is named after its kernel's sources.
 """
 
 import hashlib
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -22,26 +23,40 @@ from stoker._jit.compiling import CHECKS_BOUNDS, compiler_enabled, processor, se
 from stoker._util.files import entry_lock, private_folder
 from stoker._util.threads import check_wanted
 
-# The sources of all kernels and of the constants that they import. import-linter checks that.
-_SOURCES = "_core/*.py", "_jit/**/*.py", "_compute/**/*.py", "_features/*/kernels/**/*.py"
-
 
 def stored(name: str, make: Callable[[], bytes]) -> bytes:
     """Returns the cached code of that name, compiling it if it is missing or damaged."""
-    name, folder = file_name(name), cache_folder()
-    own = [] if folder is None else [folder / name]
-    for path in *own, *(other / name for other in precompiled_folders()):
+    for path in _paths(name):
         if (code := read(path)) is not None:
             return code
-    if folder is None:
-        with _compiler():
-            return make()
-    with entry_lock(folder / name):
-        if (code := read(folder / name)) is None:
+    code = ensure(name, make, waits=True)
+    assert code is not None
+    return code
+
+
+def has(name: str) -> bool:
+    return any(map(os.path.exists, _paths(name)))
+
+
+def _paths(name: str) -> list[Path]:
+    return [it / file_name(name) for it in (cache_folder(), *precompiled_folders()) if it]
+
+
+def ensure(name: str, make: Callable[[], bytes], waits: bool) -> bytes | None:
+    """Returns the code from this machine's folder, or compiles it into there.
+
+    If another process is compiling it, this waits for that, or else returns None.
+    """
+    path = None if (folder := cache_folder()) is None else folder / file_name(name)
+    with entry_lock(path, waits) as is_ours:
+        if not is_ours:
+            return None
+        if path is None or (code := read(path)) is None:
             with _compiler():
                 code = make()
             with suppress(OSError):
-                (folder / name).write_bytes(sealed(code))
+                if path is not None:
+                    path.write_bytes(sealed(code))
         return code
 
 
@@ -78,16 +93,21 @@ def precompiled_folders() -> list[Path]:
 
 @cache
 def edition() -> str:
-    """Returns a digest of all that decides a kernel's code, except the processor's model."""
+    """Returns a digest of what decides a kernel's code, besides its sources and the processor."""
     versions = sys.version_info[:2], numba.__version__, llvmlite.__version__
-    facts = repr((versions, settings(), processor()[0]))
-    root = Path(__file__).parents[1]
-    sources = sorted(path for pattern in _SOURCES for path in root.glob(pattern))
-    return _digest(b"".join([facts.encode(), *map(Path.read_bytes, sources)]))
+    return _digest(repr((versions, settings(), processor()[0])).encode())
 
 
 def _digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()[:20]
+
+
+@cache
+def announce() -> None:
+    """Says, once in a process, why there is a wait."""
+    folder = cache_folder()
+    kept = f"kept in {folder.parent}" if folder else "set STOKER_CACHE_DIR to keep them"
+    print(f"stoker: compiling kernels that are new to this machine ({kept})", file=sys.stderr)
 
 
 @contextmanager
@@ -99,18 +119,13 @@ def _compiler() -> Iterator[None]:
 class _Progress(event.Listener):
     """A listener for compiler passes, which announces the wait and lets the caller give up."""
 
-    has_announced = False
-
     def __init__(self) -> None:
         self._thread = threading.current_thread()
 
     def on_start(self, _: event.Event) -> None:
         if threading.current_thread() is not self._thread:
             return
-        if not _Progress.has_announced:
-            _Progress.has_announced = True
-            kept = "done once" if cache_folder() else "set STOKER_CACHE_DIR to keep them"
-            print(f"stoker: compiling kernels for this machine ({kept})", file=sys.stderr)
+        announce()
         check_wanted()
 
     def on_end(self, _: event.Event) -> None:

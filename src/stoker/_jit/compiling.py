@@ -13,9 +13,10 @@ from typing import Any, NamedTuple, TypeVar
 import numba
 from llvmlite import binding as llvm
 from numba import config, types
-from numba.core import compiler
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin
@@ -92,11 +93,41 @@ class _Unoptimised(JITCodeLibrary):
     caller. Leaving it all to the kernel halves the time that compiling takes.
     """
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:  # Numba would build a set of passes for those too
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _DialectCompiler(compiler.CompilerBase):
+    """Numba's compiler without the passes for what kernels never use, such as arrays."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        passes = PassManager("dialect")
+        for each in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            untyped_passes.GenericRewrites,  # which makes a tuple's constant indices static
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.IRLegalization,
+            typed_passes.AnnotateTypes,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            passes.add_pass(each, each.name())
+        passes.finalize()
+        return [passes]
 
 
 def _helper(function: Function, is_inlined: bool) -> Function:
@@ -108,7 +139,9 @@ def _helper(function: Function, is_inlined: bool) -> Function:
         flags.forceinline = is_inlined
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _Unoptimised(target.codegen(), function.__name__)
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        return _DialectCompiler(typing, target, library, arguments, None, flags, {}).compile_extra(
+            function
+        )
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if is_cuda(context):

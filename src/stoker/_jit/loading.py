@@ -2,11 +2,13 @@
 
 import ctypes
 import os
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from stoker._core.kernel import Kernel
+from stoker._jit.sources import Sources, sources_of
 from stoker._util.stopwatch import COMPILING, switch
 
 _PROTOTYPE = (ctypes.c_int64,) * 4
@@ -38,12 +40,32 @@ def load(kernel: Kernel) -> LoadedKernel:
     return _loaded[name]
 
 
+def prepare(kernels: Iterable[Kernel]) -> None:
+    """Compiles, on all cores, those of the kernels that are not in the cache."""
+    wanted = {it.name: it for it in kernels if it.name not in _loaded and runs_on(it, "cpu")}
+    if len(wanted) > 1:
+        with _compiling():
+            from stoker._jit.parallel import compile_missing
+
+            longest_first = sorted(wanted.values(), key=lambda it: -_cpu_sources(it).size)
+            compile_missing(list(map(recipe, longest_first)))
+
+
 def is_loading() -> bool:
     """Whether a thread of this process is importing Numba or holds its compiler."""
     return os.getpid() in _loading
 
 
 def _link(kernel: Kernel) -> Any:
+    with _compiling():
+        from stoker._jit.cache import stored
+        from stoker._jit.compiling import link
+
+        return link(stored(*recipe(kernel)))
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
     process = os.getpid()
     if set(_loading) - {process}:  # the compiler's locks belong to a thread that is not here
         raise RuntimeError(
@@ -53,10 +75,7 @@ def _link(kernel: Kernel) -> Any:
     _loading.append(process)
     outer = switch(COMPILING)
     try:
-        from stoker._jit.cache import stored
-        from stoker._jit.compiling import link
-
-        return link(stored(*recipe(kernel)))
+        yield
     finally:
         _loading.remove(process)
         switch(outer)
@@ -83,13 +102,19 @@ def recipe(
     if capability is not None:
         from stoker._jit.cuda import assemble, code_name, compile_ptx
 
-        name = code_name(kernel.name, capability)
+        sources = sources_of(kernel, kernel.gpu or kernel.reference or "", "stoker._jit.cuda")
+        name = f"{code_name(kernel.name, capability)}-{sources.digest}"
         return name, lambda: assemble(compile_ptx(kernel, capability), capability)
+    return f"{kernel.name}-{_cpu_sources(kernel).digest}", partial(_object_code, kernel)
 
-    def make() -> bytes:
-        from stoker._jit.compiling import object_code
-        from stoker._jit.entries import cpu_entry
 
-        return object_code(cpu_entry(kernel))
+@cache
+def _cpu_sources(kernel: Kernel) -> Sources:
+    return sources_of(kernel, kernel.cpu or kernel.reference or "", "stoker._jit.entries")
 
-    return kernel.name, make
+
+def _object_code(kernel: Kernel) -> bytes:
+    from stoker._jit.compiling import object_code
+    from stoker._jit.entries import cpu_entry
+
+    return object_code(cpu_entry(kernel))

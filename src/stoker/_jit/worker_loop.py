@@ -7,11 +7,16 @@ Jobs live in slots that last as long as the pool. A worker claims a sample by de
 claim on it is open. So a worker that saw a slot before it was refilled just claims a sample of the
 new job, and no lock is needed.
 
+Waking
+------
+Waking a thread costs the waker several microseconds. So whoever publishes a job wakes two workers
+at most, and each worker that wakes to find more samples than it can take wakes two more.
+
 Working while waiting
 ---------------------
 Waking a thread takes as long as a small job does. So the pool's last worker has no thread, and
 lends its scratch memory to one caller at a time. That caller does a tiny job alone (RUN_HERE), or
-leaves one worker asleep (SHARE) and takes its place (HELP). Whoever sleeps (AWAIT) wakes all.
+leaves one worker asleep (SHARE) and takes its place (HELP). Whoever sleeps (AWAIT) wakes it.
 Such a caller's next job follows soon, so the workers that shared one stay awake for a moment.
 """
 
@@ -21,7 +26,7 @@ import numpy as np
 from numba import types
 
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Record, address_of, record, span, stack_bytes, view
+from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes, view
 from stoker._jit.jobs import (
     AWAIT,
     COLUMN,
@@ -38,6 +43,7 @@ from stoker._jit.jobs import (
     STEP,
     STOP,
     TALLY,
+    TALLY_LANES,
     UNFINISHED,
     WORKER,
 )
@@ -86,7 +92,7 @@ def control(command: int, pool_address: int, index: int) -> int:
     if command == AWAIT:
         job = jobs[index]
         if atomic_load(job, "unclaimed") > 0:
-            _wake(pool, 0)  # in case SHARE left one asleep
+            _wake(pool, 0, 1)  # in case SHARE left one asleep
         signal = record(job.signal, SIGNAL)
         atomic_swap(signal, "waiting", 1)
         _wait(signal, _PATIENCE if atomic_load(job, "unfinished") > 0 else 0)
@@ -97,17 +103,18 @@ def control(command: int, pool_address: int, index: int) -> int:
     if command == STOP:
         atomic_swap(pool, "stopping", 1)
         _retire_spare(pool)
-    else:
-        job = jobs[index]
-        job.failures = 0
-        if command == RUN_HERE and atomic_swap(pool, "lent", 1) == 0:
-            for sample in range(job.samples):
-                _complete(pool, _spare(pool), job, index, sample, 0)
-            atomic_swap(pool, "lent", 0)
-            return 0
-        job.unfinished, pool.is_shared = job.samples, command == SHARE
-        atomic_swap(job, "unclaimed", job.samples)
-    _wake(pool, 1 if command == SHARE else 0)
+        _wake(pool, 0, workers.size)
+        return 0
+    job = jobs[index]
+    job.failures = job.nanoseconds = 0
+    if command == RUN_HERE and atomic_swap(pool, "lent", 1) == 0:
+        for sample in range(job.first, job.first + job.samples):
+            _complete(pool, _spare(pool), job, index, sample, 0)
+        atomic_swap(pool, "lent", 0)
+        return 0
+    job.unfinished, pool.is_shared = job.samples, command == SHARE
+    atomic_swap(job, "unclaimed", job.samples)
+    _wake(pool, pool.is_shared, min(job.samples, 2))
     return 0
 
 
@@ -120,15 +127,32 @@ def _spare(pool: Record) -> Record:
 def _retire_spare(pool: Record) -> None:
     """Frees the spare worker's scratch if the pool is stopping. If lent, its borrower does."""
     if atomic_load(pool, "stopping") and atomic_swap(pool, "lent", 1) == 0:
-        discard(_spare(pool).intermediates)
-        discard(_spare(pool).workspace)
+        _discard_scratch(_spare(pool))
+
+
+@inline
+def _discard_scratch(worker: Record) -> None:
+    discard(worker.intermediates)
+    discard(worker.workspace)
+    discard(worker.masks)
 
 
 @routine
-def _wake(pool: Record, first: int) -> None:
+def _wake(pool: Record, first: int, most: int) -> None:
+    """Wakes up to `most` sleeping workers, from the one at `first` onwards."""
     workers = span(pool.workers, pool.worker_count, WORKER)
     for worker in range(first, workers.size):
-        _notify(record(workers[worker].signal, SIGNAL))
+        signal = record(workers[worker].signal, SIGNAL)
+        if most > 0 and atomic_load(signal, "waiting"):
+            most -= _notify(signal)
+
+
+@inline
+def _unclaimed(pool: Record) -> int:
+    jobs, count = span(pool.jobs, pool.job_count, JOB), 0
+    for slot in range(jobs.size):
+        count += max(atomic_load(jobs[slot], "unclaimed"), 0)
+    return count
 
 
 @inline
@@ -150,9 +174,12 @@ def _failures(job: Record) -> int:
 
 
 @inline
-def _notify(signal: Record) -> None:
-    if atomic_swap(signal, "waiting", 0):
+def _notify(signal: Record) -> int:
+    """Returns 1 if this woke the waiter, and 0 if there was none."""
+    was_waiting = atomic_swap(signal, "waiting", 0)
+    if was_waiting:
         release_lock(signal.lock)
+    return was_waiting
 
 
 @inline
@@ -189,11 +216,11 @@ def _serve(pool: Record, worker: Record, may_linger: bool) -> None:
             atomic_swap(signal, "waiting", 1)
             is_idle = _most_urgent(pool) < 0 and not atomic_load(pool, "stopping")
             _wait(signal, _FOREVER if is_idle else 0)
+            _wake(pool, pool.is_shared, min(_unclaimed(pool) - 1, 2))
             continue
         _work(pool, worker, span(pool.jobs, pool.job_count, JOB)[slot], slot)
         awake_until = _now() + 1000 * _LINGER if may_linger and pool.is_shared else 0
-    discard(worker.intermediates)
-    discard(worker.workspace)
+    _discard_scratch(worker)
 
 
 @routine
@@ -202,7 +229,8 @@ def _work(pool: Record, worker: Record, job: Record, slot: int) -> bool:
     left = atomic_add(job, "unclaimed", -1)
     if left <= 0:
         return False
-    _complete(pool, worker, job, slot, job.samples - left, atomic_load(pool, "stopping"))
+    sample = job.first + job.samples - left
+    _complete(pool, worker, job, slot, sample, atomic_load(pool, "stopping"))
     if atomic_add(job, "unfinished", -1) == 1:
         _notify(record(job.signal, SIGNAL))
     return True
@@ -212,60 +240,113 @@ def _work(pool: Record, worker: Record, job: Record, slot: int) -> bool:
 def _complete(
     pool: Record, worker: Record, job: Record, slot: int, sample: int, is_stopping: int
 ) -> None:
-    outcome = span(job.outcomes, job.samples, OUTCOME)[sample]
+    outcome, began = span(job.outcomes, job.total, OUTCOME)[sample], _now()
     outcome.step = 0
-    outcome.status = ABORTED if is_stopping else _run(pool, worker, job, slot, sample, outcome)
+    outcome.status = ABORTED if is_stopping else _run(pool, worker, job, slot, sample, began)
+    atomic_add(job, "nanoseconds", _now() - began)
     if outcome.status != DONE:
         atomic_add(job, "failures", 1)
 
 
 @inline
-def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, outcome: Record) -> int:
-    """Carries one sample through all the steps."""
+def _row(rows: int, job: Record, sample: int) -> int:
+    return span(rows, job.total, np.int64)[sample] if rows else sample
+
+
+@inline
+def _entry(address: int, row: int) -> Span:
+    """Returns one word of a column, as a span."""
+    return span(address + 8 * row, 1, np.int64)
+
+
+@routine
+def _mark_needed(is_needed: Span, job: Record, sample: int) -> None:
+    """Marks the columns, and after them the steps, that a sample's targets depend on."""
+    columns, steps = (
+        span(job.columns, job.column_count, COLUMN),
+        span(job.steps, job.step_count, STEP),
+    )
+    for index in range(columns.size):
+        is_needed[index] = columns[index].is_target and _row(columns[index].rows, job, sample) >= 0
+    for index in range(steps.size - 1, -1, -1):
+        step = steps[index]
+        indices = span(step.operands, step.operand_count, np.int64)
+        runs = is_needed[indices[0]] != 0 and _row(step.rows, job, sample) >= 0
+        is_needed[columns.size + index] = runs
+        for number in range(1, indices.size if runs else 0):
+            is_needed[indices[number]] = 1
+
+
+@routine
+def _lay_out(worker: Record, job: Record, sample: int, is_needed: Span) -> Span:
+    """Returns each column's buffer for a sample, or nothing if there is too little memory."""
     columns = span(job.columns, job.column_count, COLUMN)
     needed = list_size = round_up(columns.size * _BUFFER_SIZE, 64)
     for index in range(columns.size):
-        if columns[index].addresses == 0:
-            needed += round_up(span(columns[index].sizes, job.samples, np.int64)[sample], 64)
+        column = columns[index]
+        if column.sizes and not column.addresses and (not job.is_masked or is_needed[index]):
+            needed += round_up(_entry(column.sizes, _row(column.rows, job, sample))[0], 64)
     scratch = reserve(worker.intermediates, needed)
-    if scratch.size == 0:
-        return OUT_OF_MEMORY
-    buffers, free = span(address_of(scratch), columns.size, BUFFER), address_of(scratch) + list_size
-    for index in range(columns.size):
+    buffers = span(address_of(scratch), columns.size if scratch.size else 0, BUFFER)
+    free = address_of(scratch) + list_size
+    for index in range(buffers.size):
         buffer, column = buffers[index], columns[index]
-        buffer.size = span(column.sizes, job.samples, np.int64)[sample]
-        if column.addresses:
-            buffer.address = span(column.addresses, job.samples, np.int64)[sample]
-        else:
-            buffer.address = free
-            free += round_up(buffer.size, 64)
+        if column.sizes and (not job.is_masked or is_needed[index]):
+            row = _row(column.rows, job, sample)
+            buffer.size = _entry(column.sizes, row)[0]
+            buffer.address = _entry(column.addresses, row)[0] if column.addresses else free
+            buffer.address += _entry(job.bases, column.base)[0] if column.base else 0
+            free += 0 if column.addresses else round_up(buffer.size, 64)
+    return buffers
 
-    operands, next_indices = span(worker.operands, MAX_OPERANDS, BUFFER), job.operands
-    start = _now()
+
+@inline
+def _run(pool: Record, worker: Record, job: Record, slot: int, sample: int, start: int) -> int:
+    """Carries one sample through all its steps."""
+    is_needed = reserve(worker.masks, job.is_masked * (job.column_count + job.step_count))
+    if job.is_masked:
+        if is_needed.size == 0:
+            return OUT_OF_MEMORY
+        _mark_needed(is_needed, job, sample)
+    buffers = _lay_out(worker, job, sample, is_needed)
+    if buffers.size == 0:
+        return OUT_OF_MEMORY
+
+    operands = span(worker.operands, MAX_OPERANDS, BUFFER)
     for index in range(job.step_count):
-        outcome.step = index
+        if job.is_masked and not is_needed[job.column_count + index]:
+            continue
         step = span(job.steps, job.step_count, STEP)[index]
-        column_indices = span(next_indices, step.operand_count, np.int64)
-        next_indices += 8 * column_indices.size
-        for number in range(column_indices.size):
-            operands[number].address = buffers[column_indices[number]].address
-            operands[number].size = buffers[column_indices[number]].size
-        status, tally = DECLINED, record(step.tally, TALLY)
+        indices, row = (
+            span(step.operands, step.operand_count, np.int64),
+            _row(step.rows, job, sample),
+        )
+        output = buffers[indices[0]]
+        if not step.kernel and not step.has_fallback:
+            output.address, output.size = buffers[indices[1]].address, buffers[indices[1]].size
+            continue
+        for number in range(indices.size):
+            operands[number].address = buffers[indices[number]].address
+            operands[number].size = buffers[indices[number]].size
+        status, tally = DECLINED, span(step.tallies, TALLY_LANES, TALLY)[worker.lane]
         if step.kernel:
-            row = step.table + sample * step.row_size
-            status = call_address(step.kernel, row, worker.operands, worker.workspace)
+            table_row = step.table + row * step.row_size
+            status = call_address(step.kernel, table_row, worker.operands, worker.workspace)
+        if status != DONE:
+            span(job.outcomes, job.total, OUTCOME)[sample].step = index
         if status == DECLINED and step.has_fallback:
             declined = _now()
             status = call_address(pool.fallback, slot, sample, worker.operands)
             atomic_add(tally, "fallback_nanoseconds", _now() - declined)
-        start = _record_step(pool, worker, job, sample * job.step_count + index, tally, start)
+        event = (sample - job.first) * job.step_count + index
+        start = _record_step(pool, worker, job, event, tally, start)
         if status != DONE:
             return status
-        output, column = buffers[column_indices[0]], columns[column_indices[0]]
         if output.address != operands[0].address:  # an unsized step supplied its own buffer
+            column = span(job.columns, job.column_count, COLUMN)[indices[0]]
             output.address, output.size = operands[0].address, operands[0].size
-            span(column.addresses, job.samples, np.int64)[sample] = output.address
-            span(column.sizes, job.samples, np.int64)[sample] = output.size
+            _entry(column.addresses, row)[0] = output.address
+            _entry(column.sizes, row)[0] = output.size
     return DONE
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from stoker._engine.handle import Handle
 from stoker._loading import ranks
 from stoker._loading.ranks import ProcessGroup
-from stoker._stream import batch_samplers
+from stoker._operators.readers import batch_samplers
 from stoker._stream.cursor import Cursor, Position
 from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.order import RecordOrder, SavedOrder, check_undivided

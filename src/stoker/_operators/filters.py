@@ -127,6 +127,8 @@ class Filter(Operator, name="filter"):
         argtypes.ELEMENT_TYPE, None, "The output's type: FLOAT, or by default the input's."
     )
 
+    kernels = (SLIDE_WINDOW_KERNEL,)
+
     def plan(self, data: Value, weights: Value, fill: Value | None = None) -> Value:
         require_type(data, *TYPES, subject="`data`")
         require_type(weights, "float32", subject="`filter`")
@@ -284,6 +286,7 @@ class _Separable(Operator):
     dtype = option(
         argtypes.ELEMENT_TYPE, None, "The output's type: FLOAT, or by default the input's."
     )
+    kernels = (SMOOTH_KERNEL,)
 
 
 class GaussianBlur(_Separable, name="gaussian_blur"):

@@ -280,6 +280,8 @@ class BatchPermutation(Seeded, name="batch_permutation"):
         argtypes.BOOL, False, "No sample gets its own index, unless it is alone."
     )
 
+    is_samplewise = False
+
     def plan(self) -> HostBatch:
         streams, size = self.streams(), self.iteration.size
         if self.allow_repetitions:

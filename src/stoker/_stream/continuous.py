@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.arrays import Array
+from stoker._core.arrays import Array, divide_up
 from stoker._stream.cursor import Position, Schedule, Step
 from stoker._stream.order import RecordOrder, SavedOrder
 from stoker._stream.reader import ReaderOperator, orders_of
@@ -42,10 +42,21 @@ class ContinuousSchedule(Schedule):
         indices = places + self.shard * _SHARD_SPACING if self.shard else places
         return Step(self, position, position.after(size), places, indices)
 
+    def end_of_epoch(self, step: Step) -> Position:
+        """Returns the end of the first of the readers' laps to end."""
+        left = [order.left_in_lap(step.position.offset) for order in self.orders]
+        if not left:
+            return super().end_of_epoch(step)
+        return step.position.after(min(left), divide_up(min(left), step.size))
+
     def records(self, step: Step, reader: int) -> Array:
         if self._readers[reader].has_been_resized():
             raise ValueError("the data set has changed its length; only a `Loader` can follow that")
         return self.orders[reader].take(step.position.offset, step.size)
+
+    def group_records(self, steps: Sequence[Step], reader: int) -> Array:
+        first, end = steps[0].position.offset, steps[-1].following.offset
+        return self.orders[reader].take(first, end - first)
 
     def substitute(self, step: Step, reader: int, slot: int, attempt: int) -> int:
         return self.orders[reader].substitute(step.position.offset + slot, attempt)

@@ -6,7 +6,7 @@ Readers take their records from a `Step`, sources their `SampleInfo`, and random
 of their numbers. None of them counts anything itself, so they cannot fall out of step.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -43,6 +43,10 @@ class Schedule:
         """Returns the record in each of the step's slots."""
         raise NotImplementedError
 
+    def group_records(self, steps: Sequence["Step"], reader: int) -> Array:
+        """Returns the records of consecutive steps."""
+        return np.concatenate([self.records(step, reader) for step in steps])
+
     def substitute(self, step: "Step", reader: int, slot: int, attempt: int) -> int:
         """Returns another record for a slot whose own is bad. Attempts count from one."""
         raise NotImplementedError
@@ -50,6 +54,10 @@ class Schedule:
     def is_at_end(self, position: Position) -> bool:
         """Whether the epoch is known to have no further step."""
         return False
+
+    def end_of_epoch(self, step: "Step") -> Position:
+        """Returns a position that the steps after this one stay below while its epoch lasts."""
+        return Position(step.position.epoch + 1)
 
     def may_prefetch(self, position: Position) -> bool:
         """Whether the batch there may be begun before the user asks for it."""
@@ -145,6 +153,14 @@ class StepReading:
 
     def upcoming(self) -> Iterator["StepReading"]:
         return (StepReading(step, self.reader) for step in self.step.upcoming())
+
+
+class GroupReading(StepReading):
+    """One reader's part in several consecutive steps."""
+
+    def __init__(self, steps: Sequence[Step], reader: int) -> None:
+        super().__init__(steps[-1], reader)
+        self.records = steps[0].schedule.group_records(steps, reader)
 
 
 @dataclass(eq=False)

@@ -150,6 +150,11 @@ class RecordOrder:
         lap = rounds * self.shards + shard - self.first_shard
         return lap, place - self._shard(lap).start
 
+    def left_in_lap(self, offset: int) -> int:
+        """Returns the samples from this one to the end of its lap."""
+        lap, place = self.locate(offset)
+        return (self._padded_length or len(self._shard(lap))) - place
+
     @lazy
     def _padded_length(self) -> int | None:
         if self.pad_to is None:

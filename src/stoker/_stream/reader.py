@@ -27,8 +27,9 @@ from stoker._util.redaction import digests_as_written
 class Index(Protocol):
     """The records of a data set, in their stored order.
 
-    It may also have `labels`, `durations` and `aspect_ratios`, for samplers; `groups`, if records
-    are read together; and `contents()`, a digest of values that `digest` leaves out.
+    It may also have `labels`, `durations` and `aspect_ratios`, for samplers; `is_remote`;
+    `groups`, if records are read together; and `contents()`, a digest of values that `digest`
+    leaves out.
     """
 
     def __len__(self) -> int: ...
@@ -127,6 +128,19 @@ class ReaderOperator(Generic[IndexT], Seeded):
         super().__init__(values, given, input_count)
         self.has_own_seed = self.seed >= 0
         self.is_seeded = self.has_own_seed  # or, once it is in a pipeline, by that one's seed
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether planning a batch waits for the network."""
+        return getattr(self.records(), "is_remote", False)
+
+    @property
+    def notices_changes(self) -> bool:
+        """Whether a batch that is planned an epoch early fails if its files change meanwhile.
+
+        It does if they are read by `ReadFiles`, which can be watched, or checked in another way.
+        """
+        return False
 
     def list_records(self) -> IndexT:
         raise NotImplementedError

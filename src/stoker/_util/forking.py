@@ -53,10 +53,10 @@ def unless_forked(function: Callable[P, object]) -> Callable[P, None]:
 def set_busy(is_busy: bool) -> bool:
     """Sets whether a fork must wait for this thread, and returns the previous setting."""
     was_busy = (me := get_ident()) in _busy
-    if not is_busy:
+    if was_busy and not is_busy:
         _busy.discard(me)
         _stuck.discard(me)
-    elif not was_busy:
+    elif is_busy and not was_busy:
         _busy.add(me)
         while _forker not in (None, me):
             _busy.discard(me)

@@ -24,7 +24,7 @@ from stoker._stream.reader import ReaderOperator
 from stoker._stream.source import Source
 from stoker._util.lazy import lazy
 from stoker._util.threads import Promise
-from stoker.pipeline._settings import hand_out
+from stoker.pipeline._settings import tensor_list_maker
 from stoker.tensors import TensorListCPU, TensorListGPU
 
 _Define = Callable[[Definition], list[DataNode]]
@@ -39,7 +39,7 @@ class DataNodeDebug(DataNode):
 
     def get(self) -> Any:
         """A copy of the batch, as a tensor list. In a branch, it has that branch's samples."""
-        return hand_out(self._trace.value(self).copy(), self._node, None)
+        return tensor_list_maker(self._node)(self._trace.value(self).copy(), None)
 
     def shape(self, **options: Any) -> Any:
         """Each sample's shape, as a list of tuples. Given `dtype` or `device`, a node as usual."""

@@ -1,11 +1,13 @@
 """The pipeline as users see it. The handle is separate, so dropping this stops the threads."""
 
+import operator
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Mapping
 from contextvars import Token
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from time import perf_counter_ns
 from typing import Any, Self, cast
@@ -38,9 +40,9 @@ from stoker.pipeline._settings import (
     OutputDeclarations,
     Outputs,
     StreamPolicy,
-    hand_out,
     listed,
     queue_sizes,
+    tensor_list_maker,
 )
 from stoker.types import CPU_ONLY_DEVICE_ID
 
@@ -213,6 +215,7 @@ class Pipeline:
         self._building = _Guard()
         self._claims = Claims()
         self._running: Handle | None = None
+        self._makers: list[Callable[..., Any]] = []  # of each output's tensor list
         self._is_closed = False
 
     @property
@@ -335,7 +338,8 @@ class Pipeline:
 
     @property
     def _handle(self) -> Handle:
-        self.build()
+        if self._running is None:
+            self.build()
         assert self._running is not None
         return self._running
 
@@ -409,7 +413,8 @@ class Pipeline:
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
-        self._handle.feed(pipeline_inputs)
+        if pipeline_inputs:
+            self._handle.feed(pipeline_inputs)
         self.schedule_run()
         return self.outputs(cuda_stream)
 
@@ -429,11 +434,13 @@ class Pipeline:
         return self._handle.take(partial(self._handed_out, stream), ahead=False)
 
     def _handed_out(self, stream: int | None, batches: list[Stored]) -> Outputs:
-        handle, began = self._handle, perf_counter_ns()
-        pairs = zip(batches, handle.program.outputs, strict=True)
-        outputs = tuple([hand_out(batch, node, stream) for batch, (node, _) in pairs])
-        if handle.program.gpu is not None:
-            handle.meter.note_wait_for_gpu(began)
+        program = self._handle.program
+        if not self._makers:
+            self._makers = [tensor_list_maker(node) for node, _ in program.outputs]
+        began = 0 if program.gpu is None else perf_counter_ns()
+        outputs = tuple(map(operator.call, self._makers, batches, repeat(stream)))
+        if began:
+            self._handle.meter.note_wait_for_gpu(began)
         return outputs
 
     def validity_mask(self) -> Array:

@@ -1,7 +1,7 @@
 """The values that a pipeline's settings may take, and the checks of its declared outputs."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from stoker._core import argtypes
@@ -59,20 +59,24 @@ def listed(returned: Any) -> list[Any]:
     return [] if returned is None else [returned]
 
 
-def hand_out(batch: Stored, node: Node, stream: int | None) -> TensorListCPU | TensorListGPU:
-    """Returns the tensor list for one of a node's outputs."""
-    tensors = _tensor_list(batch, node.device, stream)
+def tensor_list_maker(node: Node) -> Callable[[Stored, int | None], TensorListCPU | TensorListGPU]:
+    """Returns what turns an output of the node, and the user's stream, into a tensor list."""
+    on_host = TensorListCPU if node.device == "cpu" else StandInTensorList
     while node.operator.name in _KEEPING_TYPE:
         node = node.inputs[0]._node
     dtype = vars(node.operator).get("dtype")
-    if isinstance(dtype, DALIDataType) and dtype in ENUMERATIONS.values():
-        tensors._enumeration = dtype
-    return tensors
+    is_enumeration = isinstance(dtype, DALIDataType) and dtype in ENUMERATIONS.values()
+
+    def make(batch: Any, stream: int | None) -> TensorListCPU | TensorListGPU:
+        tensors = on_host._of_batch(batch) if batch.device == "cpu" else _on_gpu(batch, stream)
+        if is_enumeration:
+            tensors._enumeration = dtype
+        return tensors
+
+    return make
 
 
-def _tensor_list(batch: Stored, device: str, stream: int | None) -> TensorListCPU | TensorListGPU:
-    if not isinstance(batch, DeviceBatch):
-        return (TensorListCPU if device == "cpu" else StandInTensorList)._of_batch(batch)
+def _on_gpu(batch: DeviceBatch, stream: int | None) -> TensorListGPU:
     if stream is None:
         batch.synchronize()
     else:

@@ -1,5 +1,6 @@
 """The benchmarks' commands."""
 
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -18,6 +19,16 @@ def test_the_benchmark_races_its_peers_on_a_folder(tmp_path):
     raced = [row[1] for row in rows if row[4].endswith("×")]
     assert [peer for peer in raced if peer != "ffcv"] == ["dali", "torchvision", "cv2"]
     assert len(ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}rect")) == 2
+
+
+def test_the_benchmark_of_cores_labels_what_it_simulates(tmp_path):
+    class_folders(tmp_path, 66)
+    options = ["--only", "cores", "--rounds", "1", "--batches", "1"]
+    command = [sys.executable, "-m", "benchmarks", tmp_path, *options]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    rows = [line.split(" | ")[1:3] for line in lines[-3:]]
+    cores = len(os.sched_getaffinity(0))
+    assert rows == [[str(n), "real" if n <= cores else "simulated"] for n in (16, 64, 128)]
 
 
 def test_the_benchmark_of_decoding_runs_through(tmp_path):

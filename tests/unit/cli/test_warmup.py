@@ -52,7 +52,7 @@ def test_nothing_is_compiled_or_written_and_the_results_are_the_same(built, tmp_
     result = crop(built, tmp_path)
     assert (result.stdout, result.stderr) == (python(CROP).stdout, "")
     assert set(built.rglob("*")) == files
-    assert not list(tmp_path.rglob(NAME))
+    assert not list(tmp_path.rglob(f"{NAME}-*"))
 
 
 def test_every_user_can_read_them(built):
@@ -60,7 +60,7 @@ def test_every_user_can_read_them(built):
 
 
 def test_a_damaged_kernel_is_compiled_again(built, tmp_path):
-    [kernel] = shutil.copytree(built, tmp_path / "copy").rglob(NAME)
+    [kernel] = shutil.copytree(built, tmp_path / "copy").rglob(f"{NAME}-*")
     kernel.write_bytes(kernel.read_bytes()[:-1])
     assert "compiling kernels" in crop(tmp_path / "copy", tmp_path / "cache").stderr
 

@@ -176,7 +176,7 @@ def test_a_caller_that_works_gets_the_same_batches(threads):
     for _ in range(20):
         assert_same(shared.run(), ordinary.run())
     shared.schedule_run()  # which leaves a worker asleep, and nobody to take its place
-    workers = shared._handle._executor._runner.workers.threads
+    workers = shared._handle._executor.runner.workers.threads
     shared.close()
     for worker in workers:
         worker.join(30)

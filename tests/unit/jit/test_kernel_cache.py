@@ -36,12 +36,12 @@ def test_importing_loads_neither_numba_nor_anything_optional():
 def test_eight_processes_compile_once_and_a_damaged_entry_is_replaced(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(compiles, [tmp_path] * 8)) == 1
-    [entry] = tmp_path.rglob("draw_windows")
+    [entry] = tmp_path.rglob("draw_windows-" + "?" * 16)
     entry.write_bytes(entry.read_bytes()[:100])
     assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
 
 
-def test_the_install_is_never_written_to_and_any_edit_is_noticed(tmp_path):
+def test_the_install_is_never_written_to_and_only_a_kernels_own_sources_count(tmp_path):
     site = tmp_path / "site"
     shutil.copytree(
         Path(stoker.__file__).parent, site / "stoker", ignore=lambda *_: ["__pycache__"]
@@ -50,10 +50,16 @@ def test_the_install_is_never_written_to_and_any_edit_is_noticed(tmp_path):
     installed = {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"}
     assert [compiles(tmp_path / "cache", **installed) for _ in range(2)] == [True, False]
     assert set(site.rglob("*")) == files
-    for helper in ("_jit/dialect.py", "_core/random.py", "_features/images/kernels/jpeg/dct.py"):
-        with (site / "stoker" / helper).open("a") as file:
-            file.write("# changed\n")
-        assert compiles(tmp_path / "cache", **installed)
+    for module, old, new, matters in [
+        ("_jit/dialect.py", "All integers", "Integers", True),
+        ("_core/random.py", "np.uint64(31)", "np.uint64(32)", True),
+        ("_compute/compose/plan.py", '"attempts",', '"attempts", "spare",', True),
+        ("_core/random.py", "Counter-based", "Counted", False),
+        ("_features/images/kernels/jpeg/dct.py", "import", "import ", False),
+    ]:
+        text = (path := site / "stoker" / module).read_text()
+        path.write_text(text.replace(old, new, 1))
+        assert old in text and compiles(tmp_path / "cache", **installed) == matters
 
 
 def test_numbas_settings_leave_the_usual_kernels_alone(tmp_path):
@@ -94,7 +100,7 @@ def test_ctrl_c_ends_a_compilation(tmp_path):
         from stoker._jit import loading
 
         def interrupt(self, event, start=cache._Progress.on_start):
-            if not self.has_announced:
+            if not cache.announce.cache_info().currsize:
                 os.kill(os.getpid(), signal.SIGINT)
             start(self, event)
 
@@ -108,3 +114,35 @@ def test_ctrl_c_ends_a_compilation(tmp_path):
             print("interrupted with", list(loading._loaded))
     """
     assert python(script, STOKER_CACHE_DIR=str(tmp_path)).stdout == "interrupted with []\n"
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_helpers_compile_a_graphs_kernels_side_by_side(tmp_path, terminal):
+    script = f"""
+        import os, sys, time
+        from stoker._core.kernel import KERNELS
+        from stoker._jit import cache, loading, parallel
+
+        names, ensure = ["draw_windows", "pack", "read_file"], cache.ensure
+        wanted = [loading.recipe(KERNELS[name])[0] for name in names]
+
+        def idle(*arguments):
+            deadline = time.monotonic() + 100
+            while not all(map(cache.has, wanted)) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            return ensure(*arguments)
+
+        cache.ensure, parallel.default_threads, loading._object_code.__code__ = (
+            idle, lambda: 3, (lambda kernel: 1 / 0).__code__
+        )
+        sys.stderr.isatty = lambda: {terminal}
+        loading.prepare(map(KERNELS.get, names))
+        print(all(loading.load(KERNELS[name]).address for name in names))
+        try:
+            os.wait()
+        except ChildProcessError:
+            print("no helper is left")
+    """
+    result = python(script, STOKER_CACHE_DIR=str(tmp_path), TERM="xterm")
+    assert result.stdout == "True\nno helper is left\n", result.stderr
+    assert ("3/3" in result.stderr) == terminal

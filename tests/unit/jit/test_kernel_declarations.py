@@ -2,8 +2,7 @@
 
 import graphlib
 import inspect
-import sys
-from pathlib import Path
+import re
 
 import grimp
 import numpy as np
@@ -15,21 +14,36 @@ import stoker
 from stoker._compute import numpy_eval
 from stoker._core.kernel import KERNELS, declare
 from stoker._core.plan import KernelStep
-from stoker._jit import cache
+from stoker._jit import sources
 
 FORMS = {"reference": 4, "gpu": 4, "cpu": 3}  # the arguments that each version takes
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_each_version_exists_and_is_among_the_caches_sources(name):
-    kernel, root = KERNELS[name], Path(stoker.__file__).parent
-    sources = {path for pattern in cache._SOURCES for path in root.glob(pattern)}
+def test_each_version_exists(name):
+    kernel = KERNELS[name]
     versions = {form: getattr(kernel, form) for form in FORMS if getattr(kernel, form)}
     assert versions
     for form, version in versions.items():
-        function = kernel.function(version)
-        assert len(inspect.signature(function).parameters) == FORMS[form]
-        assert Path(sys.modules[function.__module__].__file__) in sources
+        assert len(inspect.signature(kernel.function(version)).parameters) == FORMS[form]
+
+
+@pytest.mark.parametrize("name", [name for name, it in KERNELS.items() if it.cpu])
+def test_the_cache_knows_all_that_a_kernel_is_made_from(name):
+    """It reads import lines. This follows the live functions' globals instead."""
+    kernel, parts = KERNELS[name], {}
+    sources._gather(f"{kernel.package}.{kernel.cpu}".rpartition(".")[0], parts)
+    functions, seen = [kernel.function(kernel.cpu)], set()
+    while functions:
+        if (function := functions.pop()) in seen or not function.__module__.startswith("stoker"):
+            continue
+        seen.add(function)
+        assert sources._text(function.__module__) in parts.values(), function
+        names = function.__code__.co_names
+        used = [function.__globals__.get(it) for it in names]
+        used += [getattr(it, n, None) for it in used if inspect.ismodule(it) for n in names]
+        functions += filter(inspect.isfunction, used)
+    assert not any(re.search(r" at 0x|, \.\.\., ", v) for key, v in parts.items() if ":" in key)
 
 
 def test_a_name_cannot_serve_two_kernels():

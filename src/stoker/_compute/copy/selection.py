@@ -36,7 +36,9 @@ class WithAxes(Plan):
 
     def around(self, inner: Plan) -> "WithAxes":
         """Returns this plan with `inner` replaced by a plan that has the same result."""
-        return self.replace(inner=inner, inputs=inner.inputs, origin=inner.origin)
+        return self.replace(
+            inner=inner, inputs=inner.inputs, origin=inner.origin, routing=inner.routing
+        )
 
     def footprints(self) -> tuple[Window | None, ...]:
         return self.inner.footprints()

@@ -5,11 +5,11 @@ import os
 import numpy as np
 from numba import types
 
-from stoker._compute.files.plan import FILE_BATCH, READ_FILE
+from stoker._compute.files.plan import FILE_BATCH, READ_FILE, STAT_BYTES
 from stoker._jit.compiling import inline
-from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes
+from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes, view
 from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import atomic_add, operand, round_up
+from stoker._jit.system import atomic_add, call_address, operand, round_up
 
 _int, _long = types.intc, types.int64
 _open = types.ExternalFunction("open", _int(_long, _int))
@@ -29,18 +29,42 @@ def read_file(row_address: int, operands: int, workspace: int) -> int:
     descriptor = open_file(batch.root, row.name, 0)
     if descriptor < 0:
         return DECLINED
+    if batch.fstat:  # first, so that a write during the read counts as a change
+        row.changed = _change_time(batch.fstat, descriptor, batch.time_word)
     status = _read_all(descriptor, batch, operand(operands, 0))
     close_file(descriptor)
     return status
+
+
+def check_file(row_address: int, operands: int, workspace: int) -> int:
+    row, path = record(row_address, READ_FILE), stack_bytes(_LONGEST_PATH)
+    batch = record(row.batch, FILE_BATCH)
+    if row.changed == 0 or not _join(path, batch.root, row.name):
+        return DECLINED
+    is_same = _change_time(batch.stat, address_of(path), batch.time_word) == row.changed
+    return DONE if is_same else DECLINED
+
+
+@inline
+def _change_time(function: int, file: int, time_word: int) -> int:
+    """Returns, by `stat` or `fstat`, when a file was last written or replaced, or else zero."""
+    words = view(stack_bytes(STAT_BYTES), np.int64)
+    has_failed = call_address(function, file, address_of(words), 0) & 0xFFFFFFFF
+    return 0 if has_failed else words[time_word + 2] * 1_000_000_000 + words[time_word + 3]
 
 
 @inline
 def open_file(root: int, name: int, flags: int) -> int:
     """Opens `name` within `root`, both addresses of C strings. Returns -1 on failure."""
     path = stack_bytes(_LONGEST_PATH)
+    return open_path(address_of(path), flags) if _join(path, root, name) else -1
+
+
+@inline
+def _join(path: Span, root: int, name: int) -> bool:
+    """Writes the path of `name` within `root`. Returns whether it fits."""
     is_absolute = span(name, 1, np.uint8)[0] == _SLASH
-    length = _append(path, 0 if is_absolute else _append(path, 0, root), name)
-    return open_path(address_of(path), flags) if length < path.size else -1
+    return _append(path, 0 if is_absolute else _append(path, 0, root), name) < path.size
 
 
 @inline

@@ -1,8 +1,11 @@
 """Reading whole files."""
 
+import ctypes
 import os
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -16,14 +19,49 @@ from stoker._jit.loading import runs_on
 
 # Reading files. The batch shares one arena, and files take their room from it as they come.
 
-READ_FILE = record_type("name", "batch")
-FILE_BATCH = record_type("root", "arena", "capacity", "used", "largest")
+READ_FILE = record_type("name", "batch", "changed")  # when its inode last was, if that is watched
+FILE_BATCH = record_type(
+    *("root", "arena", "capacity", "used", "largest"),
+    *("fstat", "stat", "time_word"),  # see `native_stat`; zero unless the files are watched
+)
+STAT_BYTES = 512  # more than the result of `stat` has on any system
 READ_FILE_KERNEL = declare(
     __package__, "read_file", READ_FILE, cpu="cpu.read_file", reads_files=True
+)
+CHECK_FILE_KERNEL = declare(
+    __package__, "check_file", READ_FILE, cpu="cpu.check_file", reads_files=True
 )
 
 _SLACK = 16 << 20  # room for the odd large file, which matters most in a small batch
 _FILES_MEASURED = 8
+
+
+@cache
+def native_stat() -> tuple[int, int]:
+    """The address of `fstat`, and the word of its result with the time of the last write.
+
+    That word differs between systems, so it is found by trying. Older versions of glibc export no
+    `fstat`, but CPython has a function that calls it. Zeros leave only the size to be checked.
+    """
+    words = np.zeros(STAT_BYTES // 8, np.int64)
+    for name in ("fstat", "_Py_fstat_noraise") if runs_on(READ_FILE_KERNEL, "cpu") else ():
+        with suppress(AttributeError, OSError), open(__file__, "rb") as file:
+            function, facts = ctypes.pythonapi[name], os.fstat(file.fileno())
+            function(file.fileno(), ctypes.c_void_p(address_of(words)))
+            times = (words[:-1] * 10**9 + words[1:]).tolist()
+            expected = [facts.st_atime_ns, facts.st_mtime_ns, facts.st_ctime_ns]
+            for word in range(2, len(times)):
+                if times[word - 2 : word + 3 : 2] == expected:
+                    return ctypes.cast(function, ctypes.c_void_p).value or 0, word
+    return 0, 0
+
+
+def can_watch_files() -> bool:
+    return (
+        runs_on(READ_FILE_KERNEL, "cpu")
+        and native_stat()[0] != 0
+        and hasattr(ctypes.pythonapi, "stat")
+    )
 
 
 class SizeEstimate:
@@ -74,12 +112,17 @@ class ReadFiles(Plan):
     """The bytes of one file for each sample."""
 
     is_sized = False
+    _check: "_CheckFiles | None" = None
     dtype = np.dtype(np.uint8)
     layout = ""
 
     def __init__(self, files: Files, estimate: SizeEstimate) -> None:
         self.sources = self.files = files
         self.estimate = estimate
+
+    def watch(self) -> Plan:
+        self._check = _CheckFiles(len(self))
+        return self._check
 
     def __len__(self) -> int:
         return len(self.files.addresses)
@@ -96,6 +139,15 @@ class ReadFiles(Plan):
         shared = table_of(FILE_BATCH, 1, root=address_of(root), largest=self.estimate.largest)
         fill(shared, arena=address_of(memory), capacity=len(memory))
         table = table_of(READ_FILE, len(self), name=self.files.addresses, batch=address_of(shared))
+        if self._check is not None:
+            (fstat, time_word), by_path = (
+                native_stat(),
+                ctypes.cast(ctypes.pythonapi.stat, ctypes.c_void_p),
+            )
+            fill(shared, fstat=fstat, stat=by_path.value, time_word=time_word)
+            self._check.rows = KernelStep(
+                CHECK_FILE_KERNEL, table, _refuse, (shared, root, self.files)
+            )
         return KernelStep(READ_FILE_KERNEL, table, self._read, (memory, shared, root))
 
     def _read(self, sample: int, operands: Sequence[Array]) -> Array:
@@ -112,12 +164,30 @@ class ReadFiles(Plan):
     def collect(
         self, step: KernelStep, addresses: Array, sizes: Array, returned: object
     ) -> HostBatch:
-        self.estimate.observe(sum(sizes.tolist()), len(self))
+        self.estimate.observe(int(np.add.reduce(sizes)), len(self))
         batch = HostBatch(
             self.dtype, sizes[:, None], addresses, (step.owners, returned), "", self.sources
         )
         batch.sizes = sizes
         return batch
+
+
+class _CheckFiles(Plan):
+    """Nothing, for each file that is as it was when `ReadFiles` read it. Any other sample fails."""
+
+    dtype = np.dtype(np.uint8)
+    layout = ""
+    rows: KernelStep
+
+    def __init__(self, count: int) -> None:
+        self.shapes = np.zeros((count, 1), np.int64)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return self.rows
+
+
+def _refuse(sample: int, operands: Sequence[Array]) -> None:
+    raise OSError("the file has changed since it was read")
 
 
 class FetchFiles(ReadFiles):

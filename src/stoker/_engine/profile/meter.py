@@ -3,14 +3,18 @@
 import importlib
 import os
 import weakref
-from array import array
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from time import perf_counter_ns
 from typing import Protocol
 
+import numpy as np
+
+from stoker._core.arrays import address_of, aligned_empty
 from stoker._core.errors import Origin
+from stoker._core.kernel import fill
+from stoker._jit.jobs import TALLY, TALLY_LANES
 from stoker._util.stopwatch import COMPILING, OBSERVERS, Account
 
 # While this is a list, each new meter that has a title adds itself to it.
@@ -37,12 +41,13 @@ def attach() -> None:
 
 
 class KernelAccount:
-    """One kernel's work for some operators. Workers add to `tally`, which is a `jobs.TALLY`."""
+    """One kernel's work for some operators. Each worker adds to one of the `tallies`."""
 
     def __init__(self, kernel: str, origins: Sequence[Origin]) -> None:
         self.kernel, self.origins = kernel, origins
-        self.tally = array("q", (0, 0, 0))
-        self.address = self.tally.buffer_info()[0]
+        self.tallies = aligned_empty(TALLY_LANES * TALLY.itemsize).view(TALLY)
+        self.tallies.view(np.uint8).fill(0)
+        self.address = address_of(self.tallies)
         self.declined: Counter[str] = Counter()  # by reason
         self.examples: dict[str, str] = {}
 
@@ -100,7 +105,7 @@ class Meter:
         for account in accounts:
             account.nanoseconds = 0
         for kernel in [*self.kernels.values()]:
-            kernel.tally[1] = kernel.tally[2] = 0
+            fill(kernel.tallies, nanoseconds=0, fallback_nanoseconds=0)
 
     def note_batch(self, samples: int) -> None:
         """Counts a batch. The first only restarts the counts: start-up would drown the rest."""

@@ -50,7 +50,7 @@ def read(meter: Meter, reset: bool = False) -> Stats:
         elapsed = max(perf_counter_ns() - began - compiling, 0) if began else 0
         accounts = *meter.planning.values(), meter.scheduling, meter.waiting
         waited = sum(account.nanoseconds for account in accounts)
-    accounts_of_kernels = [*meter.kernels.values()]
+    accounts_of_kernels = [it for it in [*meter.kernels.values()] if it.tallies["samples"].any()]
     buffer_bytes, peak_buffer_bytes = meter.footprint()
     stats = Stats(
         title=meter.title,
@@ -90,7 +90,8 @@ def _operators(meter: Meter) -> tuple[OperatorTime, ...]:
 
 
 def _kernel(account: KernelAccount) -> KernelTime:
-    samples, nanoseconds, in_python = account.tally
+    fields = "samples", "nanoseconds", "fallback_nanoseconds"
+    samples, nanoseconds, in_python = (int(account.tallies[name].sum()) for name in fields)
     operators = tuple(origin.brief for origin in account.origins)
     return KernelTime(account.kernel, operators, samples, nanoseconds / 1e9, in_python / 1e9)
 

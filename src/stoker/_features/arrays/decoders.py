@@ -78,7 +78,7 @@ def _any_header(files: HostBatch, sample: int) -> NpyHeader:
 
 def _in_place(files: HostBatch, headers: Sequence[NpyHeader]) -> HostBatch | None:
     """Returns views of the arrays in the files, if they are alike and fit for kernels to read."""
-    shapes, orders, dtypes, offsets = zip(*headers, strict=True)
+    shapes, orders, dtypes, offsets, _ = zip(*headers, strict=True)
     dtype, addresses = dtypes[0], files.addresses + offsets
     is_alike = len(set(dtypes)) == len(set(map(len, shapes))) == 1
     if (

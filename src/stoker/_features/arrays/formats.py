@@ -36,6 +36,7 @@ class NpyHeader(NamedTuple):
     is_fortran: bool
     stored_type: DType  # perhaps with the other byte order
     offset: int  # of the elements
+    text: bytes = b""  # all of it, by which a later read knows that the file is the same
 
     @property
     def dtype(self) -> DType:
@@ -80,7 +81,7 @@ def _parsed(header: bytes) -> NpyHeader:
         raise ValueError(f"the elements are {dtype}; they must be integers, reals or booleans")
     if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 2**59:
         raise ValueError(f"the .npy header claims the shape {shape}")
-    return NpyHeader(shape, is_fortran, dtype, len(header))
+    return NpyHeader(shape, is_fortran, dtype, len(header), header)
 
 
 class StoredArray(NamedTuple):
@@ -209,13 +210,15 @@ def read_box(path: str, stored: StoredArray, start: Sequence[int], output: Array
     """Fills `output` with the elements from `start` onwards."""
     if output.size == 0:
         return
-    status = stored.status or storage.status(path)
+    status, text = stored.status or storage.status(path), stored.header.text
     with _opened(path, status, stored.start) as file, _explaining_zip():
         if (size := file.seek(0, 2)) != stored.file_size:
             raise ValueError(
                 f"the file has changed from {stored.file_size} to {size} bytes since its header "
                 "was read"
             )
+        if stored.status is None and (file.seek(0) or file.read(len(text)) != text):
+            raise ValueError("the file has changed since its header was read")
         if stored.member is None:
             _read_slabs(file, stored, start, output)
             return

@@ -202,7 +202,11 @@ class ReadArrays(_FromFiles):
         fields["is_uncached"], fields["file_size"] = self._is_uncached, self._file_sizes
         fields["first"], fields["item_size"] = self._firsts, self.dtype.itemsize
         fields["ndim"] = self.ndim
-        return KernelStep(READ_REGION_KERNEL, table, self._read)
+        # Headers that were read natively are checked again, unless reads must be aligned.
+        texts = [b"" if it.status or self._is_uncached else it.header.text for it in self._arrays]
+        headers, sizes = np.frombuffer(b"".join(texts), np.uint8), np.array(list(map(len, texts)))
+        fill(fields, header=address_of(headers) + sizes.cumsum() - sizes, header_size=sizes)
+        return KernelStep(READ_REGION_KERNEL, table, self._read, headers)
 
     def _read(self, sample: int, operands: Sequence[Array]) -> None:
         output = operands[0].view(self.dtype).reshape(self.shapes[sample])

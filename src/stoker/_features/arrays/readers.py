@@ -92,6 +92,10 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
     def output_count(self) -> int:
         return len(self.keys or [None]) + self.trace_count
 
+    @property
+    def notices_changes(self) -> bool:
+        return not self.use_o_direct and self.keys is None  # then each header is checked again
+
     def validate(self) -> None:
         super().validate()
         self.forbid_together(*_STARTS)

@@ -52,6 +52,8 @@ class SoundDecoding(RateChanging):
         f"{limits.AUDIO_SAMPLES.variable}, or else 2**30.",
     )
 
+    is_samplewise = False  # it decodes while it plans, and holds all the batch's sound
+
     def validate(self) -> None:
         super().validate()
         if self.dtype.name not in ("int16", "int32", "float32"):

@@ -50,6 +50,10 @@ class Records:
 
         self.has_oversized = self.sizes.max() > limits.RECORD_BYTES.value()
 
+    @property
+    def is_remote(self) -> bool:
+        return self.files.is_remote
+
     def __len__(self) -> int:
         return int(self._firsts[-1])
 
@@ -113,6 +117,10 @@ RecordsT = TypeVar("RecordsT", bound=Records)
 
 class ArchiveReader(ReaderOperator[RecordsT]):
     """Base of the readers whose records are byte ranges in archives."""
+
+    @property
+    def notices_changes(self) -> bool:
+        return True  # an archive that changes is an error, from the next read of it
 
     @property
     def archive_names(self) -> list[str]:

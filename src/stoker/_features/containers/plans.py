@@ -1,15 +1,12 @@
 """Reading a range of a file for each sample, and finding the parts of records."""
 
-import ctypes
-import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from stoker._compute.files.plan import native_stat
 from stoker._core.arrays import Array, DType, address_of, repeated
 from stoker._core.batch import HostBatch, Sources, Value
 from stoker._core.kernel import Kernel, fill, table_of
@@ -28,7 +25,6 @@ from stoker._features.containers.kernels import (
     READ_RANGE,
     READ_RANGE_KERNEL,
     SEARCH,
-    STAT_BYTES,
     UNPACK,
     UNPACK_NUMBERS_KERNEL,
     VARINT,
@@ -56,26 +52,6 @@ class Ranges(NamedTuple):
     sizes: Array
 
 
-@cache
-def _native_stat() -> tuple[int, int]:
-    """The address of `fstat`, and the word of its result with the time of the last write.
-
-    That word differs between systems, so it is found by trying. Older versions of glibc export no
-    `fstat`, but CPython has a function that calls it. Zeros leave only the size to be checked.
-    """
-    words = np.zeros(STAT_BYTES // 8, np.int64)
-    for name in ("fstat", "_Py_fstat_noraise") if runs_on(READ_RANGE_KERNEL, "cpu") else ():
-        with suppress(AttributeError, OSError), open(__file__, "rb") as file:
-            function, facts = ctypes.pythonapi[name], os.fstat(file.fileno())
-            function(file.fileno(), ctypes.c_void_p(address_of(words)))
-            times = (words[:-1] * 10**9 + words[1:]).tolist()
-            expected = [facts.st_atime_ns, facts.st_mtime_ns, facts.st_ctime_ns]
-            for word in range(2, len(times)):
-                if times[word - 2 : word + 3 : 2] == expected:
-                    return ctypes.cast(function, ctypes.c_void_p).value or 0, word
-    return 0, 0
-
-
 class FileSet:
     """The files that one reader takes ranges of, by absolute path or URL, as they were indexed.
 
@@ -91,7 +67,7 @@ class FileSet:
         self.is_remote = bool(self._are_remote.any())
         self._names = PathTable.of_names(locations)
         names = self._names.select(np.arange(len(locations)), "").addresses
-        describe, time_word = _native_stat()
+        describe, time_word = native_stat()
         self.rows = table_of(
             READ_RANGE,
             len(locations),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stoker._compute.files.plan import can_watch_files
 from stoker._compute.provenance import AnnotatedSources, MaskSources
 from stoker._core import argtypes
 from stoker._core.arrays import Array, address_of
@@ -159,6 +160,14 @@ class COCO(TracedReader[Annotations], name="readers.coco"):
         "Instead of `annotations_file`, a folder that stoker or DALI saved. The images, objects, "
         "labels and coordinates are as they were chosen then.",
     )
+
+    @property
+    def notices_changes(self) -> bool:
+        return can_watch_files()
+
+    @property
+    def is_remote(self) -> bool:
+        return ListedFiles(self._root, self.records().names).is_remote
 
     @property
     def _parts(self) -> Parts:

@@ -14,7 +14,7 @@ from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import of_sample, require
 from stoker._core.kernel import table_of
 from stoker._core.operator import Seeded
-from stoker._core.plan import Window
+from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_sample
 from stoker._features.detection.boxes import BatchRows, BoxLayout, box_rows, label_rows
 from stoker._features.detection.kernels import (
@@ -23,9 +23,8 @@ from stoker._features.detection.kernels import (
     CROP_SEARCH,
     GAVE_UP,
     NO_CROP,
-    SEARCH_CROPS_KERNEL,
+    SEARCH_CROP_KERNEL,
 )
-from stoker._jit.loading import load
 from stoker._operators.geometry.windows import RandomWindow
 
 MOST_ATTEMPTS = 100_000
@@ -44,6 +43,16 @@ class Crops(NamedTuple):
     is_kept: Array
 
 
+class _Search(Plan):
+    dtype, layout, sources = np.dtype(np.float64), "", None
+
+    def __init__(self, samples: Array, owners: object) -> None:
+        self.shapes, self._samples, self._owners = np.full((len(samples), 1), 7), samples, owners
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(SEARCH_CROP_KERNEL, self._samples, owners=self._owners)
+
+
 @dataclass(frozen=True)
 class CropSearch:
     """The settings of a search for windows, from which a `CROP_SEARCH` is filled."""
@@ -59,7 +68,7 @@ class CropSearch:
 
     def run(
         self,
-        keys: Array,
+        operator: Seeded,
         boxes: BatchRows,
         layout: BoxLayout,
         input_shape: Array | None = None,
@@ -71,20 +80,17 @@ class CropSearch:
             lambda i: f"a box must lie from 0 to 1, got {boxes.values[i].tolist()}",
         )
         is_kept, firsts = np.empty(len(corners), np.bool_), boxes.firsts
-        samples = np.zeros(len(keys), CROP_SAMPLE)
-        samples["key"], samples["box_count"] = keys.view(np.int64), boxes.counts
+        keys = operator.streams().keys.view(np.int64)
+        samples = table_of(CROP_SAMPLE, len(keys), key=keys, box_count=boxes.counts)
         samples["boxes"] = address_of(corners) + firsts * (8 * ndim)
         samples["is_kept"] = address_of(is_kept) + firsts
-        start, extent, shape = (
-            samples[name][:, :ndim] for name in ("start", "extent", "input_shape")
-        )
+        shape = samples["input_shape"][:, :ndim]
         shape[...] = 1 if input_shape is None else input_shape
-        extent[...] = 1 if crop_shape is None else crop_shape / shape
+        samples["extent"][:, :ndim] = 1 if crop_shape is None else crop_shape / shape
         thresholds, ratios = np.array(self.thresholds, np.float64), np.array([*self.ratios] * 3)
         search = table_of(
             CROP_SEARCH,
             1,
-            samples=len(keys),
             ndim=ndim,
             threshold_count=len(thresholds),
             attempts=min(self.attempts, MOST_ATTEMPTS),
@@ -98,9 +104,11 @@ class CropSearch:
             most_extent=self.scaling[1],
             least_share=self.least_share,
         )
-        load(SEARCH_CROPS_KERNEL).call(address_of(search), address_of(samples), 0)
+        samples["search"] = address_of(search)
+        plan = _Search(samples, (search, thresholds, ratios, corners, is_kept))
+        found = operator.iteration.compute(plan).array()
+        start, extent, gave_up = found[:, :ndim], found[:, 3 : 3 + ndim], found[:, 6] == GAVE_UP
         moved = (corners - boxes.spread(start)[:, None]) / boxes.spread(extent)[:, None]
-        gave_up = samples["outcome"] == GAVE_UP
         return Crops(start, extent, gave_up, boxes.holding(layout.boxes(moved.clip(0, 1))), is_kept)
 
 
@@ -214,7 +222,7 @@ class RandomBBoxCrop(Seeded, name="random_bbox_crop"):
         rows = box_rows(boxes, "boxes", tuple(self._layouts))
         layout = self._layouts[rows.values.shape[1]]
         shape, crop = (self._shape(name, layout.ndim) for name in ("input_shape", "crop_shape"))
-        crops = self._search.run(self.streams().keys, rows, layout, shape, crop)
+        crops = self._search.run(self, rows, layout, shape, crop)
         if not self.quiet and crops.gave_up.any():
             warnings.warn(
                 "fn.random_bbox_crop: no window met the conditions for some samples, so the best "
@@ -273,7 +281,7 @@ class SSDRandomCrop(Seeded, name="ssd_random_crop"):
         rows = box_rows(boxes, "boxes")
         thresholds = [NO_CROP, 0, 0.1, 0.3, 0.5, 0.7, 0.9]
         search = CropSearch(thresholds, self.num_attempts, (0.3, 1.0), [0.5, 2.0])
-        crops = search.run(self.streams().keys, rows, BoxLayout("xyXY"))
+        crops = search.run(self, rows, BoxLayout("xyXY"))
         start, extent = Window.whole(images.shapes.copy())
         is_cut = rows.counts > 0
         sizes = images.shapes[is_cut, :2]

@@ -40,6 +40,8 @@ class Mosaic(Resampling, Seeded, name="mosaic"):
     )
     min_visibility = option(argtypes.SHARE, 0.1, "The least share of a box that must still show.")
 
+    is_samplewise = False
+
     @property
     def output_count(self) -> int:
         return 3

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stoker._compute.files.plan import can_watch_files
 from stoker._compute.provenance import AnnotatedSources
 from stoker._core import argtypes
 from stoker._core.arrays import Array
@@ -24,6 +25,10 @@ from stoker._operators.readers.base import ListedFiles, TracedReader, WholeFiles
 class _Pairs:
     images: ListedFiles
     masks: ListedFiles
+
+    @property
+    def is_remote(self) -> bool:
+        return self.images.is_remote or self.masks.is_remote
 
     def __len__(self) -> int:
         return len(self.images)
@@ -62,6 +67,10 @@ class Segmentation(TracedReader[_Pairs], name="readers.segmentation"):
         "Have the decoder compare each image with its mask's size. That decides whether EXIF turns "
         "it, and makes it a bad sample if no way agrees.",
     )
+
+    @property
+    def notices_changes(self) -> bool:
+        return can_watch_files()
 
     @property
     def output_count(self) -> int:

@@ -18,7 +18,13 @@ from stoker._core.schema import Input, Needs, no_effect, option
 from stoker._device.driver import DecoderOptions
 from stoker._device.gpu import Gpu
 from stoker._features.images import formats
-from stoker._features.images.kernels import PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG
+from stoker._features.images.kernels import (
+    DECODE_JPEG_KERNEL,
+    PLAIN_JPEG,
+    PLAIN_JPEG_2000,
+    READ_JPEG_HEADER_KERNEL,
+    UNENDED_JPEG,
+)
 from stoker._features.images.plans import (
     Decode,
     DecodeMask,
@@ -121,7 +127,7 @@ class _ImageReader(Operator):
         pages = self.pages if colours is DALIImageType.ANY_DATA else "first"
         plan = ReadHeaders(encoded, pages, is_mask)
         shapes, orientations, kinds = read_headers(plan, self.iteration)
-        self.check_sizes(shapes, np.maximum.reduce(shapes).tolist())
+        self.check_sizes(shapes, np.maximum.reduce(shapes.T.copy(), 1).tolist())
         last_orientation = np.maximum.reduce(orientations)
         if not self.adjust_orientation:
             orientations = np.ones_like(orientations)
@@ -232,6 +238,12 @@ class _Decoder(_Limited):
     host_memory_padding_jpeg2k = no_effect(argtypes.INT, 0)
     preallocate_height_hint = no_effect(argtypes.INT, 0)
     preallocate_width_hint = no_effect(argtypes.INT, 0)
+
+    kernels = (
+        DECODE_JPEG_KERNEL,
+        READ_JPEG_HEADER_KERNEL,
+    )
+    decodes = True
 
     def validate(self) -> None:
         super().validate()

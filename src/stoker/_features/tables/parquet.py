@@ -112,6 +112,8 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
         "same, since the shuffled order depends on it.",
     )
 
+    is_samplewise = False  # a batch holds all its row groups in memory at once
+
     @property
     def output_count(self) -> int:
         return len(self.columns) + self.trace_count

@@ -71,6 +71,8 @@ class DecodesVideo(Operator):
 
     gpu: Gpu | None = None  # set by the engine, if the operator is placed there
 
+    is_samplewise = False  # decoded frames are kept for all the clips of a batch that share them
+
     def open_decoders(self, decoding: Decoding) -> None:
         """Sets up decoding. It must end `prepare`: a GPU with no decoder raises NoGpuError."""
         av, self._decoding = pyav(), decoding

@@ -54,6 +54,8 @@ class OpticalFlow(Operator, name="optical_flow"):
     preset = option(argtypes.FLOAT, 0.0, "0 is the most exact, 0.5 faster, and 1 the fastest.")
     image_type = option(argtypes.IMAGE_TYPE, DALIImageType.RGB, "The input's: RGB, BGR or GRAY.")
 
+    is_samplewise = False  # it holds the decoded clips of a whole batch
+
     def validate(self) -> None:
         choices = {"output_grid": (1, 2, 4), "hint_grid": (1, 2, 4, 8)}
         for name, allowed in choices.items():

@@ -34,6 +34,10 @@ class _Starts:
     names: PathTable
     starts: Array  # each clip's first file
 
+    @property
+    def is_remote(self) -> bool:
+        return storage.is_url(self.root)
+
     def __len__(self) -> int:
         return len(self.starts)
 

@@ -5,8 +5,10 @@ import numpy as np
 from stoker._compute import numpy_eval
 from stoker._compute.histogram.plan import (
     BLEND_MAPS_KERNEL,
+    COUNT_LEVELS_KERNEL,
     LEVELS,
     LIGHTNESS,
+    MAP_LEVELS_KERNEL,
     MEASURE_LIGHTNESS_KERNEL,
     RELIGHT_KERNEL,
     level_maps,
@@ -90,6 +92,12 @@ class Equalize(Operator, name="equalize"):
 
     inputs = (
         Input("input", "Images or frames of uint8.", ("HW", "HWC", "CHW", "FHW", "FHWC", "FCHW")),
+    )
+
+    kernels = (
+        COUNT_LEVELS_KERNEL,
+        MAP_LEVELS_KERNEL,
+        LOOK_UP_KERNEL,
     )
 
     def plan(self, images: Value) -> Value:

@@ -76,6 +76,8 @@ class _Levels(Operator):
 
     dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
+    kernels = (MIX_COLOURS_KERNEL,)
+
     def factor_and_offset(self, source: DType, target: DType) -> tuple[Array, Array]:
         """Returns each sample's factor and offset."""
         return _ONE, _ZERO
@@ -180,6 +182,8 @@ class _Twist(Operator):
     dtype: Argument[Any] = option(
         argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's."
     )
+
+    kernels = (MIX_COLOURS_KERNEL,)
 
     def twisted(
         self,

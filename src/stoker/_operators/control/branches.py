@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._compute.branches import Rerouted, can_reroute
 from stoker._compute.views import take_samples
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import require
-from stoker._core.operator import REGISTRY, Operator
+from stoker._core.operator import REGISTRY, Iteration, Operator
+from stoker._core.plan import Routing
 from stoker._core.schema import REQUIRED, Input, Needs, option
 from stoker._graph.nodes import DataNode, as_node, call, current_definition
 from stoker._operators.inputs.constant import ARRAY
@@ -69,7 +71,27 @@ class Split(Operator, name="_split"):
     def plan(self, value: Value, rows: HostBatch) -> Value:
         if len(rows) == len(value):
             return value  # still a plan, so rewrites reach across
-        return take_samples(self.iteration.store([value]), rows.array())
+        inner = self.iteration
+        if not can_reroute([value]):
+            return take_samples(inner.store([value]), rows.array())
+        assert inner.outer is not None
+        routing = Routing(inner.places, [inner.outer.places], _whole_size(inner))
+        return Rerouted([value], rows.array(), routing)
+
+
+def _whole_size(iteration: Iteration) -> int:
+    return iteration.size if iteration.outer is None else _whole_size(iteration.outer)
+
+
+def _merged(iteration: Iteration, parts: Sequence[Value], rows: Sequence[Array]) -> Value:
+    """Returns the parts as one batch, in which each part's samples are at its `rows`."""
+    order = np.empty(iteration.size, np.int64)
+    order[np.concatenate(rows)] = np.arange(iteration.size)
+    if not can_reroute(parts):
+        return take_samples(iteration.store(parts), order)
+    places = iteration.places
+    of_parts = rows if iteration.outer is None else [places[it] for it in rows]
+    return Rerouted(parts, order, Routing(places, of_parts, _whole_size(iteration)))
 
 
 class ValueType(NamedTuple):
@@ -105,9 +127,7 @@ class Merge(Operator, name="_merge"):
         self._check_forms({True: if_true, False: if_false})
         if not len(true_rows) or not len(false_rows):
             return if_true if len(true_rows) else if_false
-        batches = self.iteration.store([if_true, if_false])
-        order = np.concatenate([true_rows.array(), false_rows.array()]).argsort()
-        return take_samples(batches, order)
+        return _merged(self.iteration, [if_true, if_false], [true_rows.array(), false_rows.array()])
 
     def _check_forms(self, sides: dict[bool, Value]) -> None:
         forms = self._forms
@@ -146,7 +166,7 @@ class Switch(Operator, name="_switch"):
 
     def plan(self, index: HostBatch) -> tuple[HostBatch, ...]:
         chosen = _indices(index, self.count, "the index")
-        return tuple(HostBatch.of_array(np.flatnonzero(chosen == n)) for n in range(self.count))
+        return tuple(HostBatch.of_array((chosen == n).nonzero()[0]) for n in range(self.count))
 
 
 class Rejoin(Operator, name="_rejoin"):
@@ -165,8 +185,9 @@ class Rejoin(Operator, name="_rejoin"):
             raise ValueError(f"all choices must give one type, rank and layout, but {found}")
         if len(taken) == 1:
             return taken.popitem()[1]
-        order = index.array().ravel().argsort(kind="stable").argsort()
-        return take_samples(self.iteration.store(list(taken.values())), order)
+        chosen = index.array().ravel()
+        rows = [(chosen == number).nonzero()[0] for number in taken]
+        return _merged(self.iteration, list(taken.values()), rows)
 
 
 class TableRow(Operator, name="_table_row"):

@@ -94,6 +94,8 @@ class MultiPaste(Operator, name="multi_paste"):
     )
     dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
+    is_samplewise = False  # `in_ids` and the default size look across the batch
+
     def validate(self) -> None:
         for name in ("in_anchors", "shapes", "out_anchors"):
             self.forbid_together(name, f"{name}_rel")

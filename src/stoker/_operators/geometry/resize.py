@@ -208,6 +208,8 @@ class TensorResize(Sizing, FixedAxes, name="tensor_resize"):
         "The point that `subpixel_scale` keeps in place: 0 the start, 1 the end.",
     )
 
+    is_samplewise = False  # the whole batch decides which axes are resampled
+
     def validate(self) -> None:
         super().validate()
         self.forbid_together("sizes", "scales")

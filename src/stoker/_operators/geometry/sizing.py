@@ -14,6 +14,7 @@ from stoker._compute.resample.plan import (
     LANCZOS_4,
     LINEAR,
     NEAREST,
+    RESAMPLE_KERNEL,
     SHARP_CUBIC,
     TRIANGULAR,
     AxisSampling,
@@ -77,6 +78,8 @@ class Resampling(Operator):
     dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type: the input's, or FLOAT.")
     minibatch_size = no_effect(argtypes.INT, 32)
     temp_buffer_hint = no_effect(argtypes.INT, 0)
+
+    kernels = (RESAMPLE_KERNEL,)
 
     def output_type(self, images: Value) -> DType:
         """Returns the output's dtype, after checking that the images can be resampled."""

@@ -21,6 +21,7 @@ from stoker._compute.warp.plan import (
     NEAREST_EVEN,
     PERSPECTIVE,
     SPHERE,
+    WARP_KERNEL,
     WAVES,
     Interpolation,
     Warp,
@@ -107,6 +108,8 @@ class _Affine(Operator):
     fill_value = option(
         argtypes.FLOAT, None, "The value outside the input. Without one, edge pixels are repeated."
     )
+
+    kernels = (WARP_KERNEL,)
 
     def warp(self, images: Value, sizes: Array, to_source: Array) -> Warp:
         interpolation = Interpolation(FILTERS[filter_for(images, self)])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._compute.files.plan import FetchFiles, ReadFiles, SizeEstimate
+from stoker._compute.files.plan import FetchFiles, ReadFiles, SizeEstimate, can_watch_files
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import HostBatch, Value
@@ -106,6 +106,10 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     )
     dir_filters = labelling.dir_filters_option()
     case_sensitive_filter = option(argtypes.BOOL, False, "Make the filters tell `A` from `a`.")
+
+    @property
+    def notices_changes(self) -> bool:
+        return can_watch_files()
 
     @property
     def output_count(self) -> int:
@@ -210,6 +214,8 @@ class Read(Operator, name="io.file.read"):
     use_o_direct = no_effect(
         argtypes.BOOL, False, "Files are always read through the system's cache."
     )
+
+    is_samplewise = False  # its files may be remote, or may change between epochs
 
     def validate(self) -> None:
         self._estimate = SizeEstimate()

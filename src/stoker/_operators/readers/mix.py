@@ -154,6 +154,10 @@ class _Joined:
     indexes: list[Index]
     classes: MixedClasses
 
+    @property
+    def is_remote(self) -> bool:
+        return any(reader.is_remote for reader in self.readers)
+
     @lazy
     def firsts(self) -> Array:
         return np.cumsum([0, *map(len, self.indexes)])
@@ -222,6 +226,10 @@ class Mix(ReaderOperator[_Joined], name="readers.mix"):
     class_names = class_names_option(
         "By default, those of a source that has them all, or else those of all sources, sorted."
     )
+
+    @property
+    def is_samplewise(self) -> bool:
+        return super().is_samplewise and all(it.reader.is_samplewise for it in self.sources)
 
     @property
     def output_count(self) -> int:

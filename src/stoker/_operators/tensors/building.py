@@ -291,7 +291,10 @@ class OneHot(Operator, name="one_hot"):
 
     def plan(self, classes: Value) -> Value:
         shapes, layout = classes.shapes, classes.layout
-        if "axis" not in self.given and (shapes == 1).all():
+        is_single = (shapes == 1).all(axis=1)
+        if self.iteration.is_group and is_single.any() != is_single.all():
+            raise ValueError("each batch decides its own rank")
+        if "axis" not in self.given and is_single.all():
             shapes, layout = shapes[:, :0], ""
         ndim = shapes.shape[1]
         axis = one_axis(self.axis, ndim + 1)

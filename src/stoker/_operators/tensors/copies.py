@@ -118,6 +118,8 @@ class Pad(Operator, name="pad"):
     align = per_axis(argtypes.INTS, None, "Extents become multiples of this: one, or one an axis.")
     fill_value = per_sample(argtypes.FLOAT, 0.0, "The padding, truncated for an integer type.")
 
+    is_samplewise = False  # it pads to the largest extents in the batch
+
     def validate(self) -> None:
         self.forbid_together("axes", "axis_names")
 
@@ -180,6 +182,8 @@ class DumpImage(Operator, name="dump_image"):
 
     suffix = option(argtypes.TEXT, "", "Becomes part of each file's name.")
     input_layout = option(argtypes.one_of("HWC", "CHW"), "HWC", "The order of the images' axes.")
+
+    is_samplewise = False
 
     def validate(self) -> None:
         if {"/", os.sep, "\0"} & {*self.suffix}:

@@ -8,7 +8,7 @@ import numpy as np
 from stoker._compute import numpy_eval
 from stoker._compute.copy.selection import select
 from stoker._compute.expression.formula import ARITIES
-from stoker._compute.expression.plan import apply
+from stoker._compute.expression.plan import EVALUATE_KERNEL, apply
 from stoker._core import argtypes
 from stoker._core.argtypes import ArgType
 from stoker._core.arrays import Array
@@ -49,6 +49,8 @@ class Arithmetic(Operator, name="_arithmetic"):
     first = option(_SCALAR, None, "The first operand, if it is a number.")
     second = option(_SCALAR, None, "The second operand, if it is a number.")
     third = option(_SCALAR, None, "The third operand, if it is a number.")
+
+    kernels = (EVALUATE_KERNEL,)
 
     def validate(self) -> None:
         arity = ARITIES[self.operation]

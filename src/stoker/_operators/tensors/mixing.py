@@ -34,6 +34,8 @@ class _Mixing(Seeded):
         argtypes.SHARE, 0.0, "The share that is spread evenly over all classes."
     )
 
+    is_samplewise = False
+
     @property
     def output_count(self) -> int:
         return 2

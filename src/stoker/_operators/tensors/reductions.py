@@ -10,7 +10,7 @@ from stoker._compute.copy.plan import Copy, Scaling
 from stoker._compute.copy.selection import relabelled, reshaped
 from stoker._compute.expression.formula import Scalar, Term
 from stoker._compute.expression.plan import apply, elementwise
-from stoker._compute.reduce.plan import GREATEST, LEAST, SUM, SUM_OF_SQUARES, reduced
+from stoker._compute.reduce.plan import GREATEST, LEAST, REDUCE_KERNEL, SUM, SUM_OF_SQUARES, reduced
 from stoker._compute.views import take_samples
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
@@ -39,6 +39,7 @@ class _Reduction(FixedAxes):
     inputs: ClassVar[tuple[Input, ...]] = (_TENSORS,)
 
     keep_dims = option(argtypes.BOOL, False, "Keep the reduced axes, with an extent of one.")
+    kernels = (REDUCE_KERNEL,)
 
 
 class Max(_Reduction, name="reductions.max"):
@@ -183,6 +184,12 @@ class Normalize(FixedAxes, name="normalize"):
     scale = option(argtypes.FLOAT, 1.0, "Multiplies the normalised value.")
     shift = option(argtypes.FLOAT, 0.0, "Is added last.")
     dtype = option(argtypes.ELEMENT_TYPE, DALIDataType.FLOAT, "The output's type; see `cast`.")
+
+    @property
+    def is_samplewise(self) -> bool:
+        return (
+            not self.batch and all(map(self.is_constant, ("mean", "stddev"))) and not self.preserve
+        )
 
     def validate(self) -> None:
         super().validate()

@@ -96,6 +96,8 @@ class PermuteBatch(Operator, name="permute_batch"):
         "The input's sample for each output: one list, or a scalar for each.",
     )
 
+    is_samplewise = False
+
     def plan(self, tensors: Value) -> Value:
         indices, count = self.indices.ravel(), len(tensors)
         if len(indices) != count:

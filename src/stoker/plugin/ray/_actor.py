@@ -86,7 +86,7 @@ class Order(NamedTuple):
 
     @classmethod
     def of(cls, request: Request, program: Program, actors: int) -> "Order":
-        epoch, indices, reading, fetched = request
+        epoch, indices, reading, fetched, *_ = request
         readings = [_Excerpt.of(reading(number), actors) for number in range(len(program.readers))]
         parcels = {program.nodes.index(n): list(map(Parcel.of, it)) for n, it in fetched.items()}
         return cls(program.seed, epoch, indices, readings, parcels)

@@ -12,8 +12,18 @@ READ_START_KERNEL = declare(
 )
 
 # A row is a REGION, and then a REGION_AXIS for each axis. `first` is the offset of the first byte.
+# The file must still begin with the `header_size` bytes at `header`.
 REGION = record_type(
-    "name", "root", "action", "is_uncached", "file_size", "first", "item_size", "ndim"
+    "name",
+    "root",
+    "action",
+    "is_uncached",
+    "file_size",
+    "first",
+    "item_size",
+    "ndim",
+    "header",
+    "header_size",
 )
 REGION_AXIS = record_type("extent", "stride")
 READ_REGION_KERNEL = declare(

@@ -5,9 +5,26 @@ import os
 import numpy as np
 
 from stoker._compute.files.cpu import close_file, open_file, read_at, size_of_file
-from stoker._features.arrays.kernels import READ_NATIVELY, REGION, REGION_AXIS, SKIP, START
+from stoker._features.arrays.kernels import (
+    READ_NATIVELY,
+    REGION,
+    REGION_AXIS,
+    SKIP,
+    START,
+    START_BYTES,
+)
 from stoker._jit.compiling import inline
-from stoker._jit.dialect import Record, Span, address_of, part, record, span, split, view
+from stoker._jit.dialect import (
+    Record,
+    Span,
+    address_of,
+    part,
+    record,
+    span,
+    split,
+    stack_bytes,
+    view,
+)
 from stoker._jit.records import DECLINED, DONE
 from stoker._jit.system import copy_bytes, operand_bytes, reserve, round_up
 
@@ -44,10 +61,20 @@ def read_region(row_address: int, operands: int, workspace: int) -> int:
     if descriptor < 0:
         return DECLINED
     axes = span(row_address + _HEAD, row.ndim, REGION_AXIS)
-    is_same_file = size_of_file(descriptor) == row.file_size
+    is_same_file = size_of_file(descriptor) == row.file_size and _has_header(descriptor, row)
     is_read = is_same_file and _read_runs(descriptor, row, axes, target, workspace)
     close_file(descriptor)
     return DONE if is_read else DECLINED
+
+
+@inline
+def _has_header(descriptor: int, row: Record) -> bool:
+    expected = span(row.header, row.header_size, np.uint8)
+    found = part(stack_bytes(START_BYTES), 0, expected.size)
+    is_same = _fill(descriptor, found, 0) == found.size
+    for index in range(found.size):
+        is_same &= found[index] == expected[index]
+    return is_same
 
 
 @inline

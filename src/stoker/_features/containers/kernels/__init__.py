@@ -9,7 +9,6 @@ READ_RANGE = record_type(
     "name", "file_size", "modified", "describe", "time_word", "offset", "memory", "header"
 )
 TAR_SIZE_AT, TAR_SIZE_BYTES = 124, 12
-STAT_BYTES = 512  # more than that result has on any system
 READ_RANGE_KERNEL = declare(
     __package__, "read_range", READ_RANGE, cpu="ranges.read_range", reads_files=True
 )

@@ -7,7 +7,8 @@ are, and an archive that was deleted is missed at once.
 import numpy as np
 
 from stoker._compute.files.cpu import close_file, open_path, read_at, size_of_file
-from stoker._features.containers.kernels import READ_RANGE, STAT_BYTES, TAR_SIZE_AT, TAR_SIZE_BYTES
+from stoker._compute.files.plan import STAT_BYTES
+from stoker._features.containers.kernels import READ_RANGE, TAR_SIZE_AT, TAR_SIZE_BYTES
 from stoker._jit.compiling import inline
 from stoker._jit.dialect import Record, Span, address_of, part, record, span, stack_bytes, view
 from stoker._jit.records import DECLINED, DONE

@@ -43,7 +43,6 @@ NO_CROP = -1.0  # among the thresholds
 CENTRE_INSIDE = -1.0  # as the least share
 
 CROP_SEARCH = record_type(
-    "samples",
     "ndim",
     "threshold_count",
     "attempts",  # for one threshold
@@ -58,17 +57,17 @@ CROP_SEARCH = record_type(
     least_share=np.float64,  # of a box that must be inside for it to be kept
 )
 CROP_SAMPLE = record_type(
+    "search",  # the address of the batch's CROP_SEARCH
     "key",
     "boxes",  # the address of float32: each box's start, then its end
     "box_count",
-    "is_kept",  # the address of a byte for each box
-    "outcome",
+    "is_kept",  # the address of a byte for each box, which the kernel sets
     input_shape=(np.float64, (3,)),  # ones if it is not known
-    start=(np.float64, (3,)),
-    extent=(np.float64, (3,)),  # given, if it is fixed
+    extent=(np.float64, (3,)),  # if it is fixed
 )
+# The output is seven float64: three starts, three extents, and one of these outcomes.
 FOUND, UNCROPPED, GAVE_UP = range(3)
-SEARCH_CROPS_KERNEL = declare(__package__, "search_crops", CROP_SEARCH, cpu="crops.search_crops")
+SEARCH_CROP_KERNEL = declare(__package__, "search_crop", CROP_SAMPLE, cpu="crops.search_crop")
 
 # Foreground is what lies from `low` to `high`. The output is one int64: the pixel's flat index.
 PIXEL_SEARCH = record_type("key", "type", "wants_foreground", low=np.float64, high=np.float64)

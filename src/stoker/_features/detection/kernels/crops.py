@@ -15,24 +15,22 @@ from stoker._jit.compiling import inline
 from stoker._jit.dialect import Record, Span, address_of, part, record, span, stack_bytes, view
 from stoker._jit.random import uniform
 from stoker._jit.records import DONE
+from stoker._jit.system import operand_bytes
 
-_START_AT = CROP_SAMPLE.itemsize - 6 * 8
-_SHAPE_AT = _START_AT - 3 * 8
+_SHAPE_AT, _EXTENT_AT = (CROP_SAMPLE.fields[name][1] for name in ("input_shape", "extent"))  # type: ignore[index]
 _DRAWS = 8  # the numbers set aside for each attempt
 _RATIO_SLACK = 1 + 1e-6
 
 
-def search_crops(search_address: int, samples_address: int, unused: int) -> int:
-    """Searches for every sample's window. It is not a step, but is called once while planning."""
-    search = record(search_address, CROP_SEARCH)
-    samples = span(samples_address, search.samples, CROP_SAMPLE)
-    for number in range(search.samples):
-        sample = samples[number]
-        window = span(address_of(sample) + _START_AT, 6, np.float64)
-        sample.outcome = _search(search, sample, window)
-        is_kept = span(sample.is_kept, sample.box_count, np.uint8)
-        for box in range(sample.box_count):
-            is_kept[box] = sample.outcome == UNCROPPED or _judge(search, sample, window, box)[1]
+def search_crop(row: int, operands: int, workspace: int) -> int:
+    sample, window = record(row, CROP_SAMPLE), view(operand_bytes(operands, 0), np.float64)
+    search = record(sample.search, CROP_SEARCH)
+    for axis in range(3):
+        window[axis], window[3 + axis] = 0, span(row + _EXTENT_AT, 3, np.float64)[axis]
+    window[6] = outcome = _search(search, sample, window)
+    is_kept = span(sample.is_kept, sample.box_count, np.uint8)
+    for box in range(sample.box_count):
+        is_kept[box] = outcome == UNCROPPED or _judge(search, sample, window, box)[1]
     return DONE
 
 

@@ -1,0 +1,1 @@
+"""Planning several batches at once."""
