@@ -16,13 +16,14 @@ import numpy as np
 from numba import types
 from PIL import Image
 
+from stoker._compute.files.plan import READ_FILE
 from stoker._core.arrays import address_of
 from stoker._core.kernel import Kernel, fill, record_type
 from stoker._engine import job
 from stoker._features.images.kernels import HEADER, PLAIN_JPEG
 from stoker._jit.compiling import inline, link, object_code
 from stoker._jit.dialect import address_of as address_in_kernel
-from stoker._jit.dialect import part, record, span, stack_bytes, view
+from stoker._jit.dialect import part, record, stack_bytes, view
 from stoker._jit.records import DONE, SCRATCH
 from stoker._jit.system import copy_bytes, fill_bytes, operand, operand_bytes, reserve
 from stoker._jit.worker_loop import _now
@@ -66,9 +67,9 @@ def _stand_in(name: str, nanoseconds: int, files: int, count: int) -> Callable[.
     """A file is only its header, but has its real size, by which the engine judges its memory."""
 
     def read_file(row: int, operands: int, workspace: int) -> int:
-        target, name = operand(operands, 0), span(row, 1, np.int64)[0]
-        target.address = files + (name * 40503 >> 8) % count * _FILE_SIZE
-        target.size = record(target.address, _FILE).size
+        target, own = operand(operands, 0), record(row, READ_FILE)
+        target.address = files + (own.name * 40503 >> 8) % count * _FILE_SIZE
+        target.size = own.size = record(target.address, _FILE).size
         _take(workspace, nanoseconds)
         return DONE
 

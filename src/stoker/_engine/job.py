@@ -113,11 +113,11 @@ class Job:
         }
         self.words = [(JOB_WORDS[name], value) for name, value in fields.items()]
 
-    def held_bytes(self, with_outputs: bool) -> int:
+    def held_bytes(self) -> int:
         """Returns the bytes of its tables and inputs, leaving out constants at one address."""
         held = sum(task.step.table.nbytes for task in self.tasks if task.step.table is not None)
         for addresses, sizes, _, is_target, _ in self.columns:
-            if addresses is None or sizes is None or (is_target and not with_outputs):
+            if addresses is None or sizes is None or is_target:
                 continue
             if len(addresses) == 1 or addresses[0] != addresses[-1]:
                 held += int(np.add.reduce(sizes))

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from operator_cases import CASES
+from PIL import Image
 from support import assert_same, class_folders, encode, picture, samples
 
 import stoker
@@ -106,7 +107,7 @@ def test_most_operators_can_be_planned_ahead():
 
 def test_groups_grow_and_serve_every_batch(folder, groups):
     assert_alike(partial(training, folder), 60)
-    assert groups[:8] == [2, 2, 3, 3, 4, 5, 6, 8]
+    assert groups[:7] == [2, 3, 4, 6, 9, 14, 21]
 
 
 @pytest.mark.parametrize(
@@ -196,6 +197,49 @@ def test_files_that_change_between_epochs_are_no_staler_than_the_prefetched(tmp_
         for number, path in enumerate(paths):
             save(new := path.with_name("new.npy"), number, epoch + 1)
             os.replace(new, path)
+
+
+def large_photos(folder, epoch=0):
+    """Files that a group reads twice. Some have more before their pixels than a glimpse reads."""
+    for number in range(24):
+        pixels = np.random.default_rng([epoch, number]).integers(
+            0, 256, (170 + epoch, 200, 3), "u1"
+        )
+        file = bytes(encode(pixels, ["JPEG", "JPEG", "PNG", "BMP"][number % 4]))
+        if number % 4 == 1:
+            file = file[:2] + b"\xff\xfe" + (9002).to_bytes(2) + bytes(9000) + file[2:]
+        (folder / "new").write_bytes(file)
+        os.replace(folder / "new", folder / f"{number:02}")
+    return sorted(map(str, folder.iterdir()))
+
+
+def test_large_files_are_not_held_between_stages(tmp_path, monkeypatch, groups):
+    monkeypatch.setattr("stoker._compute.files.plan._is_local", lambda device: True)
+    names = large_photos(tmp_path)
+
+    def graph():
+        files = fn.readers.file(files=names)[0]
+        return fn.decoders.image_random_crop(files), fn.peek_image_shape(files), files
+
+    ahead, single = both(graph)
+    for _ in range(40):
+        assert_same(ahead.run(), single.run())
+    counts = {kernel.kernel: kernel.samples for kernel in ahead.stats().kernels}
+    assert max(groups) > 8 and counts["reread_file"] > 90
+
+
+def test_large_files_that_change_between_epochs(tmp_path, monkeypatch):
+    monkeypatch.setattr("stoker._compute.files.plan._is_local", lambda device: True)
+    names = large_photos(tmp_path)
+    pipeline, _ = both(lambda: fn.decoders.image(fn.readers.file(files=names)[0]), 2)
+    for epoch in range(4):
+        images = [image for _ in range(12) for image in samples(pipeline.run()[0])]
+        for name, image in list(zip(names, images, strict=True))[4:]:
+            np.testing.assert_array_equal(image, np.asarray(Image.open(name)))
+        for prefetched in handle_of(pipeline)._queue:  # which must not race with the changes
+            while not prefetched.promise.result().is_done:
+                time.sleep(0.001)
+        large_photos(tmp_path, epoch + 1)
 
 
 def test_a_checkpoint_or_a_seek_in_the_middle_of_a_group(folder, groups):

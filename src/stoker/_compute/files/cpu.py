@@ -5,11 +5,11 @@ import os
 import numpy as np
 from numba import types
 
-from stoker._compute.files.plan import FILE_BATCH, READ_FILE, STAT_BYTES
-from stoker._jit.compiling import inline
+from stoker._compute.files.plan import FILE_BATCH, PROBE_BYTES, READ_FILE, STAT_BYTES
+from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes, view
-from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import atomic_add, call_address, operand, round_up
+from stoker._jit.records import BUFFER, DECLINED, DONE
+from stoker._jit.system import atomic_add, call_address, operand, reserve, round_up
 
 _int, _long = types.intc, types.int64
 _open = types.ExternalFunction("open", _int(_long, _int))
@@ -21,6 +21,7 @@ close_file = types.ExternalFunction("close", _int(_int))
 _FLAGS = os.O_RDONLY | os.O_CLOEXEC | os.O_NONBLOCK
 _END = os.SEEK_END
 _LONGEST_PATH, _SLASH = 4096, ord("/")
+_START_BYTES, _TRIAL_BYTES = 4096, 2 * BUFFER.itemsize
 
 
 def read_file(row_address: int, operands: int, workspace: int) -> int:
@@ -31,9 +32,26 @@ def read_file(row_address: int, operands: int, workspace: int) -> int:
         return DECLINED
     if batch.fstat:  # first, so that a write during the read counts as a change
         row.changed = _change_time(batch.fstat, descriptor, batch.time_word)
-    status = _read_all(descriptor, batch, operand(operands, 0))
+    size = row.size = size_of_file(descriptor)
+    is_read = 0 < size <= batch.largest and (
+        _glimpse(descriptor, size, batch, operand(operands, 0), workspace)
+        if batch.probe
+        else _keep(descriptor, size, batch, operand(operands, 0))
+    )
     close_file(descriptor)
-    return status
+    return DONE if is_read else DECLINED
+
+
+def reread_file(row_address: int, operands: int, workspace: int) -> int:
+    row, target = record(row_address, READ_FILE), operand(operands, 0)
+    batch = record(row.batch, FILE_BATCH)
+    descriptor = open_file(batch.root, row.name, 0)
+    if descriptor < 0:
+        return DECLINED
+    is_read = _fill(descriptor, target)
+    changed = _change_time(batch.fstat, descriptor, batch.time_word)
+    close_file(descriptor)
+    return DONE if is_read and changed == row.changed != 0 else DECLINED
 
 
 def check_file(row_address: int, operands: int, workspace: int) -> int:
@@ -89,19 +107,38 @@ def _append(path: Span, length: int, text_address: int) -> int:
 
 
 @inline
-def _read_all(descriptor: int, batch: Record, target: Record) -> int:
-    size = size_of_file(descriptor)
-    if not 0 < size <= min(batch.capacity, batch.largest):
-        return DECLINED
+def _keep(descriptor: int, size: int, batch: Record, target: Record) -> bool:
+    if size > batch.capacity:
+        return False
     start = atomic_add(batch, "used", round_up(size, 64))
-    if start + size > batch.capacity:
-        return DECLINED
-    done = 0
-    while done < size:
-        count = read_at(descriptor, batch.arena + start + done, size - done, done)
-        if count <= 0:
-            return DECLINED
-        done += count
-    target.address = batch.arena + start
+    target.address, target.size = batch.arena + start, size
+    return start + size <= batch.capacity and _fill(descriptor, target)
+
+
+@inline
+def _glimpse(descriptor: int, size: int, batch: Record, target: Record, workspace: int) -> bool:
+    """Reads the file's start into the workspace, or all of it if the probe declines that."""
+    memory, trial = reserve(workspace, size), view(stack_bytes(_TRIAL_BYTES), BUFFER)
+    target.address, target.size = address_of(memory), min(size, _START_BYTES)
+    if memory.size == 0:
+        return False
+    call_address(batch.read_ahead, descriptor, 0, size)  # so that a slow disk is asked only once
+    if not _fill(descriptor, target):
+        return False
+    trial[0].address, trial[0].size = address_of(stack_bytes(PROBE_BYTES)), PROBE_BYTES
+    trial[1].address, trial[1].size = target.address, target.size
+    if call_address(batch.probe, 0, address_of(trial), 0) == DONE:
+        return True
     target.size = size
-    return DONE
+    return _fill(descriptor, target)
+
+
+@routine
+def _fill(descriptor: int, target: Record) -> bool:
+    done = 0
+    while done < target.size:
+        count = read_at(descriptor, target.address + done, target.size - done, done)
+        if count <= 0:
+            return False
+        done += count
+    return True

@@ -39,7 +39,7 @@ from stoker._util.threads import Promise, Stopped
 # The limits on a group. Two groups are in memory at a time.
 MOST_BATCHES, _MOST_SAMPLES = 64, 16384
 # It has at most this share of the batches so far, so a short run reads little in vain.
-_GROWTH = 0.25
+_GROWTH = 0.5
 # It may hold this much between stages, such as files, and a quarter of the batches in flight more.
 _BYTES, _MOST_OVERFLOW = 92 << 20, 8 << 20
 # Its first stages may occupy all workers for these nanoseconds, and for the time of eight batches.
@@ -48,8 +48,8 @@ _PAUSE = 64  # batches that are planned singly when even two at once have failed
 _GRAIN = 8 << 20  # of that budget, so that its buffers can be used again
 _NEVER = 1 << 62
 
-# Workers get batches for this many nanoseconds ahead: the loop may have to wait for the GIL thrice.
-_HORIZON = 15_000_000
+# Workers get batches for this many nanoseconds ahead: the loop may have to wait for the GIL twice.
+_HORIZON = 10_500_000
 _EXTRA_BYTES, _EXTRA_BYTES_FOR_A_WORKER = 24 << 20, 16 << 20
 
 
@@ -304,7 +304,8 @@ class _GroupLauncher:
         stage.finish()
         self.waited += perf_counter_ns() - began
         self.nanoseconds += stage.nanoseconds
-        self.most_bytes = max(self.most_bytes, stage.job.held_bytes(with_outputs=True))
+        made = sum(int(np.add.reduce(batch.sizes)) for batch in stage.results.values())
+        self.most_bytes = max(self.most_bytes, stage.job.held_bytes() + made)
         return None
 
     def last_stage(self) -> SlicedStage | None:
@@ -313,7 +314,7 @@ class _GroupLauncher:
             return None
         schedule = runner.schedule([*self._checks, *targets])
         stage = SlicedStage(runner.workers, self._memory.allocate, schedule, targets, self._bounds)
-        self.most_bytes = max(self.most_bytes, stage.job.held_bytes(with_outputs=False))
+        self.most_bytes = max(self.most_bytes, stage.job.held_bytes())
         return stage
 
     def _arena(self, size: int) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stoker._compute.copy.plan import Upload
+from stoker._compute.files.plan import ReadFiles
 from stoker._compute.provenance import annotated_sizes
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
@@ -125,6 +126,8 @@ class _ImageReader(Operator):
         """Each image's decoded shape, how it is to be turned, and its kind of file."""
         require_encoded(encoded)
         pages = self.pages if colours is DALIImageType.ANY_DATA else "first"
+        if self.iteration.is_group and isinstance(encoded, ReadFiles):
+            encoded = encoded.glimpse(READ_JPEG_HEADER_KERNEL)
         plan = ReadHeaders(encoded, pages, is_mask)
         shapes, orientations, kinds = read_headers(plan, self.iteration)
         self.check_sizes(shapes, np.maximum.reduce(shapes.T.copy(), 1).tolist())
