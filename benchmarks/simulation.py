@@ -20,7 +20,7 @@ from stoker._compute.files.plan import READ_FILE
 from stoker._core.arrays import address_of
 from stoker._core.kernel import Kernel, fill, record_type
 from stoker._engine import job
-from stoker._features.images.kernels import HEADER, PLAIN_JPEG
+from stoker._features.images.kernels import HEADER, JPEG
 from stoker._jit.compiling import inline, link, object_code
 from stoker._jit.dialect import address_of as address_in_kernel
 from stoker._jit.dialect import part, record, stack_bytes, view
@@ -30,7 +30,7 @@ from stoker._jit.worker_loop import _now
 
 _sleep = types.ExternalFunction("nanosleep", types.intc(types.int64, types.int64))
 _SHORTEST_SLEEP, _MOST_CREDIT = 300_000, 2_000_000  # nanoseconds
-_FIRST_STAGE = "read_file", "read_jpeg_header"
+_FIRST_STAGE = "read_file", "read_image_header"
 _FILE = record_type(header=HEADER, size=np.int64)
 _HEADER_SIZE, _FILE_SIZE = HEADER.itemsize, _FILE.itemsize
 
@@ -73,7 +73,7 @@ def _stand_in(name: str, nanoseconds: int, files: int, count: int) -> Callable[.
         _take(workspace, nanoseconds)
         return DONE
 
-    def read_jpeg_header(row: int, operands: int, workspace: int) -> int:
+    def read_image_header(row: int, operands: int, workspace: int) -> int:
         copy_bytes(operand_bytes(operands, 0), operand_bytes(operands, 1), _HEADER_SIZE)
         _take(workspace, nanoseconds)
         return DONE
@@ -84,7 +84,7 @@ def _stand_in(name: str, nanoseconds: int, files: int, count: int) -> Callable[.
         _take(workspace, nanoseconds)
         return DONE
 
-    return {"read_file": read_file, "read_jpeg_header": read_jpeg_header}.get(name, other)
+    return {"read_file": read_file, "read_image_header": read_image_header}.get(name, other)
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def sleeping_kernels(seconds: dict[str, float], root: Path) -> Iterator[None]:
     paths = sorted(root.glob("*/*"))[:512]
     files = np.zeros(len(paths), _FILE)
     widths, heights = np.transpose([Image.open(path).size for path in paths])
-    fill(files["header"], height=heights, width=widths, channels=3, orientation=1, kind=PLAIN_JPEG)
+    fill(files["header"], height=heights, width=widths, channels=3, orientation=1, codec=JPEG)
     files["size"] = [path.stat().st_size for path in paths]
 
     @cache

@@ -1,32 +1,27 @@
-"""Feeds the JPEG kernels damaged files. Run it with STOKER_CHECK_BOUNDS=1 and a number of files."""
+"""Feeds the image kernels damaged files. It takes a format and a count; set STOKER_CHECK_BOUNDS."""
 
 import ctypes
 import sys
 from collections import Counter
 
 import numpy as np
+from image_files import PNG_KINDS, exif, random_png
 from jpeg_writer import write_jpeg
-from PIL import Image
 from support import encode, picture
 
-from stoker._core.kernel import table_of
-from stoker._features.images.kernels import (
-    DECODE,
-    DECODE_JPEG_KERNEL,
-    GRAY,
-    READ_JPEG_HEADER_KERNEL,
-    RGB,
-    YCBCR,
-)
+from stoker._core.batch import HostBatch
+from stoker._core.enums import DALIImageType
+from stoker._core.plan import Window
+from stoker._features.images import formats
+from stoker._features.images.kernels import HEADER, PNG, READ_HEADER_KERNEL
+from stoker._features.images.plans import Decode, DecodeMask
 from stoker._jit.loading import load
-from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS, UINT8
+from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS
 
 _LARGEST = 4 << 20
 
 
-def originals():
-    exif = Image.Exif()
-    exif[0x0112] = 6
+def jpegs():
     for seed in range(6):
         options = {
             "subsampling": seed % 3,
@@ -35,10 +30,34 @@ def originals():
             "restart_marker_blocks": seed % 2 * 2,
         }
         yield encode(
-            picture(9 + 7 * seed, 50 - 8 * seed, 3 if seed else 1, seed), exif=exif, **options
+            picture(9 + 7 * seed, 50 - 8 * seed, 3 if seed else 1, seed), exif=exif(6), **options
         )
     for seed, luma in enumerate([(1, 2), (4, 2), (3, 1), (2, 2)]):
         yield write_jpeg(picture(33, 35), [luma, (1, 1), (1, 1)], seed % 2, seed)
+
+
+def webps():
+    for seed in range(6):
+        pixels = picture(9 + 7 * seed, 50 - 8 * seed, 3 + seed % 2, seed)
+        yield encode(pixels, "WEBP", lossless=seed < 2, exif=exif(6) if seed > 3 else b"")
+
+
+def damaged_png(rng):
+    """Mostly the stream is damaged before its checksums are made, so that it gets inflated."""
+    kind, sizes = (
+        PNG_KINDS[rng.integers(len(PNG_KINDS))],
+        rng.integers(1, rng.choice([9, 40, 40, 150]), 2),
+    )
+    if rng.random() < 0.2:
+        return mutated(random_png(rng, kind, *sizes, after=[("eXIf", exif(6)[6:])]), rng)
+    return random_png(rng, kind, *sizes, edit=lambda stream: flipped(stream, rng))
+
+
+def flipped(stream, rng):
+    data = bytearray(stream)
+    for _ in range(rng.integers(3)):
+        data[rng.integers(min(len(data), rng.choice([60, 10**6])))] ^= 1 << rng.integers(8)
+    return bytes(data[: rng.integers(len(data))] if rng.random() < 0.1 else data)
 
 
 def mutated(file, rng):
@@ -63,23 +82,42 @@ def call(kernel, row, target, source):
 
 
 def decode(file, rng):
-    header = np.zeros(5, np.int64)
-    if (status := call(READ_JPEG_HEADER_KERNEL, header, header, file)) != DONE:
+    """Returns the kernel's status. What it makes of a PNG or a WebP, the library must make too."""
+    headers = np.zeros(1, HEADER)
+    if (status := call(READ_HEADER_KERNEL, headers, headers, file)) != DONE:
         return status
-    sizes = header[1::-1] if header[3] >= 5 else header[:2]
+    height, width, _, orientation, _, codec = headers.item()
+    sizes = np.array([width, height] if orientation >= 5 else [height, width])
     extent = sizes if rng.random() < 0.4 else rng.integers(0, sizes + 1)
     extent = extent if extent.prod() < _LARGEST else np.minimum(extent, 64)
-    colours = rng.choice([RGB, RGB, GRAY, YCBCR])
-    channels = 1 if colours == GRAY else 3
-    (top, left), (height, width) = rng.integers(0, sizes - extent + 1), extent
-    window = {"top": top, "left": left, "height": height, "width": width, "channels": channels}
-    row = table_of(DECODE, 1, **window, orientation=header[3], colours=colours, type=UINT8)
-    return call(DECODE_JPEG_KERNEL, row, np.empty(extent.prod() * channels, np.uint8), file)
+    colours = DALIImageType[rng.choice(["RGB", "RGB", "GRAY", "YCbCr"])]
+    is_mask = codec == PNG and rng.random() < 0.3
+    start = np.array([[*rng.integers(0, sizes - extent + 1), 0]])
+    shapes = np.array([[*extent, 1 if is_mask else formats.output_channels(colours)]])
+    batch, turns = HostBatch.of_array(file[None]), headers["orientation"]
+    dtype = np.dtype(rng.choice(["u1", "u1", "u2", "f4"]))
+    if is_mask:
+        plan = DecodeMask(batch, shapes, turns, formats.MaskOptions(dtype), False)
+        plan.start = start
+    else:
+        plan = Decode(batch, Window(start, shapes), turns, headers["codec"], colours, dtype)
+    step, (ours, theirs) = plan.step([None], None), np.zeros((2, plan.sizes[0]), np.uint8)
+    status = call(step.kernel, step.table, ours, file)
+    if status == DONE and codec >= PNG and extent.prod() > 0:
+        try:
+            step.fallback(0, [theirs, file])
+        except ValueError:  # the fault lies after the window, or after the last pixel
+            return status
+        assert np.array_equal(ours, theirs)
+    return status
 
 
 if __name__ == "__main__":
-    rng, files = np.random.default_rng(0), list(originals())
-    statuses = Counter(
-        decode(mutated(files[i % len(files)], rng), rng) for i in range(int(sys.argv[1]))
-    )
+    rng, kind, count = np.random.default_rng(0), sys.argv[1], int(sys.argv[2])
+    if kind == "png":
+        files = (damaged_png(rng) for _ in range(count))
+    else:
+        originals = list({"jpeg": jpegs, "webp": webps}[kind]())
+        files = (mutated(originals[n % len(originals)], rng) for n in range(count))
+    statuses = Counter(decode(file, rng) for file in files)
     print(*(statuses[status] for status in (ABORTED, DONE, DECLINED, CUT_SHORT)))

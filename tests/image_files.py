@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import struct
 import zlib
 from typing import NamedTuple
@@ -51,17 +52,58 @@ def png(pixels, bits=8, colour_type=None, size=None, interlaced=False, **chunks)
         [pixels[y::down, x::across] for y, x, down, across in ADAM7] if interlaced else [pixels]
     )
     rows = b"".join(np.pad(_rows(part, bits), ((0, 0), (1, 0))).tobytes() for part in passes)
-    chunks = {
-        "IHDR": struct.pack(">IIBB2x?", width, height, bits, colour_type, interlaced),
-        **chunks,
-        "IDAT": zlib.compress(rows),
-        "IEND": b"",
-    }
+    header = struct.pack(">IIBB2x?", width, height, bits, colour_type, interlaced)
+    return png_of_chunks([("IHDR", header), *chunks.items(), ("IDAT", zlib.compress(rows))])
+
+
+def png_of_chunks(chunks):
     file = b"\x89PNG\r\n\x1a\n"
-    for name, body in chunks.items():
+    for name, body in [*chunks, ("IEND", b"")]:
         named = name.encode() + body
         file += struct.pack(">I", len(body)) + named + struct.pack(">I", zlib.crc32(named))
     return file
+
+
+def filtered_rows(pixels, bits, filters):
+    """The bytes that a PNG compresses, with one of its five filters for each row."""
+    rows, step = _rows(pixels, bits).astype(np.int64), (bits * pixels.shape[2] + 7) // 8
+    padded = np.pad(rows, ((1, 0), (step, 0)))
+    left, up, corner = padded[1:, :-step], padded[:-1, step:], padded[:-1, :-step]
+    neighbours = np.array([left, up, corner])
+    paeth = np.abs(left + up - corner - neighbours).argmin(axis=0).choose(neighbours)
+    guesses = np.choose(np.c_[filters], [0 * left, left, up, (left + up) // 2, paeth])
+    return np.c_[filters, rows - guesses].astype(np.uint8).tobytes()
+
+
+PNG_KINDS = [
+    (0, 1, (1, 2, 4, 8, 16)),
+    (2, 3, (8, 16)),
+    (3, 1, (1, 2, 4, 8)),
+    (4, 2, (8, 16)),
+    (6, 4, (8, 16)),
+]
+PNG_KINDS = [(kind, channels, bits) for kind, channels, depths in PNG_KINDS for bits in depths]
+
+
+def random_png(rng, kind, height, width, pixels=None, edit=bytes, after=()):
+    """A PNG with random filters, zlib settings and chunks. `edit` may damage its stream."""
+    colour_type, channels, bits = kind
+    if pixels is None:
+        steps = rng.geometric(rng.choice([0.01, 0.4, 0.97]), (height, width, channels)) - 1
+        pixels = steps.cumsum(axis=rng.integers(2)) * rng.choice([1, 251]) % 2**bits
+    filters = rng.choice(rng.integers(0, 5, rng.integers(1, 6)), height)
+    rows = filtered_rows(pixels.astype(np.uint16 if bits == 16 else np.uint8), bits, filters)
+    level, window, memory, strategy = map(int, rng.integers([0, 9, 1, 0], [10, 16, 10, 5]))
+    compressor, cut = zlib.compressobj(level, 8, window, memory, strategy), rng.integers(len(rows))
+    stream = compressor.compress(rows[:cut]) + compressor.flush(rng.integers(4))
+    stream = edit(stream + compressor.compress(rows[cut:]) + compressor.flush())
+    ends = [0, *sorted(rng.integers(0, len(stream) + 1, rng.integers(4))), len(stream)]
+    chunks = [("IHDR", struct.pack(">IIBB3x", width, height, bits, colour_type))]
+    chunks += [("PLTE", rng.bytes(3 * rng.choice([2**bits, 1 + 2**bits // 2])))] * (
+        colour_type == 3
+    )
+    chunks += [("IDAT", stream[start:end]) for start, end in itertools.pairwise(ends)]
+    return np.frombuffer(png_of_chunks([*chunks, *after]), np.uint8)
 
 
 def tiff(pixels, bits=None, photometric=None, tags=None):

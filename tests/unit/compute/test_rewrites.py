@@ -84,7 +84,7 @@ def training(files):
 def test_training_is_two_stages_and_three_kernels(jobs):
     run_once(training)
     assert [[kernel for kernel, _ in job] for job in jobs] == [
-        ["read_jpeg_header"],
+        ["read_image_header"],
         ["decode_jpeg", "resample"],
     ]
 
@@ -198,4 +198,4 @@ def test_a_shape_needs_no_pixels_and_tiny_expressions_no_kernel(jobs):
         return fn.cast(shape[1::-1] * fn.random.uniform() + shape[0], dtype=types.INT32)
 
     run_once(graph)
-    assert [[kernel for kernel, _ in job] for job in jobs] == [["read_jpeg_header"]]
+    assert [[kernel for kernel, _ in job] for job in jobs] == [["read_image_header"]]

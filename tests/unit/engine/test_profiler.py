@@ -67,11 +67,11 @@ def test_counts_outlast_the_threads_and_can_be_reset(tmp_path):
 def test_fallbacks_have_their_reasons(tmp_path):
     paths = class_folders(tmp_path)
     for path in paths[1:3]:
-        path.write_bytes(encode(picture(9, 9), "PNG").tobytes())
+        path.write_bytes(encode(picture(9, 9), "BMP").tobytes())
     Image.new("CMYK", (9, 9)).save(paths[7])
     stats = after(photos(tmp_path, prefetch_queue_depth=1), 3)
-    png, cmyk = stats.fallbacks
-    assert (png.reason, png.samples, png.kernel.samples) == ("the file is PNG, not JPEG", 2, 12)
+    bmp, cmyk = stats.fallbacks
+    assert (bmp.reason, bmp.samples) == ("the file is BMP, which only a library decodes", 2)
     assert (cmyk.reason, cmyk.samples) == ("the file is CMYK JPEG", 1)
     assert cmyk.example.endswith(paths[7].name)
     assert 0 < cmyk.kernel.in_python < cmyk.kernel.seconds

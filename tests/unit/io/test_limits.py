@@ -204,7 +204,7 @@ def test_enormous_claims_are_refused_under_a_memory_cap(tmp_path):
         from stoker._jit.loading import load
 
         os.chdir(sys.argv[1])
-        for name in ("control", "read_file", "read_jpeg_header", "read_start"):
+        for name in ("control", "read_file", "read_image_header", "read_start"):
             load(KERNELS[name])
         sys.setrecursionlimit(10**7)
         cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + (400 << 20)

@@ -27,19 +27,20 @@ def test_the_checks_catch_a_vector_that_overruns():
     assert python(script, **CHECKED).stdout == "0 1 1 0\n"
 
 
-def test_mutated_jpegs():
-    result = python(
-        "import runpy; runpy.run_module('fuzz_kernels', run_name='__main__')", 30_000, **CHECKED
-    )
-    aborted, *others = map(int, result.stdout.split())
+@pytest.mark.parametrize(("kind", "count"), [("jpeg", 20_000), ("png", 10_000), ("webp", 3000)])
+def test_mutated_images(kind, count):
+    script = "import runpy; runpy.run_module('fuzz_kernels', run_name='__main__')"
+    result = python(script, kind, count, **CHECKED)
+    aborted, decoded, declined, cut_short = map(int, result.stdout.split())
     assert aborted == 0, result.stderr[-2000:]
-    assert min(others) > 300  # decoded, declined and cut short
+    assert min(decoded, declined) > 300 and (kind != "jpeg" or cut_short > 300)
 
 
 def test_valid_input_of_every_shape():
     names = (
         "jpeg_decoder",
         "jpeg_damage",
+        "png_and_webp",
         "masks",
         "rewrites",
         "expressions",

@@ -21,9 +21,10 @@ from stoker._device.gpu import Gpu
 from stoker._features.images import formats
 from stoker._features.images.kernels import (
     DECODE_JPEG_KERNEL,
+    NO_CODEC,
     PLAIN_JPEG,
     PLAIN_JPEG_2000,
-    READ_JPEG_HEADER_KERNEL,
+    READ_HEADER_KERNEL,
     UNENDED_JPEG,
 )
 from stoker._features.images.plans import (
@@ -123,13 +124,13 @@ class _ImageReader(Operator):
     def read_headers(
         self, encoded: Value, colours: DALIImageType, is_mask: bool = False
     ) -> tuple[Array, Array, Array]:
-        """Each image's decoded shape, how it is to be turned, and its kind of file."""
+        """Each image's decoded shape, how it is to be turned, and its `HEADER`."""
         require_encoded(encoded)
         pages = self.pages if colours is DALIImageType.ANY_DATA else "first"
         if self.iteration.is_group and isinstance(encoded, ReadFiles):
-            encoded = encoded.glimpse(READ_JPEG_HEADER_KERNEL)
+            encoded = encoded.glimpse(READ_HEADER_KERNEL)
         plan = ReadHeaders(encoded, pages, is_mask)
-        shapes, orientations, kinds = read_headers(plan, self.iteration)
+        shapes, orientations, headers = read_headers(plan, self.iteration)
         self.check_sizes(shapes, np.maximum.reduce(shapes.T.copy(), 1).tolist())
         last_orientation = np.maximum.reduce(orientations)
         if not self.adjust_orientation:
@@ -140,7 +141,7 @@ class _ImageReader(Operator):
             shapes[:, :2] = upright_sizes(shapes[:, :2], orientations)
         if channels := formats.output_channels(colours):
             shapes[:, 2] = channels
-        return shapes, orientations, kinds
+        return shapes, orientations, headers
 
     def check_sizes(self, shapes: Array, largest: list[int]) -> None:
         """May refuse images by their stored shapes; `largest` is the maximum on each axis."""
@@ -244,7 +245,7 @@ class _Decoder(_Limited):
 
     kernels = (
         DECODE_JPEG_KERNEL,
-        READ_JPEG_HEADER_KERNEL,
+        READ_HEADER_KERNEL,
     )
     decodes = True
 
@@ -269,7 +270,8 @@ class _Decoder(_Limited):
             self._options = options
 
     def plan(self, encoded: Value, *window_inputs: HostBatch) -> Value:
-        shapes, orientations, file_kinds = self.read_headers(encoded, self.output_type)
+        shapes, orientations, headers = self.read_headers(encoded, self.output_type)
+        file_kinds, codecs = headers["kind"], headers["codec"]
         (start, extent), sizes = Window.whole(shapes), shapes[:, :2].copy()
         if region := self.region(sizes, *window_inputs):
             start[:, :2], extent[:, :2] = region
@@ -278,7 +280,9 @@ class _Decoder(_Limited):
             region, is_jpeg = Window(start[:, :2], extent[:, :2]), np.isin(file_kinds, _JPEGS)
             region, halvings = reduced(region, sizes, orientations, self.reduce_to, is_jpeg)
             start[:, :2], extent[:, :2] = region
-        plan = Decode(encoded, Window(start, extent), orientations, self.output_type, self.dtype)
+        plan = Decode(
+            encoded, Window(start, extent), orientations, codecs, self.output_type, self.dtype
+        )
         plan.halvings, plan.seek_cache, plan.choices = halvings, self._seek_cache, self._choices
         if self.device == "cpu":
             return plan
@@ -373,8 +377,8 @@ class Mask(_Limited, name="decoders.mask"):
         _require_type(self.dtype, _MASK_TYPES)
 
     def plan(self, encoded: Value) -> Value:
-        shapes, orientations, file_kinds = self.read_headers(encoded, DALIImageType.ANY_DATA, True)
-        shapes[np.isin(file_kinds, _JPEGS), 2] = 1  # the kernel counts a JPEG's colours
+        shapes, orientations, headers = self.read_headers(encoded, DALIImageType.ANY_DATA, True)
+        shapes[headers["codec"] != NO_CODEC, 2] = 1  # the kernel counts a file's colours
         options = formats.MaskOptions(self.dtype, self.palette, self.accept_lossy)
         plan = DecodeMask(encoded, shapes, orientations, options, self.pages == "all")
         return plan if self.device == "cpu" else Upload(plan)

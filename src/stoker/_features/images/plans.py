@@ -1,4 +1,4 @@
-"""Reading image headers and decoding. The native JPEG code goes first; libraries take the rest."""
+"""Reading image headers and decoding. Native code goes first; libraries take the rest."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,23 +10,42 @@ from stoker._compute.provenance import MaskSources
 from stoker._core.arrays import Array, DType, address_of, repeated
 from stoker._core.batch import HostBatch, Value
 from stoker._core.enums import DALIImageType
-from stoker._core.kernel import fill, table_of
+from stoker._core.kernel import Kernel, fill, table_of
 from stoker._core.operator import Iteration
 from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window, settled
 from stoker._device.batch import DeviceBatch, OfferedSamples
 from stoker._device.driver import DecodeRequest, DecoderOptions
 from stoker._features.images import formats
 from stoker._features.images.kernels import (
+    CONVERT_ROW_KERNEL,
     DECODE,
+    DECODE_IMAGE_KERNEL,
     DECODE_JPEG_KERNEL,
+    DECODE_MASK_KERNEL,
+    DECODE_PNG_KERNEL,
+    DECODE_WEBP_KERNEL,
     HEADER,
+    JPEG,
+    NO_CODEC,
     OTHER_FILE,
     PLAIN_JPEG_2000,
-    READ_JPEG_HEADER_KERNEL,
+    PNG,
+    PROGRESSIVE_JPEG,
+    READ_HEADER_KERNEL,
+    READ_SCANS_KERNEL,
     SEEK_CACHE,
     SEEK_SLOT,
+    WEBP,
 )
+from stoker._jit.loading import load, prepare
 from stoker._jit.records import TYPE_CODES
+
+_DECODERS = {
+    JPEG: DECODE_JPEG_KERNEL,
+    PROGRESSIVE_JPEG: DECODE_JPEG_KERNEL,
+    PNG: DECODE_PNG_KERNEL,
+    WEBP: DECODE_WEBP_KERNEL,
+}
 
 
 class ReadHeaders(Plan):
@@ -46,7 +65,7 @@ class ReadHeaders(Plan):
         self.sizes = self.shapes[:, 0] * self.dtype.itemsize
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        return KernelStep(READ_JPEG_HEADER_KERNEL, fallback=self._read)
+        return KernelStep(READ_HEADER_KERNEL, fallback=self._read)
 
     def _read(self, sample: int, operands: Sequence[Array]) -> None:
         target, encoded = operands
@@ -60,14 +79,14 @@ class ReadHeaders(Plan):
         channels *= header.pages if self._pages == "all" else 1
         kind = PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else OTHER_FILE
         fields = fill(target.view(HEADER), height=header.height, width=header.width, kind=kind)
-        fill(fields, channels=channels, orientation=header.orientation)
+        fill(fields, channels=channels, orientation=header.orientation, codec=NO_CODEC)
 
 
 def read_headers(plan: ReadHeaders, iteration: Iteration) -> tuple[Array, Array, Array]:
-    """Runs the plan, and returns each image's stored HWC shape, orientation and kind of file."""
+    """Runs the plan, and returns each image's stored HWC shape, orientation and `HEADER`."""
     headers = iteration.compute(plan).array().view(HEADER)[:, 0]
     shapes = np.array([headers["height"], headers["width"], headers["channels"]]).T.copy()
-    return shapes, headers["orientation"], headers["kind"]
+    return shapes, headers["orientation"], headers
 
 
 class SeekCache:
@@ -120,13 +139,14 @@ class Decode(Plan):
         encoded: Value,
         window: Window,
         orientations: Array,
+        codecs: Array,
         colours: DALIImageType,
         dtype: DType,
     ) -> None:
         self.inputs = (encoded,)
         self.sources = encoded.sources
         self.start, self.shapes = window
-        self.orientations = orientations
+        self.orientations, self.codecs = orientations, codecs
         self.colours = colours
         self.dtype = dtype
 
@@ -136,19 +156,38 @@ class Decode(Plan):
         return self.replace(start=self.start + window.start, shapes=window.extent)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        (top, left, _), (height, width, channels) = self.start.T, self.shapes.T
-        table = table_of(DECODE, len(self), top=top, left=left, height=height, width=width)
-        fill(table, channels=channels, orientation=self.orientations)
-        fill(table, colours=self.colours.value, type=TYPE_CODES[self.dtype])
+        table = _table(self)
+        table["colours"] = self.colours.value
         if self.seek_cache is not None:
             table["seek_cache"] = self.seek_cache.address
         if self.halvings is not None:
             table["halvings"] = self.halvings
         if self.skipped is not None:
             table["is_skipped"] = self.skipped
-        return KernelStep(
-            DECODE_JPEG_KERNEL, table, partial(self._decode_with_library, table), self.seek_cache
-        )
+        fallback = partial(self._decode_with_library, table)
+        return KernelStep(self._link(table), table, fallback, self.seek_cache)
+
+    def _link(self, table: Array) -> Kernel:
+        """Returns the step's kernel, and gives the rows the addresses of the others they need."""
+        codecs = np.flatnonzero(np.bincount(self.codecs)).tolist()
+        is_plain = self.dtype == np.uint8 and self.colours is not DALIImageType.YCbCr
+        is_converted = not is_plain or np.maximum.reduce(self.orientations) > 1
+        decoders = {_DECODERS.get(codec) for codec in codecs}
+        parts = [READ_SCANS_KERNEL] * (PROGRESSIVE_JPEG in codecs)
+        prepare([*filter(None, decoders), *parts, *[CONVERT_ROW_KERNEL] * bool(is_converted)])
+        if is_converted:
+            table["converter"][(self.orientations > 1) | (not is_plain)] = load(
+                CONVERT_ROW_KERNEL
+            ).address
+        if PROGRESSIVE_JPEG in codecs:
+            table["helper"][self.codecs == PROGRESSIVE_JPEG] = load(READ_SCANS_KERNEL).address
+        if WEBP in codecs:
+            table["helper"][self.codecs == WEBP] = formats.webp_decoder_address()
+        if len(decoders) == 1 and (only := decoders.pop()):
+            return only
+        for codec in _DECODERS.keys() & codecs:
+            table["kernel"][self.codecs == codec] = load(_DECODERS[codec]).address
+        return DECODE_IMAGE_KERNEL
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         if self.gpu_share is None:
@@ -217,7 +256,14 @@ class DecodeMask(Plan):
         return self.replace(start=self.start + window.start, shapes=window.extent)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        return KernelStep(None, fallback=self._decode)
+        table, palette = _table(self), self.options.palette
+        if palette is not None:
+            palette = (palette @ [1 << 16, 1 << 8, 1]).astype(np.int32)
+            fill(table, palette=address_of(palette), palette_size=len(palette))
+        return KernelStep(DECODE_MASK_KERNEL, table, self._decode, palette)
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return "only PNG that is not interlaced is decoded natively as a mask"
 
     def _decode(self, sample: int, operands: Sequence[Array]) -> None:
         (target, encoded), shape = operands, self.shapes[sample].tolist()
@@ -225,6 +271,14 @@ class DecodeMask(Plan):
         orientation = int(self.orientations[sample])
         ids = formats.decode_mask(encoded, region, orientation, self.options, self.wants_all_pages)
         _write(target, ids, shape)
+
+
+def _table(plan: Decode | DecodeMask) -> Array:
+    (top, left, _), (height, width, channels) = plan.start.T, plan.shapes.T
+    table = table_of(DECODE, len(plan), top=top, left=left, height=height, width=width)
+    return fill(
+        table, channels=channels, orientation=plan.orientations, type=TYPE_CODES[plan.dtype]
+    )
 
 
 def _write(target: Array, pixels: Array, shape: list[int]) -> None:

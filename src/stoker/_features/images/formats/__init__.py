@@ -5,7 +5,13 @@ file's structure itself, since libraries let cut files pass, and leaves the pixe
 """
 
 from stoker._features.images.formats.colour import OUTPUT_TYPES, MaskOptions, output_channels
-from stoker._features.images.formats.model import REVERSED_AXES, DamageError, Header, Region
+from stoker._features.images.formats.model import (
+    REVERSED_AXES,
+    DamageError,
+    Header,
+    Region,
+    webp_decoder_address,
+)
 from stoker._features.images.formats.reading import (
     DecodeOptions,
     decode,
@@ -27,4 +33,5 @@ __all__ = [
     "kind_of",
     "output_channels",
     "read_header",
+    "webp_decoder_address",
 ]

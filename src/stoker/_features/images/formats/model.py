@@ -5,9 +5,13 @@ Pillow's `open` and `load` obey settings that belong to the user's program: the 
 Every use of a private part of Pillow is in this module.
 """
 
+import ctypes
 import importlib
 import io
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -174,3 +178,15 @@ def first_webp_frame(file: bytes) -> Array:
     decoder = importlib.import_module("PIL._webp").WebPAnimDecoder(file)
     width, height = decoder.get_info()[0]
     return np.frombuffer(decoder.get_next()[0], np.uint8).reshape(height, width, 4)
+
+
+@cache
+def webp_decoder_address() -> int:
+    """Returns the address of `WebPDecode` in Pillow's libwebp, or zero if it hides that."""
+    with suppress(ImportError, OSError, AttributeError):
+        library = ctypes.CDLL(importlib.import_module("PIL._webp").__file__)
+        # This fails unless the library has the layout that the kernel knows.
+        is_known = library.WebPInitDecoderConfigInternal(ctypes.create_string_buffer(256), 0x0200)
+        if is_known and sys.maxsize > 2**32:
+            return ctypes.cast(library.WebPDecode, ctypes.c_void_p).value or 0
+    return 0

@@ -54,6 +54,7 @@ _FORMATS: dict[str, _Format] = {
     "GIF": gif,
     "AVIF": avif,
 }
+_DECLINED = {"PNG": "interlaced or narrowed PNG", "WebP": "animated WebP"}
 # Pictures that people have and that are not decoded. A DICOM file may begin with anything.
 _FOREIGN = {
     "DICOM": rb".{128}DICM",
@@ -124,7 +125,7 @@ def decode_mask(
 def kind_of(encoded: Array) -> str:
     """Returns a few words on the kind of a file that decodes, but not natively."""
     if (name := _format_name(encoded[:256].tobytes())) != "JPEG":
-        return f"{name}, not JPEG"
+        return _DECLINED.get(name, f"{name}, which only a library decodes")
     frame = read_preamble(encoded.tobytes()).frame
     traits = {
         "lossless": frame.is_lossless,

@@ -10,20 +10,38 @@ RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageT
 # A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.
 OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG = range(4)
 
-HEADER = record_type("height", "width", "channels", "orientation", "kind")  # before any turning
-READ_JPEG_HEADER_KERNEL = declare(
-    __package__, "read_jpeg_header", None, cpu="jpeg.header.read_jpeg_header"
-)
+# The native code that may decode a file.
+NO_CODEC, JPEG, PROGRESSIVE_JPEG, PNG, WEBP = range(5)
+
+HEADER = record_type("height", "width", "channels", "orientation", "kind", "codec")  # as stored
+READ_HEADER_KERNEL = declare(__package__, "read_image_header", None, cpu="codecs.read_image_header")
 DECODE = record_type(
     *("top", "left", "height", "width", "channels", "orientation", "colours", "type"),
     "seek_cache",  # the address of a SEEK_CACHE, or zero
     "is_skipped",
     "halvings",  # of the image's size, rounding up, before the window is cut from it
     "is_damaged",  # set by the kernel, when that is why it declines the file
+    "kernel",  # the address of this sample's decoder, or zero
+    "helper",  # likewise: `read_jpeg_scans` for a progressive JPEG, and `WebPDecode` for a WebP
+    "converter",  # likewise: `convert_row`, unless rows of bytes are written as they are
+    *("palette", "palette_size"),  # a mask's colours, as int32 of 0xRRGGBB
 )
 SEEK_CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
 SEEK_SLOT = record_type("claims", "first_key", "second_key", "count", "end")
 DECODE_JPEG_KERNEL = declare(__package__, "decode_jpeg", DECODE, cpu="jpeg.decode.decode_jpeg")
+DECODE_PNG_KERNEL = declare(__package__, "decode_png", DECODE, cpu="png.decode.decode_png")
+DECODE_WEBP_KERNEL = declare(__package__, "decode_webp", DECODE, cpu="webp.decode_webp")
+DECODE_IMAGE_KERNEL = declare(__package__, "decode_image", DECODE, cpu="codecs.decode_image")
+DECODE_MASK_KERNEL = declare(
+    __package__, "decode_png_mask", DECODE, cpu="png.decode.decode_png_mask"
+)
+
+# Parts of those decoders, which most programs never need to compile.
+READ_SCANS_KERNEL = declare(
+    __package__, "read_jpeg_scans", None, cpu="jpeg.progressive.read_jpeg_scans"
+)
+CONVERTED_ROW = record_type("target", "target_size", "start", "step", "pixels", "width")
+CONVERT_ROW_KERNEL = declare(__package__, "convert_row", CONVERTED_ROW, cpu="output.convert_row")
 
 BILINEAR, EDGE_AWARE, CHROMA_CORRELATED, GRADIENTS = range(4)
 BAYER = record_type("height", "width", "type", "algorithm", "channels", "blue_y", "blue_x")

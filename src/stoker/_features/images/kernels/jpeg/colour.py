@@ -6,12 +6,12 @@ Rows and planes are padded, so whole vectors may run past a row's last pixel.
 import numpy as np
 
 from stoker._features.images.kernels import BGR, YCBCR
-from stoker._features.images.kernels.jpeg.header import MARGIN, Box
+from stoker._features.images.kernels.jpeg.header import MARGIN
+from stoker._features.images.kernels.output import Box, grey_row, placement, write_row
 from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Record, Span, constant_table, part, quotient, span, split, view
-from stoker._jit.elements import highest_values, store_real
-from stoker._jit.records import FLOAT32, UINT8
+from stoker._jit.dialect import Record, Span, part, quotient, span, split, view
+from stoker._jit.records import UINT8
 from stoker._jit.simd import Vector
 from stoker._jit.simd.words import levels, narrowed, scaled, weighted_sum
 from stoker._jit.system import round_up
@@ -22,16 +22,6 @@ RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
 
 # The fractions of those factors, in 15 bits. For every level they round as the originals do.
 _RED_FRACTION, _BLUE_FRACTION = 13173, -7471
-
-# ITU-R BT.601, in its limited range.
-_to_ycbcr = constant_table(
-    [
-        [0.25678823529, 0.50412941176, 0.09790588235],
-        [-0.14822289945, -0.29099278682, 0.43921568627],
-        [0.43921568627, -0.36778831435, -0.07142737192],
-    ],
-    np.float64,
-)
 
 
 @inline
@@ -109,66 +99,6 @@ def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bo
 
 
 @inline
-def grey_row(pixels: Span, y: Span, width: int, channels: int) -> None:
-    for x in range(0, width, 16):
-        luma = simd.load(y, x, 16)
-        if channels == 1:
-            simd.store(pixels, x, luma)
-        else:
-            simd.store(pixels, 3 * x, simd.interleave(luma, luma, luma))
-
-
-@routine
-def scatter_row(
-    target: Span, start: int, step: int, pixels: Span, width: int, row: Record, is_ycbcr: bool
-) -> None:
-    """Writes pixels `step` elements apart, stretched to the range of the output's type."""
-    channels, code = row.channels, row.type
-    highest = 1 if code == FLOAT32 else highest_values()[code]
-    level_count = np.float32(1 if code == FLOAT32 else highest + 1)
-    for channel in range(channels):
-        at = start + channel
-        if is_ycbcr:
-            weights, scale = part(_to_ycbcr(), 3 * channel, 3), np.float32(highest / 255)
-            red, green = np.float32(weights[0]) * scale, np.float32(weights[1]) * scale
-            blue, bias = (
-                np.float32(weights[2]) * scale,
-                level_count / np.float32(2 if channel else 16),
-            )
-            for x in range(width):
-                value = red * np.float32(pixels[3 * x]) + green * np.float32(pixels[3 * x + 1])
-                store_real(
-                    target, at + x * step, code, value + blue * np.float32(pixels[3 * x + 2]) + bias
-                )
-        elif code == UINT8:
-            for x in range(width):
-                target[at + x * step] = pixels[x * channels + channel]
-        else:
-            scale = np.float32(highest) / np.float32(255)
-            for x in range(width):
-                store_real(
-                    target, at + x * step, code, np.float32(pixels[x * channels + channel]) * scale
-                )
-
-
-@inline
-def _turn(orientation: int) -> tuple[bool, bool, bool]:
-    """Whether EXIF's orientation reverses the stored rows, reverses the columns, and swaps them."""
-    return orientation in (3, 4, 6, 7), orientation in (2, 3, 7, 8), orientation >= 5
-
-
-@inline
-def stored_window(row: Record, whole: tuple[int, int]) -> Box:
-    flips_y, flips_x, swaps = _turn(row.orientation)
-    top, left, height, width = row.top, row.left, row.height, row.width
-    if swaps:
-        top, left, height, width = left, top, width, height
-    top = whole[0] - top - height if flips_y else top
-    left = whole[1] - left - width if flips_x else left
-    return top, left, height, width
-
-
-@inline
 def working_size(width: int) -> int:
     """Returns the bytes of working memory that `write_rows` needs."""
     return 8 * round_up(width + MARGIN, 64)
@@ -184,12 +114,8 @@ def write_rows(
     pixels, memory = split(memory, 3 * padded)
     sums = view(memory, np.int16)
 
-    flips_y, flips_x, swaps = _turn(row.orientation)
-    step_y, step_x = (channels, height * channels) if swaps else (width * channels, channels)
-    first = (height - 1) * step_y * flips_y + (width - 1) * step_x * flips_x
-    step_y, step_x = -step_y if flips_y else step_y, -step_x if flips_x else step_x
-    is_ycbcr = row.colours == YCBCR
-    is_plain = row.orientation == 1 and row.type == UINT8 and not is_ycbcr
+    first, step_y, step_x = placement(row, height, width)
+    is_plain = row.orientation == 1 and row.type == UINT8 and row.colours != YCBCR
 
     for y in range(begin, end):
         start = first + y * step_y
@@ -208,4 +134,4 @@ def write_rows(
             )
             colour_row(output, luma, cb, cr, width, row.colours == BGR)
         if not is_direct:
-            scatter_row(target, start, step_x, pixels, width, row, is_ycbcr)
+            write_row(target, start, step_x, pixels, width, row)

@@ -10,8 +10,8 @@ the row notes any damage that was met.
 import numpy as np
 
 from stoker._features.images.kernels import DECODE
-from stoker._features.images.kernels.jpeg import damage, progressive, sequential
-from stoker._features.images.kernels.jpeg.colour import stored_window, working_size, write_rows
+from stoker._features.images.kernels.jpeg import damage, sequential
+from stoker._features.images.kernels.jpeg.colour import working_size, write_rows
 from stoker._features.images.kernels.jpeg.dct import transform_row
 from stoker._features.images.kernels.jpeg.header import (
     END_OF_IMAGE,
@@ -20,7 +20,6 @@ from stoker._features.images.kernels.jpeg.header import (
     PLANE,
     PROGRESSIVE,
     UNSUPPORTED,
-    Box,
     components_of,
     covering_mcus,
     lay_out,
@@ -30,6 +29,7 @@ from stoker._features.images.kernels.jpeg.header import (
 from stoker._features.images.kernels.jpeg.huffman import NO_MARKER, PADDING, unstuff
 from stoker._features.images.kernels.jpeg.seek_cache import seek_points_of
 from stoker._features.images.kernels.jpeg.sequential import READER_BYTES
+from stoker._features.images.kernels.output import Box, stored_window
 from stoker._jit.compiling import inline
 from stoker._jit.dialect import (
     Record,
@@ -42,10 +42,10 @@ from stoker._jit.dialect import (
     stack_bytes,
     view,
 )
-from stoker._jit.records import CUT_SHORT, DECLINED, DONE, OUT_OF_MEMORY
-from stoker._jit.system import fill_bytes, operand_bytes, reserve, round_up
+from stoker._jit.records import BUFFER, CUT_SHORT, DECLINED, DONE, FAILED, OUT_OF_MEMORY
+from stoker._jit.system import call_address, fill_bytes, operand_bytes, reserve, round_up
 
-_PLANES_BYTES = 3 * PLANE.itemsize
+_PLANES_BYTES, _BUFFERS_BYTES = 3 * PLANE.itemsize, 6 * BUFFER.itemsize
 
 
 def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
@@ -57,9 +57,9 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     if not parse(data, frame) or frame.coding == UNSUPPORTED or not 0 <= row.halvings <= 3:
         return DECLINED
     whole = ceiling(frame.height, 1 << row.halvings), ceiling(frame.width, 1 << row.halvings)
-    window = stored_window(row, whole)
-    top, left, height, width = window
-    if min(top, left) < 0 or top + height > whole[0] or left + width > whole[1]:
+    is_inside, window = stored_window(row, whole)
+    top, _, height, width = window
+    if not is_inside or (frame.coding == PROGRESSIVE and row.helper == 0):
         return DECLINED
     mcus, is_progressive = covering_mcus(window, frame, row.halvings), frame.coding == PROGRESSIVE
     planes = part(view(stack_bytes(_PLANES_BYTES), PLANE), 0, frame.component_count)
@@ -77,10 +77,10 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     )
     reader = sequential.new_reader(memory, stream, segments, interval, mcu_count, seek_points)
     if is_progressive:
-        scans = progressive.read_scans(data, frame, (planes, mcus, blocks), masks, stream, segments)
-        if scans != progressive.WHOLE:
-            row.is_damaged = scans == progressive.DAMAGED
-            return DECLINED
+        status = _read_scans(row, frame, mcus, data, planes, blocks, masks, stream, segments)
+        if status != DONE:
+            row.is_damaged = status == FAILED
+            return DECLINED if row.is_damaged else status
     else:
         found, marker, _ = unstuff(stream, segments, data, frame.position)
         if found != segments.size - 1 or marker not in (END_OF_IMAGE, NO_MARKER):
@@ -159,6 +159,30 @@ def _allocate_buffers(
     blocks = view(part(zeroed, 0, 128 * block_count), np.int16)
     masks = part(view(zeroed, np.int64), 16 * block_count, mask_count)
     return stream, segments, blocks, masks, rows, memory
+
+
+@inline
+def _read_scans(
+    row: Record,
+    frame: Record,
+    mcus: Box,
+    data: Span,
+    planes: Span,
+    blocks: Span,
+    masks: Span,
+    stream: Span,
+    segments: Span,
+) -> int:
+    """Calls `progressive.read_jpeg_scans`, which is compiled only once a file needs it."""
+    buffers, box = view(stack_bytes(_BUFFERS_BYTES), BUFFER), view(stack_bytes(32), np.int64)
+    box[0], box[1], box[2], box[3] = mcus
+    buffers[0].address, buffers[0].size = address_of(data), data.size
+    buffers[1].address, buffers[1].size = address_of(planes), planes.size
+    buffers[2].address, buffers[2].size = address_of(blocks), blocks.size
+    buffers[3].address, buffers[3].size = address_of(masks), masks.size
+    buffers[4].address, buffers[4].size = address_of(stream), stream.size
+    buffers[5].address, buffers[5].size = address_of(segments), segments.size
+    return call_address(row.helper, address_of(frame), address_of(buffers), address_of(box))
 
 
 @inline

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stoker._core.kernel import record_type
-from stoker._features.images.kernels import HEADER, PLAIN_JPEG, UNENDED_JPEG
+from stoker._features.images.kernels.fields import EXIF_PREFIX, exif_orientation, number
+from stoker._features.images.kernels.output import Box
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Record,
@@ -13,12 +14,8 @@ from stoker._jit.dialect import (
     constant_table,
     part,
     quotient,
-    record,
     span,
-    stack_bytes,
 )
-from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import operand, operand_bytes
 
 UNSUPPORTED, SEQUENTIAL, PROGRESSIVE = range(3)
 
@@ -45,11 +42,7 @@ _LARGEST_SIDE = 65500  # libjpeg's limit
 _SOF_BASELINE, _SOF_EXTENDED, _SOF_PROGRESSIVE, _DHT = 0xC0, 0xC1, 0xC2, 0xC4
 _SOI, END_OF_IMAGE, _SOS, _DQT, _DRI, _COM = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xFE
 _APP0, _APP1, _APP14, _APP15 = 0xE0, 0xE1, 0xEE, 0xEF
-_JFIF, _EXIF, _ADOBE = (int.from_bytes(tag) for tag in (b"JFIF\0", b"Exif\0\0", b"Adobe"))
-_INTEL, _MOTOROLA, _RGB = (int.from_bytes(tag) for tag in (b"II*\0", b"MM\0*", b"RGB"))
-_ORIENTATION_TAG, _SHORT, _LONG = 0x0112, 3, 4
-
-Box = tuple[int, int, int, int]  # top, left, height, width
+_JFIF, _ADOBE, _RGB = map(int.from_bytes, (b"JFIF\0", b"Adobe", b"RGB"))
 
 MARGIN = 64  # bytes before and after a plane or a row
 
@@ -66,33 +59,9 @@ _BY_DIAGONAL = sorted(range(64), key=lambda i: (i // 8 + i % 8, i if (i // 8 + i
 zigzag = constant_table(_BY_DIAGONAL + [0] * 192, np.uint8)
 
 
-def read_jpeg_header(row: int, operands: int, workspace: int) -> int:
-    frame = record(address_of(stack_bytes(FRAME_BYTES)), FRAME)
-    data = operand_bytes(operands, 1)
-    if not parse(data, frame):
-        return DECLINED
-    header = record(operand(operands, 0).address, HEADER)
-    header.height, header.width = frame.height, frame.width
-    header.channels, header.orientation = frame.component_count, frame.orientation
-    is_ended = _number(data, data.size - 2, 2, True) == 0xFF00 | END_OF_IMAGE
-    header.kind = PLAIN_JPEG if is_ended else UNENDED_JPEG
-    return DONE
-
-
 @inline
 def components_of(frame: Record) -> Span:
     return span(address_of(frame) + _COMPONENTS_AT, frame.component_count, COMPONENT)
-
-
-@inline
-def _number(data: Span, start: int, size: int, is_big_endian: bool) -> int:
-    """Returns an unsigned integer of `size` bytes; -1 if it does not lie within the data."""
-    if start + size > data.size:
-        return -1
-    value = 0
-    for index in range(size):
-        value = value << 8 | data[start + (index if is_big_endian else size - 1 - index)]
-    return value
 
 
 @inline
@@ -106,7 +75,7 @@ def _next_segment(data: Span, frame: Record) -> tuple[int, Span]:
     at = frame.position
     while at + 4 <= data.size and (data[at] != 0xFF or data[at + 1] in (0, 0xFF)):
         at += 1  # padding or a stray byte, which libjpeg passes over too
-    length = _number(data, at + 2, 2, True) - 2
+    length = number(data, at + 2, 2, True) - 2
     if length < 0 or data[at] != 0xFF or at + 4 + length > data.size:
         return -1, part(data, 0, 0)
     frame.position = at + 4 + length
@@ -121,7 +90,7 @@ def parse(data: Span, frame: Record) -> bool:
         tables[index] = 0
     frame.component_count = frame.restart_interval = frame.orientation = 0
     frame.position, has_jfif, adobe_transform = 2, False, -1
-    is_valid = _number(data, 0, 2, True) == 0xFF00 | _SOI
+    is_valid = number(data, 0, 2, True) == 0xFF00 | _SOI
     while is_valid:
         marker, body = _next_segment(data, frame)
         if marker in (_SOF_BASELINE, _SOF_EXTENDED, _SOF_PROGRESSIVE):
@@ -129,13 +98,11 @@ def parse(data: Span, frame: Record) -> bool:
             frame.coding = PROGRESSIVE if marker == _SOF_PROGRESSIVE else SEQUENTIAL
         elif marker == _DQT:
             is_valid = _note_tables(body, frame, False)
-        elif marker == _APP0 and body.size >= 14 and _number(body, 0, 5, True) == _JFIF:
+        elif marker == _APP0 and body.size >= 14 and number(body, 0, 5, True) == _JFIF:
             has_jfif = True
-        elif marker == _APP1 and frame.orientation == 0 and _number(body, 0, 6, True) == _EXIF:
-            while _number(body, 0, 6, True) == _EXIF:  # some editors write it twice
-                body = part(body, 6, body.size - 6)
-            frame.orientation = _orientation(body)
-        elif marker == _APP14 and body.size >= 12 and _number(body, 0, 5, True) == _ADOBE:
+        elif marker == _APP1 and frame.orientation == 0 and number(body, 0, 6, True) == EXIF_PREFIX:
+            frame.orientation = exif_orientation(body)
+        elif marker == _APP14 and body.size >= 12 and number(body, 0, 5, True) == _ADOBE:
             adobe_transform = body[11]
         elif marker == _SOS and frame.component_count > 0:
             frame.orientation = max(frame.orientation, 1)
@@ -164,7 +131,7 @@ def _parse_other(marker: int, body: Span, frame: Record) -> bool:
     if marker == _DHT:
         return _note_tables(body, frame, True)
     if marker == _DRI:
-        frame.restart_interval = _number(body, 0, 2, True)
+        frame.restart_interval = number(body, 0, 2, True)
         return body.size == 2
     return _APP0 <= marker <= _APP15 or marker == _COM
 
@@ -181,7 +148,7 @@ def _is_ycbcr(frame: Record, adobe_transform: int) -> bool:
 def _parse_frame(body: Span, frame: Record) -> bool:
     if body.size not in (9, 15) or body[0] != 8 or body.size != 6 + 3 * body[5]:
         return False
-    frame.height, frame.width = _number(body, 1, 2, True), _number(body, 3, 2, True)
+    frame.height, frame.width = number(body, 1, 2, True), number(body, 3, 2, True)
     frame.component_count = body[5]
     frame.across = frame.down = 1
     components = components_of(frame)
@@ -202,15 +169,15 @@ def _parse_frame(body: Span, frame: Record) -> bool:
 def _note_tables(body: Span, frame: Record, is_huffman: bool) -> bool:
     tables, start, at = _tables_of(frame), frame.position - body.size, 0
     while at + 17 <= body.size:
-        kind, number = body[at] >> 4, body[at] & 15
+        kind, slot = body[at] >> 4, body[at] & 15
         size = 64 << kind
         if is_huffman:
             size = 16
             for length in range(1, 17):
                 size += body[at + length]
-        if kind > 1 or number > 3 or size > 16 + 256:
+        if kind > 1 or slot > 3 or size > 16 + 256:
             return False
-        tables[(_QUANTISATION if not is_huffman else _AC if kind else _DC) + number] = start + at
+        tables[(_QUANTISATION if not is_huffman else _AC if kind else _DC) + slot] = start + at
         at += 1 + size
     return at == body.size
 
@@ -254,23 +221,6 @@ def _is_supported(frame: Record) -> bool:
         blocks += component.across * component.down
     is_whole = (frame.first, frame.last, frame.earlier_shift, frame.shift) == (0, 63, 0, 0)
     return blocks <= MOST_BLOCKS_IN_MCU and (is_whole or not is_sequential)
-
-
-@inline
-def _orientation(tiff: Span) -> int:
-    """EXIF's orientation, or 1 if it is absent or malformed."""
-    magic = _number(tiff, 0, 4, True)
-    is_big_endian = magic == _MOTOROLA
-    directory = _number(tiff, 4, 4, is_big_endian)
-    if magic not in (_INTEL, _MOTOROLA) or directory < 0:
-        return 1
-    for index in range(_number(tiff, directory, 2, is_big_endian)):
-        entry = directory + 2 + 12 * index
-        if entry + 12 <= tiff.size and _number(tiff, entry, 2, is_big_endian) == _ORIENTATION_TAG:
-            kind = _number(tiff, entry + 2, 2, is_big_endian)
-            value = _number(tiff, entry + 8, 2 if kind == _SHORT else 4, is_big_endian)
-            return value if kind in (_SHORT, _LONG) and 1 <= value <= 8 else 1
-    return 1
 
 
 @inline

@@ -10,7 +10,8 @@ import numpy as np
 from stoker._features.images.kernels.jpeg import damage
 from stoker._features.images.kernels.jpeg.header import (
     END_OF_IMAGE,
-    Box,
+    FRAME,
+    PLANE,
     components_of,
     next_scan,
     zigzag,
@@ -30,6 +31,7 @@ from stoker._features.images.kernels.jpeg.huffman import (
     taken,
     unstuff,
 )
+from stoker._features.images.kernels.output import Box
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Record,
@@ -39,12 +41,16 @@ from stoker._jit.dialect import (
     lowest_one,
     part,
     rarely,
+    record,
     shift_left,
+    span,
     stack_bytes,
     view,
 )
+from stoker._jit.records import DECLINED, DONE, FAILED
+from stoker._jit.system import operand, operand_bytes
 
-WHOLE, UNUSUAL, DAMAGED = range(3)  # the library judges what is unusual
+WHOLE, UNUSUAL, DAMAGED = DONE, DECLINED, FAILED  # the library judges what is unusual
 
 _TABLES_SIZE = 3 * TABLE_SIZE
 _MOST_STRAY_BITS = 8 * 64
@@ -57,11 +63,18 @@ Window = tuple[Span, Box, Span]  # the planes, the MCUs that they hold, and thei
 Segment = tuple[Span, int]  # the stream, and the bit where the current segment ends
 
 
-@routine
-def read_scans(
-    data: Span, frame: Record, window: Window, masks: Span, stream: Span, segments: Span
-) -> int:
-    """Fills zeroed coefficients and masks. A file is whole if it is valid, and has every bit."""
+def read_jpeg_scans(frame_address: int, buffers: int, mcus_address: int) -> int:
+    """Fills zeroed coefficients and masks. A file is whole if it is valid, and has every bit.
+
+    `decode_jpeg` calls this with buffers whose sizes count elements.
+    """
+    frame, mcus = record(frame_address, FRAME), span(mcus_address, 4, np.int64)
+    data, stream = operand_bytes(buffers, 0), operand_bytes(buffers, 4)
+    planes = span(operand(buffers, 1).address, operand(buffers, 1).size, PLANE)
+    blocks = span(operand(buffers, 2).address, operand(buffers, 2).size, np.int16)
+    masks = span(operand(buffers, 3).address, operand(buffers, 3).size, np.int64)
+    segments = span(operand(buffers, 5).address, operand(buffers, 5).size, np.int64)
+    window = planes, (mcus[0], mcus[1], mcus[2], mcus[3]), blocks
     tables, precisions = stack_bytes(_TABLES_SIZE), stack_bytes(3 * 64)
     for index in range(precisions.size):
         precisions[index] = _UNSEEN if index < 64 * frame.component_count else 0

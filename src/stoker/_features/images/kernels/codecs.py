@@ -1,0 +1,52 @@
+"""The kernels that serve all native codecs."""
+
+from stoker._features.images.kernels import (
+    DECODE,
+    HEADER,
+    JPEG,
+    OTHER_FILE,
+    PLAIN_JPEG,
+    PNG,
+    PROGRESSIVE_JPEG,
+    UNENDED_JPEG,
+    WEBP,
+    webp,
+)
+from stoker._features.images.kernels.fields import number
+from stoker._features.images.kernels.jpeg import header as jpeg
+from stoker._features.images.kernels.png import chunks as png
+from stoker._jit.dialect import address_of, record, stack_bytes
+from stoker._jit.records import DECLINED, DONE
+from stoker._jit.system import call_address, operand, operand_bytes
+
+_FRAME_BYTES, _PICTURE_BYTES = jpeg.FRAME_BYTES, png.PICTURE_BYTES
+
+
+def read_image_header(row: int, operands: int, workspace: int) -> int:
+    header, data = record(operand(operands, 0).address, HEADER), operand_bytes(operands, 1)
+    frame = record(address_of(stack_bytes(_FRAME_BYTES)), jpeg.FRAME)
+    picture = record(address_of(stack_bytes(_PICTURE_BYTES)), png.PICTURE)
+    header.kind = OTHER_FILE
+    if jpeg.parse(data, frame):
+        header.height, header.width = frame.height, frame.width
+        header.channels, header.orientation = frame.component_count, frame.orientation
+        is_ended = number(data, data.size - 2, 2, True) == 0xFF00 | jpeg.END_OF_IMAGE
+        header.kind = PLAIN_JPEG if is_ended else UNENDED_JPEG
+        header.codec = PROGRESSIVE_JPEG if frame.coding == jpeg.PROGRESSIVE else JPEG
+    elif png.parse(data, picture):
+        header.height, header.width, header.codec = picture.height, picture.width, PNG
+        header.channels = 3 if picture.is_indexed else picture.channels
+        header.orientation = picture.orientation
+    elif webp.parse(data, header):
+        header.codec = WEBP
+    else:
+        return DECLINED
+    return DONE
+
+
+def decode_image(row_address: int, operands: int, workspace: int) -> int:
+    """Calls each sample's own decoder, in a batch of several formats."""
+    row = record(row_address, DECODE)
+    if row.is_skipped:
+        return DONE
+    return call_address(row.kernel, row_address, operands, workspace) if row.kernel else DECLINED
