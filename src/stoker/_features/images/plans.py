@@ -172,9 +172,9 @@ class Decode(Plan):
         codecs = np.flatnonzero(np.bincount(self.codecs)).tolist()
         is_plain = self.dtype == np.uint8 and self.colours is not DALIImageType.YCbCr
         is_converted = not is_plain or np.maximum.reduce(self.orientations) > 1
-        decoders = {_DECODERS.get(codec) for codec in codecs}
+        decoders = {_DECODERS[codec] for codec in codecs if codec != NO_CODEC}
         parts = [READ_SCANS_KERNEL] * (PROGRESSIVE_JPEG in codecs)
-        prepare([*filter(None, decoders), *parts, *[CONVERT_ROW_KERNEL] * bool(is_converted)])
+        prepare([*decoders, *parts, *[CONVERT_ROW_KERNEL] * bool(is_converted)])
         if is_converted:
             table["converter"][(self.orientations > 1) | (not is_plain)] = load(
                 CONVERT_ROW_KERNEL
@@ -183,8 +183,8 @@ class Decode(Plan):
             table["helper"][self.codecs == PROGRESSIVE_JPEG] = load(READ_SCANS_KERNEL).address
         if WEBP in codecs:
             table["helper"][self.codecs == WEBP] = formats.webp_decoder_address()
-        if len(decoders) == 1 and (only := decoders.pop()):
-            return only
+        if len(decoders) == 1 and (self.skipped is None or DECODE_JPEG_KERNEL in decoders):
+            return decoders.pop()  # which declines any other format
         for codec in _DECODERS.keys() & codecs:
             table["kernel"][self.codecs == codec] = load(_DECODERS[codec]).address
         return DECODE_IMAGE_KERNEL
