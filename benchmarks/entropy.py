@@ -16,12 +16,12 @@ from stoker._features.images.kernels.jpeg.huffman import PADDING, unstuff
 from stoker._features.images.kernels.jpeg.sequential import READER_BYTES
 from stoker._jit.dialect import address_of, ceiling, part, record, span, split, stack_bytes, view
 from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import operand_bytes, round_up
+from stoker._jit.system import kept_memory, operand_bytes, round_up
 
 _PLANES_BYTES = 3 * PLANE.itemsize
 
 
-def decode_entropy(window: int, operands: int, _: int) -> int:
+def decode_entropy(window: int, operands: int, workspace: int) -> int:
     """The operands are ample working space, and the file."""
     memory, data = operand_bytes(operands, 0), operand_bytes(operands, 1)
     frame, box = record(address_of(stack_bytes(FRAME_BYTES)), FRAME), span(window, 4, np.int64)
@@ -33,7 +33,7 @@ def decode_entropy(window: int, operands: int, _: int) -> int:
     across = ceiling(frame.width, 8 * frame.across)
     count = across * ceiling(frame.height, 8 * frame.down)
     interval = frame.restart_interval or count
-    tables, memory = split(memory, READER_BYTES)
+    tables = kept_memory(workspace, READER_BYTES)
     stream, memory = split(memory, round_up(data.size + PADDING, 64))
     segments, blocks = split(view(memory, np.int64), ceiling(count, interval) + 1)
     reader = sequential.new_reader(tables, stream, segments, interval, count, part(segments, 0, 0))

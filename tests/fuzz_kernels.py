@@ -1,6 +1,5 @@
 """Feeds the image kernels damaged files. It takes a format and a count; set STOKER_CHECK_BOUNDS."""
 
-import ctypes
 import sys
 from collections import Counter
 
@@ -16,9 +15,10 @@ from stoker._features.images import formats
 from stoker._features.images.kernels import HEADER, PNG, READ_HEADER_KERNEL
 from stoker._features.images.plans import Decode, DecodeMask
 from stoker._jit.loading import load
-from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS
+from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS, SCRATCH
 
 _LARGEST = 4 << 20
+_WORKSPACE = np.zeros((), SCRATCH)  # as on a worker, a file meets what the one before it left
 
 
 def jpegs():
@@ -75,9 +75,7 @@ def mutated(file, rng):
 def call(kernel, row, target, source):
     operands = np.zeros((MAX_OPERANDS, 2), np.int64)
     operands[:2] = [(array.ctypes.data, array.nbytes) for array in (target, source)]
-    workspace = np.zeros(2, np.int64)
-    status = load(kernel).call(*(array.ctypes.data for array in (row, operands, workspace)))
-    ctypes.pythonapi.PyMem_RawFree(ctypes.c_void_p(int(workspace[0])))
+    status = load(kernel).call(*(array.ctypes.data for array in (row, operands, _WORKSPACE)))
     return status
 
 

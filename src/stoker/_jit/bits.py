@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 
 from stoker._jit.dialect import I64, Emitter, primitive
-from stoker._jit.simd import FEATURES, _shuffle
+from stoker._jit.simd import FEATURES, _shuffle, joined
 
 HAS_CARRYLESS_PRODUCT = "+pclmul" in FEATURES
 
@@ -63,7 +63,4 @@ def folded(emit: Emitter, words: Any, *factors: Any) -> Any:
             for lanes in (0x00, 0x11)
         )
         parts.append(builder.xor(even, odd))
-    while len(parts) > 1:
-        order = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(emit, *two, order) for two in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
+    return joined(emit, parts)

@@ -33,7 +33,8 @@ TYPE_CODES = {dtype: dali_type.value for dtype, dali_type in DALI_TYPES.items()}
 MAX_OPERANDS = 32
 
 BUFFER = record_type("address", "size")
-SCRATCH = record_type("address", "capacity")
+# Beside its working memory, it has what a kernel keeps from one sample to the next.
+SCRATCH = record_type("address", "capacity", "kept", "kept_size")
 
 # A launch on a GPU. `operands` holds each sample's BUFFERs, in `operands_size` bytes.
 LAUNCH = record_type("samples", "table", "row_size", "operands", "operands_size")

@@ -61,11 +61,27 @@ def reserve(scratch_address: int, size: int) -> Span:
     return span(round_up(scratch.address, 64), size, np.uint8)
 
 
-@inline
+@routine
+def kept_memory(scratch_address: int, size: int) -> Span:
+    """Returns aligned bytes that stay as they are, or an empty span if memory runs out.
+
+    They are zeros at first, and whenever the last caller asked for another size.
+    """
+    scratch = record(scratch_address, SCRATCH)
+    if scratch.kept_size != size:
+        _free(scratch.kept)
+        scratch.kept = _allocate(size + 64)
+        scratch.kept_size = size if scratch.kept else 0
+        fill_bytes(span(round_up(scratch.kept, 64), scratch.kept_size, np.uint8), 0)
+    return span(round_up(scratch.kept, 64), scratch.kept_size, np.uint8)
+
+
+@routine
 def discard(scratch_address: int) -> None:
     scratch = record(scratch_address, SCRATCH)
     _free(scratch.address)
-    scratch.address = scratch.capacity = 0
+    _free(scratch.kept)
+    scratch.address = scratch.capacity = scratch.kept = scratch.kept_size = 0
 
 
 @inline

@@ -19,6 +19,15 @@ FINE_LANCZOS, LANCZOS_4, FINE_CUBIC, SHARP_CUBIC, AREA = range(GAUSSIAN + 1, GAU
 RESAMPLE_KERNEL = declare(
     __package__, "resample", GATHER, reference="reference.resample_pixels", cpu="cpu.resample"
 )
+# For volumes, and for other types than these. It is apart so that most programs never compile it.
+_DIRECT_TYPES = np.uint8, np.float32
+RESAMPLE_PLANES_KERNEL = declare(
+    __package__,
+    "resample_planes",
+    GATHER,
+    reference="reference.resample_pixels",
+    cpu="cpu.resample_planes",
+)
 
 
 def spatial_axes(layout: str) -> range:
@@ -94,4 +103,5 @@ class Resample(Gather):
             axes["filter"] = id_filter
         if self.stops_at_edges:
             axes["limit"] = self.inputs[0].shapes[self.columns]
-        return KernelStep(RESAMPLE_KERNEL, table)
+        is_direct = len(self.spatial) == 2 and self.inputs[0].dtype in _DIRECT_TYPES
+        return KernelStep(RESAMPLE_KERNEL if is_direct else RESAMPLE_PLANES_KERNEL, table)

@@ -33,6 +33,7 @@ from stoker._features.images.kernels import (
     PROGRESSIVE_JPEG,
     READ_HEADER_KERNEL,
     READ_SCANS_KERNEL,
+    REDUCE_ROW_KERNEL,
     SEEK_CACHE,
     SEEK_SLOT,
     WEBP,
@@ -161,7 +162,7 @@ class Decode(Plan):
         if self.seek_cache is not None:
             table["seek_cache"] = self.seek_cache.address
         if self.halvings is not None:
-            table["halvings"] = self.halvings
+            fill(table, halvings=self.halvings, reducer=load(REDUCE_ROW_KERNEL).address)
         if self.skipped is not None:
             table["is_skipped"] = self.skipped
         fallback = partial(self._decode_with_library, table)

@@ -25,6 +25,9 @@ _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # Without the instruction, LLVM would call a helper that the process may not have.
 HAS_HALF_FLOATS = "+f16c" in FEATURES or platform.machine().lower() in ("aarch64", "arm64")
 
+# Float32 lanes in a register. Before VBMI, AVX-512 slowed the clock and could not permute bytes.
+LANES = 16 if {"+avx512bw", "+avx512vbmi"} <= set(FEATURES) else 8
+
 
 class VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
@@ -208,6 +211,14 @@ def join(emit: Emitter, first: Any, second: Any) -> Any:
     return _shuffle(emit, first, second, list(range(emit.result.lanes)))
 
 
+def joined(emit: Emitter, parts: list[Any]) -> Any:
+    """Returns a power of two of LLVM's vectors as one."""
+    while len(parts) > 1:
+        both = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(emit, *pair, both) for pair in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
 @primitive(lambda vector: types.UniTuple(VectorType(vector.element, vector.lanes // 2), 2))
 def halves(emit: Emitter, vector: Any) -> Any:
     lanes = list(range(vector.type.count))
@@ -259,15 +270,12 @@ def load_channels(emit: Emitter, data: Any, index: Any, lanes: Any) -> Any:
     places = (
         builder.bitcast(builder.gep(first, [_I32(at)]), sixteen.as_pointer()) for at in starts
     )
-    parts = [builder.load(pointer, align=1) for pointer in places]
-    while len(parts) > 1:
-        both = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(emit, *pair, both) for pair in zip(parts[::2], parts[1::2], strict=True)]
-    zeros, channels = ir.Constant(parts[0].type, None), []
+    pixels = joined(emit, [builder.load(pointer, align=1) for pointer in places])
+    zeros, channels = ir.Constant(pixels.type, None), []
     for channel in range(3):
         order = [4 * count] * (4 * count)
         order[::4] = [16 * (n // 4) + 3 * n + channel - starts[n // 4] for n in range(count)]
-        spread = _shuffle(emit, parts[0], zeros, order)
+        spread = _shuffle(emit, pixels, zeros, order)
         words = builder.bitcast(spread, ir.VectorType(_I32, count))
         channels.append(builder.sitofp(words, emit.llvm(emit.result.dtype)))
     return emit.context.make_tuple(builder, emit.result, channels)
@@ -315,41 +323,61 @@ def transpose(emit: Emitter, rows: Any) -> Any:
     return _after_rounds(emit, [emit.builder.extract_value(rows, n) for n in range(8)], _ROUNDS)
 
 
-# Tiles: tuples of eight vectors, which stay in registers
+# Tiles: square tuples of vectors, which stay in registers
 
 
-def _tile_rows(emit: Emitter, start: Any, stride: Any) -> list[Any]:
-    start, stride = emit.cast(start, 1), emit.cast(stride, 2)
-    return [emit.builder.add(start, emit.builder.mul(stride, I64(row))) for row in range(8)]
+def _tile_rows(emit: Emitter, memory: Any, start: Any, stride: Any, vector: Any) -> list[Any]:
+    """Returns a pointer to each row."""
+    builder, start, stride = emit.builder, emit.cast(start, 1), emit.cast(stride, 2)
+    rows = [builder.add(start, builder.mul(stride, I64(row))) for row in range(vector.count)]
+    return [
+        builder.bitcast(emit.pointer(memory, at, len(rows)), vector.as_pointer()) for at in rows
+    ]
 
 
 @primitive(lambda memory, start, stride: types.UniTuple(VectorType(memory.element, 8), 8))
 def load_tile(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
     """Loads eight rows of eight elements, `stride` apart."""
-    vector = emit.llvm(emit.result.dtype).as_pointer()
-    pointers = [emit.element(memory, row, 8) for row in _tile_rows(emit, start, stride)]
-    rows = [emit.builder.load(emit.builder.bitcast(at, vector), align=1) for at in pointers]
+    pointers = _tile_rows(emit, memory, start, stride, emit.llvm(emit.result.dtype))
+    rows = [emit.builder.load(pointer, align=1) for pointer in pointers]
     return emit.context.make_tuple(emit.builder, emit.result, rows)
 
 
-@primitive(lambda memory, start: types.UniTuple(VectorType(memory.element, 8), 8))
+@primitive(lambda memory, start: types.UniTuple(VectorType(memory.element, LANES), LANES))
 def load_transposed(emit: Emitter, memory: Any, start: Any) -> Any:
-    """Loads a tile of 64 adjacent elements, transposed. Half loads save the slowest round."""
-    builder, half = emit.builder, ir.VectorType(emit.llvm(emit.types[0].element), 4)
-    halves = builder.bitcast(emit.element(memory, start, 64), half.as_pointer())
-    quads = [builder.load(builder.gep(halves, [I64(index)]), align=1) for index in range(16)]
-    vectors = [
-        _shuffle(emit, quads[2 * row + side], quads[2 * row + 8 + side], list(range(8)))
-        for side in range(2)
-        for row in range(4)
+    """Loads a tile of adjacent float32, transposed. Loading by fours saves the slow rounds."""
+    builder, four = emit.builder, ir.VectorType(emit.llvm(emit.types[0].element), 4)
+    first = builder.bitcast(emit.element(memory, start, LANES * LANES), four.as_pointer())
+    fours = [builder.load(builder.gep(first, [I64(n)]), align=1) for n in range(LANES**2 // 4)]
+
+    def mixed(pair: list[Any], pattern: list[int]) -> list[Any]:
+        order = [at + n % 4 + n // 4 * LANES for at in range(0, LANES, 4) for n in pattern]
+        return [_shuffle(emit, pair[0], pair[1], [n + more for n in order]) for more in (0, 2)]
+
+    vectors = []
+    for column in range(LANES // 4):
+        rows = [joined(emit, fours[row * LANES // 4 + column :: LANES]) for row in range(4)]
+        upper, lower = mixed(rows[:2], [0, 4, 1, 5]), mixed(rows[2:], [0, 4, 1, 5])
+        for pair in zip(upper, lower, strict=True):
+            vectors += mixed(list(pair), [0, 1, 4, 5])
+    return emit.context.make_tuple(builder, emit.result, vectors)
+
+
+def _store_tile(emit: Emitter, memory: Any, start: Any, stride: Any, rows: Any, align: int) -> Any:
+    assert emit.types[0].element == emit.types[3].dtype.element
+    builder, pointers = emit.builder, _tile_rows(emit, memory, start, stride, rows.type.element)
+    return [
+        builder.store(builder.extract_value(rows, n), at, align) for n, at in enumerate(pointers)
     ]
-    return _after_rounds(emit, vectors, _ROUNDS[:2])
 
 
 @primitive(lambda memory, start, stride, rows: types.none)
 def store_tile(emit: Emitter, memory: Any, start: Any, stride: Any, rows: Any) -> None:
-    assert emit.types[0].element == emit.types[3].dtype.element
-    for index, row in enumerate(_tile_rows(emit, start, stride)):
-        vector = emit.builder.extract_value(rows, index)
-        pointer = emit.builder.bitcast(emit.element(memory, row, 8), vector.type.as_pointer())
-        emit.builder.store(vector, pointer, align=1)
+    _store_tile(emit, memory, start, stride, rows, 1)
+
+
+@primitive(lambda memory, start, stride, rows: types.none)
+def stream_tile(emit: Emitter, memory: Any, start: Any, stride: Any, rows: Any) -> None:
+    """Stores past the caches, with each row aligned to its size. `finish_streaming` must follow."""
+    for store in _store_tile(emit, memory, start, stride, rows, 4 * rows.type.count):
+        store.set_metadata("nontemporal", emit.builder.module.add_metadata([_I32(1)]))

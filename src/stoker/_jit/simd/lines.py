@@ -13,7 +13,7 @@ from stoker._jit.simd.gathers import spaced
 NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
 
 # An output that is this large is not read again before it would leave the cache anyway.
-_STREAMED_FROM = 256 << 10
+STREAMED_FROM = 256 << 10
 _STREAMED_UNALIGNED = 256  # elements; in a shorter line the two ends cost more than is gained
 
 
@@ -118,7 +118,7 @@ def store_line(target: Span, start: int, stride: int, line: Span, count: int, co
     if code == FLOAT32:
         reals = view(target, np.float32)
         misalignment = (address_of(reals) + 4 * start | 4 * count) & 63
-        if target.size >= _STREAMED_FROM and whole >= (_STREAMED_UNALIGNED if misalignment else 1):
+        if target.size >= STREAMED_FROM and whole >= (_STREAMED_UNALIGNED if misalignment else 1):
             whole = _stream_line(reals, start, line, count)
         else:
             for index in range(0, whole, 8):

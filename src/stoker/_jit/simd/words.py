@@ -1,6 +1,6 @@
-"""Fixed-point primitives on vectors of sixteen int16.
+"""Fixed-point primitives on vectors of `WORDS` int16, which fill a register.
 
-With AVX2 they name its instructions, which LLVM does not reliably find by itself. Elsewhere they
+On x86 they name its instructions, which LLVM does not reliably find by itself. Elsewhere they
 are portable code with the same results.
 """
 
@@ -11,11 +11,29 @@ from llvmlite import ir
 from numba import types
 
 from stoker._jit.compiling import inline
-from stoker._jit.dialect import Emitter, primitive
-from stoker._jit.simd import FEATURES, Vector, VectorType, _shuffle, as_type, clamp, convert
+from stoker._jit.dialect import I64, Emitter, primitive
+from stoker._jit.simd import (
+    FEATURES,
+    LANES,
+    Vector,
+    VectorType,
+    _shuffle,
+    as_type,
+    clamp,
+    convert,
+    joined,
+)
 
 _HAS_AVX2 = "+avx2" in FEATURES
-_WORDS, _SUMS = VectorType(types.int16, 16), VectorType(types.int32, 16)
+WORDS = 2 * LANES
+_WORDS, _SUMS = VectorType(types.int16, WORDS), VectorType(types.int32, WORDS)
+
+
+def _x86(emit: Emitter, name: str, result: Any, *values: Any) -> Any:
+    intrinsic = f"llvm.x86.avx512.{name}.512" if LANES == 16 else f"llvm.x86.avx2.{name}"
+    if name == "pmadd.wd" and LANES == 16:
+        intrinsic = "llvm.x86.avx512.pmaddw.d.512"
+    return emit.call(intrinsic, result, *values)
 
 
 def _unpacked(emit: Emitter, first: Any, second: Any, size: int) -> list[Any]:
@@ -27,9 +45,9 @@ def _unpacked(emit: Emitter, first: Any, second: Any, size: int) -> list[Any]:
             second,
             [
                 source + eight + four + run + lane
-                for eight in (0, 8)
+                for eight in range(0, WORDS, 8)
                 for run in range(0, 4, size)
-                for source in (0, 16)
+                for source in (0, WORDS)
                 for lane in range(size)
             ],
         )
@@ -52,20 +70,19 @@ def weighted_sum(
         return emit.builder.add(
             _products(emit, first, weights[0]), _products(emit, second, weights[1])
         )
-    half, both = ir.VectorType(ir.IntType(32), 8), _unpacked(emit, *weights, 1)[0]
+    half, both = ir.VectorType(ir.IntType(32), LANES), _unpacked(emit, *weights, 1)[0]
     low, high = (
-        emit.call("llvm.x86.avx2.pmadd.wd", half, pairs, both)
-        for pairs in _unpacked(emit, first, second, 1)
+        _x86(emit, "pmadd.wd", half, pairs, both) for pairs in _unpacked(emit, first, second, 1)
     )
-    return _shuffle(emit, low, high, list(range(16)))
+    return _shuffle(emit, low, high, list(range(WORDS)))
 
 
 @primitive(lambda sums: _WORDS)
 def narrowed(emit: Emitter, sums: Any) -> Any:
     """Returns sums from `weighted_sum` saturated to int16, in their original lane order."""
     if _HAS_AVX2:
-        halves = [_shuffle(emit, sums, sums, list(range(first, first + 8))) for first in (0, 8)]
-        return emit.call("llvm.x86.avx2.packssdw", emit.llvm(_WORDS), *halves)
+        halves = [_shuffle(emit, sums, sums, list(range(at, at + LANES))) for at in (0, LANES)]
+        return _x86(emit, "packssdw", emit.llvm(_WORDS), *halves)
     sums = emit.call("llvm.smax.v16i32", sums.type, sums, sums.type(-(2**15)))
     sums = emit.call("llvm.smin.v16i32", sums.type, sums, sums.type(2**15 - 1))
     return emit.builder.trunc(sums, emit.llvm(_WORDS))
@@ -76,7 +93,7 @@ def scaled(emit: Emitter, words: Any, fraction: Any) -> Any:
     """Returns `words * fraction / 2^15`, with halves rounded up."""
     fraction = as_type(emit, fraction, 1, _WORDS)
     if _HAS_AVX2:
-        return emit.call("llvm.x86.avx2.pmul.hr.sw", words.type, words, fraction)
+        return _x86(emit, "pmul.hr.sw", words.type, words, fraction)
     builder, products = emit.builder, _products(emit, words, fraction)
     rounded = builder.ashr(builder.add(products, products.type(2**14)), products.type(15))
     return builder.trunc(rounded, words.type)
@@ -90,7 +107,7 @@ def levels(words: Vector) -> Vector:
 
 @primitive(lambda rows: rows)
 def transposed(emit: Emitter, rows: Any) -> Any:
-    """Transposes each of the two 8 × 8 blocks that eight vectors hold side by side."""
+    """Transposes each of the 8 × 8 blocks that eight vectors hold side by side."""
     vectors = [emit.builder.extract_value(rows, index) for index in range(8)]
     for distance in (1, 2, 4):
         for index in (index for index in range(8) if not index & distance):
@@ -98,3 +115,12 @@ def transposed(emit: Emitter, rows: Any) -> Any:
             vectors[index], vectors[index + distance] = _unpacked(emit, *pair, distance)
     ordered = [vectors[index] for index in (0, 4, 2, 6, 1, 5, 3, 7)]
     return emit.context.make_tuple(emit.builder, emit.result, ordered)
+
+
+@primitive(lambda memory, start, stride: _WORDS)
+def load_eights(emit: Emitter, memory: Any, start: Any, stride: Any) -> Any:
+    """Loads runs of eight words, a constant `stride` apart."""
+    builder, start, eight = emit.builder, emit.cast(start, 1), ir.VectorType(ir.IntType(16), 8)
+    starts = (builder.add(start, I64(n * emit.types[2].literal_value)) for n in range(WORDS // 8))
+    pointers = (builder.bitcast(emit.pointer(memory, at, 8), eight.as_pointer()) for at in starts)
+    return joined(emit, [builder.load(pointer, align=1) for pointer in pointers])

@@ -24,6 +24,7 @@ DECODE = record_type(
     "kernel",  # the address of this sample's decoder, or zero
     "helper",  # likewise: `read_jpeg_scans` for a progressive JPEG, and `WebPDecode` for a WebP
     "converter",  # likewise: `convert_row`, unless rows of bytes are written as they are
+    "reducer",  # likewise: `reduce_jpeg_row`, if there are halvings
     *("palette", "palette_size"),  # a mask's colours, as int32 of 0xRRGGBB
 )
 SEEK_CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
@@ -40,6 +41,7 @@ DECODE_MASK_KERNEL = declare(
 READ_SCANS_KERNEL = declare(
     __package__, "read_jpeg_scans", None, cpu="jpeg.progressive.read_jpeg_scans"
 )
+REDUCE_ROW_KERNEL = declare(__package__, "reduce_jpeg_row", None, cpu="jpeg.dct.reduce_jpeg_row")
 CONVERTED_ROW = record_type("target", "target_size", "start", "step", "pixels", "width")
 CONVERT_ROW_KERNEL = declare(__package__, "convert_row", CONVERTED_ROW, cpu="output.convert_row")
 

@@ -13,7 +13,7 @@ from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Record, Span, part, quotient, span, split, view
 from stoker._jit.records import UINT8
 from stoker._jit.simd import Vector
-from stoker._jit.simd.words import levels, narrowed, scaled, weighted_sum
+from stoker._jit.simd.words import WORDS, levels, narrowed, scaled, weighted_sum
 from stoker._jit.system import round_up
 
 RED_CR, GREEN_CB, GREEN_CR, BLUE_CB = (
@@ -33,7 +33,7 @@ def _samples(plane: Record, x: int, y: int) -> Span:
 
 @inline
 def _words(samples: Span, index: int) -> Vector:
-    return simd.convert(simd.load(samples, index, 16), np.int16)
+    return simd.convert(simd.load(samples, index, WORDS), np.int16)
 
 
 @routine
@@ -54,24 +54,24 @@ def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums:
     far = near if tall == 1 else min(max(near + 2 * (y & 1) - 1, 0), plane.height - 1)
     if wide == 1:
         nearer, farther = _samples(plane, left, near), _samples(plane, left, far)
-        for x in range(0, width, 16):
+        for x in range(0, width, WORDS):
             blend = (_words(nearer, x) * 3 + _words(farther, x) + (1 + (y & 1))) >> 2
             simd.store(row, x, simd.convert(blend, np.uint8))
         return row
 
     first, end = (left >> 1) - 1, (left + width + 1 >> 1) + 1
     nearer, farther = _samples(plane, first, near), _samples(plane, first, far)
-    for x in range(0, end - first, 16):
+    for x in range(0, end - first, WORDS):
         simd.store(sums, x, _words(nearer, x) * 3 + _words(farther, x))
     if first < 0:
         sums[0] = sums[1]
     if end > plane.width:
         sums[plane.width - first] = sums[plane.width - 1 - first]
     even_bias, odd_bias = (8, 7) if tall == 2 else (4, 8)
-    for x in range(0, end - first - 2, 16):
-        centre = simd.load(sums, x + 1, 16) * 3
-        even = (centre + simd.load(sums, x, 16) + even_bias) >> 4
-        odd = (centre + simd.load(sums, x + 2, 16) + odd_bias) >> 4
+    for x in range(0, end - first - 2, WORDS):
+        centre = simd.load(sums, x + 1, WORDS) * 3
+        even = (centre + simd.load(sums, x, WORDS) + even_bias) >> 4
+        odd = (centre + simd.load(sums, x + 2, WORDS) + odd_bias) >> 4
         simd.store(view(row, np.int16), x, even | odd << 8)  # the lower byte comes first
     return part(row, left & 1, row.size - 1)
 
@@ -89,8 +89,8 @@ def _colours(y: Span, cb: Span, cr: Span, x: int) -> tuple[Vector, Vector, Vecto
 
 @routine
 def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bool) -> None:
-    for x in range(0, width, 32):
-        left, right = _colours(y, cb, cr, x), _colours(y, cb, cr, x + 16)
+    for x in range(0, width, 2 * WORDS):
+        left, right = _colours(y, cb, cr, x), _colours(y, cb, cr, x + WORDS)
         red, blue = levels(simd.join(left[0], right[0])), levels(simd.join(left[2], right[2]))
         green = levels(simd.join(left[1], right[1]))
         if is_bgr:
@@ -120,7 +120,7 @@ def write_rows(
     for y in range(begin, end):
         start = first + y * step_y
         # What spills past a row is overwritten by the next, so most rows are written in place.
-        is_direct = is_plain and start + round_up(width, 32) * channels <= target.size
+        is_direct = is_plain and start + round_up(width, 2 * WORDS) * channels <= target.size
         output = part(target, start, target.size - start) if is_direct else pixels
         luma = upsampled_row(planes[0], top + y, left, width, part(upsampled, 0, padded), sums)
         if planes.size == 1:

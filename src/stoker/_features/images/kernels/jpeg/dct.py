@@ -9,16 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from stoker._features.images.kernels.jpeg.header import MARGIN
+from stoker._features.images.kernels.jpeg.header import BLOCKS_AT_ONCE, MARGIN, PLANE
 from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Record, Span, constant_table, lowest_one, part, span
+from stoker._jit.dialect import (
+    Record,
+    Span,
+    constant_table,
+    lowest_one,
+    part,
+    record,
+    span,
+    stack_bytes,
+)
+from stoker._jit.records import DONE
 from stoker._jit.simd import Vector
 from stoker._jit.simd.gathers import mask_bits
-from stoker._jit.simd.words import levels, narrowed, transposed, weighted_sum
+from stoker._jit.simd.words import WORDS, levels, load_eights, narrowed, transposed, weighted_sum
 
 Tile = tuple[Vector, Vector, Vector, Vector, Vector, Vector, Vector, Vector]
 
+_COEFFICIENTS = 64 * BLOCKS_AT_ONCE
 _FRACTION = 13  # bits in the constants
 _EXTRA = 2  # bits of precision kept between the passes
 FIRST_SHIFT, SECOND_SHIFT = _FRACTION - _EXTRA, _FRACTION + _EXTRA
@@ -144,17 +155,16 @@ def _smaller_pass(x: Tile, rows: Span, offset: int, shift: int) -> Tile:
 
 @inline
 def _row(blocks: Span, steps: Span, row: int) -> Vector:
-    both = simd.join(simd.load(blocks, 8 * row, 8), simd.load(blocks, 64 + 8 * row, 8))
-    return both * simd.join(simd.load(steps, 8 * row, 8), simd.load(steps, 8 * row, 8))
+    return load_eights(blocks, 8 * row, 64) * load_eights(steps, 8 * row, 0)
 
 
 @inline
 def _taken(blocks: Span, steps: Span) -> Tile:
-    """Two blocks, dequantised. They are left as zeros, ready for the next row."""
+    """Several blocks, dequantised. They are left as zeros, ready for the next row."""
     a, b, c = _row(blocks, steps, 0), _row(blocks, steps, 1), _row(blocks, steps, 2)
     d, e, f = _row(blocks, steps, 3), _row(blocks, steps, 4), _row(blocks, steps, 5)
     g, h = _row(blocks, steps, 6), _row(blocks, steps, 7)
-    simd.store(blocks, 0, simd.splat(0, np.int16, 128))
+    simd.store(blocks, 0, simd.splat(0, np.int16, _COEFFICIENTS))
     return a, b, c, d, e, f, g, h
 
 
@@ -179,25 +189,34 @@ def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> bool:
 
     False if a block holds what no picture gives, since libjpeg's overflows would then show.
     """
-    excess = simd.splat(0, np.int16, 16)
+    excess = simd.splat(0, np.int16, WORDS)
+    samples, stride = span(plane.address, plane.size, np.uint8), plane.stride
+    for column in range(0, plane.columns, BLOCKS_AT_ONCE):
+        start = MARGIN + 8 * (row * stride + column)
+        x = _taken(part(blocks, 64 * column, _COEFFICIENTS), steps)
+        x = _full_pass(x, _FIRST_OFFSET, FIRST_SHIFT)
+        excess = excess | _too_large(x)
+        x = _full_pass(x, _LAST_OFFSET, _LAST_SHIFT)
+        _store_rows(samples, start, stride, x[0], x[1])
+        _store_rows(samples, start + 2 * stride, stride, x[2], x[3])
+        _store_rows(samples, start + 4 * stride, stride, x[4], x[5])
+        _store_rows(samples, start + 6 * stride, stride, x[6], x[7])
+    return mask_bits(excess) == 0
+
+
+def reduce_jpeg_row(plane_address: int, row: int, addresses: int) -> int:
+    """`transform_row` for a smaller side. `addresses` holds those of the blocks and the steps."""
+    plane, both = record(plane_address, PLANE), span(addresses, 2, np.int64)
+    blocks, steps = span(both[0], 64 * plane.columns, np.int16), span(both[1], 64, np.int16)
     samples, stride, side = span(plane.address, plane.size, np.uint8), plane.stride, plane.side
-    for column in range(0, plane.columns, 2):
-        start = MARGIN + side * (row * stride + column)
-        x = _taken(part(blocks, 64 * column, 128), steps)
-        if side == 8:
-            x = _full_pass(x, _FIRST_OFFSET, FIRST_SHIFT)
-            excess = excess | _too_large(x)
-            x = _full_pass(x, _LAST_OFFSET, _LAST_SHIFT)
-            _store_rows(samples, start, stride, x[0], x[1])
-            _store_rows(samples, start + 2 * stride, stride, x[2], x[3])
-            _store_rows(samples, start + 4 * stride, stride, x[4], x[5])
-            _store_rows(samples, start + 6 * stride, stride, x[6], x[7])
-            continue
-        rows = part(_smaller_rows(), 16 * lowest_one(side), 16)
+    rows, line = part(_smaller_rows(), 16 * lowest_one(side), 16), stack_bytes(WORDS)
+    for column in range(0, plane.columns, BLOCKS_AT_ONCE):
+        x = _taken(part(blocks, 64 * column, _COEFFICIENTS), steps)
         x = _smaller_pass(x, rows, _FIRST_OFFSET, FIRST_SHIFT)
         x = _smaller_pass(x, rows, _LAST_OFFSET, _LAST_SHIFT)
         for y in range(side):
-            left, right = simd.halves(levels(x[:4][y]))
-            simd.store(samples, start + y * stride, left)
-            simd.store(samples, start + y * stride + side, right)
-    return mask_bits(excess) == 0
+            start = MARGIN + side * (row * stride + column) + y * stride
+            simd.store(line, 0, levels(x[:4][y]))
+            for block in range(BLOCKS_AT_ONCE):
+                simd.store(samples, start + block * side, simd.load(line, 8 * block, 8))
+    return DONE

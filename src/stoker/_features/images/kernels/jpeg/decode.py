@@ -43,7 +43,14 @@ from stoker._jit.dialect import (
     view,
 )
 from stoker._jit.records import BUFFER, CUT_SHORT, DECLINED, DONE, FAILED, OUT_OF_MEMORY
-from stoker._jit.system import call_address, fill_bytes, operand_bytes, reserve, round_up
+from stoker._jit.system import (
+    call_address,
+    fill_bytes,
+    kept_memory,
+    operand_bytes,
+    reserve,
+    round_up,
+)
 
 _PLANES_BYTES, _BUFFERS_BYTES = 3 * PLANE.itemsize, 6 * BUFFER.itemsize
 
@@ -66,10 +73,11 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
     mcus_across = ceiling(frame.width, 8 * frame.across)
     mcu_count = mcus_across * ceiling(frame.height, 8 * frame.down)
     interval = frame.restart_interval or mcu_count
-    stream, segments, blocks, masks, rows, memory = _allocate_buffers(
+    stream, segments, blocks, masks, rows = _allocate_buffers(
         workspace, data, frame, planes, mcus, row.halvings, width
     )
-    if memory.size == 0:
+    memory = kept_memory(workspace, READER_BYTES)
+    if stream.size == 0 or memory.size == 0:
         return OUT_OF_MEMORY
     marker, seek_points = (
         END_OF_IMAGE,
@@ -96,7 +104,7 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
         first = (mcus[0] + mcu_row) * mcus_across + mcus[1]
         if not is_progressive and not sequential.read(reader, first, mcus[3], blocks):
             return _failure(row, marker, True)
-        is_exact &= _transform(planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
+        is_exact &= _transform(row, planes, frame, mcu_row, mcu_row * is_progressive, blocks, steps)
         # Rows are finished while they are in the cache. The last one needs the next row of MCUs.
         ready = ((mcus[0] + mcu_row + 1) * frame.down << 3 - row.halvings) - 1 - top
         ready = height if mcu_row == mcus[2] - 1 else min(max(ready, 0), height)
@@ -119,11 +127,11 @@ def decode_jpeg(row_address: int, operands: int, workspace: int) -> int:
 @inline
 def _allocate_buffers(
     workspace: int, data: Span, frame: Record, planes: Span, mcus: Box, halvings: int, width: int
-) -> tuple[Span, Span, Span, Span, Span, Span]:
+) -> tuple[Span, Span, Span, Span, Span]:
     """Gives the planes their memory, and returns the rest, all of it empty if there is too little.
 
     The rest is for the unstuffed scan, the starts of its segments, the coefficients, a progressive
-    file's masks, the output's rows, and the reader.
+    file's masks, and the output's rows.
     """
     is_progressive = frame.coding == PROGRESSIVE
     block_count, sample_count = lay_out(
@@ -142,15 +150,14 @@ def _allocate_buffers(
         round_up(sample_count, 64),
         working_size(width),
     )
-    memory = reserve(workspace, sum(sizes) + READER_BYTES)
+    memory = reserve(workspace, sum(sizes))
     if memory.size == 0:
         words = view(memory, np.int64)
-        return memory, words, view(memory, np.int16), words, memory, memory
+        return memory, words, view(memory, np.int16), words, memory
     stream, memory = split(memory, sizes[0])
     starts, memory = split(memory, sizes[1])
     zeroed, memory = split(memory, sizes[2])
-    samples, memory = split(memory, sizes[3])
-    rows, memory = split(memory, sizes[4])
+    samples, rows = split(memory, sizes[3])
     fill_bytes(zeroed, 0)
     for index in range(planes.size):
         own, samples = split(samples, planes[index].size)
@@ -158,7 +165,7 @@ def _allocate_buffers(
     segments = part(view(starts, np.int64), 0, segment_count + 1)
     blocks = view(part(zeroed, 0, 128 * block_count), np.int16)
     masks = part(view(zeroed, np.int64), 16 * block_count, mask_count)
-    return stream, segments, blocks, masks, rows, memory
+    return stream, segments, blocks, masks, rows
 
 
 @inline
@@ -205,7 +212,13 @@ def _read_steps(steps: Span, data: Span, frame: Record) -> None:
 
 @inline
 def _transform(
-    planes: Span, frame: Record, mcu_row: int, stored_row: int, blocks: Span, steps: Span
+    row: Record,
+    planes: Span,
+    frame: Record,
+    mcu_row: int,
+    stored_row: int,
+    blocks: Span,
+    steps: Span,
 ) -> bool:
     is_sound = True
     for index in range(planes.size):
@@ -213,5 +226,15 @@ def _transform(
         for y in range(down):
             first = plane.first_block + (stored_row * down + y) * plane.columns
             own = part(blocks, 64 * first, 64 * plane.columns)
-            is_sound &= transform_row(plane, mcu_row * down + y, own, part(steps, 64 * index, 64))
+            own_steps = part(steps, 64 * index, 64)
+            if plane.side == 8:
+                is_sound &= transform_row(plane, mcu_row * down + y, own, own_steps)
+                continue
+            both = view(stack_bytes(16), np.int64)
+            both[0], both[1] = address_of(own), address_of(own_steps)
+            if (
+                call_address(row.reducer, address_of(plane), mcu_row * down + y, address_of(both))
+                != DONE
+            ):
+                raise IndexError  # only bounds checks make it fail
     return is_sound

@@ -16,6 +16,8 @@ from stoker._jit.dialect import (
     quotient,
     span,
 )
+from stoker._jit.simd.words import WORDS
+from stoker._jit.system import round_up
 
 UNSUPPORTED, SEQUENTIAL, PROGRESSIVE = range(3)
 
@@ -44,6 +46,7 @@ _SOI, END_OF_IMAGE, _SOS, _DQT, _DRI, _COM = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xFE
 _APP0, _APP1, _APP14, _APP15 = 0xE0, 0xE1, 0xEE, 0xEF
 _JFIF, _ADOBE, _RGB = map(int.from_bytes, (b"JFIF\0", b"Adobe", b"RGB"))
 
+BLOCKS_AT_ONCE = WORDS // 8
 MARGIN = 64  # bytes before and after a plane or a row
 
 # The decoded part of a component. Coordinates count its own samples, of which the image has
@@ -256,11 +259,9 @@ def lay_out(
         plane.width = ceiling(frame.width, wide << halvings)
         plane.height = ceiling(frame.height, tall << halvings)
         plane.top, plane.left = side * component.down * mcus[0], side * component.across * mcus[1]
-        # Blocks are transformed two at a time, and eight bytes are written however small one is.
-        plane.first_block, plane.columns = (
-            block_count,
-            (component.across * max(mcus[3], 1) + 1) & -2,
-        )
+        # Blocks are transformed several at a time. Eight bytes are written however small one is.
+        plane.first_block = block_count
+        plane.columns = round_up(component.across * max(mcus[3], 1), BLOCKS_AT_ONCE)
         plane.stride = side * plane.columns + 16 - 2 * side
         plane.size = plane.stride * side * component.down * mcus[2] + 2 * MARGIN
         block_count += plane.columns * component.down * rows_of_mcus

@@ -50,7 +50,7 @@ TABLE_SIZE = _SYMBOLS + 256
 # An entry holds the bits of code and value together, the symbol, and perhaps this flag.
 NO_SUCH_CODE = 1 << 16
 
-PAIR_BITS, LEAP_BITS = 11, 12
+PAIR_BITS, LEAP_BITS, DC_BITS = 11, 12, 10
 
 # A position is at most 62 before it moves, so these show in it afterwards. `ONE_BY_ONE` stands for
 # whatever the tables leave out.
@@ -216,6 +216,16 @@ def value_after(bits: int, length: int, size: int) -> int:
     sign = ~bits >> 63
     magnitude = shift_right_unsigned(shift_right_unsigned(bits ^ sign, 1), 63 - size)
     return (magnitude ^ sign) - sign
+
+
+@routine
+def build_differences(entries: Span, table: Span) -> None:
+    """Gives each short DC code a value, as a pair's last has one, above a byte of length."""
+    for index in range(entries.size):
+        bits = shift_left(index, 64 - DC_BITS)
+        entry = view(part(table, _SHORT, _LIMITS), np.uint16)[index >> DC_BITS - _SHORT_BITS]
+        count, size = entry & 0xFF, entry >> 8 & 15
+        entries[index] = value_after(bits, count - size, size) << 8 | count
 
 
 @routine

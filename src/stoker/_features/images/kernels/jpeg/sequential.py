@@ -6,6 +6,7 @@ from stoker._core.kernel import record_type
 from stoker._features.images.kernels.jpeg import damage
 from stoker._features.images.kernels.jpeg.header import MOST_BLOCKS_IN_MCU, components_of, zigzag
 from stoker._features.images.kernels.jpeg.huffman import (
+    DC_BITS,
     END_OF_BLOCK,
     LEAP_BITS,
     LEAPS,
@@ -18,6 +19,7 @@ from stoker._features.images.kernels.jpeg.huffman import (
     TABLE_SIZE,
     WORDS_SIZE,
     Bits,
+    build_differences,
     build_leaps,
     build_pairs,
     build_table,
@@ -50,8 +52,8 @@ from stoker._jit.dialect import (
 )
 
 # A block of an MCU. Its coefficients begin at `first` in the row's first MCU, and `step` further on
-# in each of the others.
-_BLOCK = record_type("component", "tables", "ac", "first", "step")
+# in each of the others. The first three fields are addresses.
+_BLOCK = record_type("prediction", "tables", "next_tables", "ac", "first", "step")
 _READER = record_type(
     *("stream", "stream_size", "segments", "segment_count", "interval"),
     *("seek_points", "seek_point_count"),
@@ -63,7 +65,12 @@ _READER = record_type(
 # register finds all that a loop needs, and the lengths with no offset at all.
 _AC = STRIDES_SIZE
 _DC = _AC + TABLE_SIZE
-_TABLES_SIZE = _DC + TABLE_SIZE
+_DIFFERENCES = _DC + TABLE_SIZE
+# Last come the definitions that they were built from, and whether the leaps are built too. A reader
+# lasts from file to file, and most files have the same tables.
+_DEFINITIONS, _DEFINITION_SIZE = _DIFFERENCES + (4 << DC_BITS), 288
+_HAS_LEAPS = _DEFINITIONS + 2 * _DEFINITION_SIZE
+_TABLES_SIZE = _HAS_LEAPS + 64
 
 # A reader is followed by each component's last DC value, its blocks, tables, and working space.
 _PREDICTIONS_AT = _READER.itemsize
@@ -72,7 +79,7 @@ _TABLES_AT = (_BLOCKS_AT + MOST_BLOCKS_IN_MCU * _BLOCK.itemsize + 63) & -64
 READER_BYTES = _TABLES_AT + 3 * _TABLES_SIZE + WORDS_SIZE
 
 _FIRST_SYMBOL = 17  # its offset in a table's definition
-_BEYOND_A_PAIR = (1 << 64 - PAIR_BITS) - 1
+_BEYOND_A_PAIR, _BEYOND_A_DC = (1 << 64 - PAIR_BITS) - 1, (1 << 64 - DC_BITS) - 1
 
 
 @inline
@@ -99,20 +106,52 @@ def prepare(reader: Record, data: Span, frame: Record, planes: Span) -> bool:
         component, previous = components[index], components[max(index - 1, 0)]
         if index == 0 or component.dc != previous.dc or component.ac != previous.ac:
             tables = part(memory, index * _TABLES_SIZE, _TABLES_SIZE)
-            for offset, start in ((_DC, component.dc), (_AC, component.ac)):
-                if not build_table(part(tables, offset, TABLE_SIZE), data, start):
-                    return False
-            build_pairs(tables, view(spare, np.int64), data, component.ac)
+            if not _build_tables(tables, view(spare, np.int64), data, component):
+                return False
         for y in range(component.down):
             for x in range(component.across):
                 block = blocks[number]
-                block.component, block.tables, block.ac = index, address_of(tables), component.ac
+                block.prediction = address_of(part(_predictions(reader), index, 1))
+                block.tables, block.ac = address_of(tables), component.ac
                 block.first = 64 * (planes[index].first_block + y * planes[index].columns + x)
                 block.step = 64 * component.across
                 number += 1
+    for index in range(number):
+        blocks[index].next_tables = blocks[index + 1 if index + 1 < number else 0].tables
     reader.block_count, reader.has_leaps = number, False
     reader.data, reader.data_size = address_of(data), data.size
     return True
+
+
+@inline
+def _build_tables(tables: Span, words: Span, data: Span, component: Record) -> bool:
+    dc, ac = split(part(tables, _DEFINITIONS, 2 * _DEFINITION_SIZE), _DEFINITION_SIZE)
+    if _note_definition(dc, data, component.dc):
+        if not build_table(part(tables, _DC, TABLE_SIZE), data, component.dc):
+            dc[0] = ac[0] = 0
+            return False
+        differences = view(part(tables, _DIFFERENCES, 4 << DC_BITS), np.int32)
+        build_differences(differences, part(tables, _DC, TABLE_SIZE))
+    if _note_definition(ac, data, component.ac):
+        if not build_table(part(tables, _AC, TABLE_SIZE), data, component.ac):
+            ac[0] = 0
+            return False
+        build_pairs(tables, words, data, component.ac)
+        tables[_HAS_LEAPS] = False
+    return True
+
+
+@routine
+def _note_definition(noted: Span, data: Span, start: int) -> bool:
+    """Returns whether the table at `start` is not the one noted, whose first byte is 1 if valid."""
+    size = _FIRST_SYMBOL
+    for index in range(1, _FIRST_SYMBOL):
+        size += data[start + index]
+    differences, noted[0] = noted[0] ^ 1, 1
+    for index in range(1, size):
+        differences |= noted[index] ^ data[start + index]
+        noted[index] = data[start + index]
+    return differences != 0
 
 
 @routine
@@ -122,9 +161,10 @@ def _prepare_leaps(reader: Record) -> None:
     words = span(address_of(reader) + _TABLES_AT + 3 * _TABLES_SIZE, WORDS_SIZE >> 3, np.int64)
     data = _data_of(reader)
     for number in range(blocks.size):
-        block = blocks[number]
-        if number == 0 or block.tables != blocks[number - 1].tables:
-            build_leaps(span(block.tables, _TABLES_SIZE, np.uint8), words, data, block.ac)
+        tables = span(blocks[number].tables, _TABLES_SIZE, np.uint8)
+        if not tables[_HAS_LEAPS]:
+            build_leaps(tables, words, data, blocks[number].ac)
+            tables[_HAS_LEAPS] = True
     reader.has_leaps = True
 
 
@@ -197,20 +237,27 @@ def _read_mcus(reader: Record, first: int, count: int, coefficients: Span, keeps
     """Reads within one segment. False if the data is damaged or runs out."""
     stream = span(reader.stream, reader.stream_size, np.uint8)
     blocks = span(address_of(reader) + _BLOCKS_AT, reader.block_count, _BLOCK)
-    predictions, state, faults = _predictions(reader), opened(stream, reader.bit), 0
+    state, faults = opened(stream, reader.bit), 0
     base = 0 if keeps else LEAPS
     following = blocks[0].tables + base  # fetched a block ahead, since its end is mispredicted
     for mcu in range(first, first + count):
         for number in range(blocks.size):
             block, tables = blocks[number], span(following, _TABLES_SIZE - base, np.uint8)
-            following = blocks[number + 1 if number + 1 < blocks.size else 0].tables + base
+            following = block.next_tables + base
             seen, state = state[0], refilled(stream, state)
-            entry = next_entry(part(tables, _DC - base, TABLE_SIZE), seen, state[0])
-            state, difference = taken(state, entry)
-            dc = predictions[block.component] = predictions[block.component] + difference
+            differences = view(part(tables, _DIFFERENCES - base, 4 << DC_BITS), np.int32)
+            entry = differences[shift_right_unsigned(seen, 64 - DC_BITS)]
+            if rarely(entry == 0):
+                entry = next_entry(part(tables, _DC - base, TABLE_SIZE), seen, state[0])
+                (state, dc), faults = taken(state, entry), faults | entry
+            else:
+                dc = (entry >> 8) + shift_right_unsigned(state[0] & _BEYOND_A_DC, -entry)
+                state = consumed(state, entry & 0xFF)
+            prediction = span(block.prediction, 1, np.int64)
+            dc = prediction[0] = prediction[0] + dc
             output = part(coefficients, block.first + mcu * block.step, 64)
             state, fault = _read_ac(tables, stream, state, output, keeps)
-            faults |= entry | fault
+            faults |= fault
             if keeps:
                 output[0] = dc
         if position(state) > reader.end_bit:
