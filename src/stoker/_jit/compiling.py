@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba import config, types
 from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
@@ -33,7 +33,7 @@ _SETTINGS = (
     *("EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "JIT_COVERAGE", "CUDA_DEBUGINFO_DEFAULT"),
 )
 
-_SIGNATURE = "int64(int64, int64, int64)"
+_ENTRY, _WORD = "stoker_kernel", ir.IntType(64)
 
 
 def processor() -> tuple[str, str, str]:
@@ -130,18 +130,21 @@ class _DialectCompiler(compiler.CompilerBase):
         return [passes]
 
 
+def _compile(function: Any, arguments: tuple[Any, ...], result: Any, is_inlined: bool) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
+    flags.forceinline = is_inlined
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = _Unoptimised(target.codegen(), function.__name__)
+    pipeline = _DialectCompiler(typing, target, library, arguments, result, flags, {})
+    return pipeline.compile_extra(function)
+
+
 def _helper(function: Function, is_inlined: bool) -> Function:
     @cache
     def compiled(checks_bounds: bool, *arguments: Any) -> Any:
-        flags = compiler.Flags()
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
-        flags.forceinline = is_inlined
-        typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = _Unoptimised(target.codegen(), function.__name__)
-        return _DialectCompiler(typing, target, library, arguments, None, flags, {}).compile_extra(
-            function
-        )
+        return _compile(function, arguments, None, is_inlined)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if is_cuda(context):
@@ -177,11 +180,52 @@ class Linked(NamedTuple):
 
 
 def object_code(function: Callable[..., int]) -> bytes:
-    """Compiles a kernel. Returns a line with the entry point's name, then the object file."""
-    callback = numba.cfunc(_SIGNATURE, **COMPILER_OPTIONS)(function)
-    if callback._library.has_dynamic_globals:
-        raise TypeError(f"{function.__name__} holds an address that only this process has")
-    return callback.native_name.encode() + b"\n" + callback._library._get_compiled_object()
+    """Compiles a kernel, and returns its object file."""
+    with compiler_enabled():
+        compiled = _compile(function, (types.int64,) * 3, types.int64, is_inlined=True)
+        compiled.library.finalize()
+        module = compiled.library._final_module
+        if any(it.name.startswith("numba.dynamic.globals") for it in module.global_variables):
+            raise TypeError(f"{function.__name__} holds an address that only this process has")
+        module.link_in(llvm.parse_assembly(str(_entry_point(compiled))))
+        for each in *module.functions, *module.global_variables:
+            if not each.is_declaration and each.name != _ENTRY:
+                each.linkage = llvm.Linkage.internal
+        _optimise(module)
+        return compiled.library.codegen._tm.emit_object(module)
+
+
+def _entry_point(compiled: Any) -> ir.Module:
+    """Returns a module with the kernels' C signature, which gives zero if the function raises."""
+    context = cpu_target.target_context
+    module = context.create_module(_ENTRY)
+    entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * 3), _ENTRY)
+    builder, callee = (
+        ir.IRBuilder(entry.append_basic_block()),
+        context.declare_function(module, compiled.fndesc),
+    )
+    status, value = context.call_conv.call_function(
+        builder, callee, types.int64, compiled.signature.args, entry.args
+    )
+    builder.ret(builder.select(status.is_error, _WORD(0), value))
+    return module
+
+
+def _optimise(module: Any) -> None:
+    """Optimises with the processor's features, but the tuning of a generic one.
+
+    The tuning for recent processors unrolls every loop many times. That doubles the code, and slows
+    the short loops that kernels mostly have.
+    """
+    triple, _, features = processor()
+    machine = llvm.Target.from_triple(triple).create_target_machine(features=features)
+    options = llvm.create_pipeline_tuning_options(int(config.OPT))
+    options.loop_vectorization, options.slp_vectorization = (
+        config.LOOP_VECTORIZE,
+        config.SLP_VECTORIZE,
+    )
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
 
 
 def link(code: bytes) -> Linked:
@@ -189,9 +233,8 @@ def link(code: bytes) -> Linked:
     triple, _, _ = processor()  # this also has Numba give LLVM the symbols that kernels call
     machine = llvm.Target.from_triple(triple).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    name, _, contents = code.partition(b"\n")
-    engine.add_object_file(llvm.ObjectFileRef.from_data(contents))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    if not (address := engine.get_function_address(name.decode())):
-        raise RuntimeError(f"the compiled kernel lacks its entry point, {name.decode()}")
+    if not (address := engine.get_function_address(_ENTRY)):
+        raise RuntimeError("the compiled kernel lacks its entry point")
     return Linked(address, engine)

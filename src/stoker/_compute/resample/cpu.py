@@ -325,6 +325,9 @@ def _vertical_pass(
             if filled == 4:
                 for number in range(count):
                     tap = own[number]
+                    simd.prefetch(
+                        source, at + tap.offset + 12 * LANES
+                    )  # of too many rows to foresee
                     a, b = _add_tap(a, source, at, tap), _add_tap(b, source, at + LANES, tap)
                     c = _add_tap(c, source, at + 2 * LANES, tap)
                     d = _add_tap(d, source, at + 3 * LANES, tap)

@@ -98,6 +98,14 @@ def stream(emit: Emitter, memory: Any, index: Any, vector: Any) -> None:
     _store(emit, memory, index, vector, 32).set_metadata("nontemporal", hint)
 
 
+@primitive(lambda memory, index: types.none)
+def prefetch(emit: Emitter, memory: Any, index: Any) -> None:
+    """Asks for an element to be brought into the cache. It may lie beyond the span."""
+    pointer = emit.builder.gep(emit.builder.extract_value(memory, 0), [emit.cast(index, 1)])
+    pointer = emit.builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    emit.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+
 @primitive(lambda: types.none)
 def finish_streaming(emit: Emitter) -> None:
     if _IS_X86:
