@@ -1,21 +1,26 @@
-"""Feeds the image kernels damaged files. It takes a format and a count; set STOKER_CHECK_BOUNDS."""
+"""Feeds the codecs damaged files. It takes a format and a count; set STOKER_CHECK_BOUNDS."""
 
+import io
 import sys
 from collections import Counter
 
 import numpy as np
+import soundfile
+from flac_writer import random_sound, write_flac
 from image_files import PNG_KINDS, exif, random_png
 from jpeg_writer import write_jpeg
 from support import encode, picture
 
 from stoker._core.batch import HostBatch
 from stoker._core.enums import DALIImageType
+from stoker._core.kernel import table_of
 from stoker._core.plan import Window
+from stoker._features.audio import kernels as audio
 from stoker._features.images import formats
 from stoker._features.images.kernels import HEADER, PNG, READ_HEADER_KERNEL
 from stoker._features.images.plans import Decode, DecodeMask
 from stoker._jit.loading import load
-from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, MAX_OPERANDS, SCRATCH
+from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, INT32, MAX_OPERANDS, SCRATCH
 
 _LARGEST = 4 << 20
 _WORKSPACE = np.zeros((), SCRATCH)  # as on a worker, a file meets what the one before it left
@@ -110,12 +115,47 @@ def decode(file, rng):
     return status
 
 
+def damaged_sound(rng):
+    bits = rng.choice([8, 16, 24])
+    samples = random_sound(rng, rng.integers(1, 80), rng.integers(1, 4), bits)
+    if (choice := rng.integers(4)) == 0:
+        subtype = rng.choice(["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+        kind, file = rng.choice(["WAV", "WAVEX"]), io.BytesIO()
+        soundfile.write(file, samples / 2**bits, 8000, subtype, format=kind)
+        return np.frombuffer(flipped(file.getvalue(), rng), np.uint8)
+    if choice == 1:
+        return mutated(write_flac(rng, samples, bits, 8000), rng)
+    return write_flac(rng, samples, bits, 8000, lambda frame: flipped(frame, rng))
+
+
+def decode_sound(file, rng):
+    sound = np.zeros(1, audio.SOUND)
+    if (status := call(audio.READ_HEADER_KERNEL, sound, sound, file)) != DONE:
+        return status
+    codec, _, channels, frames, *_ = sound.item()
+    if codec == audio.NO_CODEC or frames > _LARGEST:
+        return DECLINED
+    first = rng.integers(frames) * rng.integers(2)
+    row = table_of(
+        audio.EXCERPT, 1, first=first, frames=frames - first, channels=channels, type=INT32
+    )
+    ours = np.zeros((frames - first, channels), np.int32)
+    status = call(audio.DECODE_SOUND_KERNEL, row, ours, file)
+    if status == DONE and codec != audio.REALS:
+        try:
+            theirs, _ = soundfile.read(io.BytesIO(file), dtype="int32", always_2d=True)
+        except soundfile.LibsndfileError:  # over metadata that the kernel passes by
+            return status
+        assert len(theirs) < frames or np.array_equal(ours, theirs[first:])
+    return status
+
+
 if __name__ == "__main__":
     rng, kind, count = np.random.default_rng(0), sys.argv[1], int(sys.argv[2])
-    if kind == "png":
-        files = (damaged_png(rng) for _ in range(count))
+    if kind in ("png", "sound"):
+        files = ((damaged_png if kind == "png" else damaged_sound)(rng) for _ in range(count))
     else:
         originals = list({"jpeg": jpegs, "webp": webps}[kind]())
         files = (mutated(originals[n % len(originals)], rng) for n in range(count))
-    statuses = Counter(decode(file, rng) for file in files)
+    statuses = Counter((decode_sound if kind == "sound" else decode)(file, rng) for file in files)
     print(*(statuses[status] for status in (ABORTED, DONE, DECLINED, CUT_SHORT)))

@@ -9,6 +9,8 @@ from stoker._compute.copy.plan import Copy, Gather, Upload
 from stoker._compute.copy.selection import WithAxes
 from stoker._compute.expression.formula import MAX_REGISTERS, Scalar, Term
 from stoker._compute.expression.plan import Expression
+from stoker._compute.pointwise.plan import RegionPlan
+from stoker._compute.recolour.rules import as_one_pass, join_runs
 from stoker._core.batch import Value
 from stoker._core.plan import Plan, Window, pending_in_order, settled
 from stoker._jit.records import MAX_OPERANDS
@@ -16,6 +18,7 @@ from stoker._jit.records import MAX_OPERANDS
 # An input, a number and a term each need one register at most. This leaves enough for the
 # temporaries and constants that translating a term brings.
 _MOST_VALUES = MAX_REGISTERS - 16
+_REWRITTEN = Expression, Gather, RegionPlan, WithAxes  # every rule starts from one
 
 
 def _term_of(plan: Plan) -> Term | None:
@@ -138,14 +141,14 @@ def as_written(targets: Sequence[Plan]) -> list[Scheduled]:
 def rewritten(targets: Sequence[Plan]) -> list[Scheduled]:
     """The stage that computes `targets`, with all rules applied."""
     order = pending_in_order(targets)
-    if len(order) == 1:
-        return [Scheduled(order[0], order[0], None)]
-    if Expression in map(type, order):
-        return _narrow(_fuse(join_expressions(order, targets), targets), targets)
-    for plan in order:
-        if isinstance(plan, (Gather, WithAxes)):  # every other rule starts from one
-            return _narrow(_fuse({plan: plan for plan in order}, targets), targets)
-    return [Scheduled(plan, plan, None) for plan in order]
+    kinds = set(map(type, order))
+    if len(order) == 1 or not any(issubclass(kind, _REWRITTEN) for kind in kinds):
+        return [Scheduled(plan, as_one_pass(plan), None) for plan in order]
+    plans = join_expressions(order, targets) if Expression in kinds else {it: it for it in order}
+    if Expression in kinds or RegionPlan in kinds:
+        plans = join_runs(plans, targets)
+    fused = _fuse(plans, targets)
+    return _narrow({value: as_one_pass(plan) for value, plan in fused.items()}, targets)
 
 
 def _fuse(given: dict[Plan, Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:

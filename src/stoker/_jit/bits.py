@@ -1,14 +1,26 @@
-"""Primitives for bit streams and checksums."""
+"""Primitives for file headers, bit streams and checksums."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
-from stoker._jit.dialect import I64, Emitter, primitive
+from stoker._jit.compiling import inline
+from stoker._jit.dialect import I64, Emitter, Span, primitive
 from stoker._jit.simd import FEATURES, _shuffle, joined
 
 HAS_CARRYLESS_PRODUCT = "+pclmul" in FEATURES
+
+
+@inline
+def number(data: Span, start: int, size: int, is_big_endian: bool) -> int:
+    """Returns an unsigned integer of `size` bytes; -1 if it does not lie within the data."""
+    if start + size > data.size:
+        return -1
+    value = 0
+    for index in range(size):
+        value = value << 8 | data[start + (index if is_big_endian else size - 1 - index)]
+    return value
 
 
 @primitive(lambda data, index: types.int64)

@@ -177,7 +177,7 @@ def test_a_chain_too_long_for_one_kernel_takes_a_few(jobs, step, count, most_pas
 
 def test_a_crop_moves_through_an_expression_into_the_decoder(jobs):
     run_once(lambda files: (fn.decoders.image(files) / np.float32([1, 2, 3]))[5:15, -20:])
-    assert jobs[1] == [("decode_jpeg", 600), ("evaluate", 2400)]
+    assert jobs[1] == [("decode_jpeg", 600), ("recolour", 2400)]
 
 
 def test_indexing_joins_its_producer_even_where_it_drops_and_adds_axes(jobs):

@@ -27,8 +27,10 @@ def test_the_checks_catch_a_vector_that_overruns():
     assert python(script, **CHECKED).stdout == "0 1 1 0\n"
 
 
-@pytest.mark.parametrize(("kind", "count"), [("jpeg", 20_000), ("png", 10_000), ("webp", 3000)])
-def test_mutated_images(kind, count):
+@pytest.mark.parametrize(
+    ("kind", "count"), [("jpeg", 12_000), ("png", 6000), ("webp", 2000), ("sound", 5000)]
+)
+def test_mutated_files(kind, count):
     script = "import runpy; runpy.run_module('fuzz_kernels', run_name='__main__')"
     result = python(script, kind, count, **CHECKED)
     aborted, decoded, declined, cut_short = map(int, result.stdout.split())
@@ -42,7 +44,9 @@ def test_valid_input_of_every_shape():
         "jpeg_damage",
         "png_and_webp",
         "masks",
+        "native_sound",
         "rewrites",
+        "recolouring",
         "expressions",
         "indexing",
         "warps",

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import class_folders, picture, samples
 
+import stoker
 from stoker import PipelineError, fn, pipeline_def, types
 from stoker.pipeline import do_not_convert
 
@@ -168,3 +169,20 @@ def test_a_file_edited_after_import_does_not_change_what_runs(tmp_path):
     (path := tmp_path / "steps.py").write_text(text.replace("2", "3"))
     exec(compile(text, str(path), "exec"), namespace := {"__name__": "steps"})
     np.testing.assert_array_equal(run(lambda x: namespace["double"](x, True)), VALUES * 2)
+
+
+def test_a_helper_that_branches_on_its_own_local_within_a_branch():
+    def helper(x):
+        x = x + 1
+        if x > 3:
+            x = x * 10
+        return x
+
+    @stoker.pipeline_def(batch_size=4, num_threads=1, enable_conditionals=True)
+    def graph():
+        x = fn.external_source([np.arange(4, dtype=np.int32)])
+        if x > 1:
+            x = helper(x)
+        return x
+
+    assert graph().run()[0].as_array().tolist() == [0, 1, 3, 40]

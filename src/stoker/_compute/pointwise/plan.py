@@ -147,13 +147,13 @@ class RegionPlan(Plan):
         self.layout, self.sources, self.device = source.layout, source.sources, source.device
         self.dtype = source.dtype if dtype is None else dtype
         self.shapes = source.shapes if shapes is None else shapes
-        self._kernel, self._setting, self._reach = kernel, setting, reach
-        self._has_channels = has_channels
+        self.kernel, self.setting, self._reach = kernel, setting, reach
+        self.has_channels = has_channels
         self._slots = slots_of(source.layout, source.ndim, has_channels)
 
     def cropped(self, window: Window) -> Self | None:
         start, extent = window
-        if not self._slots or (self._has_channels and (extent[:, -1] != self.shapes[:, -1]).any()):
+        if not self._slots or (self.has_channels and (extent[:, -1] != self.shapes[:, -1]).any()):
             return None
         start = start if self.window is None else start + self.window.start
         return self.replace(window=Window(start, extent), shapes=extent)
@@ -163,13 +163,13 @@ class RegionPlan(Plan):
         if self.window is not None:
             (start, extent), shapes, reach = self.window, self.inputs[0].shapes, self._reach
             read = Window(start - reach, extent + 2 * reach).clipped(shapes)
-            if self._has_channels:
+            if self.has_channels:
                 read.extent[:, -1] = shapes[:, -1]
         return read, *super().footprints()[1:]
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         source = self.inputs[0]
-        table = np.zeros(len(self), region_row(self._setting.dtype))
+        table = np.zeros(len(self), region_row(self.setting.dtype))
         start, extent, stored_start, stored_extent, size = _EXTENT_FIELDS(table["axes"])
         extent[:] = size[:] = 1
         self._spread(extent, self.shapes)
@@ -181,13 +181,13 @@ class RegionPlan(Plan):
             stored_start[:, self._slots], stored_extent[:, self._slots] = stored[0]
         source_type, target_type = TYPE_CODES[source.dtype], TYPE_CODES[self.dtype]
         fill(table["head"], source_type=source_type, target_type=target_type)
-        table["setting"] = self._setting
-        return KernelStep(self._kernel, table)
+        table["setting"] = self.setting
+        return KernelStep(self.kernel, table)
 
     def _spread(self, slots: Array, shapes: Array) -> None:
         if self._slots:
             slots[:, self._slots] = shapes
         else:  # too many axes, which only a point-wise kernel is given: they count as one
-            inner = self.ndim - self._has_channels
+            inner = self.ndim - self.has_channels
             slots[:, CHANNELS - 1] = shapes[:, :inner].prod(axis=1)
             slots[:, CHANNELS] = shapes[:, inner:].prod(axis=1)

@@ -1,7 +1,7 @@
 """Decoding sound, for the decoder and the reader alike."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,11 +14,22 @@ from stoker._core.arrays import Array, DType
 from stoker._core.batch import HostBatch, Sources, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import SampleError
+from stoker._core.kernel import fill, table_of
+from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._core.schema import Input, Needs, option, per_sample
 from stoker._features.audio.formats.decoding import Excerpt, Sound, decode
+from stoker._features.audio.kernels import (
+    DECODE_SOUND_KERNEL,
+    EXCERPT,
+    NO_CODEC,
+    READ_HEADER_KERNEL,
+    REALS,
+    SOUND,
+)
 from stoker._features.audio.plans import FLOAT32
 from stoker._features.audio.signals import RateChanging, in_units_of
 from stoker._io import limits
+from stoker._jit.records import TYPE_CODES
 from stoker._operators.checks import require_encoded, require_rule
 
 
@@ -38,6 +49,51 @@ def _batch_of_reals(signals: list[Array], sources: Sources | None = None) -> Val
     return Copy(HostBatch.of_samples(signals, "", sources), scaling=scaling, dtype=FLOAT32)
 
 
+class _ReadHeaders(Plan):
+    """A SOUND for each file."""
+
+    dtype, layout = np.dtype(np.int64), ""
+
+    def __init__(self, files: Value) -> None:
+        self.inputs, self.sources = (files,), files.sources
+        self.shapes = np.full((len(files), 1), SOUND.itemsize // 8)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(READ_HEADER_KERNEL)
+
+
+class _DecodeSound(Plan):
+    """The EXCERPT of each file in `table`. `by_library` decodes one that the kernel finds odd."""
+
+    layout = ""
+
+    def __init__(
+        self, files: Value, table: Array, dtype: DType, by_library: Callable[[int, Array], Array]
+    ) -> None:
+        self.inputs, self.sources, self.dtype = (files,), files.sources, dtype
+        self._table, self._by_library = table, by_library
+        axes = ["frames"] if table["downmixes"][0] else ["frames", "channels"]
+        self.shapes = np.column_stack([table[name] for name in axes])
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        return KernelStep(DECODE_SOUND_KERNEL, self._table, self._decode)
+
+    def _decode(self, sample: int, operands: Sequence[Array]) -> None:
+        signal = self._by_library(sample, operands[1])
+        if list(signal.shape) != self.shapes[sample].tolist():
+            raise ValueError("the decoded sound does not have the length that its header states")
+        operands[0].view(self.dtype)[:] = (
+            _as_reals(signal) if self.dtype == FLOAT32 else signal
+        ).ravel()
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return "the file is unusual FLAC"
+
+
+def _downmixed(samples: Array) -> Array:
+    return _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
+
+
 class SoundDecoding(RateChanging):
     """Base of the operators that decode sound files."""
 
@@ -52,7 +108,8 @@ class SoundDecoding(RateChanging):
         f"{limits.AUDIO_SAMPLES.variable}, or else 2**30.",
     )
 
-    is_samplewise = False  # it decodes while it plans, and holds all the batch's sound
+    kernels = READ_HEADER_KERNEL, DECODE_SOUND_KERNEL
+    decodes = True
 
     def validate(self) -> None:
         super().validate()
@@ -64,17 +121,55 @@ class SoundDecoding(RateChanging):
         integers = None if self.dtype == FLOAT32 else self.dtype
         return integers, limits.AUDIO_SAMPLES.value(self.max_samples)
 
+    def decoded_natively(
+        self, files: Value, offsets: Array, durations: Array, wanted: Array
+    ) -> tuple[Value, Array] | None:
+        """Returns what `decoded` would, or None if some file or excerpt needs the libraries."""
+        sounds = self.iteration.compute(_ReadHeaders(files)).array().view(SOUND)[:, 0]
+        if (sounds["codec"] == NO_CODEC).any():
+            return None
+        offsets, durations, wanted, rates = np.broadcast_arrays(
+            offsets, durations, wanted, sounds["rate"]
+        )
+        firsts, most = (np.rint(times.astype(np.float64) * rates) for times in (offsets, durations))
+        rest, channels = sounds["frames"] - firsts, sounds["channels"]
+        frames = np.where(durations > 0, np.minimum(most, rest), rest)
+        settings, downmixes = self.decoder_settings(), self.downmix
+        # NumPy adds eight channels in another order.
+        if ((frames <= 0) | (frames * channels > settings[1]) | (channels * downmixes > 7)).any():
+            return None
+        is_moved = (wanted > 0) & (wanted != rates)
+        is_real = is_moved | (channels * downmixes > 1) | (sounds["codec"] == REALS)
+        if self.dtype != FLOAT32 and is_real.any() and not is_real.all():
+            return None
+
+        def by_library(sample: int, file: Array) -> Array:
+            excerpt = Excerpt(float(offsets[sample]), float(durations[sample]))
+            samples = decode(io.BytesIO(file.data), excerpt, *settings).samples
+            return _downmixed(samples) if downmixes else samples
+
+        dtype = FLOAT32 if is_real.any() else self.dtype
+        table = table_of(EXCERPT, len(files), first=firsts, frames=frames, channels=channels)
+        fill(table, downmixes=downmixes, type=TYPE_CODES[dtype], lost=32 - 8 * self.dtype.itemsize)
+        signals: Value = _DecodeSound(files, table, dtype, by_library)
+        rates = np.float32(rates)
+        if is_real.any():
+            signals = in_units_of(self.dtype, signals)
+        if is_moved.any():
+            signals = self.resampled(signals, rates, np.where(is_moved, wanted, rates), ~is_moved)
+        return converted(signals, self.dtype), np.where(wanted > 0, wanted, rates)
+
     def decoded(
         self, sound_of: Callable[[int], Sound], wanted: Array, sources: Sources | None
     ) -> tuple[Value, Array]:
         """Returns the signals, at the `wanted` rates where those are positive, and their rates."""
+        if self.iteration.is_group:
+            raise ValueError("libraries decode while planning, which would hold a group's sound")
         count, downmixes = self.iteration.size, self.downmix
 
         def decode_one(sample: int) -> tuple[Array, float]:
             samples, rate = sound_of(sample)
-            if downmixes:
-                samples = _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
-            return samples, rate
+            return _downmixed(samples) if downmixes else samples, rate
 
         wanted = np.broadcast_to(wanted, count)
         try:
@@ -125,7 +220,7 @@ class Audio(SoundDecoding, name="decoders.audio"):
     Returns signals of shape (time, channels), and their rates.
     """
 
-    inputs = (Input("input", "The bytes of a file for each sample.", needs=Needs.DATA),)
+    inputs = (Input("input", "The bytes of a file for each sample.", needs=Needs.NOTHING),)
     devices = ("cpu",)
 
     sample_rate = per_sample(argtypes.FLOAT, 0.0, "The rate to resample to; zero keeps the file's.")
@@ -136,11 +231,16 @@ class Audio(SoundDecoding, name="decoders.audio"):
     def output_count(self) -> int:
         return 2
 
-    def plan(self, files: HostBatch) -> tuple[Value, HostBatch]:
+    def plan(self, files: Value) -> tuple[Value, HostBatch]:
         require_encoded(files)
         for name in ("sample_rate", "offset", "duration"):
             values = getattr(self, name)
             require_rule(name, values, (values >= 0) & (values < 1e12), "finite and at least 0")
+        native = self.decoded_natively(files, self.offset, self.duration, self.sample_rate)
+        signals, rates = native or self._decoded_by_libraries(self.iteration.compute(files))
+        return signals, HostBatch.of_array(rates)
+
+    def _decoded_by_libraries(self, files: HostBatch) -> tuple[Value, Array]:
         times = np.broadcast_arrays(self.offset, self.duration, files.sizes)
         settings = self.decoder_settings()
 
@@ -148,5 +248,4 @@ class Audio(SoundDecoding, name="decoders.audio"):
             excerpt = Excerpt(float(times[0][sample]), float(times[1][sample]))
             return decode(io.BytesIO(files.sample(sample).data), excerpt, *settings)
 
-        signals, rates = self.decoded(sound_of, self.sample_rate, files.sources)
-        return signals, HostBatch.of_array(rates)
+        return self.decoded(sound_of, self.sample_rate, files.sources)

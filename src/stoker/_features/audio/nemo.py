@@ -5,18 +5,22 @@ import json
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._compute.files.plan import ReadFiles, SizeEstimate
 from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
+from stoker._core.errors import PipelineError
 from stoker._core.schema import REQUIRED, no_effect, option
 from stoker._features.audio.decoders import SoundDecoding
 from stoker._features.audio.formats.decoding import Excerpt, Sound, decode_location
 from stoker._io import storage
+from stoker._io.packed import PathTable
 from stoker._io.text import as_file_name, blocks_of_lines, check_nesting, is_file_name
 from stoker._operators.readers.base import LOCATIONS
 from stoker._stream.reader import ReaderOperator
@@ -115,6 +119,11 @@ class _Entries:
     def is_remote(self) -> bool:
         return any(storage.is_url(entry.path) for entry in self.entries)
 
+    @lazy
+    def has_excerpts(self) -> bool:
+        """Whether entries may be parts of long files, which must then not be read whole."""
+        return any(entry.offset for entry in self.entries)
+
     @property
     def durations(self) -> Array:
         """Each entry's duration in seconds; NaN where the manifest has none."""
@@ -160,6 +169,7 @@ class NemoAsr(ReaderOperator[_Entries], SoundDecoding, name="readers.nemo_asr"):
 
     def prepare(self, max_batch_size: int) -> None:
         self._working_folder, self._fetcher = os.getcwd(), storage.Fetcher()
+        self._estimate = SizeEstimate()
         super().prepare(max_batch_size)
 
     def list_records(self) -> _Entries:
@@ -182,7 +192,25 @@ class NemoAsr(ReaderOperator[_Entries], SoundDecoding, name="readers.nemo_asr"):
 
     def read(self, index: _Entries, records: Array) -> tuple[Value, ...]:
         entries = [index.entries[record] for record in records]
-        paths, settings = [redacted(entry.path) for entry in entries], self.decoder_settings()
+        paths, wanted = [redacted(it.path) for it in entries], np.float32([self.sample_rate])
+        native = None
+        if not (index.is_remote or index.has_excerpts):
+            table = PathTable.of_names([entry.path for entry in entries])
+            files = ReadFiles(table.select(np.arange(len(table)), "."), self._estimate)
+            durations = np.array([entry.duration for entry in entries])
+            with suppress(PipelineError):  # the libraries will meet the fault too, and explain it
+                native = self.decoded_natively(files, np.zeros(1), durations, wanted)
+        signals, rates = native or self._decoded_by_libraries(index, records, wanted, paths)
+        outputs = [signals, *[HostBatch.of_array(rates)] * self.read_sample_rate]
+        if self.read_text:
+            texts = [np.frombuffer(entry.text.encode(), np.uint8) for entry in entries]
+            outputs.append(HostBatch.of_samples(texts, "", paths))
+        return *outputs, *[HostBatch.of_array(index.numbers[records, None])] * self.read_idxs
+
+    def _decoded_by_libraries(
+        self, index: _Entries, records: Array, wanted: Array, paths: list[str]
+    ) -> tuple[Value, Array]:
+        settings = self.decoder_settings()
 
         def calls_for(records: Array) -> list[storage.RemoteCall]:
             return [
@@ -203,9 +231,4 @@ class NemoAsr(ReaderOperator[_Entries], SoundDecoding, name="readers.nemo_asr"):
                 raise sound
             return sound
 
-        signals, rates = self.decoded(sound_of, np.array([self.sample_rate], np.float32), paths)
-        outputs = [signals, *[HostBatch.of_array(rates)] * self.read_sample_rate]
-        if self.read_text:
-            texts = [np.frombuffer(entry.text.encode(), np.uint8) for entry in entries]
-            outputs.append(HostBatch.of_samples(texts, "", paths))
-        return *outputs, *[HostBatch.of_array(index.numbers[records, None])] * self.read_idxs
+        return self.decoded(sound_of, wanted, paths)

@@ -44,7 +44,14 @@ def _sinc(lobes: int) -> Array:
     return np.append(np.sinc(positions) * window, [0, 0]).astype(np.float32)
 
 
-def resampled(signals: Value, ratios: Array, lengths: Array, lobes: int, antialias: bool) -> Value:
+def resampled(
+    signals: Value,
+    ratios: Array,
+    lengths: Array,
+    lobes: int,
+    antialias: bool,
+    is_copied: Array | bool,
+) -> Value:
     """Returns the signals resampled along their first axis. `ratios` is new rate over old."""
     cutoffs = np.minimum(ratios, 1) if antialias else np.ones(1)
     taps = np.ceil(lobes / cutoffs / 4) * 8
@@ -55,6 +62,7 @@ def resampled(signals: Value, ratios: Array, lengths: Array, lobes: int, antiali
     head = table["head"]
     head["channels"], head["taps"] = shapes[:, 1:].prod(axis=1), taps
     head["curve_size"], head["step"], head["cutoff"] = len(curve), 1 / ratios, cutoffs
+    head["is_copied"] = is_copied
     return Tabled(RESAMPLE_SIGNAL_KERNEL, table, [signals], FLOAT32, shapes, signals.layout)
 
 

@@ -42,7 +42,9 @@ class RateChanging(Operator):
         if not 0 <= self.quality <= 100:
             raise ValueError(f"`quality` must be from 0 to 100, got {self.quality}")
 
-    def resampled(self, signals: Value, old: Array, new: Array) -> Value:
+    def resampled(
+        self, signals: Value, old: Array, new: Array, is_copied: Array | bool = False
+    ) -> Value:
         """Returns float32 signals resampled from the rates `old` to the rates `new`."""
         old, new = (np.broadcast_to(rate, len(signals)).astype(np.float64) for rate in (old, new))
         require(
@@ -51,7 +53,7 @@ class RateChanging(Operator):
         )
         lobes = round(0.007 * self.quality**2 - 0.09 * self.quality + 3)
         lengths = np.ceil(signals.shapes[:, 0] * new / old)
-        return resampled(signals, new / old, lengths, lobes, self.antialias)
+        return resampled(signals, new / old, lengths, lobes, self.antialias, is_copied)
 
 
 def _range_of(dtype: DType) -> tuple[float, float]:

@@ -219,6 +219,11 @@ def join(emit: Emitter, first: Any, second: Any) -> Any:
     return _shuffle(emit, first, second, list(range(emit.result.lanes)))
 
 
+@primitive(lambda vector: vector)
+def reverse(emit: Emitter, vector: Any) -> Any:
+    return _shuffle(emit, vector, vector, list(range(vector.type.count))[::-1])
+
+
 def joined(emit: Emitter, parts: list[Any]) -> Any:
     """Returns a power of two of LLVM's vectors as one."""
     while len(parts) > 1:

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 
 from stoker._jit.dialect import I64, Emitter, element_type, primitive
-from stoker._jit.simd import VectorType, _shuffle, _spread
+from stoker._jit.simd import LANES, VectorType, _shuffle, _spread
 
 _I32 = ir.IntType(32)
 
@@ -32,6 +32,25 @@ def gather(emit: Emitter, data: Any, start: Any, offsets: Any, element: Any) -> 
         )
         result = builder.insert_element(result, builder.load(pointer, align=1), lane)
     return result
+
+
+@primitive(lambda table, indices: indices)
+def byte_entries(emit: Emitter, table: Any, indices: Any) -> Any:
+    """Looks up `LANES` int32 in a table of 256 bytes."""
+    builder, found = emit.builder, indices.type(ir.Undefined)
+    if LANES < 16:
+        for lane in map(_I32, range(LANES)):
+            index = builder.zext(builder.extract_element(indices, lane), I64)
+            entry = builder.zext(builder.load(emit.pointer(table, index)), _I32)
+            found = builder.insert_element(found, entry, lane)
+        return found
+    row = ir.VectorType(ir.IntType(8), 64)
+    rows = builder.bitcast(emit.pointer(table, I64(0), 256), row.as_pointer())
+    a, b, c, d = (builder.load(builder.gep(rows, [I64(n)]), align=1) for n in range(4))
+    name, keys = "llvm.x86.avx512.vpermi2var.qi.512", builder.bitcast(indices, row)
+    low, high = (emit.call(name, row, one, keys, other) for one, other in ((a, b), (c, d)))
+    found = builder.select(builder.icmp_signed("<", keys, row(None)), high, low)
+    return builder.and_(builder.bitcast(found, indices.type), indices.type(0xFF))
 
 
 @primitive(lambda memory, start, stride: VectorType(types.float32, 8))

@@ -233,10 +233,11 @@ class If:
                 "nodes, numbers, arrays and like containers of them can differ between samples"
             )
         definition = self._definition
-        values = [
-            definition.within(side, as_node(value, subject))
-            for side, value in zip(self._sides, (first, second), strict=True)
-        ]
+        nodes = [as_node(value, subject) for value in (first, second)]
+        try:
+            values = list(map(definition.within, self._sides, nodes))
+        except RuntimeError as error:  # as for a local of a function that one branch called
+            return _Unusable(str(error))
         inputs = (*values, *self._sides)
         return definition.join("_merge", inputs, self._outer, self._origin, subject=subject)
 

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from support import build, exact, run, samples
 
 from stoker import PipelineError, types
-from stoker._features.audio.formats import decoding
 
 
 @settings(max_examples=40)
@@ -234,25 +233,3 @@ def test_decoders_antialias_and_take_a_file_that_just_fits(antialias, tmp_path):
     read = run(lambda lib: lib.fn.readers.nemo_asr(**reading), batch_size=1)[0]
     for signal in (decoded(file, **options)[0][:, 0], read):
         np.testing.assert_allclose(signal[99:-99], tone[::3][99:-99] * (not antialias), atol=3e-3)
-
-
-@pytest.mark.parametrize("dtype", ["FLOAT", "INT16", "INT32"])
-@pytest.mark.parametrize(("subtype", "channels"), [("PCM_16", 1), ("PCM_16", 3), ("PCM_24", 2)])
-def test_both_libraries_decode_flac_alike(subtype, channels, dtype, monkeypatch):
-    signal = np.stack([voice(9001, seed) for seed in range(channels)], axis=1)
-    file = sound_file(signal, format="FLAC", subtype=subtype)
-    assert decoding.decode_flac(file.tobytes(), 2**30) is not None
-    quick = decoded(file, dtype=getattr(types, dtype))
-    monkeypatch.setattr(decoding, "_pyav", lambda: None)
-    for ours, theirs in zip(quick, decoded(file, dtype=getattr(types, dtype)), strict=True):
-        np.testing.assert_array_equal(ours, theirs, strict=True)
-
-
-def test_damaged_flac_never_decodes_quickly_to_other_samples():
-    file = sound_file(voice(9001), format="FLAC").tobytes()
-    expected, _ = decoding.decode_flac(file, 2**30)
-    for place in [*range(22, 26), *range(42, len(file), 37), len(file) - 1]:
-        damaged = file[:place] + bytes([file[place] ^ 4]) + file[place + 1 :]
-        found = decoding.decode_flac(damaged, 2**30)
-        assert found is None or np.array_equal(found[0], expected)
-    assert decoding.decode_flac(file + b"\xff" * 20_000, 2**30) is None

@@ -1,10 +1,8 @@
-"""Decodes sound: by libsndfile where it can, and otherwise, or where that is quicker, by FFmpeg."""
+"""Decodes sound: by libsndfile where it can, and otherwise by FFmpeg."""
 
-import importlib
 import io
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -15,85 +13,15 @@ from stoker._features.video.formats.container import open_container
 from stoker._io import storage
 from stoker._util.lazy import import_extra
 
-_INFO = slice(8, 42)  # the body of the first block of metadata
-_LONGEST_BLOCK = slice(10, 12)  # the decoder refuses a frame that is longer
-_MOST_CHANNELS, _MOST_UNPACKED = 8, 1 << 29
-_STRICT = {"err_detect": "crccheck+explode"}
-_TYPES: dict[str, DType] = {"s16": np.dtype(np.int16), "s32": np.dtype(np.int32)}  # bits on top
-
 _PACKED = {"u8": "s16", "s16": "s16", "s32": "s32"}  # any other format becomes float32
 _SLACK = 0.1  # seconds; codecs pad, and containers round
 
 _FLOAT32 = np.dtype(np.float32)
 _SNDFILE_SIGNATURES = tuple(b"RIFF RIFX RF64 riff fLaC OggS FORM NIST .snd dns. caff".split())
 _HEADER_BYTES, _REQUEST_BYTES = 64 << 10, 2 << 20
-_LARGEST_QUICK_FLAC = 4 << 20
 _REAL_SUBTYPES = "FLOAT", "DOUBLE", "VORBIS", "OPUS", "MPEG"
 _SKIPPED_AT_ONCE = 1 << 16
 _UNKNOWN_FRAMES = 2**62
-
-
-@cache
-def _pyav() -> Any:
-    try:
-        return importlib.import_module("av")
-    except ImportError:
-        return None
-
-
-@cache
-def _codec() -> Any:
-    """Returns the FLAC codec. It is cached, since a look-up searches all of FFmpeg's codecs."""
-    return _pyav().Codec("flac", "r")
-
-
-def decode_flac(file: bytes, limit: int) -> tuple[Array, int] | None:
-    """Returns integers that span their type's range, as (time, channels), and their rate.
-
-    FLAC is lossless, so FFmpeg agrees with libsndfile. All frames go to the decoder as one packet,
-    since finding their boundaries first would cost more than is gained. At the first doubt the
-    result is None, which leaves the file to libsndfile; that then also says what is wrong with it.
-    """
-    if (av := _pyav()) is None or file[4:8] not in (b"\0\0\0\x22", b"\x80\0\0\x22"):
-        return None
-    facts = int.from_bytes(file[18:26])
-    rate, channels, bits = facts >> 44, 1 + (facts >> 41 & 7), 1 + (facts >> 36 & 31)
-    length, start = facts & (1 << 36) - 1, _first_frame(file)
-    if not (rate and bits in (16, 24) and 0 < length * channels <= limit and start < len(file)):
-        return None
-    if _most_samples(file) > _MOST_UNPACKED:
-        return None
-    codec = av.CodecContext.create(_codec())
-    codec.extradata, codec.options, codec.thread_count = file[_INFO], dict(_STRICT), 1
-    try:
-        frames = codec.decode(av.Packet(memoryview(file)[start:]))
-    except av.FFmpegError:
-        return None
-    dtype = _TYPES.get(codec.format.name)
-    if dtype is None or (codec.sample_rate, codec.channels) != (rate, channels):
-        return None
-    width = channels * dtype.itemsize
-    parts = [memoryview(frame.planes[0])[: frame.samples * width] for frame in frames]
-    if len(samples := bytearray().join(parts)) != length * width:
-        return None
-    return np.ndarray((length, channels), dtype, samples), rate
-
-
-def _most_samples(file: bytes) -> int:
-    """Returns an upper bound on the samples that the file decodes to, whatever it states.
-
-    The decoder cannot be stopped part of the way. Each frame begins with the byte 255.
-    """
-    frames = int(np.count_nonzero(np.frombuffer(file, np.uint8) == 255))
-    return frames * _MOST_CHANNELS * max(int.from_bytes(file[_LONGEST_BLOCK]), 1024)
-
-
-def _first_frame(file: bytes) -> int:
-    offset, is_last = 4, False
-    while not is_last and offset < len(file):
-        is_last = file[offset] >= 0x80
-        offset += 4 + int.from_bytes(file[offset + 1 : offset + 4])
-    return offset
 
 
 def decode_track(
@@ -241,16 +169,13 @@ def _decode_stream(
     file = stream.file
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    start, found = file.read(12), None
+    start = file.read(12)
     file.seek(0)
-    if start.startswith(b"fLaC") and not any(excerpt) and size <= _LARGEST_QUICK_FLAC:
-        found = decode_flac(file.read(), limit)
-        file.seek(0)
-    if found is None and start.startswith(_SNDFILE_SIGNATURES) and start[8:] != b"AVI ":
+    if start.startswith(_SNDFILE_SIGNATURES) and start[8:] != b"AVI ":
         if (sound := _by_libsndfile(file, excerpt, integers, limit)) is not None:
             return sound
         file.seek(0)
-    samples, rate = found or decode_track(file, size, excerpt.frames, limit, stream.is_mp3)
+    samples, rate = decode_track(file, size, excerpt.frames, limit, stream.is_mp3)
     is_kept = integers is None or samples.dtype == _FLOAT32
     return Sound(samples if is_kept else _stretched(samples, np.dtype(integers)), rate)
 

@@ -1,8 +1,22 @@
-"""The records and declarations of the audio kernels. Their data is float32."""
+"""The records and declarations of the audio kernels. Signals are float32."""
 
 import numpy as np
 
 from stoker._core.kernel import declare, record_type
+
+# Decoding. PCM and REALS are WAV files of integers and of float32.
+
+NO_CODEC, PCM, REALS, FLAC = range(4)
+# `start` is the offset of the samples, and `block` the most frames that are decoded at once.
+SOUND = record_type("codec", "rate", "channels", "frames", "bits", "start", "block")
+READ_HEADER_KERNEL = declare(
+    __package__, "read_sound_header", None, cpu="decoding.read_sound_header"
+)
+EXCERPT = record_type(
+    *("first", "frames", "channels", "downmixes", "type"),
+    "lost",  # the low bits, of 32, that an integer loses before it becomes a real
+)
+DECODE_SOUND_KERNEL = declare(__package__, "decode_sound", EXCERPT, cpu="decoding.decode_sound")
 
 # Resampling. A row is a SINC and the filter's right half, with PHASES values for each lobe.
 
@@ -12,6 +26,7 @@ SINC = record_type(
     "channels",
     "taps",  # a multiple of eight
     "curve_size",
+    "is_copied",  # if so, the filter is not applied
     step=np.float64,  # input samples for each output sample
     cutoff=np.float64,  # in shares of the input's highest frequency
 )

@@ -28,7 +28,7 @@ from stoker._jit.records import DONE, OUT_OF_MEMORY
 from stoker._jit.simd import Vector
 from stoker._jit.simd.gathers import floor
 from stoker._jit.simd.lanes import convert
-from stoker._jit.system import operand_bytes, reserve, round_up
+from stoker._jit.system import copy_bytes, operand_bytes, reserve, round_up
 
 _HEAD_SIZE = SINC.itemsize
 _USUAL_TAPS, _LOWERING_TAPS = 32, 40  # the second, where the rate falls by up to a fifth
@@ -77,6 +77,9 @@ def resample_samples(row: int, operands: int, first: int, stride: int) -> None:
     target = view(operand_bytes(operands, 0), np.float32)
     source = view(operand_bytes(operands, 1), np.float32)
     for element in range(first, target.size, stride):
+        if head.is_copied:
+            target[element] = source[element]
+            continue
         output = quotient(element, head.channels)
         location, halves = _locate(head, output), (np.float32(0), np.float32(0))
         for lane in (0, 4):  # in the order of `simd.totals`
@@ -94,6 +97,9 @@ def resample_signal(row: int, operands: int, workspace: int) -> int:
     head = record(row, SINC)
     target = view(operand_bytes(operands, 0), np.float32)
     source = view(operand_bytes(operands, 1), np.float32)
+    if head.is_copied:
+        copy_bytes(operand_bytes(operands, 0), operand_bytes(operands, 1), 4 * target.size)
+        return DONE
     if target.size == 0 or head.step > _LONGEST_STEP:
         resample_samples(row, operands, 0, 1)
         return DONE

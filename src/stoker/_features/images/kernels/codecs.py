@@ -12,9 +12,9 @@ from stoker._features.images.kernels import (
     WEBP,
     webp,
 )
-from stoker._features.images.kernels.fields import number
 from stoker._features.images.kernels.jpeg import header as jpeg
 from stoker._features.images.kernels.png import chunks as png
+from stoker._jit.bits import number
 from stoker._jit.dialect import address_of, record, stack_bytes
 from stoker._jit.records import DECLINED, DONE
 from stoker._jit.system import call_address, operand, operand_bytes

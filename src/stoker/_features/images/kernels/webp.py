@@ -3,8 +3,9 @@
 import numpy as np
 
 from stoker._features.images.kernels import ANY_DATA, BGR, DECODE, GRAY, HEADER
-from stoker._features.images.kernels.fields import exif_orientation, number
+from stoker._features.images.kernels.exif import exif_orientation
 from stoker._features.images.kernels.output import placement, stored_window, write_row
+from stoker._jit.bits import number
 from stoker._jit.compiling import routine
 from stoker._jit.dialect import Record, Span, address_of, part, record, stack_bytes
 from stoker._jit.records import DECLINED, DONE, OUT_OF_MEMORY

@@ -3,8 +3,9 @@
 import numpy as np
 
 from stoker._core.kernel import record_type
-from stoker._features.images.kernels.fields import EXIF_PREFIX, exif_orientation, number
+from stoker._features.images.kernels.exif import EXIF_PREFIX, exif_orientation
 from stoker._features.images.kernels.output import Box
+from stoker._jit.bits import number
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Record,

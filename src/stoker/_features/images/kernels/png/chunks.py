@@ -3,9 +3,9 @@
 import numpy as np
 
 from stoker._core.kernel import record_type
-from stoker._features.images.kernels.fields import exif_orientation, number
+from stoker._features.images.kernels.exif import exif_orientation
 from stoker._jit import simd
-from stoker._jit.bits import HAS_CARRYLESS_PRODUCT, folded, load_little_endian
+from stoker._jit.bits import HAS_CARRYLESS_PRODUCT, folded, load_little_endian, number
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Record, Span, constant_table, part, stack_bytes, view
 from stoker._jit.system import copy_bytes

@@ -1,22 +1,12 @@
-"""Reads integers, and EXIF's orientation, from bytes that cannot be trusted."""
+"""Reads EXIF's orientation from bytes that cannot be trusted."""
 
-from stoker._jit.compiling import inline, routine
+from stoker._jit.bits import number
+from stoker._jit.compiling import routine
 from stoker._jit.dialect import Span, part
 
 EXIF_PREFIX = int.from_bytes(b"Exif\0\0")
 _INTEL, _MOTOROLA = int.from_bytes(b"II*\0"), int.from_bytes(b"MM\0*")
 _ORIENTATION_TAG, _SHORT, _LONG = 0x0112, 3, 4
-
-
-@inline
-def number(data: Span, start: int, size: int, is_big_endian: bool) -> int:
-    """Returns an unsigned integer of `size` bytes; -1 if it does not lie within the data."""
-    if start + size > data.size:
-        return -1
-    value = 0
-    for index in range(size):
-        value = value << 8 | data[start + (index if is_big_endian else size - 1 - index)]
-    return value
 
 
 @routine

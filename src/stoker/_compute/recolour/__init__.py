@@ -1,0 +1,1 @@
+"""Runs of point-wise steps on RGB images, in one pass."""
