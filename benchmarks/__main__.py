@@ -85,7 +85,8 @@ def main() -> None:
         nargs="?",
         type=Path,
         help="class folders of images; or `small` and `large` with them, beside any of `speech` "
-        "(FLAC), `tiny` (thumbnails), `volumes` (.npy) and `boxes.json` (COCO, for `small`); "
+        "(FLAC), `png`, `png_opencv`, `webp`, `tiny` and `tiny_png` (thumbnails), `videos`, "
+        "`volumes` (.npy) and `boxes.json` (COCO, for `small`); "
         "default: generated images",
     )
     parser.add_argument("--only", nargs="+", choices=CHOICES, default=CHOICES)

@@ -24,6 +24,10 @@ ROWS = [
     "auto_augment",
     "train_tiny",
     "branches",
+    "train_png",
+    "train_webp",
+    "speech",
+    "video",
 ]
 SCALED, WORKERS = ("train", "auto_augment"), (16, 64, 128)
 
@@ -51,6 +55,7 @@ def _kept(run: Callable[[], Any], batches: int) -> float:
 
 
 def _started(workload: Workload, data: Path, threads: int, batches: int) -> Any:
+    race.read_all(workload.root(data))
     pipeline = dataclasses.replace(workload, threads=threads).pipeline(stoker, data)
     _seconds(pipeline.run, batches)
     return pipeline
@@ -61,7 +66,7 @@ def print_shares(data: Path, rounds: int, batches: int) -> None:
     print("| rate kept beside a busy Python thread | range |\n|---|--:|--:|--:|--:|")
     for name in (name for name in ROWS if WORKLOADS[name].has_data(data)):
         with _started(WORKLOADS[name], data, 1, 4 * batches) as pipeline:
-            share = _outside_share(pipeline.run, 8 * batches)
+            share = _outside_share(pipeline.run, 6 * batches)
             kept = [_kept(pipeline.run, 2 * batches) for _ in range(rounds)]
         figures = f"{statistics.median(kept):.0%} | {min(kept):.0%}–{max(kept):.0%}"
         print(f"| `{name}` | {share:.1%} | {1 / share:.0f} | {figures} |", flush=True)

@@ -22,20 +22,26 @@ def _scene(rng: np.random.Generator) -> Image.Image:
 
 
 def generate(data: Path) -> None:
-    """`small` is like ImageNet, and `large` like photographs from the web."""
+    """`small` is like ImageNet, and `large` like photographs from the web. Others vary `small`."""
     rng = np.random.default_rng(0)
     scenes = [_scene(rng) for _ in range(_SCENES)]
     for index in range(768):
         scene, (left, top) = scenes[index % _SCENES], rng.integers(0, 64, 2).tolist()
         scene = scene.crop((left, top, *scene.size))
-        small, large = (
-            data / name / f"{index % _CLASSES}" / f"{index}.jpg" for name in ("small", "large")
-        )
-        for path in (small, large):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        scene.resize((500, 333)).save(small, quality=96, subsampling=0 if index % 4 else 2)
+        small = scene.resize((500, 333))
+
+        def path(folder: str, suffix: str, index: int = index) -> Path:
+            (parent := data / folder / f"{index % _CLASSES}").mkdir(parents=True, exist_ok=True)
+            return parent / f"{index}.{suffix}"
+
+        small.save(path("small", "jpg"), quality=96, subsampling=0 if index % 4 else 2)
+        small.resize((64, 64)).save(path("tiny", "jpg"))
+        small.resize((32, 32)).save(path("tiny_png", "png"))
         if index < 256:
-            scene.save(large, quality=90, subsampling=2)
+            scene.save(path("large", "jpg"), quality=90, subsampling=2)
+        if index < 128:
+            small.save(path("png", "png"))
+            small.save(path("webp", "webp"), quality=85)
 
 
 def _rewritten(source: Path, target: Path, count: int) -> Iterator[tuple[Image.Image, Path]]:

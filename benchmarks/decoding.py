@@ -122,15 +122,21 @@ def print_cache(data: Path, rounds: int, batches: int) -> None:
     [decoder] = [operator for operator in operators if isinstance(operator, ImageRandomCrop)]
     assert decoder._seek_cache is not None
     cache_bytes = decoder._seek_cache.bytes_used / len(files)
-    decoded = statistics.fmean(3 * np.prod(Image.open(file).size) for file in files)
-    print("\n| cache | bytes a file | decoding saved, µs a sample | µs for a kilobyte |")
-    print("|---|--:|--:|--:|")
-    for name, size, saved in (
-        ("bit offsets (`cache_size`)", cache_bytes, without - with_cache),
-        ("decoded images, at best", decoded, without),
-    ):
-        print(f"| {name} | {size:,.0f} | {saved:.0f} | {1000 * saved / size:.1f} |")
+    print(
+        f"\nBit offsets take {cache_bytes:,.0f} bytes a file, and save {without - with_cache:.0f} µs."
+    )
     print(f"\nWith `cache_size`, `train` runs at {result.summary.replace(' | ', ' (')}).")
+
+
+def print_pixel_cache(data: Path, rounds: int, batches: int) -> None:
+    print("\n| `pixel_cache_size` | rate, against without | range |\n|---|--:|--:|")
+    for name in (it for it in ("train_png", "train_webp") if WORKLOADS[it].has_data(data)):
+        workload = WORKLOADS[name]
+        cached, plain = pipeline(workload, data, pixel_cache_size=4096), pipeline(workload, data)
+        for _ in range(len(list(workload.root(data).glob("*/*"))) // workload.batch_size + 1):
+            cached.run()
+        loaders = [lambda *_, it=it: it.run for it in (cached, plain)]
+        print(f"| `{name}` | {race.race(*loaders, workload, data, rounds, batches).summary} |")
 
 
 def _decoding(pipeline: Any) -> tuple[float, int]:
@@ -144,7 +150,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--batches", type=int, default=24, help="timed in each round")
     options = parser.parse_args()
-    for report in (print_floor, print_reduced, print_cache):
+    for report in (print_floor, print_reduced, print_cache, print_pixel_cache):
         report(options.folder.resolve(), options.rounds, options.batches)
 
 

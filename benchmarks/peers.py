@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import tarfile
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -130,4 +131,37 @@ def ffcv_train(workload: Workload, data: Path) -> Callable[[], object]:
     return _endless(loader)
 
 
-PEERS = {"torchvision": torchvision_train, "ffcv": ffcv_train, "cv2": opencv_train}
+@cache
+def _tar_file(root: Path) -> tuple[str, object]:
+    """The same JPEGs in a tar; and what keeps that file."""
+    folder = tempfile.TemporaryDirectory()
+    with tarfile.open(path := f"{folder.name}/train.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
+        for number, file in enumerate(sorted(root.glob("*/*"))):
+            tar.add(file, f"{number}.jpg")
+    return path, folder
+
+
+def turboloader_train(workload: Workload, data: Path) -> Callable[[], object]:
+    """TurboLoader's pool takes all cores. By default, its resize does not antialias."""
+    import turboloader
+
+    loader = turboloader.DataLoader(
+        _tar_file(workload.root(data))[0],
+        workload.batch_size,
+        workload.threads,
+        shuffle=True,
+        transform=turboloader.ImageNetNormalize(),
+        image_size=SIDE,
+        output_format="pytorch",
+        drop_last=True,
+        train_aug=True,
+    )
+    return _endless(loader)
+
+
+PEERS = {
+    "torchvision": torchvision_train,
+    "ffcv": ffcv_train,
+    "cv2": opencv_train,
+    "turboloader": turboloader_train,
+}

@@ -14,6 +14,7 @@ from typing import Any
 from benchmarks.workloads import Workload, train_dynamic
 
 WARM_UP_BATCHES, _STEP_SECONDS = 4, 0.015
+_LEAST_SECONDS_A_BATCH = 1 / 24  # so that a fast loader is not timed for only a moment
 
 # Starts a loader, and returns the function that takes its next batch.
 Loader = Callable[[Workload, Path], Callable[[], object]]
@@ -69,14 +70,27 @@ def busy_thread() -> Iterator[None]:
 
 def rate(loader: Loader, workload: Workload, data: Path, batches: int) -> float:
     """Samples a second, from a fresh loader."""
-    next_batch = loader(workload, data)
-    for _ in range(WARM_UP_BATCHES):
-        next_batch()
+    read_all(workload.root(data))
+    next_batch, seconds = loader(workload, data), batches * _LEAST_SECONDS_A_BATCH
+    next_batch()
+    _rate(next_batch, WARM_UP_BATCHES, seconds / 2)
     with busy_thread() if workload.beside_busy_thread else nullcontext():
-        start = time.perf_counter()
-        for _ in range(batches):
-            next_batch()
-        return batches * workload.batch_size / (time.perf_counter() - start)
+        return workload.batch_size * _rate(next_batch, batches, seconds)
+
+
+def _rate(next_batch: Callable[[], object], batches: int, seconds: float) -> float:
+    """Batches a second, over at least that many and that long."""
+    start, count = time.perf_counter(), 0
+    while count < batches or time.perf_counter() - start < seconds:
+        next_batch()
+        count += 1
+    return count / (time.perf_counter() - start)
+
+
+def read_all(root: Path) -> None:
+    """Brings the files into the system's cache."""
+    for path in filter(Path.is_file, root.rglob("*")):
+        path.read_bytes()
 
 
 @dataclass(frozen=True)

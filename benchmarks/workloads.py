@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -155,10 +156,20 @@ def volumes(lib: Any, root: Path) -> Any:
     return fn.noise.gaussian(scans, stddev=0.1) * fn.random.uniform(range=[0.7, 1.3])
 
 
-def train_tiny(lib: Any, root: Path) -> Any:
-    jpegs, labels = lib.fn.readers.file(file_root=str(root), random_shuffle=True)
-    images = lib.fn.decoders.image_random_crop(jpegs, random_area=[0.08, 1.0], num_attempts=100)
-    return normalized(lib, lib.fn.resize(images, size=[64, 64])), labels
+def train_tiny(lib: Any, root: Path, size: int = 64) -> Any:
+    images, labels = random_crops(lib, root, size)
+    return normalized(lib, images), labels
+
+
+def video(lib: Any, root: Path) -> Any:
+    files = [str(path) for path in sorted(root.iterdir())]
+    clips = lib.fn.experimental.readers.video(
+        filenames=files, sequence_length=16, stride=2, random_shuffle=True, initial_fill=8
+    )
+    clips = lib.fn.resize(clips, resize_shorter=256)
+    return lib.fn.crop_mirror_normalize(
+        clips, crop=(224, 224), mean=MEAN, std=STD, output_layout="CFHW"
+    )
 
 
 def branches(lib: Any, root: Path) -> Any:
@@ -221,8 +232,13 @@ WORKLOADS = {
     "auto_augment": Workload(auto_augment),
     "branches": Workload(branches, batch_size=48),
     "train_tiny": Workload(train_tiny, "tiny", 256),
+    "train_png": Workload(train, "png", 32),
+    "train_png_opencv": Workload(train, "png_opencv", 32),
+    "train_tiny_png": Workload(partial(train_tiny, size=32), "tiny_png", 256),
+    "train_webp": Workload(train, "webp", 32),
     "two_views": Workload(two_views, batch_size=32),
     "detection": Workload(detection, batch_size=32),
     "speech": Workload(speech, "speech", 32),
+    "video": Workload(video, "videos", 2),
     "volumes": Workload(volumes, "volumes", 4),
 }

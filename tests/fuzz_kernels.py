@@ -11,14 +11,16 @@ from image_files import PNG_KINDS, exif, random_png
 from jpeg_writer import write_jpeg
 from support import encode, picture
 
+from stoker._core.arrays import address_of
 from stoker._core.batch import HostBatch
 from stoker._core.enums import DALIImageType
-from stoker._core.kernel import table_of
+from stoker._core.kernel import fill, table_of
 from stoker._core.plan import Window
 from stoker._features.audio import kernels as audio
 from stoker._features.images import formats
 from stoker._features.images.kernels import HEADER, PNG, READ_HEADER_KERNEL
 from stoker._features.images.plans import Decode, DecodeMask
+from stoker._features.video.formats.libav import decoder_named, libav
 from stoker._jit.loading import load
 from stoker._jit.records import ABORTED, CUT_SHORT, DECLINED, DONE, INT32, MAX_OPERANDS, SCRATCH
 
@@ -123,6 +125,9 @@ def damaged_sound(rng):
         kind, file = rng.choice(["WAV", "WAVEX"]), io.BytesIO()
         soundfile.write(file, samples / 2**bits, 8000, subtype, format=kind)
         return np.frombuffer(flipped(file.getvalue(), rng), np.uint8)
+    if choice == 1 and rng.random() < 0.3:
+        soundfile.write(file := io.BytesIO(), rng.normal(0, 0.1, 3000), 8000, format="MP3")
+        return np.frombuffer(flipped(file.getvalue(), rng), np.uint8)
     if choice == 1:
         return mutated(write_flac(rng, samples, bits, 8000), rng)
     return write_flac(rng, samples, bits, 8000, lambda frame: flipped(frame, rng))
@@ -139,9 +144,10 @@ def decode_sound(file, rng):
     row = table_of(
         audio.EXCERPT, 1, first=first, frames=frames - first, channels=channels, type=INT32
     )
+    fill(row, libav=address_of(libav()), mp3_codec=decoder_named("mp3float"))
     ours = np.zeros((frames - first, channels), np.int32)
     status = call(audio.DECODE_SOUND_KERNEL, row, ours, file)
-    if status == DONE and codec != audio.REALS:
+    if status == DONE and codec < audio.REALS:
         try:
             theirs, _ = soundfile.read(io.BytesIO(file), dtype="int32", always_2d=True)
         except soundfile.LibsndfileError:  # over metadata that the kernel passes by

@@ -30,8 +30,12 @@ class Iteration:
     store: Callable[[Sequence[Value]], list[Stored]]
     sequence_of: Array | None = None  # if the samples are frames: the sequence that each is from
     epoch: int = 0
-    is_group: bool = False  # whether it stands for several batches; see `Operator.is_samplewise`
+    bounds: Array | None = None  # of its batches, if it is a group; see `Operator.is_samplewise`
     outer: "Iteration | None" = None  # in a branch: the iteration just outside it
+
+    @property
+    def is_group(self) -> bool:
+        return self.bounds is not None
 
     @lazy
     def places(self) -> Array:

@@ -44,16 +44,13 @@ class Request(NamedTuple):
     reading: Callable[[int], Reading]  # by the reader's number
     fetched: Mapping[Node, tuple[Stored, ...]]
     step: Step | None = None
-    is_group: bool = False
+    bounds: Array | None = None  # of the batches in a group
 
     @classmethod
-    def of_group(cls, steps: Sequence[Step]) -> "Request":
+    def of_group(cls, steps: Sequence[Step], bounds: Array) -> "Request":
         """Returns the request for consecutive steps of one epoch, as if they were one batch."""
-        indices, reading = (
-            np.concatenate([it.indices for it in steps]),
-            partial(GroupReading, steps),
-        )
-        return cls(steps[0].position.epoch, indices, reading, {}, is_group=True)
+        indices = np.concatenate([it.indices for it in steps])
+        return cls(steps[0].position.epoch, indices, partial(GroupReading, steps), {}, None, bounds)
 
     @classmethod
     def of(cls, step: Step, fetched: Mapping[Node, tuple[Stored, ...]]) -> "Request":
@@ -118,7 +115,7 @@ class NodePlanner:
         outer = switch(self._meter.scheduling)
         try:
             iteration = self.iteration(request.epoch, request.indices)
-            iteration.is_group = request.is_group
+            iteration.bounds = request.bounds
             return self._plan(request, iteration)
         finally:
             switch(outer)
@@ -185,7 +182,7 @@ class NodePlanner:
         if program.has_branches:
             # A stage has one number of samples, so what branches preserve cannot wait for the last.
             self.store([value for value in kept if len(value) != size])
-        wanted = [self._packed(output, request.is_group) for output in program.outputs]
+        wanted = [self._packed(output, iteration.is_group) for output in program.outputs]
         targets = pending([*wanted, *kept])
         stage = self._launch(targets, False) if targets else None
         return PlannedBatch(wanted, stage, values if program.notes_sizes else None)

@@ -17,7 +17,12 @@ def test_the_benchmark_races_its_peers_on_a_folder(tmp_path):
     )
     rows = [line.split(" | ") for line in table.splitlines()[2:]]
     raced = [row[1] for row in rows if row[4].endswith("×")]
-    assert [peer for peer in raced if peer != "ffcv"] == ["dali", "torchvision", "cv2"]
+    assert [peer for peer in raced if peer != "ffcv"] == [
+        "dali",
+        "torchvision",
+        "cv2",
+        "turboloader",
+    ]
     assert len(ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}rect")) == 2
 
 

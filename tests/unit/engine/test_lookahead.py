@@ -101,7 +101,7 @@ def test_every_operator_gives_the_same_or_says_that_it_would_not(name, folder, l
 
 def test_most_operators_can_be_planned_ahead():
     refusing = {name for name, it in REGISTRY.items() if it.is_samplewise is False}
-    assert {"pad", "mixup", "permute_batch", "batch_permutation"} < refusing
+    assert {"mixup", "permute_batch", "batch_permutation"} < refusing
     assert len(refusing) < 25
 
 
@@ -111,11 +111,22 @@ def test_groups_grow_and_serve_every_batch(folder, groups):
 
 
 @pytest.mark.parametrize(
-    "last", [fn.pad, lambda x: fn.normalize(fn.resize(x, size=[4, 4]), batch=True), fn.dump_image]
+    "last", [lambda x: fn.normalize(fn.resize(x, size=[4, 4]), batch=True), fn.dump_image]
 )
 def test_what_looks_across_a_batch_is_planned_singly(folder, last, groups):
     assert_alike(lambda: last(fn.decoders.image(fn.readers.file(file_root=folder)[0])), 6)
     assert not groups
+
+
+def test_padding_is_to_each_batchs_own_largest(folder, groups):
+    def graph():
+        images = fn.decoders.image_random_crop(fn.readers.file(file_root=folder)[0])
+        if fn.random.coin_flip():
+            images = fn.pad(images, axis_names="H")
+        return fn.pad(images, axis_names="W")
+
+    assert_alike(graph, enable_conditionals=True)
+    assert groups
 
 
 def test_a_rank_that_the_batch_decides_is_the_batchs_own(listed):

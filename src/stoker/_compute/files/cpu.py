@@ -72,6 +72,17 @@ def _change_time(function: int, file: int, time_word: int) -> int:
 
 
 @inline
+def is_as_indexed(descriptor: int, row: Record) -> bool:
+    if row.describe != 0:
+        words = view(stack_bytes(STAT_BYTES), np.int64)
+        words[row.time_word] = words[row.time_word + 1] = 0
+        call_address(row.describe, descriptor, address_of(words), 0)
+        if words[row.time_word] * 1_000_000_000 + words[row.time_word + 1] != row.modified:
+            return False
+    return size_of_file(descriptor) == row.file_size
+
+
+@inline
 def open_file(root: int, name: int, flags: int) -> int:
     """Opens `name` within `root`, both addresses of C strings. Returns -1 on failure."""
     path = stack_bytes(_LONGEST_PATH)

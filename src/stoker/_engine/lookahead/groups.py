@@ -242,7 +242,7 @@ class Lookahead:
         launcher = _GroupLauncher(planner.runner, self._memory, priority, bounds, self._budget)
         launcher.watches_files = is_early
         nodes = NodePlanner(planner.program, launcher.launch, planner.meter)
-        outputs = nodes.plan(Request.of_group(steps)).outputs
+        outputs = nodes.plan(Request.of_group(steps, bounds)).outputs
         parts = slices_of(launcher.last_stage(), list(map(settled, outputs)), bounds)
         self._adapt(launcher, parts, perf_counter_ns() - began - launcher.waited)
         return parts

@@ -10,7 +10,7 @@ from stoker._compute.copy.plan import Copy, Scaling
 from stoker._compute.tabled import converted
 from stoker._compute.views import take_samples
 from stoker._core import argtypes
-from stoker._core.arrays import Array, DType
+from stoker._core.arrays import Array, DType, address_of
 from stoker._core.batch import HostBatch, Sources, Value
 from stoker._core.enums import DALIDataType
 from stoker._core.errors import SampleError
@@ -21,6 +21,7 @@ from stoker._features.audio.formats.decoding import Excerpt, Sound, decode
 from stoker._features.audio.kernels import (
     DECODE_SOUND_KERNEL,
     EXCERPT,
+    MP3,
     NO_CODEC,
     READ_HEADER_KERNEL,
     REALS,
@@ -28,6 +29,7 @@ from stoker._features.audio.kernels import (
 )
 from stoker._features.audio.plans import FLOAT32
 from stoker._features.audio.signals import RateChanging, in_units_of
+from stoker._features.video.formats.libav import decoder_named, libav
 from stoker._io import limits
 from stoker._jit.records import TYPE_CODES
 from stoker._operators.checks import require_encoded, require_rule
@@ -87,7 +89,7 @@ class _DecodeSound(Plan):
         ).ravel()
 
     def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
-        return "the file is unusual FLAC"
+        return "the file is unusual FLAC or MP3"
 
 
 def _downmixed(samples: Array) -> Array:
@@ -126,7 +128,8 @@ class SoundDecoding(RateChanging):
     ) -> tuple[Value, Array] | None:
         """Returns what `decoded` would, or None if some file or excerpt needs the libraries."""
         sounds = self.iteration.compute(_ReadHeaders(files)).array().view(SOUND)[:, 0]
-        if (sounds["codec"] == NO_CODEC).any():
+        library = libav() if (sounds["codec"] == MP3).any() else None
+        if (sounds["codec"] == NO_CODEC).any() or (library is None and MP3 in sounds["codec"]):
             return None
         offsets, durations, wanted, rates = np.broadcast_arrays(
             offsets, durations, wanted, sounds["rate"]
@@ -139,7 +142,7 @@ class SoundDecoding(RateChanging):
         if ((frames <= 0) | (frames * channels > settings[1]) | (channels * downmixes > 7)).any():
             return None
         is_moved = (wanted > 0) & (wanted != rates)
-        is_real = is_moved | (channels * downmixes > 1) | (sounds["codec"] == REALS)
+        is_real = is_moved | (channels * downmixes > 1) | (sounds["codec"] >= REALS)
         if self.dtype != FLOAT32 and is_real.any() and not is_real.all():
             return None
 
@@ -151,6 +154,8 @@ class SoundDecoding(RateChanging):
         dtype = FLOAT32 if is_real.any() else self.dtype
         table = table_of(EXCERPT, len(files), first=firsts, frames=frames, channels=channels)
         fill(table, downmixes=downmixes, type=TYPE_CODES[dtype], lost=32 - 8 * self.dtype.itemsize)
+        if library is not None:
+            fill(table, libav=address_of(library), mp3_codec=decoder_named("mp3float"))
         signals: Value = _DecodeSound(files, table, dtype, by_library)
         rates = np.float32(rates)
         if is_real.any():

@@ -30,9 +30,9 @@ from stoker._features.images.kernels import (
 from stoker._features.images.plans import (
     Decode,
     DecodeMask,
+    DecoderCache,
     GpuShare,
     ReadHeaders,
-    SeekCache,
     read_headers,
     reduced,
 )
@@ -59,6 +59,7 @@ _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
 
 _LIMIT_VARIABLE = limits.IMAGE_PIXELS.variable
 _CHANNELS_IN_A_PIXEL = 4
+_SLOT_BYTES = 512, 2048  # of each cache, for a slot: less than a small file's entry takes
 
 
 def upright_sizes(stored: Array, orientations: Array) -> Array:
@@ -213,6 +214,12 @@ class _Decoder(_Limited):
         "Megabytes in which to remember offsets in baseline JPEGs, so later epochs jump to the "
         "crop. A file like ImageNet's takes about 1 KB. No pixel changes.",
     )
+    pixel_cache_size = option(
+        argtypes.at_least(0),
+        0,
+        "Megabytes in which to keep whole decoded images, so later epochs only cut their windows. "
+        "No pixel changes. DALI lacks this argument.",
+    )
 
     cache_type = no_effect(argtypes.TEXT, "", _OF_DALIS_CACHE)
     cache_threshold = no_effect(argtypes.INT, 0, _OF_DALIS_CACHE)
@@ -254,13 +261,19 @@ class _Decoder(_Limited):
         _require_type(self.dtype, formats.OUTPUT_TYPES)
         if self.reduce_to is not None and len(self.reduce_to) not in (1, 2):
             raise ValueError(f"`reduce_to` must have one or two numbers, got {self.reduce_to}")
+        self.forbid_together("reduce_to", "pixel_cache_size")
         self.require_channels_for_pages(self.output_type)
         self._choices = formats.DecodeOptions(
             "dtype" in self.given, self.accept_damage, self.pages == "all"
         )
 
     def prepare(self, max_batch_size: int) -> None:
-        self._seek_cache = SeekCache(self.cache_size << 20) if self.cache_size else None
+        self._seek_cache, self._pixel_cache = (
+            DecoderCache(size << 20, slot) if size else None
+            for size, slot in zip(
+                (self.cache_size, self.pixel_cache_size), _SLOT_BYTES, strict=True
+            )
+        )
         self._options: DecoderOptions | None = None
         is_possible = self.dtype == np.uint8 and self.output_type in _GPU_COLOURS
         if self.gpu is not None and is_possible and self.hw_decoder_load > 0:
@@ -284,6 +297,7 @@ class _Decoder(_Limited):
             encoded, Window(start, extent), orientations, codecs, self.output_type, self.dtype
         )
         plan.halvings, plan.seek_cache, plan.choices = halvings, self._seek_cache, self._choices
+        plan.pixel_cache, plan.whole_sizes = self._pixel_cache, sizes
         if self.device == "cpu":
             return plan
         plan.gpu_share = self._gpu_share(file_kinds, orientations, halvings)

@@ -1,5 +1,6 @@
 """Reading image headers and decoding. Native code goes first; libraries take the rest."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._compute.provenance import MaskSources
-from stoker._core.arrays import Array, DType, address_of, repeated
+from stoker._core.arrays import Array, DType, address_of, repeated, view_memory
 from stoker._core.batch import HostBatch, Value
 from stoker._core.enums import DALIImageType
 from stoker._core.kernel import Kernel, fill, table_of
@@ -17,14 +18,18 @@ from stoker._device.batch import DeviceBatch, OfferedSamples
 from stoker._device.driver import DecodeRequest, DecoderOptions
 from stoker._features.images import formats
 from stoker._features.images.kernels import (
+    CACHE,
+    CACHE_SLOT,
     CONVERT_ROW_KERNEL,
     DECODE,
+    DECODE_CACHED_KERNEL,
     DECODE_IMAGE_KERNEL,
     DECODE_JPEG_KERNEL,
     DECODE_MASK_KERNEL,
     DECODE_PNG_KERNEL,
     DECODE_WEBP_KERNEL,
     HEADER,
+    IMAGE_ENTRY,
     JPEG,
     NO_CODEC,
     OTHER_FILE,
@@ -34,8 +39,6 @@ from stoker._features.images.kernels import (
     READ_HEADER_KERNEL,
     READ_SCANS_KERNEL,
     REDUCE_ROW_KERNEL,
-    SEEK_CACHE,
-    SEEK_SLOT,
     WEBP,
 )
 from stoker._jit.loading import load, prepare
@@ -90,16 +93,14 @@ def read_headers(plan: ReadHeaders, iteration: Iteration) -> tuple[Array, Array,
     return shapes, headers["orientation"], headers
 
 
-class SeekCache:
-    """The memory for `kernels/jpeg/seek_cache.py`. The system provides its pages on first use."""
+class DecoderCache:
+    """The memory for `kernels/caching.py`. The system provides its pages on first use."""
 
-    _BYTES_FOR_A_SLOT = 512  # a file like ImageNet's takes about twice that
-
-    def __init__(self, size: int) -> None:
-        self._slots = np.zeros(size // self._BYTES_FOR_A_SLOT, SEEK_SLOT)
+    def __init__(self, size: int, bytes_for_a_slot: int) -> None:
+        self._slots = np.zeros(size // bytes_for_a_slot, CACHE_SLOT)
         self._words = np.zeros((size - self._slots.nbytes) // 8, np.int64)
         self._head = table_of(
-            SEEK_CACHE,
+            CACHE,
             1,
             slots=address_of(self._slots),
             slot_count=len(self._slots),
@@ -132,7 +133,9 @@ class Decode(Plan):
     gpu_share: GpuShare | None = None  # takes effect only right before an upload
     skipped: Array | None = None  # samples that are left to another decoder
     halvings: Array | None = None
-    seek_cache: SeekCache | None = None
+    seek_cache: DecoderCache | None = None
+    pixel_cache: DecoderCache | None = None
+    whole_sizes: Array  # with a `pixel_cache`: each upright image's (H, W)
     choices = formats.DecodeOptions()
 
     def __init__(
@@ -161,12 +164,20 @@ class Decode(Plan):
         table["colours"] = self.colours.value
         if self.seek_cache is not None:
             table["seek_cache"] = self.seek_cache.address
+        if self.pixel_cache is not None:
+            heights, widths = self.whole_sizes.T
+            fill(
+                table,
+                pixel_cache=self.pixel_cache.address,
+                whole_height=heights,
+                whole_width=widths,
+            )
         if self.halvings is not None:
             fill(table, halvings=self.halvings, reducer=load(REDUCE_ROW_KERNEL).address)
         if self.skipped is not None:
             table["is_skipped"] = self.skipped
         fallback = partial(self._decode_with_library, table)
-        return KernelStep(self._link(table), table, fallback, self.seek_cache)
+        return KernelStep(self._link(table), table, fallback, (self.seek_cache, self.pixel_cache))
 
     def _link(self, table: Array) -> Kernel:
         """Returns the step's kernel, and gives the rows the addresses of the others they need."""
@@ -184,11 +195,12 @@ class Decode(Plan):
             table["helper"][self.codecs == PROGRESSIVE_JPEG] = load(READ_SCANS_KERNEL).address
         if WEBP in codecs:
             table["helper"][self.codecs == WEBP] = formats.webp_decoder_address()
-        if len(decoders) == 1 and (self.skipped is None or DECODE_JPEG_KERNEL in decoders):
+        is_direct = self.skipped is None or DECODE_JPEG_KERNEL in decoders
+        if len(decoders) == 1 and is_direct and self.pixel_cache is None:
             return decoders.pop()  # which declines any other format
         for codec in _DECODERS.keys() & codecs:
             table["kernel"][self.codecs == codec] = load(_DECODERS[codec]).address
-        return DECODE_IMAGE_KERNEL
+        return DECODE_IMAGE_KERNEL if self.pixel_cache is None else DECODE_CACHED_KERNEL
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         if self.gpu_share is None:
@@ -218,16 +230,25 @@ class Decode(Plan):
             raise ValueError(f"cannot read this JPEG file: {sign}")
         top, left, _ = self.start[sample].tolist()
         height, width, channels = self.shapes[sample].tolist()
-        region = formats.decode(
+        region, entry = formats.Region(top, left, height, width), int(table["entry"][sample])
+        pixels = formats.decode(
             encoded,
-            formats.Region(top, left, height, width),
+            formats.Region(0, 0, *self.whole_sizes[sample].tolist()) if entry else region,
             int(self.orientations[sample]),
             self.colours,
             self.dtype,
             self.choices,
             0 if self.halvings is None else int(self.halvings[sample]),
         )
-        _write(target, region, [height, width, channels])
+        if entry:
+            shape = [*self.whole_sizes[sample].tolist(), channels]
+            size = math.prod(shape) * self.dtype.itemsize
+            _write(
+                view_memory(entry + IMAGE_ENTRY.itemsize, (size,), np.uint8, None), pixels, shape
+            )
+            view_memory(entry, (2,), np.int64, None).view(IMAGE_ENTRY)["is_ready"] = True
+            pixels = pixels[top : top + height, left : left + width]
+        _write(target, pixels, [height, width, channels])
 
     def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
         return f"the file is {formats.kind_of(operands[1])}"

@@ -14,14 +14,16 @@ from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Surface, VideoEngine
 from stoker._device.launches import Launches
+from stoker._features.video.direct import DirectDecoders, describe
 from stoker._features.video.formats import colour
 from stoker._features.video.formats.catalogue import ProbedVideo
 from stoker._features.video.formats.container import Media, VideoFile, pyav
 from stoker._features.video.formats.decoding import Clips, DecoderPool
+from stoker._features.video.formats.libav import libav
 from stoker._features.video.formats.probe import FrameFormat
-from stoker._features.video.kernels import CONVERSION, CONVERT_FRAME_KERNEL
-from stoker._jit.loading import ReleasingGil, load
-from stoker._jit.records import DONE
+from stoker._features.video.kernels import CONVERSION, CONVERT_FRAME_KERNEL, DECODE_CLIP_KERNEL
+from stoker._jit.loading import ReleasingGil, load, runs_on
+from stoker._jit.records import DONE, SCRATCH
 
 PADDING = -1  # in place of a frame's number
 _WORKSPACE_FOR_A_PIXEL, _SPARE_WORKSPACE = 16, 2048  # bytes; more than the kernel asks for
@@ -42,6 +44,7 @@ class Decoding(NamedTuple):
     wants_rgb: bool = True
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
+    direct: DirectDecoders | None = None
 
 
 class DecodeClips(Plan):
@@ -88,7 +91,21 @@ class DecodeClips(Plan):
             frames = zip(wanted[sample], clips.frames(sample), strict=True)
             self._write(sample, operands[0].reshape(self.shapes[sample]), frames, convert)
 
-        return KernelStep(None, fallback=decode)
+        direct, wants_rgb = self.decoding.direct, self.decoding.wants_rgb
+        if direct is None or libav() is None or not runs_on(DECODE_CLIP_KERNEL, "cpu"):
+            return KernelStep(None, fallback=decode)
+        table = direct.table(len(self))
+        owners = [
+            describe(
+                table[n : n + 1], self.videos[n], self.numbers[n], self.conversion(n), wants_rgb
+            )
+            for n in range(len(self))
+            if wanted[n] and clips.is_alone(n)
+        ]
+        return KernelStep(DECODE_CLIP_KERNEL, table, decode, (direct, owners))
+
+    def why_declined(self, sample: int, operands: Sequence[Array]) -> str:
+        return "the clip is padded or overlaps others, or its file is remote or of an unusual kind"
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         hardware = self.decoding.hardware
@@ -100,15 +117,14 @@ class DecodeClips(Plan):
         numbers, frame_format = self.numbers[sample], self.videos[sample].frame_index.frame_format
         row = self.conversion(sample)
         memory = aligned_empty(_WORKSPACE_FOR_A_PIXEL * int(row["width"][0]) + _SPARE_WORKSPACE)
-        workspace = array("q", (address_of(memory), len(memory)))
+        workspace = table_of(SCRATCH, 1, address=address_of(memory), capacity=len(memory))
         target[numbers == PADDING] = self.decoding.fill
         for number, frame in frames:
             first, *repeats = np.flatnonzero(numbers == number).tolist()
             planes = colour.planes_of(frame, frame_format, self.decoding.wants_rgb)
             fill(row, matrix=planes.matrix, **planes.layout)
             operands = array("q", (address_of(target[first]), target[first].size, *planes.buffers))
-            addresses = (words.buffer_info()[0] for words in (operands, workspace))
-            if convert(address_of(row), *addresses) != DONE:
+            if convert(address_of(row), operands.buffer_info()[0], address_of(workspace)) != DONE:
                 raise RuntimeError("its kernel was aborted")
             if repeats:
                 target[repeats] = target[first]

@@ -22,6 +22,7 @@ from stoker._features.video.clips import (
     DecodesVideo,
     Stretches,
 )
+from stoker._features.video.direct import DirectDecoders
 from stoker._features.video.formats.catalogue import Listed, ProbedVideo, read_clip_list
 from stoker._features.video.formats.decoding import DecoderPool
 from stoker._features.video.formats.sound import sound_at
@@ -189,7 +190,8 @@ class VideoReader(ReaderOperator[Stretches], DecodesVideo):
         is_in_order = not (self.random_shuffle or self.shuffle_after_epoch or self.sampler)
         overlaps = is_in_order and rules.kind == "all" and rules.step < rules.span
         decoders = DecoderPool(kept=rules.span if overlaps else 0)
-        self.open_decoders(Decoding(decoders, self.image_type is DALIImageType.RGB, self.fill))
+        wants_rgb = self.image_type is DALIImageType.RGB
+        self.open_decoders(Decoding(decoders, wants_rgb, self.fill, direct=DirectDecoders()))
 
     def list_records(self) -> Stretches:
         root, ranges = self._working_folder, self.ranges(self.file_list or "")

@@ -118,8 +118,6 @@ class Pad(Operator, name="pad"):
     align = per_axis(argtypes.INTS, None, "Extents become multiples of this: one, or one an axis.")
     fill_value = per_sample(argtypes.FLOAT, 0.0, "The padding, truncated for an integer type.")
 
-    is_samplewise = False  # it pads to the largest extents in the batch
-
     def validate(self) -> None:
         self.forbid_together("axes", "axis_names")
 
@@ -136,9 +134,17 @@ class Pad(Operator, name="pad"):
         require(align > 0, lambda i: f"`align` must be positive, got {of_sample(align, i)}")
         extent = tensors.shapes[rows].copy()
         chosen = np.arange(len(extent))[:, None], axes
-        least = np.where(least > 0, least, tensors.shapes.max(axis=0, initial=0)[axes])
+        least = np.where(least > 0, least, self._largest(tensors.shapes)[rows][chosen])
         extent[chosen] = -(-np.maximum(extent[chosen], least) // align) * align
         return extent
+
+    def _largest(self, shapes: Array) -> Array:
+        """Returns, for each sample, the largest extents in its own batch of a group."""
+        bounds, places = self.iteration.bounds, self.iteration.places
+        batches = places * 0 if bounds is None else bounds.searchsorted(places, "right")
+        largest = np.zeros((batches.max(initial=0) + 1, shapes.shape[1]), np.int64)
+        np.maximum.at(largest, batches, shapes)
+        return largest[batches]
 
     def _for_each(self, name: str, axes: Array, default: int) -> Array:
         values = getattr(self, name)

@@ -1,9 +1,10 @@
-"""The native WAV and FLAC decoders, against libsndfile."""
+"""The native paths for WAV and FLAC against libsndfile, and for MP3 against PyAV."""
 
 import io
 import json
 from unittest.mock import patch
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -33,8 +34,9 @@ def without_libraries():
     return patch.object(decoders, "decode", None)
 
 
-def check_excerpts(file, rng, dtype):
-    expected, rate = soundfile.read(io.BytesIO(file), dtype=dtype, always_2d=True)
+def check_excerpts(file, rng, dtype, expected=None, rate=None):
+    if expected is None:
+        expected, rate = soundfile.read(io.BytesIO(file), dtype=dtype, always_2d=True)
     firsts = np.r_[0, len(expected) - 1, rng.integers(len(expected), size=6)]
     counts = np.r_[0, 0, rng.integers(1, len(expected) + 1, size=6)]
 
@@ -91,6 +93,27 @@ def test_mixing_down_and_resampling_are_as_after_the_library(dtype, downmix, rat
     ours = build(graph, files).run()
     with patch.object(decoders.SoundDecoding, "decoded_natively", return_value=None):
         assert_same(ours, build(graph, files).run())
+
+
+@settings(max_examples=40)
+@given(st.sampled_from([8000, 22050, 44100, 48000]), st.integers(1, 2), st.booleans(), seeds)
+def test_mp3(rate, channels, is_by_lame, seed):
+    rng, file = np.random.default_rng(seed), io.BytesIO()
+    signal = rng.normal(0, 0.1, (rng.integers(3000, 20_000), channels)).astype(np.float32)
+    if is_by_lame:
+        soundfile.write(
+            file, signal, rate, format="MP3", bitrate_mode="VARIABLE", compression_level=0.5
+        )
+    else:
+        with av.open(file, "w", "mp3") as container:
+            layout = ["mono", "stereo"][channels - 1]
+            stream = container.add_stream("libmp3lame", rate, layout=layout)
+            frame = av.AudioFrame.from_ndarray(signal.T.copy(), "fltp", layout)
+            frame.sample_rate, frame.pts = rate, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    with av.open(io.BytesIO(file.getvalue())) as container:
+        expected = np.hstack([frame.to_ndarray() for frame in container.decode()]).T
+    check_excerpts(np.frombuffer(file.getvalue(), np.uint8), rng, "float32", expected, rate)
 
 
 def test_damaged_flac_never_decodes_to_other_samples():

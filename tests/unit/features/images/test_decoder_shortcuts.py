@@ -1,18 +1,19 @@
-"""The decoders' opt-in modes: reduced scale, and the cache of places in entropy streams."""
+"""The decoders' opt-in modes: reduced scale, and the caches of bit offsets and of pixels."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
 from image_files import exif
 from jpeg_writer import write_jpeg
 from PIL import Image
-from support import build, encode, exact, picture, reference, run, samples
+from support import assert_same, build, encode, exact, picture, reference, run, samples
 
 import stoker
-from stoker import fn
+from stoker import fn, types
 from stoker._features.images import decoders, formats
-from stoker._features.images.plans import SeekCache
+from stoker._features.images.plans import DecoderCache
 
 
 def decode(file, operator="image", **arguments):
@@ -88,7 +89,7 @@ def test_only_jpeg_is_reduced_and_never_below_the_size():
 def caches(monkeypatch):
     made = []
     monkeypatch.setattr(
-        decoders, "SeekCache", lambda size: made.append(SeekCache(size)) or made[-1]
+        decoders, "DecoderCache", lambda *sizes: made.append(DecoderCache(*sizes)) or made[-1]
     )
     return made
 
@@ -140,8 +141,8 @@ def test_files_that_differ_in_one_byte_share_no_seek_points(caches):
 
 
 def test_a_full_cache_keeps_to_its_limit(monkeypatch):
-    cache = SeekCache(2048)
-    monkeypatch.setattr(decoders, "SeekCache", lambda size: cache)
+    cache = DecoderCache(2048, 512)
+    monkeypatch.setattr(decoders, "DecoderCache", lambda *_: cache)
     files = [encode(picture(200, 500, seed=seed), subsampling=0) for seed in range(5)]
     graph = lambda lib, x: fn.decoders.image_slice(x, rel_start=[0.5, 0.5], cache_size=1)  # noqa: E731
     pipeline = build(graph, files)
@@ -149,3 +150,41 @@ def test_a_full_cache_keeps_to_its_limit(monkeypatch):
         for found, file in zip(samples(pipeline.run()[0]), files, strict=True):
             exact(found, reference(file)[100:, 250:])
     assert 0 < cache.bytes_used <= 2048
+
+
+def mixed_files():
+    pixels = [picture(300 + n, 400 - n, seed=n) for n in range(6)]
+    files = [
+        encode(it, kind) for it, kind in zip(pixels, ["PNG", "BMP", "WEBP", "TIFF"], strict=False)
+    ]
+    return [*files, encode(pixels[4], exif=exif(6)), encode(pixels[5], progressive=True)]
+
+
+@pytest.mark.parametrize("megabytes", [1, 20])
+@pytest.mark.parametrize("arguments", [{}, {"dtype": types.FLOAT, "output_type": types.GRAY}])
+def test_cached_pixels_are_the_decoded_ones(megabytes, arguments):
+    def graph(lib, files):
+        crop = partial(fn.decoders.image_random_crop, files, seed=3, **arguments)
+        return crop(), crop(pixel_cache_size=megabytes)
+
+    files = mixed_files()
+    source = [files, files[::-1], files[:1] * 6, files]
+    pipeline = build(lambda lib: graph(lib, fn.external_source(source)), batch_size=6)
+    for _ in source:
+        plain, cached = pipeline.run()
+        assert_same([plain], [cached])
+
+
+def test_a_cached_file_is_decoded_once_and_a_changed_one_again(monkeypatch):
+    calls, decode_by_library = [], formats.decode
+    monkeypatch.setattr(formats, "decode", lambda *it: calls.append(1) or decode_by_library(*it))
+    first, second = (encode(picture(40, 50, seed=seed), "BMP") for seed in (1, 2))
+    source = [[first], [first], [second], [first], [second]]
+
+    def graph(lib):
+        return fn.decoders.image(fn.external_source(source), pixel_cache_size=1)
+
+    pipeline = build(graph, batch_size=1, prefetch_queue_depth=1)
+    for (file,) in source:
+        exact(pipeline.run()[0].at(0), reference(file))
+    assert len(calls) == 2

@@ -1,5 +1,6 @@
 """Every frame is the right one, in FFmpeg's colours, whatever the codec and the container."""
 
+import re
 import time
 from array import array
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,19 @@ def test_seeking_gives_the_frames_of_decoding_in_order(name, tmp_path):
         assert sorted(first[0] for first in firsts) == list(range(COUNT + 1 - length * stride))
         for clip, (first,) in zip(frames, firsts, strict=True):
             exact(clip, whole[first::stride][:length])
+
+
+@pytest.mark.parametrize("name", [it for it in KINDS if not re.search("mjpeg|ts$|raw", it)])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_clips_of_local_files_need_no_python(name, is_shuffled, tmp_path, monkeypatch):
+    paths = [write(tmp_path / f"{n}{name}", COUNT, **KINDS[name]) for n in range(2)]
+    (whole,) = run(lambda _, file: fn.decoders.video(file), [np.fromfile(paths[0], np.uint8)])
+    monkeypatch.setattr(decoding.FrameDecoder, "frame", None)
+    options = {"sequence_length": 3, "stride": 2, "step": 7, "random_shuffle": is_shuffled}
+    frames, firsts = epoch(read, 1, filenames=paths, enable_frame_num=True, **options)
+    assert len(frames) == 10
+    for clip, (first,) in zip(frames, firsts, strict=True):
+        exact(clip, whole[first::2][:3])
 
 
 def remuxed(source, target, change):
@@ -256,6 +270,7 @@ def test_overlapping_clips_are_decoded_once(batch_size, threads, packets, tmp_pa
 
 
 def test_only_the_wanted_frames_and_region_are_converted(packets, tmp_path, monkeypatch):
+    monkeypatch.setattr("stoker._features.video.plans.libav", lambda: None)  # to watch Python
     from stoker._features.video.plans import DecodeClips
 
     shapes, step = [], DecodeClips.step

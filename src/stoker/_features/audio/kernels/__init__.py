@@ -4,17 +4,19 @@ import numpy as np
 
 from stoker._core.kernel import declare, record_type
 
-# Decoding. PCM and REALS are WAV files of integers and of float32.
+# Decoding. PCM and REALS are WAV files of integers and of float32. MP3 gives float32 too.
 
-NO_CODEC, PCM, REALS, FLAC = range(4)
+NO_CODEC, PCM, FLAC, REALS, MP3 = range(5)
 # `start` is the offset of the samples, and `block` the most frames that are decoded at once.
-SOUND = record_type("codec", "rate", "channels", "frames", "bits", "start", "block")
+# The decoder makes `delay` frames before the sound begins.
+SOUND = record_type("codec", "rate", "channels", "frames", "bits", "start", "block", "delay")
 READ_HEADER_KERNEL = declare(
     __package__, "read_sound_header", None, cpu="decoding.read_sound_header"
 )
 EXCERPT = record_type(
     *("first", "frames", "channels", "downmixes", "type"),
     "lost",  # the low bits, of 32, that an integer loses before it becomes a real
+    *("libav", "mp3_codec"),  # addresses, if the file is MP3
 )
 DECODE_SOUND_KERNEL = declare(__package__, "decode_sound", EXCERPT, cpu="decoding.decode_sound")
 

@@ -6,13 +6,12 @@ are, and an archive that was deleted is missed at once.
 
 import numpy as np
 
-from stoker._compute.files.cpu import close_file, open_path, read_at, size_of_file
-from stoker._compute.files.plan import STAT_BYTES
+from stoker._compute.files.cpu import close_file, is_as_indexed, open_path, read_at
 from stoker._features.containers.kernels import READ_RANGE, TAR_SIZE_AT, TAR_SIZE_BYTES
 from stoker._jit.compiling import inline
-from stoker._jit.dialect import Record, Span, address_of, part, record, span, stack_bytes, view
+from stoker._jit.dialect import Record, Span, address_of, part, record, span, stack_bytes
 from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import call_address, copy_bytes, operand_bytes
+from stoker._jit.system import copy_bytes, operand_bytes
 
 _ZERO, _SPACE = b"0 "
 
@@ -32,7 +31,7 @@ def read_range(row_address: int, operands: int, workspace: int) -> int:
         count = read_at(descriptor, at, target.size - done, row.offset + done)
         done += max(count, 0)
     # Afterwards, so that a write during the read is noticed too.
-    is_right = done == target.size and _is_as_indexed(descriptor, row)
+    is_right = done == target.size and is_as_indexed(descriptor, row)
     is_right = is_right and (row.header == 0 or _header_agrees(descriptor, row, target.size))
     close_file(descriptor)
     return DONE if is_right else DECLINED
@@ -66,14 +65,3 @@ def _states(field: Span, size: int) -> bool:
             return False
         size >>= 3
     return size == 0 and field[field.size - 1] in (0, _SPACE)
-
-
-@inline
-def _is_as_indexed(descriptor: int, row: Record) -> bool:
-    if row.describe != 0:
-        words = view(stack_bytes(STAT_BYTES), np.int64)
-        words[row.time_word] = words[row.time_word + 1] = 0
-        call_address(row.describe, descriptor, address_of(words), 0)
-        if words[row.time_word] * 1_000_000_000 + words[row.time_word + 1] != row.modified:
-            return False
-    return size_of_file(descriptor) == row.file_size

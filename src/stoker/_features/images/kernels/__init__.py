@@ -14,10 +14,12 @@ OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG = range(4)
 NO_CODEC, JPEG, PROGRESSIVE_JPEG, PNG, WEBP = range(5)
 
 HEADER = record_type("height", "width", "channels", "orientation", "kind", "codec")  # as stored
-READ_HEADER_KERNEL = declare(__package__, "read_image_header", None, cpu="codecs.read_image_header")
+READ_HEADER_KERNEL = declare(
+    __package__, "read_image_header", None, cpu="headers.read_image_header"
+)
 DECODE = record_type(
     *("top", "left", "height", "width", "channels", "orientation", "colours", "type"),
-    "seek_cache",  # the address of a SEEK_CACHE, or zero
+    "seek_cache",  # the address of a CACHE, or zero
     "is_skipped",
     "halvings",  # of the image's size, rounding up, before the window is cut from it
     "is_damaged",  # set by the kernel, when that is why it declines the file
@@ -25,14 +27,18 @@ DECODE = record_type(
     "helper",  # likewise: `read_jpeg_scans` for a progressive JPEG, and `WebPDecode` for a WebP
     "converter",  # likewise: `convert_row`, unless rows of bytes are written as they are
     "reducer",  # likewise: `reduce_jpeg_row`, if there are halvings
+    *("pixel_cache", "whole_height", "whole_width"),  # a CACHE, and the upright image's size
+    "entry",  # set by `decode_cached` as it declines: the address of an IMAGE_ENTRY to fill
     *("palette", "palette_size"),  # a mask's colours, as int32 of 0xRRGGBB
 )
-SEEK_CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
-SEEK_SLOT = record_type("claims", "first_key", "second_key", "count", "end")
+CACHE = record_type("slots", "slot_count", "words", "capacity", "used")
+CACHE_SLOT = record_type("claims", "first_key", "second_key", "count", "end")
+IMAGE_ENTRY = record_type("claims", "is_ready")  # the whole image follows
+DECODE_CACHED_KERNEL = declare(__package__, "decode_cached", DECODE, cpu="dispatch.decode_cached")
 DECODE_JPEG_KERNEL = declare(__package__, "decode_jpeg", DECODE, cpu="jpeg.decode.decode_jpeg")
 DECODE_PNG_KERNEL = declare(__package__, "decode_png", DECODE, cpu="png.decode.decode_png")
 DECODE_WEBP_KERNEL = declare(__package__, "decode_webp", DECODE, cpu="webp.decode_webp")
-DECODE_IMAGE_KERNEL = declare(__package__, "decode_image", DECODE, cpu="codecs.decode_image")
+DECODE_IMAGE_KERNEL = declare(__package__, "decode_image", DECODE, cpu="dispatch.decode_image")
 DECODE_MASK_KERNEL = declare(
     __package__, "decode_png_mask", DECODE, cpu="png.decode.decode_png_mask"
 )

@@ -19,7 +19,7 @@ from stoker._io.tables.reading import Table
 
 # Files that share an entry of the cache: a change to one costs the probing of these again.
 _GROUP = 256
-_KIND = "video timelines 2"
+_KIND = "video timelines 3"
 
 _COLUMNS = (
     Column("name", re.compile(rf"{NAME_TITLES}|(video|clip)( ?(path|name|id))?")),

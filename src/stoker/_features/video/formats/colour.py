@@ -12,7 +12,7 @@ from stoker._features.video.kernels import FRACTION_BITS, LEVEL_BITS
 from stoker._util.forking import at_fork
 
 # Whether chroma is halved down and across, for the formats that need no conversion.
-_HALVINGS = {
+HALVINGS = {
     f"yuv{family}{name}p": halvings
     for family in ("", "j")
     for name, halvings in {"420": (1, 1), "422": (0, 1), "440": (1, 0), "444": (0, 0)}.items()
@@ -54,10 +54,10 @@ def planes_of(frame: Any, frame_format: FrameFormat, wants_rgb: bool) -> Planes:
     """
     height, width = frame_format.height, frame_format.width
     name, planes = frame.format.name, frame.planes
-    is_usual = name in _HALVINGS and _halves_evenly(frame, _HALVINGS[name])
+    is_usual = name in HALVINGS and _halves_evenly(frame, HALVINGS[name])
     is_usual &= (frame.height, frame.width) == (height, width)
     if is_usual and not frame.interlaced_frame and planes[0].line_size > 0:
-        halvings, matrix = _HALVINGS[name], _matrix(frame, wants_rgb)
+        halvings, matrix = HALVINGS[name], _matrix(frame, wants_rgb)
     else:
         filters = pyav().video.reformatter.Interpolation
         exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
@@ -77,7 +77,7 @@ def planes_of(frame: Any, frame_format: FrameFormat, wants_rgb: bool) -> Planes:
 
 def matrix_of(frame: Any, wants_rgb: bool) -> Matrix:
     """The matrix for a 4:2:0 frame on a GPU. Raises if only FFmpeg can convert the frame."""
-    if not _halves_evenly(frame, _HALVINGS["yuv420p"]):
+    if not _halves_evenly(frame, HALVINGS["yuv420p"]):
         raise ValueError("its size is odd")
     return _matrix(frame, wants_rgb)
 
@@ -88,10 +88,14 @@ def _halves_evenly(frame: Any, halvings: tuple[int, int]) -> bool:
 
 
 def _matrix(frame: Any, wants_rgb: bool) -> Matrix:
+    return matrix_for(frame.format.name, frame.colorspace, frame.color_range, wants_rgb)
+
+
+def matrix_for(format_name: str, colorspace: int, color_range: int, wants_rgb: bool) -> Matrix:
     if not wants_rgb:
         return _IDENTITY
-    is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
-    return _to_rgb(_WEIGHTS.get(frame.colorspace, _BT_601), is_full)
+    is_full = color_range == _FULL_RANGE or format_name.startswith("yuvj")
+    return _to_rgb(_WEIGHTS.get(colorspace, _BT_601), is_full)
 
 
 def constant(colour: Any) -> Matrix:

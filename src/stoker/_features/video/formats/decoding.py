@@ -185,12 +185,12 @@ class DecoderPool:
     def __init__(
         self, kept: int = 0, most_idle: int = _MOST_IDLE, open_codec: OpenCodec | None = None
     ) -> None:
-        self._kept, self._most_idle, self._open_codec = kept, most_idle, open_codec
+        self.kept, self._most_idle, self._open_codec = kept, most_idle, open_codec
         # A forked child shares its parent's file positions, so it opens the files anew.
         self._idle = PerProcess(_IdleDecoders)
 
     def through(self, open_codec: OpenCodec) -> "DecoderPool":
-        return DecoderPool(self._kept, self._most_idle, open_codec)
+        return DecoderPool(self.kept, self._most_idle, open_codec)
 
     def frames(self, video: ProbedVideo, numbers: Sequence[int]) -> Iterator[Any]:
         """Yields the frames with those rising numbers.
@@ -220,7 +220,7 @@ class DecoderPool:
             if alike := [decoder for decoder in idle if decoder.media == video.media]:
                 idle.remove(chosen := max(alike, key=lambda decoder: decoder.is_near(number)))
                 return chosen
-        return FrameDecoder(video, self._kept, self._open_codec)
+        return FrameDecoder(video, self.kept, self._open_codec)
 
 
 class _Run:
@@ -268,6 +268,10 @@ class Clips:
                 if len(group) > 1:
                     run = _Run(decoders, videos[group[0]], [numbers[sample] for sample in group])
                     self._runs |= dict.fromkeys(group, run)
+
+    def is_alone(self, sample: int) -> bool:
+        """Whether the clip shares no frames, with this batch's others or with later ones."""
+        return sample not in self._runs and not self._decoders.kept
 
     def frames(self, sample: int) -> Iterator[Any]:
         numbers, taken = self._numbers[sample], 0

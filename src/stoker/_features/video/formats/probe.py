@@ -3,17 +3,24 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from stoker._core.arrays import Array
-from stoker._features.video.formats.container import Media, codec_options, opened, packets_of, pyav
-from stoker._io import limits
+from stoker._features.video.formats.container import (
+    Media,
+    VideoFile,
+    codec_options,
+    opened,
+    packets_of,
+    pyav,
+)
+from stoker._io import limits, storage
 from stoker._util.lazy import lazy
 from stoker._util.threads import check_wanted
 
@@ -26,6 +33,9 @@ _USUAL_RATE = 25
 # PyAV does not tell where a frame's chroma is sited, so each codec's default is taken.
 _SITED_LEFT = ("h264", "hevc", "mpeg4", "mpeg2video")
 _WITHOUT_LENGTHS = ("mpegts", "mpeg", "h264", "hevc", "m4v")  # of the file, or of its last packet
+# Decoders that need no more of the container than a `Coding` holds.
+DIRECT_CODECS = "h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg4"
+_LONGEST_PACKET_HEADER = 32  # between a packet's stated offset and its data
 _CONTINUATION = bytes(range(37, 256, 5))
 
 
@@ -44,6 +54,19 @@ class FrameFormat(NamedTuple):
         return (self.width, self.height) if self.is_transposed else (self.height, self.width)
 
 
+class Coding(NamedTuple):
+    """What a decoder must be told, and then what its first frame was like, in FFmpeg's numbers."""
+
+    codec: int  # an index into DIRECT_CODECS
+    tag: int
+    delay: int  # in frames, for reordering
+    stated_colorspace: int
+    stated_range: int
+    format: int
+    colorspace: int
+    color_range: int
+
+
 @dataclass(frozen=True, eq=False)
 class FrameIndex:
     """What probing finds in a video: its frames, and where decoding can start.
@@ -59,6 +82,11 @@ class FrameIndex:
     keys: Array  # the packets at which decoding can start; the first is 0
     key_offsets: Array  # in the file; -1 if a packet cannot be recognised by its offset
     key_stamps: Array
+    # These are empty unless each packet is a range of a local file, and so needs no demuxer.
+    coding: Array
+    extradata: Array
+    packet_starts: Array
+    packet_sizes: Array
 
     def __len__(self) -> int:
         return len(self.stamps) - 1
@@ -87,21 +115,28 @@ class FrameIndex:
     def packed(self) -> bytes:
         """Returns the index compressed, so that a whole data set's fit in memory.
 
-        At a constant frame rate, it takes about 150 bytes.
+        At a constant frame rate, it takes about 200 bytes, and three or four for each frame.
         """
         lists = self.stamps, self.numbers, self.keys, self.key_offsets, self.key_stamps
+        gaps = self.packet_starts - (self.packet_sizes.cumsum() - self.packet_sizes)
+        plain = self.coding, self.extradata, self.packet_sizes
         reals = np.array([self.tick, self.period], "<f8").view("<i8")
-        steps = [np.diff(values, prepend=0) for values in lists]
-        words = np.concatenate([self.frame_format, reals, list(map(len, lists)), *steps])
-        return zlib.compress(words.astype("<i8").tobytes())
+        steps = [np.diff(values, prepend=0) for values in (*lists, gaps)] + list(plain)
+        words = np.concatenate([self.frame_format, reals, list(map(len, steps)), *steps])
+        # Bytes of like weight compress far better side by side.
+        return zlib.compress(words.astype("<i8").view(np.uint8).reshape(-1, 8).T.tobytes())
 
 
 @lru_cache(maxsize=64)
 def unpacked(packed: bytes) -> FrameIndex:
-    words = np.frombuffer(zlib.decompress(packed), "<i8")
-    frame_format, reals, lengths, steps = np.split(words, [6, 8, 13])
+    words = (
+        np.frombuffer(zlib.decompress(packed), np.uint8).reshape(8, -1).T.copy().view("<i8")[:, 0]
+    )
+    frame_format, reals, lengths, steps = np.split(words, [6, 8, 17])
     tick, period = reals.view("<f8").tolist()
-    lists = map(np.cumsum, np.split(steps, lengths.cumsum()[:-1]))
+    *summed, coding, extradata, sizes = np.split(steps, lengths.cumsum()[:-1])
+    *lists, gaps = map(np.cumsum, summed)
+    lists += coding, extradata, gaps + sizes.cumsum() - sizes, sizes.copy()
     return FrameIndex(FrameFormat(*frame_format.tolist()), tick, period, *lists)
 
 
@@ -115,6 +150,7 @@ class _Packets(NamedTuple):
     size: Array
     is_key: Array
     is_hidden: Array
+    start: Array  # of its data in the file, or -1
 
 
 def video_stream(container: Any) -> Any:
@@ -137,9 +173,17 @@ def decoded(codec: Any, packet: Any, ordinal: int) -> list[Any]:
 
 
 def probe(media: Media) -> FrameIndex:
-    with opened(media) as container:
+    is_local = isinstance(media, VideoFile) and not storage.is_url(media.location)
+    with opened(media) as container, media.open() if is_local else nullcontext() as file:
         stream = video_stream(container)
-        packets, first = _scan(container, stream)
+        stated = _stated(stream.codec_context)
+        packets, first = _scan(container, stream, file if stated else None)
+        direct = [np.empty(0, np.int64)] * 4
+        if stated and packets.start.min() >= 0:
+            coding = *stated[0], int(first.format), first.colorspace, first.color_range
+            direct = [
+                np.array(it, np.int64) for it in (coding, stated[1], packets.start, packets.size)
+            ]
         frame_format, tick = (
             _frame_format_of(first, stream.codec_context.name),
             float(stream.time_base),
@@ -170,12 +214,30 @@ def probe(media: Media) -> FrameIndex:
     is_recognisable = (np.diff(packets.offset, prepend=-1)[keys] > 0) & (key_stamps != _UNKNOWN)
     key_offsets = np.where(is_recognisable, packets.offset[keys], -1)
     period = period if is_steady else 0
-    return FrameIndex(
-        frame_format, tick, period, stamps, numbers, keys, key_offsets, key_stamps * is_recognisable
-    )
+    seeking = keys, key_offsets, key_stamps * is_recognisable
+    return FrameIndex(frame_format, tick, period, stamps, numbers, *seeking, *direct)
 
 
-def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
+def _stated(codec: Any) -> tuple[tuple[int, ...], list[int]] | None:
+    """Returns the start of a `Coding`, and the extradata. Decoding would change them."""
+    if codec.name not in DIRECT_CODECS:
+        return None
+    tag = 0
+    with suppress(UnicodeError):  # only tags in ASCII change how a stream is decoded
+        tag = int.from_bytes(codec.codec_tag.encode("ascii"), "little")
+    facts = DIRECT_CODECS.index(codec.name), tag, codec.reorder_depth, codec.colorspace
+    return (*facts, codec.color_range), list(codec.extradata or b"")
+
+
+def _start_of(packet: Any, file: IO[bytes] | None) -> int:
+    if file is None or packet.pos is None or packet.has_sidedata("new_extradata"):
+        return -1
+    file.seek(packet.pos)
+    found = file.read(_LONGEST_PACKET_HEADER + packet.size).find(memoryview(packet))
+    return packet.pos + found if found >= 0 else -1
+
+
+def _scan(container: Any, stream: Any, file: IO[bytes] | None) -> tuple[_Packets, Any]:
     """The packets, and the first frame, which alone tells the true size and the rotation."""
     codec = stream.codec_context
     rows: list[tuple[int, ...]] = []
@@ -195,8 +257,10 @@ def _scan(container: Any, stream: Any) -> tuple[_Packets, Any]:
                 packet.size,
                 packet.is_keyframe,
                 is_hidden,
+                start := _start_of(packet, file),
             )
         )
+        file = file if start >= 0 else None
         if has_begun and not frames:
             frames = decoded(codec, packet, len(rows) - 1)
     if not (frames := frames or (codec.decode(None) if has_begun else [])):

@@ -1,4 +1,4 @@
-"""The record and the declaration of the kernel that converts a frame."""
+"""The records and declarations of the video kernels."""
 
 import numpy as np
 
@@ -24,4 +24,38 @@ CONVERT_FRAME_KERNEL = declare(
     CONVERSION,
     reference="convert.convert_pixels",
     cpu="convert.convert_frame",
+)
+
+# The addresses of libavcodec's functions, and the offsets of its options in an `AVCodecContext`.
+LIBAV_FUNCTIONS = (
+    *("avcodec_alloc_context3", "avcodec_parameters_to_context", "avcodec_open2"),
+    *("avcodec_send_packet", "avcodec_receive_frame", "avcodec_flush_buffers"),
+    *(
+        "avcodec_free_context",
+        "av_packet_alloc",
+        "av_packet_free",
+        "av_frame_alloc",
+        "av_frame_free",
+    ),
+)
+LIBAV_OPTIONS = "max_pixels", "skip_frame", "colorspace", "color_range", "has_b_frames"
+LIBAV = record_type(*LIBAV_FUNCTIONS, *LIBAV_OPTIONS)
+DECODER = record_type(
+    *("is_taken", "context", "packet", "frame"),
+    "video",  # that it is open for, or zero
+    "ordinal",  # of the next packet
+    *("first", "next"),  # of the frames since the last seek, and of those to come
+)
+CLIP = record_type(
+    *("libav", "converter", "decoders", "decoder_count", "max_pixels", "describe", "time_word"),
+    *("name", "file_size", "modified", "video"),  # without a name, the clip is declined
+    *("codec", "tag", "delay", "stated_colorspace", "stated_range"),  # see `probe.Coding`
+    *("format", "colorspace", "color_range", "extradata", "extradata_size", "can_skip"),
+    *("packets", "numbers", "starts", "sizes"),  # a count, and the addresses of int64 for each
+    *("wanted", "count", "lowest", "highest"),  # the clip's frames
+    *("key", "key_frame"),  # the packet to seek to, and the first frame that it gives
+    "conversion",  # the address of a CONVERSION, whose pitches the kernel fills in
+)
+DECODE_CLIP_KERNEL = declare(
+    __package__, "decode_clip", CLIP, cpu="clips.decode_clip", reads_files=True
 )

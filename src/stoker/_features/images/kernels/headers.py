@@ -1,7 +1,6 @@
-"""The kernels that serve all native codecs."""
+"""Reads the header of any format that has native code."""
 
 from stoker._features.images.kernels import (
-    DECODE,
     HEADER,
     JPEG,
     OTHER_FILE,
@@ -17,7 +16,7 @@ from stoker._features.images.kernels.png import chunks as png
 from stoker._jit.bits import number
 from stoker._jit.dialect import address_of, record, stack_bytes
 from stoker._jit.records import DECLINED, DONE
-from stoker._jit.system import call_address, operand, operand_bytes
+from stoker._jit.system import operand, operand_bytes
 
 _FRAME_BYTES, _PICTURE_BYTES = jpeg.FRAME_BYTES, png.PICTURE_BYTES
 
@@ -42,11 +41,3 @@ def read_image_header(row: int, operands: int, workspace: int) -> int:
     else:
         return DECLINED
     return DONE
-
-
-def decode_image(row_address: int, operands: int, workspace: int) -> int:
-    """Calls each sample's own decoder, in a batch of several formats."""
-    row = record(row_address, DECODE)
-    if row.is_skipped:
-        return DONE
-    return call_address(row.kernel, row_address, operands, workspace) if row.kernel else DECLINED
