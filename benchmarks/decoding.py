@@ -122,9 +122,8 @@ def print_cache(data: Path, rounds: int, batches: int) -> None:
     [decoder] = [operator for operator in operators if isinstance(operator, ImageRandomCrop)]
     assert decoder._seek_cache is not None
     cache_bytes = decoder._seek_cache.bytes_used / len(files)
-    print(
-        f"\nBit offsets take {cache_bytes:,.0f} bytes a file, and save {without - with_cache:.0f} µs."
-    )
+    saved = without - with_cache
+    print(f"\nBit offsets take {cache_bytes:,.0f} bytes a file, and save {saved:.0f} µs a sample.")
     print(f"\nWith `cache_size`, `train` runs at {result.summary.replace(' | ', ' (')}).")
 
 

@@ -269,7 +269,8 @@ def _resample_plane(
     # A tile's rows are whole cache lines of such an output.
     misalignment = address_of(target) | 4 * (place | stride_y | stride_c | width)
     is_streamed = LANES == 16 and head.target_type == FLOAT32 and stride_x == 1
-    is_streamed &= target.size >= STREAMED_FROM and not misalignment & 63
+    # A normalised image is a batch's output, however small, and will not be read again soon.
+    is_streamed &= (target.size >= STREAMED_FROM or head.is_scaled != 0) and not misalignment & 63
 
     for top in range(0, height, LANES):
         down = part(taps[1], top * count_y, LANES * count_y)

@@ -270,7 +270,6 @@ def test_overlapping_clips_are_decoded_once(batch_size, threads, packets, tmp_pa
 
 
 def test_only_the_wanted_frames_and_region_are_converted(packets, tmp_path, monkeypatch):
-    monkeypatch.setattr("stoker._features.video.plans.libav", lambda: None)  # to watch Python
     from stoker._features.video.plans import DecodeClips
 
     shapes, step = [], DecodeClips.step
