@@ -248,7 +248,8 @@ def test_the_kernel_equals_its_reference():
 
 @pytest.fixture
 def packets(monkeypatch):
-    """The packets that are given to decoders."""
+    """The packets that are given to PyAV's decoders, which then decode every clip."""
+    monkeypatch.setattr("stoker._features.video.plans.libav", lambda: None)
     given, decoded = [], decoding.decoded
     monkeypatch.setattr(decoding, "decoded", lambda *call: given.append(call[2]) or decoded(*call))
     return given

@@ -258,12 +258,12 @@ def expand(row: int, operands: int, workspace: int) -> int:
     head = record(row, DISTORTION)
     target, planes = operand_bytes(operands, 0), operand_bytes(operands, 1)
     height, width, pitch = head.height, head.width, head.padded_width + PLANE_MARGIN
-    memory = reserve(workspace, 7 * pitch + _PLANES_SIZE)
+    memory = reserve(workspace, 5 * pitch + _PLANES_SIZE)
     if memory.size == 0:
         return OUT_OF_MEMORY
-    line, sums = part(memory, 0, 3 * pitch), view(part(memory, 5 * pitch, 2 * pitch), np.int16)
+    line = part(memory, 0, 3 * pitch)
     blues, reds = part(memory, 3 * pitch, pitch), part(memory, 4 * pitch, pitch)
-    chroma = view(part(memory, 7 * pitch, _PLANES_SIZE), PLANE)
+    chroma = view(part(memory, 5 * pitch, _PLANES_SIZE), PLANE)
     for frame in range(quotient(target.size, max(3 * height * width, 1))):
         for channel in range(2):
             plane, (start, _, stride) = chroma[channel], plane_of(head, frame, 1 + channel)
@@ -273,8 +273,8 @@ def expand(row: int, operands: int, workspace: int) -> int:
             plane.width, plane.height = width + 1 >> 1, height + 1 >> 1
         for y in range(height):
             start = plane_of(head, frame, 0)[0] + y * head.padded_width
-            cb = colour.upsampled_row(chroma[0], y, 0, width, blues, sums)
-            cr = colour.upsampled_row(chroma[1], y, 0, width, reds, sums)
+            cb = colour.upsampled_row(chroma[0], y, 0, width, blues)
+            cr = colour.upsampled_row(chroma[1], y, 0, width, reds)
             colour.colour_row(line, part(planes, start, planes.size - start), cb, cr, width, False)
             copy_bytes(part(target, 3 * (frame * height + y) * width, 3 * width), line, 3 * width)
     return DONE

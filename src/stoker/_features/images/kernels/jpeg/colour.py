@@ -36,9 +36,14 @@ def _words(samples: Span, index: int) -> Vector:
     return simd.convert(simd.load(samples, index, WORDS), np.int16)
 
 
+@inline
+def _blend(nearer: Span, farther: Span, index: int) -> Vector:
+    return _words(nearer, index) * 3 + _words(farther, index)
+
+
 @routine
-def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums: Span) -> Span:
-    """A component's value at each of `width` pixels. `row` and `sums` are working space."""
+def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span) -> Span:
+    """A component's value at each of `width` pixels. `row` is working space."""
     wide, tall = plane.wide, plane.tall
     if wide == tall == 1:
         return _samples(plane, left, y)
@@ -55,24 +60,22 @@ def upsampled_row(plane: Record, y: int, left: int, width: int, row: Span, sums:
     if wide == 1:
         nearer, farther = _samples(plane, left, near), _samples(plane, left, far)
         for x in range(0, width, WORDS):
-            blend = (_words(nearer, x) * 3 + _words(farther, x) + (1 + (y & 1))) >> 2
+            blend = (_blend(nearer, farther, x) + (1 + (y & 1))) >> 2
             simd.store(row, x, simd.convert(blend, np.uint8))
         return row
 
-    first, end = (left >> 1) - 1, (left + width + 1 >> 1) + 1
-    nearer, farther = _samples(plane, first, near), _samples(plane, first, far)
-    for x in range(0, end - first, WORDS):
-        simd.store(sums, x, _words(nearer, x) * 3 + _words(farther, x))
-    if first < 0:
-        sums[0] = sums[1]
-    if end > plane.width:
-        sums[plane.width - first] = sums[plane.width - 1 - first]
+    first, count = left >> 1, (left + width + 1 >> 1) - (left >> 1)
+    nearer, farther = _samples(plane, first - 1, near), _samples(plane, first - 1, far)
     even_bias, odd_bias = (8, 7) if tall == 2 else (4, 8)
-    for x in range(0, end - first - 2, WORDS):
-        centre = simd.load(sums, x + 1, WORDS) * 3
-        even = (centre + simd.load(sums, x, WORDS) + even_bias) >> 4
-        odd = (centre + simd.load(sums, x + 2, WORDS) + odd_bias) >> 4
+    for x in range(0, count, WORDS):
+        centre = _blend(nearer, farther, x + 1) * 3
+        even = (centre + _blend(nearer, farther, x) + even_bias) >> 4
+        odd = (centre + _blend(nearer, farther, x + 2) + odd_bias) >> 4
         simd.store(view(row, np.int16), x, even | odd << 8)  # the lower byte comes first
+    if first == 0:  # at the image's edges, a sample is its own neighbour
+        row[0] = 4 * (3 * nearer[1] + farther[1]) + even_bias >> 4
+    if first + count == plane.width:
+        row[2 * count - 1] = 4 * (3 * nearer[count] + farther[count]) + odd_bias >> 4
     return part(row, left & 1, row.size - 1)
 
 
@@ -101,7 +104,7 @@ def colour_row(pixels: Span, y: Span, cb: Span, cr: Span, width: int, is_bgr: bo
 @inline
 def working_size(width: int) -> int:
     """Returns the bytes of working memory that `write_rows` needs."""
-    return 8 * round_up(width + MARGIN, 64)
+    return 6 * round_up(width + MARGIN, 64)
 
 
 @routine
@@ -109,10 +112,8 @@ def write_rows(
     target: Span, row: Record, planes: Span, window: Box, begin: int, end: int, memory: Span
 ) -> None:
     top, left, height, width = window
-    channels, padded = row.channels, memory.size >> 3
-    upsampled, memory = split(memory, 3 * padded)
-    pixels, memory = split(memory, 3 * padded)
-    sums = view(memory, np.int16)
+    channels, padded = row.channels, memory.size // 6
+    upsampled, pixels = split(memory, 3 * padded)
 
     first, step_y, step_x = placement(row, height, width)
     is_plain = row.orientation == 1 and row.type == UINT8 and row.colours != YCBCR
@@ -122,16 +123,12 @@ def write_rows(
         # What spills past a row is overwritten by the next, so most rows are written in place.
         is_direct = is_plain and start + round_up(width, 2 * WORDS) * channels <= target.size
         output = part(target, start, target.size - start) if is_direct else pixels
-        luma = upsampled_row(planes[0], top + y, left, width, part(upsampled, 0, padded), sums)
+        luma = upsampled_row(planes[0], top + y, left, width, part(upsampled, 0, padded))
         if planes.size == 1:
             grey_row(output, luma, width, channels)
         else:
-            cb = upsampled_row(
-                planes[1], top + y, left, width, part(upsampled, padded, padded), sums
-            )
-            cr = upsampled_row(
-                planes[2], top + y, left, width, part(upsampled, 2 * padded, padded), sums
-            )
+            cb = upsampled_row(planes[1], top + y, left, width, part(upsampled, padded, padded))
+            cr = upsampled_row(planes[2], top + y, left, width, part(upsampled, 2 * padded, padded))
             colour_row(output, luma, cb, cr, width, row.colours == BGR)
         if not is_direct:
             write_row(target, start, step_x, pixels, width, row)
