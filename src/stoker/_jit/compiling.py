@@ -3,6 +3,7 @@
 This module relies on Numba's private interfaces.
 """
 
+import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -108,7 +109,7 @@ class _Unoptimised(JITCodeLibrary):
 
 
 class _DialectCompiler(compiler.CompilerBase):
-    """Numba's compiler without the passes for what kernels never use, such as arrays."""
+    """Numba's compiler without the passes for what kernels never use: arrays, and freeing."""
 
     def define_pipelines(self) -> list[PassManager]:
         passes = PassManager("dialect")
@@ -120,7 +121,6 @@ class _DialectCompiler(compiler.CompilerBase):
             untyped_passes.ReconstructSSA,
             typed_passes.NopythonTypeInference,
             typed_passes.PreLowerStripPhis,
-            typed_passes.IRLegalization,
             typed_passes.AnnotateTypes,
             typed_passes.NativeLowering,
             typed_passes.NoPythonBackend,
@@ -130,14 +130,33 @@ class _DialectCompiler(compiler.CompilerBase):
         return [passes]
 
 
+class _RememberingTyper:
+    """Numba's typing context, which would try every overload again for each `+` of two integers."""
+
+    def __init__(self) -> None:
+        self._signatures: dict[tuple[Any, ...], Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if (key := (function, *arguments, *dict(keywords).items())) not in self._signatures:
+            found = cpu_target.typing_context.resolve_function_type(function, arguments, keywords)
+            self._signatures[key] = found
+        return self._signatures[key]
+
+
+_TYPER = _RememberingTyper()
+
+
 def _compile(function: Any, arguments: tuple[Any, ...], result: Any, is_inlined: bool) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
     flags.forceinline = is_inlined
-    typing, target = cpu_target.typing_context, cpu_target.target_context
+    target = cpu_target.target_context
     library = _Unoptimised(target.codegen(), function.__name__)
-    pipeline = _DialectCompiler(typing, target, library, arguments, result, flags, {})
+    pipeline = _DialectCompiler(_TYPER, target, library, arguments, result, flags, {})
     return pipeline.compile_extra(function)
 
 
@@ -181,7 +200,7 @@ class Linked(NamedTuple):
 
 def object_code(function: Callable[..., int]) -> bytes:
     """Compiles a kernel, and returns its object file."""
-    with compiler_enabled():
+    with compiler_enabled(), _rare_collections():
         compiled = _compile(function, (types.int64,) * 3, types.int64, is_inlined=True)
         compiled.library.finalize()
         module = compiled.library._final_module
@@ -193,6 +212,17 @@ def object_code(function: Callable[..., int]) -> bytes:
                 each.linkage = llvm.Linkage.internal
         _optimise(module)
         return compiled.library.codegen._tm.emit_object(module)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Collecting garbage as often as usual would take an eighth of the compiler's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], 100_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _entry_point(compiled: Any) -> ir.Module:

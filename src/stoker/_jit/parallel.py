@@ -5,7 +5,6 @@ longest first, and takes the kernels whose cache entries it can lock. So the ran
 the work too. The helpers only save time: this process compiles whatever they leave undone.
 """
 
-import gc
 import os
 import pickle
 import signal
@@ -44,7 +43,6 @@ def compile_missing(recipes: Sequence[Recipe]) -> None:
 def help_with(work: bytes) -> None:
     """Runs in a helper."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.set_threshold(100_000)  # collecting as often as usual takes an eighth of the time
     for name, make in pickle.loads(work):
         cache.ensure(name, make, waits=False)
 

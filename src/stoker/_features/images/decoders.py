@@ -5,14 +5,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from stoker._compute.compose.plan import DRAW_WINDOWS_KERNEL
 from stoker._compute.copy.plan import Upload
-from stoker._compute.files.plan import ReadFiles
+from stoker._compute.files.plan import READ_FILE_KERNEL, ReadFiles
 from stoker._compute.provenance import annotated_sizes
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import HostBatch, Value
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType
 from stoker._core.errors import require
+from stoker._core.kernel import Kernel
 from stoker._core.operator import Operator
 from stoker._core.plan import Window
 from stoker._core.schema import Input, Needs, no_effect, option
@@ -250,10 +252,7 @@ class _Decoder(_Limited):
     preallocate_height_hint = no_effect(argtypes.INT, 0)
     preallocate_width_hint = no_effect(argtypes.INT, 0)
 
-    kernels = (
-        DECODE_JPEG_KERNEL,
-        READ_HEADER_KERNEL,
-    )
+    kernels: ClassVar[tuple[Kernel, ...]] = DECODE_JPEG_KERNEL, READ_HEADER_KERNEL, READ_FILE_KERNEL
     decodes = True
 
     def validate(self) -> None:
@@ -341,6 +340,8 @@ class ImageCrop(_Decoder, FixedWindow, name="decoders.image_crop"):
 
 class ImageRandomCrop(_Decoder, RandomWindow, name="decoders.image_random_crop"):
     """Decodes a window of random area, aspect ratio and position from each image."""
+
+    kernels = *_Decoder.kernels, DRAW_WINDOWS_KERNEL
 
     def region(self, sizes: Array, *window_inputs: HostBatch) -> Window:
         return self.random_window(sizes)

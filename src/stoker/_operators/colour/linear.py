@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker._compute.pointwise.plan import MATRIX, MIX_COLOURS_KERNEL, RegionPlan, setting_rows
+from stoker._compute.recolour.plan import RECOLOUR_KERNEL
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
@@ -76,7 +77,7 @@ class _Levels(Operator):
 
     dtype = option(argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's.")
 
-    kernels = (MIX_COLOURS_KERNEL,)
+    kernels = MIX_COLOURS_KERNEL, RECOLOUR_KERNEL
 
     def factor_and_offset(self, source: DType, target: DType) -> tuple[Array, Array]:
         """Returns each sample's factor and offset."""
@@ -183,7 +184,7 @@ class _Twist(Operator):
         argtypes.ELEMENT_TYPE, None, "The output's type; by default, the input's."
     )
 
-    kernels = (MIX_COLOURS_KERNEL,)
+    kernels = MIX_COLOURS_KERNEL, RECOLOUR_KERNEL
 
     def twisted(
         self,
