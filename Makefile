@@ -6,10 +6,12 @@ GPU_TESTS = $(shell grep -rlE --include="test_*.py" "^def test_.*[(, ]gpu[,)]" t
 CPU_EXTRAS = audio fits flow imagecodecs parquet remote video zstd
 IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py operators/test_geometry.py \
 	compute/test_rewrites.py engine/test_engine.py)
+CODEC_TESTS = $(addprefix tests/unit/,features/images/test_png_and_webp.py compute/test_recolouring.py \
+	features/audio/test_native_sound.py)
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test test-thorough fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
-.PHONY: docs api peers test-oldest test-newest test-extras test-no-avx2 test-aarch64 test-windows
+.PHONY: docs api peers test-oldest test-newest test-extras test-avx2 test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
 	$(BIN)/stoker demo $(FOLDER)
@@ -49,7 +51,7 @@ peers: $(VENV)/.peers $(VENV)/triton/.installed
 test-integration: peers
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)
 
-# docs/installing.md says what the next six have shown.
+# docs/installing.md says what the next seven have shown.
 test-oldest:
 	python3.11 -m venv --clear .venv-oldest
 	python3.11 tools/floors.py $(CPU_EXTRAS) >.venv-oldest/floors.txt
@@ -62,8 +64,12 @@ test-newest:
 test-extras: $(VENV)/.installed
 	$(BIN)/pytest --slow tests/integration/contract/test_installing.py $(PYTEST_FLAGS)
 
+test-avx2: $(VENV)/.installed
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+pclmul \
+		$(BIN)/pytest $(IMAGE_PATH_TESTS) $(CODEC_TESTS) $(PYTEST_FLAGS)
+
 test-no-avx2: $(VENV)/.installed
-	NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES= $(BIN)/pytest $(IMAGE_PATH_TESTS) $(PYTEST_FLAGS)
+	NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES= $(BIN)/pytest $(IMAGE_PATH_TESTS) $(CODEC_TESTS) $(PYTEST_FLAGS)
 
 test-aarch64 test-windows: test-%: build/%/python
 	PYTHONPATH=src $< -m pytest $(IMAGE_PATH_TESTS) $(PYTEST_FLAGS)

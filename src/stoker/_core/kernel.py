@@ -51,6 +51,12 @@ def record_type(*integers: str, **others: Any) -> DType:
     return np.dtype([(name, np.int64) for name in integers] + list(others.items()), align=True)
 
 
+def foreign_record(**fields: tuple[Any, int]) -> DType:
+    """Returns a record with some fields of a library's structure, each a type and an offset."""
+    types, offsets = zip(*fields.values(), strict=True)
+    return np.dtype({"names": list(fields), "formats": types, "offsets": offsets})
+
+
 def fill(rows: Array, /, **fields: Any) -> Array:
     """Sets the named fields of records, and returns the records."""
     for name, value in fields.items():

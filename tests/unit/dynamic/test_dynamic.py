@@ -372,7 +372,7 @@ def test_it_loads_late_and_survives_ctrl_c_forking_and_exit(tmp_path):
             os.kill(os.getpid(), signal.SIGINT)
             time.sleep(0.3)
             return decode(*arguments)
-        pending = ndd.decoders.image(encode(pixels, "PNG"))
+        pending = ndd.decoders.image(encode(pixels, "BMP"))
         formats.decode = interrupted
         try:
             pending.evaluate()

@@ -55,16 +55,18 @@ def test_a_bad_file_is_named_in_its_turn_and_costs_one_batch(tmp_path, breakage)
     assert_same(pipeline.run(), expected[2])
 
 
-def test_workers_do_not_enter_python_on_the_jpeg_path(tmp_path, monkeypatch):
+def test_workers_do_not_enter_python_for_jpeg_png_or_webp(tmp_path, monkeypatch):
     paths, entries = class_folders(tmp_path), []
     run_fallback = job.Job.run_fallback
     monkeypatch.setattr(
         job.Job, "run_fallback", lambda *given: entries.append(1) or run_fallback(*given)
     )
     options = {"batch_size": 12, "prefetch_queue_depth": 1}
+    for path, kind in zip(paths[1:], ["PNG", "WEBP"], strict=False):
+        path.write_bytes(encode(picture(9, 9), kind).tobytes())
     training(tmp_path, **options).run()
     assert not entries
-    paths[0].write_bytes(encode(picture(9, 9), "PNG").tobytes())
+    paths[0].write_bytes(encode(picture(9, 9), "BMP").tobytes())
     training(tmp_path, **options).run()
     assert len(entries) == 2  # its header, and its pixels
 

@@ -53,7 +53,7 @@ class _Link(NamedTuple):
 
 def join_runs(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
     """Returns the plan of each remaining value, inputs first."""
-    finder, joined, taken = _Finder(plans, targets), {}, set[Plan]()
+    finder, joined, taken = _Finder(plans, targets), dict[Plan, Plan](), set[Plan]()
     folding = {plan.inputs[0] for plan in plans.values() if _is_write(plan)}
     for value, plan in reversed(plans.items()):
         if value in taken:

@@ -157,7 +157,7 @@ class SoundDecoding(RateChanging):
         if library is not None:
             fill(table, libav=address_of(library), mp3_codec=decoder_named("mp3float"))
         signals: Value = _DecodeSound(files, table, dtype, by_library)
-        rates = np.float32(rates)
+        rates = rates.astype(np.float32)
         if is_real.any():
             signals = in_units_of(self.dtype, signals)
         if is_moved.any():

@@ -192,7 +192,10 @@ class NemoAsr(ReaderOperator[_Entries], SoundDecoding, name="readers.nemo_asr"):
 
     def read(self, index: _Entries, records: Array) -> tuple[Value, ...]:
         entries = [index.entries[record] for record in records]
-        paths, wanted = [redacted(it.path) for it in entries], np.float32([self.sample_rate])
+        paths, wanted = (
+            [redacted(it.path) for it in entries],
+            np.array([self.sample_rate], np.float32),
+        )
         native = None
         if not (index.is_remote or index.has_excerpts):
             table = PathTable.of_names([entry.path for entry in entries])

@@ -59,7 +59,7 @@ def describe(
         return ()
     matrix = colour.matrix_for(format_name, coding.colorspace, coding.color_range, wants_rgb)
     fill(conversion, halves_y=halves_y, halves_x=halves_x, chroma_step=1, matrix=matrix)
-    arrays = {
+    arrays: dict[str, Array] = {
         "name": np.frombuffer(os.fsencode(media.location) + b"\0", np.uint8),
         "extradata": index.extradata.astype(np.uint8),
         "wanted": np.ascontiguousarray(wanted, np.int64),

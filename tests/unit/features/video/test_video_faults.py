@@ -204,7 +204,9 @@ def test_a_checkpoint_refuses_other_clips(good):
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs /proc")
-def test_open_files_are_bounded_and_closed(good, tmp_path):
+def test_open_files_are_bounded_and_closed(good, tmp_path, monkeypatch):
+    monkeypatch.setattr("stoker._features.video.plans.libav", lambda: None)  # which keeps none
+
     def open_videos():
         links = [Path("/proc/self/fd", name).resolve() for name in os.listdir("/proc/self/fd")]
         return sum(link.parent == tmp_path for link in links)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stoker._core.kernel import foreign_record
 from stoker._features.images.kernels import ANY_DATA, BGR, DECODE, GRAY, HEADER
 from stoker._features.images.kernels.exif import exif_orientation
 from stoker._features.images.kernels.output import placement, stored_window, write_row
@@ -21,19 +22,18 @@ _HEADER_BYTES = HEADER.itemsize
 # The fields that are used of libwebp's `WebPDecoderConfig`, as version 2 of its ABI has them on a
 # 64-bit system. All others are zero by default.
 _CONFIG_BYTES = 256
-_FIELDS = {
-    "mode": (np.int32, 40),
-    "is_external": (np.int32, 52),
-    "pixels": (np.int64, 56),
-    "stride": (np.int32, 64),
-    "size": (np.int64, 72),
-    "is_cropped": (np.int32, 168),
-    "left": (np.int32, 172),
-    "top": (np.int32, 176),
-    "width": (np.int32, 180),
-    "height": (np.int32, 184),
-}
-_CONFIG = np.dtype(_FIELDS)  # type: ignore[arg-type]
+_CONFIG = foreign_record(
+    mode=(np.int32, 40),
+    is_external=(np.int32, 52),
+    pixels=(np.int64, 56),
+    stride=(np.int32, 64),
+    size=(np.int64, 72),
+    is_cropped=(np.int32, 168),
+    left=(np.int32, 172),
+    top=(np.int32, 176),
+    width=(np.int32, 180),
+    height=(np.int32, 184),
+)
 _MODE_RGB, _MODE_RGBA, _MODE_BGR = range(3)
 _REACH = 2  # of the upsampling of chroma, which treats a crop's edge as the image's
 

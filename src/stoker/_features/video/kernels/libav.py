@@ -4,6 +4,7 @@ import errno
 
 import numpy as np
 
+from stoker._core.kernel import foreign_record
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Record, Span, address_of, record, span, stack_bytes, view
 from stoker._jit.system import call_address, fill_bytes
@@ -11,27 +12,23 @@ from stoker._jit.system import call_address, fill_bytes
 WANTS_MORE = -errno.EAGAIN
 
 # The fields that are used of `AVFrame`, `AVPacket` and `AVCodecParameters`.
-FRAME = np.dtype(
-    {
-        "width": (np.int32, 104),
-        "height": (np.int32, 108),
-        "samples": (np.int32, 112),
-        "format": (np.int32, 116),
-        "pts": (np.int64, 136),
-        "flags": (np.int32, 276),
-        "color_range": (np.int32, 280),
-        "colorspace": (np.int32, 292),
-    }  # type: ignore[arg-type]
+FRAME = foreign_record(
+    width=(np.int32, 104),
+    height=(np.int32, 108),
+    samples=(np.int32, 112),
+    format=(np.int32, 116),
+    pts=(np.int64, 136),
+    flags=(np.int32, 276),
+    color_range=(np.int32, 280),
+    colorspace=(np.int32, 292),
 )
-_PACKET = np.dtype({"pts": (np.int64, 8), "data": (np.int64, 24), "size": (np.int32, 32)})  # type: ignore[arg-type]
-_PARAMETERS = np.dtype(
-    {
-        "type": (np.int32, 0),
-        "id": (np.int32, 4),
-        "tag": (np.int32, 8),
-        "extradata": (np.int64, 16),
-        "extradata_size": (np.int32, 24),
-    }  # type: ignore[arg-type]
+_PACKET = foreign_record(pts=(np.int64, 8), data=(np.int64, 24), size=(np.int32, 32))
+_PARAMETERS = foreign_record(
+    type=(np.int32, 0),
+    id=(np.int32, 4),
+    tag=(np.int32, 8),
+    extradata=(np.int64, 16),
+    extradata_size=(np.int32, 24),
 )
 _PARAMETERS_BYTES, _PITCHES_AT, _TYPE_IN_A_CODEC = 512, 64, 16
 
