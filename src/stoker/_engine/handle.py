@@ -142,7 +142,7 @@ class Handle:
             if self._lookahead and (known := self._lookahead.submit_next(position)):
                 queue.append(Prefetched(known[0], {}, None, known[1]))
                 continue
-            if not ((is_wanted and not queue) or self.cursor.schedule.may_prefetch(position)):
+            if not ((is_wanted and not queue) or self.cursor.schedule.may_begin(position)):
                 return
             if not self._enqueue(self.cursor.schedule.step(position)):
                 return
@@ -347,7 +347,12 @@ class Handle:
         with self._consumer:
             self._check_no_loop()
             old, queue = self.cursor, self._queue
-            starts = (old.position, *([queue[0].step.position] if queue else []))
+            starts: list[Position | None] = [
+                old.position,
+                *([queue[0].step.position] if queue else []),
+            ]
+            if self._lookahead and not queue:
+                starts.append(self._lookahead.next_position)
             if cursor.schedule is not old.schedule or cursor.position not in starts:
                 self._discard()
             self.cursor, self._position, self._is_cursor_lent = cursor, cursor.position, is_lent

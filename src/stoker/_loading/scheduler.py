@@ -81,6 +81,7 @@ class Scheduler:
             self.last_batch,
             sampler,
             only_epoch=epoch if self.is_live else None,
+            pauses=not all(reader.is_remote for reader in self._readers),
             fills_from_step=any(source.is_sequential for source in program.sources.values()),
         )
         if schedule.steps(epoch) == 0:

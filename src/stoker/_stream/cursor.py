@@ -60,8 +60,12 @@ class Schedule:
         return Position(step.position.epoch + 1)
 
     def may_prefetch(self, position: Position) -> bool:
-        """Whether the batch there may be begun before the user asks for it."""
+        """Whether the batch there may be planned before the user asks for it."""
         return True
+
+    def may_begin(self, position: Position) -> bool:
+        """Whether it may be computed by then, too."""
+        return self.may_prefetch(position)
 
 
 @dataclass(frozen=True)

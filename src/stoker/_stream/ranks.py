@@ -62,6 +62,8 @@ class RankSchedule(Schedule):
     batch_sampler: Callable[[RecordOrder, int], Batches] | None = None
     # If the program may change its data between epochs: the only one that may be prefetched.
     only_epoch: int | None = None
+    # Whether an epoch's first batches wait for its loop, since the program may rewrite their files.
+    pauses: bool = False
     # Whether fillers repeat the step's own samples, since a source can give no others.
     fills_from_step: bool = False
     _batches: dict[int, Batches] = field(default_factory=dict, init=False, repr=False)
@@ -103,6 +105,9 @@ class RankSchedule(Schedule):
     def may_prefetch(self, position: Position) -> bool:
         is_within = position.epoch == self.only_epoch and not self.is_at_end(position)
         return self.only_epoch is None or is_within
+
+    def may_begin(self, position: Position) -> bool:
+        return self.may_prefetch(position) and not (self.pauses and self.is_at_end(position))
 
     def step(self, position: Position) -> Step:
         if self.is_at_end(position):

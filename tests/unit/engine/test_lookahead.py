@@ -179,7 +179,7 @@ def save_bytes(path, number, epoch):
 
 @pytest.mark.parametrize("by", ["run", "Loader"])
 @pytest.mark.parametrize("kind", ["file", "numpy", "mix"])
-def test_files_that_change_between_epochs_are_no_staler_than_the_prefetched(tmp_path, kind, by):
+def test_files_that_change_between_epochs_count_from_the_next(tmp_path, kind, by):
     paths = [tmp_path / f"{number:02}.npy" for number in range(24)]
     names, save = list(map(str, paths)), save_array if kind == "numpy" else save_bytes
 
@@ -197,7 +197,7 @@ def test_files_that_change_between_epochs_are_no_staler_than_the_prefetched(tmp_
     for epoch in range(4):
         taken = (pipeline.run()[0].as_array() for _ in range(12)) if loader is None else loader
         batches = [np.asarray(it[0] if isinstance(it, list | tuple) else it) for it in taken]
-        for number, batch in list(enumerate(batches))[2:]:
+        for number, batch in list(enumerate(batches))[2 if loader is None else 0 :]:
             assert batch.reshape(2, 6)[:, 0].tolist() == [
                 100 * epoch + 2 * number + n for n in (0, 1)
             ]
@@ -251,6 +251,15 @@ def test_large_files_that_change_between_epochs(tmp_path, monkeypatch):
             while not prefetched.promise.result().is_done:
                 time.sleep(0.001)
         large_photos(tmp_path, epoch + 1)
+
+
+def test_a_loader_keeps_its_threads_and_its_groups_from_epoch_to_epoch(folder, groups):
+    pipeline, _ = both(partial(training, folder))
+    loader, executors = stoker.Loader(pipeline), []
+    for _ in range(4):
+        assert sum(len(labels) for _, labels in loader) == 50
+        executors.append(handle_of(pipeline)._executor)
+    assert len(set(executors)) == 1 and max(groups) > 8
 
 
 def test_a_checkpoint_or_a_seek_in_the_middle_of_a_group(folder, groups):

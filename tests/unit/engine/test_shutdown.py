@@ -77,7 +77,7 @@ def test_with_stops_the_threads_and_loses_no_batch(tmp_path, new_threads):
 @pytest.fixture
 def slow_batch(tmp_path, monkeypatch):
     """A pipeline that calls `on_start` from inside its first sample. Returns what was decoded."""
-    (tmp_path / "a.png").write_bytes(encode(picture(9, 9), "PNG").tobytes())
+    (tmp_path / "a.bmp").write_bytes(encode(picture(9, 9), "BMP").tobytes())
     decoded, decode = [], formats.decode
 
     def make(on_start):

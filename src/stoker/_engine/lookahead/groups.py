@@ -140,9 +140,14 @@ class Lookahead:
         else:
             self._add_group(chain([step], step.upcoming()))
 
+    @property
+    def next_position(self) -> Position | None:
+        """That of the next batch, if its step is known already."""
+        return self._unasked[0].step.position if self._unasked else None
+
     def submit_next(self, position: Position) -> tuple[Step, Promise[PlannedBatch]] | None:
         """Submits the batch at that position, if its step is known already."""
-        if not self._unasked or self._unasked[0].step.position != position:
+        if self.next_position != position:
             return None
         with self._lock:
             ticket = self._ask()
