@@ -38,7 +38,7 @@ from stoker._compute.expression.formula import (
     UNEQUAL,
     XOR,
 )
-from stoker._compute.expression.plan import EXPRESSION
+from stoker._compute.expression.plan import EXPRESSION, INSTRUCTION
 from stoker._compute.expression.reference import (
     compare,
     indexing_of,
@@ -51,7 +51,18 @@ from stoker._compute.expression.reference import (
 )
 from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Record, Span, address_of, part, quotient, record, span, split, view
+from stoker._jit.dialect import (
+    Record,
+    Span,
+    address_of,
+    part,
+    quotient,
+    record,
+    span,
+    split,
+    stack_bytes,
+    view,
+)
 from stoker._jit.elements import convert_element, load_bits, store_bits, type_sizes
 from stoker._jit.records import (
     BOOL,
@@ -67,7 +78,7 @@ from stoker._jit.records import (
     UINT64,
 )
 from stoker._jit.simd.lines import load_line, store_line
-from stoker._jit.system import operand_bytes, reserve
+from stoker._jit.system import call_address, operand_bytes, reserve
 
 _TILE = 768  # elements; a multiple of the usual numbers of channels, and of any vector's lanes
 _TILE_BYTES = 8 * _TILE + 64  # spaced so that tiles do not compete for the same cache sets
@@ -78,7 +89,7 @@ _LOOP_SIZE = _LOOP.itemsize
 
 
 @routine
-def execute(item: Record, target: Span, left: Span, right: Span, count: int) -> None:
+def _execute(head: Record, item: Record, target: Span, left: Span, right: Span, count: int) -> None:
     code, kind, operand_kind = item.code, item.type, item.operand_type
     if code == CONVERT:
         _convert(target, kind, left, operand_kind, count)
@@ -88,12 +99,29 @@ def execute(item: Record, target: Span, left: Span, right: Span, count: int) -> 
         _singles(code, target, view(left, np.float32), view(right, np.float32))
     elif operand_kind == INT32:
         _words(code, target, view(left, np.int32), view(right, np.int32))
-    elif item.argument and code in (EXP, LOG, POWER):
+    else:
+        addresses = view(stack_bytes(24), np.int64)
+        addresses[0], addresses[1], addresses[2] = (
+            address_of(target),
+            address_of(left),
+            address_of(right),
+        )
+        if call_address(head.wide, address_of(item), address_of(addresses), count) != DONE:
+            raise IndexError  # only bounds checks make it fail
+
+
+def execute_wide(item_address: int, addresses_at: int, count: int) -> int:
+    item, addresses = record(item_address, INSTRUCTION), span(addresses_at, 3, np.int64)
+    code, operand_kind = item.code, item.operand_type
+    target = span(addresses[0], count * type_sizes()[item.type], np.uint8)
+    left, right = span(addresses[1], 8 * count, np.uint8), span(addresses[2], 8 * count, np.uint8)
+    if item.argument and code in (EXP, LOG, POWER):
         exponential(code, view(target, np.float64), view(left, np.float64), view(right, np.float64))
     elif operand_kind == FLOAT64:
         _doubles(code, target, view(left, np.float64), view(right, np.float64))
     else:
         _longs(code, target, view(left, np.int64), view(right, np.int64), operand_kind == UINT64)
+    return DONE
 
 
 @inline
@@ -303,7 +331,9 @@ def evaluate(row: int, operands: int, workspace: int) -> int:
                     tile = part(target, begin * size, count * size)
                 length = count * type_sizes()[item.operand_type]
                 left = span(addresses[item.left], length, np.uint8)
-                execute(item, tile, left, span(addresses[item.right], length, np.uint8), count)
+                _execute(
+                    head, item, tile, left, span(addresses[item.right], length, np.uint8), count
+                )
             addresses[item.target] = address_of(tile)
     simd.finish_streaming()
     return DONE

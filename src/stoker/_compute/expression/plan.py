@@ -9,6 +9,7 @@ from stoker._compute import numpy_eval
 from stoker._compute.copy.plan import on_gpu
 from stoker._compute.expression.formula import (
     MAX_REGISTERS,
+    TRUNCATE,
     Instruction,
     Scalar,
     Term,
@@ -21,12 +22,16 @@ from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import require
 from stoker._core.kernel import declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
+from stoker._jit.loading import load
 from stoker._jit.records import TYPE_CODES
 
 # A row is an EXPRESSION, the INSTRUCTIONs, the output's shape, and then for each input
 # the index of its first element and its stride along each of the output's axes.
 
-EXPRESSION = record_type("ndim", "instruction_count", "register_count", "target_type")
+EXPRESSION = record_type(
+    *("ndim", "instruction_count", "register_count", "target_type"),
+    "wide",  # on the CPU, the address of `execute_wide` if an instruction needs it
+)
 INSTRUCTION = record_type(
     "argument",  # the input that is loaded, a constant's bits, or 1 if float32's precision will do
     "code",
@@ -40,6 +45,8 @@ INSTRUCTION = record_type(
 EVALUATE_KERNEL = declare(
     __package__, "evaluate", EXPRESSION, reference="reference.evaluate_elements", cpu="cpu.evaluate"
 )
+# Operations on 64 bits, which most programs never need to compile.
+EXECUTE_WIDE_KERNEL = declare(__package__, "execute_wide", None, cpu="cpu.execute_wide")
 
 
 class Expression(Plan):
@@ -76,6 +83,12 @@ class Expression(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         table = repeated(_blank_row(self.code, self.ndim, len(self.inputs)), len(self))
         table["shape"], inputs = self.shapes, table["inputs"]
+        code = self.code
+        is_wide = any(
+            it.code > TRUNCATE and code[it.operands[0]].dtype.itemsize == 8 for it in code
+        )
+        if is_wide and self.device == "cpu":
+            table["head"]["wide"] = load(EXECUTE_WIDE_KERNEL).address
         firsts, strides = inputs["first"], inputs["strides"]
         for number, (source, in_memory) in enumerate(zip(self.inputs, stored, strict=True)):
             read, extent = self._footprint(source), source.shapes

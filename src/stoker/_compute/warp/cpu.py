@@ -9,6 +9,7 @@ from stoker._compute.warp.plan import (
     AFFINE,
     CUBIC,
     JITTER,
+    LARGEST_PLANE,
     LINEAR,
     PERSPECTIVE,
     SPHERE,
@@ -30,7 +31,6 @@ from stoker._compute.warp.reference import (
     wave,
 )
 from stoker._compute.warp.sampling import (
-    LARGEST_PLANE,
     beyond,
     blend_bytes,
     copy_nearest,
@@ -233,13 +233,9 @@ def warp(row: int, operands: int, workspace: int) -> int:
         warp_pixels(row, operands, 0, 1)
         return DONE
 
-    length = round_up(width, 8)
-    memory = view(reserve(workspace, 4 * length * (5 + head.channels) + 16), np.float32)
-    if memory.size == 0:
+    points, columns, results = _prepare(head, workspace)
+    if points.size == 0:
         return OUT_OF_MEMORY
-    points, memory = split(memory, 3 * length)
-    columns, results = split(memory, 2 * length)
-    _list_columns(head, columns)
     is_bytes = head.source_type == head.target_type == UINT8 and head.channels <= 4
     is_bytes = is_bytes and head.filter == LINEAR and not head.is_volume
     count = width * head.channels
@@ -266,6 +262,41 @@ def warp(row: int, operands: int, workspace: int) -> int:
                 done += 1
     simd.finish_streaming()
     return DONE
+
+
+def warp_bytes(row: int, operands: int, workspace: int) -> int:
+    head = record(row, WARP)
+    axes, target, source = axes_of(head), operand_bytes(operands, 0), operand_bytes(operands, 1)
+    if target.size == 0:
+        return DONE
+    points, columns, _ = _prepare(head, workspace)
+    if points.size == 0:
+        return OUT_OF_MEMORY
+    plane_size, row_size = quotient(source.size, head.planes), axes[0].extent * head.channels
+    for plane in range(head.planes):
+        pixels = part(source, plane * plane_size, plane_size)
+        frame = quotient(plane, head.planes_per_frame)
+        for y in range(axes[1].extent):
+            _list_points(head, operands, points, columns, frame, axes[1].start + y, 0)
+            line = part(target, (plane * axes[1].extent + y) * row_size, row_size)
+            if head.filter < LINEAR:
+                copy_nearest(head, plane, line, pixels, points)
+            else:
+                blend_bytes(head, plane, line, pixels, points)
+    return DONE
+
+
+@inline
+def _prepare(head: Record, workspace: int) -> tuple[Span, Span, Span]:
+    """Returns room for a row's points, what all rows share, and room for results; or nothing."""
+    length = round_up(axes_of(head)[0].extent, 8)
+    memory = view(reserve(workspace, 4 * length * (5 + head.channels) + 16), np.float32)
+    if memory.size == 0:
+        return memory, memory, memory
+    points, memory = split(memory, 3 * length)
+    columns, results = split(memory, 2 * length)
+    _list_columns(head, columns)
+    return points, columns, results
 
 
 @inline

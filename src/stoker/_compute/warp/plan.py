@@ -57,6 +57,12 @@ AXIS = record_type(
     "extent",
 )
 WARP_KERNEL = declare(__package__, "warp", WARP, reference="reference.warp_pixels", cpu="cpu.warp")
+# For the usual case, which is apart so that most programs never compile the others.
+WARP_BYTES_KERNEL = declare(
+    __package__, "warp_bytes", WARP, reference="reference.warp_pixels", cpu="cpu.warp_bytes"
+)
+# On the CPU's tuned path a plane has fewer bytes, so a sum of three offsets is negative if one is.
+LARGEST_PLANE = 2**29
 # One value, as the source's type holds it and as a real.
 FILL = record_type("bits", real=np.float32)
 
@@ -216,4 +222,16 @@ class Warp(Plan):
             kept = np.broadcast_to(~mapping.is_applied, len(self))
             head["mapping"][kept], head["filter"][kept] = AFFINE, NEAREST
             table["map"][kept] = np.eye(3, 4)
-        return KernelStep(WARP_KERNEL, table)
+        is_usual = (
+            source.dtype == self.dtype == np.uint8 and self.device == "cpu" and _is_usual(table)
+        )
+        return KernelStep(WARP_BYTES_KERNEL if is_usual else WARP_KERNEL, table)
+
+
+def _is_usual(table: Array) -> bool:
+    """Whether `warp_bytes` can take these rows, if their elements are bytes."""
+    head, axes = table["head"], table["axes"]
+    planes = axes["stored_extent"].prod(axis=1) * head["channels"]
+    is_plain = (head["filter"] <= LINEAR) & (head["channels"] <= 4) & (head["is_volume"] == 0)
+    is_sized = (axes["extent"][:, 0] >= 8) & (planes >= 4) & (planes < LARGEST_PLANE)
+    return bool((is_plain & is_sized).all() and axes["size"].max(initial=0) < LARGEST_PLANE)

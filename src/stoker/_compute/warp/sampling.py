@@ -7,7 +7,7 @@ at least eight pixels wide, so that its last vector can overlap the one before.
 
 import numpy as np
 
-from stoker._compute.warp.plan import NEAREST_EVEN
+from stoker._compute.warp.plan import LARGEST_PLANE, NEAREST_EVEN
 from stoker._compute.warp.reference import FARTHEST, HALF, axes_of, fill_of
 from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
@@ -16,9 +16,6 @@ from stoker._jit.elements import store_bits, type_sizes
 from stoker._jit.records import CLAMP, CONSTANT, REFLECT, WRAP
 from stoker._jit.simd import Vector, gathers
 from stoker._jit.simd.lines import NEARLY_HALF
-
-# A plane has fewer bytes than this, so a sum of three offsets is negative if one of them is.
-LARGEST_PLANE = 2**29
 
 
 @inline

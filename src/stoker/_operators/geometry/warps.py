@@ -21,7 +21,7 @@ from stoker._compute.warp.plan import (
     NEAREST_EVEN,
     PERSPECTIVE,
     SPHERE,
-    WARP_KERNEL,
+    WARP_BYTES_KERNEL,
     WAVES,
     Interpolation,
     Warp,
@@ -109,7 +109,7 @@ class _Affine(Operator):
         argtypes.FLOAT, None, "The value outside the input. Without one, edge pixels are repeated."
     )
 
-    kernels = (WARP_KERNEL,)
+    kernels = (WARP_BYTES_KERNEL,)
 
     def warp(self, images: Value, sizes: Array, to_source: Array) -> Warp:
         interpolation = Interpolation(FILTERS[filter_for(images, self)])
