@@ -23,7 +23,7 @@ from stoker import fn
 from stoker._features.images.decoders import ImageRandomCrop
 from stoker._jit.compiling import link, object_code
 from stoker._jit.loading import ReleasingGil
-from stoker._jit.records import DONE
+from stoker._jit.records import DONE, SCRATCH
 
 TRAIN, LARGE = WORKLOADS["train"], WORKLOADS["train_large"]
 _EPOCHS_TO_FILL = 4  # a visit saves seek points only above its crop's last row
@@ -53,6 +53,7 @@ def print_floor(data: Path, rounds: int, batches: int) -> None:
     code, rng = link(object_code(decode_entropy)), random.Random(0)
     decode, paths = ReleasingGil(code.address), sorted(TRAIN.root(data).glob("*/*"))
     space, count = np.zeros(64 << 20, np.uint8), batches * TRAIN.batch_size
+    workspace = np.zeros((), SCRATCH)
     outputs = itertools.cycle(np.ones((3, TRAIN.batch_size, 3, SIDE, SIDE), np.float32))
 
     def entropy_time(path: Path) -> float:
@@ -60,7 +61,7 @@ def print_floor(data: Path, rounds: int, batches: int) -> None:
             window = np.array(random_window(image.height, image.width, rng))
         file = np.fromfile(path, np.uint8)
         operands = np.array([space.ctypes.data, space.size, file.ctypes.data, file.size])
-        arguments = window.ctypes.data, operands.ctypes.data, 0
+        arguments = window.ctypes.data, operands.ctypes.data, workspace.ctypes.data
         start = time.perf_counter()
         if decode(*arguments) != DONE:
             raise SystemExit(f"{path} is not a baseline JPEG")

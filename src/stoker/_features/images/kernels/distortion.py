@@ -269,7 +269,7 @@ def expand(row: int, operands: int, workspace: int) -> int:
             plane, (start, _, stride) = chroma[channel], plane_of(head, frame, 1 + channel)
             plane.address = address_of(planes) + start - PLANE_MARGIN
             plane.size, plane.stride = planes.size - start + PLANE_MARGIN, stride
-            plane.left, plane.top, plane.wide, plane.tall = 0, 0, 2, 2
+            plane.left, plane.top, plane.wide, plane.tall, plane.row_mask = 0, 0, 2, 2, -1
             plane.width, plane.height = width + 1 >> 1, height + 1 >> 1
         for y in range(height):
             start = plane_of(head, frame, 0)[0] + y * head.padded_width

@@ -27,7 +27,7 @@ _RED_FRACTION, _BLUE_FRACTION = 13173, -7471
 @inline
 def _samples(plane: Record, x: int, y: int) -> Span:
     """A plane from a sample onwards."""
-    start = MARGIN + (y - plane.top) * plane.stride + x - plane.left
+    start = MARGIN + (y - plane.top & plane.row_mask) * plane.stride + x - plane.left
     return part(span(plane.address, plane.size, np.uint8), start, plane.size - start)
 
 

@@ -192,7 +192,7 @@ def transform_row(plane: Record, row: int, blocks: Span, steps: Span) -> bool:
     excess = simd.splat(0, np.int16, WORDS)
     samples, stride = span(plane.address, plane.size, np.uint8), plane.stride
     for column in range(0, plane.columns, BLOCKS_AT_ONCE):
-        start = MARGIN + 8 * (row * stride + column)
+        start = MARGIN + (8 * row & plane.row_mask) * stride + 8 * column
         x = _taken(part(blocks, 64 * column, _COEFFICIENTS), steps)
         x = _full_pass(x, _FIRST_OFFSET, FIRST_SHIFT)
         excess = excess | _too_large(x)
@@ -215,7 +215,7 @@ def reduce_jpeg_row(plane_address: int, row: int, addresses: int) -> int:
         x = _smaller_pass(x, rows, _FIRST_OFFSET, FIRST_SHIFT)
         x = _smaller_pass(x, rows, _LAST_OFFSET, _LAST_SHIFT)
         for y in range(side):
-            start = MARGIN + side * (row * stride + column) + y * stride
+            start = MARGIN + (side * row + y & plane.row_mask) * stride + side * column
             simd.store(line, 0, levels(x[:4][y]))
             for block in range(BLOCKS_AT_ONCE):
                 simd.store(samples, start + block * side, simd.load(line, 8 * block, 8))

@@ -5,7 +5,7 @@ import numpy as np
 from stoker._core.kernel import record_type
 from stoker._features.images.kernels.exif import EXIF_PREFIX, exif_orientation
 from stoker._features.images.kernels.output import Box
-from stoker._jit.bits import number
+from stoker._jit.bits import leading_zeros, number
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Record,
@@ -15,6 +15,7 @@ from stoker._jit.dialect import (
     constant_table,
     part,
     quotient,
+    shift_right_unsigned,
     span,
 )
 from stoker._jit.simd.words import WORDS
@@ -56,6 +57,7 @@ MARGIN = 64  # bytes before and after a plane or a row
 PLANE = record_type(
     *("address", "size", "stride", "left", "top", "width", "height", "wide", "tall"),
     *("side", "first_block", "columns"),
+    "row_mask",  # rows are kept in a ring, which stays in the cache
 )
 
 _BY_DIAGONAL = sorted(range(64), key=lambda i: (i // 8 + i % 8, i if (i // 8 + i % 8) % 2 else -i))
@@ -264,7 +266,8 @@ def lay_out(
         plane.first_block = block_count
         plane.columns = round_up(component.across * max(mcus[3], 1), BLOCKS_AT_ONCE)
         plane.stride = side * plane.columns + 16 - 2 * side
-        plane.size = plane.stride * side * component.down * mcus[2] + 2 * MARGIN
+        plane.row_mask = shift_right_unsigned(-1, leading_zeros(side * component.down + 1))
+        plane.size = round_up(plane.stride * (plane.row_mask + 1), 64) + 2 * MARGIN
         block_count += plane.columns * component.down * rows_of_mcus
         size += plane.size
     return block_count, size
