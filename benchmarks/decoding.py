@@ -21,8 +21,9 @@ from benchmarks.peers import SIDE, random_window
 from benchmarks.workloads import WORKLOADS, Workload, normalized
 from stoker import fn
 from stoker._features.images.decoders import ImageRandomCrop
-from stoker._jit.compiling import link, object_code
+from stoker._jit.compiling import object_code
 from stoker._jit.loading import ReleasingGil
+from stoker._jit.machine import link
 from stoker._jit.records import DONE, SCRATCH
 
 TRAIN, LARGE = WORKLOADS["train"], WORKLOADS["train_large"]

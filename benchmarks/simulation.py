@@ -21,9 +21,10 @@ from stoker._core.arrays import address_of
 from stoker._core.kernel import Kernel, fill, record_type
 from stoker._engine import job
 from stoker._features.images.kernels import HEADER, JPEG
-from stoker._jit.compiling import inline, link, object_code
+from stoker._jit.compiling import inline, object_code
 from stoker._jit.dialect import address_of as address_in_kernel
 from stoker._jit.dialect import part, record, stack_bytes, view
+from stoker._jit.machine import link
 from stoker._jit.records import DONE, SCRATCH
 from stoker._jit.system import copy_bytes, fill_bytes, operand, operand_bytes, reserve
 from stoker._jit.worker_loop import _now

@@ -21,8 +21,9 @@ from PIL import Image
 
 from stoker._core.arrays import address_of, aligned_empty, view_memory
 from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
-from stoker._jit.compiling import link, object_code
+from stoker._jit.compiling import object_code
 from stoker._jit.loading import ReleasingGil
+from stoker._jit.machine import link
 from stoker._jit.records import DONE, LAUNCH
 from stoker._jit.sources import sources_of
 
@@ -38,8 +39,8 @@ class DeviceFault(RuntimeError):
 @cache
 def _grid_runner(kernel):
     from stoker._jit import cache as kernel_cache
-    from stoker._jit.compiling import CHECKS_BOUNDS
     from stoker._jit.entries import gpu_thread
+    from stoker._jit.machine import CHECKS_BOUNDS
 
     thread = gpu_thread(kernel)
     sources = sources_of(kernel, kernel.gpu or kernel.reference, "stoker._jit.entries")

@@ -6,22 +6,19 @@ of Python, Numba, its settings and the processor. A file is named after its kern
 """
 
 import hashlib
+import importlib.util
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import llvmlite
-import numba
-from numba.core import event
 
 from stoker._jit import precompiled
-from stoker._jit.compiling import CHECKS_BOUNDS, compiler_enabled, processor, settings
+from stoker._jit.machine import CHECKS_BOUNDS, processor, settings
 from stoker._util.files import entry_lock, private_folder
-from stoker._util.threads import check_wanted
 
 
 def stored(name: str, make: Callable[[], bytes]) -> bytes:
@@ -52,7 +49,9 @@ def ensure(name: str, make: Callable[[], bytes], waits: bool) -> bytes | None:
         if not is_ours:
             return None
         if path is None or (code := read(path)) is None:
-            with _compiler():
+            from stoker._jit.compiling import interruptible
+
+            with interruptible(announce):
                 code = make()
             with suppress(OSError):
                 if path is not None:
@@ -94,7 +93,10 @@ def precompiled_folders() -> list[Path]:
 @cache
 def edition() -> str:
     """Returns a digest of what decides a kernel's code, besides its sources and the processor."""
-    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__
+    spec = importlib.util.find_spec("numba")
+    assert spec is not None and spec.origin is not None
+    numba_version = Path(spec.origin).with_name("_version.py").read_bytes()
+    versions = sys.version_info[:2], numba_version, llvmlite.__version__
     return _digest(repr((versions, settings(), processor()[0])).encode())
 
 
@@ -108,25 +110,3 @@ def announce() -> None:
     folder = cache_folder()
     kept = f"kept in {folder.parent}" if folder else "set STOKER_CACHE_DIR to keep them"
     print(f"stoker: compiling kernels that are new to this machine ({kept})", file=sys.stderr)
-
-
-@contextmanager
-def _compiler() -> Iterator[None]:
-    with compiler_enabled(), event.install_listener("numba:run_pass", _Progress()):
-        yield
-
-
-class _Progress(event.Listener):
-    """A listener for compiler passes, which announces the wait and lets the caller give up."""
-
-    def __init__(self) -> None:
-        self._thread = threading.current_thread()
-
-    def on_start(self, _: event.Event) -> None:
-        if threading.current_thread() is not self._thread:
-            return
-        announce()
-        check_wanted()
-
-    def on_end(self, _: event.Event) -> None:
-        pass

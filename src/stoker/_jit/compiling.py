@@ -1,20 +1,19 @@
-"""Compiles and links kernels, and teaches Numba the functions that they call.
+"""Compiles kernels, and teaches Numba the functions that they call.
 
 This module relies on Numba's private interfaces.
 """
 
 import gc
-import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from llvmlite import binding as llvm
 from llvmlite import ir
 from numba import config, types
-from numba.core import compiler, typed_passes, untyped_passes
+from numba.core import compiler, event, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
@@ -22,29 +21,15 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin
 
+from stoker._jit.machine import CHECKS_BOUNDS, ENTRY, target_machine
+from stoker._util.threads import check_wanted
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-CHECKS_BOUNDS = ContextVar("checks", default=os.environ.get("STOKER_CHECK_BOUNDS", "0") != "0")
 ANY_ARGUMENTS = (types.VarArg(types.Any),)
 
-# The Numba settings that change the code that it generates for a given processor.
-_SETTINGS = (
-    *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "DEBUG_NRT"),
-    *("EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "JIT_COVERAGE", "CUDA_DEBUGINFO_DEFAULT"),
-)
-
-_ENTRY, _WORD = "stoker_kernel", ir.IntType(64)
-
-
-def processor() -> tuple[str, str, str]:
-    """Returns what Numba compiles for: LLVM's triple, the processor's name and its features."""
-    return cpu_target.target_context.codegen().magic_tuple()
-
-
-def settings() -> list[object]:
-    """Returns the values of the Numba settings that affect generated code."""
-    return [getattr(config, name, None) for name in _SETTINGS]
+_WORD = ir.IntType(64)
 
 
 @contextmanager
@@ -58,6 +43,24 @@ def compiler_enabled() -> Iterator[None]:
             yield
         finally:
             vars(config)["DISABLE_JIT"] = was_disabled
+
+
+@contextmanager
+def interruptible(on_pass: Callable[[], None]) -> Iterator[None]:
+    """Holds the compiler. Before each pass, calls `on_pass` and lets the caller give up."""
+    thread = threading.current_thread()
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            if threading.current_thread() is thread:
+                on_pass()
+                check_wanted()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with compiler_enabled(), event.install_listener("numba:run_pass", Listener()):
+        yield
 
 
 def is_cuda(context: Any) -> bool:
@@ -191,13 +194,6 @@ def inline(function: Function) -> Function:
     return _helper(function, is_inlined=True)
 
 
-class Linked(NamedTuple):
-    """A kernel's machine code, loaded into this process."""
-
-    address: int
-    engine: Any  # owns the code
-
-
 def object_code(function: Callable[..., int]) -> bytes:
     """Compiles a kernel, and returns its object file."""
     with compiler_enabled(), _rare_collections():
@@ -208,10 +204,10 @@ def object_code(function: Callable[..., int]) -> bytes:
             raise TypeError(f"{function.__name__} holds an address that only this process has")
         module.link_in(llvm.parse_assembly(str(_entry_point(compiled))))
         for each in *module.functions, *module.global_variables:
-            if not each.is_declaration and each.name != _ENTRY:
+            if not each.is_declaration and each.name != ENTRY:
                 each.linkage = llvm.Linkage.internal
         _optimise(module)
-        return compiled.library.codegen._tm.emit_object(module)
+        return target_machine(is_tuned=True).emit_object(module)
 
 
 @contextmanager
@@ -228,8 +224,8 @@ def _rare_collections() -> Iterator[None]:
 def _entry_point(compiled: Any) -> ir.Module:
     """Returns a module with the kernels' C signature, which gives zero if the function raises."""
     context = cpu_target.target_context
-    module = context.create_module(_ENTRY)
-    entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * 3), _ENTRY)
+    module = context.create_module(ENTRY)
+    entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * 3), ENTRY)
     builder, callee = (
         ir.IRBuilder(entry.append_basic_block()),
         context.declare_function(module, compiled.fndesc),
@@ -247,24 +243,7 @@ def _optimise(module: Any) -> None:
     The tuning for recent processors unrolls every loop many times. That doubles the code, and slows
     the short loops that kernels mostly have.
     """
-    triple, _, features = processor()
-    machine = llvm.Target.from_triple(triple).create_target_machine(features=features)
-    options = llvm.create_pipeline_tuning_options(int(config.OPT))
-    options.loop_vectorization, options.slp_vectorization = (
-        config.LOOP_VECTORIZE,
-        config.SLP_VECTORIZE,
-    )
-    builder = llvm.create_pass_builder(machine, options)
+    options = llvm.create_pipeline_tuning_options(3)
+    options.loop_vectorization, options.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(target_machine(is_tuned=False), options)
     builder.getModulePassManager().run(module, builder)
-
-
-def link(code: bytes) -> Linked:
-    """Loads object code, in an engine of its own so that kernels' helper names cannot clash."""
-    triple, _, _ = processor()  # this also has Numba give LLVM the symbols that kernels call
-    machine = llvm.Target.from_triple(triple).create_target_machine(jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    if not (address := engine.get_function_address(_ENTRY)):
-        raise RuntimeError("the compiled kernel lacks its entry point")
-    return Linked(address, engine)

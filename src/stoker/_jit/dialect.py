@@ -18,7 +18,8 @@ from numba.extending import (
     register_model,
 )
 
-from stoker._jit.compiling import ANY_ARGUMENTS, CHECKS_BOUNDS, inline, is_cuda, teach
+from stoker._jit.compiling import ANY_ARGUMENTS, inline, is_cuda, teach
+from stoker._jit.machine import CHECKS_BOUNDS
 
 Real = Any  # a float32 or a float64; Numba keeps to the type that it is given
 Record = Any  # a NumPy record in memory; assigning to a field writes through

@@ -59,7 +59,7 @@ def is_loading() -> bool:
 def _link(kernel: Kernel) -> Any:
     with _compiling():
         from stoker._jit.cache import stored
-        from stoker._jit.compiling import link
+        from stoker._jit.machine import link
 
         return link(stored(*recipe(kernel)))
 

@@ -14,7 +14,9 @@ from stoker._core.kernel import Kernel
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (stoker[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
-_KERNEL_CODE = re.compile(r"^from (numba|stoker\._jit\.(compiling|dialect|system))\b", re.MULTILINE)
+_KERNEL_CODE = re.compile(
+    r"^from (numba|llvmlite|stoker\._jit\.(compiling|dialect|system))\b", re.MULTILINE
+)
 
 
 class Sources(NamedTuple):

@@ -53,7 +53,7 @@ def _software() -> Iterator[tuple[str, str]]:
 
 
 def _processor() -> Iterator[tuple[str, str]]:
-    from stoker._jit.compiling import processor
+    from stoker._jit.machine import processor
 
     _, name, features = processor()
     present = [feature for feature in _FEATURES if f"+{feature}" in features.split(",")]

@@ -13,7 +13,7 @@ def test_the_checks_catch_a_vector_that_overruns():
         import numpy as np
         from stoker._jit import loading
         from stoker._jit import simd
-        from stoker._jit.compiling import link
+        from stoker._jit.machine import link
         from stoker._jit.compiling import object_code
         from stoker._jit.dialect import span
 

@@ -99,12 +99,11 @@ def test_ctrl_c_ends_a_compilation(tmp_path):
         from stoker._jit import cache
         from stoker._jit import loading
 
-        def interrupt(self, event, start=cache._Progress.on_start):
+        def interrupt():
             if not cache.announce.cache_info().currsize:
                 os.kill(os.getpid(), signal.SIGINT)
-            start(self, event)
 
-        cache._Progress.on_start = interrupt
+        cache.announce = interrupt
         image = numpy.zeros((2, 2, 1), "uint8")
         try:
             stoker.pipeline_def(lambda: stoker.fn.resize(image, size=3), batch_size=1)().run()

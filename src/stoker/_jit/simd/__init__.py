@@ -13,8 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from stoker._jit.compiling import processor
 from stoker._jit.dialect import I64, Emitter, element_type, implement, primitive
+from stoker._jit.machine import processor
 
 Vector = Any
 

@@ -34,7 +34,7 @@ from stoker._features.containers.kernels.protobuf import (
     next_field,
     tally,
 )
-from stoker._jit.compiling import inline, processor, routine
+from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     I64,
     Emitter,
@@ -47,6 +47,7 @@ from stoker._jit.dialect import (
     span,
     view,
 )
+from stoker._jit.machine import processor
 from stoker._jit.records import DECLINED, DONE
 from stoker._jit.system import operand_bytes
 
