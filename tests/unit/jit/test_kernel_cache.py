@@ -95,15 +95,11 @@ def test_an_unusable_folder_gives_way_to_the_next(tmp_path):
 
 def test_ctrl_c_ends_a_compilation(tmp_path):
     script = """
-        import os, signal, threading, numpy, stoker
+        import functools, os, signal, threading, numpy, stoker
         from stoker._jit import cache
         from stoker._jit import loading
 
-        def interrupt():
-            if not cache.announce.cache_info().currsize:
-                os.kill(os.getpid(), signal.SIGINT)
-
-        cache.announce = interrupt
+        cache.announce = functools.cache(lambda: os.kill(os.getpid(), signal.SIGINT))
         image = numpy.zeros((2, 2, 1), "uint8")
         try:
             stoker.pipeline_def(lambda: stoker.fn.resize(image, size=3), batch_size=1)().run()
