@@ -1,0 +1,1 @@
+"""Image operations that give the pixels of Pillow or of torchvision."""
