@@ -1,0 +1,116 @@
+"""Resizing of uint8 HWC images in two passes with integer weights, as Pillow and PyTorch do it."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from stoker._compute.copy.plan import Gather
+from stoker._core.arrays import Array, DType
+from stoker._core.batch import Value
+from stoker._core.errors import require
+from stoker._core.kernel import declare, record_type
+from stoker._core.plan import Allocate, KernelStep, Window
+
+NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING = range(6)  # Pillow's numbers
+NEAREST_EXACT = 6
+UNCHANGED = 7  # the filter of an axis that keeps its size
+RADII = np.array([0, 3, 1, 2, 0.5, 1, 0, 0])  # by filter, in source pixels before any widening
+MOST_CHANNELS = 4
+
+# Whose arithmetic an axis follows. The last is PyTorch's without antialiasing.
+PILLOW, TORCH, TORCH_ALIASED = range(3)
+_FILTERS = {
+    PILLOW: (NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING),
+    TORCH: (NEAREST, LANCZOS, BILINEAR, BICUBIC, NEAREST_EXACT),
+    TORCH_ALIASED: (NEAREST, BILINEAR, BICUBIC, NEAREST_EXACT),
+}
+_IS_OFFERED = {style: np.isin(np.arange(UNCHANGED + 1), it) for style, it in _FILTERS.items()}
+
+# A row is a SETTING, and then a row of `Gather`.
+PASS = record_type(
+    "source_size",
+    "size",
+    "filter",
+    "style",
+    step=np.float64,  # source pixels for each pixel of the result
+    radius=np.float64,  # in source pixels; zero if pixels are picked, not blended
+)
+SETTING = record_type("is_height_first", passes=(PASS, (2,)))
+FIXED_RESAMPLE_KERNEL = declare(
+    __package__, "fixed_resample", SETTING, reference="reference.resize_pixels"
+)
+
+
+@cache
+def _row(gather_bytes: int) -> DType:
+    return record_type(setting=SETTING, gather=(np.uint8, (gather_bytes,)))
+
+
+def is_resizable(images: Value) -> bool:
+    """Whether `FixedResample` takes these images."""
+    is_bytes = images.dtype == np.uint8 and images.layout == "HWC"
+    return is_bytes and bool((images.shapes[:, 2] <= MOST_CHANNELS).all())
+
+
+class FixedResample(Gather):
+    """Resizes each image to its (H, W) in `sizes`, with its filter in `filters`.
+
+    `like` is "pillow", "pillow-12" or "torch". Pillow ignores `antialias`, since it always does.
+    Channels are resized apart, so an alpha channel does not weigh the others.
+    """
+
+    def __init__(
+        self, source: Value, sizes: Array, filters: Array, like: str, antialias: bool = True
+    ) -> None:
+        if like not in ("pillow", "pillow-12", "torch"):
+            raise ValueError(f"`like` must be 'pillow', 'pillow-12' or 'torch', not {like!r}")
+        if not is_resizable(source):
+            raise ValueError(f"the images must be uint8 HWC, with at most {MOST_CHANNELS} channels")
+        shapes = source.shapes.copy()
+        shapes[:, :2] = sizes
+        super().__init__(source, source.dtype, shapes)
+        before, after = source.shapes[:, :2], shapes[:, :2]
+        is_kept = before == after
+        require(
+            (np.minimum(before, after) > 0) | is_kept.all(axis=1, keepdims=True),
+            lambda i: f"cannot resize {before[i].tolist()} pixels to {after[i].tolist()}",
+        )
+        self.style = PILLOW if like != "torch" else TORCH if antialias else TORCH_ALIASED
+        filters = np.broadcast_to(filters, len(shapes))
+        require(
+            _IS_OFFERED[self.style].take(filters, mode="clip") & (filters >= 0),
+            lambda i: f"{like} has no filter {filters[i]} with antialias={antialias}",
+        )
+        self.filters = np.where(is_kept, UNCHANGED, filters[:, None])
+        self.steps = before / np.maximum(after, 1)
+        self.radii = RADII.take(self.filters)
+        if self.style != TORCH_ALIASED:
+            self.radii *= np.maximum(self.steps, 1)
+        # Since version 13, Pillow takes the height first if that loses over twice as many pixels.
+        lost = before - after
+        self.is_height_first = (lost[:, 0] > 2 * np.maximum(lost[:, 1], 0)) & (like == "pillow")
+
+    def footprints(self) -> tuple[Window | None, ...]:
+        if self.window is None:
+            return (None,)
+        start, extent = self.window.start.copy(), self.window.extent.copy()
+        limit = self.inputs[0].shapes[:, :2]
+        # The slack covers the rounding of positions, which PyTorch's nearest holds in float32.
+        reach = np.where(self.filters == UNCHANGED, 0, self.radii + 1 + limit * 2.0**-22)
+        end = np.minimum(np.ceil((start + extent)[:, :2] * self.steps + reach), limit)
+        start[:, :2] = np.maximum(start[:, :2] * self.steps - reach, 0)
+        extent[:, :2] = end - start[:, :2]
+        return (Window(start, extent),)
+
+    def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
+        gather = self.table(stored[0], range(2))
+        table = np.empty(len(self), _row(gather.itemsize))
+        table["gather"] = gather.view(np.uint8).reshape(len(self), gather.itemsize)
+        table["setting"]["is_height_first"] = self.is_height_first
+        passes = table["setting"]["passes"]
+        passes["source_size"] = self.inputs[0].shapes[:, :2]
+        passes["size"] = self.read_shapes[:, :2]
+        passes["filter"], passes["style"] = self.filters, self.style
+        passes["step"], passes["radius"] = self.steps, self.radii
+        return KernelStep(FIXED_RESAMPLE_KERNEL, table)
