@@ -38,7 +38,7 @@ PASS = record_type(
 )
 SETTING = record_type("is_height_first", passes=(PASS, (2,)))
 FIXED_RESAMPLE_KERNEL = declare(
-    __package__, "fixed_resample", SETTING, reference="reference.resize_pixels"
+    __package__, "fixed_resample", SETTING, reference="reference.resize_pixels", cpu="cpu.resize"
 )
 
 
