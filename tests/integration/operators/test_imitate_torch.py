@@ -32,7 +32,7 @@ def assert_close(results, images, change):
 @each_type
 @pytest.mark.parametrize("like", ["torch", "torch-nofill"])
 @pytest.mark.parametrize("filter", [0, 2])
-def test_projections(put, dtype, like, filter):
+def test_projections(dtype, like, filter):
     images, sizes = images_of(dtype), np.array(SIZES)[:, :2]
     maps = np.random.default_rng(0).uniform(-1, 1, (6, 8)) * [
         0.3,
@@ -56,11 +56,11 @@ def test_projections(put, dtype, like, filter):
     def plan(batch):
         return projected(batch, sizes, maps, np.array([filter]), fill, ACTIVE, like)
 
-    assert_close(run_plan(plan, images, put), images, change)
+    assert_close(run_plan(plan, images), images, change)
 
 
 @each_type
-def test_sharpness(put, dtype):
+def test_sharpness(dtype):
     images, factors = images_of(dtype), np.array([2, 2, 0, 0.37, 1.9, 6.1])
-    results = run_plan(lambda x: sharpened(x, factors, ACTIVE, "torch"), images, put)
+    results = run_plan(lambda x: sharpened(x, factors, ACTIVE, "torch"), images)
     assert_close(results, images, lambda n, it: functional.adjust_sharpness(it, factors[n]))

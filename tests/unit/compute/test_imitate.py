@@ -12,6 +12,10 @@ from stoker._compute.imitate.plan import box_blurred, erased, projected, sharpen
 SIZES = [(1, 1), (2, 9), (9, 2), (3, 3), (5, 13), (40, 57), (64, 64), (31, 100)]
 FILL = np.array([[124.0, 116, 104]])
 
+# These plans have no path through NumPy.
+each_path = pytest.mark.parametrize("put", ["kernel", "reference", "gpu"], indirect=True)
+other_paths = pytest.mark.parametrize("put", ["reference", "gpu"], indirect=True)
+
 
 def images_of(count):
     """Noise, smooth pictures and flat blocks, in colour and in grey."""
@@ -66,6 +70,7 @@ def projections(filters, count=144):
     return plan, images, list(by_pillow(images, is_active, change))
 
 
+@each_path
 def test_the_nearest_pixel_is_the_one_that_pillow_finds(put):
     plan, images, expected = projections([0])
     for ours, theirs in zip(run_plan(plan, images, put), expected, strict=True):
@@ -80,6 +85,7 @@ def test_blends_seldom_differ_from_pillows(filter):
     assert np.abs(errors).max() <= 1 and np.abs(errors).mean() < 0.005
 
 
+@other_paths
 def test_projections_are_the_same_on_every_path(put, monkeypatch):
     plan, images, _ = projections([3, 2, 3, 0, 2, 3, 2])
     results = run_plan(plan, images, put)
@@ -88,6 +94,25 @@ def test_projections_are_the_same_on_every_path(put, monkeypatch):
         exact(ours, tuned)
 
 
+@pytest.mark.parametrize("like", ["torch", "torch-nofill"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@other_paths
+def test_the_torch_flavours_are_the_same_on_every_path(put, monkeypatch, like, dtype):
+    images = [it if dtype == "uint8" else np.float32(it / 255) for it in images_of(72)]
+    sizes, filters = np.array([[37, 45]]), np.resize([2, 0, 2, 2, 0, 2, 0], 72)
+    is_active, fill = np.arange(72) % 11 > 0, np.array([[0.5, 0.25, 99.7]])
+
+    def plan(batch):
+        moved = projected(batch, sizes, some_maps(72), filters, fill, is_active, like)
+        return sharpened(moved, np.array([1.7]), filters > 0, "torch")
+
+    results = run_plan(plan, images, put)
+    monkeypatch.undo()
+    for ours, tuned in zip(results, run_plan(plan, images), strict=True):
+        exact(ours, tuned)
+
+
+@each_path
 def test_sharpness_is_pillows(put):
     images, is_active = images_of(72), np.arange(72) % 11 > 0
     factors = np.resize([0, 0.1, 0.55, 1, 1.3, 1.9, 2, 7.7, -0.4], 72)
@@ -99,6 +124,7 @@ def test_sharpness_is_pillows(put):
         exact(ours, theirs)
 
 
+@each_path
 def test_the_blur_is_pillows(put):
     images, is_active = images_of(120), np.arange(120) % 11 > 0
     radii = np.random.default_rng(2).uniform(0.1, 3, 120)
@@ -113,6 +139,7 @@ def test_the_blur_is_pillows(put):
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32"])
 @pytest.mark.parametrize("layout", ["HWC", "CHW"])
+@each_path
 def test_boxes_are_painted_in_order_over_the_written_image(put, dtype, layout):
     rng, images = np.random.default_rng(3), [it for it in images_of(20) if it.shape[2] == 3]
     boxes, values = rng.integers(0, 30, (16, 3, 4)), np.float32(rng.integers(0, 256, (16, 3, 3)))
@@ -127,9 +154,10 @@ def test_boxes_are_painted_in_order_over_the_written_image(put, dtype, layout):
         exact(results[n], expected)
 
 
+@each_path
 def test_random_boxes_are_independent_normal_numbers(put, monkeypatch):
-    images, keys = [np.full((3, 90, 120), 99, np.float32)] * 2, np.uint64([5, 2**63 + 77])
-    boxes, values = np.array([[[5, 7, 80, 101]]] * 2), np.zeros((2, 1, 3), np.float32)
+    images, keys = [np.full((3, 90, 170), 99, np.float32)] * 2, np.uint64([5, 2**63 + 77])
+    boxes, values = np.array([[[5, 7, 80, 151]]] * 2), np.zeros((2, 1, 3), np.float32)
 
     def noisy(layout, *put):
         return np.stack(
@@ -141,7 +169,7 @@ def test_random_boxes_are_independent_normal_numbers(put, monkeypatch):
     results = noisy("CHW", put)
     monkeypatch.undo()
     exact(results, noisy("HWC").transpose(0, 3, 1, 2))
-    noise = results[:, :, 5:85, 7:108]
+    noise = results[:, :, 5:85, 7:158]
     assert (results != 99).sum() == noise.size
     assert abs(noise.mean()) < 0.02 and abs(noise.std() - 1) < 0.02
     assert abs((np.abs(noise) > 1.96).mean() - 0.05) < 0.005
@@ -167,7 +195,7 @@ def test_what_cannot_be_imitated_is_refused(image, filter, like, message):
 @pytest.mark.thorough
 def test_narrow_vectors_stay_in_bounds():
     script = "import sys, pytest; sys.exit(pytest.main(sys.argv[1:]))"
-    chosen = "kernel and (nearest or sharpness or blur or random) or seldom"
+    chosen = "(kernel and not boxes_are_painted) or (reference and every_path)"
     narrow = {"NUMBA_CPU_FEATURES": "", "NUMBA_CPU_NAME": "generic"}
     arguments = __file__, "-q", "-k", chosen, "--rootdir", ROOT, "-p", "no:cacheprovider"
     result = python(script, *arguments, STOKER_CHECK_BOUNDS="1", **narrow)

@@ -3,13 +3,26 @@
 import numpy as np
 
 from stoker._compute.imitate.plan import ERASURE
+from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Real, Record, Span, address_of, part, quotient, record, span, view
+from stoker._jit.dialect import (
+    Real,
+    Record,
+    Span,
+    address_of,
+    quotient,
+    record,
+    span,
+    stack_bytes,
+    view,
+)
 from stoker._jit.elements import load_bits, store_bits, store_single, type_sizes
 from stoker._jit.random import normal, word
-from stoker._jit.records import DONE, FLOAT32
-from stoker._jit.system import call_address, operand_bytes
+from stoker._jit.records import DONE
+from stoker._jit.simd.lines import store_line
+from stoker._jit.system import call_address, operand_bytes, round_up
 
+_RUN_BYTES = 512
 _BOXES_AT = ERASURE.itemsize
 
 
@@ -62,33 +75,29 @@ def write_and_erase(row: int, operands: int, workspace: int) -> int:
     if status != DONE:
         return status
     image, target = head.image, operand_bytes(operands, 0)
+    run = view(stack_bytes(_RUN_BYTES), np.float32)
     for number in range(head.count):
         top, left, bottom, right = _box(head, number)
-        for channel in range(image.channels if left < right else 0):
+        for channel in range(image.channels if top < bottom and left < right else 0):
             value = _constant(head, number, channel)
+            for index in range(run.size):
+                run[index] = value
             for y in range(top, bottom):
-                _paint(head, target, channel, y * image.width + left, right - left, value)
+                for x in range(left, right, run.size):
+                    count = min(right - x, run.size)
+                    _paint(head, target, channel, y * image.width + x, run, count)
+    simd.finish_streaming()
     return DONE
 
 
 @inline
-def _paint(head: Record, target: Span, channel: int, pixel: int, count: int, value: Real) -> None:
-    """Paints one channel of a run of pixels."""
-    image, key, code = head.image, head.key, head.image.type
+def _paint(head: Record, target: Span, channel: int, pixel: int, run: Span, count: int) -> None:
+    """Paints one channel of some pixels from `run`, or with noise that it puts there first."""
+    image, key = head.image, head.key
     place = channel * image.height * image.width + pixel
-    start, step = (
-        (place, 1) if head.is_planar else (pixel * image.channels + channel, image.channels)
-    )
-    if not head.is_random:
-        store_single(target, start, code, value)
-        size = type_sizes()[code]
-        bits = load_bits(target, start, size)
-        for index in range(1, count):
-            store_bits(target, start + index * step, size, bits)
-    elif code == FLOAT32 and step == 1:  # apart, so that the compiler vectorises it
-        run = part(view(target, np.float32), start, count)
-        for index in range(count):
-            run[index] = _noise(key, place + index)
+    for index in range(round_up(count, 32) if head.is_random else 0):  # in whole vectors
+        run[index] = _noise(key, place + index)
+    if head.is_planar:
+        store_line(target, place, 1, run, count, image.type)
     else:
-        for index in range(count):
-            store_single(target, start + index * step, code, _noise(key, place + index))
+        store_line(target, pixel * image.channels + channel, image.channels, run, count, image.type)

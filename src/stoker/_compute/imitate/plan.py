@@ -38,14 +38,17 @@ _PROJECTION_ROW = record_type(head=PROJECTION, map=(np.float64, (8,)), fill=(np.
 PROJECT_KERNEL = declare(
     __package__, "project_pixels", PROJECTION, reference="projection.project_pixels"
 )
-PROJECT_BYTES_KERNEL = declare(
-    __package__,
-    "project_bytes",
-    PROJECTION,
-    reference="projection.project_pixels",
-    cpu="projection_cpu.project_bytes",
+PROJECT_BYTES_KERNEL, PROJECT_REALS_KERNEL = (
+    declare(
+        __package__,
+        name,
+        PROJECTION,
+        reference="projection.project_pixels",
+        cpu=f"projection_cpu.{name}",
+    )
+    for name in ("project_bytes", "project_reals")
 )
-_MOST_PIXELS = 2**29  # with its margins, for `project_bytes`, whose offsets are int32
+_MOST_PIXELS = 2**29  # with its margins, for the tuned kernels, whose offsets are int32
 
 SHARPNESS = record_type("like", image=IMAGE, factor=np.float32, remainder=np.float32)
 SHARPEN_KERNEL = declare(
@@ -141,8 +144,9 @@ def projected(
     elif flavour == TORCH:
         table["fill"] = fill
     pixels = (images.shapes[:, 0] + 8) * (images.shapes[:, 1] + 8)
-    is_usual = flavour == PILLOW and images.shapes.all() and (pixels < _MOST_PIXELS).all()
-    kernel = PROJECT_BYTES_KERNEL if is_usual and images.device == "cpu" else PROJECT_KERNEL
+    kernel = PROJECT_KERNEL
+    if images.device == "cpu" and images.shapes.all() and (pixels < _MOST_PIXELS).all():
+        kernel = PROJECT_BYTES_KERNEL if images.dtype == np.uint8 else PROJECT_REALS_KERNEL
     return Tabled(kernel, table, [images], images.dtype, shapes, "HWC")
 
 

@@ -27,7 +27,7 @@ from stoker._jit.system import operand_bytes
 
 _MAP_AT = PROJECTION.itemsize
 _FILL_AT = _MAP_AT + 8 * 8
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ONE, _ROUNDER = np.float32(1), 1.5 * 2**52
 
 Weights = tuple[Lanes, Lanes, Lanes]
 
@@ -113,6 +113,14 @@ def _tap(image: Record, source: Span, x: int, y: int, channel: int) -> Real:
 
 
 @routine
+def _bilinear(image: Record, source: Span, across: float, down: float, channel: int) -> Real:
+    (x, right), (y, below) = _split(across), _split(down)
+    upper = _tap(image, source, x, y, channel), _tap(image, source, x + 1, y, channel)
+    lower = _tap(image, source, x, y + 1, channel), _tap(image, source, x + 1, y + 1, channel)
+    return linear(linear(upper[0], upper[1], right), linear(lower[0], lower[1], right), below)
+
+
+@routine
 def _cubic_row(image: Record, source: Span, x: int, y: int, channel: int, past: Real) -> Real:
     first, second = _tap(image, source, x - 1, y, channel), _tap(image, source, x, y, channel)
     third, fourth = _tap(image, source, x + 1, y, channel), _tap(image, source, x + 2, y, channel)
@@ -126,52 +134,59 @@ def _as_pillow(head: Record, source: Span, across: float, down: float, channel: 
         return fill_of(head)[channel]
     if head.filter == NEAREST:
         return _tap(image, source, np.int64(across), np.int64(down), channel)
-    (x, right), (y, low) = _split(across), _split(down)
-    if head.filter == BICUBIC:
-        return cubic(
-            _cubic_row(image, source, x, y - 1, channel, right),
-            _cubic_row(image, source, x, y, channel, right),
-            _cubic_row(image, source, x, y + 1, channel, right),
-            _cubic_row(image, source, x, y + 2, channel, right),
-            cubic_weights(low),
-        )
-    upper = _tap(image, source, x, y, channel), _tap(image, source, x + 1, y, channel)
-    lower = _tap(image, source, x, y + 1, channel), _tap(image, source, x + 1, y + 1, channel)
-    return linear(linear(upper[0], upper[1], right), linear(lower[0], lower[1], right), low)
+    if head.filter != BICUBIC:
+        return _bilinear(image, source, across, down, channel)
+    (x, right), (y, below) = _split(across), _split(down)
+    return cubic(
+        _cubic_row(image, source, x, y - 1, channel, right),
+        _cubic_row(image, source, x, y, channel, right),
+        _cubic_row(image, source, x, y + 1, channel, right),
+        _cubic_row(image, source, x, y + 2, channel, right),
+        cubic_weights(below),
+    )
 
 
 @inline
-def _cover(before: int, past: Real, size: int) -> Real:
+def cover_of(before: Lanes, past: Lanes, size: int) -> Lanes:
     """Returns the weight of those of two taps that are inside. At least one is."""
-    return past if before < 0 else _ONE - past if before + 1 >= size else _ONE
+    rest = lanes.typed_like(1, past) - past
+    return lanes.if_less(before, 0, past, lanes.if_less(before, size - 1, 1, rest))
 
 
 @inline
-def _nearest_even(place: float) -> int:
-    later = np.int64(floor(place))
-    return later & -2 if later == place else later
+def faded(value: Lanes, cover: Lanes, fill: Lanes, has_fill: bool) -> Lanes:
+    """Fades an edge as torchvision does: to black, and then that to the fill."""
+    dark = times(value, cover)
+    return lanes.if_less(cover, 1, linear(fill, dark, cover) if has_fill else dark, value)
+
+
+@inline
+def nearest_pixel(place: Lanes) -> Lanes:
+    """Returns the pixel whose centre is nearest, or of two the even one, in float64."""
+    return place - 0.5 + _ROUNDER - _ROUNDER
+
+
+@inline
+def rounded_level(value: Lanes) -> Lanes:
+    return lanes.convert(lanes.nearest_even(lanes.lesser(lanes.greater(value, 0), 255)), np.float32)
 
 
 @inline
 def _as_torch(head: Record, source: Span, across: float, down: float, channel: int) -> Real:
     image, fill = head.image, fill_of(head)[channel]
-    if source.size == 0 or not (
-        -0.5 < across < image.width + 0.5 and -0.5 < down < image.height + 0.5
-    ):
-        return fill
     if head.filter == NEAREST:
-        x, y = _nearest_even(across), _nearest_even(down)
-        is_inside = 0 <= x < image.width and 0 <= y < image.height
-        return _tap(image, source, x, y, channel) if is_inside else fill
-    (x, right), (y, low) = _split(across), _split(down)
-    upper = _tap(image, source, x, y, channel), _tap(image, source, x + 1, y, channel)
-    lower = _tap(image, source, x, y + 1, channel), _tap(image, source, x + 1, y + 1, channel)
-    value = linear(linear(upper[0], upper[1], right), linear(lower[0], lower[1], right), low)
-    cover = _cover(x, right, image.width) * _cover(y, low, image.height)
-    if cover == _ONE:
-        return value
-    # torchvision fades the edge to black, and then fades that to the fill.
-    return linear(fill, times(value, cover), cover) if head.like == TORCH else value * cover
+        across, down = nearest_pixel(across), nearest_pixel(down)
+        if 0 <= across < image.width and 0 <= down < image.height:
+            return _tap(image, source, np.int64(across), np.int64(down), channel)
+        return fill
+    is_near = -0.5 < across < image.width + 0.5 and -0.5 < down < image.height + 0.5
+    if source.size == 0 or not is_near:
+        return fill
+    left, top = floor(across - 0.5), floor(down - 0.5)
+    cover = cover_of(left, across - 0.5 - left, image.width)
+    cover *= cover_of(top, down - 0.5 - top, image.height)
+    value = _bilinear(image, source, across, down, channel)
+    return faded(value, np.float32(cover), fill, head.like == TORCH)
 
 
 @routine
@@ -193,6 +208,7 @@ def project_pixels(row: int, operands: int, first: int, stride: int) -> None:
             index = pixel * image.channels + channel
             if image.type != UINT8:
                 view(target, np.float32)[index] = value
-                continue
-            value = lanes.lesser(lanes.greater(value, _ZERO), 255)
-            target[index] = np.int32(value) if head.like == PILLOW else lanes.nearest_even(value)
+            elif head.like == PILLOW:
+                target[index] = np.int32(lanes.lesser(lanes.greater(value, 0), 255))
+            else:
+                target[index] = np.int32(rounded_level(value))

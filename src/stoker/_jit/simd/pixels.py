@@ -15,17 +15,24 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
 @primitive(lambda data, start, offsets, index: types.UniTuple(_REALS, 4))
 def load_neighbours(emit: Emitter, data: Any, start: Any, offsets: Any, index: Any) -> Any:
-    """Loads the pixels at `start` plus each offset from `index` on, then their next three.
+    """Loads as float32 the pixels at `start` plus each offset from `index` on, and the next three.
 
-    Sixteen bytes are read at each place. Offsets are not negative.
+    Up to sixteen bytes or float32 are read at each place. Offsets are not negative.
     """
-    builder, sixteen, runs = emit.builder, ir.VectorType(ir.IntType(8), 16), []
+    builder, places = emit.builder, []
     for pixel in range(PIXELS):
         listed = emit.pointer(offsets, builder.add(emit.cast(index, 3), I64(pixel)))
         place = builder.add(emit.cast(start, 1), builder.zext(builder.load(listed), I64))
-        pointer = builder.bitcast(emit.pointer(data, place, 16), sixteen.as_pointer())
-        runs.append(builder.load(pointer, align=1))
-    loaded, taps = joined(emit, runs), []
+        places.append(emit.pointer(data, place, 16))
+
+    def runs(skipped: int, count: int) -> Any:
+        run = ir.VectorType(emit.llvm(emit.types[0].element), count).as_pointer()
+        pointers = [builder.bitcast(builder.gep(at, [I64(skipped)]), run) for at in places]
+        return joined(emit, [builder.load(pointer, align=1) for pointer in pointers])
+
+    if emit.types[0].element == types.float32:
+        return emit.context.make_tuple(builder, emit.result, [runs(3 * n, 4) for n in range(4)])
+    loaded, taps = runs(0, 16), []
     for tap in range(4):
         order = [4 * LANES] * (4 * LANES)
         order[::4] = [lane // 4 * 16 + 3 * tap + lane % 4 for lane in range(LANES)]
@@ -40,9 +47,14 @@ def for_each_channel(emit: Emitter, vector: Any) -> Any:
     return _shuffle(emit, vector, vector, [lane // 4 for lane in range(LANES)])
 
 
-@primitive(lambda levels: VectorType(types.uint8, LANES))
-def packed(emit: Emitter, levels: Any) -> Any:
-    """Returns the low bytes of int32 pixels, three for each. The last quarter is spare."""
-    data = emit.builder.bitcast(levels, ir.VectorType(ir.IntType(8), 4 * LANES))
-    order = [16 * pixel + 4 * channel for pixel in range(PIXELS) for channel in range(3)]
-    return _shuffle(emit, data, data, order + [0] * PIXELS)
+@primitive(lambda data, index, pixels: types.none)
+def store_pixels(emit: Emitter, data: Any, index: Any, pixels: Any) -> None:
+    """Stores three float32 or truncated bytes for each pixel, and then `PIXELS` spare ones."""
+    builder, order = emit.builder, [lane for lane in range(LANES) if lane % 4 < 3] + [0] * PIXELS
+    if emit.types[0].element == types.uint8:
+        levels = builder.fptosi(pixels, _INTEGERS)
+        pixels = builder.bitcast(levels, ir.VectorType(ir.IntType(8), 4 * LANES))
+        order = [4 * lane for lane in order]
+    packed = _shuffle(emit, pixels, pixels, order)
+    pointer = builder.bitcast(emit.element(data, index, LANES), packed.type.as_pointer())
+    builder.store(packed, pointer, align=1)
