@@ -70,12 +70,12 @@ def resize(row: int, operands: int, workspace: int) -> int:
     length = max((across[3] - across[2]) * channels, BYTES)
     lead = max(left + length - stride, 0)
     rows = source, left - lead - axes[0].stored_start * stride, stride
-    top, count = min(down[2], axes[0].stored_start + stored_rows - BYTES), 0
     if is_height_first:
         for y in range(height):
             _blend(blended, y * wide, BYTES, rows, length, down, y)
         rows, top, count = (blended, 0, wide), 0, height
     else:
+        top = min(down[2], axes[0].stored_start + stored_rows - BYTES)
         count = down[3] - top
 
     is_interleaved = target_stride(axes, 1) == channels and target_stride(axes, 2) == 1

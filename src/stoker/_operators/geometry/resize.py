@@ -56,7 +56,8 @@ class Resizing(Sizing):
     like = option(
         argtypes.one_of(*PILLOWS, "opencv"),
         None,
-        "Reproduce that library's images to within one level, instead of DALI's. "
+        "Reproduce that library's images instead of DALI's: to within one level, and Pillow's "
+        "exactly for uint8 HWC. "
         "'pillow' rounds sizes as torchvision does, and 'pillow-12' is the same for versions "
         "before 13, which resize the width first. 'opencv' antialiases only if that is asked for, "
         "as INTER_AREA, and takes INTERP_LANCZOS3 for its INTER_LANCZOS4.",

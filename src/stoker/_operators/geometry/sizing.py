@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stoker._compute.fixed_resample import plan as fixed
 from stoker._compute.provenance import holds_ids
 from stoker._compute.resample.plan import (
     AREA,
@@ -62,6 +63,12 @@ _FILTERS = {
 }
 _FILTERS["pillow-12"] = _FILTERS["pillow"]
 PILLOWS = ("pillow", "pillow-12")
+_FIXED_FILTERS = {
+    LINEAR: fixed.BILINEAR,
+    TRIANGULAR: fixed.BILINEAR,
+    CUBIC: fixed.BICUBIC,
+    LANCZOS: fixed.LANCZOS,
+}
 
 
 class Resampling(Operator):
@@ -280,6 +287,8 @@ def resized_like(
         window.extent[:, axes] = output
         lists = [_nearest(library, *pair) for pair in zip(sizes.T, output.T, strict=True)]
         return Take(images, window, lists=dict(zip(axes, lists, strict=True)))
+    if library in PILLOWS and fixed.is_resizable(images):
+        return fixed.FixedResample(images, output, np.array([_FIXED_FILTERS[code]]), library)
     step, origin = (sizes / output).astype(np.float32), np.zeros((1, 1), np.float32)
     kind, radius = _FILTERS[library][code]
     if library == "opencv":
