@@ -100,7 +100,7 @@ def _point(head: Record, x: int, y: int) -> tuple[float, float]:
 def _split(place: float) -> tuple[int, Real]:
     """Returns the last pixel whose centre is not past a place, and how far the place is past it."""
     before = floor(place - 0.5)
-    return np.int64(before), np.float32(place - 0.5 - before)
+    return int(before), np.float32(place - 0.5 - before)
 
 
 @inline
@@ -133,7 +133,7 @@ def _as_pillow(head: Record, source: Span, across: float, down: float, channel: 
     if not (0 <= across < image.width and 0 <= down < image.height):
         return fill_of(head)[channel]
     if head.filter == NEAREST:
-        return _tap(image, source, np.int64(across), np.int64(down), channel)
+        return _tap(image, source, int(across), int(down), channel)
     if head.filter != BICUBIC:
         return _bilinear(image, source, across, down, channel)
     (x, right), (y, below) = _split(across), _split(down)
@@ -177,7 +177,7 @@ def _as_torch(head: Record, source: Span, across: float, down: float, channel: i
     if head.filter == NEAREST:
         across, down = nearest_pixel(across), nearest_pixel(down)
         if 0 <= across < image.width and 0 <= down < image.height:
-            return _tap(image, source, np.int64(across), np.int64(down), channel)
+            return _tap(image, source, int(across), int(down), channel)
         return fill
     is_near = -0.5 < across < image.width + 0.5 and -0.5 < down < image.height + 0.5
     if source.size == 0 or not is_near:
