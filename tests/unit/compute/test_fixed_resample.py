@@ -35,13 +35,18 @@ def test_each_filter_equals_pillows(name, version, monkeypatch):
     assert_equal(resized(images, sizes, getattr(plan, name), LIKE), expected)
 
 
-def test_pillow_12_takes_the_width_first():
+def test_pillow_12_takes_the_width_first_unless_the_image_is_slender():
+    def in_two_steps(image, size):
+        height, width, _ = image.shape
+        is_slender = height > max(100 * width, size[0])
+        between = (size[0], width) if is_slender else (height, size[1])
+        return by_pillow(by_pillow(image, between, plan.BICUBIC), size, plan.BICUBIC)
+
     images, sizes = cases(2, 20)
-    wide = [
-        by_pillow(x, (len(x), w), plan.BICUBIC) for x, (_, w) in zip(images, sizes, strict=True)
-    ]
-    expected = [by_pillow(*it, plan.BICUBIC) for it in zip(wide, sizes, strict=True)]
-    assert_equal(resized(images, sizes, plan.BICUBIC, "pillow-12"), expected)
+    images[0], sizes[0] = picture(250, 2), (30, 9)
+    assert_equal(
+        resized(images, sizes, plan.BICUBIC, "pillow-12"), map(in_two_steps, images, sizes)
+    )
 
 
 def flipped(images):

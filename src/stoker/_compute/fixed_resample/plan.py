@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from stoker._compute.copy.plan import Gather
+from stoker._compute.provenance import holds_ids
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.errors import require
@@ -60,6 +61,8 @@ class FixedResample(Gather):
     Channels are resized apart, so an alpha channel does not weigh the others.
     """
 
+    picks_ids = False  # whether a source that holds ids gets NEAREST in place of `filters`
+
     def __init__(
         self, source: Value, sizes: Array, filters: Array, like: str, antialias: bool = True
     ) -> None:
@@ -87,9 +90,12 @@ class FixedResample(Gather):
         self.radii = RADII.take(self.filters)
         if self.style != TORCH_ALIASED:
             self.radii *= np.maximum(self.steps, 1)
-        # Since version 13, Pillow takes the height first if that loses over twice as many pixels.
         lost = before - after
-        self.is_height_first = (lost[:, 0] > 2 * np.maximum(lost[:, 1], 0)) & (like == "pillow")
+        if like == "pillow":
+            self.is_height_first = lost[:, 0] > 2 * np.maximum(lost[:, 1], 0)
+        else:  # Pillow 12.3 makes an exception for slender images; PyTorch makes none.
+            is_slender = (before[:, 0] > 100 * before[:, 1]) & (lost[:, 0] > 0)
+            self.is_height_first = is_slender & (like == "pillow-12")
 
     def footprints(self) -> tuple[Window | None, ...]:
         if self.window is None:
@@ -113,4 +119,8 @@ class FixedResample(Gather):
         passes["size"] = self.read_shapes[:, :2]
         passes["filter"], passes["style"] = self.filters, self.style
         passes["step"], passes["radius"] = self.steps, self.radii
+        # This is decided only now, since dynamic mode reuses a plan for similar inputs.
+        if self.picks_ids and holds_ids(self.inputs[0]):
+            passes["filter"] = np.where(self.filters == UNCHANGED, UNCHANGED, NEAREST)
+            passes["radius"] = 0
         return KernelStep(FIXED_RESAMPLE_KERNEL, table)

@@ -288,7 +288,8 @@ def resized_like(
         lists = [_nearest(library, *pair) for pair in zip(sizes.T, output.T, strict=True)]
         return Take(images, window, lists=dict(zip(axes, lists, strict=True)))
     if library in PILLOWS and fixed.is_resizable(images):
-        return fixed.FixedResample(images, output, np.array([_FIXED_FILTERS[code]]), library)
+        plan = fixed.FixedResample(images, output, np.array([_FIXED_FILTERS[code]]), library)
+        return plan.replace(picks_ids=for_ids is not None)
     step, origin = (sizes / output).astype(np.float32), np.zeros((1, 1), np.float32)
     kind, radius = _FILTERS[library][code]
     if library == "opencv":
