@@ -21,6 +21,7 @@ HEADER = """\
 # Generated from the operators' declarations. Do not edit.
 
 import builtins
+import enum
 import os
 from collections import abc
 from typing import Any, Literal
@@ -39,7 +40,8 @@ SIMPLE = {
     "bool": "builtins.bool | int",  # dynamic mode has a `bool` of its own
     "str": "str | os.PathLike[str]",
     "float or pair of float": "float | abc.Sequence[float]",
-    **{name: name for name in ("DALIDataType", "DALIImageType", "DALIInterpType")},
+    "DALIImageType": "DALIImageType",
+    "DALIInterpType": "DALIInterpType | str | enum.Enum",
 }
 
 
@@ -49,7 +51,7 @@ def annotation(facts: str, computed: str) -> str:
     item = label.partition(" or list of ")[0]
     if re.fullmatch(r"'\w+'( or '\w+')*", label):
         kind = f"Literal[{label.replace(' or ', ', ')}]"
-    elif item not in SIMPLE or (item == "DALIDataType" and computed != "DataNode"):
+    elif item not in SIMPLE:  # as for a dtype, which may be any library's
         return "Any"
     elif item != label:
         kind = f"{SIMPLE[item]} | abc.Sequence[{SIMPLE[item]}] | Any"  # or any library's array

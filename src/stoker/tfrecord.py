@@ -10,7 +10,7 @@ __all__ = ["Feature", "FixedLenFeature", "VarLenFeature", "float32", "int64", "s
 int64, string, float32 = INT64, STRING, FLOAT32
 
 
-def FixedLenFeature(shape: _Iterable[int], dtype: int, default_value: _Any) -> Feature:
+def FixedLenFeature(shape: _Iterable[int], dtype: _Any, default_value: _Any) -> Feature:
     """Numbers of one shape, or one string, which is given as a vector of bytes.
 
     A record without the feature gives `default_value`. One with another number of values is a bad

@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker._core import enums as _enums
 from stoker._core import scalars as _scalars
+from stoker._core import spellings as _spellings
 from stoker._core.enums import DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.operator import REGISTRY as _REGISTRY
 from stoker._core.scalars import ScalarConstant
@@ -159,7 +160,7 @@ def to_numpy_type(dali_type: DALIDataType) -> type[np.generic]:
 
 def Constant(
     value: Any,
-    dtype: DALIDataType | None = None,
+    dtype: Any = None,
     shape: int | Sequence[int] | None = None,
     layout: str | None = None,
     device: str | None = None,
@@ -169,6 +170,7 @@ def Constant(
 
     A number with at most a `dtype` gives a `ScalarConstant`; anything else, a `ConstantNode`.
     """
+    value = _spellings.own_filters(value)
     is_bare = layout is None and device is None and not keywords
     has_no_shape = shape is None or np.ravel(shape).tolist() in ([], [1])
     if is_bare and has_no_shape and _scalars.is_scalar(value):
@@ -179,7 +181,7 @@ def Constant(
 def ConstantNode(
     device: str | None,
     value: Any,
-    dtype: DALIDataType | None,
+    dtype: Any,
     shape: int | Sequence[int] | None,
     layout: str | None,
     **keywords: Any,

@@ -17,6 +17,10 @@ def read(name, folder):
 
 
 CASES = {f"readers.{name}": (None, partial(read, name)) for name in WRITERS}
+CASES["decoders.text"] = (
+    [np.frombuffer(text.encode(), np.uint8) for text in ("a cat", "né", "x", "two dogs")],
+    fn.decoders.text,
+)
 CASES["decoders.number"] = (
     [np.frombuffer(text, np.uint8) for text in (b"7", b"12\n", b"-3", b"0")],
     fn.decoders.number,

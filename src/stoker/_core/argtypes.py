@@ -6,7 +6,7 @@ import os
 import reprlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from stoker._core.enums import (
 )
 from stoker._core.errors import suggestion
 from stoker._core.scalars import ScalarConstant
+from stoker._core.spellings import filter_named, own_filters, own_type
 from stoker._util.redaction import redact_error, redacted
 
 T = TypeVar("T")
@@ -90,7 +91,7 @@ def _text(value: Any) -> str:
 
 
 def _element_type(value: Any) -> DType:
-    if not isinstance(value, DALIDataType):
+    if not isinstance(value := own_type(value), DALIDataType):
         raise TypeError
     if value not in NUMPY_TYPES:
         raise ValueError(f"must be a numeric type, not {value.name}")
@@ -100,7 +101,7 @@ def _element_type(value: Any) -> DType:
 def _tensor_type(value: Any) -> DALIDataType:
     if not any(value is enumeration for enumeration in ENUMERATIONS.values()):
         _element_type(value)
-    return value
+    return cast(DALIDataType, own_type(value))
 
 
 def _member_of(members: type[E]) -> ArgType[E]:
@@ -110,6 +111,12 @@ def _member_of(members: type[E]) -> ArgType[E]:
     return ArgType(members.__name__, parse, np.int64)
 
 
+def _filter(value: Any) -> DALIInterpType:
+    if isinstance(value := own_filters(value), str):
+        return filter_named(value)
+    return _member_of(DALIInterpType).parse(value)
+
+
 INT = ArgType("int", _integer, np.int64)
 FLOAT = ArgType("float", lambda value: float(_number(value)), np.float32)
 BOOL = ArgType("bool", lambda value: bool(_integer(value)), np.bool_)
@@ -117,7 +124,7 @@ TEXT = ArgType("str", _text)
 ELEMENT_TYPE = ArgType("DALIDataType", _element_type)
 TENSOR_TYPE = ArgType("DALIDataType", _tensor_type)  # numeric, or an enumeration
 IMAGE_TYPE = _member_of(DALIImageType)
-INTERP_TYPE = _member_of(DALIInterpType)
+INTERP_TYPE = ArgType("DALIInterpType", _filter, np.int64)
 
 
 def at_least(minimum: int) -> ArgType[int]:
@@ -164,7 +171,7 @@ def list_of(kind: ArgType[T]) -> ArgType[list[T]]:
     """Returns the type of a list, tuple or array of `kind`. One value stands for a list of one."""
 
     def parse(value: Any) -> list[T]:
-        if hasattr(value, "tolist"):
+        if hasattr(type(value), "tolist"):
             value = np.ravel(value.tolist()).tolist()
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
             value = [value]

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stoker._core.enums import DALIDataType
+from stoker._core.enums import DALIDataType, DALIInterpType
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Argument
@@ -72,6 +72,8 @@ def bind(
             value = given.get(name, argument.default)
             if not isinstance(value, computed):
                 constants[name] = _parse(argument, value)
+                if type(value) is int and value != 0 and takes_filter(declaration, name):
+                    _warn_of_number(name, value, origin)
             elif argument.per_sample:
                 variables[name] = value
             else:
@@ -82,6 +84,26 @@ def bind(
         error.args = (f"{origin.operator}: {error}",)
         raise
     return operator, variables
+
+
+def takes_filter(declaration: type[Operator], name: str) -> bool:
+    argument = declaration.arguments.get(name)
+    return argument is not None and argument.kind.label == DALIInterpType.__name__
+
+
+def _warn_of_number(name: str, number: int, origin: Origin) -> None:
+    message = (
+        f"{origin.operator}: `{name}={number}` means {DALIInterpType(number).name}. Pillow's "
+        "`Image.BICUBIC` and the like are plain numbers with other meanings; give a name, such as "
+        "'bicubic', or a member of `types` or `Image.Resampling`"
+    )
+    warnings.warn_explicit(message, UserWarning, origin.file, origin.line)
+
+
+def with_stored_filters(declaration: type[Operator], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Returns a stored call's arguments with members for the filters, which it has as numbers."""
+    numbers = {k: v for k, v in keywords.items() if takes_filter(declaration, k) and type(v) is int}
+    return keywords | {name: DALIInterpType(number) for name, number in numbers.items()}
 
 
 def _check_input_count(declaration: type[Operator], count: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.arrays import Array, DType
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
+from stoker._core.spellings import own_type
 
 
 def saturate(values: Array, dtype: DType) -> Array:
@@ -62,10 +63,10 @@ class ScalarConstant:
     By default a Python integer is INT32, unless it needs 64 bits, and a Python float is FLOAT.
     """
 
-    def __init__(self, value: Any, dtype: DALIDataType | None = None) -> None:
+    def __init__(self, value: Any, dtype: Any = None) -> None:
         if not is_scalar(value):
             raise TypeError(f"a scalar constant must be a number, got {type(value).__name__}")
-        self.dtype = _type_of(value) if dtype is None else dtype
+        self.dtype: DALIDataType = _type_of(value) if dtype is None else own_type(dtype, "dtype")
         if not isinstance(self.dtype, DALIDataType) or self.dtype not in NUMPY_TYPES:
             raise TypeError(f"`dtype` must be a numeric DALIDataType, got {dtype!r}")
         number = value.value if isinstance(value, ScalarConstant) else value

@@ -10,6 +10,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch
 from stoker._core.enums import DALI_TYPES
 from stoker._core.errors import SampleError
+from stoker._device.text import TEXT_LAYOUT, encoded
 
 _DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
 _PLAIN_TYPES = "".join(dtype.char for dtype in DALI_TYPES)
@@ -76,6 +77,8 @@ def _view(data: Any) -> Array:
 
 
 def read_sample(data: Any) -> Sample:
+    if isinstance(data, str):
+        return Sample(encoded(data), TEXT_LAYOUT)
     return data._sample if isinstance(data, SampleHolder) else Sample(read_array(data))
 
 
@@ -83,6 +86,10 @@ def read_batch(data: Any) -> HostBatch:
     """Views a tensor list, a list of samples, or an array whose first axis counts samples."""
     if isinstance(data, BatchHolder):
         return data._batch
+    if isinstance(data, str):
+        raise TypeError("a batch of text is a list of str, got one str")
+    if isinstance(data, np.ndarray) and data.dtype.kind in "UTO" and data.ndim == 1:
+        data = data.tolist() if all(isinstance(item, str) for item in data) else data
     if isinstance(data, (list, tuple)):
         if _are_plain_and_alike(data):
             return HostBatch.of_samples(data)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stoker._core.binder import bind
-from stoker._core.enums import DALIDataType, enumeration_of
+from stoker._core.enums import enumeration_of
 from stoker._core.errors import Origin, suggestion
 from stoker._core.operands import Operand
 from stoker._core.operator import REGISTRY, Operator, Seeded
@@ -75,7 +75,7 @@ class DataNode(Operand):
         """Returns this batch on the host. Planning waits here for the GPU."""
         return self if self.device == "cpu" else call(REGISTRY["_to_cpu"], [self], {})[0]
 
-    def shape(self, *, dtype: DALIDataType | None = None, device: str = "cpu") -> "DataNode":
+    def shape(self, *, dtype: Any = None, device: str = "cpu") -> "DataNode":
         """Returns each sample's shape, as INT64 by default, without computing the samples."""
         return self._call_operator("shapes", [self], {"dtype": dtype, "device": device})
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.binder import bind
+from stoker._core.binder import bind, with_stored_filters
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.errors import Origin
 from stoker._core.operator import REGISTRY
@@ -34,6 +34,7 @@ class Graph(NamedTuple):
     outputs: list[DataNode]
     preserved: list[Node]
     settings: dict[str, Any]  # `Pipeline`'s arguments
+    names: list[str] | None = None  # of the outputs
 
 
 def dumps(graph: Graph) -> bytes:
@@ -58,12 +59,14 @@ def dumps(graph: Graph) -> bytes:
             "origin": [node.origin.operator, node.origin.file, node.origin.line],
         }
 
-    body = {
+    body: dict[str, Any] = {
         "settings": {name: _encoded(value) for name, value in graph.settings.items()},
         "nodes": list(map(described, nodes)),
         "outputs": list(map(port, graph.outputs)),
         "preserved": [places[node] for node in graph.preserved],
     }
+    if graph.names is not None:
+        body["names"] = graph.names
     is_first = any(getattr(node.operator, "keeps_first_order", False) for node in nodes)
     return json.dumps(
         {
@@ -180,10 +183,14 @@ def _graph(body: dict[str, Any], version: int) -> Graph:
     readers = [node.operator for node in nodes if isinstance(node.operator, ReaderOperator)]
     if version == 1 and len(readers) == 1:  # several get today's order, which keeps them paired
         readers[0].keeps_first_order = True
+    names = list(map(str, body["names"])) if "names" in body else None
+    if names is not None and not len(set(names)) == len(names) == len(body["outputs"]):
+        raise ValueError("its outputs' names do not fit its outputs")
     return Graph(
         [ports[place, output] for place, output in body["outputs"]],
         [nodes[place] for place in body["preserved"]],
         {name: _decoded(value) for name, value in body["settings"].items()},
+        names,
     )
 
 
@@ -200,6 +207,7 @@ def _node(fields: dict[str, Any], ports: dict[tuple[int, int], DataNode]) -> Nod
         raise ValueError(f"{declaration.name} cannot run on {device!r}")
     inputs, origin = tuple(map(at, fields["inputs"])), Origin(*fields["origin"])
     keywords = {name: _decoded(value) for name, value in fields["constants"].items()}
+    keywords = with_stored_filters(declaration, keywords)
     keywords |= {name: at(port) for name, port in fields["arguments"].items()}
     operator, arguments = bind(declaration, len(inputs), keywords, origin, DataNode, device)
     node = Node(operator, inputs, arguments, fields["name"], device, origin)

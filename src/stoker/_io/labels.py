@@ -76,6 +76,7 @@ class Labels:
 
     values: Array | Ragged
     class_names: tuple[str, ...] | None = None
+    is_text: bool = False
 
     @property
     def arrays(self) -> list[Array]:
@@ -92,7 +93,7 @@ class Labels:
     def take(self, records: Array) -> "Labels":
         values = self.values
         taken = values.take(records) if isinstance(values, Ragged) else values[records]
-        return Labels(taken, self.class_names)
+        return Labels(taken, self.class_names, self.is_text)
 
 
 def is_text(wanted: DType | None) -> bool:
@@ -111,7 +112,7 @@ def labels_of(
     `keeps_type` says that an array's type is the program's own choice.
     """
     if is_text(wanted):
-        return Labels(texts_of(values, locate))
+        return Labels(texts_of(values, locate), is_text=True)
     lists = _as_lists(values, locate)
     items = (
         lists.items if isinstance(lists, Ragged) else lists[:, None] if lists.ndim == 1 else lists

@@ -11,6 +11,7 @@ import numpy as np
 
 from stoker._core.arrays import ALIGNMENT, Array, address_of, aligned_empty
 from stoker._core.batch import HostBatch, Stored
+from stoker._device.text import decoded, is_text
 from stoker._util.lazy import needing
 from stoker.tensors import TensorGPU, TensorListGPU
 
@@ -137,16 +138,19 @@ class Collation:
 
     def __init__(
         self,
-        count: int,
+        text_errors: Sequence[str | None],
         names: Sequence[str] | None,
         framework: str | Callable[[Any], Any],
         ragged: Mapping[str | int, str | float] | None,
         extras: Sequence[str],
     ) -> None:
-        if isinstance(names, str) or (names is not None and len(set(names)) != count):
+        """`text_errors` has, for each output that may be text, how to decode it."""
+        count = len(text_errors)
+        if isinstance(names, str) or not (names is None or len(set(names)) == len(names) == count):
             raise ValueError(f"`output_map` must list {count} different names, got {names!r}")
-        self._is_named = names is not None
+        self.names = None if names is None else list(names)
         self._keys: list[str | int] = list(range(count) if names is None else names)
+        self._text_errors = dict(zip(self._keys, text_errors, strict=True))
         self._convert, self._ragged = converter(framework), dict(ragged or {})
         self.extras = [extras] if isinstance(extras, str) else list(extras)
         for key, how in self._ragged.items():
@@ -169,7 +173,7 @@ class Collation:
                 step[extra] = {key: self._tensor(outputs[key].shapes) for key in self._ragged}
             else:
                 step[extra] = self._tensor(valid if extra == "valid" else records)
-        if self._is_named:
+        if self.names is not None:
             return step
         return step[0] if len(step) == 1 else tuple(step.values())
 
@@ -179,6 +183,9 @@ class Collation:
 
     def _output(self, key: str | int, batch: Stored) -> Any:
         how = self._ragged.get(key)
+        errors = self._text_errors[key]
+        if how is None and errors and isinstance(batch, HostBatch) and is_text(batch):
+            return _strings(key, batch, errors)
         if how == "list":
             return list(map(self._convert, as_list(batch)))
         try:
@@ -188,5 +195,21 @@ class Collation:
                 array = as_padded(batch, 0 if isinstance(how, str) else how)
         except ValueError as error:
             advice = f"; see `ragged={{{key!r}: ...}}`" if how is None else ""
+            if how is None and batch.dtype == np.uint8 and batch.ndim == 1:
+                advice += ", or `fn.decoders.text` if it is text"
             raise RuntimeError(f"output {key!r} cannot be one tensor: {error}{advice}") from None
         return self._convert(array)
+
+
+def _strings(key: str | int, batch: HostBatch, errors: str) -> list[Any]:
+    strings: list[Any] = []
+    try:
+        for sample in batch.samples():
+            strings.append(decoded(sample, errors))
+    except UnicodeDecodeError as error:
+        raise RuntimeError(
+            f"output {key!r} is not UTF-8 in {batch.describe(len(strings))}: {error}. "
+            f"`ragged={{{key!r}: 'list'}}` gives bytes, and `fn.decoders.text` makes this a bad "
+            "sample for `on_error`"
+        ) from None
+    return strings

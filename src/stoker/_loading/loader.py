@@ -2,18 +2,20 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from stoker._core import argtypes
 from stoker._core.batch import Stored
-from stoker._loading import ranks
+from stoker._loading import hugging_face, ranks
 from stoker._loading.export import Collation
 from stoker._loading.scheduler import Scheduler
 from stoker._stream.cursor import Cursor, Position, Step, StepReading
 from stoker._stream.ranks import RankSchedule
 from stoker._stream.state import LoaderState, opened, sealed
-from stoker.pipeline import Pipeline
-from stoker.pipeline._pipeline import handle_of
+from stoker.pipeline import Pipeline, _preview
+from stoker.pipeline._outputs import check_output_map, text_errors
+from stoker.pipeline._pipeline import graph_of, handle_of, preview_of
 from stoker.profiling import Stats
 
 _LAST_BATCH = argtypes.one_of("partial", "pad", "drop")
@@ -26,12 +28,15 @@ class Loader:
     loader takes the pipeline over. Without a reader, an epoch lasts until an external source ends
     it, there is no length or sharding, and a state resumes only between epochs.
 
+    An output that is text comes as a list of `str`, unless it is in `ragged`.
+
     Parameters
     ----------
     pipeline
         Its readers' `shard_id` and `num_shards`, if given, are the default `rank` and `world_size`.
     output_map
-        A name for each output; a step is then a dict. Otherwise it is a tuple, or the only output.
+        A name for each output; by default the keys, if the pipeline returns a dict. With names, a
+        step is a dict. Otherwise it is a tuple, or the only output.
     framework
         "numpy", "torch", "jax", "tensorflow", "paddle" or "cupy"; or a function that is given
         each array, which offers DLPack.
@@ -62,6 +67,8 @@ class Loader:
         and the same shuffling and seed stay paired with it. Others run on from epoch to epoch.
     """
 
+    prefetch_factor = None  # as `collate_fn`, for Accelerate; the pipeline does the prefetching
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -84,13 +91,17 @@ class Loader:
         handle, reader = self._handle, self._handle.program.reader(reader_name)
         self.pipeline, self.batch_size = pipeline, pipeline.max_batch_size
         self.batch_sampler = batch_sampler
-        self._collation = Collation(pipeline.num_outputs, output_map, framework, ragged, extras)
+        names = pipeline.output_names() if output_map is None else output_map
+        texts = [text_errors(node) for node, _ in handle.program.outputs]
+        self._collation = Collation(texts, names, framework, ragged, extras)
+        check_output_map(names or (), pipeline.output_names())
         self._has_begun = False  # then a `for` starts the following epoch
         self._is_epoch_chosen = False
         self._following: int | None = None  # an epoch that was chosen during a loop
         seed = None if seed is None else argtypes.INT.checked("seed", seed)
         if seed is not None and pipeline.seed is None:
             handle.reseed(seed)
+        self._is_seeded = seed is not None or pipeline.seed is not None
         self._scheduler: Scheduler | None = None
         given = shuffle, rank, world_size, batch_sampler
         if reader is not None:
@@ -106,15 +117,24 @@ class Loader:
 
     def __len__(self) -> int:
         """Returns the steps in a whole epoch: the one that is under way, or else the next."""
+        schedule, epoch = self._current_epoch()
+        return schedule.steps(epoch)
+
+    def _current_epoch(self) -> tuple[RankSchedule, int]:
         scheduler, schedule = self._scheduler, self._cursor.schedule
         if scheduler is None or not isinstance(schedule, RankSchedule):
             raise TypeError("a loader whose pipeline has no reader has no length")
         if self._cursor.loop and self._cursor.loop():
-            return schedule.steps(self.epoch)
+            return schedule, self.epoch
         epoch, job = self.epoch + self._moves_on(), scheduler.find_job()
         if scheduler.is_live or job[:2] != (schedule.rank, schedule.ranks):
             schedule = scheduler.schedule(epoch, job, is_fresh=True)
-        return schedule.steps(epoch)
+        return schedule, epoch
+
+    @property
+    def dataset(self) -> hugging_face.EpochSamples:
+        """An object whose length is the samples in an epoch, over all ranks."""
+        return hugging_face.EpochSamples(lambda: RankSchedule.length(*self._current_epoch()))
 
     @property
     def epoch(self) -> int:
@@ -122,9 +142,17 @@ class Loader:
         return self._cursor.position.epoch
 
     @property
-    def sampler(self) -> "Loader":
-        """The loader itself, for programs that call `loader.sampler.set_epoch`."""
+    def sampler(self) -> Any:
+        """An object with the loader's `set_epoch`, for programs that call it on the sampler."""
+        if hugging_face.is_loaded():
+            return hugging_face.steps_of(self, partial(_Loop, self))
         return self
+
+    @staticmethod
+    def collate_fn(steps: Sequence[Any]) -> Any:
+        """Returns the only item, in the DataLoader that Accelerate makes to resume the loader."""
+        [step] = steps
+        return step
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch for the next `for`.
@@ -143,6 +171,20 @@ class Loader:
     def __iter__(self) -> Iterator[Any]:
         """Returns an iterator over an epoch. It begins at the first step, so one unused is free."""
         return _Loop(self)
+
+    def _repr_html_(self) -> str:
+        return _preview.shown(f"Loader, batch_size={self.batch_size}", self._next_as_html)
+
+    def _next_as_html(self) -> str | None:
+        if self._scheduler is None:
+            return preview_of(self.pipeline, None, self._collation.names)
+        if _preview.calls_users_code(graph_of(self.pipeline)) or _preview.is_users(
+            self.batch_sampler
+        ):
+            return None
+        (schedule, epoch), at = self._current_epoch(), self._cursor.position
+        cursor = Cursor(schedule, schedule.position(epoch, at.index if epoch == at.epoch else 0))
+        return preview_of(self.pipeline, cursor, self._collation.names)
 
     def stats(self, reset: bool = False) -> Stats:
         """Returns the pipeline's profile: where time has gone, and whether it holds the loop up."""
@@ -173,6 +215,7 @@ class Loader:
             self._move(Position(saved.epoch))
         self._handle.reseed(saved.seed)
         self._has_begun = self._is_epoch_chosen = False
+        self._is_seeded = True
 
     def _has_source_ended(self) -> bool:
         return self._has_begun and self._cursor.loop is None and self._handle.is_exhausted
@@ -187,14 +230,34 @@ class Loader:
         is_over = self._cursor.schedule.is_at_end(self._cursor.position)
         return self._has_begun or (is_over and not self._is_epoch_chosen)
 
-    def _begin_epoch(self) -> Cursor:
+    def _settle_seed(self, call: hugging_face.TrainerCall | None, skipped: int) -> None:
+        """Sees to it that a run can be resumed by its step's number, as Accelerate does."""
+        if not self._is_seeded and call is not None:
+            self._cursor.loop = None
+            self._handle.reseed(call.seed)
+            if self._scheduler is not None:
+                self._scheduler.job = None  # so that the ranks settle their order again
+            self._is_seeded = True
+        if skipped and not self._is_seeded:
+            raise RuntimeError(
+                "a loader without a `seed` cannot skip the steps of an earlier run, whose order "
+                "was left to chance; give it one in both runs, or use `load_state_dict`"
+            )
+
+    def _begin_epoch(self, skipped: int = 0) -> Cursor:
         schedule, (epoch, _, done, _) = self._cursor.schedule, self._cursor.position
         if self._moves_on():
             epoch, done = epoch + 1 if self._following is None else self._following, 0
         self._cursor.loop = None
         if self._scheduler is not None and isinstance(schedule, RankSchedule):
             schedule = self._scheduler.for_epoch(schedule, epoch, done)
-            cursor = Cursor(schedule, schedule.position(epoch, done))
+            cursor = Cursor(schedule, schedule.position(epoch, 0 if skipped else done))
+            if skipped:
+                self._handle.program.check_sources_can_skip("resume in mid-epoch")
+            for _ in range(min(skipped, schedule.steps(epoch))):
+                cursor.position = schedule.step(cursor.position).following
+        elif skipped:
+            raise RuntimeError("a loader whose pipeline has no reader cannot resume mid-epoch")
         else:
             cursor = self._handle.begin_epoch(epoch)
         self._handle.seek(cursor, is_lent=True)
@@ -212,8 +275,9 @@ class Loader:
 class _Loop:
     """One epoch's iterator. Unlike a generator, it carries on after a batch has failed."""
 
-    def __init__(self, loader: Loader) -> None:
-        self._loader, self._is_over = loader, False
+    def __init__(self, loader: Loader, skipped: int = 0) -> None:
+        self._loader, self._skipped, self._is_over = loader, skipped, False
+        self._accelerate: hugging_face.LoopState | None = None
         self._cursor: Cursor | None = None
 
     def __iter__(self) -> "_Loop":
@@ -224,24 +288,40 @@ class _Loop:
         if self._is_over:
             raise StopIteration
         if (cursor := self._cursor) is None:
-            cursor = self._cursor = loader._begin_epoch()
+            call = hugging_face.trainer_call()
+            loader._settle_seed(call, self._skipped)
+            cursor = self._cursor = loader._begin_epoch(self._skipped)
             cursor.loop = weakref.ref(self)
+            if hugging_face.is_loaded():
+                self._accelerate = hugging_face.LoopState(call)
         if cursor.schedule.is_at_end(cursor.position):
             self.close()
             raise StopIteration
         if cursor is not loader._cursor:
             raise RuntimeError("the loader has moved on since this loop over it began")
         try:
-            return handle.take(loader._collated, cursor)
+            return handle.take(self._converted, cursor)
         except StopIteration:
             self.close()
             if loader._scheduler:
                 raise RuntimeError("an external source ended before the reader's epoch") from None
             raise
 
+    def _converted(self, batches: list[Stored]) -> Any:
+        if self._accelerate is not None:
+            step = cast(Step, self._loader._handle.taken)
+            self._accelerate.note(step.validity(), step.schedule.is_at_end(step.following))
+        return self._loader._collated(batches)
+
+    def __del__(self) -> None:
+        if self._accelerate is not None:
+            self._accelerate.close()
+
     def close(self) -> None:
         """Ends the loop, so that the pipeline can be used in other ways."""
         self._is_over = True
+        if self._accelerate is not None:
+            self._accelerate.close()
         if self._cursor is not None:
             self._cursor.loop = None
 

@@ -142,6 +142,8 @@ def _frozen(value: Any) -> object:
         return kind, *map(_frozen, value)
     if kind is bool or kind is DType or isinstance(value, enum.Enum):
         return kind, value
+    if isinstance(value, type | np.dtype) or (kind.__module__, kind.__name__) == ("torch", "dtype"):
+        return kind, value
     is_numpy = kind is np.ndarray or isinstance(value, np.generic)
     if is_numpy and value.size <= _LARGEST_KEY and not value.dtype.hasobject:
         return value.dtype, value.shape, value.tobytes()

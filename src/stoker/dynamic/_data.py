@@ -33,6 +33,7 @@ from stoker.dynamic._conversion import (
 from stoker.dynamic._devices import Device
 from stoker.dynamic._dispatch import checked_batch_size, dispatch
 from stoker.dynamic._types import ENUMERATIONS, OF_NUMPY, DType
+from stoker.tensors._preview import preview
 
 _MOST_PRINTED = 8  # samples
 
@@ -113,6 +114,9 @@ class _Data(Holder, Operand):
         lines = [f"{name}={fact}" for name, fact in (facts | extent).items() if fact is not None]
         body = textwrap.indent(",\n".join([contents, *lines]), "    ")
         return f"{type(self).__name__}(\n{body})"
+
+    def _repr_html_(self) -> str:
+        return preview(up_to_date(self._cell.evaluate()), type(self).__name__)
 
     def __copy__(self) -> Self:
         return self.to_device(self.device, force_copy=True)

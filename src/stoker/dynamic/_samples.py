@@ -13,6 +13,7 @@ from stoker._compute.views import ChosenSources
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import HostBatch, Stored
 from stoker._core.enums import enumeration_of
+from stoker._core.spellings import own_filters
 from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM
@@ -71,7 +72,7 @@ def read_sample(data: Any, dtype: DType | None = None) -> Cell:
         sample = Sample(read_array(data))
     elif isinstance(data, SampleHolder):
         sample = data._sample
-    elif enumeration_of(data):
+    elif enumeration_of(data := own_filters(data)):
         return Cell(HostBatch.of_array(np.array([data], np.int32)))
     elif type(data) in _NUMBERS or isinstance(data, list | tuple | range):
         return Cell(HostBatch.of_array(_of_python(data, dtype)[None]))

@@ -26,6 +26,8 @@ def pipeline_def(
 ) -> Any:
     """Turns a function that returns operators' outputs into one that returns a `Pipeline`.
 
+    The function returns one output, a tuple of them, or a dict that names them.
+
     `Pipeline`'s parameters can be given here or in the call, which wins. In the call, a name that
     the function declares goes to the function instead.
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import tfrecord
+from stoker._core.binder import with_stored_filters
 from stoker._core.enums import DALIDataType
 from stoker._core.operands import SCALAR_ARGUMENTS
 from stoker._core.operator import REGISTRY
@@ -220,7 +221,8 @@ class _Builder:
             outputs = [_INTERNAL[item.schema](inputs, keywords)]
         elif _normalised(item.schema) in self._operators:
             keywords = _public(keywords) | {"name": item.name if is_named else None}
-            outputs = call(self._operators[_normalised(item.schema)], inputs, keywords)
+            declaration = self._operators[_normalised(item.schema)]
+            outputs = call(declaration, inputs, with_stored_filters(declaration, keywords))
         else:
             raise ValueError(f"it uses {item.schema}, which stoker has no operator for")
         self._tensors |= zip((edge.tensor for edge in item.outputs), outputs, strict=True)

@@ -31,8 +31,10 @@ from stoker._stream.cursor import Cursor, Position
 from stoker._stream.reader import ReaderOperator
 from stoker._util.cores import default_threads
 from stoker._util.files import write_atomically
+from stoker.pipeline import _preview
 from stoker.pipeline._debug import DebugHandle
 from stoker.pipeline._loading import FilePath, load_graph
+from stoker.pipeline._outputs import named
 from stoker.pipeline._python_workers import PythonWorkers
 from stoker.pipeline._settings import (
     THREADS,
@@ -189,6 +191,7 @@ class Pipeline:
         self._recovery = Recovery(on_error, error_limit)
         self._placer = Placer(device_id, require_gpu)
         self._graph_outputs: list[DataNode] = []
+        self._output_names: list[str] | None = None
         self._preserved: list[Node] = []
         self._definition = Definition(self._preserved)
         self._debugged: Callable[[], Any] | None = None  # the definition, in debug mode
@@ -237,6 +240,12 @@ class Pipeline:
     @property
     def num_outputs(self) -> int:
         return len(handle_of(self).program.outputs)
+
+    def output_names(self) -> list[str] | None:
+        """The keys, if the outputs were given as a dict. Debug mode knows them after a batch."""
+        if self._debugged is None:
+            self._define()
+        return self._output_names and list(self._output_names)
 
     def output_dtype(self) -> list[Any]:
         """The type that was declared for each output, or None."""
@@ -288,13 +297,14 @@ class Pipeline:
             self._running.suspend()
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
-        """Sets what `run` returns: operators' outputs, numbers or arrays."""
+        """Sets what `run` returns: operators' outputs, numbers or arrays, or one dict of those."""
         if self._running is not None:
             raise RuntimeError("the outputs cannot change once the pipeline is built")
+        names, values = named(output_data_nodes)
         self._graph_outputs = [
-            self._definition.within(None, as_node(value, "each output"))
-            for value in output_data_nodes
+            self._definition.within(None, as_node(value, "each output")) for value in values
         ]
+        self._output_names = names
 
     def add_sink(self, edge: DataNode) -> None:
         """Makes the operator behind `edge` run in each iteration, though no output needs it."""
@@ -399,7 +409,11 @@ class Pipeline:
         Pipeline.push_current(self)
         try:
             with self._claims.building():
-                outputs = [as_node(value, "each output") for value in listed(self._debugged())]
+                names, values = named(listed(self._debugged()))
+                outputs = [as_node(value, "each output") for value in values]
+            if self._output_names not in (None, names):
+                raise RuntimeError(f"the outputs were {self._output_names}, and now are {names}")
+            self._output_names = names
             self._declared.check_count(len(outputs))
             return [definition.within(None, output) for output in outputs]
         finally:
@@ -410,6 +424,8 @@ class Pipeline:
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> Outputs:
         """Returns the next batch of each output. Keywords feed the external sources of those names.
+
+        The result is a tuple, also for outputs with names; see `output_names`.
 
         Raises StopIteration when an external source has ended; `reset` then starts it again.
         """
@@ -545,7 +561,7 @@ class Pipeline:
 
     def _build_from(self, graph: serialisation.Graph) -> None:
         self.set_outputs(*graph.outputs)
-        self._preserved[:] = graph.preserved
+        self._preserved[:], self._output_names = graph.preserved, graph.names
         self.build()
 
     def save_graph_to_dot_file(
@@ -586,6 +602,9 @@ class Pipeline:
         return explain(
             handle_of(self).program, self._handle.peek(), self.num_threads, self._rewrite
         )
+
+    def _repr_html_(self) -> str:
+        return _preview.shown(f"Pipeline, batch_size={self.batch_size}", partial(preview_of, self))
 
     # Profiling
 
@@ -646,7 +665,10 @@ def graph_of(pipeline: Pipeline) -> serialisation.Graph:
     """Returns the nodes as they were defined, without building them."""
     _checked(pipeline)._define()
     return serialisation.Graph(
-        pipeline._graph_outputs, pipeline._preserved, pipeline._saved_settings()
+        pipeline._graph_outputs,
+        pipeline._preserved,
+        pipeline._saved_settings(),
+        pipeline._output_names,
     )
 
 
@@ -658,3 +680,13 @@ def clone(pipeline: Pipeline, **settings: Any) -> Pipeline:
     copy._python_workers.settings = pipeline._python_workers.settings
     copy._build_from(graph)
     return copy
+
+
+def preview_of(
+    pipeline: Pipeline, cursor: Cursor | None = None, names: list[str] | None = None
+) -> str | None:
+    """Returns HTML for the next batch, or the one at `cursor`; None if user code would run."""
+    if _preview.calls_users_code(graph_of(pipeline)):
+        return None
+    copy = clone(pipeline, prefetch_queue_depth=1)
+    return _preview.batch_of_copy(copy, pipeline._running, cursor, names or copy.output_names())

@@ -7,6 +7,7 @@ from typing import Any
 from stoker._core import argtypes
 from stoker._core.batch import Stored
 from stoker._core.enums import DALI_TYPES, ENUMERATIONS, DALIDataType
+from stoker._core.spellings import own_type
 from stoker._device.batch import DeviceBatch
 from stoker._graph.nodes import DataNode, Node
 from stoker.tensors import TensorListCPU, TensorListGPU
@@ -88,6 +89,9 @@ class OutputDeclarations:
     """The dtypes, ranks and layouts that a pipeline's outputs must have."""
 
     def __init__(self, dtypes: Any, ndims: Any, layouts: Any) -> None:
+        if isinstance(dtypes, list | tuple):
+            dtypes = [own_type(dtype, "output_dtype") for dtype in dtypes]
+        dtypes = own_type(dtypes, "output_dtype")
         self.arguments = {"output_dtype": dtypes, "output_ndim": ndims, "output_layout": layouts}
         self._is_empty = all(value is None for value in self.arguments.values())
         for name, kind in zip(self.arguments, (DALIDataType, int, str), strict=True):

@@ -11,6 +11,7 @@ from stoker._stream.cursor import Cursor, Position
 from stoker._stream.state import IteratorState
 from stoker._util.threads import is_interruption
 from stoker.pipeline import Pipeline
+from stoker.pipeline._outputs import check_output_map
 from stoker.pipeline._pipeline import handle_of
 from stoker.plugin._accounting import Epochs, LastBatchPolicy, ShardEpochs, SizedEpochs
 
@@ -288,6 +289,7 @@ def _output_names(output_map: Sequence[str], pipelines: list[Pipeline]) -> list[
             raise ValueError(
                 f"the pipeline has {count} outputs, but the names for them are {names}"
             )
+        check_output_map(names, pipeline.output_names())
     return names
 
 

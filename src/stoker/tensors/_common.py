@@ -1,8 +1,5 @@
-"""What tensors and tensor lists offer on any device, and how a notebook shows them."""
+"""What tensors and tensor lists offer on any device."""
 
-import base64
-import html
-import io
 import math
 import operator
 import textwrap
@@ -12,51 +9,17 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from stoker._core.arrays import Array, DType
-from stoker._core.batch import HostBatch, Stored, Value
+from stoker._core.batch import HostBatch, Stored
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType
+from stoker._core.spellings import own_type
 from stoker._device.foreign import check_layout
-
-_MOST_SHOWN, _SIDE = 16, 160  # the thumbnails in a notebook, and their side in pixels
-_STYLE = "display:flex;flex-wrap:wrap;gap:4px;align-items:start"
+from stoker.tensors._preview import preview
 
 NO_SAMPLES = HostBatch(np.dtype("V0"), np.empty((0, 0), np.int64), np.empty(0, np.int64), None)
 _MOST_LISTED = 16  # longer lists are printed by their ends
 
 
 TensorT = TypeVar("TensorT")
-
-
-def preview(batch: Value, summary: str, sample: Callable[[int], Array]) -> str:
-    """HTML with the summary and, if the samples are images, frames or volumes, the first few."""
-    figures = []
-    if {"H", "W"} <= set(batch.layout):
-        for index in range(min(len(batch), _MOST_SHOWN)):
-            if (pixels := sample(index)).size:
-                image = base64.b64encode(_thumbnail(pixels, batch.layout)).decode()
-                title = html.escape(batch.describe(index).encode(errors="replace").decode())
-                figures.append(f'<img src="data:image/png;base64,{image}" title="{title}">')
-    pictures = f'<div style="{_STYLE}">{"".join(figures)}</div>' if figures else ""
-    return f"<pre>{html.escape(summary)}</pre>{pictures}"
-
-
-def _thumbnail(pixels: Array, layout: str) -> bytes:
-    """Returns a small PNG of the image, or of the middle frame or slice.
-
-    Types other than uint8 are stretched from black to white.
-    """
-    from PIL import Image
-
-    shown = [layout.index(name) for name in "HWC" if name in layout]
-    pixels = np.moveaxis(pixels, shown, range(len(shown)))
-    pixels = np.atleast_3d(pixels[(..., *(extent // 2 for extent in pixels.shape[len(shown) :]))])
-    pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
-        pixels = np.rint((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8)
-    image, file = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail((_SIDE, _SIDE))
-    image.save(file, "PNG")
-    return file.getvalue()
 
 
 class TensorList(Generic[TensorT]):
@@ -122,8 +85,7 @@ class TensorList(Generic[TensorT]):
         return printed(self, None, num_samples=len(self), shape=listed(self.shape(), str, ", "))
 
     def _repr_html_(self) -> str:
-        tensors: Any = self
-        return preview(self._batch, repr(self), lambda index: np.asarray(tensors[index].as_cpu()))
+        return preview(self._batch, type(self).__name__)
 
     def __getitem__(self, index: int) -> TensorT:
         raise NotImplementedError
@@ -149,8 +111,8 @@ def squeezed(shape: Sequence[int], layout: str, dim: int | None) -> tuple[list[i
     return kept, "".join(name for axis, name in enumerate(layout) if axis in kept)
 
 
-def of_same_size(new_type: DALIDataType, old: DType) -> DType:
-    if new_type not in NUMPY_TYPES:
+def of_same_size(new_type: Any, old: DType) -> DType:
+    if (new_type := own_type(new_type, "new_type")) not in NUMPY_TYPES:
         raise TypeError(f"`new_type` must be a numeric DALIDataType, got {new_type!r}")
     if (new := NUMPY_TYPES[new_type]).itemsize != old.itemsize:
         raise RuntimeError(f"{old} cannot be read as {new}: their elements differ in size")

@@ -203,7 +203,7 @@ def test_an_exception_that_cannot_be_unpickled_keeps_its_text():
         (lambda at: np.zeros(2), {"dtype": types.INT8}, "must have type int8"),
         (lambda at: np.zeros([2] * at.idx_in_batch), {}, "one number of dimensions"),
         (lambda at: np.zeros(5), {"batch": True}, "1 to 4 samples, got 5"),
-        (lambda at: "text", {}, "got str"),
+        (lambda at: {}, {}, "got dict"),
         (lambda at: [np.int8(1), np.int16(1)], {"batch": True}, "one type"),
         (lambda at: (np.zeros(1),), {"num_outputs": 2}, "must supply 2 outputs"),
     ],

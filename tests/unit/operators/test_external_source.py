@@ -129,12 +129,12 @@ def test_a_refused_keyword_feeds_no_source():
 
 def test_a_failed_sample_leaves_sources_in_step():
     numbers = [np.int32(number) for number in range(4)]
-    flawed = ["text", *numbers[1:]]
+    flawed = [None, *numbers[1:]]
     pipeline = build(
         lambda lib: [fn.external_source(items, batch=False) for items in (flawed, numbers)],
         batch_size=2,
     )
-    with pytest.raises(TypeError, match="got str"):
+    with pytest.raises(TypeError, match="got NoneType"):
         pipeline.run()
     assert [output.as_array().tolist() for output in pipeline.run()] == [[2, 3], [2, 3]]
 

@@ -19,7 +19,7 @@ def counter(lib=None):
         ({"prefetch_queue_depth": 10**6}, ValueError, "`prefetch_queue_depth` must be from 1 to"),
         ({"seed": "7"}, TypeError, "`seed` must be int"),
         ({"prefetch_queue_depth": {"cpu": 2}}, ValueError, "`cpu_size`"),
-        ({"output_dtype": np.uint8}, TypeError, "`output_dtype` takes DALIDataType"),
+        ({"output_dtype": "uint8"}, TypeError, "`output_dtype` takes DALIDataType"),
         ({"checkpoint": b"{}"}, RuntimeError, "damaged"),
         ({"batchsize": 2}, TypeError, "Did you mean 'batch_size'"),
     ],

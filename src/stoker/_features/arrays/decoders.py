@@ -1,4 +1,4 @@
-"""Decoding arrays from bytes: .npy files, compressed tensors, and numbers as text."""
+"""Decoding arrays from bytes: .npy files, compressed tensors, text, and numbers as text."""
 
 import ctypes
 import re
@@ -21,6 +21,7 @@ from stoker._core.operator import Operator
 from stoker._core.scalars import saturate
 from stoker._core.schema import REQUIRED, Input, Needs, no_effect, option, per_sample, ragged
 from stoker._device.foreign import check_layout
+from stoker._device.text import TEXT_LAYOUT, decoded
 from stoker._features.arrays.formats import NpyHeader, read_header
 from stoker._features.arrays.plans import InflateChunks
 from stoker._operators.checks import require_encoded
@@ -179,6 +180,27 @@ class Inflate(Operator, name="decoders.inflate"):
             ),
         )
         return np.stack([starts, sizes], axis=2), counts
+
+
+class Text(Operator, name="decoders.text"):
+    """Marks bytes as text, which a `Loader` then gives as a list of `str`.
+
+    This is for what its reader cannot tell from a file's bytes, such as a TFRecord's strings. The
+    output has the same bytes. Any that are not UTF-8 are a bad sample. DALI lacks this operator.
+    """
+
+    inputs = (Input("data", "A vector of bytes, or rows padded with zeros.", needs=Needs.DATA),)
+    devices = ("cpu",)
+
+    def plan(self, texts: HostBatch) -> Value:
+        if texts.dtype != np.uint8 or texts.ndim == 0:
+            raise ValueError(f"the input must be bytes, got {texts.ndim} axes of {texts.dtype}")
+        for index, sample in enumerate(texts.samples()):
+            try:
+                decoded(sample)
+            except UnicodeDecodeError as error:
+                raise SampleError(index, f"it is not UTF-8: {error}") from None
+        return texts.viewed(texts.shapes, texts.addresses, TEXT_LAYOUT, texts.sources)
 
 
 class Number(Operator, name="decoders.number"):

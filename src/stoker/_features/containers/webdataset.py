@@ -1,5 +1,6 @@
 """The reader of WebDataset's tar archives."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -11,6 +12,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.errors import suggestion
 from stoker._core.schema import REQUIRED, option
+from stoker._device.text import TEXT_LAYOUT
 from stoker._features.containers.base import ArchiveReader, Records, RecordSources, joined
 from stoker._features.containers.formats import webdataset
 from stoker._features.containers.formats.archives import Archive, IndexFile, open_archives
@@ -19,6 +21,7 @@ from stoker._io.index_cache import compact
 from stoker._operators.readers.base import LOCATIONS, require_records
 
 _BEHAVIOURS = argtypes.one_of("empty", "skip", "error")
+_TEXT = re.compile(r"(^|\.)(txt|text|caption|json)$", re.IGNORECASE)
 _OTHER_CASE, _SAME_CASE = 1, 2  # how well an extension matches; 0 is not at all
 
 
@@ -169,6 +172,7 @@ class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
         if not self.ext:
             raise ValueError("`ext` is empty")
         self._types = self.dtypes or [np.dtype(np.uint8)] * len(self.ext)
+        self._are_text = [all(map(_TEXT.search, it.split(";"))) for it in self.ext]
         if len(self._types) != len(self.ext):
             raise ValueError(f"got {len(self._types)} `dtypes` for {len(self.ext)} items of `ext`")
 
@@ -194,7 +198,9 @@ class Webdataset(ArchiveReader[_Samples], name="readers.webdataset"):
             ReadRanges(index.files, ranges, fetched, RecordSources(index, records, output), dtype)
             for output, (ranges, dtype) in enumerate(zip(wanted, self._types, strict=True))
         )
-        for plan in outputs:
+        for plan, is_text in zip(outputs, self._are_text, strict=True):
+            if is_text:
+                plan.layout = TEXT_LAYOUT
             if plan.dtype.itemsize > 1:
                 _require_whole_elements(plan)
         return outputs

@@ -35,6 +35,7 @@ class ParquetColumn(NamedTuple):
     type_name: str  # the same in all files of a data set
     is_file: bool = False  # as Hugging Face keeps images and audio: bytes, or else a path
     item: int | None = None  # the one that is wanted of each row's list
+    is_text: bool = False
 
     @property
     def is_list_of_bytes(self) -> bool:
@@ -54,7 +55,9 @@ class ParquetColumn(NamedTuple):
             raise ValueError(f"{whole!r} holds no lists, so it has no {title!r}")
         if is_file or _is_bytes(kind):
             type_name = f"bytes in lists with {depth} axes" if depth else "bytes"
-            return cls(title, top, (*fields, *["bytes"] * is_file), type_name, is_file, item)
+            fields += ["bytes"] * is_file
+            is_text = "string" in str(kind).partition("<")[0]
+            return cls(title, top, tuple(fields), type_name, is_file, item, is_text)
         if types.is_struct(kind):
             choices = [f"{whole}.{field.name}" for field in kind]
             raise ValueError(f"{whole!r} has several fields; choose among {choices}")

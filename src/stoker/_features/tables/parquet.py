@@ -12,6 +12,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import SampleError
 from stoker._core.schema import REQUIRED, option
+from stoker._device.text import TEXT_LAYOUT
 from stoker._features.tables.formats import ParquetFiles, RowGroup
 from stoker._io import storage
 from stoker._io.class_numbers import Numbering
@@ -201,7 +202,11 @@ class Parquet(ListingReader[_Rows], name="readers.parquet"):
             raise SampleError(min(faults), faults[min(faults)], sources[min(faults)])
         columns = zip(*map(values.__getitem__, range(len(records))), strict=True)
         outputs = [
-            HostBatch.of_samples([index.renumbered(title, value) for value in column], "", sources)
-            for title, column in zip(self.columns, columns, strict=True)
+            HostBatch.of_samples(
+                [index.renumbered(it.title, value) for value in column],
+                TEXT_LAYOUT if it.is_text else "",
+                sources,
+            )
+            for it, column in zip(table.columns, columns, strict=True)
         ]
         return *outputs, *self.traces(sources, records)

@@ -192,7 +192,7 @@ class LabelTable:
         if is_text(wanted):
             if not isinstance(output, str):
                 raise ValueError(f"the columns {output} are joined, so they cannot be STRING")
-            return Labels(texts_of(self._cells[output], locate))
+            return Labels(texts_of(self._cells[output], locate), is_text=True)
         parts = [self._values(title, wanted, class_names) for title in _titles(output)]
         values, codes = parts[0] if isinstance(output, str) else _joined(parts)
         if codes is None:

@@ -15,6 +15,7 @@ from stoker._device import exchange
 from stoker._device.batch import DeviceBatch
 from stoker._device.foreign import check_layout
 from stoker._device.gpu import Gpu
+from stoker._device.text import TEXT_LAYOUT, is_text
 from stoker._graph.nodes import CALLER
 from stoker._operators.inputs.callbacks import (
     Receiver,
@@ -125,7 +126,9 @@ class FunctionOperator(WithEffects):
         for index, batch in enumerate(outputs):
             if len(batch) != size:
                 raise ValueError(f"output {index} must have {size} samples, got {len(batch)}")
-            layout = of_output(self.output_layouts, index) or ""
+            layout = of_output(self.output_layouts, index) or (
+                TEXT_LAYOUT if is_text(batch) else ""
+            )
             check_layout(layout, batch.ndim)
             sources = batch.sources or output_sources(inputs, index, len(outputs))
             outputs[index] = batch.changed(layout=layout, sources=sources)

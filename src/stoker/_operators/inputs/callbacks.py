@@ -43,7 +43,9 @@ def check_entries(name: str, declared: object, outputs: int) -> None:
 
 
 def counted(returned: Any, count: int, supplier: str) -> Sequence[Any]:
-    found = len(returned) if hasattr(returned, "__len__") else None
+    found = (
+        len(returned) if hasattr(returned, "__len__") and not isinstance(returned, str) else None
+    )
     if found != count:
         kind = type(returned).__name__ + ("" if found is None else f" of {found}")
         raise ValueError(f"{supplier} must supply {count} outputs, got {kind}")

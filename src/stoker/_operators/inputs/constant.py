@@ -13,6 +13,7 @@ from stoker._core.enums import DALI_TYPES, stored_type
 from stoker._core.operator import Operator
 from stoker._core.scalars import saturate
 from stoker._core.schema import REQUIRED, option
+from stoker._core.spellings import own_filters
 from stoker._device.foreign import check_layout
 
 # As in DALI, constants are at most 32 bits wide unless a type is asked for.
@@ -20,6 +21,7 @@ _NARROWED = {"i": np.int32, "u": np.uint32, "f": np.float32}
 
 
 def _array(value: Any) -> Array:
+    value = own_filters(value)
     if isinstance(value, list | tuple) and value and all(isinstance(v, enum.Enum) for v in value):
         value = [member.value for member in value]
     try:

@@ -56,9 +56,7 @@ _DATASET = argtypes.ArgType(
 
 
 def _as_sample(value: Any) -> Sample:
-    if isinstance(value, str):
-        value = value.encode()
-    elif isinstance(value, int | float | list | tuple):
+    if isinstance(value, int | float | list | tuple):
         value = np.asarray(value)
     elif _is_undecoded(value):
         value = storage.read(value["path"]) if value["bytes"] is None else value["bytes"]
@@ -113,10 +111,9 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
     """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
-    string, which gives its UTF-8, or a Pillow image, which gives what `np.asarray` does, as HWC:
-    so a palette image gives its ids, and counts as a mask. A Hugging Face column with
-    `decode=False` gives the file's bytes. A checkpoint knows the data set only by its class and its
-    length.
+    string, which gives text, or a Pillow image, which gives what `np.asarray` does, as HWC: so a
+    palette image gives its ids, and counts as a mask. A Hugging Face column with `decode=False`
+    gives the file's bytes. A checkpoint knows the data set only by its class and its length.
     """
 
     positional = ("dataset", "num_outputs")

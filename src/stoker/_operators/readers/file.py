@@ -14,6 +14,7 @@ from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import SampleError
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, Needs, no_effect, option
+from stoker._device.text import TEXT_LAYOUT
 from stoker._io import storage
 from stoker._io.class_numbers import Numbering
 from stoker._io.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles
@@ -196,7 +197,8 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         outputs: list[Value] = [contents]
         for labels in index.outputs:
             if isinstance(labels.values, Ragged):
-                outputs.append(as_batch(labels.values.take(records), None))
+                batch = as_batch(labels.values.take(records), None)
+                outputs.append(batch.relabelled(TEXT_LAYOUT) if labels.is_text else batch)
             else:
                 outputs.append(HostBatch.of_array(labels.values[records]))
         if self.file_names or self.record_indices:

@@ -40,7 +40,8 @@ def _columns(value: Any) -> list[str | list[str]]:
 
 
 def _type(value: Any) -> DType:
-    return TEXT if value is DALIDataType.STRING else argtypes.ELEMENT_TYPE.parse(value)
+    is_string = value is DALIDataType.STRING or value is str
+    return TEXT if is_string else argtypes.ELEMENT_TYPE.parse(value)
 
 
 def _class_names(value: Any) -> list[str]:

@@ -15,6 +15,7 @@ from stoker._core.errors import of_sample, require
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Input, Needs, option, per_sample
 from stoker._device.foreign import check_layout
+from stoker._device.text import TEXT_LAYOUT
 from stoker._operators.tensors.axes import chosen_axes, counted_from_zero
 
 _TENSORS = Input("data", "Tensors of any shape.")
@@ -220,5 +221,5 @@ class GetProperty(Operator, name="get_property"):
             texts = [os.fsencode(tensors.source_of(sample)) for sample in range(count)]
         shapes = np.array([len(text) for text in texts], np.int64)[:, None]
         return numpy_eval.ragged(
-            np.frombuffer(bytearray().join(texts), np.uint8), shapes, "", sources
+            np.frombuffer(bytearray().join(texts), np.uint8), shapes, TEXT_LAYOUT, sources
         )

@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from stoker._core.enums import DALIDataType
+from stoker._core.spellings import own_type
 from stoker._features.containers.formats.archives import (
     Format,
     read_at,
@@ -45,9 +47,14 @@ class Feature(NamedTuple):
     default_value: int | float | str
 
 
-def feature(is_fixed: bool, shape: Iterable[int], dtype: int, default: Any) -> Feature:
+_OTHER_SPELLINGS = {DALIDataType.INT64: INT64, DALIDataType.FLOAT: FLOAT32, str: STRING}
+
+
+def feature(is_fixed: bool, shape: Iterable[int], dtype: Any, default: Any) -> Feature:
     """Returns a checked Feature. A default of bytes is kept as text, with escapes if not UTF-8."""
     extents = tuple(map(operator.index, shape))
+    if not isinstance(dtype, int | np.integer):
+        dtype = _OTHER_SPELLINGS.get(own_type(dtype, "dtype"), str(dtype))
     if dtype not in (INT64, STRING, FLOAT32):
         raise ValueError(f"a feature's type must be tfrecord.int64, float32 or string; got {dtype}")
     count = np.prod(extents, dtype=np.float64)
