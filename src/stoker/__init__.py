@@ -59,6 +59,7 @@ if _typing.TYPE_CHECKING:
         storage,
         sysconfig,
     )
+    from stoker._dataloader.loader import DataLoader as DataLoader
     from stoker._loading.loader import Loader
 else:
     # To keep this import quick.
@@ -66,6 +67,8 @@ else:
     def __getattr__(name: str) -> object:
         if name == "Loader":
             return _importlib.import_module(f"{__name__}._loading.loader").Loader
+        if name == "DataLoader":  # not in `__all__`, since it needs PyTorch
+            return _importlib.import_module(f"{__name__}._dataloader.loader").DataLoader
         if name in (*__all__, "plugin"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -41,6 +41,19 @@ class Recovery:
             samples, bad = self._history.popleft()
             self._seen, self._bad = self._seen - samples, self._bad - bad
 
+    def tolerates(self, culprits: list[BadSample], others: int, error: Exception) -> bool:
+        """Lists a batch's bad samples. Its `others` count once the batch has succeeded."""
+        for sample in culprits:
+            self._note(sample)
+        self.count(len(culprits), len(culprits))
+        if self._bad >= _FEWEST_JUDGED and self._bad > self.limit * (self._seen + others):
+            error.add_note(
+                f"{self._bad} of the last {self._seen + others} samples were bad, which is more "
+                f"than the `error_limit` of {self.limit:g}; see `bad_samples()`"
+            )
+            return False
+        return True
+
     def repaired(self, step: Step, error: PipelineError, borrows: bool) -> SampleSelection | None:
         """Returns the samples to try next, or None, with a note on the error, if there are none.
 
@@ -50,15 +63,9 @@ class Recovery:
             return None
         selection = step.selection or SampleSelection.whole(step.size)
         bad = sorted(error.bad_samples)
-        for source, cause in error.bad_samples.values():
-            self._note(BadSample(source, error.operator, cause))
-        self.count(len(bad), len(bad))
-        others = len(selection.slots) - len(bad)  # they count once the batch has succeeded
-        if self._bad >= _FEWEST_JUDGED and self._bad > self.limit * (self._seen + others):
-            error.add_note(
-                f"{self._bad} of the last {self._seen + others} samples were bad, which is more "
-                f"than the `error_limit` of {self.limit:g}; see `bad_samples()`"
-            )
+        others = len(selection.slots) - len(bad)
+        culprits = [BadSample(it, error.operator, why) for it, why in error.bad_samples.values()]
+        if not self.tolerates(culprits, others, error):
             return None
         if self.policy == "drop":
             kept = int(others == 0)  # operators need a sample, so the last one is refilled

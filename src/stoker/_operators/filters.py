@@ -274,6 +274,20 @@ def _convolved(source: Value, axes: range, weights: Array, radii: Array, dtype: 
     return source
 
 
+def gaussian_blurred(tensors: Value, axes: range, sigma: Array, radii: Array, dtype: DType) -> Value:
+    """`sigma` and `radii` are (samples or 1, axes)."""
+    distances = np.arange(radii.max() + 1)
+    weights = np.exp(-0.5 * (distances / sigma[..., None]) ** 2)
+    weights *= distances <= radii[..., None]
+    # Tails are dropped where they hold too little to show: under a sixteenth of a byte's level.
+    tails = np.cumsum(weights[..., ::-1], axis=2)[..., ::-1]
+    is_kept = tails > tails[..., :1] * (2.0**-13 if dtype.itemsize == 1 else 2.0**-30)
+    radii = is_kept.sum(axis=2) - 1
+    weights *= is_kept
+    weights /= 2 * np.cumsum(weights, axis=2)[..., -1:] - 1
+    return _convolved(tensors, axes, weights[..., : radii.max() + 1], radii, dtype)
+
+
 class _Separable(Operator):
     inputs = (
         Input(
@@ -308,16 +322,7 @@ class GaussianBlur(_Separable, name="gaussian_blur"):
     def plan(self, tensors: Value) -> Value:
         axes, dtype = data_axes(tensors), output_type(tensors, self.dtype)
         sigma, radii = self._windows(len(axes))
-        distances = np.arange(radii.max() + 1)
-        weights = np.exp(-0.5 * (distances / sigma[..., None]) ** 2)
-        weights *= distances <= radii[..., None]
-        # Tails are dropped where they hold too little to show: under a sixteenth of a byte's level.
-        tails = np.cumsum(weights[..., ::-1], axis=2)[..., ::-1]
-        is_kept = tails > tails[..., :1] * (2.0**-13 if dtype.itemsize == 1 else 2.0**-30)
-        radii = is_kept.sum(axis=2) - 1
-        weights *= is_kept
-        weights /= 2 * np.cumsum(weights, axis=2)[..., -1:] - 1
-        return _convolved(tensors, axes, weights[..., : radii.max() + 1], radii, dtype)
+        return gaussian_blurred(tensors, axes, sigma, radii, dtype)
 
     def _windows(self, count: int) -> tuple[Array, Array]:
         """Returns the standard deviation and the radius along each axis."""

@@ -43,6 +43,20 @@ class LoaderState(NamedTuple):
     drawn: str | None = None  # a digest of what samplers drew for an epoch that is under way
 
 
+class DataLoaderState(NamedTuple):
+    """Of PyTorch's samplers, which are replayed from the start of the epoch."""
+
+    epoch: int  # of this loader
+    done: int  # batches
+    is_finished: bool
+    seed: int
+    generators: list[str]  # as the epoch began; none if no epoch has
+    epochs: list[int]  # of the samplers that count them
+    rank: int
+    batches: int | None  # in the epoch
+    digest: int  # of the indices so far
+
+
 class ReaderState(NamedTuple):
     """Of dynamic mode."""
 
@@ -78,6 +92,7 @@ class DynamicCheckpoint(NamedTuple):
 _KINDS: dict[type, tuple[str, str, type[Exception]]] = {
     Checkpoint: ("stoker-checkpoint", "a checkpoint", RuntimeError),
     LoaderState: ("stoker-loader", "the state of a Loader", RuntimeError),
+    DataLoaderState: ("stoker-dataloader", "the state of a DataLoader", RuntimeError),
     ReaderState: ("stoker-reader", "the state of a reader", ValueError),
     NodeState: ("stoker-node", "the state of a reading node", ValueError),
     RngState: ("stoker-rng", "the state of an RNG", ValueError),

@@ -32,6 +32,9 @@ def _converted(emit: Emitter, value: Any, source: Any) -> Any:
     builder, target, llvm_type = emit.builder, _element(emit.result), emit.llvm(emit.result)
     if source == target:
         return value
+    if isinstance(source, types.Float) and isinstance(target, types.Float):
+        is_narrower = target.bitwidth < source.bitwidth
+        return (builder.fptrunc if is_narrower else builder.fpext)(value, llvm_type)
     if isinstance(source, types.Float):
         return builder.fptosi(value, llvm_type)
     if isinstance(target, types.Float):

@@ -1,0 +1,1 @@
+"""Colour adjustments with the arithmetic of Pillow and of torchvision."""

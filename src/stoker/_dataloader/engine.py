@@ -1,0 +1,196 @@
+"""Computes the images of parcels, on a planning thread and native workers."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import torch
+
+from stoker._compute.copy.plan import Copy
+from stoker._compute.files.plan import ReadFiles, SizeEstimate
+from stoker._core.arrays import Array
+from stoker._core.batch import HostBatch, Value
+from stoker._core.errors import Origin, PipelineError, SampleError
+from stoker._core.plan import Plan
+from stoker._core.random import Streams
+from stoker._dataloader.parcels import PATH, PIXELS, Group, Parcel, as_form
+from stoker._engine.executor import StageRunner
+from stoker._engine.invocation import attribute, on_host
+from stoker._engine.profile.meter import Meter
+from stoker._engine.stage import Stage
+from stoker._engine.workers import URGENT
+from stoker._features.transforms.canvas import Canvas
+from stoker._features.transforms.decoding import decoded
+from stoker._features.transforms.draws import Draws
+from stoker._features.transforms.translating import replay, run
+from stoker._io.packed import PathTable
+from stoker._util.forking import set_busy
+from stoker._util.threads import Promise, TaskThread
+
+_SPARE_STAGES = 2  # for a group that is run again
+
+
+class Planned(NamedTuple):
+    """A group whose last stage may still be running."""
+
+    outputs: dict[int, Plan]  # by node
+    stage: Stage | None
+
+
+class Results:
+    """A group's finished images."""
+
+    def __init__(self, group: Group, outputs: dict[int, Plan]) -> None:
+        self.places, self._nodes = group.places, group.work.nodes
+        self._batches = {node: on_host(plan) for node, plan in outputs.items()}
+        self._rows = {place: row for row, place in enumerate(group.places)}
+        self._flat = {node: _elements(batch) for node, batch in self._batches.items()}
+
+    def stacked(self, node: int) -> torch.Tensor | None:
+        """Returns what stacking the node's images would give, if it can be done."""
+        batch = self._batches[node]
+        if not batch.is_uniform or not hasattr(first := self.image(node, self.places[0]), "shape"):
+            return None
+        return self._flat[node].view(len(batch), *first.shape)
+
+    def image(self, node: int, place: int) -> Any:
+        batch, row = self._batches[node], self._rows[place]
+        start = (int(batch.addresses[row]) - batch.first_address) // batch.dtype.itemsize
+        flat = self._flat[node][start : start + int(batch.sizes[row]) // batch.dtype.itemsize]
+        return as_form(flat.view(batch.shapes[row].tolist()), self._nodes[node].form)
+
+
+def _elements(batch: HostBatch) -> torch.Tensor:
+    # Pinned memory must stay PyTorch's own tensor, for it to know of copies that are under way.
+    owner = batch.owners.base
+    memory = owner if isinstance(owner, torch.Tensor) else torch.from_numpy(batch.owners)
+    return memory.view(getattr(torch, batch.dtype.name))
+
+
+class Engine:
+    """Serves one epoch. `pinning` is the index of the accelerator to pin outputs for."""
+
+    def __init__(
+        self, origin: Origin, seed: int, threads: int, depth: int, pinning: int | None
+    ) -> None:
+        self._origin, self._seed, self._pinning = origin, seed, pinning
+        meter = Meter(origin.brief, threads, depth)
+        self._runner = StageRunner(threads, depth + _SPARE_STAGES, True, None, meter)
+        self._planner = TaskThread("stoker-planner", self._runner.workers.check_running)
+        self._estimate = SizeEstimate()
+
+    def start(self, parcel: Parcel) -> list[Promise[Planned]]:
+        self._runner.memory.next_batch()
+        return [self._submit(parcel, it, it is parcel.groups[-1]) for it in parcel.groups]
+
+    def finish(
+        self, parcel: Parcel, started: list[Promise[Planned]]
+    ) -> tuple[list[Results], dict[int, str]]:
+        """Returns each group's results, and the cause for each sample that has none."""
+        results, causes = [], dict[int, str]()
+        for group, promise in zip(parcel.groups, started, strict=True):
+            outputs: dict[int, Plan] = {}
+            while group.places and not outputs:
+                try:
+                    planned = promise.result()
+                    if planned.stage is not None:
+                        planned.stage.finish()
+                    outputs = planned.outputs
+                except PipelineError as error:
+                    rows = error.bad_samples or dict.fromkeys(
+                        range(len(group.places)), ("", str(error))
+                    )
+                    causes |= {group.places[row]: why for row, (_, why) in rows.items()}
+                    if (group := group.without(list(rows))).places:
+                        promise = self._submit(parcel, group, False)
+            results.append(Results(group, outputs))
+        return results, causes
+
+    def stop(self) -> None:
+        self._planner.end()
+        self._runner.stop(self._planner.thread)
+
+    def _submit(self, parcel: Parcel, group: Group, is_last: bool) -> Promise[Planned]:
+        promise: Promise[Planned] = Promise()
+        self._planner.put(partial(_fulfil, promise, partial(self._plan, parcel, group, is_last)))
+        return promise
+
+    def _plan(self, parcel: Parcel, group: Group, is_last: bool) -> Planned:
+        """Only a batch's last stage is left to run, since the workers have few slots."""
+        self._runner.workers.check_running()
+        try:
+            outputs = self._outputs(group, self._streams(parcel, group))
+        except SampleError as error:
+            raise self._origin.failure_on([(error.sample, "", error)]) from error
+        except PipelineError:
+            raise
+        except Exception as error:
+            raise self._origin.failure(error) from error
+        runner, targets = self._runner, list(outputs.values())
+        allocate = runner.memory.allocate if self._pinning is None else self._pinned
+        priority = next(runner.priorities) if is_last else URGENT
+        schedule, memory = runner.schedule(targets), dict.fromkeys(targets, allocate)
+        stage = Stage(runner.workers, priority, runner.memory.allocate, schedule, memory)
+        if not is_last:
+            stage.finish()
+        return Planned(outputs, stage if is_last else None)
+
+    def _streams(self, parcel: Parcel, group: Group) -> Streams:
+        """A sample's index counts beside its position, so ranks with one seed draw differently."""
+        indices, position = parcel.request
+        numbers = np.array([indices[place] for place in group.places], object)
+        own = numbers.astype(np.int64) if isinstance(numbers[0], int | np.integer) else 0
+        keys = (own << 32) + np.add(group.places, position)
+        return Streams.at(self._seed, group.work.ordinal, keys)
+
+    def _outputs(self, group: Group, streams: Streams) -> dict[int, Plan]:
+        work, outputs = group.work, dict[int, Plan]()
+        canvases = [Canvas(self._source(group), work.form, Draws(streams))]
+        for number, node in enumerate(work.nodes):
+            canvases.append(canvas := canvases[node.parent + 1].fork(Draws(streams.fork(number))))
+            replay(canvas, [edits[number] for edits in group.edits])
+            run(canvas, node.steps)
+            if canvas.form != node.form:
+                raise ValueError(f"it gave a {canvas.form}, where a {node.form} was foreseen")
+            if node.is_output:
+                result = canvas.result()
+                is_own = isinstance(result, Plan) and result not in outputs.values()
+                outputs[number] = cast(Plan, result) if is_own else Copy(result)
+                attribute(outputs[number], self._origin)
+        return outputs
+
+    def _source(self, group: Group) -> Value:
+        encoded: Value
+        if group.work.source == PIXELS:
+            return HostBatch.of_samples(group.items, "HWC")
+        if group.work.source == PATH:
+            files = PathTable.of_names(group.items).select(np.arange(len(group.items)), ".")
+            encoded = ReadFiles(files, self._estimate)
+        else:
+            encoded = HostBatch.of_samples(group.items)
+        return decoded(encoded, group.work.form.channels, self._compute)
+
+    def _compute(self, value: Value) -> HostBatch:
+        """Runs a plan now, and keeps its inputs."""
+        assert isinstance(value, Plan)
+        attribute(value, self._origin)
+        inputs = [it for it in value.inputs if isinstance(it, Plan)]
+        self._runner.launch([*inputs, value], True).finish()
+        return on_host(value)
+
+    def _pinned(self, size: int) -> Array:
+        """This has never run on a real GPU."""
+        torch.accelerator.set_device_index(self._pinning)  # or this thread would use the first
+        return torch.empty(size, dtype=torch.uint8, pin_memory=True).numpy()
+
+
+def _fulfil(promise: Promise[Planned], plan: Callable[[], Planned]) -> None:
+    was_busy = set_busy(True)
+    try:
+        promise.set_result(plan())
+    except BaseException as error:
+        promise.set_exception(error)
+        del promise  # or an error that nobody collects would form a cycle through this frame
+    finally:
+        set_busy(was_busy)
