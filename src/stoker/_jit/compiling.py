@@ -18,6 +18,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
+from numba.core.target_extension import target_override
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin
 
@@ -157,10 +158,13 @@ def _compile(function: Any, arguments: tuple[Any, ...], result: Any, is_inlined:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
     flags.forceinline = is_inlined
-    target = cpu_target.target_context
-    library = _Unoptimised(target.codegen(), function.__name__)
-    pipeline = _DialectCompiler(_TYPER, target, library, arguments, result, flags, {})
-    return pipeline.compile_extra(function)
+    # A helper may be typed for a GPU's kernel. If Numba first set up its CPU's compiler then, it
+    # would leave out what arrays need, and the program's own Numba code would fail from there on.
+    with target_override("cpu"):
+        target = cpu_target.target_context
+        library = _Unoptimised(target.codegen(), function.__name__)
+        pipeline = _DialectCompiler(_TYPER, target, library, arguments, result, flags, {})
+        return pipeline.compile_extra(function)
 
 
 def _helper(function: Function, is_inlined: bool) -> Function:

@@ -32,6 +32,21 @@ def test_every_kernel_compiles(name):
     assert name.encode() in gpu_code(KERNELS[name], (9, 0))
 
 
+def test_compiling_for_a_gpu_first_leaves_numba_whole():
+    pytest.importorskip("numba_cuda")
+    result = python(
+        """
+        import numba, numpy
+        from stoker._compute.take.plan import TAKE_KERNEL
+        from stoker._jit import cuda
+
+        cuda.compile_ptx(TAKE_KERNEL, (8, 0))
+        print(numba.njit(lambda count: numpy.ones(count).sum())(3))
+        """
+    )
+    assert result.stdout == "3.0\n"
+
+
 def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch):
     pytest.importorskip("numba_cuda")
     name = "claim_anchors"  # which has no version for the CPU
