@@ -1,10 +1,10 @@
-"""Makes imports of `nvidia.dali` give stoker."""
+"""Makes imports of `nvidia.dali` give stoker, and those of PyTorch's DataLoader give ours."""
 
 import os
 import sys
 from pathlib import Path
 
-from stoker._alias.site import _stoker_as_dali
+from stoker._alias.site import _stoker_as_dali, _stoker_as_dataloader
 
 _SITE = str(Path(_stoker_as_dali.__file__).parent)
 _COMMANDS = str(Path(__file__).with_name("bin"))
@@ -31,3 +31,8 @@ def replace_dali_in_children() -> None:
     for name, first, default in ("PYTHONPATH", _SITE, ""), ("PATH", _COMMANDS, os.defpath):
         others = [path for path in os.environ.get(name, default).split(os.pathsep) if path]
         os.environ[name] = os.pathsep.join(dict.fromkeys([first, *others]))
+
+
+def replace_dataloader_in_children() -> None:
+    """Has the `sitecustomize` of `replace_dali_in_children` replace PyTorch's DataLoader too."""
+    os.environ[_stoker_as_dataloader.SWITCH] = "1"

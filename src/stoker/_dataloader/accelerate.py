@@ -1,39 +1,127 @@
-"""Keeps our loader under Accelerate, which builds a plain one of its own from the one it is given."""
+"""Keeps our loader under Accelerate, which builds a plain one of its own from the one it is given.
 
+Loaders of any other class pass through these wrappers unchanged.
+"""
+
+import inspect
 import sys
-import weakref
-from functools import wraps
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from types import ModuleType
 from typing import Any
 
-_OWN_SETTINGS = "device", "num_threads", "on_error", "error_limit"
-_loaders: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+from torch.utils.data import IterableDataset
+
+from stoker._alias.site._stoker_after_import import after_import
+
+_MODULE = "accelerate.data_loader"
+_ITERATION, _FINISHED = "_iteration", "_iterator_finished"
+_INHERITED = "device", "num_threads", "on_error", "error_limit"
+_INHERITED_PRIVATELY = "_moves_to", "_origin", "_recovery", "_is_proven"
 
 
-def adopt(loader: Any) -> None:
-    """Has whatever Accelerate prepares from this loader, or skips batches of, be one like it."""
-    _loaders[id(loader)] = loader
-    adapter = getattr(sys.modules.get("accelerate.data_loader"), "DataLoaderAdapter", None)
-    if adapter is None or hasattr(adapter.__init__, "keeps_stoker"):
+def install(ours: type) -> None:
+    """Wraps Accelerate's functions now, or when it is imported."""
+    after_import(_MODULE, partial(_wrap, ours))
+
+
+def without_additions(state: Any) -> Any:
+    """Returns our state, of one that a prepared loader gave."""
+    if not isinstance(state, Mapping):
+        return state
+    return {key: it for key, it in state.items() if key not in (_ITERATION, _FINISHED)}
+
+
+def _wrap(ours: type, module: Any) -> None:
+    # Under `stoker run --dataloader`, we are imported while that module is still being run.
+    is_ready = hasattr(module, "DataLoaderAdapter") and hasattr(module, "skip_first_batches")
+    if not is_ready or hasattr(module, "_keeps_stoker"):
         return
-    original = adapter.__init__
+    module._keeps_stoker = True
+    for name in "prepare_data_loader", "skip_first_batches":
+        original = getattr(module, name)
+        wrapper = _keeping(ours, original)
+        for user in list(sys.modules.values()):  # which may have imported the function by name
+            if (type(user) is ModuleType or user is module) and vars(user).get(name) is original:
+                setattr(user, name, wrapper)
+    for owner, name, method in (
+        (module.DataLoaderAdapter, "_update_state_dict", _update_state),
+        (module.DataLoaderAdapter, "load_state_dict", _load_state),
+        (module.DataLoaderDispatcher, "_fetch_batches", _fetch_batches),
+    ):
+        if hasattr(owner, name):  # another version's private names must not break its import
+            setattr(owner, name, _for_ours(ours, getattr(owner, name), method))
+
+
+def _keeping(ours: type, original: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(original)
 
     @wraps(original)
-    def initialise(
-        self: Any,
-        dataset: Any,
-        use_stateful_dataloader: bool = False,
-        batch_sampler: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        original(self, dataset, use_stateful_dataloader, batch_sampler, **kwargs)
-        for given in reversed(list(_loaders.values())):
-            if given.dataset is dataset and given.collate_fn is kwargs.get("collate_fn"):
-                ours = next(it for it in type(given).__mro__ if it.__module__ == "stoker")
-                kwargs |= {name: getattr(given, name) for name in _OWN_SETTINGS}
-                self.base_dataloader = ours(dataset, batch_sampler=batch_sampler, **kwargs)
-                self.base_dataloader._recovery = given._recovery
-                self.dl_state_dict = self.base_dataloader.state_dict()
-                return
+    def rebuild(*args: Any, **kwargs: Any) -> Any:
+        call = signature.bind(*args, **kwargs)
+        given = call.arguments["dataloader"]
+        given = getattr(given, "base_dataloader", given)
+        is_stateful = call.arguments.get("use_stateful_dataloader", False)
+        if not isinstance(given, ours) or (is_stateful and _saves_itself(given)):
+            return original(*args, **kwargs)
+        if is_stateful:  # torchdata's loader would start its workers, only to be replaced
+            call.arguments["use_stateful_dataloader"] = False
+        result = original(*call.args, **call.kwargs)
+        adapter = getattr(result, "dataloader", result)  # XLA's wrapper holds it
+        if not hasattr(adapter, "base_dataloader"):
+            return _like(ours, given, result) if adapter is result else result
+        adapter.base_dataloader = _like(ours, given, adapter.base_dataloader)
+        adapter.use_stateful_dataloader = is_stateful
+        adapter._update_state_dict()
+        return result
 
-    initialise.keeps_stoker = True  # type: ignore[attr-defined]
-    adapter.__init__ = initialise
+    return rebuild
+
+
+def _saves_itself(loader: Any) -> bool:
+    """Whether torchdata can resume the data without reading it again. Nothing native is lost."""
+    return isinstance(loader.dataset, IterableDataset) and hasattr(loader.dataset, "state_dict")
+
+
+def _like(ours: Any, given: Any, plain: Any) -> Any:
+    """Returns Accelerate's loader as one of ours. Accelerate keeps nothing of a subclass either."""
+    loader = ours.__new__(ours)
+    inherited = (it for it in (*_INHERITED, *_INHERITED_PRIVATELY) if it in vars(given))
+    vars(loader).update(vars(plain), **{name: vars(given)[name] for name in inherited})
+    return loader
+
+
+def _for_ours(ours: type, original: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(original)
+    def chosen(adapter: Any, *args: Any, **kwargs: Any) -> Any:
+        if type(adapter.base_dataloader) is ours:
+            return method(original, adapter, *args, **kwargs)
+        return original(adapter, *args, **kwargs)
+
+    return chosen
+
+
+def _update_state(original: Any, adapter: Any) -> None:
+    """Adds the epoch that Accelerate gives to samplers, which it would count from 0 again."""
+    original(adapter)
+    adapter.dl_state_dict[_ITERATION] = getattr(adapter, "iteration", 0)
+
+
+def _load_state(original: Any, adapter: Any, state_dict: Any) -> None:
+    original(adapter, state_dict)
+    adapter.dl_state_dict = dict(state_dict)
+    if _ITERATION in state_dict:
+        adapter.iteration = state_dict[_ITERATION] + state_dict["is_finished"]
+
+
+def _fetch_batches(original: Any, dispatcher: Any, iterator: Any) -> Any:
+    """The first rank loads for all, a step ahead of the loop. A state is from before that step."""
+    dispatcher._update_state_dict()
+    before, fetched = dispatcher.dl_state_dict, original(dispatcher, iterator)
+    dispatcher.dl_state_dict = before
+    if dispatcher.use_stateful_dataloader:  # then every rank writes its state to the same file
+        shared = [dispatcher.base_dataloader.state_dict()]
+        sys.modules[_MODULE].broadcast_object_list(shared)
+        if dispatcher.state.process_index:
+            dispatcher.base_dataloader.load_state_dict(shared[0])
+    return fetched

@@ -36,7 +36,3 @@ def collated(samples: list[Any], results: Sequence[Results], function: Callable[
         with suppress(TypeError):  # a slot among tensors; any other cause comes again below
             return collate(samples, collate_fn_map={Slot: stacked, **default_collate_fn_map})
     return function(filled(samples, results))
-
-
-def moved(batch: Any, device: torch.device) -> Any:
-    return replaced(batch, torch.Tensor, lambda it: it.to(device, non_blocking=True))

@@ -1,4 +1,4 @@
-"""Saving and restoring a place in an epoch, by replaying the sampler from the epoch's start."""
+"""Saves and restores what decides an epoch's order, so that a sampler can be replayed."""
 
 import base64
 import json
@@ -10,56 +10,76 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.data import IterableDataset
 
 from stoker._stream.state import DataLoaderState
 
-UNSTARTED = DataLoaderState(0, 0, False, 0, [], [], 0, None, 0)
-_GLOBALS = 3  # PyTorch's, Python's and NumPy's generators
+UNSTARTED = DataLoaderState(0, 0, False, 0, {}, {}, 0, 1, None, None, 0, False)
 
 
-def _samplers(loader: Any) -> list[Any]:
-    """Returns the loader and every sampler that it wraps, at any depth."""
+def _owners(loader: Any) -> list[Any]:
+    """Returns the loader, and every sampler and iterable data set that it wraps, at any depth."""
     found = [loader]
     for owner in found:  # which grows on the way
-        for name in "batch_sampler", "sampler", "_sampler":
-            inner = getattr(owner, name, None)
-            if inner is not None and all(inner is not it for it in found):
-                found.append(inner)
+        parts = [getattr(owner, it, None) for it in ("batch_sampler", "sampler", "_sampler")]
+        dataset = getattr(owner, "dataset", None)
+        # Lightning keeps a program's sampler as the data set of a distributed one.
+        if isinstance(dataset, IterableDataset) or hasattr(dataset, "_sampler"):
+            parts.append(dataset)
+        for part in parts:
+            if part is not None and all(part is not it for it in found):
+                found.append(part)
     return found
 
 
-def own_generators(loader: Any) -> list[torch.Generator]:
-    found = (getattr(it, "generator", None) for it in _samplers(loader))
-    return list({id(it): it for it in found if isinstance(it, torch.Generator)}.values())
+def _generators(loader: Any) -> dict[str, torch.Generator]:
+    found = enumerate(getattr(it, "generator", None) for it in _owners(loader))
+    return {f"generator {n}": it for n, it in found if isinstance(it, torch.Generator)}
 
 
-def counting_samplers(loader: Any) -> list[Any]:
-    return [it for it in _samplers(loader)[1:] if type(getattr(it, "epoch", None)) is int]
+def epoch_counters(loader: Any) -> dict[str, Any]:
+    """Returns the samplers that have an `epoch`, by their names in a state."""
+    found = list(enumerate(_owners(loader)))[1:]
+    return {
+        f"epoch {n}": it for n, it in found if type(getattr(it, "__dict__", {}).get("epoch")) is int
+    }
 
 
-def _text(generator: torch.Generator) -> str:
-    return base64.b64encode(zlib.compress(generator.get_state().numpy().tobytes(), 1)).decode()
+def carries_over(loader: Any) -> bool:
+    """Whether an epoch leaves its mark on the next, in a way that only we would restore."""
+    is_saved_apart = any(hasattr(it, "state_dict") for it in _owners(loader)[1:])
+    return bool(_generators(loader) or epoch_counters(loader)) and not is_saved_apart
 
 
-def saved_generators(loader: Any) -> list[str]:
-    """Returns the states of the global generators, and then of the samplers' own."""
+def saved_generators(loader: Any) -> dict[str, str]:
+    """Returns the states of the global generators, and the samplers' own generators and epochs."""
     name, words, *rest = np.random.get_state()
-    states = random.getstate(), (name, np.asarray(words).tolist(), *rest)
-    own = map(_text, own_generators(loader))
-    return [_text(torch.default_generator), *map(json.dumps, states), *own]
+    states = {
+        "python": json.dumps(random.getstate()),
+        "numpy": json.dumps((name, np.asarray(words).tolist(), *rest)),
+    }
+    for key, generator in {"torch": torch.default_generator, **_generators(loader)}.items():
+        packed = zlib.compress(generator.get_state().numpy().tobytes(), 1)
+        states[key] = base64.b64encode(packed).decode()
+    return states | {key: str(it.epoch) for key, it in epoch_counters(loader).items()}
 
 
-def restore_generators(loader: Any, states: list[str]) -> None:
-    generators = [torch.default_generator, *own_generators(loader)][: len(states) - _GLOBALS + 1]
-    texts = [states[0], *states[_GLOBALS:]]
-    if len(generators) != len(texts):
-        raise RuntimeError("the state is that of a loader with other generators")
-    for generator, text in zip(generators, texts, strict=True):
-        words = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
-        generator.set_state(torch.from_numpy(words.copy()))
-    (version, words, spare), numpys = map(json.loads, states[1:_GLOBALS])
+def restore_generators(loader: Any, states: dict[str, str]) -> None:
+    """Restores those that both sides have, since a sampler may make its generator on first use."""
+    version, words, spare = json.loads(states["python"])
     random.setstate((version, tuple(words), spare))
-    np.random.set_state(tuple(numpys))
+    np.random.set_state(tuple(json.loads(states["numpy"])))
+    for key, generator in {"torch": torch.default_generator, **_generators(loader)}.items():
+        if key in states:
+            unpacked = bytearray(zlib.decompress(base64.b64decode(states[key])))
+            generator.set_state(torch.frombuffer(unpacked, dtype=torch.uint8))
+    for key, sampler in epoch_counters(loader).items():
+        sampler.epoch = int(states.get(key, sampler.epoch))
+
+
+def first_seeds(loader: Any) -> list[int]:
+    """Returns what the program seeded the global generator with, and the loader's."""
+    return [it.initial_seed() for it in (torch.default_generator, loader.generator) if it]
 
 
 def seed_generators(seed: int) -> None:
@@ -70,21 +90,20 @@ def seed_generators(seed: int) -> None:
 
 @contextmanager
 def global_generators_kept() -> Iterator[None]:
-    states = saved_generators(None)
+    own, pythons, numpys = (
+        torch.default_generator.get_state(),
+        random.getstate(),
+        np.random.get_state(),
+    )
     try:
         yield
     finally:
-        restore_generators(None, states)
+        torch.default_generator.set_state(own)
+        random.setstate(pythons)
+        np.random.set_state(numpys)
 
 
-def digest_after(digest: int, indices: Any) -> int:
-    """Returns the checksum of the indices so far. Those that are not numbers count for nothing."""
-    try:
-        return zlib.crc32(np.asarray(indices, np.int64).tobytes(), digest)
-    except (TypeError, ValueError, OverflowError):
-        return digest
-
-
-def rank() -> int:
-    is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
-    return torch.distributed.get_rank() if is_distributed else 0
+def rank_and_ranks() -> tuple[int, int]:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank(), torch.distributed.get_world_size()
+    return 0, 1

@@ -50,11 +50,14 @@ class DataLoaderState(NamedTuple):
     done: int  # batches
     is_finished: bool
     seed: int
-    generators: list[str]  # as the epoch began; none if no epoch has
-    epochs: list[int]  # of the samplers that count them
+    generators: dict[str, str]  # as the iterator was made; empty if none has been
+    first_draws: dict[str, str]  # the same, as the first batch was drawn
     rank: int
+    ranks: int
+    batch_size: int | None
     batches: int | None  # in the epoch
-    digest: int  # of the indices so far
+    digest: int  # of the indices so far, or of an iterable data set's batches
+    is_proven: bool  # whether the data set was known to return its transforms' results
 
 
 class ReaderState(NamedTuple):

@@ -1,4 +1,4 @@
-"""Replaces DALI as Python starts, and then runs the `sitecustomize` that this one hides."""
+"""Sets up our import hooks as Python starts, and runs the `sitecustomize` that this one hides."""
 
 import importlib
 import importlib.machinery
@@ -18,4 +18,7 @@ def _run_hidden() -> None:
 
 if __name__ == "sitecustomize":
     importlib.import_module("_stoker_as_dali").install()
+    dataloader = importlib.import_module("_stoker_as_dataloader")
+    if os.environ.get(dataloader.SWITCH) == "1":
+        importlib.import_module("_stoker_after_import").after_import("torch", dataloader.replace)
     _run_hidden()
