@@ -1,14 +1,19 @@
 """The result of a transform that has not been run, and what a data set holds in its place."""
 
 import operator
+import sys
 import weakref
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any
 
+import numpy as np
+import torch
 from torch.utils._pytree import tree_map_only
 
+from stoker._dataloader.callers import asks_for_class
 from stoker._dataloader.images import Snapshot
-from stoker._features.transforms.canvas import Form
+from stoker._features.transforms.canvas import CHW_ARRAY, TENSOR, TENSORS, Form
 from stoker._features.transforms.table import Step
 from stoker._features.transforms.translating import Edit
 
@@ -52,6 +57,25 @@ class Pending:
         return any(it() is not None for it in self._stand_ins)
 
 
+class Stack(Pending):
+    """Pending images of one shape, along a new axis. Only its rows can be left to the engine."""
+
+    is_used = True  # so that no transform takes it for an image that waits
+
+    def __init__(self, rows: Sequence["Deferred"]) -> None:
+        self.rows, self._stand_ins = list(rows), []  # the rows are held for as long as this is
+        self.form = parts_of(rows[0])[0].form
+
+    def image(self) -> Any:
+        if self.rows:
+            rows, self.rows = [parts_of(it)[0] for it in self.rows], []
+            stack = torch.stack if self.form.kind == TENSOR else np.stack
+            self._image = stack([it.image() for it in rows])
+            for row, view in zip(rows, self._image, strict=True):
+                row._image = view  # so that a write to either shows in both
+        return self._image
+
+
 class Deferred:
     """Stands for a pending image, with `lead` axes of one element before it.
 
@@ -68,6 +92,8 @@ class Deferred:
     def __getattribute__(self, name: str) -> Any:
         if name == "__torch_function__":
             return object.__getattribute__(self, name)
+        if name == "__class__":
+            return _class_of(self, sys._getframe(1))
         if name == "squeeze" and parts_of(self)[1] == 1:
             return lambda *axes, **named: _squeezed(self, *axes, **named)
         return getattr(real(self), name)
@@ -98,6 +124,15 @@ def all_real(values: Any) -> Any:
     return tree_map_only(lambda it: type(it) is Deferred, real, values)
 
 
+def _class_of(deferred: Deferred, caller: FrameType) -> Any:
+    """Native code gets the truth, since PyTorch reads fields from whatever says it is a tensor."""
+    kind = parts_of(deferred)[0].form.kind
+    if kind in TENSORS and not asks_for_class(caller.f_code, caller.f_lasti):
+        real(deferred)
+        return Deferred
+    return {TENSOR: torch.Tensor, CHW_ARRAY: np.ndarray}.get(kind) or type(real(deferred))
+
+
 def _squeezed(deferred: Deferred, *axes: Any, **named: Any) -> Any:
     pending = parts_of(deferred)[0]
     if [*axes, *named.values()] == [0] or not (axes or named or pending.form.channels == 1):
@@ -105,13 +140,21 @@ def _squeezed(deferred: Deferred, *axes: Any, **named: Any) -> Any:
     return real(deferred).squeeze(*axes, **named)
 
 
+def _rows(deferred: Deferred) -> list[Deferred]:
+    """Returns stand-ins for the parts along the first axis, if those are images that wait."""
+    pending, lead = parts_of(deferred)
+    if type(pending) is Stack:
+        return pending.rows
+    return [pending.stand_in(lead - 1)] if lead else []
+
+
 def _forward(name: str) -> Callable[..., Any]:
     def method(self: Deferred, *args: Any, **kwargs: Any) -> Any:
-        pending, lead = parts_of(self)
-        if lead and name == "__len__":
-            return 1
-        if lead and name == "__getitem__" and type(args[0]) is int and args[0] in (0, -1):
-            return pending.stand_in(lead - 1)
+        if name in ("__len__", "__iter__", "__getitem__") and (rows := _rows(self)):
+            if name != "__getitem__":
+                return getattr(rows, name)()
+            if type(args[0]) is int and -len(rows) <= args[0] < len(rows):
+                return rows[args[0]]
         if name == "__bool__":  # which many types leave to `__len__`, or to the default
             return operator.truth(real(self))
         return getattr(real(self), name)(*all_real(args), **kwargs)

@@ -19,7 +19,8 @@ from stoker._features.transforms.table import Untranslatable, name_of
 _CHANNELS = {mode: channels for channels, mode in MODES.items()}
 _CONVERTED = {"RGB": ("RGB", "L", "RGBA", "CMYK"), "L": ("L",)}  # the modes that each is made from
 _PLAIN_FILES = "JpegImageFile", "PngImageFile"
-_PNG_METADATA = b"eXIf", b"Raw profile type", b"XML:com.adobe.xmp"  # which may follow the pixels
+# These may follow the pixels.
+_PNG_METADATA = b"eXIf", b"Xtexif", b"Raw profile type", b"XML:com.adobe.xmp"
 _EXIF_ORIENTATION = 0x0112
 
 
@@ -98,17 +99,28 @@ def converted_later(image: Image.Image, mode: object) -> Undecoded | None:
 
 
 def opened_for_datasets(feature: Any, value: Any) -> Image.Image | None:
-    """Returns what Hugging Face's `Image` would decode, if that needs no turn or conversion."""
+    """Returns what Hugging Face's `Image` would decode, if that needs no turn."""
     if not (feature.decode and isinstance(value, dict)):
         return None
-    if value["bytes"] is None and not os.path.isfile(value["path"] or ""):
+    if (data := value["bytes"]) is None:
+        if not os.path.isfile(value["path"] or ""):
+            return None
+        with open(value["path"], "rb") as file:  # or a whole batch's files would stay open
+            data = file.read()
+    try:
+        image = Image.open(io.BytesIO(data))
+    except OSError:  # whose message should name the file
         return None
-    image = Image.open(value["path"] if value["bytes"] is None else io.BytesIO(value["bytes"]))
-    if not (encoded := encoded_bytes(image)) or feature.mode not in (None, image.mode):
+    if not encoded_bytes(image):
         return None
-    if image.format == "PNG":
-        return None if any(it in encoded for it in _PNG_METADATA) else image
-    return image if image.getexif().get(_EXIF_ORIENTATION) is None else None
+    if image.format == "PNG" and any(it in data for it in _PNG_METADATA):
+        return None
+    image.filename = value["path"] if value["bytes"] is None else ""
+    orientation = None if image.format == "PNG" else image.getexif().get(_EXIF_ORIENTATION)
+    if orientation is None and feature.mode in (None, image.mode):
+        return image
+    # An image that says it is upright is copied.
+    return converted_later(image, feature.mode or image.mode) if orientation in (None, 1) else None
 
 
 def as_decode_image_would(given: Any) -> Snapshot | None:
@@ -132,6 +144,8 @@ def form_of(image: Any) -> Form:
     if issubclass(kind, Image.Image):
         if image.mode not in _CHANNELS or 0 in image.size:
             raise Untranslatable(f"it is given an image of mode {image.mode}")
+        if "transparency" in image.info:  # which a later step may read, and a snapshot would lose
+            raise Untranslatable("it is given an image with a transparent colour")
         return Form(canvas.PILLOW, _CHANNELS[image.mode])
     is_tv_image = issubclass(kind, torch.Tensor) and kind.__name__ == "Image"
     if not (kind in (np.ndarray, torch.Tensor) or is_tv_image):

@@ -145,6 +145,8 @@ class KnownSet:
             raise Untranslatable(f"{name_of(dataset)} has a `target_transform`, or no `transform`")
         source, channels, read = READERS[owner](dataset)
         steps = steps_of(dataset.transform, form := Form(PILLOW, channels))
+        if steps and steps[-1].key.startswith("transformers."):
+            raise Untranslatable("its transform returns a dict")
         work = Work(source, form, 0, (Node(SOURCE, steps, trial(steps, form).form),))
         number = len(self.leaves)
         self.leaves.append(Leaf(dataset, work, read))

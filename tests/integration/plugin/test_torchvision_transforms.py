@@ -10,6 +10,7 @@ from support import exact, picture, within_levels
 torch = pytest.importorskip("torch")
 v2 = pytest.importorskip("torchvision.transforms.v2")
 
+import stoker  # noqa: E402
 from stoker.experimental import torchvision as ours  # noqa: E402
 
 F = ours.v2.functional
@@ -41,13 +42,13 @@ def resizing(mode, **options):
 
 
 TRANSFORMS = {
-    "shorter side": (lambda t: t.Resize(21), CLOSE),
-    "max_size": (lambda t: t.Resize([30], max_size=33), CLOSE),
-    "only max_size": (lambda t: t.Resize(None, max_size=33), CLOSE),
+    "shorter side": (lambda t: t.Resize(21), exact),
+    "max_size": (lambda t: t.Resize([30], max_size=33), exact),
+    "only max_size": (lambda t: t.Resize(None, max_size=33), exact),
     "nearest": (resizing("NEAREST"), exact),
     "nearest exact": (resizing("NEAREST_EXACT"), exact),
-    "bicubic": (resizing("BICUBIC"), within_levels(2, 0.5)),
-    "aliased": (resizing("BILINEAR", antialias=False), CLOSE),
+    "bicubic": (resizing("BICUBIC"), exact),
+    "aliased": (resizing("BILINEAR", antialias=False), exact),
     "centre": (lambda t: t.CenterCrop((20, 31)), exact),
     "padded centre": (lambda t: t.CenterCrop((42, 55)), exact),
     "fill": (lambda t: t.Pad((1, 2, 3, 4), fill=1), exact),
@@ -55,18 +56,19 @@ TRANSFORMS = {
     "reflect": (lambda t: t.Pad(4, padding_mode="reflect"), exact),
     "symmetric": (lambda t: t.Pad([4], padding_mode="symmetric"), exact),
     "negative padding": (lambda t: t.Pad((-2, 3)), exact),
+    "negative and reflected": (lambda t: t.Pad((-2, 3), padding_mode="reflect"), exact),
     "random crop": (lambda t: t.RandomCrop(30, padding=2), exact),
     "pad if needed": (lambda t: t.RandomCrop((44, 52), pad_if_needed=True), exact),
-    "resized crop": (lambda t: t.RandomResizedCrop(24), CLOSE),
-    "no crop fits": (lambda t: t.RandomResizedCrop(24, (0.9, 1), (3, 4)), CLOSE),
+    "resized crop": (lambda t: t.RandomResizedCrop(24), exact),
+    "no crop fits": (lambda t: t.RandomResizedCrop(24, (0.9, 1), (3, 4)), exact),
     "flips": (lambda t: t.Compose([t.RandomHorizontalFlip(), t.RandomVerticalFlip(0.6)]), exact),
-    "grey": (lambda t: t.Grayscale(), within_levels(1, 0.01)),
-    "grey in three": (lambda t: t.Grayscale(3), within_levels(1, 0.01)),
-    "sometimes grey": (lambda t: t.RandomGrayscale(0.5), within_levels(1, 0.01)),
-    "brightness": (lambda t: t.ColorJitter(brightness=0.6), CLOSE),
-    "contrast": (lambda t: t.ColorJitter(contrast=(0.2, 1.8)), CLOSE),
-    "saturation": (lambda t: t.ColorJitter(saturation=0.9), CLOSE),
-    "jitter": (lambda t: t.ColorJitter(0.4, 0.4, 0.4), within_levels(3, 0.5)),
+    "grey": (lambda t: t.Grayscale(), exact),
+    "grey in three": (lambda t: t.Grayscale(3), exact),
+    "sometimes grey": (lambda t: t.RandomGrayscale(0.5), exact),
+    "brightness": (lambda t: t.ColorJitter(brightness=0.6), exact),
+    "contrast": (lambda t: t.ColorJitter(contrast=(0.2, 1.8)), exact),
+    "saturation": (lambda t: t.ColorJitter(saturation=0.9), exact),
+    "jitter": (lambda t: t.ColorJitter(0.4, 0.4, 0.4), exact),
     "blur": (lambda t: t.GaussianBlur((3, 7)), CLOSE),
     "sometimes": (lambda t: t.RandomApply([t.CenterCrop(9), t.Pad(1)], 0.5), exact),
 }
@@ -89,8 +91,7 @@ def test_transforms(name, kind):
 @pytest.mark.parametrize("kind", INPUTS)
 def test_hue(kind, turns):
     image = INPUTS[kind]
-    # Pillow keeps the hue in 8 bits, where one step can move a channel by 6 levels.
-    tolerance = within_levels(12, 2) if kind == "pil" else CLOSE
+    tolerance = exact if kind == "pil" else CLOSE
     check(
         ours.ColorJitter(hue=(turns, turns))(image),
         v2.functional.adjust_hue(image, turns),
@@ -123,7 +124,7 @@ def test_functions(name, arguments, kind):
     results = [getattr(f, name)(INPUTS[kind], *arguments) for f in (F, v2.functional)]
     check(
         *results,
-        exact if name.startswith("get") else within_levels(2 if "resize" in name else 1, 0.5),
+        CLOSE if "blur" in name else exact,
     )
 
 
@@ -142,17 +143,36 @@ def test_conversions():
 
 
 def test_pillows_lanczos_and_alpha():
-    check(*(resizing("LANCZOS")(t)(INPUTS["pil"]) for t in (ours, v2)), within_levels(3, 0.5))
+    check(*(resizing("LANCZOS")(t)(INPUTS["pil"]) for t in (ours, v2)), exact)
     alpha = np.where(np.arange(52) % 8 < 2, 0, 255).astype(np.uint8) * np.ones((37, 1), np.uint8)
     image = Image.fromarray(np.dstack([PIXELS, alpha]))
-    check(ours.Resize(12)(image), v2.Resize(12)(image), within_levels(4, 0.5))
-    check(*(t.ColorJitter(contrast=(2, 2))(image) for t in (ours, v2)), CLOSE)
+    check(ours.Resize(12)(image), v2.Resize(12)(image), exact)
+    check(*(t.ColorJitter(contrast=(2, 2))(image) for t in (ours, v2)), exact)
+    check(ours.Grayscale(3)(image), v2.Grayscale(3)(image), exact)
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.int64, torch.float16, torch.float64], ids=str)
 def test_resizing_masks_of_any_type(dtype):
     mask = (PLANES // 100).to(dtype)
     check(F.resize(mask, [9, 21], 0), v2.functional.resize(mask, [9, 21], 0), exact)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64], ids=str)
+def test_other_floats_keep_their_type(dtype):
+    def chain(t):
+        steps = [t.Pad(2, 0.5), t.Resize(20), t.ColorJitter((0.7, 0.7)), t.GaussianBlur(3, 1)]
+        return t.Compose([*steps, t.Grayscale(3), t.Normalize([0.5], [2])])
+
+    result = chain(ours)(INPUTS["floats"].to(dtype))
+    torch.testing.assert_close(result, chain(v2)(INPUTS["floats"]).to(dtype), atol=1e-3, rtol=0)
+
+
+def test_large_ids_survive_geometry_and_the_input_is_not_shared():
+    ids = PLANES.long() + 2**40
+    check(F.horizontal_flip(F.pad(ids, 2, -1)), v2.functional.pad(ids, [2], -1).flip(-1), exact)
+    planes = PLANES.contiguous()
+    for given in planes, planes[:1], ids:
+        assert not np.shares_memory(ours.RandomHorizontalFlip(0)(given), given)
 
 
 def test_normalising():
@@ -195,6 +215,37 @@ def test_forked_workers_draw_differently():
         [INPUTS["pil"]] * 4, None, collate_fn=chain, num_workers=2, timeout=60
     )
     assert len({image.numpy().tobytes() for _ in range(2) for image in loader}) == 8
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "a").mkdir()
+    for number in range(4):
+        Image.fromarray(picture(30 + number, 41)).save(tmp_path / "a" / f"{number}.png")
+    return lambda transform: pytest.importorskip("torchvision").datasets.ImageFolder(
+        tmp_path, transform
+    )
+
+
+def fixed_chain(**options):
+    steps = [ours.Resize(20), ours.RandomApply([ours.Pad((1, 2)), ours.Grayscale(3)], 1)]
+    steps += [ours.CenterCrop(21), ours.RandomVerticalFlip(1), ours.PILToTensor()]
+    return ours.Compose([*steps, ours.Normalize([99], [50])], **options)
+
+
+@pytest.mark.parametrize("has_own_getitem", [False, True])
+@pytest.mark.parametrize("seed", [None, 3])
+def test_the_data_loader_translates_them(folder, has_own_getitem, seed):
+    images = folder(fixed_chain(seed=seed))
+    images.target_transform = float if has_own_getitem else None
+    loader = stoker.DataLoader(images, 2, num_threads=1)
+    torch.testing.assert_close(list(loader), list(torch.utils.data.DataLoader(images, 2)))
+    assert ("Resize              native" in loader.explain()) == (seed is None)
+    assert ("a seed of its own" in loader.explain()) == (seed is not None)
+
+
+def test_the_data_loader_leaves_a_gpus_transform_alone(folder, gpu):
+    assert '`device` is "gpu"' in stoker.DataLoader(folder(ours.Pad(1, device="gpu"))).explain()
 
 
 def test_on_a_gpu(gpu):

@@ -25,6 +25,7 @@ LIBRARIES = {
     "PIL.": "PIL",
     "albumentations.": "A",
     "transformers.": "transformers",
+    "stoker.experimental.torchvision.": "stoker",
 }
 SEQUENCES = "v1.Compose", "v2.Compose", "nn.Sequential"
 
@@ -96,10 +97,10 @@ def key_of_class(cls: type) -> str:
     for base in cls.__mro__:
         if (key := _own_key(base)) is not None:
             for name, member in vars(base).items():
-                if isinstance(member, FunctionType) and name not in _HARMLESS:
-                    # Our own stand-in for `__call__` says what it wraps.
-                    if _own_key(inspect.unwrap(member)) is None:
-                        raise Untranslatable(f"`{base.__name__}.{name}` has been replaced")
+                is_method = isinstance(member, FunctionType) and name not in _HARMLESS
+                # Our own stand-in for `__call__` says what it wraps.
+                if is_method and _own_key(inspect.unwrap(member)) is None:
+                    raise Untranslatable(f"`{base.__name__}.{name}` has been replaced")
             return key
         if base is object or (added := vars(base).keys() - _HARMLESS):
             parent = next((it for it in cls.__mro__ if _own_key(it) in rules()), None)
@@ -116,7 +117,8 @@ def key_of(thing: Any) -> str:
         return key
     if any(map(getattr(thing, "__dict__", {}).get, _HOOKS)):
         raise Untranslatable("it has a hook")
-    return key_of_class(type(thing))
+    cls: type = type(thing)
+    return key_of_class(cls)
 
 
 def describe(thing: Any, variant: str = "") -> Step:
@@ -124,6 +126,8 @@ def describe(thing: Any, variant: str = "") -> Step:
     key = key_of(thing) + variant
     if (found := rules().get(key)) is None:
         raise Untranslatable("there is no rule for it")
+    if key.startswith("stoker.") and thing._refusal:
+        raise Untranslatable(thing._refusal)
     for name in vars(thing):
         if name not in found.ignored and name[0] != "_":
             raise Untranslatable(f"its attribute `{name}` is not known")
@@ -168,6 +172,8 @@ def members(transform: Any) -> list[Any]:
         key = key_of(transform)
     except Untranslatable:
         return [transform]
+    if key == "stoker.Compose" and transform._is_plain:
+        return [it for member in transform.op_list for it in members(member)]
     if key not in SEQUENCES or not vars(transform).keys().isdisjoint(("forward", "__call__")):
         return [transform]
     inner = transform if key == "nn.Sequential" else transform.transforms

@@ -10,6 +10,7 @@ from stoker._core.batch import BatchForm
 from stoker._core.random import Streams
 from stoker._features.transforms.canvas import Canvas, Form
 from stoker._features.transforms.draws import Draws
+from stoker._features.transforms.processors import describe_processor, is_processor
 from stoker._features.transforms.table import Step, Untranslatable, describe, members, name_of
 
 _TRIAL_SIDE = 4096
@@ -26,7 +27,7 @@ class Edit(NamedTuple):
 class Trial(NamedTuple):
     """How many steps can be run, the form after them, and why the next cannot."""
 
-    count: int
+    passed: int
     form: Form
     reason: str = ""
 
@@ -78,7 +79,10 @@ def steps_of(transform: Any, form: Form) -> tuple[Step, ...]:
     steps, parts = [], members(transform)
     for part in parts:
         try:
-            steps.append(describe(part))
+            is_processed = part is parts[-1] and is_processor(part)
+            steps.append(
+                describe_processor(part, return_tensors="pt") if is_processed else describe(part)
+            )
         except Untranslatable as error:
             raise Untranslatable(f"{name_of(part)} cannot be translated: {error}") from None
     count, _, reason = trial(tuple(steps), form)

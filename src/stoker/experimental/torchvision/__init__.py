@@ -4,8 +4,8 @@ from stoker._util.lazy import needing as _needing
 
 with _needing(__name__, "torch"):
     from stoker.experimental.torchvision import v2
+    from stoker.experimental.torchvision._arguments import InterpolationMode
     from stoker.experimental.torchvision._composition import Compose, RandomApply
-    from stoker.experimental.torchvision._geometry import InterpolationMode
     from stoker.experimental.torchvision._transforms import (
         CenterCrop,
         ColorJitter,

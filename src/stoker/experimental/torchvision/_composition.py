@@ -4,78 +4,64 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
 
 from stoker import dynamic
-from stoker._core.random import derive_seed
-from stoker.experimental.torchvision._images import Images, checked_device
+from stoker._features.transforms.table import Rule, Untranslatable, frozen, rules
+from stoker.experimental.torchvision._arguments import checked_device, checked_probability
+from stoker.experimental.torchvision._draws import OwnGenerator, TorchDraws
+from stoker.experimental.torchvision._images import Images
 from stoker.pipeline import Pipeline
-
-
-class Draws:
-    """Random numbers, drawn as torchvision draws them. Without a seed, from PyTorch's generator."""
-
-    def __init__(self, seed: int | None = None) -> None:
-        self._seed = None if seed is None or seed < 0 else seed
-        self._worker_seed: int | None = None
-        self._own = None if self._seed is None else torch.Generator().manual_seed(self._seed)
-
-    def unless_unseeded(self, other: "Draws") -> "Draws":
-        return other if self._seed is None else self
-
-    @property
-    def _generator(self) -> torch.Generator | None:
-        # Each worker of each epoch starts with a copy of this, and must not repeat the others.
-        worker = torch.utils.data.get_worker_info()
-        if self._own is not None and worker is not None and worker.seed != self._worker_seed:
-            self._worker_seed = worker.seed
-            self._own.manual_seed(derive_seed(str(self._seed), str(worker.seed)))
-        return self._own
-
-    def uniform(self, low: float, high: float) -> float:
-        return torch.empty(1).uniform_(low, high, generator=self._generator).item()
-
-    def happens(self, probability: float) -> bool:
-        return torch.rand(1, generator=self._generator).item() < probability
-
-    def below(self, limit: int) -> int:
-        return torch.randint(0, limit, (), generator=self._generator).item()
-
-    def order(self, count: int) -> list[int]:
-        return torch.randperm(count, generator=self._generator).tolist()
-
-
-def checked_probability(p: float) -> float:
-    if not 0 <= p <= 1:
-        raise ValueError(f"`p` must be from 0 to 1, got {p}")
-    return p
 
 
 class Transform:
     """Takes a PIL image, or a tensor of [..., C, H, W] whose images are all treated alike."""
 
+    _own: OwnGenerator | None = None
+
     def __init__(self, device: str = "cpu") -> None:
         self.device = checked_device(device)
 
     def __call__(self, inpt: Any) -> Any:
-        return _finished(self._step(inpt, Draws()))
+        return _finished(self._step(inpt, None))
 
-    def _step(self, given: Any, draws: Draws) -> Any:
-        return self._apply(Images.of(given, self.device), draws)
+    @property
+    def _refusal(self) -> str:
+        """Why a loader or a pipeline cannot run the rule in its place."""
+        if self._own is not None:
+            return "it has a seed of its own"
+        return 'its `device` is "gpu"' if self.device == "gpu" else ""
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        raise NotImplementedError
+    def _step(self, given: Any, generator: torch.Generator | None) -> Any:
+        images = Images.of(given, self.device)
+        images.draws = TorchDraws(len(images), self._own.current() if self._own else generator)
+        try:
+            self._apply(images)
+        except Untranslatable as error:
+            raise ValueError(f"{type(self).__name__} cannot be applied: {error}") from None
+        return images
+
+    def _apply(self, images: Images) -> None:
+        rule = _rule_of(type(self))  # type: ignore[arg-type]
+        settings = {name: frozen(getattr(self, name)) for name in rule.attributes}
+        rule.function(images, **settings, **rule.constants)
 
     def __repr__(self) -> str:
         settings = [f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_"]
         return f"{type(self).__name__}({', '.join(settings)})"
 
 
+@cache
+def _rule_of(cls: type) -> Rule:
+    own = next(it for it in cls.__mro__ if it.__module__.startswith(f"{__package__}."))
+    return rules()[f"stoker.{own.__name__}"]
+
+
 def _finished(value: Any) -> Any:
-    return value.result() if isinstance(value, Images) else value
+    return value.finished() if isinstance(value, Images) else value
 
 
 class _Chain(Transform):
@@ -85,12 +71,12 @@ class _Chain(Transform):
             raise TypeError(f"`op_list` must be a list of transforms, got {op_list!r}")
         self.op_list = list(op_list)
 
-    def _step(self, given: Any, draws: Draws) -> Any:
+    def _step(self, given: Any, generator: torch.Generator | None) -> Any:
         if self.device == "gpu":
             given = Images.of(given, self.device)
         for step in self.op_list:
             is_ours = isinstance(step, Transform)
-            given = step._step(given, draws) if is_ours else step(_finished(given))  # type: ignore[attr-defined]
+            given = step._step(given, generator) if is_ours else step(_finished(given))  # type: ignore[attr-defined]
         return given
 
 
@@ -119,15 +105,21 @@ class Compose(_Chain):
     ) -> None:
         super().__init__(op_list)
         inspect.signature(Pipeline).bind(**dali_pipeline_kwargs)
-        self._draws = Draws(dali_pipeline_kwargs.get("seed"))
+        self._own = OwnGenerator.of(dali_pipeline_kwargs.get("seed"))
         self._context_settings = num_threads, dali_pipeline_kwargs.get("device_id")
 
     def __call__(self, inpt: Any) -> Any:
         with _context(os.getpid(), threading.get_ident(), *self._context_settings):
             return super().__call__(inpt)
 
-    def _step(self, given: Any, draws: Draws) -> Any:
-        return super()._step(given, self._draws.unless_unseeded(draws))
+    @property
+    def _is_plain(self) -> bool:
+        """Whether calling its members in turn does the same."""
+        is_in_place = any(getattr(it, "inplace", False) for it in self.op_list)
+        return not (self._refusal or is_in_place) and self._context_settings[1] is None
+
+    def _step(self, given: Any, generator: torch.Generator | None) -> Any:
+        return super()._step(given, self._own.current() if self._own else generator)
 
 
 @lru_cache(maxsize=64)
@@ -145,7 +137,7 @@ class RandomApply(_Chain):
         super().__init__(op_list, device)
         self.p = checked_probability(p)
 
-    def _step(self, given: Any, draws: Draws) -> Any:
-        if draws.happens(self.p):
-            return super()._step(given, draws)
+    def _step(self, given: Any, generator: torch.Generator | None) -> Any:
+        if TorchDraws(1, generator).chance(self.p)[0]:
+            return super()._step(given, generator)
         return Images.of(given, self.device) if self.device == "gpu" else given

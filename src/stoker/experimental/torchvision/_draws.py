@@ -1,4 +1,4 @@
-"""Random numbers that are drawn as torchvision draws them, so that one seed gives the same images."""
+"""Random numbers that are drawn as torchvision draws them, so a seed gives the same images."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from stoker._core.arrays import Array
+from stoker._core.random import derive_seed
 from stoker._features.transforms.draws import Bound, Draws
 
 
@@ -42,3 +43,23 @@ class TorchDraws(Draws):
 
     def order(self, count: int) -> Array:
         return self.drawn(lambda: torch.randperm(count, generator=self.generator), range(count))
+
+
+class OwnGenerator:
+    """The generator of a transform that was given a seed."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed, self._generator = seed, torch.Generator().manual_seed(seed)
+        self._worker_seed: int | None = None
+
+    @classmethod
+    def of(cls, seed: int | None) -> "OwnGenerator | None":
+        return None if seed is None or seed < 0 else cls(seed)
+
+    def current(self) -> torch.Generator:
+        # Each worker of each epoch starts with a copy of this, and must not repeat the others.
+        worker = torch.utils.data.get_worker_info()
+        if worker is not None and worker.seed != self._worker_seed:
+            self._worker_seed = worker.seed
+            self._generator.manual_seed(derive_seed(str(self._seed), str(worker.seed)))
+        return self._generator

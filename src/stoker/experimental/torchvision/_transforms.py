@@ -1,19 +1,19 @@
-"""The transforms."""
+"""The transforms: their arguments, and what each checks before its rule runs."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
+import numpy as np
 import torch
 
-from stoker.experimental.torchvision import _geometry as geometry
-from stoker.experimental.torchvision import _pixels as pixels
-from stoker.experimental.torchvision._composition import Draws, Transform, checked_probability
-from stoker.experimental.torchvision._geometry import Fill, InterpolationMode, Size
+from stoker import dynamic
+from stoker._features.transforms.table import frozen
+from stoker.experimental.torchvision import _arguments as arguments
+from stoker.experimental.torchvision._arguments import Fill, InterpolationMode, Numbers, Size
+from stoker.experimental.torchvision._composition import Transform
+from stoker.experimental.torchvision._draws import OwnGenerator
 from stoker.experimental.torchvision._images import Images
-from stoker.experimental.torchvision._pixels import Numbers
-
-_CROP_ATTEMPTS = 10
 
 
 class Resize(Transform):
@@ -28,13 +28,9 @@ class Resize(Transform):
         device: str = "cpu",
     ) -> None:
         super().__init__(device)
-        geometry.resized_size((1, 1), size, max_size)  # raises now what the first image would
+        arguments.check_size(size, max_size)
         self.size, self.max_size, self.antialias = size, max_size, antialias
-        self.interpolation = geometry.interpolation_mode(interpolation)
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        size = geometry.resized_size(images.size, self.size, self.max_size)
-        return geometry.resize(images, size, self.interpolation, self.antialias)
+        self.interpolation = arguments.interpolation_mode(interpolation)
 
 
 class CenterCrop(Transform):
@@ -42,10 +38,7 @@ class CenterCrop(Transform):
 
     def __init__(self, size: Size, device: str = "cpu") -> None:
         super().__init__(device)
-        self.size = geometry.pair("size", size)
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return geometry.center_crop(images, self.size)
+        self.size = arguments.pair("size", size)
 
 
 class Pad(Transform):
@@ -58,11 +51,8 @@ class Pad(Transform):
         self, padding: Size, fill: Fill = 0, padding_mode: str = "constant", device: str = "cpu"
     ) -> None:
         super().__init__(device)
-        geometry.border(padding_mode)
-        self.padding, self.fill, self.padding_mode = geometry.margins(padding), fill, padding_mode
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return geometry.pad(images, self.padding, self.fill, self.padding_mode)
+        self.padding_mode = arguments.checked_border(padding_mode)
+        self.padding, self.fill = arguments.margins(padding), fill
 
 
 class RandomCrop(Pad):
@@ -81,21 +71,14 @@ class RandomCrop(Pad):
         device: str = "cpu",
     ) -> None:
         super().__init__(padding or 0, fill, padding_mode, device)
-        self.size, self.pad_if_needed = geometry.pair("size", size), pad_if_needed
+        self.size, self.pad_if_needed = arguments.pair("size", size), pad_if_needed
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        (left, top, right, bottom), (height, width) = self.padding, images.size
+    def _apply(self, images: Images) -> None:
+        (left, top, right, bottom), (height, width) = self.padding, images.sizes[0].tolist()
         padded = top + height + bottom, left + width + right
-        y, x = (max(new - old, 0) for old, new in zip(padded, self.size, strict=True))
-        if (x or y) and not self.pad_if_needed:
+        if np.less(padded, self.size).any() and not self.pad_if_needed:
             raise ValueError(f"cannot cut {self.size} from {padded}; see `pad_if_needed`")
-        padding = left + x, top + y, right + x, bottom + y
-        images = geometry.pad(images, padding, self.fill, self.padding_mode)
-        top, left = (
-            draws.below(old - new + 1) if old > new else 0
-            for old, new in zip(images.size, self.size, strict=True)
-        )
-        return geometry.crop(images, top, left, *self.size)
+        super()._apply(images)
 
 
 class RandomResizedCrop(Transform):
@@ -115,47 +98,22 @@ class RandomResizedCrop(Transform):
             raise ValueError(f"`scale` must be a range from zero up, got {scale}")
         if len(ratio) != 2 or not 0 < ratio[0] <= ratio[1]:
             raise ValueError(f"`ratio` must be a range above zero, got {ratio}")
-        self.size, self.scale, self.ratio = geometry.pair("size", size), scale, ratio
-        self.interpolation, self.antialias = geometry.interpolation_mode(interpolation), antialias
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        window = geometry.crop(images, *self._window(*images.size, draws))
-        return geometry.resize(window, self.size, self.interpolation, self.antialias)
-
-    def _window(self, height: int, width: int, draws: Draws) -> tuple[int, int, int, int]:
-        narrowest, widest = self.ratio
-        for _ in range(_CROP_ATTEMPTS):
-            area = height * width * draws.uniform(*self.scale)
-            ratio = math.exp(draws.uniform(math.log(narrowest), math.log(widest)))
-            rows, columns = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
-            if 0 < rows <= height and 0 < columns <= width:
-                top, left = draws.below(height - rows + 1), draws.below(width - columns + 1)
-                return top, left, rows, columns
-        rows, columns = min(height, round(width / narrowest)), min(width, round(height * widest))
-        return (height - rows) // 2, (width - columns) // 2, rows, columns
+        self.size, self.scale, self.ratio = arguments.pair("size", size), scale, ratio
+        self.interpolation, self.antialias = arguments.interpolation_mode(interpolation), antialias
 
 
 class _RandomFlip(Transform):
-    _is_horizontal: ClassVar[bool]
-
     def __init__(self, p: float = 0.5, device: str = "cpu") -> None:
         super().__init__(device)
-        self.p = checked_probability(p)
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return geometry.flip(images, self._is_horizontal) if draws.happens(self.p) else images
+        self.p = arguments.checked_probability(p)
 
 
 class RandomHorizontalFlip(_RandomFlip):
     """With probability `p`, swaps left and right."""
 
-    _is_horizontal = True
-
 
 class RandomVerticalFlip(_RandomFlip):
     """With probability `p`, swaps top and bottom."""
-
-    _is_horizontal = False
 
 
 class ColorJitter(Transform):
@@ -178,15 +136,9 @@ class ColorJitter(Transform):
         self.saturation = _range("saturation", saturation, 1, 0, math.inf)
         self.hue = _range("hue", hue, 0, -0.5, 0.5)
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        changes = pixels.brightness, pixels.contrast, pixels.saturation, pixels.hue
-        ranges = self.brightness, self.contrast, self.saturation, self.hue
-        order = draws.order(len(changes))
-        amounts = [None if limits is None else draws.uniform(*limits) for limits in ranges]
-        for number in order:
-            if (amount := amounts[number]) is not None:
-                images = changes[number](images, amount)
-        return images
+    def _apply(self, images: Images) -> None:
+        with images.colours():
+            super()._apply(images)
 
 
 def _range(
@@ -209,8 +161,11 @@ class Grayscale(Transform):
         super().__init__(device)
         self.num_output_channels = num_output_channels
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return pixels.grayscale(images, self.num_output_channels)
+    def _apply(self, images: Images) -> None:
+        if (channels := self.num_output_channels) not in (1, 3):
+            raise ValueError(f"`num_output_channels` must be 1 or 3, got {channels!r}")
+        with images.colours(keeps_alpha=False):
+            super()._apply(images)
 
 
 class RandomGrayscale(Transform):
@@ -218,10 +173,11 @@ class RandomGrayscale(Transform):
 
     def __init__(self, p: float = 0.1, device: str = "cpu") -> None:
         super().__init__(device)
-        self.p = checked_probability(p)
+        self.p = arguments.checked_probability(p)
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return pixels.grayscale(images, images.channels) if draws.happens(self.p) else images
+    def _apply(self, images: Images) -> None:
+        with images.colours():
+            super()._apply(images)
 
 
 class GaussianBlur(Transform):
@@ -234,14 +190,10 @@ class GaussianBlur(Transform):
         self, kernel_size: Size, sigma: Numbers = (0.1, 2.0), device: str = "cpu", seed: int = -1
     ) -> None:
         super().__init__(device)
-        self.kernel_size, self.sigma = pixels.kernel_sizes(kernel_size), pixels.sigmas(sigma)
+        self.kernel_size, self.sigma = arguments.kernel_sizes(kernel_size), arguments.sigmas(sigma)
         if self.sigma[0] > self.sigma[1]:
             raise ValueError(f"the range of `sigma` must rise, got {sigma}")
-        self._draws = Draws(seed)
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        sigma = self._draws.unless_unseeded(draws).uniform(*self.sigma)
-        return pixels.gaussian_blur(images, self.kernel_size, sigma)
+        self._own = OwnGenerator.of(seed)
 
 
 class Normalize(Transform):
@@ -261,15 +213,23 @@ class Normalize(Transform):
         result = super().__call__(inpt)
         return inpt.copy_(result) if self.inplace and torch.is_floating_point(inpt) else result
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return pixels.normalize(images, self.mean, self.std)
+    def _apply(self, images: Images) -> None:
+        if images.is_pillow:
+            raise TypeError("only tensors can be normalised; convert the PIL image first")
+        channels = images.form.channels
+        for name, values in ("mean", self.mean), ("std", self.std):
+            if (count := np.size(frozen(values))) not in (1, channels):
+                raise ValueError(f"`{name}` has {count} values for {channels} channels")
+        if not np.all(frozen(self.std)):
+            raise ValueError(f"`std` must not be zero, got {self.std}")
+        if not images.has_fractions:
+            images.cast("float32")
+        with images.computable():
+            super()._apply(images)
 
 
 class PILToTensor(Transform):
     """A PIL image as a CHW tensor of uint8. A tensor stays as it is."""
-
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return images.as_tensor()
 
 
 class ToPureTensor(PILToTensor):
@@ -279,5 +239,12 @@ class ToPureTensor(PILToTensor):
 class ToPILImage(Transform):
     """A CHW tensor of uint8, or of floats from 0 to 1, as a PIL image."""
 
-    def _apply(self, images: Images, draws: Draws) -> Images:
-        return images.as_pil()
+    def _apply(self, images: Images) -> None:
+        if images.leading or images.form.channels > 4:
+            shape = [*images.leading, images.form.channels, *images.sizes[0].tolist()]
+            raise ValueError(f"a PIL image has one to four channels and no batch, got {shape}")
+        if images.has_fractions:
+            images.batch = dynamic.cast(dynamic.math.floor(images.batch * 255), dtype=dynamic.uint8)
+        elif images.form.dtype != "uint8":
+            raise TypeError(f"a PIL image is made from uint8 or floats, got {images.batch.dtype}")
+        super()._apply(images)

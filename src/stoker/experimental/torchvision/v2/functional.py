@@ -10,11 +10,9 @@ import torch
 from PIL import Image
 
 from stoker._core.arrays import Array
-from stoker.experimental.torchvision import _geometry, _pixels
-from stoker.experimental.torchvision._geometry import Fill, InterpolationMode, Size
+from stoker.experimental.torchvision import _arguments, _transforms
+from stoker.experimental.torchvision._arguments import Fill, InterpolationMode, Numbers, Size
 from stoker.experimental.torchvision._images import Images
-from stoker.experimental.torchvision._pixels import Numbers
-from stoker.experimental.torchvision._transforms import Normalize
 
 __all__ = [
     "center_crop",
@@ -65,19 +63,29 @@ def resize(
     device: str = "cpu",
 ) -> Any:
     """Resizes to (H, W), or the shorter side to `size` with the longer at most `max_size`."""
-    images = Images.of(inpt, device)
-    new = _geometry.resized_size(images.size, size, max_size)
-    return _geometry.resize(images, new, interpolation, antialias).result()
+    return _transforms.Resize(size, interpolation, max_size, antialias, device)(inpt)
 
 
 def crop(inpt: Any, top: int, left: int, height: int, width: int, device: str = "cpu") -> Any:
     """Cuts a window from an image. What lies outside the image is zero."""
-    return _geometry.crop(Images.of(inpt, device), top, left, height, width).result()
+    return _cropped(inpt, top, left, height, width, device).finished()
+
+
+def _cropped(inpt: Any, top: int, left: int, height: int, width: int, device: str) -> Images:
+    images, start = Images.of(inpt, device), _arguments.integers("top and left", (top, left), (2,))
+    images.crop(start, _arguments.pair("size", (height, width)))
+    return images
+
+
+def _flipped(inpt: Any, axis: str, device: str) -> Any:
+    images = Images.of(inpt, device)
+    images.flip(axis)
+    return images.finished()
 
 
 def center_crop(inpt: Any, output_size: Size, device: str = "cpu") -> Any:
     """Cuts (H, W) from the middle. A smaller image is padded with zeros."""
-    return _geometry.center_crop(Images.of(inpt, device), output_size).result()
+    return _transforms.CenterCrop(output_size, device)(inpt)
 
 
 def resized_crop(
@@ -92,7 +100,7 @@ def resized_crop(
     device: str = "cpu",
 ) -> Any:
     """Applies `crop` and then `resize`."""
-    window = _geometry.crop(Images.of(inpt, device), top, left, height, width)
+    window = _cropped(inpt, top, left, height, width, device)
     return resize(window, size, interpolation, antialias=antialias)
 
 
@@ -100,36 +108,39 @@ def pad(
     inpt: Any, padding: Size, fill: Fill = 0, padding_mode: str = "constant", device: str = "cpu"
 ) -> Any:
     """Pads an image; see `Pad`."""
-    return _geometry.pad(Images.of(inpt, device), padding, fill, padding_mode).result()
+    return _transforms.Pad(padding, fill, padding_mode, device)(inpt)
 
 
 def horizontal_flip(inpt: Any, device: str = "cpu") -> Any:
     """Swaps left and right."""
-    return _geometry.flip(Images.of(inpt, device), horizontal=True).result()
+    return _flipped(inpt, "W", device)
 
 
 def vertical_flip(inpt: Any, device: str = "cpu") -> Any:
     """Swaps top and bottom."""
-    return _geometry.flip(Images.of(inpt, device), horizontal=False).result()
+    return _flipped(inpt, "H", device)
 
 
 def gaussian_blur(
     inpt: Any, kernel_size: Size, sigma: Numbers | None = None, device: str = "cpu"
 ) -> Any:
     """Blurs an image. Pairs are (x, y). By default, `sigma` is `0.15 * kernel_size + 0.35`."""
-    return _pixels.gaussian_blur(Images.of(inpt, device), kernel_size, sigma).result()
+    images, sizes = Images.of(inpt, device), _arguments.kernel_sizes(kernel_size)
+    sigmas = _arguments.sigmas([0.15 * size + 0.35 for size in sizes] if sigma is None else sigma)
+    images.blur(sigmas[::-1], [size // 2 for size in sizes[::-1]])
+    return images.finished()
 
 
 def normalize(
     input_data: Any, mean: Numbers, std: Numbers, inplace: bool = False, device: str = "cpu"
 ) -> Any:
     """Returns `(input_data - mean) / std` for each channel; see `Normalize`."""
-    return Normalize(mean, std, inplace, device)(input_data)
+    return _transforms.Normalize(mean, std, inplace, device)(input_data)
 
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1, device: str = "cpu") -> Any:
     """The luma, in one channel or in three."""
-    return _pixels.grayscale(Images.of(inpt, device), num_output_channels).result()
+    return _transforms.Grayscale(num_output_channels, device)(inpt)
 
 
 to_grayscale = rgb_to_grayscale
@@ -168,7 +179,7 @@ def to_pil_image(inpt: Any, mode: str | None = None, input_layout: str = "CHW") 
         inpt = inpt.movedim(-1, 0)
     if mode in ("F", "I") and len(inpt) == 1:
         return Image.fromarray(inpt[0].numpy(force=True).astype("f4" if mode == "F" else "i4"))
-    image = Images.of(inpt).as_pil().result()
+    image = _transforms.ToPILImage()(inpt)
     if mode is not None and Image.getmodebands(mode) != len(inpt):
         raise ValueError(f"the mode {mode!r} does not have {len(inpt)} channels")
     return image if mode is None else Image.frombytes(mode, image.size, image.tobytes())
