@@ -5,6 +5,7 @@ import io
 import pickle
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from stoker._features.transforms.translating import Edit
 PATH, ENCODED, PIXELS = "a file", "an encoded image", "decoded pixels"
 SOURCE = -1
 
+_LARGE_BYTES, _ALIGNMENT = 2**16, 64
 _SCALARS = frozenset({int, float, str, bytes, bool, type(None)})
 _TRAVELLING_TYPES = frozenset(
     {torch.float16, torch.float32, torch.float64, torch.bool}
@@ -104,26 +106,54 @@ class Parcel:
         groups = [
             Group(it.work, it.places, [a.shape for a in it.items], it.edits) for it in self.groups
         ]
-        _Pickler(head := io.BytesIO(), 5).dump((self.request, self.samples, groups, self.is_proven))
-        parts = [*(it.reshape(-1) for it in arrays), np.frombuffer(head.getbuffer(), np.uint8)]
-        return _unpacked, (torch.from_numpy(np.concatenate(parts)), len(parts[-1]))
+        parts = [it.reshape(-1) for it in arrays]
+
+        def is_small(buffer: pickle.PickleBuffer) -> bool:
+            """A large array, such as a mask, is copied once, and not into the pickle and out."""
+            if (raw := buffer.raw()).nbytes < _LARGE_BYTES:
+                return True
+            parts.append(np.frombuffer(raw, np.uint8))
+            return False
+
+        pickler = _Pickler(head := io.BytesIO(), 5, buffer_callback=is_small)
+        pickler.dump((self.request, self.samples, groups, self.is_proven))
+        parts.append(np.frombuffer(head.getbuffer(), np.uint8))
+        sizes = [len(it) for it in parts]
+        # As in PyTorch's own collation, memory that starts out shared saves another copy.
+        storage = torch.UntypedStorage._new_shared(sum(map(_aligned, sizes)))
+        packed = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
+        for place, part in zip(_parts(packed, sizes), parts, strict=True):
+            place[:] = part
+        return _unpacked, (packed, sizes, len(arrays))
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def _parts(packed: torch.Tensor, sizes: Sequence[int]) -> list[Array]:
+    data, starts = packed.numpy(), accumulate(map(_aligned, sizes), initial=0)
+    return [data[start : start + size] for start, size in zip(starts, sizes, strict=False)]
 
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
-        if type(thing) is torch.Tensor and thing.dtype in _TRAVELLING_TYPES and thing.is_cpu:
-            if thing.layout is torch.strided and not (thing.requires_grad or vars(thing)):
-                return torch.from_numpy, (thing.numpy(force=True),)
+        is_plain = type(thing) is torch.Tensor and thing.is_cpu and thing.layout is torch.strided
+        if (
+            is_plain
+            and thing.dtype in _TRAVELLING_TYPES
+            and not (thing.requires_grad or vars(thing))
+        ):
+            return torch.from_numpy, (thing.numpy(force=True),)
         return NotImplemented
 
 
-def _unpacked(packed: torch.Tensor, head_size: int) -> Parcel:
-    data, start = packed.numpy(), 0
-    request, samples, groups, is_proven = pickle.loads(data[-head_size:].data)
+def _unpacked(packed: torch.Tensor, sizes: Sequence[int], image_count: int) -> Parcel:
+    *parts, head = _parts(packed, sizes)
+    request, samples, groups, is_proven = pickle.loads(head.data, buffers=parts[image_count:])
+    images = iter(parts)
     for group in groups:
-        for row, shape in enumerate(group.items):
-            size = int(np.prod(shape))
-            group.items[row], start = data[start : start + size].reshape(shape), start + size
+        group.items = [next(images).reshape(shape) for shape in group.items]
     return Parcel(request, samples, groups, None, is_proven)
 
 

@@ -1,1 +1,1 @@
-"""Colour adjustments with the arithmetic of Pillow and of torchvision."""
+"""Colour adjustments with the arithmetic of Pillow, torchvision and OpenCV."""

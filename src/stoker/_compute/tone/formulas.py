@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from stoker._compute.tone.plan import CONTRAST, GREY, HUE, PERMUTE, SATURATION
+from stoker._compute.tone.plan import (
+    CONTRAST,
+    GREY,
+    HUE,
+    OPENCV_HSV,
+    OPENCV_SATURATION,
+    PERMUTE,
+    SATURATION,
+)
 from stoker._jit.compiling import inline
 from stoker._jit.dialect import Real, Record
 from stoker._jit.simd.lanes import (
@@ -12,12 +20,14 @@ from stoker._jit.simd.lanes import (
     if_less,
     lesser,
     multiply_add,
+    nearest_even,
     typed_like,
 )
 
 Colours = tuple[Lanes, Lanes, Lanes]
 
 _0, _1, _2, _4, _6, _255 = map(np.float32, (0, 1, 2, 4, 6, 255))
+_180, _PER_LEVEL = np.float32(180), np.float32(1 / 255)
 
 
 @inline
@@ -117,6 +127,51 @@ def _turned(colours: Colours, turn: Real, is_float: int) -> Colours:
 
 
 @inline
+def opencv_luma(colours: Colours) -> Lanes:
+    """It is in 15-bit fixed point, which float32 holds exactly."""
+    red, green, blue = colours
+    total = multiply_add(red, 9798, multiply_add(green, 19235, multiply_add(blue, 3735, 16384)))
+    return _whole(total * np.float32(2**-15))
+
+
+@inline
+def _as_byte(value: Lanes) -> Lanes:
+    return lesser(greater(value, _0), _255)
+
+
+@inline
+def _rounded_blend(step: Record, value: Lanes, other: Lanes) -> Lanes:
+    return _single(nearest_even(_as_byte(multiply_add(value, step.amount, other * step.rest))))
+
+
+@inline
+def _ratio(above: Lanes, below: Lanes, scale: int, offset: int) -> Lanes:
+    """Returns `scale * above / below + offset`, rounded through OpenCV's 12-bit reciprocals."""
+    factor = typed_like(np.float32(scale * 4096), below) / greater(below, _1)
+    total = multiply_add(above, _single(nearest_even(factor)), np.float32(offset * 4096 + 2048))
+    return _whole(total * np.float32(2**-12))
+
+
+@inline
+def _shifted_in_hsv(colours: Colours, step: Record) -> Colours:
+    red, green, blue = colours
+    most = greater(greater(red, green), blue)
+    chroma = most - lesser(lesser(red, green), blue)
+    later = if_less(green, most, chroma * _4 + red - green, chroma * _2 + blue - red)
+    hue = _ratio(if_less(red, most, later, green - blue), chroma, 30, 180) + step.amount
+    hue = if_less(hue, 180, hue, hue - _180)
+    place = if_less(hue, 180, hue, hue - _180) * np.float32(6 / 180)
+    saturation = _ratio(chroma, most, 255, 0)
+    share = if_less(saturation, 1, _0, _as_byte(saturation + step.saturation)) * _PER_LEVEL
+    top, sector, one = _as_byte(most + step.value) * _PER_LEVEL, _whole(place), typed_like(_1, most)
+    # OpenCV's vector code truncates, and its code for a row's last pixels rounds.
+    least = _whole(top * (one - share) * _255)
+    falling = _whole(top * (one - share * (place - sector)) * _255)
+    rising = _whole(top * (one - share * (one - (place - sector))) * _255)
+    return _by_sector(sector, _whole(top * _255), falling, least, rising)
+
+
+@inline
 def _channel(colours: Colours, index: int) -> Lanes:
     return colours[0] if index == 0 else colours[1] if index == 1 else colours[2]
 
@@ -145,6 +200,15 @@ def adjusted(head: Record, step: Record, mean: Real, colours: Colours) -> Colour
             _channel(colours, code // 3 % 3),
             _channel(colours, code % 3),
         )
+    if kind == OPENCV_SATURATION:
+        grey = opencv_luma(colours)
+        return (
+            _rounded_blend(step, red, grey),
+            _rounded_blend(step, green, grey),
+            _rounded_blend(step, blue, grey),
+        )
+    if kind == OPENCV_HSV:
+        return _shifted_in_hsv(colours, step)
     if kind == HUE and head.is_pillow:
         return _turned_as_bytes(colours, step.amount)
     return _turned(colours, step.amount, head.is_float)

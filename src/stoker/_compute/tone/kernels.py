@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from stoker._compute.tone.formulas import Colours, adjusted, luma
+from stoker._compute.tone.formulas import Colours, adjusted, luma, opencv_luma
 from stoker._compute.tone.plan import (
-    EQUALIZE,
     LEVELS,
     MEAN,
     MOST_STEPS,
+    OPENCV_EQUALIZE,
+    OPENCV_MEAN,
     STEP,
     STRETCH,
     SUMMARY,
@@ -16,10 +17,11 @@ from stoker._compute.tone.plan import (
 )
 from stoker._jit import simd
 from stoker._jit.compiling import inline, routine
-from stoker._jit.dialect import Record, Span, floor, part, record, span, stack_bytes, view
+from stoker._jit.dialect import Real, Record, Span, floor, part, record, span, stack_bytes, view
 from stoker._jit.records import DONE
 from stoker._jit.simd import LANES, Vector
 from stoker._jit.simd.gathers import byte_entries
+from stoker._jit.simd.lanes import Lanes, nearest_even
 from stoker._jit.system import copy_bytes, operand, operand_bytes
 
 _STEPS_AT, _TABLES_AT, _SUMMARY_BYTES = TONE.itemsize, 8, SUMMARY.itemsize
@@ -119,7 +121,7 @@ def _stretch(head: Record, counts: Span, table: Span) -> None:
             low, high = min(low, level), level
     scale = 255.0 / max(high - low, 1)
     for level in range(LEVELS):
-        value = level * scale - low * scale
+        value: Real = level * scale - low * scale
         if not head.is_pillow:
             value = np.float32(level - low) / (np.float32(high - low) * np.float32(1 / 255))
         table[level] = int(min(max(value, 0.0), 255.0)) if high > low else level
@@ -137,6 +139,23 @@ def _equalize(head: Record, counts: Span, table: Span) -> None:
         total += counts[level]
 
 
+@inline
+def _equalize_as_opencv(head: Record, counts: Span, table: Span) -> None:
+    first, total = 0, 0
+    for level in range(LEVELS):
+        first = first if first else int(counts[level])
+    scale = np.float32(255) / np.float32(max(head.pixels - first, 1))
+    for level in range(LEVELS):
+        total += counts[level]
+        spread = nearest_even(np.float32(max(total - first, 0)) * scale)
+        table[level] = spread if head.pixels > first else level
+
+
+@inline
+def _measured(head: Record, colours: Colours) -> Lanes:
+    return opencv_luma(colours) if head.measure == OPENCV_MEAN else luma(head, colours)
+
+
 @routine
 def _summarise(row: int, operands: int, summed: int, total: float) -> None:
     """`total` is the luma of the first `summed` pixels."""
@@ -144,12 +163,12 @@ def _summarise(row: int, operands: int, summed: int, total: float) -> None:
     target, given = operand_bytes(operands, 0), operand_bytes(operands, 2)
     for index in range(_SUMMARY_BYTES):
         target[index] = given[index]
-    if head.measure == MEAN:
+    if MEAN <= head.measure <= OPENCV_MEAN:
         for pixel in range(summed, head.pixels):
-            total += luma(head, _pixel(head, source, pixel))
+            total += _measured(head, _pixel(head, source, pixel))
         mean = total / max(head.pixels, 1)
         view(target, np.float64)[0] = floor(mean + 0.5) if head.is_pillow else mean
-    if head.measure != STRETCH and head.measure != EQUALIZE:
+    if head.measure < STRETCH:
         return
     counts, step = view(stack_bytes(_COUNTS_BYTES), np.uint32), head.source_channels >> 1
     for index in range(counts.size):
@@ -163,6 +182,8 @@ def _summarise(row: int, operands: int, summed: int, total: float) -> None:
         own, table = part(counts, start, LEVELS), part(target, _TABLES_AT + start, LEVELS)
         if head.measure == STRETCH:
             _stretch(head, own, table)
+        elif head.measure == OPENCV_EQUALIZE:
+            _equalize_as_opencv(head, own, table)
         else:
             _equalize(head, own, table)
 
@@ -176,10 +197,14 @@ def summarise_image(row: int, operands: int, first: int, stride: int) -> None:
 def summarise(row: int, operands: int, workspace: int) -> int:
     head, source = record(row, TONE), operand_bytes(operands, 1)
     # Whole numbers add up exactly in any order, and floats do not.
-    is_quick = head.measure == MEAN and head.source_channels == 3 and not head.is_float
+    is_quick = (
+        MEAN <= head.measure <= OPENCV_MEAN and head.source_channels == 3 and not head.is_float
+    )
     summed, sums = head.pixels // _WIDE * _WIDE * is_quick, simd.splat(0, np.float64, _WIDE)
     for pixel in range(0, summed, _WIDE):
-        sums += simd.convert(luma(head, simd.load_channels(source, 3 * pixel, _WIDE)), np.float64)
+        sums += simd.convert(
+            _measured(head, simd.load_channels(source, 3 * pixel, _WIDE)), np.float64
+        )
     lanes, total = view(stack_bytes(_SUMS_BYTES), np.float64), 0.0
     simd.store(lanes, 0, sums)
     for lane in range(_WIDE):

@@ -16,10 +16,14 @@ LEVELS, MOST_STEPS = 256, 6
 # The first three blend with black, the mean and grey. HUE turns by `amount` of a whole turn.
 # PERMUTE takes the channels that are the digits of `amount` in base 3.
 BRIGHTNESS, CONTRAST, SATURATION, HUE, GREY, PERMUTE, TABLE = range(7)
-# What is measured on a pass's input. The last two fill the tables.
-NOTHING, MEAN, STRETCH, EQUALIZE = range(4)
+# These are for bytes. The first blends with OpenCV's grey. The second adds three whole numbers in
+# OpenCV's HSV, whose hue is from 0 to 179; a grey pixel stays grey.
+OPENCV_SATURATION, OPENCV_HSV = range(7, 9)
+# What is measured on a pass's input. The last three fill the tables.
+NOTHING, MEAN, OPENCV_MEAN, STRETCH, EQUALIZE, OPENCV_EQUALIZE = range(6)
 
-STEP = record_type("kind", amount=np.float32, rest=np.float32)  # `rest` is 1 - amount
+# `rest` is 1 - amount. The last two are those of OPENCV_HSV, whose amount is for the hue.
+STEP = record_type("kind", **dict.fromkeys(("amount", "rest", "saturation", "value"), np.float32))
 TONE = record_type(
     *("pixels", "source_channels", "target_channels", "is_float", "is_pillow", "measure", "count")
 )
@@ -32,6 +36,24 @@ ADJUST_TONES_KERNEL = declare(
 SUMMARISE_KERNEL = declare(
     __package__, "summarise", TONE, reference="kernels.summarise_image", cpu="kernels.summarise"
 )
+# `sharing` consecutive elements get one number.
+WHOLE_NOISE = record_type("key", "sharing", mean=np.float32, deviation=np.float32)
+ADD_WHOLE_NOISE_KERNEL = declare(
+    __package__,
+    "add_whole_noise",
+    WHOLE_NOISE,
+    reference="noise.add_to_elements",
+    cpu="noise.add_whole_noise",
+)
+
+
+def with_whole_noise(
+    images: Value, keys: Array, means: Array, deviations: Array, per_channel: bool
+) -> Value:
+    """Returns HWC bytes plus normal numbers that are truncated towards zero."""
+    table = table_of(WHOLE_NOISE, len(images), key=keys.view(np.int64), mean=means)
+    table["deviation"], table["sharing"] = deviations, 1 if per_channel else images.shapes[:, 2]
+    return Tabled(ADD_WHOLE_NOISE_KERNEL, table, [images], np.uint8, images.shapes, "HWC")
 
 
 class TonePass:
@@ -52,7 +74,10 @@ class TonePass:
         return not (chosen & (is_full | self._has_table if kind == TABLE else is_full)).any()
 
     def add(self, chosen: Array, kind: int, amounts: Array | float, measure: int) -> None:
-        """`amounts` is for all samples or for each. For a TABLE it is (samples, 1 or 3, LEVELS)."""
+        """`amounts` is for all samples or for each.
+
+        For a TABLE it is (samples, 1 or 3, LEVELS), and for OPENCV_HSV (samples, 3).
+        """
         rows, head = np.flatnonzero(chosen), self._head
         steps, at = self._rows["steps"], (rows, head["count"][rows])
         own = amounts[rows] if isinstance(amounts, np.ndarray) and len(amounts) > 1 else amounts
@@ -63,8 +88,21 @@ class TonePass:
         if kind == TABLE:
             self._has_table |= chosen
             self._summaries["tables"][rows] = own
+        elif kind == OPENCV_HSV:
+            steps["amount"][at], steps["saturation"][at], steps["value"][at] = np.transpose(own)
         else:
             steps["amount"][at], steps["rest"][at] = own, 1 - own
+
+    def extend(self, taken: Array, kinds: Array, amounts: Array) -> bool:
+        """Adds several plain steps, if there is room. All three are (samples, steps)."""
+        ends = self._head["count"][:, None] + taken.cumsum(axis=1)
+        if ends.max() > MOST_STEPS:
+            return False
+        steps, own = self._rows["steps"], amounts[taken]
+        at = taken.nonzero()[0], ends[taken] - 1
+        steps["kind"][at], steps["amount"][at], steps["rest"][at] = kinds[taken], own, 1 - own
+        self._head["count"] = ends[:, -1]
+        return True
 
     def result(self, channels: int) -> Value:
         """Returns the adjusted images. One channel is the first of three; three repeat one."""
