@@ -1,4 +1,4 @@
-"""Writes the operator reference, docs/operators/, from the registry.
+"""Writes docs/operators/ from the registry, and the list of translated transforms from their table.
 
 With --check, fails if any page is out of date.
 """
@@ -12,10 +12,19 @@ from typing import Any
 from stoker._core.operator import Operator
 from stoker._core.schema import REQUIRED, Argument
 from stoker._features import all_operators
+from stoker._features.transforms.table import rules
 from stoker._operators.namespaces import ALIASES
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "operators"
 MADE = "<!-- Made by `make reference`. Do not edit. -->"
+TRANSLATED = "../from-dataloader.md"
+LIBRARIES = {
+    "both": "torchvision, v1 and v2",
+    "v2": "torchvision, v2 only",
+    "timm": "timm",
+    "transformers": "Hugging Face",
+    "A": "Albumentations",
+}
 # By the package that declares them.
 TITLES = {
     "readers": "Readers of files",
@@ -30,6 +39,7 @@ TITLES = {
     "geometry": "Geometry",
     "colour": "Colour and noise",
     "filters": "Filters",
+    "transforms": "Other libraries' transforms",
     "tensors": "Tensors",
     "random": "Random numbers",
     "custom": "Your own code",
@@ -105,9 +115,27 @@ def pages() -> dict[str, str]:
     return {name: text.replace("\n\n\n", "\n\n") for name, text in texts.items()}
 
 
+def with_translated(page: str) -> str:
+    """Returns the page with a fresh table after its mark."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for key in rules():
+        library, _, name = key.partition(" ")[0].partition(".")
+        names[library] |= {name} if name[0].isupper() else set()
+    names["both"] = names["v1"] & names["v2"]
+    names["v2"] -= names["both"]
+    rows = [
+        f"| {title} | {', '.join(f'`{it}`' for it in sorted(names[library]))} |"
+        for library, title in LIBRARIES.items()
+    ]
+    before, _, after = page.partition(MADE)
+    table = "\n".join([MADE, "", "| library | classes |", "|---|---|", *rows])
+    return before + table + "\n\n" + after.lstrip("\n").partition("\n\n")[2]
+
+
 def main() -> int:
-    wanted = pages()
     found = {path.name: path.read_text("utf-8") for path in FOLDER.glob("*.md")}
+    found[TRANSLATED] = (FOLDER / TRANSLATED).read_text("utf-8")
+    wanted = pages() | {TRANSLATED: with_translated(found[TRANSLATED])}
     stale = sorted(name for name in {*wanted, *found} if wanted.get(name) != found.get(name))
     for name in stale:
         if "--check" in sys.argv:

@@ -49,6 +49,7 @@ class Recorder:
         self.loose: dict[Any, Any] = {}  # a probe's results that no later transform has taken
         self.notes: list[list[Note]] | None = [] if takes_notes else None  # for each call
         self._snapshots: dict[int, Snapshot] = {}
+        self._forms: dict[Any, tuple[Form, Any]] = {}  # of a probe's results, which it keeps
         self._states: set[int] = set()
 
     @contextmanager
@@ -72,6 +73,8 @@ class Recorder:
     def form_of(self, image: Any) -> Form:
         if type(image) is Deferred and _is_waiting(image):
             return parts_of(image)[0].form
+        if self.is_probe and (known := self._forms.get(identity(image))):
+            return known[0]
         return image.form if type(image) is Snapshot else images.form_of(real(image))
 
     def defer(
@@ -83,11 +86,12 @@ class Recorder:
         edits: Sequence[Edit] = (),
         lead: int = 0,
     ) -> Any:
-        """Returns a stand-in for `as_written(image)`, which has that form, behind `lead` new axes."""
+        """Returns a stand-in for `as_written(image)`, of that form, behind `lead` new axes."""
         if self.is_probe:
             self.loose.pop(identity(image), None)
             result = self.run(as_written, image.image() if type(image) is Snapshot else image)
             self.loose[identity(result)] = result
+            self._forms[identity(result)] = form, result
             return result[(None,) * lead] if lead else result
         if type(image) is Deferred and _is_waiting(image) and parts_of(image)[0] in self.pending:
             parent: Pending | Snapshot = parts_of(image)[0]
@@ -167,7 +171,7 @@ class Recorder:
     def decode_the_rest(self) -> None:
         """Decodes what no transform took, so that a bad file fails where it would have."""
         for image in self.undecoded:
-            if type(image) is Undecoded or image.fp:
+            if type(image) is Undecoded or getattr(image, "fp", None):
                 image.load()
 
 
@@ -181,7 +185,7 @@ def _is_same(old: Any, new: Any) -> bool:
 
 
 def _generators() -> int:
-    return hash((torch.default_generator.get_state().numpy().tobytes(), random._inst.getstate()))  # type: ignore[attr-defined]
+    return hash((torch.default_generator.get_state().numpy().tobytes(), random._inst.getstate()))
 
 
 def identity(value: Any) -> Any:

@@ -15,8 +15,8 @@ from stoker._features.transforms.table import Untranslatable, members, name_of
 _SOURCES = {
     PATH: "Its files are read and decoded natively.",
     ENCODED: "Its images are decoded natively.",
-    PIXELS: "It decodes its images itself. To have them decoded natively, give the transform a JPEG "
-    'or PNG straight from `Image.open(...)` or `.convert("RGB")`.',
+    PIXELS: "It decodes its images itself. To have them decoded natively, give the transform a "
+    'JPEG or PNG straight from `Image.open(...)` or `.convert("RGB")`.',
 }
 
 
@@ -81,8 +81,8 @@ def _survey(loader: Any) -> list[str]:
         lines += _table(call)
     if any(note.reason for call in calls for note in call):
         lines.append(
-            "Only a transform's last steps can be native. Replace a step that runs as written, move "
-            "it to the start, or apply it to the batch."
+            "Only a transform's last steps can be native. Replace a step that runs as written, "
+            "move it to the start, or apply it to the batch."
         )
     return lines
 

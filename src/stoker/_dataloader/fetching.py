@@ -1,5 +1,6 @@
 """Runs a data set's own `__getitem__`, and makes a parcel of each batch. This is in the workers."""
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ class Fetcher:
         catches: bool,
         refusal: str = "",
     ) -> None:
-        """With `catches`, a bad sample becomes a `Failure`. With a `refusal`, nothing is deferred."""
+        """With `catches`, a bad sample becomes a `Failure`. A `refusal` stops all deferring."""
         self.dataset, self._collate, self._catches, self.refusal = (
             dataset,
             collate,
@@ -188,7 +189,7 @@ def _with_slots(sample: Any, place: int, groups: dict[Work, Group]) -> Any:
             path.append(source)
         members = trees.setdefault(id(source), (source, []))[1]
         members += [it for it in reversed(path) if it not in members]
-    slots = {}
+    slots: dict[Pending, tuple[int, int]] = {}
     for ordinal, (source, members) in enumerate(trees.values()):
         numbers: dict[int, int] = {id(source): SOURCE} | {id(it): n for n, it in enumerate(members)}
         nodes = (Node(numbers[id(it.parent)], it.steps, it.form, it in outputs) for it in members)
@@ -208,6 +209,7 @@ class WorkerStart(NamedTuple):
     own: Callable[[int], None] | None
 
     def __call__(self, number: int) -> None:
+        gc.freeze()  # or a full collection would walk, and so copy, all that the parent holds
         info = torch.utils.data.get_worker_info()
         object.__setattr__(info, "dataset", info.dataset.dataset)
         if self.own is not None:

@@ -14,13 +14,15 @@ from typing import Any
 
 from PIL import Image
 
-from stoker._dataloader import images, with_targets
+from stoker._dataloader import albumentations, hugging_face, images, with_targets
 from stoker._dataloader.deferring import Note, Recorder
+from stoker._features.transforms import processors
 from stoker._features.transforms.table import Untranslatable, key_of, key_of_class, name_of, rules
 
 Handler = Callable[..., Any]  # takes the recorder, the original function, and its arguments
 
 _TRANSFORM_MODULES = (
+    "stoker.experimental.torchvision",
     *("torchvision.transforms", "torchvision.transforms.v2"),
     *("timm.data.transforms", "timm.data.auto_augment", "timm.data.random_erasing"),
 )
@@ -88,12 +90,14 @@ def _targets() -> dict[tuple[Any, str], Handler]:
         }
     if "datasets.features.image" in sys.modules:
         found[sys.modules["datasets.features.image"].Image, "decode_example"] = _decode_example
+    if (base := processors.base_class()) is not None:
+        found |= {(base, it): hugging_face.call for it in ("__call__", "preprocess")}
     for module in filter(None, map(sys.modules.get, _TRANSFORM_MODULES)):
         for cls in vars(module).values():
             with suppress(Untranslatable):
                 if isinstance(cls, type) and key_of_class(cls) in rules():
                     found[cls, "__call__"] = _transform
-    return found
+    return found | albumentations.targets(_seeding)
 
 
 def _routed(original: Callable[..., Any], handler: Handler) -> Callable[..., Any]:

@@ -23,8 +23,10 @@ from stoker._features.transforms.translating import Edit, trial
 _GIVEN = " given"
 _CONTAINERS = "v2.Compose", "v2.RandomApply", "v2.RandomChoice", "v2.RandomOrder"
 # These leave an image alone.
-FOR_TARGETS = ("v2.SanitizeBoundingBoxes", "v2.ClampBoundingBoxes", "v2.ConvertBoundingBoxFormat")
-FOR_TARGETS += ("v2.SanitizeKeyPoints", "v2.ClampKeyPoints", "v2.SetClampingMode")
+FOR_TARGETS = (
+    *("v2.SanitizeBoundingBoxes", "v2.ClampBoundingBoxes", "v2.ConvertBoundingBoxFormat"),
+    *("v2.SanitizeKeyPoints", "v2.ClampKeyPoints", "v2.SetClampingMode"),
+)
 # These change the types of targets too.
 _FOR_BOTH = "v2.ToDtype", "v2.ToPureTensor"
 _POLICIES = "v2.AutoAugment", "v2.RandAugment", "v2.TrivialAugmentWide"
@@ -56,6 +58,8 @@ class _Trace:
     def _leaf(self, transform: Any, key: str, is_branch: bool) -> Any:
         if not key.startswith("v2.") or key in _POLICIES:
             raise Untranslatable("it takes no targets")
+        if getattr(transform, "expand", False):
+            raise Untranslatable("`expand` gives Pillow's images another size than their targets")
         order = len(self.names)
         self.names.append(name_of(transform))
         if key in rules() or key + _GIVEN not in rules():

@@ -1,4 +1,4 @@
-"""A batch of images on its way through a transform, with the few operations that rules are made of."""
+"""A batch of images on its way through a transform, with the operations that rules use."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -130,6 +130,11 @@ class Canvas:
             self._pixels, self._tones = self._tones.result(self.form.channels), None
         return self._pixels
 
+    @property
+    def _open_tones(self) -> TonePass | None:
+        """The pending colour steps, unless something waits to follow them."""
+        return self._tones if self._scaling is None and self._erasure is None else None
+
     def _written(self, dtype: str, layout: str) -> Value:
         pixels, scaling, target = self._finish_tones(), None, np.dtype(dtype)
         if self._scaling is not None:
@@ -252,11 +257,18 @@ class Canvas:
             raise Untranslatable("it is translated only for bytes, and is given floats")
         if self.form.channels not in (1, 3):
             raise Untranslatable(f"it is given {self.form.channels} channels")
-        is_pending = self._scaling is not None or self._erasure is not None
-        if is_pending or not (self._tones and self._tones.has_room(self.active, kind, measure)):
+        if not (self._open_tones and self._open_tones.has_room(self.active, kind, measure)):
             self._tones = TonePass(self.pixels, self.is_pillow)
         assert self._tones is not None
         self._tones.add(self.active, kind, amounts, measure)
+
+    def adjust_in_order(self, taken: Array, kinds: Array, amounts: Array) -> None:
+        """Adds the steps that are taken, of those in each image's row. None may need a summary."""
+        if not (taken := taken & self.active[:, None]).any():
+            return
+        if not (self._open_tones and self._open_tones.extend(taken, kinds, amounts)):
+            self._tones = TonePass(self.pixels, self.is_pillow)
+            self._tones.extend(taken, kinds, amounts)
 
     def look_up(self, tables: Array, measure: int = NOTHING) -> None:
         """`tables` are (samples or 1, LEVELS), or (samples or 1, channels, LEVELS)."""

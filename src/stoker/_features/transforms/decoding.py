@@ -1,4 +1,4 @@
-"""Decoding as `Image.open(file).convert(mode)` does. What our codecs decline goes to Pillow itself."""
+"""Decoding as `Image.open(file).convert(mode)` does. Pillow gets what our codecs decline."""
 
 import io
 from collections.abc import Callable, Sequence

@@ -1,5 +1,29 @@
 """A short rule for each class of transform. Importing this fills the table."""
 
-from stoker._features.transforms.rules import colour, containers, geometry, policies, timm, types
+from stoker._features.transforms.rules import (
+    albumentations_colour,
+    albumentations_filters,
+    albumentations_geometry,
+    colour,
+    containers,
+    experimental,
+    geometry,
+    hugging_face,
+    policies,
+    timm,
+    types,
+)
 
-__all__ = ["colour", "containers", "geometry", "policies", "timm", "types"]
+__all__ = [
+    "albumentations_colour",
+    "albumentations_filters",
+    "albumentations_geometry",
+    "colour",
+    "containers",
+    "experimental",
+    "geometry",
+    "hugging_face",
+    "policies",
+    "timm",
+    "types",
+]

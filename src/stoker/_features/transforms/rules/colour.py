@@ -78,19 +78,19 @@ _JITTERS = adjust_brightness, adjust_contrast, adjust_saturation, adjust_hue
 def color_jitter(
     canvas: Canvas, brightness: Range, contrast: Range, saturation: Range, hue: Range
 ) -> None:
-    order = canvas.draws.order(len(_JITTERS))
-    ranges = brightness, contrast, saturation, hue
-    amounts = [None if it is None else canvas.draws.uniform(*it) for it in ranges]
+    canvas.expect(PILLOW, *TENSORS)
+    # A place in this order is also the kind of a step.
+    ranges, has_colours = (brightness, contrast, saturation, hue), canvas.form.channels == 3
+    order, zeros = canvas.draws.order(len(ranges)), np.zeros(len(canvas))
+    drawn = np.array([zeros if it is None else canvas.draws.uniform(*it) for it in ranges]).T
+    is_plain = [bool(brightness), False, *(has_colours and bool(it) for it in (saturation, hue))]
+    taken, amounts = np.take(is_plain, order), np.take_along_axis(drawn, order, axis=1)
     # The mean is measured on a pass's input. With every contrast in one place, two passes do.
-    middle = (order == 1).argmax(axis=1) if contrast is not None else np.full(len(order), 4)
-    for is_after in False, True:
-        if is_after and amounts[1] is not None:
-            adjust_contrast(canvas, amounts[1])
-        for place, chosen in enumerate(order.T):
-            is_due = (middle < place) == is_after
-            for number in 0, 2, 3:
-                if amounts[number] is not None:
-                    canvas.when(is_due & (chosen == number), _JITTERS[number], amounts[number])
+    is_after = np.logical_or.accumulate(order == tone.CONTRAST, axis=1)
+    canvas.adjust_in_order(taken & ~is_after, order, amounts)
+    if contrast is not None:
+        adjust_contrast(canvas, drawn[:, tone.CONTRAST])
+    canvas.adjust_in_order(taken & is_after, order, amounts)
 
 
 @rule("v2.RandomPhotometricDistort")
@@ -114,7 +114,13 @@ def permute_channels(canvas: Canvas) -> None:
     _adjust(canvas, tone.PERMUTE, order @ (9, 3, 1)[:channels])
 
 
-@rule(*torchvision("Grayscale"))
+@rule("v1.Grayscale")
+def grayscale_v1(canvas: Canvas, num_output_channels: int) -> None:
+    """A grey tensor keeps its one channel."""
+    grayscale(canvas, min(num_output_channels, 3 if canvas.is_pillow else canvas.form.channels))
+
+
+@rule("v2.Grayscale")
 def grayscale(canvas: Canvas, num_output_channels: int) -> None:
     if num_output_channels not in (1, 3):
         raise Untranslatable(f"it asks for {num_output_channels} channels")
@@ -177,7 +183,7 @@ def random_start(canvas: Canvas, extents: Array) -> Array:
 def erased_box(
     canvas: Canvas, shares: Sequence[float], log_ratios: Sequence[float]
 ) -> tuple[Array, Array]:
-    """Returns the (H, W) of a box that is smaller than the image, or zeros, and which were found."""
+    """Returns each (H, W) of a box within the image, or zeros, and which were found."""
     extents, is_open = np.zeros_like(canvas.sizes), canvas.active.copy()
     for _ in range(ATTEMPTS):
         with canvas.draws.only(is_open):

@@ -1,7 +1,7 @@
 """torchvision's resizes, crops, pads, flips and warps.
 
-A rule whose key ends in "given" takes the parameters that v2's `make_params` drew. It serves samples
-with boxes or masks, which torchvision itself moves by the same parameters.
+A rule whose key ends in "given" takes the parameters that v2's `make_params` drew. It serves
+samples with boxes or masks, which torchvision itself moves by the same parameters.
 """
 
 import math
@@ -241,7 +241,7 @@ def random_crop(
     room, starts = canvas.sizes - size, []
     canvas.require(room >= 0, f"an image is smaller than the crop of {list(size)}")
     for own in room.T:
-        with canvas.draws.only(own > 0 if is_v2 else room.any(axis=1)):
+        with canvas.draws.only(own > 0 if is_v2 else room.sum(axis=1) > 0):
             starts.append(canvas.draws.below(own + 1))
     canvas.crop(both(*starts), size)
 
@@ -371,7 +371,7 @@ def random_perspective(
         reaches = (distortion_scale * (sizes // 2)).astype(np.int64) + 1
         for corner in (0, 0), (1, 0), (1, 1), (0, 1):
             moved = both(*map(canvas.draws.below, reaches.T)) + corner * (sizes - reaches)
-            source, (x, y), ones = corner * (sizes - 1), moved.T, np.ones(len(canvas))
+            source, (x, y), ones = (sizes - 1) * corner, moved.T, np.ones(len(canvas))
             for axis, own in enumerate(source.T):
                 row = np.zeros((8, len(canvas)))
                 row[3 * axis : 3 * axis + 3], row[6:] = (x, y, ones), (-own * x, -own * y)

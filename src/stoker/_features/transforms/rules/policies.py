@@ -1,4 +1,4 @@
-"""torchvision's AutoAugment, RandAugment and TrivialAugment, and the operations that they pick from."""
+"""torchvision's AutoAugment, RandAugment and TrivialAugment, and their operations."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -30,8 +30,10 @@ ACTIONS: dict[str, Action] = {
 }
 
 _ENHANCEMENTS = "Brightness", "Color", "Contrast", "Sharpness"
-_CHOICES = ("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", *_ENHANCEMENTS)
-_CHOICES += ("Posterize", "Solarize", "AutoContrast", "Equalize")
+_CHOICES = (
+    *("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", *_ENHANCEMENTS),
+    *("Posterize", "Solarize", "AutoContrast", "Equalize"),
+)
 _SIGNED, _WITHOUT_MAGNITUDE = (*WARPS, *_ENHANCEMENTS), ("Identity", "AutoContrast", "Equalize")
 
 

@@ -13,6 +13,10 @@ from stoker._features.transforms.rules.policies import ACTIONS, WARPS, apply_lay
 from stoker._features.transforms.table import Step, Untranslatable, rule
 
 _TOP_LEVEL = 10
+_USUAL_OPERATIONS = (  # of RandAugment; a star marks those that have an increasing kind
+    "AutoContrast Equalize Invert Rotate Posterize* Solarize* SolarizeAdd Color* Contrast* "
+    "Brightness* Sharpness* ShearX ShearY TranslateXRel TranslateYRel"
+)
 
 
 def _filters(canvas: Canvas, interpolation: Any) -> Array:
@@ -155,17 +159,17 @@ def _solarize_add(canvas: Canvas, amounts: Array) -> None:
 _ACTIONS = ACTIONS | {"SolarizeAdd": _solarize_add, "Blur": Canvas.box_blur}
 
 
-class Choice(NamedTuple):
-    """An `AugmentOp`, without its name."""
+class Shared(NamedTuple):
+    """The settings that a policy's `AugmentOp`s share."""
 
-    magnitude_std: float = 0
-    magnitude_max: float | None = None
-    kwargs: Any = (("fillcolor", (128, 128, 128)), ("resample", (2, 3)))
-    hparams: Any = ()
+    magnitude_std: Any
+    magnitude_max: Any
+    kwargs: Any
+    hparams: Any
 
 
 def _layer(
-    canvas: Canvas, options: Sequence[tuple[str, float, float]], chosen: Array, shared: Choice
+    canvas: Canvas, options: Sequence[tuple[str, float, float]], chosen: Array, shared: Shared
 ) -> None:
     """Applies each image's option, which is an operation's name, its chance and its magnitude."""
     canvas.expect(PILLOW)
@@ -194,11 +198,11 @@ def _layer(
     canvas.when(is_applied, apply_layer, actions, amounts, filters, fill, _ACTIONS)
 
 
-def _options(steps: Sequence[Step]) -> tuple[list[tuple[str, float, float]], Choice]:
+def _options(steps: Sequence[Step]) -> tuple[list[tuple[str, float, float]], Shared]:
     if any(step.key != "timm.AugmentOp" for step in steps):
         raise Untranslatable("it holds something other than an `AugmentOp`")
     settings = [dict(step.settings) for step in steps]
-    shared = {Choice(*map(it.get, Choice._fields)) for it in settings}
+    shared = {Shared(*map(it.get, Shared._fields)) for it in settings}
     if len(shared) > 1:
         raise Untranslatable("its operations differ in their `hparams`")
     for it in settings:
@@ -221,14 +225,14 @@ def augment_op(
     level_fn: str | None,
 ) -> None:
     """The two functions are read so that an object whose functions are not timm's is refused."""
-    shared = Choice(magnitude_std, magnitude_max, kwargs, hparams)
+    shared = Shared(magnitude_std, magnitude_max, kwargs, hparams)
     _layer(canvas, [(name, prob, magnitude)], np.zeros(len(canvas), np.int64), shared)
 
 
 def random_layers(
     canvas: Canvas,
     options: Sequence[tuple[str, float, float]],
-    shared: Choice,
+    shared: Shared,
     count: int,
     weights: Sequence[float] | None,
 ) -> None:
@@ -239,6 +243,17 @@ def random_layers(
 @rule("timm.RandAugment")
 def rand_augment(canvas: Canvas, ops: Sequence[Step], num_layers: int, choice_weights: Any) -> None:
     random_layers(canvas, *_options(ops), num_layers, choice_weights)
+
+
+@rule("timm.rand_augment_transform given")
+def configured_rand_augment(canvas: Canvas, *, fill: Any, filters: Any, **config: Any) -> None:
+    """`config` has the sections of a string such as "rand-m9-mstd0.5-inc1"."""
+    suffix = "Increasing" * bool(config.get("inc"))
+    names = [it.replace("*", suffix) for it in _USUAL_OPERATIONS.split()]
+    options = [(it, config.get("p", 0.5), config.get("m", _TOP_LEVEL)) for it in names]
+    deviation = np.inf if config.get("mstd", 0) > 100 else config.get("mstd", 0)
+    shared = Shared(deviation, config.get("mmax"), (("fillcolor", fill), ("resample", filters)), ())
+    random_layers(canvas, options, shared, config.get("n", 2), None)
 
 
 @rule("timm.AutoAugment")
