@@ -21,7 +21,12 @@ CASES = {
     "random_erasing": (
         IMAGES,
         lambda x: fn.random_erasing(
-            x / 255, probability=0.9, random_area=[0.1, 0.3], random_aspect_ratio=[0.5, 2], max_count=2, mode="pixel"
+            x / 255,
+            probability=0.9,
+            random_area=[0.1, 0.3],
+            random_aspect_ratio=[0.5, 2],
+            max_count=2,
+            mode="pixel",
         ),
     ),
 }

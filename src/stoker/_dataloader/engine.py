@@ -22,9 +22,9 @@ from stoker._engine.stage import Stage
 from stoker._engine.workers import URGENT
 from stoker._features.transforms.canvas import Canvas
 from stoker._features.transforms.decoding import decoded
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.translating import replay, run
 from stoker._io.packed import PathTable
+from stoker._operators.draws import Draws
 from stoker._util.forking import set_busy
 from stoker._util.threads import Promise, TaskThread
 

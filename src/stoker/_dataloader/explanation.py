@@ -15,8 +15,8 @@ from stoker._features.transforms.table import Untranslatable, members, name_of
 _SOURCES = {
     PATH: "Its files are read and decoded natively.",
     ENCODED: "Its images are decoded natively.",
-    PIXELS: "It decodes its images itself. To have them decoded natively, give the transform a "
-    'JPEG or PNG straight from `Image.open(...)` or `.convert("RGB")`.',
+    PIXELS: "It decodes its images itself. A transform that takes Pillow's images has them decoded "
+    'natively if it gets a JPEG or PNG straight from `Image.open(...)` or `.convert("RGB")`.',
 }
 
 

@@ -115,7 +115,7 @@ def owner_of_getitem(dataset: Any) -> str:
 
 
 def fetches_batches(dataset: Any) -> bool:
-    """Whether a data set has a `__getitems__` that may do more than `__getitem__` for each index."""
+    """Whether a data set has a `__getitems__` that may do more than call `__getitem__`."""
     if _method(dataset, "__getitems__") == f"{_SUBSET}.__getitems__":
         return fetches_batches(dataset.dataset)
     return bool(getattr(dataset, "__getitems__", None))

@@ -274,7 +274,9 @@ def _convolved(source: Value, axes: range, weights: Array, radii: Array, dtype: 
     return source
 
 
-def gaussian_blurred(tensors: Value, axes: range, sigma: Array, radii: Array, dtype: DType) -> Value:
+def gaussian_blurred(
+    tensors: Value, axes: range, sigma: Array, radii: Array, dtype: DType
+) -> Value:
     """`sigma` and `radii` are (samples or 1, axes)."""
     distances = np.arange(radii.max() + 1)
     weights = np.exp(-0.5 * (distances / sigma[..., None]) ** 2)

@@ -97,7 +97,9 @@ def same_batches(make, batch_size=5, **settings):
 
 @WORKERS
 @pytest.mark.filterwarnings("ignore:Palette images")
-@pytest.mark.parametrize("make", [datasets.ImageFolder, lambda it, t: ImageDataset(str(it), transform=t)])
+@pytest.mark.parametrize(
+    "make", [datasets.ImageFolder, lambda it, t: ImageDataset(str(it), transform=t)]
+)
 def test_a_folder_is_read_natively_with_pillows_pixels(root, native, workers, make):
     explanation = same_batches(lambda: make(root, FIXED), num_workers=workers)
     assert "is read natively" in explanation
@@ -161,15 +163,23 @@ DEFERRED = {
     "a named tuple": lambda path, n: Pair(FIXED(rgb(path)), np.float32(n)),
     "bytes": lambda path, n: FIXED(rgb(io.BytesIO(path.read_bytes()))),
     "a closed file": closed_early,
-    "step by step": lambda path, n: v1.Normalize([1], [2])(v1.ToTensor()(v1.CenterCrop(9)(rgb(path)))),
+    "step by step": lambda path, n: v1.Normalize([1], [2])(
+        v1.ToTensor()(v1.CenterCrop(9)(rgb(path)))
+    ),
     "shared work": shared_then_apart,
-    "a loader among the steps": lambda path, n: v1.Compose([datasets.folder.pil_loader, FIXED])(path),
+    "a loader among the steps": lambda path, n: v1.Compose([datasets.folder.pil_loader, FIXED])(
+        path
+    ),
     "two images": lambda path, n: (FIXED(rgb(path)), FIXED(rgb(path.with_name("00.jpg")))),
-    "a wrapper of views": lambda path, n: v1.Compose([rgb, lambda it: [FIXED(it), FIXED(it)]])(path),
+    "a wrapper of views": lambda path, n: v1.Compose([rgb, lambda it: [FIXED(it), FIXED(it)]])(
+        path
+    ),
 }
 DECODED = {
     "a lambda first": lambda path, n: v2.Compose([lambda it: it.rotate(n), FIXED])(rgb(path)),
-    "a changed image": lambda path, n: FIXED((image := rgb(path), image.paste(n, (5, 5, 40, 40)))[0]),
+    "a changed image": lambda path, n: FIXED(
+        (image := rgb(path), image.paste(n, (5, 5, 40, 40)))[0]
+    ),
     "a buffer used again": changed_afterwards,
     "a tensor": lambda path, n: v2.CenterCrop(7)(v2.functional.pil_to_tensor(rgb(path))),
 }
@@ -227,7 +237,9 @@ AS_WRITTEN = {
     "stacking": lambda path, n: torch.stack([RANDOM(rgb(path)) for _ in range(2)]),
     "its shape": lambda path, n: (image := RANDOM(rgb(path)), image.shape[-1]),
     "isinstance": lambda path, n: (image := RANDOM(rgb(path)), isinstance(image, torch.Tensor)),
-    "its type": lambda path, n: it.flip(0) if type(it := RANDOM(rgb(path))) is tv_tensors.Image else it,
+    "its type": lambda path, n: (
+        it.flip(0) if type(it := RANDOM(rgb(path))) is tv_tensors.Image else it
+    ),
     "writing to it": written_to,
     "the same seed twice": in_step(seeded, torch.manual_seed),
     "the same state twice": in_step(lambda _: torch.get_rng_state(), torch.set_rng_state),
@@ -297,14 +309,18 @@ def test_a_worker_init_fn_gets_the_data_set_and_may_change_it(root, native):
 
 def test_a_target_transform_and_a_spawned_worker(root):
     make = lambda: datasets.ImageFolder(root, FIXED, float)  # noqa: E731
-    [(images, labels)] = stoker.DataLoader(make(), 18, num_workers=1, multiprocessing_context="spawn")
+    [(images, labels)] = stoker.DataLoader(
+        make(), 18, num_workers=1, multiprocessing_context="spawn"
+    )
     assert_same([images, labels], next(iter(torch.utils.data.DataLoader(make(), 18))))
 
 
 @WORKERS
 def test_a_changed_transform_counts_from_the_next_epoch(root, workers):
     resize = v2.Resize((8, 8))
-    loader = stoker.DataLoader(datasets.ImageFolder(root, v2.Compose([resize, TO_FLOAT])), 6, num_workers=workers)
+    loader = stoker.DataLoader(
+        datasets.ImageFolder(root, v2.Compose([resize, TO_FLOAT])), 6, num_workers=workers
+    )
     for side in 8, 12:
         resize.size = [side, side]
         assert {images.shape[-1] for images, _ in loader} == {side}
@@ -334,18 +350,29 @@ def test_views_of_one_image_draw_apart_and_share_what_came_before(root):
 
 
 def test_timms_recipe_has_the_same_statistics(root):
-    transform = create_transform(32, is_training=True, auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.25, re_mode="pixel")
+    transform = create_transform(
+        32, is_training=True, auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.25, re_mode="pixel"
+    )
     dataset = Subset(datasets.ImageFolder(root, transform), [0, 2] * 600)
     seed_all(0)
-    [(ours, _)], [(theirs, _)] = (cls(dataset, 1200) for cls in (stoker.DataLoader, torch.utils.data.DataLoader))
+    [(ours, _)], [(theirs, _)] = (
+        cls(dataset, 1200) for cls in (stoker.DataLoader, torch.utils.data.DataLoader)
+    )
     for measure in torch.mean, torch.std, torch.amax, lambda it, axes: it[:, 0, 0, 0]:
-        assert ks_2samp(*(measure(it, (1, 2, 3)).round(decimals=3) for it in (ours, theirs))).pvalue > 1e-3
+        assert (
+            ks_2samp(*(measure(it, (1, 2, 3)).round(decimals=3) for it in (ours, theirs))).pvalue
+            > 1e-3
+        )
 
 
 GEOMETRY = [
-    v2.Compose([v2.RandomZoomOut(), v2.RandomIoUCrop(), v2.SanitizeBoundingBoxes(labels_getter=None)]),
+    v2.Compose(
+        [v2.RandomZoomOut(), v2.RandomIoUCrop(), v2.SanitizeBoundingBoxes(labels_getter=None)]
+    ),
     v2.Compose([v2.RandomResizedCrop(30), v2.RandomHorizontalFlip(), v2.RandomVerticalFlip()]),
-    v2.RandomChoice([v2.ScaleJitter((40, 40), (0.5, 2)), v2.RandomShortestSize(30), v2.RandomResize(20, 40)]),
+    v2.RandomChoice(
+        [v2.ScaleJitter((40, 40), (0.5, 2)), v2.RandomShortestSize(30), v2.RandomResize(20, 40)]
+    ),
     v2.RandomOrder([v2.RandomCrop(44, 3, True), v2.Pad(2), v2.CenterCrop(36), v2.Resize(50)]),
     v2.RandomApply([v2.RandomRotation(30), v2.RandomAffine(9, (0.1, 0.1), shear=5)], 0.8),
     v2.RandomPerspective(),
@@ -360,8 +387,12 @@ def test_boxes_and_masks_move_with_the_image(root, native, geometry):
 
     def sample(path, index):
         image = rgb(path)
-        boxes = tv_tensors.BoundingBoxes([[5.0, 8, 50, 38]], format="XYXY", canvas_size=image.size[::-1])
-        mask = tv_tensors.Mask(torch.arange(image.height)[:, None].expand(1, -1, image.width).byte())
+        boxes = tv_tensors.BoundingBoxes(
+            [[5.0, 8, 50, 38]], format="XYXY", canvas_size=image.size[::-1]
+        )
+        mask = tv_tensors.Mask(
+            torch.arange(image.height)[:, None].expand(1, -1, image.width).byte()
+        )
         image, target = transform(image, {"boxes": boxes, "masks": mask, "id": index})
         return image, target["boxes"] / 2, target["masks"].sum(0)
 
@@ -375,7 +406,9 @@ class Numbers(IterableDataset):
 
 
 def test_iterable_data_sets_and_single_samples(root):
-    assert_same(list(stoker.DataLoader(Numbers(), 2)), list(torch.utils.data.DataLoader(Numbers(), 2)))
+    assert_same(
+        list(stoker.DataLoader(Numbers(), 2)), list(torch.utils.data.DataLoader(Numbers(), 2))
+    )
     assert "as written" in same_batches(lambda: Own(root, DEFERRED["a dict"]), None)
 
 
@@ -413,7 +446,9 @@ ROUTES = pytest.mark.parametrize(("target", "workers"), [(None, 2), (int, 0), (i
 
 @ROUTES
 def test_a_bad_file_gives_pillows_error_and_loses_only_its_batch(damaged, target, workers):
-    batches = iter(stoker.DataLoader(datasets.ImageFolder(damaged, FIXED, target), 2, num_workers=workers))
+    batches = iter(
+        stoker.DataLoader(datasets.ImageFolder(damaged, FIXED, target), 2, num_workers=workers)
+    )
     next(batches)
     with pytest.raises(OSError, match="truncated") as caught:
         next(batches)
@@ -455,7 +490,9 @@ def test_a_data_sets_own_handling_of_bad_files_holds(damaged, workers, monkeypat
     same_batches(lambda: Own(damaged, forgiving), num_workers=workers)
     same_batches(lambda: ImageDataset(str(damaged), transform=FIXED), num_workers=workers)
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    same_batches(lambda: Subset(datasets.ImageFolder(damaged, FIXED), range(5)), num_workers=workers)
+    same_batches(
+        lambda: Subset(datasets.ImageFolder(damaged, FIXED), range(5)), num_workers=workers
+    )
 
 
 def test_an_image_that_a_transform_refuses_gives_that_transforms_error(root):

@@ -17,8 +17,8 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._core.plan import Window
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.table import Untranslatable
+from stoker._operators.draws import Draws
 from stoker._operators.filters import gaussian_blurred
 from stoker._operators.geometry.sizing import resized_like
 

@@ -18,10 +18,11 @@ from stoker._core.enums import DALIInterpType
 from stoker._core.errors import require
 from stoker._core.operator import Seeded
 from stoker._core.schema import REQUIRED, Input, option
-from stoker._features.transforms.canvas import PILLOW, TENSOR, Canvas, Form
-from stoker._features.transforms.draws import Draws
-from stoker._features.transforms.table import Step, Untranslatable, describe, members, name_of
-from stoker._features.transforms.translating import run, trial
+from stoker._device.driver import NoGpuError
+from stoker._features.transforms.canvas import HWC_ARRAY, PILLOW, TENSOR, Canvas, Form
+from stoker._features.transforms.table import Step, Untranslatable
+from stoker._features.transforms.translating import described, replay, run, trial
+from stoker._operators.draws import Draws
 
 _IMAGES = Input("input", "Grey or RGB images, of UINT8 or of FLOAT from 0 to 1.", ("HWC",))
 _FILTERS = {
@@ -54,6 +55,8 @@ class _OnCanvas(Seeded):
 def _plain(value: Any) -> Any:
     if isinstance(value, Step):
         return {"rule": value.key, "settings": _plain(value.settings)}
+    if callable(value):
+        raise TypeError
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
@@ -63,27 +66,28 @@ def _restored(value: Any) -> Any:
     return tuple(map(_restored, value)) if isinstance(value, list | tuple) else value
 
 
-def _steps(transform: Any) -> tuple[Step, ...]:
+def _is_albumentations(transform: Any) -> bool:
+    return any(it.__module__.startswith("albumentations.") for it in type(transform).__mro__)
+
+
+def _steps(transform: Any) -> Any:
+    """Returns the steps. A transform of Albumentations stays, to draw for each image."""
     if isinstance(transform, list) and all(isinstance(it, dict) for it in transform):
         return _restored(transform)
     if not callable(transform):
         raise TypeError
-    steps = []
-    for member in members(transform):
-        try:
-            steps.append(describe(member))
-        except Untranslatable as error:
-            raise ValueError(
-                f"has {name_of(member)}, which cannot be translated: {error}"
-            ) from None
-    return tuple(steps)
+    try:
+        return transform if _is_albumentations(transform) else described(transform)
+    except Untranslatable as error:
+        raise ValueError(f"has a part that stoker cannot run. {error}") from None
 
 
 class ApplyTransform(_OnCanvas, name="apply_transform"):
     """Runs a transform of torchvision, timm, Hugging Face or Albumentations with our kernels.
 
     The result is CHW where the transform would give a tensor, and otherwise HWC. Random transforms
-    draw from the pipeline's seed. DALI lacks this operator.
+    draw from the pipeline's seed. Albumentations draws in Python for each image, runs only on the
+    CPU, and cannot be serialised. DALI lacks this operator.
     """
 
     transform = option(
@@ -92,7 +96,29 @@ class ApplyTransform(_OnCanvas, name="apply_transform"):
         "The object. It is an error if any part of it has no rule.",
     )
 
+    def prepare(self, max_batch_size: int) -> None:
+        if self.device == "gpu" and callable(self.transform):
+            raise NoGpuError("Albumentations' transforms are run only on the CPU")
+
+    def _albumentations(self, images: Value) -> Value:
+        from stoker._features.transforms.tracing import (
+            albumentations_edits,
+        )  # which loads the rules
+
+        canvas, seeds = self.canvas(images, HWC_ARRAY), (self.streams().keys >> 1).tolist()
+        pairs = zip(canvas.sizes.tolist(), seeds, strict=True)
+        replay(
+            canvas,
+            [
+                albumentations_edits(self.transform, size, canvas.form, seed)[0]
+                for size, seed in pairs
+            ],
+        )
+        return canvas.result()
+
     def plan(self, images: Value) -> Value:
+        if callable(self.transform):
+            return self._albumentations(images)
         canvas = self.canvas(images)
         count, _, reason = trial(self.transform, canvas.form)
         if reason and trial(self.transform, canvas.form._replace(kind=TENSOR)).passed > count:

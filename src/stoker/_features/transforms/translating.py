@@ -9,9 +9,9 @@ import numpy as np
 from stoker._core.batch import BatchForm
 from stoker._core.random import Streams
 from stoker._features.transforms.canvas import Canvas, Form
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.processors import describe_processor, is_processor
 from stoker._features.transforms.table import Step, Untranslatable, describe, members, name_of
+from stoker._operators.draws import Draws
 
 _TRIAL_SIDE = 4096
 
@@ -74,7 +74,7 @@ def trial(steps: tuple[Step, ...], form: Form) -> Trial:
     return Trial(len(steps), canvas.form)
 
 
-def steps_of(transform: Any, form: Form) -> tuple[Step, ...]:
+def described(transform: Any) -> tuple[Step, ...]:
     """Returns the steps of a whole transform, or raises for the first that has none."""
     steps, parts = [], members(transform)
     for part in parts:
@@ -85,7 +85,12 @@ def steps_of(transform: Any, form: Form) -> tuple[Step, ...]:
             )
         except Untranslatable as error:
             raise Untranslatable(f"{name_of(part)} cannot be translated: {error}") from None
-    count, _, reason = trial(tuple(steps), form)
-    if reason:
-        raise Untranslatable(f"{name_of(parts[count])} cannot be translated: {reason}")
     return tuple(steps)
+
+
+def steps_of(transform: Any, form: Form) -> tuple[Step, ...]:
+    """Returns the steps of a whole transform, after a trial on an image of that form."""
+    count, _, reason = trial(steps := described(transform), form)
+    if reason:
+        raise Untranslatable(f"{name_of(members(transform)[count])} cannot be translated: {reason}")
+    return steps

@@ -7,22 +7,21 @@ import numpy as np
 
 from stoker._compute.copy.plan import Copy
 from stoker._compute.copy.selection import reshaped
-from stoker._compute.resample.plan import Resample, spatial_sizes
+from stoker._compute.resample.plan import Resample, spatial_axes, spatial_sizes
 from stoker._compute.take.plan import Take
 from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
 from stoker._core.errors import of_sample, require
+from stoker._core.plan import Window
 from stoker._core.schema import REQUIRED, Input, option, per_sample
 from stoker._operators.geometry.sizing import (
     LARGEST_SIZE,
     PILLOWS,
     Resampling,
     Sizing,
-    check_filter,
     for_each_axis,
     nearest_whole,
-    resized_like,
     shorter_side_sizes,
 )
 from stoker._operators.geometry.windows import FixedWindow, RandomWindow
@@ -71,11 +70,7 @@ class Resizing(Sizing):
         if self.given.isdisjoint(" ".join(ways).split()):
             raise TypeError(f"a size is required: one of {', '.join(' '.join(ways).split())}")
         if self.like is not None:
-            self.forbid_together("like", "roi_start min_filter mag_filter subpixel_scale")
-            if not self.is_constant("interp_type"):
-                raise TypeError("with `like`, `interp_type` must be a constant")
-            self.antialias = self.antialias if "antialias" in self.given else self.like != "opencv"
-            check_filter(self.like, int(self.interp_type[0]), self.antialias)
+            self.check_imitation(self.like)
         self._fixed_size = None
         if self.given.isdisjoint(("mode", "max_size", "roi_start")) and self.is_constant("size"):
             size = self.size
@@ -96,16 +91,14 @@ class Resizing(Sizing):
     def _imitated(self, library: str, images: Value, sizes: Array) -> Value:
         if sizes.shape[1] != 2:
             raise ValueError(f"{library} resizes only images, but the layout is {images.layout}")
-        dtype, wanted = self.output_type(images), self._wanted(2)
+        wanted = self._wanted(2)
         require(wanted >= 0, lambda i: f"with `like`, a size cannot be {of_sample(wanted, i)}")
         output = self.mapping(*self.region(sizes.astype(np.float32)), wanted, self._mode)[2]
         if library in PILLOWS and "resize_shorter" in self.given:
             limit = None if self.max_size is None else min(self.max_size)
             output = shorter_side_sizes(sizes, self.resize_shorter, limit).clip(1)
         output = np.broadcast_to(output, sizes.shape).astype(np.int64)
-        code = int(self.interp_type[0]) if "interp_type" in self.given else None
-        result = resized_like(library, images, output, code, self.antialias)
-        return result if dtype == result.dtype else Copy(result, dtype=dtype)
+        return self.imitate(library, images, output)
 
     @property
     def _mode(self) -> str:
@@ -187,9 +180,17 @@ class RandomResizedCrop(Resampling, RandomWindow, name="random_resized_crop"):
         super().validate()
         self._size = for_each_axis("size", np.array([self.size], np.float32), 2)
         require(self._size <= LARGEST_SIZE, lambda _: f"cannot resize to {self.size}")
+        if self.like is not None:
+            self.check_imitation(self.like)
 
     def plan(self, images: Value) -> Value:
         start, extent = self.random_window(np.maximum(spatial_sizes(images), 1))
+        if self.like is not None:
+            self.output_type(images)  # which refuses an image without pixels
+            window, axes = Window.whole(images.shapes.copy()), spatial_axes(images.layout)
+            window.start[:, axes], window.extent[:, axes] = start, extent
+            sizes = np.broadcast_to(self._size, extent.shape).astype(np.int64)
+            return self.imitate(self.like, Copy(images, window=window), sizes)
         return self.resample(
             images, start.astype(np.float32), extent.astype(np.float32), self._size, False
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stoker._compute.copy.plan import Copy
 from stoker._compute.fixed_resample import plan as fixed
 from stoker._compute.provenance import holds_ids
 from stoker._compute.resample.plan import (
@@ -118,6 +119,19 @@ class Resampling(Operator):
             radius = radius * np.maximum(shrinkage, _ONE)
         sampling = AxisSampling(start, step, filters, radius, is_whole_input, for_ids)
         return Resample(images, sizes, sampling, dtype)
+
+    def check_imitation(self, library: str) -> None:
+        self.forbid_together("like", "roi_start min_filter mag_filter subpixel_scale")
+        if not self.is_constant("interp_type"):
+            raise TypeError("with `like`, `interp_type` must be a constant")
+        self.antialias = self.antialias if "antialias" in self.given else library != "opencv"
+        check_filter(library, int(self.interp_type[0]), self.antialias)
+
+    def imitate(self, library: str, images: Value, sizes: Array) -> Value:
+        dtype = self.output_type(images)
+        code = int(self.interp_type[0]) if "interp_type" in self.given else None
+        result = resized_like(library, images, sizes, code, self.antialias)
+        return result if dtype == result.dtype else Copy(result, dtype=dtype)
 
     def _chosen_filters(self, shrinkage: Array, default: Array) -> Array:
         filters = self._named_filters("interp_type", default)

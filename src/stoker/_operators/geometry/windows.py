@@ -15,6 +15,9 @@ from stoker._core.operator import Operator, Seeded
 from stoker._core.plan import Window
 from stoker._core.schema import Input, Needs, option, per_axis, per_sample
 from stoker._jit.loading import load
+from stoker._operators.draws import Draws
+from stoker._operators.geometry.random_boxes import random_window
+from stoker._operators.geometry.sizing import PILLOWS
 from stoker._operators.tensors.axes import chosen_axes, in_alike_parts
 
 _LARGEST_EXTENT = 2.0**31
@@ -150,6 +153,12 @@ class RandomWindow(Seeded):
         f"Draws to try for a window that fits, up to {_MOST_ATTEMPTS}, before taking the largest "
         "one that is allowed.",
     )
+    like = option(
+        argtypes.one_of(*PILLOWS),
+        None,
+        "Draw windows as torchvision's `RandomResizedCrop` does, and resize as `resize` does with "
+        "this argument. DALI's own windows have a slightly different distribution.",
+    )
 
     def validate(self) -> None:
         super().validate()
@@ -159,6 +168,11 @@ class RandomWindow(Seeded):
 
     def random_window(self, sizes: Array) -> Window:
         """Returns a random window on the two axes of images of the given (H, W)."""
+        if self.like is not None:
+            ranges = self.random_area, self.random_aspect_ratio
+            attempts = min(self.num_attempts, _MOST_ATTEMPTS)
+            start, extent = random_window(Draws(self.streams()), sizes, *ranges, attempts)
+            return Window(start, extent.clip(1))
         keys, sizes = self.streams().keys, np.ascontiguousarray(sizes, np.int64)
         request = table_of(
             RANDOM_WINDOWS,

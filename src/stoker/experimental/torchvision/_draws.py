@@ -8,7 +8,7 @@ import torch
 
 from stoker._core.arrays import Array
 from stoker._core.random import derive_seed
-from stoker._features.transforms.draws import Bound, Draws
+from stoker._operators.draws import Bound, Draws
 
 
 def _first(value: Any) -> Any:

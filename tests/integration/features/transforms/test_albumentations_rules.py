@@ -18,11 +18,11 @@ from stoker._core.random import Streams
 from stoker._dataloader.images import form_of
 from stoker._dataloader.parcels import as_form
 from stoker._features.transforms.canvas import HWC_ARRAY, Canvas, Form
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.rules.albumentations import GIVEN, READERS
 from stoker._features.transforms.table import Untranslatable
 from stoker._features.transforms.tracing import albumentations_edits, generators_of
 from stoker._features.transforms.translating import replay
+from stoker._operators.draws import Draws
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

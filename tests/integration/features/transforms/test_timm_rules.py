@@ -10,10 +10,10 @@ from translated import TimmDraws, compared, picture, seed_all, translated
 
 from stoker._core.random import Streams
 from stoker._features.transforms.canvas import PILLOW, Form
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.rules.timm import OPERATIONS
 from stoker._features.transforms.table import Untranslatable
 from stoker._features.transforms.translating import steps_of
+from stoker._operators.draws import Draws
 
 LEVEL = 1 / 255 / 0.224  # once it is normalised
 

@@ -16,9 +16,9 @@ from translated import Noiseless, compared, computed, differences, picture, seed
 from stoker._core.batch import HostBatch
 from stoker._core.random import Streams
 from stoker._features.transforms.canvas import PILLOW, Canvas, Form
-from stoker._features.transforms.draws import Draws
 from stoker._features.transforms.table import Untranslatable, describe, key_of, rules
 from stoker._features.transforms.translating import run, steps_of
+from stoker._operators.draws import Draws
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToTensor", "ignore:Anti-alias")
 

@@ -11,9 +11,9 @@ from stoker._core.arrays import Array
 from stoker._features.transforms.canvas import PILLOW, RAMP, TENSORS, Canvas
 from stoker._features.transforms.rules.containers import torchvision
 from stoker._features.transforms.table import Untranslatable, rule
+from stoker._operators.geometry.random_boxes import erased_box, random_start
 
 Range = Sequence[float] | None
-ATTEMPTS = 10
 
 
 def _adjust(canvas: Canvas, kind: int, amounts: Array | float, measure: int = tone.NOTHING) -> None:
@@ -169,32 +169,6 @@ def gaussian_blur(canvas: Canvas, kernel_size: Sequence[int], sigma: Sequence[fl
     canvas.blur(canvas.draws.uniform(*sigma)[:, None], radii)
 
 
-def random_extents(canvas: Canvas, shares: Sequence[float], log_ratios: Sequence[float]) -> Array:
-    """Returns two sides with a random share of the area. The ratio is the first over the second."""
-    areas = canvas.sizes[:, 0] * canvas.sizes[:, 1] * canvas.draws.uniform(*shares)
-    ratios = np.exp(canvas.draws.uniform(*log_ratios))
-    return np.sqrt([areas * ratios, areas / ratios]).T.round().astype(np.int64)
-
-
-def random_start(canvas: Canvas, extents: Array) -> Array:
-    return np.array([canvas.draws.below(room + 1) for room in (canvas.sizes - extents).T]).T
-
-
-def erased_box(
-    canvas: Canvas, shares: Sequence[float], log_ratios: Sequence[float]
-) -> tuple[Array, Array]:
-    """Returns each (H, W) of a box within the image, or zeros, and which were found."""
-    extents, is_open = np.zeros_like(canvas.sizes), canvas.active.copy()
-    for _ in range(ATTEMPTS):
-        with canvas.draws.only(is_open):
-            tried = random_extents(canvas, shares, log_ratios)
-        fits = is_open & (tried < canvas.sizes).all(axis=1)
-        extents[fits], is_open = tried[fits], is_open & ~fits
-        if not is_open.any():
-            break
-    return extents, ~is_open
-
-
 @rule(*torchvision("RandomErasing"), ignoring="inplace")
 def random_erasing(
     canvas: Canvas, p: float, scale: Sequence[float], ratio: Sequence[float], value: Any
@@ -205,9 +179,9 @@ def random_erasing(
 
 def _erase(canvas: Canvas, scale: Sequence[float], log_ratios: list[float], value: Any) -> None:
     is_noise = value in (None, "random")
-    extents, is_found = erased_box(canvas, scale, log_ratios)
+    extents, is_found = erased_box(canvas.draws, canvas.sizes, scale, log_ratios)
     with canvas.draws.only(is_found):
         shapes = np.insert(extents, 0, canvas.form.channels, axis=1)
         keys = canvas.draws.noise(shapes) if is_noise else None
-        boxes = np.hstack([random_start(canvas, extents), extents])
+        boxes = np.hstack([random_start(canvas.draws, canvas.sizes - extents), extents])
     canvas.erase(boxes[:, None], canvas.by_channel(0 if is_noise else value)[None], keys)

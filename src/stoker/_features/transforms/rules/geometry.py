@@ -4,7 +4,6 @@ A rule whose key ends in "given" takes the parameters that v2's `make_params` dr
 samples with boxes or masks, which torchvision itself moves by the same parameters.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,9 +12,10 @@ import numpy as np
 from stoker._compute.fixed_resample import plan as fixed
 from stoker._core.arrays import Array
 from stoker._features.transforms.canvas import PILLOW, TENSORS, TV_IMAGE, Canvas, Numbers
-from stoker._features.transforms.rules.colour import ATTEMPTS, Range, random_extents, random_start
+from stoker._features.transforms.rules.colour import Range
 from stoker._features.transforms.rules.containers import torchvision
 from stoker._features.transforms.table import Untranslatable, rule
+from stoker._operators.geometry.random_boxes import random_window
 
 Size = int | Sequence[int]
 
@@ -136,29 +136,6 @@ def random_resize(
     resize(canvas, shorter[:, None], interpolation, antialias)
 
 
-def random_window(canvas: Canvas, scale: Sequence[float], ratio: Sequence[float]) -> Array:
-    """Returns the start and the extent of `RandomResizedCrop`'s windows."""
-    sizes, log_ratios = canvas.sizes, list(map(math.log, ratio))
-    extents, is_open = sizes.copy(), canvas.active.copy()
-    for _ in range(ATTEMPTS):
-        with canvas.draws.only(is_open):
-            tried = random_extents(canvas, scale, log_ratios)[:, ::-1]
-        fits = is_open & ((tried > 0) & (tried <= sizes)).all(axis=1)
-        extents[fits], is_open = tried[fits], is_open & ~fits
-        if not is_open.any():
-            return np.array([random_start(canvas, extents), extents])
-    heights, widths = sizes[is_open].T
-    extents[is_open, 0] = np.where(
-        widths / heights < min(ratio), (widths / min(ratio)).round(), heights
-    )
-    extents[is_open, 1] = np.where(
-        widths / heights > max(ratio), (heights * max(ratio)).round(), widths
-    )
-    with canvas.draws.only(~is_open):
-        starts = np.where(is_open[:, None], (sizes - extents) // 2, random_start(canvas, extents))
-    return np.array([starts, extents])
-
-
 @rule("v1.RandomResizedCrop", in_floats=True)
 @rule("v2.RandomResizedCrop", in_floats=False)
 def random_resized_crop(
@@ -170,7 +147,7 @@ def random_resized_crop(
     antialias: bool | None,
     in_floats: bool,
 ) -> None:
-    canvas.crop(*random_window(canvas, scale, ratio))
+    canvas.crop(*random_window(canvas.draws, canvas.sizes, scale, ratio))
     resize(canvas, size, interpolation, antialias, in_floats=in_floats)
 
 

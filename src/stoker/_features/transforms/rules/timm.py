@@ -7,10 +7,10 @@ import numpy as np
 
 from stoker._core.arrays import Array
 from stoker._features.transforms.canvas import PILLOW, RAMP, TENSORS, Canvas
-from stoker._features.transforms.rules.colour import erased_box, random_start
-from stoker._features.transforms.rules.geometry import filter_of, random_window
+from stoker._features.transforms.rules.geometry import filter_of
 from stoker._features.transforms.rules.policies import ACTIONS, WARPS, apply_layer
 from stoker._features.transforms.table import Step, Untranslatable, rule
+from stoker._operators.geometry.random_boxes import erased_box, random_start, random_window
 
 _TOP_LEVEL = 10
 _USUAL_OPERATIONS = (  # of RandAugment; a star marks those that have an increasing kind
@@ -32,7 +32,7 @@ def random_resized_crop(
     canvas: Canvas, size: Sequence[int], scale: Any, ratio: Any, interpolation: Any
 ) -> None:
     canvas.expect(PILLOW, *TENSORS)
-    canvas.crop(*random_window(canvas, scale, ratio))
+    canvas.crop(*random_window(canvas.draws, canvas.sizes, scale, ratio))
     canvas.resize(size, _filters(canvas, interpolation), in_floats=True)
 
 
@@ -85,9 +85,11 @@ def random_erasing(
         shares = min_area / counts.clip(1), max_area / counts.clip(1)
         for number in range(max_count):
             with draws.only(number < counts):
-                extents, is_found = erased_box(canvas, shares, log_aspect_ratio)
+                extents, is_found = erased_box(draws, canvas.sizes, shares, log_aspect_ratio)
                 with draws.only(is_found):
-                    boxes[:, number] = np.hstack([random_start(canvas, extents), extents])
+                    boxes[:, number] = np.hstack(
+                        [random_start(draws, canvas.sizes - extents), extents]
+                    )
                     if per_pixel:
                         own = draws.noise(np.insert(extents, 0, channels, axis=1))
                         keys = own if keys is None else keys
