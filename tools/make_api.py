@@ -57,6 +57,7 @@ def _names(module: ModuleType) -> list[str]:
     """A module of operators lists its own names. Any other must have `__all__`."""
     is_generated = "__dir__" in vars(module) and module is not stoker
     names = {name for name in dir(module) if name[0] != "_"} if is_generated else {*module.__all__}
+    names |= {"DataLoader"} if module is stoker else set()  # which needs PyTorch
     found = pkgutil.iter_modules(getattr(module, "__path__", []))
     for name in (it.name for it in found if it.name[0] != "_"):
         importlib.import_module(f"{module.__name__}.{name}")

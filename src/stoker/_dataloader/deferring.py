@@ -12,13 +12,12 @@ import torch
 from stoker._dataloader import images
 from stoker._dataloader.deferred import Deferred, Pending, all_real, parts_of, real
 from stoker._dataloader.images import Snapshot, Undecoded
+from stoker._dataloader.reading import reading_of
 from stoker._features.transforms.canvas import Form
 from stoker._features.transforms.table import (
     Step,
     Untranslatable,
-    describe,
     key_of,
-    members,
     name_of,
 )
 from stoker._features.transforms.translating import Edit, trial
@@ -121,21 +120,16 @@ class Recorder:
 
     def call(self, transform: Any, original: Callable[..., Any], image: Any) -> Any:
         """Defers as many of a transform's last members as can be, and runs the ones before them."""
-        parts = members(transform)
+        reading = reading_of(transform)
+        parts, steps, reasons = reading.parts, reading.steps, dict(reading.reasons)
         is_single = len(parts) == 1 and parts[0] is transform
         calls = [partial(original, transform)] if is_single else parts
-        steps, reasons = list[Step](), dict[int, str]()
-        for number, part in enumerate(parts):
-            try:
-                steps.append(describe(part))
-            except Untranslatable as error:
-                reasons[number], steps = str(error), []
         done, first = 0, len(parts) - len(steps)
         while done < len(parts):
             if done >= first:
                 steps = steps[len(steps) - len(parts) + done :]
                 try:
-                    count, form, reason = trial(tuple(steps), self.form_of(image))
+                    count, form, reason = trial(steps, self.form_of(image))
                 except Untranslatable as error:
                     count, reason = 0, str(error)
                 if not reason:
@@ -153,9 +147,7 @@ class Recorder:
         self.note(_notes(parts, done, reasons) if self.notes is not None else ())
         if done == len(parts):
             return image
-        return self.defer(
-            image, tuple(steps), form, partial(reduce, lambda it, f: f(it), calls[done:])
-        )
+        return self.defer(image, steps, form, partial(reduce, lambda it, f: f(it), calls[done:]))
 
     def _run_member(self, member: Any, image: Any, is_last: bool) -> Any:
         """A last member's own calls of transforms may be deferred, as a wrapper of views makes."""

@@ -67,3 +67,10 @@ def test_the_benchmark_of_sources_races_both_peers():
     command = [sys.executable, "-m", "benchmarks.sources", *options]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     assert [line.count("×") for line in lines[2:]] == [2, 2, 2, 0, 0]
+
+
+def test_the_benchmark_of_the_dataloader_runs_through(tmp_path):
+    class_folders(tmp_path)
+    options = ["--only", "train", "hand_written", "--rounds", "1", "--batches", "1"]
+    command = [sys.executable, "-m", "benchmarks.dataloader", tmp_path, *options]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).count("×") == 2

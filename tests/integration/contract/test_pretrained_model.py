@@ -14,11 +14,11 @@ safetensors = pytest.importorskip("safetensors.torch")
 
 def test_resnet_18_predicts_the_same(real_data):
     model = torchvision.models.resnet18().eval()
-    # The hub's client reads its settings once for a process, and other tests set it offline.
-    download = python("""
+    script = """
         from huggingface_hub import hf_hub_download
         print(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
-    """)
+    """
+    download = python(script, HF_HUB_OFFLINE="0")
     assert download.returncode == 0, download.stderr
     model.load_state_dict(safetensors.load_file(download.stdout.splitlines()[-1]))
     preset = torchvision.models.ResNet18_Weights.IMAGENET1K_V1.transforms()

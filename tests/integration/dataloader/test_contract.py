@@ -326,6 +326,27 @@ def test_a_changed_transform_counts_from_the_next_epoch(root, workers):
         assert {images.shape[-1] for images, _ in loader} == {side}
 
 
+def test_a_transform_that_is_changed_between_calls(root, native):
+    def make():
+        mean, crop = torch.zeros(3), v2.CenterCrop(9)
+        inner = v2.RandomApply([crop], 1)
+        transform = v2.Compose([inner, TO_FLOAT, v1.Normalize(mean, [1])])
+        changes = {
+            3: lambda: mean.add_(1),
+            5: lambda: setattr(crop, "size", (5, 5)),
+            7: lambda: inner.transforms.append(v2.Pad(1)),
+            9: lambda: crop.register_forward_hook(lambda _, given, image: image.rotate(90)),
+        }
+        return Own(root, lambda path, n: (changes.get(n, int)(), transform(rgb(path)))[1], 12)
+
+    ours, theirs = (
+        list(cls(make(), 12, collate_fn=list))
+        for cls in (stoker.DataLoader, torch.utils.data.DataLoader)
+    )
+    assert_same(ours, theirs)
+    assert sum(native.values()) == 11
+
+
 @pytest.mark.parametrize("own", [False, True])
 def test_random_transforms_follow_the_seed_and_nothing_else(root, own):
     def images(seed, **settings):

@@ -220,7 +220,6 @@ def test_an_iterator_takes_no_frame_of_a_live_source_early():
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_hugging_face_data_set(workers, monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     datasets = pytest.importorskip("datasets")
     from PIL import Image

@@ -141,7 +141,6 @@ def test_numpy_against_dali(dali, tmp_path, more, dtype):
 
 @pytest.fixture
 def datasets(monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
     return pytest.importorskip("datasets")
 

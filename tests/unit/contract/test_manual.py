@@ -67,7 +67,13 @@ def test_examples_that_no_other_test_runs(page, photos, tmp_path):
 
 def test_no_block_of_python_escapes():
     for page, text in PAGES.items():
-        assert set(re.findall(r"```(\w+)", text)) <= {"python", "sh", "toml", "dockerfile"}, page
+        assert set(re.findall(r"```(\w+)", text)) <= {
+            "python",
+            "sh",
+            "toml",
+            "dockerfile",
+            "diff",
+        }, page
         assert text.count("```python") == text.count("\n```python\n"), page
         assert not re.search(r"(?m)^(from \S+ )?import ", "".join(blocks(page, ""))), page
 

@@ -17,6 +17,7 @@ from stoker._core.arrays import Array
 from stoker._core.batch import Value
 from stoker._core.errors import require
 from stoker._core.plan import Window
+from stoker._features.transforms.table import TV_IMAGE as TV_IMAGE
 from stoker._features.transforms.table import Untranslatable
 from stoker._operators.draws import Draws
 from stoker._operators.filters import gaussian_blurred
@@ -25,10 +26,8 @@ from stoker._operators.geometry.sizing import resized_like
 Numbers = Array | float | Sequence[float]
 
 # What the library would hold: a Pillow image, a tensor, a `tv_tensors.Image`, or a NumPy array.
-PILLOW, TENSOR, TV_IMAGE, HWC_ARRAY, HW_ARRAY, CHW_ARRAY = KINDS = (
-    *("Pillow image", "tensor", "tv_tensors.Image"),
-    *("HWC array", "HW array", "CHW array"),
-)
+PILLOW, TENSOR = "Pillow image", "tensor"
+HWC_ARRAY, HW_ARRAY, CHW_ARRAY = "HWC array", "HW array", "CHW array"
 TENSORS, ARRAYS = (TENSOR, TV_IMAGE), (HWC_ARRAY, HW_ARRAY)
 RAMP = np.arange(LEVELS)
 

@@ -29,6 +29,9 @@ LIBRARIES = {
 }
 SEQUENCES = "v1.Compose", "v2.Compose", "nn.Sequential"
 
+TV_IMAGE = "tv_tensors.Image"
+_KEEP_TO_A_TYPE = "v1.Compose", "v1.RandomApply", "v1.Normalize"
+
 _HARMLESS = {"__init__", "__repr__", "__str__", "extra_repr", "__module__", "__doc__", "__dict__"}
 _HARMLESS |= {"__weakref__", "__annotations__", "__firstlineno__", "__static_attributes__"}
 _HOOKS = "_forward_hooks", "_forward_pre_hooks"
@@ -54,6 +57,9 @@ class Step(NamedTuple):
 
     def run(self, canvas: Any, **given: Any) -> None:
         rule = rules()[self.key]
+        is_older = self.key.startswith(("v1.", "timm.")) and self.key not in _KEEP_TO_A_TYPE
+        if is_older and canvas.form.kind == TV_IMAGE:
+            raise Untranslatable("it is given a tv_tensors.Image, which it may or may not unwrap")
         rule.function(canvas, **dict(self.settings), **rule.constants, **given)
 
 

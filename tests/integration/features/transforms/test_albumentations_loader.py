@@ -1,9 +1,6 @@
 """Data sets that call Albumentations, through `stoker.DataLoader` and through PyTorch's."""
 
 import copy
-import os
-
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 import albumentations as A
 import cv2

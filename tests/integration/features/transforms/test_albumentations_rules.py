@@ -1,9 +1,6 @@
 """Albumentations' rules against the library itself, with the same parameters."""
 
-import os
 import random
-
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 import albumentations as A
 import cv2

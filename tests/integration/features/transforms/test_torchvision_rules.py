@@ -117,9 +117,11 @@ def test_a_tensor_of_bytes_is_within_one_level(transform):
 
 @pytest.mark.parametrize("transform", [*EXACT, *BLURS, v2.ColorJitter(1, 1, 1, 0.5)], ids=name)
 def test_floats_agree_closely(transform):
-    chain = v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True), transform])
+    chain = v2.Compose(
+        [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.ToPureTensor(), transform]
+    )
     for seed in range(3):
-        assert compared(v1.Compose([chain, v2.ToPureTensor()]), picture(seed), seed).max() < 2e-4
+        assert compared(chain, picture(seed), seed).max() < 2e-4
 
 
 @pytest.mark.parametrize("t", [v1, v2])
@@ -268,6 +270,7 @@ def altered(change):
         (altered(lambda it: setattr(it, "forward", abs)), "`forward` is not known"),
         (altered(lambda it: setattr(it, "new_option", 1)), "`new_option` is not known"),
         (v2.RandomApply([v2.Grayscale()]), "only some images"),
+        (v2.Compose([v2.ToImage(), v1.RandomVerticalFlip()]), "may or may not unwrap"),
         (v1.Normalize([0], [1]), "given a Pillow image"),
         (v2.Compose([v2.ToImage(), v2.ToDtype(torch.float64)]), "into float64"),
         (v2.Compose([v2.ToTensor(), v2.RandomEqualize()]), "only for bytes"),

@@ -1,12 +1,11 @@
 """The public operators, against the transforms that they stand for."""
 
-import os
 
 import numpy as np
 import pytest
 import torch
 from scipy.stats import ks_2samp
-from support import encode, run
+from support import build, encode, run, samples
 from timm.data import auto_augment
 from timm.data.random_erasing import RandomErasing
 from torchvision.transforms import v2
@@ -15,7 +14,6 @@ from translated import picture, seed_all
 import stoker
 from stoker import fn
 
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 IMAGE, COUNT = picture(0, 30, 45), 1500
 
 
@@ -74,7 +72,7 @@ def test_random_crops_like_torchvisions():
         starts, extents = fn.random_crop_generator(shapes, **settings)
         return fn.cat(starts, extents), fn.decoders.image_random_crop(files, **settings)
 
-    boxes, parts = run(windows, [encode(np.asarray(IMAGE), "PNG")] * 20)
+    boxes, parts = map(samples, build(windows, [encode(np.asarray(IMAGE), "PNG")] * 20).run())
     for (top, left, height, width), part, own in zip(boxes, parts, resized, strict=False):
         expected = IMAGE.crop((left, top, left + width, top + height))
         assert np.array_equal(part, expected)

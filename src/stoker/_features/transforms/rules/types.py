@@ -82,7 +82,13 @@ def to_dtype(canvas: Canvas, dtype: Any, scale: bool) -> None:
         canvas.scale(1 / 255)
 
 
-@rule(*torchvision("Normalize"), ignoring="inplace")
+@rule("v1.Normalize", ignoring="inplace")
+def normalize_and_unwrap(canvas: Canvas, mean: Sequence[float], std: Sequence[float]) -> None:
+    normalize(canvas, mean, std)
+    canvas.become(kind=TENSOR)
+
+
+@rule("v2.Normalize", ignoring="inplace")
 def normalize(canvas: Canvas, mean: Sequence[float], std: Sequence[float]) -> None:
     canvas.expect(*TENSORS)
     if not (canvas.is_float and np.all(std)):
