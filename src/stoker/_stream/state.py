@@ -43,6 +43,23 @@ class LoaderState(NamedTuple):
     drawn: str | None = None  # a digest of what samplers drew for an epoch that is under way
 
 
+class DataLoaderState(NamedTuple):
+    """Of PyTorch's samplers, which are replayed from the start of the epoch."""
+
+    epoch: int  # of this loader
+    done: int  # batches
+    is_finished: bool
+    seed: int
+    generators: dict[str, str]  # as the iterator was made; empty if none has been
+    first_draws: dict[str, str]  # the same, as the first batch was drawn
+    rank: int
+    ranks: int
+    batch_size: int | None
+    batches: int | None  # in the epoch
+    digest: int  # of the indices so far, or of an iterable data set's batches
+    is_proven: bool  # whether the data set was known to return its transforms' results
+
+
 class ReaderState(NamedTuple):
     """Of dynamic mode."""
 
@@ -78,6 +95,7 @@ class DynamicCheckpoint(NamedTuple):
 _KINDS: dict[type, tuple[str, str, type[Exception]]] = {
     Checkpoint: ("stoker-checkpoint", "a checkpoint", RuntimeError),
     LoaderState: ("stoker-loader", "the state of a Loader", RuntimeError),
+    DataLoaderState: ("stoker-dataloader", "the state of a DataLoader", RuntimeError),
     ReaderState: ("stoker-reader", "the state of a reader", ValueError),
     NodeState: ("stoker-node", "the state of a reading node", ValueError),
     RngState: ("stoker-rng", "the state of an RNG", ValueError),
