@@ -23,6 +23,7 @@ def sound_file(samples, rate=8000, format="WAV", subtype=None):
 
 
 SIGNALS = [voice(length, length) for length in (900, 1, 77, 400)]
+UTTERANCES = [voice(length, length) for length in (900, 64, 77, 400)]
 SPECTRA = [np.abs(voice(9 * length)).reshape(9, length) for length in (40, 1, 0, 9)]
 FILES = [sound_file(signal, 8000 * (1 + n % 2)) for n, signal in enumerate(SIGNALS)]
 
@@ -38,12 +39,15 @@ def utterances(folder):
 CASES = {
     "audio_resample": (SIGNALS, lambda x: fn.audio_resample(x, scale=0.5 + fraction(fn))),
     "decoders.audio": (FILES, lambda x: tuple(fn.decoders.audio(x, sample_rate=8000))),
+    "kaldi_fbank": (UTTERANCES, lambda x: fn.kaldi_fbank(x, num_mel_bins=5, frame_length=4)),
     "mel_filter_bank": (SPECTRA, lambda x: fn.mel_filter_bank(x, nfilter=4)),
     "mfcc": (SPECTRA, lambda x: fn.mfcc(x, n_mfcc=3)),
     "nonsilent_region": (SIGNALS, lambda x: tuple(fn.nonsilent_region(x, window_length=8))),
     "power_spectrum": (SIGNALS, lambda x: fn.power_spectrum(x)),
     "preemphasis_filter": (SIGNALS, lambda x: fn.preemphasis_filter(x, preemph_coeff=fraction(fn))),
     "readers.nemo_asr": (None, utterances),
+    "spec_augment": (SPECTRA, lambda x: fn.spec_augment(x, freq_width=3, layout="ft")),
     "spectrogram": (SIGNALS, lambda x: fn.spectrogram(x, window_length=60, window_step=25)),
     "to_decibels": (SPECTRA, lambda x: fn.to_decibels(x)),
+    "whisper_features": (SIGNALS, lambda x: fn.whisper_features(x, n_mels=1)),
 }

@@ -1,4 +1,4 @@
-"""Facts about samples that travel with their sources: being a mask, and an annotated size.
+"""Facts about samples that travel with their sources: being a mask, an annotated size, a rate.
 
 Every plan, view and copy passes its input's `sources` on, in pipelines and in dynamic mode. So a
 fact that is kept there reaches the operator that needs it, whatever lies between.
@@ -54,7 +54,7 @@ def joint_sources(inputs: Sequence[Value]) -> Sources | None:
     masks = list(filter(are_masks, known))
     if masks and all(value.ndim < 2 or holds_ids(value) for value in inputs):
         return masks[0]
-    return next((sources for sources in known if sources not in masks), None)
+    return _with_joint_rates(next((it for it in known if it not in masks), None), inputs)
 
 
 def output_sources(inputs: Sequence[Value], output: int, output_count: int) -> Sources | None:
@@ -67,7 +67,9 @@ def output_sources(inputs: Sequence[Value], output: int, output_count: int) -> S
 def assembled_sources(parts: Sequence[Value]) -> Sources | None:
     """The sources of what holds several values' elements. With any ids among them, it is a mask."""
     known = [value.sources for value in parts if value.sources is not None]
-    return next(filter(are_masks, known), known[0] if known else None)
+    if (masks := next(filter(are_masks, known), None)) is not None:
+        return masks
+    return _with_joint_rates(known[0] if known else None, parts)
 
 
 class _ListedSources:
@@ -112,3 +114,60 @@ def annotated_sizes(sources: Sources | None) -> Array | None:
         rows = [np.zeros((n, 3), np.int64) if sizes is None else sizes for n, sizes in parts]
         return np.concatenate(rows)[sources.rows]
     return sources.sizes if isinstance(sources, AnnotatedSources) else None
+
+
+MIXED_RATES = -1.0  # the rate of a sample that was made of sounds with different rates
+RATE_ROUNDING = 1e-3  # rates that differ by a smaller share count as equal
+
+
+class _SoundName(str):
+    """The source of one sound. Its rate survives when a batch is split and joined again."""
+
+    rate = 0.0
+
+
+class SoundSources:
+    """The sources of sounds, with each one's rate in hertz, or zero where that is unknown."""
+
+    def __init__(self, sources: Sources | None, rates: Array) -> None:
+        self.sources: Sources | None = (
+            sources.sources if isinstance(sources, SoundSources) else sources
+        )
+        self.rates = rates
+
+    def __getitem__(self, sample: int) -> str:
+        name = _SoundName("" if self.sources is None else self.sources[sample])
+        name.rate = float(self.rates[sample])
+        return name
+
+
+def _has_rates(sources: Sources | None) -> bool:
+    if isinstance(sources, ChosenSources):
+        if sources.has_rates is None:
+            sources.has_rates = any(_has_rates(part) for _, part in sources.parts)
+        return sources.has_rates
+    if isinstance(sources, list | tuple):
+        return _SoundName in map(type, sources)
+    return isinstance(sources, SoundSources)
+
+
+def sound_rates(value: Value) -> Array:
+    """Returns each sample's rate in hertz: zero if it is unknown, or else perhaps `MIXED_RATES`."""
+    sources = value.sources
+    if isinstance(sources, SoundSources):
+        return sources.rates
+    if sources is None or not _has_rates(sources):
+        return np.zeros(len(value))
+    return np.array([getattr(sources[sample], "rate", 0.0) for sample in range(len(value))])
+
+
+def _with_joint_rates(sources: Sources | None, inputs: Sequence[Value]) -> Sources | None:
+    """Returns `sources` with the rates of the sounds among `inputs`, wherever those stand."""
+    sounds = [value for value in inputs if _has_rates(value.sources)] if len(inputs) > 1 else []
+    if not sounds:
+        return sources
+    # A single number, such as a gain that was measured on another sound, has no rate.
+    rates = np.array([sound_rates(it) * (it.shapes.prod(axis=1) > 1) for it in sounds])
+    highest = rates.max(axis=0)
+    is_mixed = ((rates != 0) & (rates < highest * (1 - RATE_ROUNDING))).any(axis=0)
+    return SoundSources(sources, np.where(is_mixed, MIXED_RATES, highest))

@@ -52,6 +52,7 @@ class ChosenSources:
     """The sources of samples chosen from several batches. It must not keep their memory alive."""
 
     has_masks: bool | None = None  # once `provenance` has looked
+    has_rates: bool | None = None  # likewise
 
     def __init__(self, batches: Sequence[Value], rows: Array | range) -> None:
         self.parts = [(len(batch), batch.sources) for batch in batches]

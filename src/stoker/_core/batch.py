@@ -79,7 +79,10 @@ class Value:
 
     def source_of(self, sample: int) -> str:
         name = "" if self.sources is None else self.sources[sample]
-        return type(name)(redacted(name))  # its type may say that the sample is a mask
+        safe = type(name)(redacted(name))  # its type may say that the sample is a mask
+        if facts := getattr(name, "__dict__", None):  # such as a sound's rate
+            vars(safe).update(facts)
+        return safe
 
     def describe(self, sample: int) -> str:
         source = self.source_of(sample)

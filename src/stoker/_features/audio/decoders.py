@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._compute.calls.plan import call_on_pool
 from stoker._compute.copy.plan import Copy, Scaling
+from stoker._compute.provenance import SoundSources
 from stoker._compute.tabled import converted
 from stoker._compute.views import take_samples
 from stoker._core import argtypes
@@ -96,6 +97,13 @@ def _downmixed(samples: Array) -> Array:
     return _as_reals(samples).mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
 
 
+def _with_rates(signals: Value, found: Array, wanted: Array) -> tuple[Value, Array]:
+    """Returns newly decoded signals, which from now on carry their rates, and those rates."""
+    rates = np.where(wanted > 0, wanted, found)
+    signals.sources = SoundSources(signals.sources, rates.astype(np.float64))
+    return signals, rates
+
+
 class SoundDecoding(RateChanging):
     """Base of the operators that decode sound files."""
 
@@ -162,7 +170,7 @@ class SoundDecoding(RateChanging):
             signals = in_units_of(self.dtype, signals)
         if is_moved.any():
             signals = self.resampled(signals, rates, np.where(is_moved, wanted, rates), ~is_moved)
-        return converted(signals, self.dtype), np.where(wanted > 0, wanted, rates)
+        return _with_rates(converted(signals, self.dtype), rates, wanted)
 
     def decoded(
         self, sound_of: Callable[[int], Sound], wanted: Array, sources: Sources | None
@@ -186,7 +194,7 @@ class SoundDecoding(RateChanging):
             source = "" if sources is None else sources[error.sample]
             raise SampleError(error.sample, str(cause), source) from None
         rates = np.array(found, np.float32)
-        return self._converted(signals, rates, wanted, sources), np.where(wanted > 0, wanted, rates)
+        return _with_rates(self._converted(signals, rates, wanted, sources), rates, wanted)
 
     def _converted(
         self, signals: tuple[Array, ...], rates: Array, wanted: Array, sources: Sources | None

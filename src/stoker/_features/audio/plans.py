@@ -8,9 +8,12 @@ from stoker._compute.tabled import Tabled
 from stoker._core.arrays import Array, DType, repeated
 from stoker._core.batch import Value
 from stoker._core.errors import require
+from stoker._core.kernel import fill
 from stoker._features.audio.kernels import (
     BAND,
+    CUT_FRAMES_KERNEL,
     FINISHING,
+    KALDI_FRAMES,
     PHASES,
     PROJECT_KERNEL,
     PROJECTION,
@@ -99,6 +102,14 @@ def spectra(
             table["head"]["done"] *= radix
         table["head"]["phase"] = FINISHING
     return Tabled(TRANSFORM_FRAMES_KERNEL, table, [signals], FLOAT32, shapes, layout)
+
+
+def kaldi_frames(signals: Value, window: Array, frames: Array, **settings: float) -> Value:
+    """Returns (frames, window) for each signal. `settings` are further fields of `KALDI_FRAMES`."""
+    table = _rows(len(signals), KALDI_FRAMES, window=window.astype(np.float32))
+    fill(table["head"], length=len(window), **settings)
+    shapes = np.column_stack([frames, np.full_like(frames, len(window))])
+    return Tabled(CUT_FRAMES_KERNEL, table, [signals], FLOAT32, shapes)
 
 
 def banded(matrix: Array) -> tuple[Array, Array]:

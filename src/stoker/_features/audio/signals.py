@@ -6,6 +6,7 @@ from stoker._compute.compose.plan import for_all
 from stoker._compute.copy.plan import Copy, Scaling
 from stoker._compute.copy.selection import reshaped, select
 from stoker._compute.expression.plan import apply
+from stoker._compute.provenance import SoundSources, sound_rates
 from stoker._compute.tabled import Tabled, converted
 from stoker._compute.take.plan import Take
 from stoker._core import argtypes
@@ -102,7 +103,12 @@ class AudioResample(RateChanging, name="audio_resample"):
             raise ValueError(
                 f"signals must be numbers with 1 or 2 axes, got {signals.dtype} with {signals.ndim}"
             )
-        return converted(self.resampled(in_units_of(dtype, signals), *self._rates(signals)), dtype)
+        old, new = self._rates(signals)
+        result = converted(self.resampled(in_units_of(dtype, signals), old, new), dtype)
+        if (rates := sound_rates(signals)).any():
+            moved = np.where(rates > 0, rates * new / old, rates)
+            result.sources = SoundSources(signals.sources, moved)
+        return result
 
     def _rates(self, signals: Value) -> tuple[Array, Array]:
         if (wanted := self.out_length) is not None:

@@ -25,6 +25,14 @@ _MOST_WEIGHTS = 1 << 26
 _KNEE_HERTZ, _KNEE_MELS, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
 
+def check_transform(size: int, subject: str) -> None:
+    if size > _LARGEST_SIZE or max(radices(size), default=0) > _LARGEST_RADIX:
+        raise ValueError(
+            f"{subject} must have no prime factor above {_LARGEST_RADIX}, and be at most "
+            f"{_LARGEST_SIZE}, got {size}"
+        )
+
+
 class _Spectral(Operator):
     power = option(argtypes.INT, 2, "1 gives magnitudes, and 2 their squares.")
 
@@ -57,8 +65,7 @@ class Spectrogram(_Spectral, name="spectrogram"):
         length, size = self.window_length, self.nfft or self.window_length
         if not length <= size <= _LARGEST_SIZE or self.window_step > 2**31:
             raise ValueError(f"`nfft` must be from `window_length` to {_LARGEST_SIZE}, got {size}")
-        if max(radices(size), default=0) > _LARGEST_RADIX:
-            raise ValueError(f"`nfft` must have no prime factor above {_LARGEST_RADIX}, got {size}")
+        check_transform(size, "`nfft`")
         hann = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
         self._window = np.array(self.window_fn or hann, np.float32)
         if len(self._window) != length:
@@ -164,7 +171,7 @@ def _edges(formula: str, low: float, high: float, count: int) -> Array:
 
 
 @lru_cache(maxsize=32)
-def _triangles(
+def mel_triangles(
     bins: int, rate: float, formula: str, low: float, high: float, count: int, has_unit_area: bool
 ) -> tuple[Array, Array]:
     edges, hertz = _edges(formula, low, high, count + 2)[:, None], np.linspace(0, rate / 2, bins)
@@ -199,7 +206,7 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
             raise ValueError(f"the input needs an axis f, but its layout is {spectra.layout!r}")
         bins = _common_extent(spectra, axis, 2, self.nfilter)
         scale = self.sample_rate, self.mel_formula, self.freq_low, self._high
-        return projected(spectra, axis, *_triangles(bins, *scale, self.nfilter, self.normalize))
+        return projected(spectra, axis, *mel_triangles(bins, *scale, self.nfilter, self.normalize))
 
 
 @lru_cache(maxsize=32)

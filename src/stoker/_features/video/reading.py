@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker._compute.calls.plan import ByLibrary
+from stoker._compute.provenance import SoundSources
 from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
@@ -281,7 +282,8 @@ class VideoReader(ReaderOperator[Stretches], DecodesVideo):
                 target[:count] = sound if channels > 1 else sound[:, 0]
 
         shapes = np.array([(length, channels)[:channels] for length in lengths], np.int64)
-        return ByLibrary(fill, np.dtype(np.float32), shapes, sources=sources)
+        rated = SoundSources(sources, np.full(len(clips), rate))
+        return ByLibrary(fill, np.dtype(np.float32), shapes, sources=rated)
 
 
 def _timestamps(clip: _Clip) -> Array:

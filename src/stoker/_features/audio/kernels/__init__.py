@@ -77,6 +77,16 @@ def radix_for(rest: int) -> int:
     return factor
 
 
+# Kaldi's frames. A row is a KALDI_FRAMES and the window.
+
+KALDI_FRAMES = record_type(
+    *("length", "step"),
+    "lead",  # how far the first frame starts before the signal
+    "removes_mean",
+    preemphasis=np.float32,
+)
+CUT_FRAMES_KERNEL = declare(__package__, "cut_frames", KALDI_FRAMES, reference="frames.cut_frames")
+
 # Projecting an axis. A row is a PROJECTION, a BAND for each output, and the bands' weights.
 
 PROJECTION = record_type("inputs", "outputs", "inner", "weight_count")

@@ -29,6 +29,9 @@ from stoker._jit.system import operand_bytes, reserve
 
 _HEAD_SIZE = SPECTRUM.itemsize
 _radix_for = inline(radix_for)
+# Of one and two fifths of a turn.
+_COS_1, _COS_2 = np.cos([0.4 * np.pi, 0.8 * np.pi]).astype(np.float32)
+_SIN_1, _SIN_2 = np.sin([0.4 * np.pi, 0.8 * np.pi]).astype(np.float32)
 
 
 @inline
@@ -106,6 +109,32 @@ def _butterfly(
 
 
 @inline
+def _fifths(
+    turns: Span, points: Span, first: int, spacing: int, turn: int, like: Lanes, width: int
+) -> tuple[Lanes, ...]:
+    """The five sums of a radix of five, whose opposite terms share their cosines and sines."""
+    ax, ay = fetch(points, 2 * width * first, like), fetch(points, (2 * first + 1) * width, like)
+    bx, by = _twiddled(turns, points, first + spacing, turn, like, width)
+    cx, cy = _twiddled(turns, points, first + 2 * spacing, 2 * turn, like, width)
+    dx, dy = _twiddled(turns, points, first + 3 * spacing, 3 * turn, like, width)
+    ex, ey = _twiddled(turns, points, first + 4 * spacing, 4 * turn, like, width)
+    bx, by, ex, ey = bx + ex, by + ey, bx - ex, by - ey
+    cx, cy, dx, dy = cx + dx, cy + dy, cx - dx, cy - dy
+    zero = typed_like(0, like)
+    px, py = _weighted(ax, bx, _COS_1, cx, _COS_2), _weighted(ay, by, _COS_1, cy, _COS_2)
+    qx, qy = _weighted(ax, bx, _COS_2, cx, _COS_1), _weighted(ay, by, _COS_2, cy, _COS_1)
+    rx, ry = _weighted(zero, ex, _SIN_1, dx, _SIN_2), _weighted(zero, ey, _SIN_1, dy, _SIN_2)
+    sx, sy = _weighted(zero, ex, _SIN_2, dx, -_SIN_1), _weighted(zero, ey, _SIN_2, dy, -_SIN_1)
+    total = ax + bx + cx, ay + by + cy
+    return total, (px + ry, py - rx), (qx + sy, qy - sx), (qx - sy, qy + sx), (px - ry, py + rx)
+
+
+@inline
+def _weighted(total: Lanes, one: Lanes, weight: Real, other: Lanes, other_weight: Real) -> Lanes:
+    return multiply_add(one, weight, multiply_add(other, other_weight, total))
+
+
+@inline
 def _magnitude(head: Record, points: Span, number: int, like: Lanes, width: int) -> Lanes:
     count, half = head.points, np.float32(0.5)
     own, mirrored = number if number < count else 0, count - number if number > 0 else 0
@@ -138,6 +167,9 @@ def transform_by_phase(row: int, operands: int, first: int, stride: int) -> None
             if radix == 4:
                 sums = _butterfly(_turns(head), source, start, spacing, point % done * unit, one, 1)
                 x, y = sums[quotient(point, done) & 3]
+            elif radix == 5:
+                five = _fifths(_turns(head), source, start, spacing, point % done * unit, one, 1)
+                x, y = five[quotient(point, done) % 5]
             else:
                 x, y = _combined(_turns(head), source, start, spacing, radix, turn, one, 1)
             target[2 * point], target[2 * point + 1] = x, y
@@ -167,6 +199,10 @@ def transform_frames(row: int, operands: int, workspace: int) -> int:
             radix = _radix_for(quotient(head.points, done))
             if radix == 4:
                 _pass_of_four(head, points, spare, done)
+            elif radix == 5:
+                _pass_of_five(head, points, spare, done)
+            elif radix == 2:  # as a constant, so that the loops over it are unrolled
+                _pass(head, points, spare, done, 2)
             else:
                 _pass(head, points, spare, done, radix)
             points, spare, done = spare, points, done * radix
@@ -225,6 +261,19 @@ def _pass_of_four(head: Record, points: Span, results: Span, done: int) -> None:
             sums = _butterfly(turns, points, group + offset, spacing, offset * unit, like, 8)
             for branch in range(4):
                 at = 16 * (4 * group + branch * done + offset)
+                simd.store(results, at, sums[branch][0])
+                simd.store(results, at + 8, sums[branch][1])
+
+
+@inline
+def _pass_of_five(head: Record, points: Span, results: Span, done: int) -> None:
+    spacing, unit = quotient(head.points, 5), quotient(head.size, 5 * done)
+    turns, like = _turns(head), simd.splat(0, np.float32, 8)
+    for group in range(0, spacing, done):
+        for offset in range(done):
+            sums = _fifths(turns, points, group + offset, spacing, offset * unit, like, 8)
+            for branch in range(5):
+                at = 16 * (5 * group + branch * done + offset)
                 simd.store(results, at, sums[branch][0])
                 simd.store(results, at + 8, sums[branch][1])
 
