@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import PIL
 
 from stoker._compute.copy.plan import Copy, Scaling
 from stoker._compute.fixed_resample import plan as fixed
@@ -32,7 +31,6 @@ TENSORS, ARRAYS = (TENSOR, TV_IMAGE), (HWC_ARRAY, HW_ARRAY)
 RAMP = np.arange(LEVELS)
 
 _BYTE, _FLOAT = np.dtype(np.uint8), np.dtype(np.float32)
-_INSTALLED_PILLOW = "pillow" if int(PIL.__version__.partition(".")[0]) >= 13 else "pillow-12"
 _FLOAT_FILTERS = {  # by antialiasing and filter
     (True, fixed.BILINEAR): (resample.LINEAR, 1),
     (True, fixed.BICUBIC): (resample.FINE_CUBIC, 2),
@@ -215,7 +213,7 @@ class Canvas:
         is_nearest = filters[0] in (fixed.NEAREST, fixed.NEAREST_EXACT)
         if self.is_pillow:
             filters = np.where(filters == fixed.NEAREST_EXACT, fixed.NEAREST, filters)
-            self._pixels = fixed.FixedResample(pixels, sizes, filters, _INSTALLED_PILLOW)
+            self._pixels = fixed.FixedResample(pixels, sizes, filters, _installed_pillow())
         elif not is_nearest and (antialias, int(filters[0])) not in _FLOAT_FILTERS:
             raise Untranslatable("PyTorch has no such filter")
         elif fixed.is_resizable(pixels) and (is_nearest or not (self.is_float or in_floats)):
@@ -307,3 +305,9 @@ class Canvas:
             raise Untranslatable("random values are translated only for floats")
         self._pixels = self._unscaled
         self._erasure = boxes * self.active[:, None, None], values, keys
+
+
+def _installed_pillow() -> str:
+    import PIL
+
+    return "pillow" if int(PIL.__version__.partition(".")[0]) >= 13 else "pillow-12"

@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PIL import Image
 
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
@@ -20,12 +19,16 @@ MODES = {1: "L", 3: "RGB"}  # by their channels
 
 class _ReadHeaders(ReadHeaders):
     def _read(self, sample: int, operands: Sequence[Array]) -> None:
+        from PIL import Image
+
         width, height = Image.open(io.BytesIO(operands[1].data)).size
         fill(operands[0].view(HEADER), height=height, width=width, codec=NO_CODEC)
 
 
 class _Decode(Decode):
     def _decode_with_library(self, table: Array, sample: int, operands: Sequence[Array]) -> None:
+        from PIL import Image
+
         (top, left, _), shape = self.start[sample].tolist(), self.shapes[sample].tolist()
         image = Image.open(io.BytesIO(operands[1].data)).convert(MODES[shape[2]])
         if top + shape[0] > image.height or left + shape[1] > image.width:
@@ -36,6 +39,8 @@ class _Decode(Decode):
 
 def decoded(encoded: Value, channels: int, compute: Callable[[Value], HostBatch]) -> Value:
     """Returns the images as they are stored: like Pillow, this ignores EXIF."""
+    from PIL import Image
+
     headers = compute(_ReadHeaders(encoded)).array().view(HEADER)[:, 0]
     shapes = np.stack(np.broadcast_arrays(headers["height"], headers["width"], channels), axis=1)
     require(
