@@ -42,11 +42,15 @@ _LONGEST_ITEM = 120  # seconds that other data sets wait for one item
 
 
 def _dataset(value: Any) -> Any:
-    if isinstance(value, str | bytes) or not (
-        hasattr(type(value), "__len__") and hasattr(type(value), "__getitem__")
-    ):
+    is_sized = hasattr(type(value), "__len__") or getattr(value, "shape", None)
+    if isinstance(value, str | bytes) or not (is_sized and hasattr(type(value), "__getitem__")):
         raise TypeError
     return value
+
+
+def _length(dataset: Any) -> int:
+    """Returns the number of items. A Zarr array has a shape, but no `len`."""
+    return len(dataset) if hasattr(type(dataset), "__len__") else int(dataset.shape[0])
 
 
 # Not even a list is plain data, since its tuples would not come back as tuples.
@@ -108,7 +112,7 @@ class _Names:
 
 
 class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
-    """Reads a map-style data set, such as PyTorch's or Hugging Face's, or a list.
+    """Reads a map-style data set, such as PyTorch's or Hugging Face's, a list or a Zarr array.
 
     An item, or each of its parts, is an array, a tensor, a number, a list of numbers, bytes, a
     string, which gives text, or a Pillow image, which gives what `np.asarray` does, as HWC: so a
@@ -177,7 +181,7 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
             self._own_pool.append(self.start_workers(WorkerSettings(), max_batch_size))
 
     def list_records(self) -> _Items:
-        return _Items(self.dataset, self.num_outputs, self.fields, len(self.dataset))
+        return _Items(self.dataset, self.num_outputs, self.fields, _length(self.dataset))
 
     def relisted(self, index: _Items) -> _Items:
         return self.list_records()

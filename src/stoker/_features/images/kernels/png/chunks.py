@@ -104,7 +104,12 @@ def join_stream(stream: Span, data: Span) -> bool:
 def is_sound(data: Span, chunk: int) -> bool:
     """Whether the checksum of the chunk at that offset is right."""
     size = 4 + number(data, chunk, 4, True)
-    covered, remainder, done = part(data, chunk + 4, size), 0xFFFFFFFF, 0
+    return crc32(part(data, chunk + 4, size)) == number(data, chunk + 4 + size, 4, True)
+
+
+@routine
+def crc32(covered: Span) -> int:
+    size, remainder, done = covered.size, 0xFFFFFFFF, 0
     if HAS_CARRYLESS_PRODUCT and size >= 128:
         words, rest = view(covered, np.int64), view(stack_bytes(64), np.int64)
         simd.store(rest, 0, simd.load(words, 0, 8))
@@ -115,7 +120,7 @@ def is_sound(data: Span, chunk: int) -> bool:
         simd.store(rest, 0, total)
         remainder = _continued(0, view(rest, np.uint8))
     remainder = _continued(remainder, part(covered, done, size - done))
-    return remainder ^ 0xFFFFFFFF == number(data, chunk + 4 + size, 4, True)
+    return remainder ^ 0xFFFFFFFF
 
 
 @routine

@@ -1,0 +1,1 @@
+"""Medical volumes: NIfTI files, resampling by their affines, and patches."""
