@@ -13,55 +13,20 @@ import threading
 import weakref
 from collections import defaultdict, deque
 from contextlib import nullcontext
-from contextvars import copy_context
-from functools import cache, partial
+from functools import partial
 
+import emulated_kernels
 import numpy as np
+from emulated_kernels import DeviceFault
 from PIL import Image
 
 from stoker._core.arrays import address_of, aligned_empty, view_memory
 from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
-from stoker._jit.compiling import object_code
-from stoker._jit.loading import ReleasingGil
-from stoker._jit.machine import link
-from stoker._jit.records import DONE, LAUNCH
-from stoker._jit.sources import sources_of
+from stoker._jit.records import LAUNCH
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
 _POISON = 0xCD
 _POLLS_BEFORE_PROGRESS = 8
-
-
-class DeviceFault(RuntimeError):
-    pass
-
-
-@cache
-def _grid_runner(kernel):
-    from stoker._jit import cache as kernel_cache
-    from stoker._jit.entries import gpu_thread
-    from stoker._jit.machine import CHECKS_BOUNDS
-
-    thread = gpu_thread(kernel)
-    sources = sources_of(kernel, kernel.gpu or kernel.reference, "stoker._jit.entries")
-
-    def run_grid(launch, grid, block):
-        grid_x, grid_y = grid >> 32, grid & 0xFFFFFFFF
-        for y in range(grid_y - 1, -1, -1):
-            for x in range(grid_x - 1, -1, -1):
-                for place in range(block):
-                    thread(launch, x, y, grid_x, grid_y, place, block)
-        return DONE
-
-    def load():
-        CHECKS_BOUNDS.set(True)
-        return link(
-            kernel_cache.stored(
-                f"emulated_{kernel.name}-{sources.digest}", lambda: object_code(run_grid)
-            )
-        )
-
-    return copy_context().run(load)
 
 
 class _Event:
@@ -165,9 +130,7 @@ class EmulatedGpu:
             buffer[0] = address_of(self.bytes_at(*buffer.tolist())) if buffer[1] else 0
         launch["table"] = address_of(self.bytes_at(table, samples * row_size))
         launch["operands"] = address_of(buffers)
-        run = ReleasingGil(runner.address)
-        if run(address_of(launch), grid[0] << 32 | grid[1], block) != DONE:
-            raise DeviceFault("a kernel went out of bounds")
+        runner(grid, block, address_of(launch))
 
     # What tests use in place of another library. `RealGpu` offers the same.
 
@@ -314,7 +277,9 @@ class _Driver:
     def launch(self, kernel, grid, block, launch, stream):
         assert 0 < block <= 1024 and 0 < grid[0] < 2**31 and 0 < grid[1] < 2**16
         self._device.launched.append(kernel.name)
-        work = partial(self._device.run_kernel, _grid_runner(kernel), grid, block, launch)
+        work = partial(
+            self._device.run_kernel, emulated_kernels.runner(kernel), grid, block, launch
+        )
         self._device.enqueue(stream, work)
 
     def using(self, stream):
