@@ -1,6 +1,8 @@
 """One pass of a DataLoader over its sampler."""
 
 import logging
+import traceback
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -93,6 +95,7 @@ class Epoch:
         self._ahead = max(loader.prefetch_factor, 1) if loader.num_workers else 0
         self._queue: deque[tuple[Parcel, Any] | Exception] = deque()
         self._engine: Engine | None = None
+        self._stop: Callable[[], object] = lambda: None
         self._rescuer: Any = None
         self._spare: list[Any] = []  # a good sample, for a batch that has none
         self._has_warned = False
@@ -107,13 +110,15 @@ class Epoch:
             except Exception as error:
                 if is_interruption(error):
                     raise
-                return queue.append(error)
+                return queue.append(_detached(error) if self._ahead else error)
             if not parcel.groups:  # which is done, so that waiting for another would gain nothing
                 return queue.append((parcel, []))
             if self._engine is None:
                 origin, seed, pinning, _ = self._settings
                 threads = self._loader.num_threads or default_threads()
                 self._engine = Engine(origin, seed, threads, self._ahead + 1, pinning)
+                # A finalizer keeps alive all that it reaches, so it gets nothing of the program's.
+                self._stop = weakref.finalize(self, self._engine.stop)
             queue.append((parcel, self._engine.start(parcel)))
 
     def next(self) -> Any:
@@ -189,6 +194,12 @@ class Epoch:
     def close(self) -> None:
         self._queue.clear()
         self._rescuer, self._next_parcel = None, iter(()).__next__
-        if self._engine is not None:
-            self._engine.stop()
-            self._engine = None
+        self._stop()
+        self._engine = None
+
+
+def _detached(error: Exception) -> Exception:
+    """Returns an error with its traceback as text, since the frames would hold the iterator."""
+    if not isinstance(error, StopIteration) and "Original Traceback" not in str(error):
+        error.add_note("It was raised at:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    return error.with_traceback(None)

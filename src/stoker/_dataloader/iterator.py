@@ -1,7 +1,6 @@
 """The DataLoader's iterator, which keeps the place in an epoch and finds a saved one again."""
 
 import warnings
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -131,7 +130,7 @@ class LoaderIterator:
     def _open(self, epoch: int) -> None:
         self._close()
         self._pass = (SampledPass if self._loader._is_sampled else PlainPass)(self._loader, epoch)
-        self._close = weakref.finalize(self, self._pass.close)
+        self._close = self._pass.close
 
     def _start(self) -> None:
         state = self._place.state._replace(first_draws=resuming.saved_generators(self._loader))

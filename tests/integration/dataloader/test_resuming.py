@@ -405,6 +405,30 @@ def test_dropping_stops_threads_and_workers_without_the_collector(root, kind, wo
         gc.enable()
 
 
+@pytest.mark.parametrize("kind", [datasets.ImageFolder, OwnFolder])
+@pytest.mark.parametrize("last", [9, 99])
+def test_dropping_stops_them_while_the_end_or_an_error_waits(root, kind, last):
+    before, dataset = running(), photos(root, kind).dataset
+    gc.disable()
+    try:
+        loader = stoker.DataLoader(dataset, 2, sampler=[0, 1, 2, last], num_workers=1)
+        next(batches := iter(loader))
+        assert running() - before
+        del batches
+        require_ended(before)
+    finally:
+        gc.enable()
+
+
+def test_an_iterator_that_its_own_loader_reaches_is_collected(root):
+    before, loader = running(), photos(root, num_workers=1)
+    loader.dataset.batches = iter(loader)
+    assert running() - before
+    del loader
+    gc.collect()
+    require_ended(before)
+
+
 def test_ctrl_c_ends_the_epoch_and_loses_no_batch():
     before, loader = running(), stoker.DataLoader(Numbers(slow=[5]), 5, num_workers=1)
     next(batches := iter(loader))
