@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 GPU_TESTS = $(shell grep -rlE --include="test_*.py" "^def test_.*[(, ]gpu[,)]" tests)
-CPU_EXTRAS = audio fits flow imagecodecs parquet remote video zstd
+CPU_EXTRAS = audio fits flow imagecodecs nifti parquet remote video zstd
 IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py operators/test_geometry.py \
 	compute/test_rewrites.py engine/test_engine.py)
 CODEC_TESTS = $(addprefix tests/unit/,features/images/test_png_and_webp.py compute/test_recolouring.py \

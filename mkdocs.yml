@@ -20,6 +20,7 @@ nav:
       - expressions.md
   - from-dali.md
   - from-dataloader.md
+  - recipes.md
   - Readers and epochs:
       - epochs.md
       - images.md

@@ -71,11 +71,17 @@ def busy_thread() -> Iterator[None]:
 def rate(loader: Loader, workload: Workload, data: Path, batches: int) -> float:
     """Samples a second, from a fresh loader."""
     read_all(workload.root(data))
-    next_batch, seconds = loader(workload, data), batches * _LEAST_SECONDS_A_BATCH
+    beside = busy_thread() if workload.beside_busy_thread else nullcontext()
+    return workload.batch_size * rate_of(loader(workload, data), batches, beside)
+
+
+def rate_of(next_batch: Callable[[], object], batches: int, beside: Any = None) -> float:
+    """Batches a second, after warming up. They are timed within the context `beside`."""
+    seconds = batches * _LEAST_SECONDS_A_BATCH
     next_batch()
     _rate(next_batch, WARM_UP_BATCHES, seconds / 2)
-    with busy_thread() if workload.beside_busy_thread else nullcontext():
-        return workload.batch_size * _rate(next_batch, batches, seconds)
+    with beside or nullcontext():
+        return _rate(next_batch, batches, seconds)
 
 
 def _rate(next_batch: Callable[[], object], batches: int, seconds: float) -> float:

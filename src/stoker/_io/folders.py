@@ -54,6 +54,7 @@ VIDEO_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3g
 IMAGE_PATTERNS = [f"*.{extension}" for extension in IMAGE_EXTENSIONS.split()]
 SOUND_PATTERNS = [f"*.{extension}" for extension in SOUND_EXTENSIONS.split()]
 VIDEO_PATTERNS = [f"*.{extension}" for extension in VIDEO_EXTENSIONS.split()]
+_METADATA, _FOLDERS_SEARCHED = ("metadata.csv", "metadata.jsonl"), 8
 _UNDECODED_IMAGES = (".heic", ".heif", ".jxl", ".dcm")
 
 # Gives the files and the folders in a folder, as `_scan` does.
@@ -171,6 +172,31 @@ def list_classes(root: str, wanted_files: NameFilter, wanted_classes: NameFilter
         len(wanted_files.patterns) > 6
     )
     raise ValueError(f"{root} has no files that match {patterns}{where}")
+
+
+def find_metadata(root: str) -> str | None:
+    """Returns the table of a folder in Hugging Face's layout. One in a subfolder is refused."""
+
+    def tables_in(folder: str) -> list[str]:
+        names = _METADATA if storage.is_url(folder) else os.listdir(folder)
+        paths = (storage.join(folder, it) for it in names if it.lower() in _METADATA)
+        return list(filter(storage.is_file, paths))
+
+    if not (storage.is_url(root) or os.path.isdir(root)):
+        return None  # the listing will explain
+    if len(found := tables_in(root)) > 1:
+        raise ValueError(f"{root} has both {' and '.join(_METADATA)}; give one as `file_list`")
+    folders = [] if found or storage.is_url(root) else _scan(root, ())[1]
+    for path in (
+        it
+        for name in sorted(folders)[:_FOLDERS_SEARCHED]
+        for it in tables_in(os.path.join(root, name))
+    ):
+        raise ValueError(
+            f'{path} holds labels; give its folder as `file_root`, or give `dir_filters="*"` if '
+            "the folders are the classes"
+        )
+    return found[0] if found else None
 
 
 def check_classes(root: str, classes: Classes) -> None:

@@ -35,6 +35,16 @@ def as_list(batch: Stored) -> list[Any]:
     return batch.samples() if isinstance(batch, HostBatch) else list(TensorListGPU._of_batch(batch))
 
 
+def as_concatenated(batch: Stored) -> Exported:
+    """Returns the samples joined along their first axis, without a copy."""
+    rows = batch.shapes[:, 1:]
+    if batch.ndim == 0 or (rows != rows[0]).any():
+        raise ValueError("its samples must have a first axis, and differ only along that")
+    batch = batch if batch.is_contiguous else batch.copy()
+    shape = np.array([[batch.shapes[:, 0].sum(), *rows[0]]])
+    return as_list(batch.viewed(shape, batch.addresses[:1], batch.layout, None))[0]
+
+
 def as_padded(batch: Stored, value: float) -> Exported:
     if batch.is_uniform:
         return as_one(batch)
@@ -156,8 +166,8 @@ class Collation:
         for key, how in self._ragged.items():
             if key not in self._keys:
                 raise ValueError(f"`ragged` has {key!r}, but the outputs are {self._keys}")
-            if isinstance(how, str) and how not in ("list", "pad"):
-                raise ValueError(f"`ragged` takes 'list', 'pad' or a number, got {how!r}")
+            if isinstance(how, str) and how not in ("list", "pad", "concat"):
+                raise ValueError(f"`ragged` takes 'list', 'pad', 'concat' or a number, got {how!r}")
         for extra in self.extras:
             if extra not in EXTRAS or extra in self._keys:
                 raise ValueError(f"`extras` are among {EXTRAS} and no output's name, got {extra!r}")
@@ -168,7 +178,7 @@ class Collation:
         for extra in self.extras:
             if extra == "source":
                 named = next((b for b in batches if b.sources is not None), batches[0])
-                step[extra] = list(map(named.source_of, range(len(named))))
+                step[extra] = [str(named.source_of(sample)) for sample in range(len(named))]
             elif extra == "shapes":
                 step[extra] = {key: self._tensor(outputs[key].shapes) for key in self._ragged}
             else:
@@ -191,6 +201,8 @@ class Collation:
         try:
             if how is None:
                 array = as_one(batch)
+            elif how == "concat":
+                array = as_concatenated(batch)
             else:
                 array = as_padded(batch, 0 if isinstance(how, str) else how)
         except ValueError as error:

@@ -57,8 +57,8 @@ class Loader:
         "partial" shares the last samples evenly among the ranks. "pad" fills the batch with
         samples that are not "valid". "drop" leaves out what does not fill all ranks' batches.
     ragged
-        For outputs whose samples differ in shape, by name or number: "list", or "pad", or a number
-        to pad with instead of zero.
+        For outputs whose samples differ in shape, by name or number: "list"; "pad", or a number to
+        pad with instead of zero; or "concat", which joins them along their first axis.
     extras
         Added to each step: "valid", false for padding and for replaced samples; "index", each
         sample's record; "source", its file, as a string; "shapes", those of the `ragged` outputs.

@@ -12,6 +12,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import volume_files
 from cases.audio import sound_file, voice
 from file_server import serving
 from support import ROOT
@@ -37,6 +38,7 @@ USES = {
     "fits": "run(lambda: fn.experimental.readers.fits(files=['a.fits'], hdu_indices=[1]))",
     "flow": "run(lambda: fn.optical_flow(fn.reshape(np.ones((2, 32, 32, 3), 'B'), layout='FHWC')))",
     "imagecodecs": "run(lambda: fn.decoders.image(file('a.jp2'), dtype=stoker.types.UINT16))",
+    "nifti": "run(lambda: fn.readers.nifti(files=['a.nii']))",
     "parquet": "run(lambda: fn.readers.parquet(files='a.parquet', columns='n'))",
     "ray": "from stoker.plugin.ray import distribute",  # which starts nothing
     "remote": "run(lambda: fn.readers.file(files=[sys.argv[1] + '/a.flac'])[0])",
@@ -95,6 +97,7 @@ def use(tmp_path_factory):
     fits.writeto(folder / "a.fits", np.ones((2, 2), np.float32))
     pyarrow.parquet.write_table(pyarrow.table({"n": [1]}), folder / "a.parquet")
     write(folder / "a.mp4", 2)
+    volume_files.write(folder / "a.nii", deep)
     with tarfile.open(folder / "a.tar", "w") as archive:
         archive.add(folder / "a.flac", "a.flac")
     (folder / "a.tar.zst").write_bytes(imagecodecs.zstd_encode((folder / "a.tar").read_bytes()))

@@ -24,6 +24,8 @@ from stoker._operators.geometry.warps import is_given, rotated_canvas, whole_siz
 _SURELY_PIXELS = 4
 
 _ROUNDING = 1e-9
+LAYOUTS = "xyXY", "xyWH", "cxcyWH"
+LAYOUT_DOC = "Start and end, start and size, or centre and size."
 
 
 class BatchRows(NamedTuple):
@@ -137,6 +139,7 @@ class BoxLayout:
     """The order of a box's coordinates: x, y, z for its start, and X, Y, Z or W, H, D."""
 
     def __init__(self, text: str) -> None:
+        self._is_centred, text = text == "cxcyWH", "xyWH" if text == "cxcyWH" else text
         self.ndim = ndim = len(text) // 2
         self._has_sizes = "W" in text
         names = "xyz"[:ndim] + ("WHD" if self._has_sizes else "XYZ")[:ndim]
@@ -150,13 +153,17 @@ class BoxLayout:
     def corners(self, boxes: Array) -> Array:
         """A new array of each box's start and end, as (boxes, 2, ndim)."""
         corners = boxes.take(self._columns, axis=1).reshape(-1, 2, self.ndim)
+        if self._is_centred:
+            corners[:, 0] -= corners[:, 1] / 2
         if self._has_sizes:
             corners[:, 1] += corners[:, 0]
         return corners
 
     def boxes(self, corners: Array) -> Array:
         boxes = np.empty((len(corners), 2 * self.ndim), np.float32)
-        boxes[:, self._columns[: self.ndim]] = corners[:, 0]
+        boxes[:, self._columns[: self.ndim]] = (
+            corners.mean(1) if self._is_centred else corners[:, 0]
+        )
         ends = corners[:, 1] - corners[:, 0] if self._has_sizes else corners[:, 1]
         boxes[:, self._columns[self.ndim :]] = ends
         return boxes
@@ -214,6 +221,25 @@ class BbFlip(_OnRelativeBoxes, name="bb_flip"):
         )
 
 
+class BBoxConvert(Operator, name="bbox_convert"):
+    """Gives boxes another layout, such as the centres that DETR takes. DALI lacks this operator."""
+
+    inputs = (Input("input", "Boxes, as rows of 4. The output is FLOAT.", needs=Needs.DATA),)
+    devices = ("cpu",)
+
+    from_layout = option(argtypes.one_of(*LAYOUTS), REQUIRED, LAYOUT_DOC)
+    to_layout = option(argtypes.one_of(*LAYOUTS), REQUIRED, "Likewise.")
+
+    def plan(self, boxes: HostBatch) -> HostBatch:
+        rows = box_rows(boxes, "input")
+        corners = BoxLayout(self.from_layout).corners(rows.values.astype(np.float64))
+        rows.require(
+            corners[:, 0] <= corners[:, 1],
+            lambda i: f"the box {rows.values[i].tolist()} ends before it starts; see `from_layout`",
+        )
+        return rows.holding(BoxLayout(self.to_layout).boxes(corners)).batch()
+
+
 class BBoxPaste(_OnRelativeBoxes, name="bbox_paste"):
     """Moves boxes onto a larger canvas, as `paste` moves their image."""
 
@@ -253,9 +279,7 @@ class BBoxRotate(Operator, name="bbox_rotate"):
     )
     keep_size = option(argtypes.BOOL, False, "As given to `rotate`.")
     size = per_sample(argtypes.FLOATS, None, "As given to `rotate`.")
-    bbox_layout = option(
-        argtypes.one_of("xyXY", "xyWH"), "xyXY", "Start and end, or start and size."
-    )
+    bbox_layout = option(argtypes.one_of(*LAYOUTS), "xyXY", LAYOUT_DOC)
     bbox_normalized = option(argtypes.BOOL, True, "Coordinates run from 0 to 1, not in pixels.")
     mode = option(
         argtypes.one_of("expand", "fixed", "halfway"),

@@ -17,7 +17,7 @@ from stoker._core.schema import Input, Needs, no_effect, option
 from stoker._device.text import TEXT_LAYOUT
 from stoker._io import storage
 from stoker._io.class_numbers import Numbering
-from stoker._io.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles
+from stoker._io.folders import IMAGE_PATTERNS, SOUND_PATTERNS, NameFilter, UsualFiles, find_metadata
 from stoker._io.labels import Labels
 from stoker._io.packed import PathTable, Ragged
 from stoker._io.tables.file_list import read_file_list
@@ -32,6 +32,8 @@ from stoker._operators.readers.base import (
     as_batch,
     check_listing,
 )
+
+_NEEDS_A_TABLE = "`label_columns` and `name_column` need a `file_list`, or a folder's metadata.csv"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
     those folders is a class, numbered in sorted order, and holds its files at any depth. If there
     are none, the files in `file_root` itself get label 0. Hidden files and folders are left out.
     Files beside class folders, an empty class and folders such as `train` and `val` are errors,
-    unless `dir_filters` is given. The root, the list and the names may be URLs.
+    unless `dir_filters` is given. A folder with a metadata.csv or metadata.jsonl is read by that
+    table. The root, the list and the names may be URLs.
     """
 
     file_root = option(
@@ -126,8 +129,8 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             if len(self.labels) != len(self.files):
                 raise ValueError(f"got {len(self.labels)} `labels` for {len(self.files)} `files`")
             self._given_labels = labelling.from_argument(self.labels, self._types, self._classes)
-        if self.given & {"label_columns", "name_column"} and self.file_list is None:
-            raise ValueError("`label_columns` and `name_column` can be given only with `file_list`")
+        if self.given & {"label_columns", "name_column"} and self.files is not None:
+            raise ValueError(_NEEDS_A_TABLE)
         if len(self._types) != (count := len(self.label_columns or [None])):
             raise ValueError(f"got {len(self._types)} `label_types` for {count} outputs of labels")
 
@@ -160,11 +163,18 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
         elif self.file_list is not None:
             path = storage.join(self._working_folder, self.file_list)
             if self.given & {"label_columns", "name_column"} or is_json_lines(path):
-                columns = self.label_columns or ["label"]
-                table = LabelTable(path, root, self.suffix, self.name_column, columns)
-                outputs = labelling.from_table(table, columns, self._types, self.class_names)
-                return _LabelledFiles(root, table.names, outputs)
+                return self._from_table(path, root)
             names, numbers = read_file_list(path, root, self.suffix)
+        elif (path := self._metadata(root)) is not None:
+            try:
+                return self._from_table(path, storage.parent(path))
+            except ValueError as error:
+                advice = "name its labels with `label_columns`, or ignore it with `file_filters`"
+                raise ValueError(
+                    f"{error}; {advice}" if self.label_columns is None else error
+                ) from None
+        elif self.given & {"label_columns", "name_column"}:
+            raise ValueError(_NEEDS_A_TABLE)
         else:
             kind = NameFilter if "file_filters" in self.given else UsualFiles
             files, chosen = (
@@ -176,6 +186,16 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
                 sole_class = Numbering((labelling.folder_name(root),), (1,), root)
         labels = labelling.from_argument(numbers, self._types, class_names)
         return _LabelledFiles(root, names, [labels], sole_class)
+
+    def _from_table(self, path: str, root: str) -> _LabelledFiles:
+        columns = self.label_columns or ["label"]
+        table = LabelTable(path, root, self.suffix, self.name_column, columns)
+        outputs = labelling.from_table(table, columns, self._types, self.class_names)
+        return _LabelledFiles(root, table.names, outputs)
+
+    def _metadata(self, root: str) -> str | None:
+        """Returns Hugging Face's table of a folder, unless the program has chosen the files."""
+        return None if self.given & {"file_filters", "dir_filters"} else find_metadata(root)
 
     def numberings(self, index: _LabelledFiles) -> list[Numbering]:
         location = self.file_list or ("`labels`" if self.files is not None else index.root)

@@ -71,3 +71,8 @@ COMPRESS_KERNEL = declare(
 EXPAND_KERNEL = declare(
     __package__, "expand", DISTORTION, reference="distortion.expand_pixels", cpu="distortion.expand"
 )
+
+PATCHES = record_type("channels", "height", "width", "side", "group", "repeats", "element_size")
+PATCHIFY_KERNEL = declare(
+    __package__, "patchify", PATCHES, reference="patches.patch_elements", cpu="patches.patchify"
+)

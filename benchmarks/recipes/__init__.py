@@ -1,0 +1,1 @@
+"""Races of the manual's recipes against their reference libraries."""
