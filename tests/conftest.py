@@ -30,12 +30,34 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # These libraries read their settings as they are imported, and would otherwise call home.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", NO_ALBUMENTATIONS_UPDATE="1")
 
+_OPTIONAL = {
+    *("albumentations", "astropy", "av", "backports", "botocore", "cv2", "datasets", "imagecodecs"),
+    *("jax", "librosa", "lightning", "lmdb", "monai", "nibabel", "numba_cuda", "obstore", "paddle"),
+    *("pyarrow", "pycocotools", "ray", "scipy", "soundfile", "tensorflow", "timm", "torch"),
+    *("torchdata", "torchvision", "transformers", "tritonclient", "urllib3", "webdataset"),
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked as slow")
     parser.addoption("--real-gpu", action="store_true", help="use a GPU, not the emulated one")
+    parser.addoption(
+        "--mock-cuda",
+        choices=["compiling", "quick"],
+        help="with --real-gpu: put a mock of CUDA under CuPy; `quick` compiles nothing for it",
+    )
     parser.addoption("--no-skips", action="store_true", help="fail any test that is skipped")
     parser.addoption("--record-arguments", help="append the arguments that ran to this file")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "any_gpu: uses the emulated GPU, or with --real-gpu a real one"
+    )
+    if mocking := config.getoption("--mock-cuda"):
+        import mock_cuda
+
+        mock_cuda.install(compiles=mocking == "compiling")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -71,12 +93,36 @@ def pytest_collection_modifyitems(config, items):
     for item in items:  # the emulated GPU compiles every kernel a second time
         if re.search("gpu|devices_agree", item.nodeid):
             item.add_marker("thorough")
+        if "gpu" in item.fixturenames and "emulated" not in item.fixturenames:
+            item.add_marker("any_gpu")
     if config.getoption("--real-gpu"):
-        items[:] = [
-            item
-            for item in items
-            if "gpu" in item.fixturenames and "emulated" not in item.fixturenames
-        ]
+        items[:] = [item for item in items if any(map(item.get_closest_marker, ("gpu", "any_gpu")))]
+
+
+def pytest_ignore_collect(collection_path, config):
+    """With --real-gpu, leaves out the files that name no GPU, whose imports take minutes."""
+    if config.getoption("--real-gpu") and collection_path.match("test_*.py"):
+        return not re.search(r"\b(gpu|put)\b", collection_path.read_text("utf-8")) or None
+    return None
+
+
+def _missing_library(error):
+    """Returns the name of the optional library for lack of which there was an error, if any."""
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            package = error.name.partition(".")[0]
+            return package if package in _OPTIONAL else None
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def _skip_if_lacking(report, node, call):
+    """A GPU machine is often offline, so there a test is skipped if it lacks a library."""
+    has_failed = report.failed and call and call.excinfo and node.config.getoption("--real-gpu")
+    if has_failed and (library := _missing_library(call.excinfo.value)):
+        report.outcome = "skipped"
+        report.longrepr = str(node.path), 0, f"Skipped: needs {library}"
+    return report
 
 
 def _fail_if_skipped(report, node):
@@ -88,13 +134,15 @@ def _fail_if_skipped(report, node):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    return _fail_if_skipped((yield), item)
+def pytest_runtest_makereport(item, call):
+    return _fail_if_skipped(_skip_if_lacking((yield), item, call), item)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
-    return _fail_if_skipped((yield), collector)
+    report = yield
+    call = getattr(report, "call", None)
+    return _fail_if_skipped(_skip_if_lacking(report, collector, call), collector)
 
 
 @pytest.fixture(scope="session")
@@ -118,6 +166,11 @@ def gpu(request, monkeypatch):
         from real_gpu import RealGpu
 
         device = RealGpu()
+        if request.config.getoption("--mock-cuda"):
+            import mock_cuda
+
+            device.faults = mock_cuda.install().faults
+            device.faults.clear()
     else:
         from emulated_gpu import EmulatedGpu
 
@@ -146,7 +199,9 @@ def no_gpu(monkeypatch):
     shared_gpu.cache_clear()
 
 
-@pytest.fixture(params=["numpy", "kernel", "reference", "gpu"])
+@pytest.fixture(
+    params=["numpy", "kernel", "reference", pytest.param("gpu", marks=pytest.mark.any_gpu)]
+)
 def put(request, monkeypatch):
     """Sends small batches down each path in turn. Graphs call it on their inputs."""
     if request.param != "numpy":

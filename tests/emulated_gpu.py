@@ -269,6 +269,21 @@ class _Driver:
     def trim(self):
         pass
 
+    def stop_pooling(self):
+        pass
+
+    def prepare(self, kernels):
+        pass
+
+    def current(self):
+        return nullcontext()
+
+    def stream_owner(self, stream):
+        return None
+
+    def is_capturing(self, stream):
+        return False
+
     def copy(self, target, source, size, stream):
         at = self._device.copyable_at
         self._device.copied += size
@@ -325,10 +340,13 @@ class _Driver:
         return self
 
     def file_reader(self):
-        return self if self._device.has_direct_storage else None
+        if not self._device.has_direct_storage:
+            raise NoGpuError("it has no GPUDirect Storage")
+        return self
 
     def read(self, requests):
-        return [not self._device.refuses(request) and self._read(request) for request in requests]
+        are_read = [not self._device.refuses(it) and self._read(it) for it in requests]
+        return [None if is_read else "it was refused" for is_read in are_read]
 
     def _read(self, request):
         if not os.path.isfile(request.path) or os.path.getsize(request.path) != request.file_size:

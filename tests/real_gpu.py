@@ -1,15 +1,43 @@
 """What `EmulatedGpu` offers tests, on real hardware, with CuPy as the other library."""
 
+from functools import cache
 from types import SimpleNamespace
 
 import cupy
 
-_SPIN = cupy.RawKernel(
-    'extern "C" __global__ void spin(long long cycles) {'
-    " for (long long start = clock64(); clock64() - start < cycles;) {} }",
-    "spin",
-)
+# This is PTX, which the driver compiles by itself, so the tests need neither NVRTC nor headers.
+SPIN = b"""
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry spin(.param .u64 cycles) {
+    .reg .u64 limit, now;
+    .reg .pred is_early;
+    ld.param.u64 limit, [cycles];
+    mov.u64 now, %clock64;
+    add.u64 limit, limit, now;
+again:
+    mov.u64 now, %clock64;
+    setp.lt.u64 is_early, now, limit;
+    @is_early bra again;
+    ret;
+}
+"""
 _CYCLES = 40_000_000  # about 20 ms
+
+
+@cache
+def _spin():
+    module = cupy.cuda.Module()
+    module.load(SPIN)
+    return module.get_function("spin")
+
+
+def _copy(target, source):
+    """Copies on the current stream, without a kernel of CuPy's."""
+    assert source.flags.c_contiguous and source.nbytes == target.nbytes
+    target.data.copy_from_device_async(source.data, source.nbytes)
+    return target
 
 
 class _Foreign:
@@ -48,7 +76,7 @@ class RealGpu:
 
     def keep_busy(self, stream):
         with self._streams[stream]:
-            _SPIN((1,), (1,), (cupy.int64(_CYCLES),))
+            _spin()((1,), (1,), (cupy.int64(_CYCLES),))
 
     def array(self, values, stream, protocol="dlpack"):
         kind = {"dlpack": _DlpackArray, "interface": _InterfaceArray}[protocol]
@@ -57,12 +85,12 @@ class RealGpu:
         return array
 
     def overwrite(self, array, values):
-        source = cupy.asarray(values)
+        source = cupy.asarray(values.copy(order="C"))
         cupy.cuda.Stream.null.synchronize()
         self._kept += source, array
         self.keep_busy(array.stream.ptr or 1)
         with array.stream:
-            array.array[...] = source
+            _copy(array.array, source)
 
     def pointer(self, array):
         return array.array.data.ptr
@@ -78,5 +106,5 @@ class RealGpu:
                 )
             else:
                 view = cupy.from_dlpack(tensor)
-            values = view.copy()
+            values = _copy(cupy.empty(view.shape, view.dtype), view)
         return lambda: current.synchronize() or values.get()

@@ -52,8 +52,10 @@ class DeviceBatch(Stored):
     def lend(self, stream: int) -> None:
         """Lets another library's stream use the batch, for as long as anything refers to it."""
         self.order_before(stream)
+        owner = getattr(stream, "owner", None) or self.gpu.driver.stream_owner(stream)
         for memory in self.owners:
-            memory.foreign_streams.add(stream)
+            if memory.foreign_streams.get(stream) is None:
+                memory.foreign_streams[int(stream)] = owner
 
     def borrowers_work(self) -> list[Event]:
         """Returns an event after the work so far on each borrowing stream, which may write."""
@@ -133,7 +135,7 @@ class OfferedSamples:
     def __init__(
         self, plan: Plan, offered: Array, offer: Callable[[Array], tuple[list[bool], object]]
     ) -> None:
-        self.for_host = plan.replace(skipped=offered)
+        self.for_host = without(plan, offered)
         self._plan, self._offered, self._offer = plan, offered, offer
         self._refused = np.zeros_like(offered)
 
@@ -148,4 +150,9 @@ class OfferedSamples:
 
     def leftover(self) -> tuple[Plan, Array] | None:
         refused = self._refused
-        return (self._plan.replace(skipped=~refused), refused) if refused.any() else None
+        return (without(self._plan, ~refused), refused) if refused.any() else None
+
+
+def without(plan: Plan, samples: Array) -> Plan:
+    """Returns the plan with those samples skipped and empty, so that they take no pinned memory."""
+    return plan.replace(skipped=samples, shapes=plan.shapes * ~samples[:, None])

@@ -1,17 +1,21 @@
-"""The driver for a real GPU, through CuPy. It has no logic, since only a GPU can test it."""
+"""The driver for a real GPU, through CuPy."""
 
 import importlib.util
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 
-from stoker._core.arrays import Array, DType, view_memory
+from stoker._core.arrays import Array, DType
 from stoker._core.kernel import Kernel
-from stoker._device.cuda_libraries import Kvikio, Nvdec, NvImageCodec
+from stoker._device import cuda_numba
+from stoker._device.cuda_context import PrimaryContext
+from stoker._device.cuda_files import Kvikio
+from stoker._device.cuda_libraries import NvImageCodec
+from stoker._device.cuda_resources import Resources, uncollectable
+from stoker._device.cuda_video import Nvdec
 from stoker._device.driver import (
     Allocation,
     Decoder,
@@ -20,86 +24,114 @@ from stoker._device.driver import (
     FileReader,
     NoGpuError,
     VideoEngine,
+    for_any_thread,
 )
-from stoker._jit.loading import gpu_code
+from stoker._jit.loading import gpu_code, prepare_for_gpu
 
-_INSTALL = 'install them with `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
+_INSTALL = 'run `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
+
+# This is above the default. Our kernels are short, and would otherwise queue behind training's.
+_PRIORITY = -1
 
 
 class CudaDriver:
     def __init__(self, device_id: int | None) -> None:
-        if not all(importlib.util.find_spec(name) for name in ("cupy", "numba_cuda")):
-            raise NoGpuError(f"CuPy and numba-cuda are not both installed; {_INSTALL}")
+        if not importlib.util.find_spec("cupy"):
+            raise NoGpuError(f"CuPy is not installed; {_INSTALL}")
         try:
             import cupy
 
             self._cuda, self._runtime = cupy.cuda, cupy.cuda.runtime
+        except Exception as error:  # libraries of mismatched versions fail in many ways
+            problem = f"{type(error).__name__}: {_one_line(error)}"
+            raise NoGpuError(f"CuPy cannot be imported ({problem}); {_INSTALL}") from error
+        try:
             count = self._runtime.getDeviceCount()
             self.device_id: int = self._runtime.getDevice() if device_id is None else device_id
-        except (ImportError, RuntimeError) as error:
-            raise NoGpuError(f"CUDA cannot start: {' '.join(str(error).split())}") from error
-        if self.device_id >= count:
-            raise ValueError(f"`device_id` is {self.device_id}, but there are {count} GPUs")
+            if self.device_id >= count:
+                raise ValueError(f"`device_id` is {self.device_id}, but there are {count} GPUs")
+            self._context = PrimaryContext(self.device_id)
+        except (OSError, RuntimeError) as error:
+            raise NoGpuError(f"CUDA cannot start: {_one_line(error)}") from error
         properties = self._runtime.getDeviceProperties(self.device_id)
         self.name: str = properties["name"].decode()
-        self._capability = properties["major"], properties["minor"]
-        self._pool, self._pinned_pool = self._cuda.MemoryPool(), self._cuda.PinnedMemoryPool()
-        self._streams: list[Any] = []
-        self._kernels: dict[Kernel, tuple[Any, Any]] = {}
+        self.capability: tuple[int, int] = properties["major"], properties["minor"]
+        self._resources = Resources(self._cuda, self._context)
+        self._keeper = uncollectable(self._resources)
 
-    def _current(self) -> Any:
-        """Returns a new `Device` to enter: one must not be shared by two threads."""
-        return self._cuda.Device(self.device_id)
+    def current(self) -> AbstractContextManager[object]:
+        return self._context.current()
 
     def new_stream(self) -> int:
-        with self._current():
-            stream = self._cuda.Stream(non_blocking=True)
-        self._streams.append(stream)
+        with self.current():
+            stream = self._cuda.Stream(non_blocking=True, priority=_PRIORITY)
+        self._resources.streams[stream.ptr] = stream
         return stream.ptr
 
+    def stream_owner(self, stream: int) -> object:
+        # CuPy destroys a stream with its object. PyTorch's and JAX's live as long as the process.
+        current = self._cuda.get_current_stream(self.device_id)
+        return current if current.ptr == stream else None
+
+    def is_capturing(self, stream: int) -> bool:
+        try:
+            with self.current():
+                return self._runtime.streamIsCapturing(for_any_thread(stream))
+        except RuntimeError:  # the capture has failed, or is on a stream that this one waits for
+            return True
+
     def allocate(self, size: int) -> Allocation:
-        # The pool keeps a list for each stream, and `Gpu` does its own ordering, so use one list.
-        with self._current(), self._cuda.Stream.null:
-            memory = self._pool.malloc(size)  # its OutOfMemoryError is a MemoryError
-        return Allocation(memory.ptr, memory)
+        return self._resources.allocate(size)
 
     def allocate_pinned(self, size: int) -> Array:
         try:
-            with self._current():
-                memory = self._pinned_pool.malloc(size)
+            return self._resources.allocate_pinned(size)
         except self._runtime.CUDARuntimeError as error:
             raise MemoryError(
                 f"cannot allocate {size:,} bytes of pinned memory: {error}"
             ) from error
-        return view_memory(memory.ptr, (size,), np.uint8, memory)
 
     def memory_sizes(self) -> tuple[int, int, int]:
-        with self._current():
-            return (self._pool.total_bytes(), *self._runtime.memGetInfo())
+        with self.current():
+            free, total = self._runtime.memGetInfo()
+        return self._resources.held_bytes(), free, total
 
     def trim(self) -> None:
-        with self._current():
-            self._pool.free_all_blocks()
-            self._pinned_pool.free_all_blocks()
+        self._resources.trim()
+
+    def stop_pooling(self) -> None:
+        self._resources.keeps_unused = False
 
     def copy(self, target: int, source: int, size: int, stream: int) -> None:
-        with self._current():
-            self._runtime.memcpyAsync(target, source, size, self._runtime.memcpyDefault, stream)
+        with self.current():
+            kind = self._runtime.memcpyDefault
+            self._runtime.memcpyAsync(target, source, size, kind, for_any_thread(stream))
+
+    def prepare(self, kernels: Iterable[Kernel]) -> None:
+        functions = self._resources.functions
+        if missing := [kernel for kernel in dict.fromkeys(kernels) if kernel not in functions]:
+            prepare_for_gpu(missing, self.capability)
+            for kernel in missing:
+                code = gpu_code(kernel, self.capability)
+                with self.current():
+                    functions.setdefault(kernel, self._loaded(code, kernel.name))
+
+    def _loaded(self, code: bytes, name: str) -> Any:
+        module = self._cuda.Module()
+        module.load(code)
+        return module.get_function(name)
 
     def launch(
         self, kernel: Kernel, grid: tuple[int, int], block: int, launch: int, stream: int
     ) -> None:
-        with self._current():
-            if kernel not in self._kernels:
-                module = self._cuda.Module()
-                module.load(gpu_code(kernel, self._capability))
-                self._kernels[kernel] = module.get_function(kernel.name), module
-            function, _ = self._kernels[kernel]
-            function(grid, (block,), (np.int64(launch),), stream=self._stream(stream))
+        self.prepare([kernel])
+        function, queue = self._resources.functions[kernel], self._resources.streams[stream]
+        with self.current():
+            function(grid, (block,), (np.int64(launch),), stream=queue)
 
     @contextmanager
     def using(self, stream: int) -> Iterator[None]:
-        with self._current(), self._stream(stream):
+        with self.current(), self._resources.streams[stream]:
             yield
 
     def view(self, address: int, shape: tuple[int, ...], dtype: DType, owner: object) -> Any:
@@ -117,42 +149,25 @@ class CudaDriver:
         block: tuple[int, ...],
         stream: int,
     ) -> None:
-        from numba import cuda
-
-        def converted(argument: Any) -> Any:
-            if isinstance(argument, tuple):
-                return tuple(map(converted, argument))
-            return cuda.as_cuda_array(argument, sync=False)
-
-        with self.using(stream), cuda.gpus[self.device_id]:
-            configured = _jitted(function)[grid, block, cuda.external_stream(stream)]
-            configured(*map(converted, arguments))
+        with self.using(stream):
+            cuda_numba.launch(function, arguments, grid, block, self.device_id, stream)
 
     def record(self, stream: int) -> Event:
-        with self._current():
-            event = self._cuda.Event(block=True, disable_timing=True)  # waiting sleeps, not spins
-            self._runtime.eventRecord(event.ptr, stream)
-        return event
+        return self._resources.record(for_any_thread(stream))
 
     def wait(self, stream: int, event: Any) -> None:
-        with self._current():
-            self._runtime.streamWaitEvent(stream, event.ptr)
-
-    def _stream(self, handle: int) -> Any:
-        return next(stream for stream in self._streams if stream.ptr == handle)
+        with self.current():
+            self._runtime.streamWaitEvent(for_any_thread(stream), event.handle)
 
     def decoder(self, options: DecoderOptions) -> Decoder:
-        return NvImageCodec.on_gpu(self.device_id, options, self._current)
+        return NvImageCodec.on_gpu(self.device_id, options, self._context.current)
 
-    def file_reader(self) -> FileReader | None:
-        return Kvikio.find(self._current)
+    def file_reader(self) -> FileReader:
+        return Kvikio(self)
 
     def video_engine(self, av: Any) -> VideoEngine:
-        return Nvdec(av, self.device_id)
+        return Nvdec(av, self.device_id, self._context.current)
 
 
-@lru_cache(maxsize=64)
-def _jitted(function: Any) -> Any:
-    from numba import cuda
-
-    return cuda.jit(function)
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from stoker._core.kernel import Kernel
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
+
+DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
 _DEVICES = Path("/dev")
@@ -75,8 +77,8 @@ class ReadRequest(NamedTuple):
 
 
 class FileReader(Protocol):
-    def read(self, requests: Sequence[ReadRequest]) -> list[bool]:
-        """Waits for the reads, and tells which succeeded."""
+    def read(self, requests: Sequence[ReadRequest]) -> list[str | None]:
+        """Waits for the reads. Returns None for each that succeeded, and else the reason."""
 
 
 class Surface(NamedTuple):
@@ -105,8 +107,17 @@ class Driver(Protocol):
     device_id: int
     name: str
 
+    def current(self) -> AbstractContextManager[object]:
+        """Makes this device the thread's current one for a block, for calls to other libraries."""
+
     def new_stream(self) -> int:
         """Returns a stream that does not synchronise with the default ones. The driver owns it."""
+
+    def stream_owner(self, stream: int) -> object:
+        """Returns what keeps another library's stream alive, if this thread can tell, or None."""
+
+    def is_capturing(self, stream: int) -> bool:
+        """Whether an event that is recorded there now would become part of a CUDA graph."""
 
     def allocate(self, size: int) -> Allocation:
         """Device memory, aligned to at least 256 bytes. Raises MemoryError."""
@@ -120,8 +131,14 @@ class Driver(Protocol):
     def trim(self) -> None:
         """Gives the pools' unused memory back to the system."""
 
+    def stop_pooling(self) -> None:
+        """From now on, gives memory back to the system as soon as it is dropped."""
+
     def copy(self, target: int, source: int, size: int, stream: int) -> None:
         """Queues a copy. Each address may be in device memory or in pinned memory."""
+
+    def prepare(self, kernels: Iterable[Kernel]) -> None:
+        """Compiles side by side, and loads, the kernels that are new. This call does wait."""
 
     def launch(
         self, kernel: Kernel, grid: tuple[int, int], block: int, launch: int, stream: int
@@ -152,8 +169,8 @@ class Driver(Protocol):
     def decoder(self, options: DecoderOptions) -> Decoder:
         """Raises NoGpuError if this device cannot decode images."""
 
-    def file_reader(self) -> FileReader | None:
-        """Returns a reader of files straight into this device's memory, or None if it has none."""
+    def file_reader(self) -> FileReader:
+        """Returns a reader of files straight into this device's memory. Raises NoGpuError."""
 
     def video_engine(self, av: Any) -> VideoEngine:
         """Returns the video decoder, given PyAV's module. Raises NoGpuError if there is none."""
@@ -163,7 +180,7 @@ def has_nvidia_device() -> bool:
     """Whether this process could use an NVIDIA GPU, whatever is installed for Python."""
     count = ctypes.c_int()
     with suppress(OSError):
-        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        library = ctypes.CDLL(DRIVER_LIBRARY)
         if (status := library.cuInit(0)) in (0, _NO_DEVICE):
             return status == library.cuDeviceGetCount(ctypes.byref(count)) == 0 < count.value
     # The driver is missing or broken.
@@ -171,8 +188,19 @@ def has_nvidia_device() -> bool:
     return not is_hidden and any(_DEVICES.glob("nvidia[0-9]*"))
 
 
+class StreamHandle(int):
+    """A stream's handle that keeps the stream's object, which may destroy it, alive."""
+
+    owner: object
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
+
+
 def stream_handle(stream: Any) -> int:
     """The handle of a stream of PyTorch, CuPy, Numba or `cuda.core`, or of a raw one."""
+    if isinstance(owner := stream, StreamHandle):
+        return stream
     if hasattr(stream, "__cuda_stream__"):
         described = stream.__cuda_stream__
         stream = (described() if callable(described) else described)[1]
@@ -180,4 +208,16 @@ def stream_handle(stream: Any) -> int:
         stream = getattr(stream, attribute, stream)
     if not hasattr(stream, "__index__") and stream is not None:
         raise TypeError(f"expected a CUDA stream or its handle, got {type(stream).__name__}")
-    return int(stream or 0) or LEGACY_STREAM
+    if stream is owner or not stream:
+        return int(stream or 0) or LEGACY_STREAM
+    handle = StreamHandle(stream)
+    handle.owner = owner
+    return handle
+
+
+def for_any_thread(stream: int) -> int:
+    """Returns a plain handle that orders work as `stream` does, whichever thread uses it.
+
+    Each thread has its own per-thread stream. The legacy one waits for them all, and they for it.
+    """
+    return LEGACY_STREAM if stream == PER_THREAD_STREAM else int(stream)

@@ -5,7 +5,9 @@ device is corrected in the capsule; the arrays that it makes are never read and 
 """
 
 import ctypes
+import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +16,7 @@ from stoker._core.arrays import Array, DType, address_of, view_memory
 from stoker._core.batch import BatchForm
 from stoker._core.enums import DALI_TYPES
 from stoker._device.batch import DeviceBatch
-from stoker._device.driver import LEGACY_STREAM, Allocation
+from stoker._device.driver import LEGACY_STREAM, Allocation, for_any_thread
 from stoker._device.foreign import BatchHolder, Capsule
 from stoker._device.gpu import DeviceMemory, Gpu, shared_gpu
 
@@ -150,7 +152,9 @@ def _read_dlpack(data: Any, gpu: Gpu | None, stream: int | None) -> tuple[Array,
     else:
         stream = stream or gpu.copy_stream
         data = data.detach() if getattr(data, "requires_grad", False) else data
-        capsule = data.__dlpack__(stream=stream)
+        # A producer orders `stream` after its own current one, which is that of the current device.
+        with gpu.driver.current(), _current_for_torch(data, device_id):
+            capsule = data.__dlpack__(stream=for_any_thread(stream))
     field = _device_field(capsule)
     device, field[:] = field[:], (HOST, 0)
     try:
@@ -158,6 +162,13 @@ def _read_dlpack(data: Any, gpu: Gpu | None, stream: int | None) -> tuple[Array,
     except Exception:
         field[:] = device
         raise
+
+
+def _current_for_torch(data: Any, device_id: int) -> AbstractContextManager[object]:
+    """PyTorch exports only from its current device, which it may remember apart from CUDA."""
+    torch = sys.modules.get("torch")
+    is_tensor = isinstance(data, getattr(torch, "Tensor", ()))
+    return torch.cuda.device(device_id) if torch and is_tensor else nullcontext()
 
 
 def _phantom(described: dict[str, Any], owner: object) -> Array:

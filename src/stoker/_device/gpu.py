@@ -5,7 +5,8 @@ When memory may be reused
 The pool reuses memory as soon as Python drops it, but a GPU runs behind Python. So whoever queues
 work on a buffer passes the buffer to `hold`, which keeps it until that work is done. Other
 libraries' work we cannot see. For that, a buffer notes each stream that it is handed to, and when
-it is dropped it is held until those streams have finished what they had been given by then.
+it is dropped it is held until those streams have finished what they had been given by then. It
+keeps those streams' objects too, since a stream that has been destroyed cannot be asked.
 """
 
 import os
@@ -35,7 +36,7 @@ class DeviceMemory:
     def __init__(self, gpu: "Gpu", allocation: Allocation) -> None:
         self.gpu = gpu
         self.address = allocation.address
-        self.foreign_streams: set[int] = set()
+        self.foreign_streams: dict[int, object] = {}  # each with its owner, if that is known
         self._allocation = allocation
 
     def __del__(self) -> None:
@@ -51,8 +52,10 @@ class Gpu:
         self.decode_stream = driver.new_stream()
         self.kernel_stream = driver.new_stream()
         self.decoders: dict[DecoderOptions, Decoder] = {}
+        self.refusals: dict[str, str] = {}  # by route, such as "NVDEC": the latest reason
         self._held: deque[tuple[Event, object]] = deque()
         self._lent: deque[tuple[Event, object]] = deque()
+        self._captured: deque[tuple[Allocation, dict[int, object]]] = deque()
         self._releasing = threading.RLock()
         self._is_closed = False
         self._process = os.getpid()
@@ -96,21 +99,36 @@ class Gpu:
             self._release_all()
         return event
 
-    def retire(self, allocation: Allocation, streams: set[int]) -> None:
+    def retire(self, allocation: Allocation, streams: dict[int, object]) -> None:
         if os.getpid() == self._process:
-            self._lent.extend([(self.driver.record(stream), allocation) for stream in streams])
+            self._await_borrowers(allocation, streams)
             if self._is_closed:
                 self._release_all()
+
+    def _await_borrowers(self, allocation: Allocation, streams: dict[int, object]) -> None:
+        # An event on a capturing stream would join the user's graph, and querying it would fail.
+        if any(map(self.driver.is_capturing, streams)):
+            self._captured.append((allocation, streams))
+        else:
+            self._lent.extend([(self.driver.record(stream), allocation) for stream in streams])
+
+    def _retry_captured(self) -> None:
+        for _ in range(len(self._captured)):
+            if self._captured:  # a finaliser may have got there first
+                self._await_borrowers(*self._captured.popleft())
 
     def close(self) -> None:
         """Gives back the memory that is not in use, and the rest whenever it is dropped."""
         if os.getpid() == self._process:
             self._is_closed = True
             self._release_all()
-            self.decoders.clear()
+            self.driver.stop_pooling()
+            with self.driver.current():
+                self.decoders.clear()
 
     def _release(self, keep_lent: int) -> None:
         with self._releasing:
+            self._retry_captured()
             while len(self._lent) > keep_lent:
                 _finish_oldest(self._lent)
             for queue in (self._held, self._lent):
@@ -119,6 +137,7 @@ class Gpu:
 
     def _release_all(self) -> None:
         with self._releasing:
+            self._retry_captured()
             while self._held or self._lent:
                 _finish_oldest(self._held or self._lent)
             self.driver.trim()

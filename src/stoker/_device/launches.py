@@ -48,6 +48,7 @@ class Launches:
         gpu, driver, launches = self._gpu, self._gpu.driver, self._launches
         if not launches:
             return
+        driver.prepare(launch.kernel for launch in launches)
         heads = table_of(
             LAUNCH,
             len(launches),

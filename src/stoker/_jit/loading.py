@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -49,6 +49,21 @@ def prepare(kernels: Iterable[Kernel]) -> None:
 
             longest_first = sorted(wanted.values(), key=lambda it: -_cpu_sources(it).size)
             compile_missing(list(map(recipe, longest_first)))
+
+
+def prepare_for_gpu(kernels: Sequence[Kernel], capability: tuple[int, int]) -> None:
+    """Does what `prepare` does, for `gpu_code`."""
+    if len(kernels) > 1:
+        with _compiling():
+            from stoker._jit.parallel import compile_missing
+
+            compile_missing(
+                [(recipe(it, capability)[0], partial(_module, it, capability)) for it in kernels]
+            )
+
+
+def _module(kernel: Kernel, capability: tuple[int, int]) -> bytes:
+    return recipe(kernel, capability)[1]()
 
 
 def is_loading() -> bool:

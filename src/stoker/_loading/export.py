@@ -107,6 +107,13 @@ def to_paddle(array: Exported) -> Any:
     return paddle.from_dlpack(_shareable(on_host(array)))
 
 
+def to_cupy(array: Exported) -> Any:
+    import cupy
+
+    # Only DLPack tells us CuPy's current stream, which the memory must outlive.
+    return cupy.from_dlpack(array) if isinstance(array, TensorGPU) else cupy.asarray(array)
+
+
 def _shareable(array: Array) -> Array:
     """Returns the array, or a copy unless it is contiguous, writable and aligned.
 
@@ -126,7 +133,7 @@ _CONVERTERS: dict[str, str | Callable[[Exported], Any]] = {
     "jax": to_jax,
     "tensorflow": to_tensorflow,
     "paddle": to_paddle,
-    "cupy": "asarray",
+    "cupy": to_cupy,
 }
 
 

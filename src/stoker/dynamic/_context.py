@@ -120,7 +120,7 @@ class EvalContext:
     def _stream_in_use(self, device_id: int) -> int | None:
         is_own = self._stream is not None and self._stream.device_id == device_id
         stream = self._stream if is_own else _devices.stream_in_use(device_id)
-        return None if stream is None else stream.handle
+        return None if stream is None else stream._handle
 
     def __enter__(self) -> Self:
         THREAD.contexts.append(self)

@@ -173,7 +173,7 @@ class Stream:
 
     @property
     def handle(self) -> int:
-        return self._handle
+        return int(self._handle)
 
     @property
     def device_id(self) -> int:
@@ -184,7 +184,7 @@ class Stream:
         self._gpu.driver.record(self._handle).synchronize()
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, self._handle
+        return 0, self.handle
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Stream):

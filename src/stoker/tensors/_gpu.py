@@ -30,7 +30,8 @@ class _OnGpu(DeviceHolder):
     @property
     def stream(self) -> int | None:
         """The handle of the stream that the contents are ready for; None if they are for all."""
-        return getattr(self._batch, "bound_stream", None)
+        stream = getattr(self._batch, "bound_stream", None)
+        return None if stream is None else int(stream)
 
     def device_id(self) -> int:
         return self._batch.gpu.device_id

@@ -1,10 +1,7 @@
 """As much of the real CUDA stack as runs without a GPU."""
 
-import ast
 import contextlib
-import inspect
 import re
-from functools import reduce
 
 import numpy as np
 import pytest
@@ -12,7 +9,6 @@ from support import encode, picture, python, reference, within_levels
 
 from stoker._core.arrays import address_of
 from stoker._core.kernel import KERNELS
-from stoker._device import cuda_driver
 from stoker._device.cuda_libraries import NvImageCodec, open_decoder
 from stoker._device.driver import DecodeRequest, DecoderOptions
 from stoker._jit.loading import gpu_code, runs_on
@@ -65,21 +61,6 @@ def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch):
         STOKER_CACHE_DIR=str(tmp_path / "cache"),
     )
     assert (result.stdout, result.stderr) == ("b'\\x7fELF'\n", "")
-
-
-def test_every_name_that_the_driver_uses_exists_in_cupy():
-    cupy = pytest.importorskip("cupy")
-    roots = {"self._cuda": cupy.cuda, "self._runtime": cupy.cuda.runtime}
-    roots |= {"self._pool": cupy.cuda.MemoryPool, "self._pinned_pool": cupy.cuda.PinnedMemoryPool}
-    nodes = ast.walk(ast.parse(inspect.getsource(cuda_driver)))
-    used = {ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)}
-    found = [
-        reduce(getattr, name.split(".")[2:], root)
-        for name in used
-        for prefix, root in roots.items()
-        if name.startswith(f"{prefix}.")
-    ]
-    assert len(found) > 15
 
 
 @pytest.fixture(scope="module")

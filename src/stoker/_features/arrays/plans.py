@@ -15,7 +15,8 @@ from stoker._core.kernel import fill, record_type
 from stoker._core.operator import Iteration
 from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window
 from stoker._device.batch import DeviceBatch, OfferedSamples
-from stoker._device.driver import FileReader, ReadRequest
+from stoker._device.driver import FileReader, NoGpuError, ReadRequest
+from stoker._device.gpu import Gpu
 from stoker._features.arrays.formats import StoredArray, arrays_in, fetch_arrays, in_npy, read_box
 from stoker._features.arrays.kernels import (
     CHUNK,
@@ -34,6 +35,7 @@ from stoker._features.arrays.kernels import (
 from stoker._io import storage
 from stoker._jit.loading import runs_on
 
+DIRECT_STORAGE = "GPUDirect Storage"  # the route's name
 _WHOLE_FILE_SHARE = 0.25  # a larger share of a file costs more as a late request than the rest does
 
 
@@ -128,6 +130,15 @@ class RemoteArrays:
         return [storage.RemoteCall(fetch_arrays, (it, *options)) for it in locations_of(files)]
 
 
+def direct_reader(gpu: Gpu) -> FileReader | None:
+    """Returns a reader straight into the GPU. Few machines have one, so that is no fallback."""
+    try:
+        return gpu.driver.file_reader()
+    except NoGpuError as problem:
+        gpu.refusals[DIRECT_STORAGE] = str(problem)
+        return None
+
+
 class ReadArrays(_FromFiles):
     """A box of each of several stored arrays, which have one dtype and rank."""
 
@@ -178,9 +189,10 @@ class ReadArrays(_FromFiles):
         def offer(samples: Array) -> tuple[list[bool], object]:
             columns = self._file_sizes, self._firsts, self.sizes, target.addresses
             rows = np.column_stack(columns).tolist()
-            return reader.read(
-                [ReadRequest(self.path(n), *rows[n]) for n in samples.tolist()]
-            ), None
+            reasons = reader.read([ReadRequest(self.path(n), *rows[n]) for n in samples.tolist()])
+            for reason in filter(None, reasons):
+                target.gpu.refusals[DIRECT_STORAGE] = reason
+            return [reason is None for reason in reasons], None
 
         offered = self.is_one_range & (self.sizes > 0)
         return OfferedSamples(self, offered, offer) if offered.any() else None

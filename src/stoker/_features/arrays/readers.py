@@ -22,7 +22,7 @@ from stoker._core.scalars import saturate
 from stoker._core.schema import no_effect, option, per_sample
 from stoker._device.gpu import Gpu
 from stoker._features.arrays.formats import StoredArray
-from stoker._features.arrays.plans import ReadArrays, RemoteArrays, find_arrays
+from stoker._features.arrays.plans import ReadArrays, RemoteArrays, direct_reader, find_arrays
 from stoker._io import limits, storage
 from stoker._operators.geometry.windows import named_corners, require_inside, window_on
 from stoker._operators.readers.base import (
@@ -104,7 +104,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
             raise ValueError("`keys` is empty")
 
     def prepare(self, max_batch_size: int) -> None:
-        self._gpu_reader = None if self.gpu is None else self.gpu.driver.file_reader()
+        self._gpu_reader = None if self.gpu is None else direct_reader(self.gpu)
         self._remote = RemoteArrays(self.keys)
         super().prepare(max_batch_size)
 

@@ -79,7 +79,7 @@ class DecodesVideo(Operator):
         if self.gpu is not None:
             engine = self.gpu.driver.video_engine(av)
             decoders = decoding.decoders.through(engine.open)
-            self._decoding = decoding._replace(hardware=Hardware(engine, decoders, set()))
+            self._decoding = decoding._replace(hardware=Hardware(engine, decoders, {}))
 
     def clips(
         self, videos: Sequence[ProbedVideo], numbers: Sequence[Array], sources: Sources | None

@@ -13,6 +13,7 @@ from stoker._core.kernel import fill, table_of
 from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window
 from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Surface, VideoEngine
+from stoker._device.gpu import Gpu
 from stoker._device.launches import Launches
 from stoker._features.video.direct import DirectDecoders, describe
 from stoker._features.video.formats import colour
@@ -25,6 +26,7 @@ from stoker._features.video.kernels import CONVERSION, CONVERT_FRAME_KERNEL, DEC
 from stoker._jit.loading import ReleasingGil, load, runs_on
 from stoker._jit.records import DONE, SCRATCH
 
+NVDEC = "NVDEC"  # the route's name
 PADDING = -1  # in place of a frame's number
 _WORKSPACE_FOR_A_PIXEL, _SPARE_WORKSPACE = 16, 2048  # bytes; more than the kernel asks for
 
@@ -34,7 +36,7 @@ class Hardware(NamedTuple):
 
     engine: VideoEngine
     decoders: DecoderPool
-    refused: set[Media]
+    refused: dict[Media, str]  # with the reason
 
 
 class Decoding(NamedTuple):
@@ -109,7 +111,9 @@ class DecodeClips(Plan):
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         hardware = self.decoding.hardware
-        return None if hardware is None else _HardwareRoute(_Offer(self, hardware), target)
+        if hardware is None:
+            return None
+        return _HardwareRoute(_Offer(self, hardware, target.gpu), target)
 
     def _write(
         self, sample: int, target: Array, frames: Iterator[tuple[int, Any]], convert: Any
@@ -163,15 +167,17 @@ class _Frame(NamedTuple):
 class _Offer(Plan):
     """The host's step, which offers each clip to the GPU's video decoder.
 
-    What the GPU decodes goes into `taken`, and its output is left unwritten. The workers decode in
-    software what it refuses.
+    What the GPU decodes goes into `taken`. The workers decode in software what it refuses, into
+    `staged`. The step's own output is empty, so that only those clips take pinned memory.
     """
 
-    def __init__(self, plan: DecodeClips, hardware: Hardware) -> None:
-        self.dtype, self.shapes, self.layout = plan.dtype, plan.shapes, plan.layout
+    def __init__(self, plan: DecodeClips, hardware: Hardware, gpu: Gpu) -> None:
+        self.dtype, self.shapes, self.layout = plan.dtype, np.zeros_like(plan.shapes), plan.layout
         self.sources, self.origin = plan.sources, plan.origin
-        self.plan, self._hardware = plan, hardware
+        self.plan, self._hardware, self._gpu = plan, hardware, gpu
         self.taken: dict[int, dict[int, _Frame]] = {}
+        self.staged: dict[int, Array] = {}
+        self.refusals: dict[int, str] = {}  # by sample, the reason
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         plan, hardware = self.plan, self._hardware
@@ -179,19 +185,30 @@ class _Offer(Plan):
         clips = Clips(hardware.decoders, plan.videos, wanted)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
-            media = plan.videos[sample].media
-            if wanted[sample] and media not in hardware.refused:
-                try:
-                    frames = [self._frame(sample, frame) for frame in clips.frames(sample)]
-                    self.taken[sample] = dict(zip(wanted[sample], frames, strict=True))
+            if wanted[sample]:
+                if (reason := self._offer(sample, wanted[sample], clips)) is None:
                     return
-                except (ValueError, RuntimeError, pyav().FFmpegError):
-                    if isinstance(media, VideoFile):  # if it is damaged, the software will say so
-                        hardware.refused.add(media)
-            assert in_software is not None
-            in_software(sample, operands)
+                self.refusals[sample] = self._gpu.refusals[NVDEC] = reason
+            if size := int(plan.sizes[sample]):
+                assert in_software is not None
+                self.staged[sample] = self._gpu.allocate_pinned(size)
+                in_software(sample, [self.staged[sample]])
 
         return KernelStep(None, fallback=decode)
+
+    def _offer(self, sample: int, numbers: list[int], clips: Clips) -> str | None:
+        """Decodes a clip on the GPU, or else returns why that was refused."""
+        media, refused = self.plan.videos[sample].media, self._hardware.refused
+        if media in refused:
+            return refused[media]
+        try:
+            frames = [self._frame(sample, frame) for frame in clips.frames(sample)]
+        except (ValueError, RuntimeError, pyav().FFmpegError) as error:
+            if isinstance(media, VideoFile):  # if it is damaged, the software will say so
+                refused[media] = str(error)
+            return str(error)
+        self.taken[sample] = dict(zip(numbers, frames, strict=True))
+        return None
 
     def _frame(self, sample: int, frame: Any) -> _Frame:
         if (frame.height, frame.width) != self.plan.videos[sample].frame_index.frame_format[:2]:
@@ -217,6 +234,11 @@ class _HardwareRoute:
 
     def finish(self, used: list[object]) -> Array:
         plan, taken, target = self._offer.plan, self._offer.taken, self._target
+        gpu, staged = target.gpu, self._offer.staged
+        used.append(staged)
+        for sample, clip in staged.items():
+            address = int(target.addresses[sample])
+            gpu.driver.copy(address, address_of(clip), len(clip), gpu.copy_stream)
         rows, buffers = [], []
         padding = colour.constant(plan.decoding.fill)
         for sample, frames in taken.items():
@@ -241,13 +263,13 @@ class _HardwareRoute:
                     ]
                 )
         if taken:
-            gpu, launches = target.gpu, Launches(target.gpu)
+            launches = Launches(gpu)
             operands = [_vectors(column) for column in np.array(buffers, np.int64).swapaxes(0, 1)]
             launches.add(KernelStep(CONVERT_FRAME_KERNEL, np.concatenate(rows)), operands)
             used.append(taken)
             gpu.driver.wait(gpu.kernel_stream, gpu.driver.record(LEGACY_STREAM))
             launches.run(used)
-        return np.isin(np.arange(len(plan)), list(taken), invert=True)
+        return np.zeros(len(plan), np.bool_)
 
 
 def _vectors(buffers: Array) -> DeviceBatch:

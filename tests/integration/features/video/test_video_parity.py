@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -157,9 +158,9 @@ def test_the_nvdec_binding_fits_pyav(tmp_path):
     """Without a GPU it gets as far as asking for the device, which is a refusal like any other."""
     import av
 
-    from stoker._device.cuda_libraries import Nvdec
+    from stoker._device.cuda_video import Nvdec
 
-    engine = Nvdec(av, 999)
+    engine = Nvdec(av, 999, nullcontext)
     for codec in ("libx264", "libsvtav1"):
         with av.open(write(tmp_path / f"{codec}.mp4", 2, codec)) as container:
             with pytest.raises(av.FFmpegError):

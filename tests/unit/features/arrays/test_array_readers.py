@@ -2,8 +2,6 @@
 
 import gzip
 import sys
-from contextlib import nullcontext
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,9 +15,6 @@ from support import build, exact, run, samples
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn, types
-from stoker._core.arrays import view_memory
-from stoker._device.cuda_libraries import Kvikio
-from stoker._device.driver import ReadRequest
 from stoker._features.arrays import plans
 from stoker._features.arrays.plans import ReadArrays
 
@@ -238,27 +233,7 @@ def test_a_gpu_reads_what_it_can_and_the_host_the_rest(emulated, forms, way):
     assert batch.device.device_type == "gpu"
     exact(np.asarray(batch.cpu().tensors[3]), VOLUME[:1, :1, :7])
     assert set(emulated.read_directly) == ({VOLUME[2:4].nbytes, 28} if way == "direct" else set())
-
-
-def test_the_calls_to_kvikio(tmp_path):
-    def pread(path, target, size, offset):
-        address, contents = target.__cuda_array_interface__["data"][0], np.fromfile(path, "u1")
-        view_memory(address, (size,), np.uint8, None)[:] = contents[offset:][:size]
-        return SimpleNamespace(get=lambda: size)
-
-    def cufile(path, mode):
-        return nullcontext(SimpleNamespace(pread=lambda *rest: pread(path, *rest)))
-
-    (tmp_path / "a").write_bytes(b"abcde")
-    target = np.zeros(2, np.uint8)
-    cases = ("a", 5), ("a", 6), ("b", 5)
-    requests = [ReadRequest(str(tmp_path / n), size, 1, 2, target.ctypes.data) for n, size in cases]
-    assert Kvikio(SimpleNamespace(CuFile=cufile), nullcontext).read(requests) == [
-        True,
-        False,
-        False,
-    ]
-    assert target.tobytes() == b"bc"
+    assert bool(pipeline._handle.program.gpu.refusals) == (way != "direct")
 
 
 IMAGES = [np.arange(6).reshape(2, 3).astype(kind) for kind in ("i2", "u2", "f8", "i4")]

@@ -307,6 +307,7 @@ def test_a_gpu_keeps_its_frames_and_leaves_other_files_to_software(emulated, tmp
     pipe = build(lambda _: read(filenames=paths[0], device="gpu", **arguments), batch_size=1)
     pipe.run()
     assert emulated.copied < expected[0][0].size  # only tables were sent
+    assert sum(map(len, emulated.pinned.values())) < expected[0][0].size
 
 
 def test_a_gpu_without_a_video_decoder(emulated, tmp_path, monkeypatch):
