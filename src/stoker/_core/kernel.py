@@ -13,12 +13,24 @@ import numpy as np
 from stoker._core.arrays import Array, DType
 
 
+class Block(NamedTuple):
+    """The shape of a GPU's block of threads."""
+
+    threads: int = 256
+    shared: int = 0  # bytes, up to 48 KiB
+    resident: int = 2  # blocks that must fit in a multiprocessor, which limits their registers
+
+
 class Kernel(NamedTuple):
     """A kernel's record and versions. A version is "module.function", within `package`.
 
     `reference(row, operands, first, stride)` defines the result: it computes the items `first`,
     `first + stride` and so on. It runs on each device that has no tuned version. `gpu` has the same
     form, and `cpu(row, operands, workspace)` computes a whole sample and returns a status.
+
+    `blocks(row, operands, block, blocks, thread, constants)` is a version for a GPU whose threads
+    work together (`_jit/blocks.py`), as thread `thread` of one of a sample's `blocks`. It is
+    compiled with the `constants` folded in, so a kernel is specialised by declaring it with others.
     """
 
     package: str
@@ -28,6 +40,13 @@ class Kernel(NamedTuple):
     cpu: str | None = None
     gpu: str | None = None
     reads_files: bool = False
+    blocks: str | None = None
+    block: Block = Block()
+    constants: tuple[int, ...] = ()
+
+    @property
+    def gpu_version(self) -> str | None:
+        return self.blocks or self.gpu or self.reference
 
     def function(self, version: str) -> Callable[..., Any]:
         """Returns one of the versions, which imports Numba."""

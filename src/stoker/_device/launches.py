@@ -12,9 +12,8 @@ from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._jit.records import BUFFER, LAUNCH
 
-_BLOCK = 256
 _ELEMENTS_FOR_A_THREAD = 6
-_LARGEST_GRID = 65535
+_MOST_SAMPLES = 65535  # CUDA's limit on a grid's height
 
 
 class _Launch(NamedTuple):
@@ -39,9 +38,10 @@ class Launches:
         buffers = np.empty((len(output), len(operands)), BUFFER)
         for index, batch in enumerate(operands):
             fill(buffers[:, index], address=batch.addresses, size=batch.sizes)
-        blocks = -(-elements // (_BLOCK * _ELEMENTS_FOR_A_THREAD))
-        grid = min(blocks, _LARGEST_GRID), min(len(output), _LARGEST_GRID)
-        self._launches.append(_Launch(step.kernel, step.table, buffers, grid))
+        blocks = step.blocks or -(-elements // (step.kernel.block.threads * _ELEMENTS_FOR_A_THREAD))
+        for first in range(0, len(output), _MOST_SAMPLES):
+            table, some = (it[first : first + _MOST_SAMPLES] for it in (step.table, buffers))
+            self._launches.append(_Launch(step.kernel, table, some, (blocks, len(some))))
 
     def run(self, used: list[object]) -> None:
         """Queues the kernels behind the copy stream's work, and adds their memory to `used`."""
@@ -68,4 +68,5 @@ class Launches:
         driver.wait(gpu.kernel_stream, driver.record(gpu.copy_stream))
         for index, launch in enumerate(launches):
             head = memory.address + index * heads.strides[0]
-            driver.launch(launch.kernel, launch.grid, _BLOCK, head, gpu.kernel_stream)
+            threads = launch.kernel.block.threads
+            driver.launch(launch.kernel, launch.grid, threads, head, gpu.kernel_stream)

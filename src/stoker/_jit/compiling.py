@@ -7,6 +7,7 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,7 +19,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
-from numba.core.target_extension import target_override
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin
 
@@ -31,6 +31,10 @@ COMPILER_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 ANY_ARGUMENTS = (types.VarArg(types.Any),)
 
 _WORD = ir.IntType(64)
+
+# What is being compiled for. EMULATED is a GPU's block on the CPU, which reports each access.
+CPU, CUDA, EMULATED = "cpu", "cuda", "emulated"
+TARGET = ContextVar("target", default=CPU)
 
 
 @contextmanager
@@ -64,8 +68,8 @@ def interruptible(on_pass: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def is_cuda(context: Any) -> bool:
-    return type(context).__name__ == "CUDATargetContext"
+def is_cuda() -> bool:
+    return TARGET.get() == CUDA
 
 
 def teach(
@@ -158,31 +162,29 @@ def _compile(function: Any, arguments: tuple[Any, ...], result: Any, is_inlined:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model = COMPILER_OPTIONS["_nrt"], COMPILER_OPTIONS["error_model"]
     flags.forceinline = is_inlined
-    # A helper may be typed for a GPU's kernel. If Numba first set up its CPU's compiler then, it
-    # would leave out what arrays need, and the program's own Numba code would fail from there on.
-    with target_override("cpu"):
-        target = cpu_target.target_context
-        library = _Unoptimised(target.codegen(), function.__name__)
-        pipeline = _DialectCompiler(_TYPER, target, library, arguments, result, flags, {})
-        return pipeline.compile_extra(function)
+    target = cpu_target.target_context
+    library = _Unoptimised(target.codegen(), function.__name__)
+    pipeline = _DialectCompiler(_TYPER, target, library, arguments, result, flags, {})
+    return pipeline.compile_extra(function)
 
 
 def _helper(function: Function, is_inlined: bool) -> Function:
     @cache
-    def compiled(checks_bounds: bool, *arguments: Any) -> Any:
+    def compiled_for(target: str, checks_bounds: bool, *arguments: Any) -> Any:
         return _compile(function, arguments, None, is_inlined)
 
+    def compiled(*arguments: Any) -> Any:
+        return compiled_for(TARGET.get(), CHECKS_BOUNDS.get(), *arguments)
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if is_cuda(context):
-            return context.compile_internal(builder, function, signature, values)
-        result = compiled(CHECKS_BOUNDS.get(), *signature.args)
+        result = compiled(*signature.args)
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, signature, values)
 
     teach(
         function,
         ANY_ARGUMENTS,
-        lambda *given: compiled(CHECKS_BOUNDS.get(), *map(types.unliteral, given)).signature,
+        lambda *given: compiled(*map(types.unliteral, given)).signature,
         lower,
     )
     return function
@@ -200,18 +202,24 @@ def inline(function: Function) -> Function:
 
 def object_code(function: Callable[..., int]) -> bytes:
     """Compiles a kernel, and returns its object file."""
-    with compiler_enabled(), _rare_collections():
+    with compiler_enabled():
+        module = kernel_module(function)
+        # The tuning for recent processors unrolls every loop many times. That doubles the code, and
+        # slows the short loops that kernels mostly have.
+        optimise(module, ENTRY, target_machine(is_tuned=False))
+        return target_machine(is_tuned=True).emit_object(module)
+
+
+def kernel_module(function: Callable[..., int]) -> Any:
+    """Returns LLVM's module of a kernel and all that it calls, for whoever holds the compiler."""
+    with _rare_collections():
         compiled = _compile(function, (types.int64,) * 3, types.int64, is_inlined=True)
         compiled.library.finalize()
         module = compiled.library._final_module
         if any(it.name.startswith("numba.dynamic.globals") for it in module.global_variables):
             raise TypeError(f"{function.__name__} holds an address that only this process has")
         module.link_in(llvm.parse_assembly(str(_entry_point(compiled))))
-        for each in *module.functions, *module.global_variables:
-            if not each.is_declaration and each.name != ENTRY:
-                each.linkage = llvm.Linkage.internal
-        _optimise(module)
-        return target_machine(is_tuned=True).emit_object(module)
+        return module
 
 
 @contextmanager
@@ -241,13 +249,13 @@ def _entry_point(compiled: Any) -> ir.Module:
     return module
 
 
-def _optimise(module: Any) -> None:
-    """Optimises with the processor's features, but the tuning of a generic one.
-
-    The tuning for recent processors unrolls every loop many times. That doubles the code, and slows
-    the short loops that kernels mostly have.
-    """
+def optimise(module: Any, entry: str, machine: Any, unrolls: bool = True) -> None:
+    """Optimises a module for a target, keeping only what `entry` uses."""
+    for each in *module.functions, *module.global_variables:
+        if not each.is_declaration and each.name != entry and not each.name.startswith("llvm."):
+            each.linkage = llvm.Linkage.internal
     options = llvm.create_pipeline_tuning_options(3)
-    options.loop_vectorization, options.slp_vectorization = True, False
-    builder = llvm.create_pass_builder(target_machine(is_tuned=False), options)
+    options.loop_vectorization = options.loop_unrolling = unrolls
+    options.slp_vectorization = False
+    builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)

@@ -18,12 +18,13 @@ from numba.extending import (
     register_model,
 )
 
-from stoker._jit.compiling import ANY_ARGUMENTS, inline, is_cuda, teach
+from stoker._jit.compiling import ANY_ARGUMENTS, EMULATED, TARGET, inline, is_cuda, teach
 from stoker._jit.machine import CHECKS_BOUNDS
 
 Real = Any  # a float32 or a float64; Numba keeps to the type that it is given
 Record = Any  # a NumPy record in memory; assigning to a field writes through
 I64 = ir.IntType(64)
+READ, WRITE, ATOMIC = range(3)  # kinds of access
 
 
 def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -69,7 +70,7 @@ class Emitter:
         self.types = signature.args
         self.result = signature.return_type
         # A GPU accesses possibly misaligned elements byte by byte, so there all must be aligned.
-        self.alignment = None if is_cuda(context) else 1
+        self.alignment = None if is_cuda() else 1
 
     def llvm(self, numba_type: Any) -> Any:
         return self.context.get_value_type(numba_type)
@@ -82,11 +83,11 @@ class Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, prototype, name)
         return self.builder.call(function, values)
 
-    def element(self, span: Any, index: Any, count: int = 1) -> Any:
+    def element(self, span: Any, index: Any, count: int = 1, access: int = READ) -> Any:
         """Returns a pointer to `count` elements; `index` must be the call's second argument."""
-        return self.pointer(span, self.cast(index, 1), count)
+        return self.pointer(span, self.cast(index, 1), count, access)
 
-    def pointer(self, span: Any, index: Any, count: int = 1) -> Any:
+    def pointer(self, span: Any, index: Any, count: int = 1, access: int = READ) -> Any:
         """Returns a pointer to `count` elements of a span, from any int64 index."""
         builder = self.builder
         if CHECKS_BOUNDS.get():
@@ -96,7 +97,11 @@ class Emitter:
             )
             with builder.if_then(outside, likely=False):
                 self.context.call_conv.return_user_exc(builder, IndexError, ("out of bounds",))
-        return builder.gep(builder.extract_value(span, 0), [index])
+        pointer = builder.gep(builder.extract_value(span, 0), [index])
+        if TARGET.get() == EMULATED:
+            size = I64(count * self.context.get_abi_sizeof(pointer.type.pointee))
+            self.call("stoker_access", I64, builder.ptrtoint(pointer, I64), size, I64(access))
+        return pointer
 
 
 class Span:
@@ -133,9 +138,11 @@ def element_type(specification: Any) -> Any:
     return specification.dtype
 
 
-def _make_span(emit: Emitter, address: Any, size: Any) -> Any:
+def span_at(emit: Emitter, address: Any, size: Any) -> Any:
+    """Returns a primitive's resulting span, from an integer or a pointer."""
     made = cgutils.create_struct_proxy(emit.result)(emit.context, emit.builder)
-    made.data = emit.builder.inttoptr(address, made.data.type)
+    convert = emit.builder.inttoptr if address.type == I64 else emit.builder.bitcast
+    made.data = convert(address, made.data.type)
     made.size = size
     return made._getvalue()
 
@@ -143,7 +150,7 @@ def _make_span(emit: Emitter, address: Any, size: Any) -> Any:
 @primitive(lambda address, size, element: SpanType(element_type(element)))
 def span(emit: Emitter, address: Any, size: Any, element: Any) -> Any:
     """Returns a span of `size` elements at an address."""
-    return _make_span(emit, emit.cast(address, 0), emit.cast(size, 1))
+    return span_at(emit, emit.cast(address, 0), emit.cast(size, 1))
 
 
 @primitive(lambda memory, element: SpanType(element_type(element)))
@@ -152,7 +159,8 @@ def view(emit: Emitter, memory: Any, element: Any) -> Any:
     builder = emit.builder
     old, new = (_size_of(emit, kind.element) for kind in (emit.types[0], emit.result))
     size = builder.sdiv(builder.mul(builder.extract_value(memory, 1), old), new)
-    return _make_span(emit, builder.ptrtoint(builder.extract_value(memory, 0), I64), size)
+    data = builder.extract_value(memory, 0)  # whose address space a GPU's compiler must see
+    return span_at(emit, data if is_cuda() else builder.ptrtoint(data, I64), size)
 
 
 @primitive(lambda memory, start, size: memory)
@@ -175,7 +183,7 @@ def stack_bytes(emit: Emitter, size: Any) -> Any:
     """Returns a constant number of bytes that last until the calling function returns."""
     count = emit.types[0].literal_value
     memory = cgutils.alloca_once(emit.builder, I64, size=(count + 7) // 8)
-    return _make_span(emit, emit.builder.ptrtoint(memory, I64), I64(count))
+    return span_at(emit, emit.builder.ptrtoint(memory, I64), I64(count))
 
 
 @inline
@@ -212,21 +220,25 @@ def _load(emit: Emitter, memory: Any, index: Any) -> Any:
 
 def _store(emit: Emitter, memory: Any, index: Any, value: Any) -> None:
     stored = emit.cast(value, 2, emit.types[0].element)
-    emit.builder.store(stored, emit.element(memory, index), align=emit.alignment)
+    emit.builder.store(stored, emit.element(memory, index, access=WRITE), align=emit.alignment)
 
 
-implement(
-    operator.getitem,
-    (SpanType, types.Integer),
-    lambda memory, index: memory.loaded if isinstance(memory, SpanType) else None,
-    _load,
-)
-implement(
-    operator.setitem,
-    (SpanType, types.Integer, types.Any),
-    lambda memory, index, value: types.none if isinstance(memory, SpanType) else None,
-    _store,
-)
+def index_spans_by(kind: Any) -> None:
+    implement(
+        operator.getitem,
+        (SpanType, kind),
+        lambda memory, index: memory.loaded if isinstance(memory, SpanType) else None,
+        _load,
+    )
+    implement(
+        operator.setitem,
+        (SpanType, kind, types.Any),
+        lambda memory, index, value: types.none if isinstance(memory, SpanType) else None,
+        _store,
+    )
+
+
+index_spans_by(types.Integer)
 
 
 def constant_table(values: Any, element: type[np.generic]) -> Callable[[], Span]:
@@ -238,7 +250,7 @@ def constant_table(values: Any, element: type[np.generic]) -> Callable[[], Span]
         contents = ir.Constant(ir.ArrayType(item, array.size), array.ravel().tolist())
         name = emit.builder.module.get_unique_name("table")
         table = cgutils.global_constant(emit.builder.module, name, contents)
-        return _make_span(emit, emit.builder.ptrtoint(table, I64), I64(array.size))
+        return span_at(emit, emit.builder.ptrtoint(table, I64), I64(array.size))
 
     return primitive(lambda: SpanType(from_dtype(array.dtype)))(emit_table)
 
@@ -301,22 +313,19 @@ def reinterpret(emit: Emitter, value: Any, element: Any) -> Any:
 def multiply_add(emit: Emitter, *values: Any) -> Any:
     """Returns `value * factor + addend` in float32, rounded once where the processor can."""
     reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
-    name = "llvm.nvvm.fma.rn.f" if is_cuda(emit.context) else "llvm.fmuladd.f32"
-    return emit.call(name, ir.FloatType(), *reals)
+    return emit.call("llvm.fmuladd.f32", ir.FloatType(), *reals)
 
 
 @primitive(lambda value, factor: types.float32)
 def product(emit: Emitter, *values: Any) -> Any:
-    """Returns a float32 product that is never fused with an addition, as `*` on a GPU may be."""
+    """Returns the product of two numbers, each taken as a float32."""
     reals = [emit.cast(value, index, types.float32) for index, value in enumerate(values)]
-    if is_cuda(emit.context):
-        return emit.call("llvm.nvvm.mul.rn.f", ir.FloatType(), *reals)
     return emit.builder.fmul(*reals)
 
 
 @primitive(lambda value: value)
 def floor(emit: Emitter, value: Any) -> Any:
-    """Returns the floor as a float. `math.floor` gives an integer on the CPU, a float on a GPU."""
+    """Returns the floor as a float, where `math.floor` gives an integer."""
     return emit.call(f"llvm.floor.f{emit.result.bitwidth}", value.type, value)
 
 

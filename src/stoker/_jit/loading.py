@@ -106,8 +106,8 @@ def gpu_code(kernel: Kernel, capability: tuple[int, int]) -> bytes:
 
 def runs_on(kernel: Kernel, device: str) -> bool:
     """Whether a kernel has a version for "cpu" or for "gpu" on this system."""
-    tuned = kernel.cpu if device == "cpu" else kernel.gpu
-    return bool(tuned or kernel.reference) and (CAN_READ_FILES or not kernel.reads_files)
+    version = kernel.cpu or kernel.reference if device == "cpu" else kernel.gpu_version
+    return bool(version) and (CAN_READ_FILES or not kernel.reads_files)
 
 
 def recipe(
@@ -115,11 +115,10 @@ def recipe(
 ) -> tuple[str, Callable[[], bytes]]:
     """Returns the code's cache name and a function that compiles it, for the CPU or a GPU."""
     if capability is not None:
-        from stoker._jit.cuda import assemble, code_name, compile_ptx
+        from stoker._jit.assembling import code_name
 
-        sources = sources_of(kernel, kernel.gpu or kernel.reference or "", "stoker._jit.cuda")
-        name = f"{code_name(kernel.name, capability)}-{sources.digest}"
-        return name, lambda: assemble(compile_ptx(kernel, capability), capability)
+        name = f"{code_name(kernel.name, capability)}-{_gpu_digest(kernel)}"
+        return name, partial(_cubin, kernel, capability)
     return f"{kernel.name}-{_cpu_sources(kernel).digest}", partial(_object_code, kernel)
 
 
@@ -133,3 +132,26 @@ def _object_code(kernel: Kernel) -> bytes:
     from stoker._jit.entries import cpu_entry
 
     return object_code(cpu_entry(kernel))
+
+
+@cache
+def _gpu_digest(kernel: Kernel) -> str:
+    return sources_of(kernel, kernel.gpu_version or "", "stoker._jit.cuda").digest
+
+
+def ptx_recipe(kernel: Kernel) -> tuple[str, Callable[[], bytes]]:
+    """Returns `recipe` for the PTX, which serves every GPU."""
+    return f"{kernel.name}-ptx-{_gpu_digest(kernel)}", partial(_ptx, kernel)
+
+
+def _ptx(kernel: Kernel) -> bytes:
+    from stoker._jit.cuda import compile_ptx
+
+    return compile_ptx(kernel).encode()
+
+
+def _cubin(kernel: Kernel, capability: tuple[int, int]) -> bytes:
+    from stoker._jit.assembling import assemble
+    from stoker._jit.cache import stored
+
+    return assemble(stored(*ptx_recipe(kernel)).decode(), capability).cubin

@@ -15,7 +15,7 @@ from stoker._core.kernel import Kernel
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (stoker[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 _KERNEL_CODE = re.compile(
-    r"^from (numba|llvmlite|stoker\._jit\.(compiling|dialect|system))\b", re.MULTILINE
+    r"^from (numba|llvmlite|stoker\._jit\.(blocks|compiling|dialect|system))\b", re.MULTILINE
 )
 
 
@@ -33,7 +33,9 @@ def sources_of(kernel: Kernel, version: str, compiler: str) -> Sources:
     _gather(f"{kernel.package}.{version}".rpartition(".")[0], parts)
     size = sum(len(text) for name, text in parts.items() if not name.startswith("stoker._jit"))
     _gather(compiler, parts)
-    digest = hashlib.sha256(repr((version, sorted(parts.items()))).encode())
+    digest = hashlib.sha256(
+        repr((version, kernel.block, kernel.constants, sorted(parts.items()))).encode()
+    )
     return Sources(digest.hexdigest()[:16], size)
 
 

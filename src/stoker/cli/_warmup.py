@@ -66,7 +66,7 @@ def _capability(text: str) -> _Capability:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.gpu:
-        import_extra("numba_cuda", "cuda13", "compiling for a GPU")
+        import_extra("cuda.bindings", "cuda13", "compiling for a GPU")
     all_operators()  # importing those declares their kernels
     tasks: list[_Task] = [(it, None) for it in KERNELS.values() if runs_on(it, "cpu")]
     tasks += [(it, gpu) for gpu in arguments.gpu for it in KERNELS.values() if runs_on(it, "gpu")]

@@ -16,7 +16,7 @@ from stoker._core.kernel import KERNELS, declare
 from stoker._core.plan import KernelStep
 from stoker._jit import sources
 
-FORMS = {"reference": 4, "gpu": 4, "cpu": 3}  # the arguments that each version takes
+FORMS = {"reference": 4, "gpu": 4, "cpu": 3, "blocks": 6}  # the arguments that each version takes
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -37,6 +37,7 @@ AXIS = record_type(
     "stored_extent",
     "limit",  # unless zero, taps outside this many source pixels count for nothing
     "place",  # this axis's position among the output's
+    "tile",  # the output's pixels that a GPU's block takes
     origin=np.float32,  # result pixel i is centred on the source at origin + (i + 0.5) * step
     step=np.float32,
     radius=np.float32,

@@ -41,7 +41,7 @@ from stoker._compute.expression.formula import (
     XOR,
 )
 from stoker._compute.expression.plan import EXPRESSION, INSTRUCTION
-from stoker._jit.compiling import inline, is_cuda, routine
+from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Emitter,
     Real,
@@ -121,7 +121,7 @@ def _root(emit: Emitter, value: Any) -> Any:
 @primitive(lambda code, left, right: types.float64)
 def library_function(emit: Emitter, code: Any, left: Any, right: Any) -> Any:
     """Calls the float64 library function of an instruction from REMAINDER onwards."""
-    builder, prefix = emit.builder, "__nv_" if is_cuda(emit.context) else ""
+    builder = emit.builder
     start, end = builder.block, builder.append_basic_block()
     choice, results = builder.switch(emit.cast(code, 0), end), [(left, start)]
     for number, name in enumerate(_FUNCTIONS, REMAINDER):
@@ -129,7 +129,7 @@ def library_function(emit: Emitter, code: Any, left: Any, right: Any) -> Any:
         choice.add_case(number, block)
         builder.position_at_end(block)
         operands = (left, right) if number <= _LAST_BINARY else (left,)
-        results.append((emit.call(prefix + name, ir.DoubleType(), *operands), block))
+        results.append((emit.call(name, ir.DoubleType(), *operands), block))
         builder.branch(end)
     builder.position_at_end(end)
     result = builder.phi(ir.DoubleType())

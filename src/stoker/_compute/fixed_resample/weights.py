@@ -21,10 +21,10 @@ from stoker._compute.fixed_resample.plan import (
     TORCH_ALIASED,
     UNCHANGED,
 )
-from stoker._jit.compiling import inline, is_cuda, routine
+from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Emitter, Record, constant_table, primitive, product
-from stoker._jit.simd import VectorType, as_type
-from stoker._jit.simd.lanes import Lanes, greater, if_less, lesser, typed_like
+from stoker._jit.simd import VectorType
+from stoker._jit.simd.lanes import Lanes, greater, if_less, lesser, times, typed_like
 
 BITS = 22  # of a weight's fraction. PyTorch's weights have fewer, and are shifted up.
 ONE = float(1 << BITS)
@@ -36,15 +36,6 @@ _HAMMING_BASE, _HAMMING_SWING = float(np.float32(0.54)), float(np.float32(0.46))
 _sine_terms = constant_table(
     [(-1) ** (n // 2) * math.pi**n / math.factorial(n) for n in range(23, 0, -2)], np.float64
 )
-
-
-@primitive(lambda value, factor: value)
-def _times(emit: Emitter, value: Any, factor: Any) -> Any:
-    """Returns a product that is never fused with an addition, as `*` on a GPU may be."""
-    factor = as_type(emit, factor, 1, emit.result)
-    if is_cuda(emit.context):
-        return emit.call("llvm.nvvm.mul.rn.d", value.type, value, factor)
-    return emit.builder.fmul(value, factor)
 
 
 @primitive(lambda value: value)
@@ -68,8 +59,8 @@ def _sine(half_turns: Lanes) -> Lanes:
     x = greater(lesser(x, x * -1.0 + 1.0), x * -1.0 - 1.0)
     square, total = x * x, typed_like(0.0, x)
     for number in range(_sine_terms().size):
-        total = _times(total, square) + _sine_terms()[number]
-    return _times(total, x)
+        total = times(total, square) + _sine_terms()[number]
+    return times(total, x)
 
 
 @inline
@@ -80,16 +71,16 @@ def _curve(axis: Record, offset: Lanes) -> Lanes:
         return greater(x * -1.0 + 1.0, 0.0)
     if axis.filter == BICUBIC:
         a = -0.75 if axis.style == TORCH_ALIASED else -0.5
-        inner = _times((_times(x, a + 2) - (a + 3)) * x, x) + 1.0
+        inner = times((times(x, a + 2) - (a + 3)) * x, x) + 1.0
         if axis.style == PILLOW:
-            outer = (_times(_times(x - 5.0, x) + 8.0, x) - 4.0) * a
+            outer = (times(times(x - 5.0, x) + 8.0, x) - 4.0) * a
         else:
-            outer = _times(_times(_times(x, a) - 5 * a, x) + 8 * a, x) - 4 * a
+            outer = times(times(times(x, a) - 5 * a, x) + 8 * a, x) - 4 * a
         return if_less(x, 1.0, inner, if_less(x, 2.0, outer, 0.0))
     if axis.filter == BOX:
         return if_less(offset * -1.0, 0.5, if_less(offset * -1.0, -0.5, 0.0, 1.0), 0.0)
     if axis.filter == HAMMING:
-        taper = _times(_sine(x + 0.5), _HAMMING_SWING) + _HAMMING_BASE
+        taper = times(_sine(x + 0.5), _HAMMING_SWING) + _HAMMING_BASE
         taper = if_less(x, 1.0, taper, 0.0)
     else:
         taper = if_less(x, 3.0, _sine(x / 3.0) / (x / 3.0 * math.pi), 0.0)
@@ -99,7 +90,7 @@ def _curve(axis: Record, offset: Lanes) -> Lanes:
 @inline
 def reach_of(axis: Record, position: Lanes) -> Reach:
     """Returns where a position of the result reads, on an axis that is blended."""
-    centre = _times(position + 0.5, axis.step)
+    centre = times(position + 0.5, axis.step)
     if axis.style == TORCH_ALIASED:
         centre = centre - 0.5
         if axis.filter == BILINEAR:
@@ -117,7 +108,7 @@ def raw_weight(axis: Record, reach: Reach, pixel: Lanes) -> tuple[Lanes, Lanes]:
     _, end, centre = reach
     if axis.style != TORCH_ALIASED:
         narrowing = 1.0 / max(axis.step, 1.0)
-        weight = if_less(pixel, end, _curve(axis, _times(pixel - centre + 0.5, narrowing)), 0.0)
+        weight = if_less(pixel, end, _curve(axis, times(pixel - centre + 0.5, narrowing)), 0.0)
         return weight, weight
     # The taps beyond an edge add to the edge's pixel.
     before = _floor(_as_single(centre))

@@ -21,8 +21,7 @@ from stoker._jit.dialect import (
 )
 from stoker._jit.records import UINT8
 from stoker._jit.simd import lanes
-from stoker._jit.simd.lanes import Lanes
-from stoker._jit.simd.unfused import times
+from stoker._jit.simd.lanes import Lanes, times
 from stoker._jit.system import operand_bytes
 
 _MAP_AT = PROJECTION.itemsize

@@ -8,8 +8,7 @@ from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import Real, Record, Span, part, quotient, record, view
 from stoker._jit.records import DONE, UINT8
 from stoker._jit.simd import LANES, lanes
-from stoker._jit.simd.lanes import Lanes
-from stoker._jit.simd.unfused import times
+from stoker._jit.simd.lanes import Lanes, times
 from stoker._jit.system import copy_bytes, operand_bytes
 
 _THIRTEENTH = np.float32(1 / 13)

@@ -1,6 +1,6 @@
 """The reference for resampling: each filter's taps and weights, and one pixel at a time.
 
-This is the GPU's kernel, and what the CPU's vectorised kernel is tested against.
+The tuned versions are tested against it, and a GPU runs it for what its own does not take.
 
 DALI samples its filters from small tables and steps through them in float32. Doing the same here is
 what makes the two agree on floats, and on which of two equally near pixels is nearest.
@@ -212,7 +212,7 @@ def _blend(
 
 
 @inline
-def _rounded(value: Real, code: int) -> Real:
+def rounded(value: Real, code: int) -> Real:
     if is_real(code):
         return value
     whole = int(round_half_away(np.float64(value)))
@@ -275,7 +275,7 @@ def resample_pixels(row: int, operands: int, first: int, stride: int) -> None:
         for group in range(0, channels, 3):
             values = _blend(head, source, start + group, channels - group, (deep, down, across))
             for channel in range(group, min(group + 3, channels)):
-                value = _rounded(values[channel - group], head.rounded_type)
+                value = rounded(values[channel - group], head.rounded_type)
                 write_element(
                     head, target, place + channel * channel_stride, outer_channel + channel, value
                 )

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from stoker._jit.compiling import inline, is_cuda
+from stoker._jit.compiling import inline
 from stoker._jit.dialect import I64, Emitter, element_type, primitive
 from stoker._jit.simd import VectorType, as_type
 
@@ -130,9 +130,7 @@ def nearest_even(value: Lanes) -> Lanes:
     return convert(value + _ROUNDER - _ROUNDER, np.int32)
 
 
-def _call_on_reals(emit: Emitter, name: str, on_gpu: str, *values: Any) -> Any:
-    if is_cuda(emit.context):
-        return emit.call(f"llvm.nvvm.{on_gpu}.rn.f", ir.FloatType(), *values)
+def _call_on_reals(emit: Emitter, name: str, *values: Any) -> Any:
     lanes = f"v{emit.result.lanes}" if isinstance(emit.result, VectorType) else ""
     return emit.call(f"llvm.{name}.{lanes}f32", emit.llvm(emit.result), *values)
 
@@ -141,13 +139,13 @@ def _call_on_reals(emit: Emitter, name: str, on_gpu: str, *values: Any) -> Any:
 def multiply_add(emit: Emitter, *values: Any) -> Any:
     """Returns `value * factor + addend` in float32, rounded once where the processor can."""
     reals = [as_type(emit, value, index, emit.result) for index, value in enumerate(values)]
-    return _call_on_reals(emit, "fmuladd", "fma", *reals)
+    return _call_on_reals(emit, "fmuladd", *reals)
 
 
 @primitive(lambda value: value)
 def square_root(emit: Emitter, value: Any) -> Any:
     """Returns the square root of float32 lanes."""
-    return _call_on_reals(emit, "sqrt", "sqrt", value)
+    return _call_on_reals(emit, "sqrt", value)
 
 
 def polynomial(coefficients: Sequence[float]) -> Any:
@@ -156,7 +154,13 @@ def polynomial(coefficients: Sequence[float]) -> Any:
     def evaluate(emit: Emitter, value: Any) -> Any:
         total, *others = (value.type(float(np.float32(number))) for number in coefficients)
         for coefficient in others:
-            total = _call_on_reals(emit, "fmuladd", "fma", total, value, coefficient)
+            total = _call_on_reals(emit, "fmuladd", total, value, coefficient)
         return total
 
     return primitive(lambda value: value)(evaluate)
+
+
+@primitive(lambda value, factor: value)
+def times(emit: Emitter, value: Any, factor: Any) -> Any:
+    """Returns a product in the type of `value`: float32, float64 or a vector."""
+    return emit.builder.fmul(value, as_type(emit, factor, 1, emit.result))
