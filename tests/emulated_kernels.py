@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._core.arrays import address_of, aligned_empty, view_memory
+from stoker._core.arrays import address_of, aligned_empty
 from stoker._core.kernel import fill, record_type
 from stoker._jit.loading import ReleasingGil
 from stoker._jit.machine import CHECKS_BOUNDS, link
@@ -115,9 +115,10 @@ def _scheduler():
 
 def outputs_of(launch):
     """Returns the start and the size of the memory that holds a launch's outputs."""
-    head = view_memory(launch, (), LAUNCH, None)
-    shape = int(head["samples"]), int(head["operands_size"]) // BUFFER.itemsize
-    outputs = view_memory(int(head["operands"]), shape, BUFFER, None)[:, 0]
+    [head] = np.frombuffer(ctypes.string_at(launch, LAUNCH.itemsize), LAUNCH)
+    samples, address = int(head["samples"]), int(head["operands"])
+    operands = ctypes.string_at(address, samples * int(head["operands_size"]))
+    outputs = np.frombuffer(operands, BUFFER).reshape(samples, -1)[:, 0]
     outputs = outputs[outputs["size"] > 0]
     start = int(outputs["address"].min())
     return start, int((outputs["address"] + outputs["size"]).max()) - start

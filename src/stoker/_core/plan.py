@@ -47,9 +47,7 @@ class KernelStep:
     table: Array | None = None
     fallback: Fallback | None = None
     owners: object = None  # of memory that the table points to
-    blocks: int | None = (
-        None  # of threads, for each sample on a GPU; by default by the output's size
-    )
+    blocks: int | None = None  # for each sample on a GPU; by default by the output's size
 
 
 class Routing(NamedTuple):
