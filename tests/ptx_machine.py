@@ -217,10 +217,17 @@ def _instruction(text, jumps):
             return f"{_name(name)}({result or 0}, {given});"
         case "ld" | "st":
             return _memory(operation, marks, kinds[0], operands)
-        case "atom" if "add" in marks:
+        case "atom":
+            [combining] = _ON_INTEGERS.keys() & marks
             before = _memory("ld", marks, kinds[0], ["old", operands[1]])
             after = _memory("st", marks, kinds[0], [operands[1], "new"])
-            added = f"new = old + {_read(operands[2], kinds[0])};"
+            added = _write(
+                "new",
+                kinds[0],
+                _ON_INTEGERS[combining].format(
+                    *(_read(it, kinds[0]) for it in ("old", operands[2]))
+                ),
+            )
             return f"{{u64 old, new; {before} {added} {after} {_name(operands[0])} = old;}}"
         case "mov":
             return _move(kinds[0], *operands)

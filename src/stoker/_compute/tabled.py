@@ -23,8 +23,9 @@ class Tabled(Plan):
         dtype: DTypeLike,
         shapes: Array,
         layout: str = "",
+        blocks: int | None = None,
     ) -> None:
-        self._step = KernelStep(kernel, table)
+        self._step = KernelStep(kernel, table, blocks=blocks)
         self.inputs = tuple(inputs)
         self.dtype, self.shapes, self.layout = np.dtype(dtype), shapes, layout
         self.sources, self.device = inputs[0].sources, inputs[0].device

@@ -18,6 +18,7 @@ class Block(NamedTuple):
 
     threads: int = 256
     shared: int = 0  # bytes, up to 48 KiB
+    elements: int = 6  # of the output for each thread, unless the step says how many blocks
     resident: int = 2  # blocks that must fit in a multiprocessor, which limits their registers
 
 

@@ -12,7 +12,6 @@ from stoker._device.batch import DeviceBatch
 from stoker._device.gpu import Gpu
 from stoker._jit.records import BUFFER, LAUNCH
 
-_ELEMENTS_FOR_A_THREAD = 6
 _MOST_SAMPLES = 65535  # CUDA's limit on a grid's height
 
 
@@ -38,7 +37,8 @@ class Launches:
         buffers = np.empty((len(output), len(operands)), BUFFER)
         for index, batch in enumerate(operands):
             fill(buffers[:, index], address=batch.addresses, size=batch.sizes)
-        blocks = step.blocks or -(-elements // (step.kernel.block.threads * _ELEMENTS_FOR_A_THREAD))
+        block = step.kernel.block
+        blocks = step.blocks or -(-elements // (block.threads * block.elements))
         for first in range(0, len(output), _MOST_SAMPLES):
             table, some = (it[first : first + _MOST_SAMPLES] for it in (step.table, buffers))
             self._launches.append(_Launch(step.kernel, table, some, (blocks, len(some))))

@@ -28,6 +28,7 @@ from stoker._jit.dialect import (
     floor,
     implement,
     index_spans_by,
+    part,
     primitive,
     span_at,
     view,
@@ -200,13 +201,21 @@ def device_operand(operands: int, index: int) -> Span:
     return _global_memory(buffer.address, buffer.size)
 
 
-@primitive(lambda counts, index, amount: types.none)
-def add_atomically(emit: Emitter, counts: Any, index: Any, amount: Any) -> None:
+def _atomic(emit: Emitter, operation: str, memory: Any, index: Any, value: Any) -> None:
+    pointer, element = emit.element(memory, index, access=ATOMIC), emit.types[0].element
+    emit.builder.atomic_rmw(operation, pointer, emit.cast(value, 2, element), "monotonic")
+
+
+@primitive(lambda memory, index, amount: types.none)
+def add_atomically(emit: Emitter, *values: Any) -> None:
     """Adds to an integer element of shared or global memory."""
-    pointer = emit.element(counts, index, access=ATOMIC)
-    emit.builder.atomic_rmw(
-        "add", pointer, emit.cast(amount, 2, emit.types[0].element), "monotonic"
-    )
+    _atomic(emit, "add", *values)
+
+
+@primitive(lambda memory, index, limit: types.none)
+def lower_atomically(emit: Emitter, *values: Any) -> None:
+    """Lowers a signed integer element to a limit, if it is above that."""
+    _atomic(emit, "min", *values)
 
 
 @primitive(lambda value, low, high: types.float32)
@@ -242,3 +251,8 @@ def store_quickly(data: Span, index: Index, code: int, value: Real) -> None:
         view(data, np.uint16)[index] = _half_bits(value)
     else:
         store_single(data, index, code, value)
+
+
+@inline
+def onwards(memory: Span, start: Index) -> Span:
+    return part(memory, start, memory.size - wide(start))

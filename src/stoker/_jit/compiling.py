@@ -104,7 +104,8 @@ class _Unoptimised(JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
-        for function in module.functions:
+        # The passes for this processor would widen a GPU's 32-bit counters.
+        for function in () if is_cuda() else module.functions:
             if not function.is_declaration:  # Numba would build a set of passes for those too
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)

@@ -78,7 +78,7 @@ def compile_ptx(kernel: Kernel) -> str:
     with compiler_enabled():
         text, machine = copy_context().run(_llvm_text, kernel), _machine()
         linked_text, calls = _calling_libdevice(text)
-        threads, _, resident = kernel.block
+        threads, resident = kernel.block.threads, kernel.block.resident
         launch = _LAUNCH.format(entry=ENTRY, name=kernel.name, threads=threads, blocks=resident)
         parts = [llvm.parse_assembly(launch), llvm.parse_assembly(linked_text)]
         if calls:

@@ -19,12 +19,14 @@ from stoker._compute.stencil.plan import (
     WEIGHTED_SUM,
     WINDOW,
     separable_setting,
+    tile_kernel,
 )
 from stoker._compute.take.plan import BORDERS, FILLING_BORDERS
 from stoker._core import argtypes
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.errors import of_sample, require
+from stoker._core.kernel import Kernel
 from stoker._core.operator import Operator
 from stoker._core.schema import Input, option, per_frame, per_sample
 from stoker._jit.records import CLAMP, CONSTANT, OPENCV_NAMES, WRAP
@@ -246,16 +248,21 @@ class Dilate(_Morphology, name="experimental.dilate"):
     operation = GREATEST
 
 
-def _pass(source: Value, axes: range, weights: Array, radii: Array, dtype: DType) -> RegionPlan:
+def _pass(
+    source: Value,
+    axes: range,
+    weights: Array,
+    radii: Array,
+    dtype: DType,
+    kernel: Kernel = SMOOTH_KERNEL,
+) -> RegionPlan:
     setting = np.zeros(len(weights), separable_setting(weights.shape[2]))
     setting["weights"][..., 0] = 1
     setting["weights"][:, -len(axes) :], setting["head"]["length"] = weights, weights.shape[2]
     for name, radius in zip(("radius_x", "radius_y", "radius_z"), radii.T[::-1], strict=False):
         setting["head"][name] = radius
     reach, has_channels = on_axes(radii, axes, source.ndim), axes.stop < source.ndim
-    return RegionPlan(
-        SMOOTH_KERNEL, source, setting, has_channels=has_channels, dtype=dtype, reach=reach
-    )
+    return RegionPlan(kernel, source, setting, has_channels=has_channels, dtype=dtype, reach=reach)
 
 
 def _convolved(source: Value, axes: range, weights: Array, radii: Array, dtype: DType) -> Value:
@@ -265,8 +272,10 @@ def _convolved(source: Value, axes: range, weights: Array, radii: Array, dtype: 
     """
     if source.device == "cpu":
         return _pass(source, axes, weights, radii, dtype)
-    # A GPU runs a pass for each axis, with the same bits: its threads share nothing, so in one
-    # pass they would repeat one another's work.
+    if (kernel := tile_kernel(source, axes, radii, dtype)) is not None:
+        return _pass(source, axes, weights, radii, dtype, kernel)
+    # The reference's threads share nothing, so in one pass they would repeat one another's work.
+    # A pass for each axis gives the same bits.
     for number, is_chosen in enumerate(np.eye(len(axes), dtype=bool), 1):
         alone = np.where(is_chosen[:, None], weights, 1)
         written = dtype if number == len(axes) else _FLOAT32

@@ -15,27 +15,52 @@ from stoker._jit.records import LAUNCH
 PHOTOS = [picture(*size, seed=n) for n, size in enumerate([(375, 500), (500, 375), (333, 500)] * 4)]
 
 
-def training(images, dtype=types.FLOAT):
-    images = fn.random_resized_crop(images, size=224, seed=1)
+def training(images, dtype=types.FLOAT, **like):
+    images = fn.random_resized_crop(images, size=224, seed=1, **like)
     mirror = fn.random.coin_flip(seed=2)
     return fn.crop_mirror_normalize(
         images, mean=[124, 116, 104], std=58, mirror=mirror, dtype=dtype
     )
 
 
+def recoloured(images):
+    images = fn.hsv(fn.brightness_contrast(images, brightness=1.2, contrast=0.8), hue=20)
+    return fn.crop_mirror_normalize(images, mean=114, std=58, mirror=1)
+
+
 def pixels(inputs, outputs):
     return sum(it.size for it in outputs) / 3
 
+
+def given(inputs, outputs):
+    return sum(it.size for it in inputs)
+
+
+def made(inputs, outputs):
+    return sum(it.size for it in outputs)
+
+
+FEW = PHOTOS[:2]
+REALS = [it.astype(np.float32) / 7 for it in FEW]
+SOUNDS = list(np.random.default_rng(0).normal(size=(2, 48000)).astype(np.float32))
 
 # By kernel: inputs, a graph, what is counted, the instructions for each, and the registers.
 BUDGETS = {
     "resample_tiles_singles": (PHOTOS, training, pixels, 200, 64),
     "resample_tiles_halves": (PHOTOS, lambda x: training(x, types.FLOAT16), pixels, 200, 64),
-    "resample_tiles_bytes": (
-        PHOTOS,
-        lambda x: fn.random_resized_crop(x, size=224, seed=1),
-        pixels,
-        200,
+    "fixed_tiles_singles": (PHOTOS, lambda x: training(x, like="pillow"), pixels, 240, 128),
+    "recolour_singles": (FEW, recoloured, pixels, 150, 64),
+    "smooth_tiles_bytes": (FEW, lambda x: fn.gaussian_blur(x, window_size=9), made, 190, 80),
+    "count_in_blocks": (FEW, fn.experimental.equalize, given, 27, 64),
+    "reduce_uint8": (FEW, fn.reductions.mean, given, 5, 64),
+    "reduce_float32": (REALS, fn.reductions.sum, given, 6, 64),
+    "copy_bytes": (FEW, lambda x: fn.pad(x, align=[64, 64, 1]), made, 66, 64),
+    "copy_floats": (REALS, lambda x: fn.transpose(x, perm=[2, 0, 1]), made, 60, 64),
+    "transform_in_blocks": (
+        SOUNDS,
+        lambda x: fn.spectrogram(x, nfft=400, window_length=400, window_step=160),
+        made,
+        350,
         64,
     ),
 }

@@ -68,9 +68,9 @@ def test_the_emulator_notices(emulated, slip):
             emulated_kernels.runner(kernel)((3, 1), 32, address_of(launch))
 
 
-def agree(graph, images):
-    ours = run(lambda _, x: graph(x.gpu()), images, layout="HWC", device_id=0, exec_async=False)
-    for pair in zip(ours, run(lambda _, x: graph(x), images, layout="HWC"), strict=True):
+def agree(graph, images, layout="HWC"):
+    ours = run(lambda _, x: graph(x.gpu()), images, layout=layout, device_id=0, exec_async=False)
+    for pair in zip(ours, run(lambda _, x: graph(x), images, layout=layout), strict=True):
         exact(*pair)
 
 
@@ -118,3 +118,44 @@ def test_the_strongest_reductions_fit_shared_memory(emulated):
 def test_a_batch_may_be_higher_than_a_grid(gpu, monkeypatch):
     monkeypatch.setattr(launches, "_MOST_SAMPLES", 2)
     agree(lambda x: fn.flip(x), [picture(20, 30, seed=n) for n in range(5)])
+
+
+def jittered(images):
+    images = fn.brightness_contrast(images, brightness=fn.random.uniform(range=[0.5, 2], seed=1))
+    images = fn.lookup_table(
+        fn.hsv(images, hue=40), keys=[3, 200], values=[9, 1], dtype=types.UINT8
+    )
+    return ((255.0 - images) * fn.random.uniform(range=[0, 1], seed=2) / 3)[1:, ::-1]
+
+
+SEVERAL_BLOCKS = {
+    "recolour_singles": jittered,
+    "recolour_halves": lambda x: fn.crop_mirror_normalize(x, mean=[1, 2, 3], dtype=types.FLOAT16),
+    "fixed_tiles_bytes": lambda x: fn.resize(x, size=[70, 131], like="pillow", interp_type="cubic"),
+    "fixed_tiles_singles": lambda x: fn.crop_mirror_normalize(
+        fn.resize(x, size=[3, 300], like="pillow-12"), crop=[2, 290], mirror=1, std=[2, 3, 4]
+    ),
+    "smooth_tiles_bytes": lambda x: fn.gaussian_blur(x, sigma=[20, 13], window_size=[129, 85]),
+    "smooth_tiles_floats": lambda x: fn.gaussian_blur(x / 3, sigma=2)[2:-1, 5:-3],
+    "smooth": lambda x: fn.gaussian_blur(x, sigma=[1, 20], window_size=[3, 87]),
+    "count_in_blocks": lambda x: fn.clahe(x, tiles_x=7, tiles_y=3, clip_limit=2.0, luma_only=False),
+    "reduce_uint8": lambda x: fn.reductions.mean_square(x, axes=[0, 1]),
+    "reduce_float32": lambda x: fn.reductions.sum(x / 7, axes=[0, 1]),
+    "copy_bytes": lambda x: fn.transpose(x[::-2, 1::3], perm=[2, 0, 1]),
+    "copy_any": lambda x: fn.pad(fn.cast(x, dtype=types.INT64) << 40, align=[16, 16, 4]),
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL_BLOCKS)
+def test_samples_of_several_blocks_have_the_cpus_bits(emulated, name):
+    agree(SEVERAL_BLOCKS[name], [picture(37, 190), picture(5, 11, seed=1)])
+    assert name in emulated.launched
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 400, 512, 693, 4096, 4098])
+@pytest.mark.parametrize("layout", ["ft", "tf"])
+def test_spectra_take_one_launch_if_a_frame_fits(emulated, size, layout):
+    noise = np.random.default_rng(0).normal(size=7 * size + 20).astype(np.float32)
+    settings = {"nfft": size, "window_length": size, "window_step": size // 3 + 1, "layout": layout}
+    agree(lambda x: fn.spectrogram(x, **settings), [noise, noise[:-size]], None)
+    assert (set(emulated.launched) == {"transform_in_blocks"}) == (size <= 4096)

@@ -6,15 +6,15 @@ transposed and converted.
 
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from stoker._core.arrays import Array, DType, repeated
 from stoker._core.batch import HostBatch, Stored, Value
-from stoker._core.kernel import declare, fill, record_type
+from stoker._core.kernel import Block, Kernel, declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
-from stoker._jit.records import TYPE_CODES
+from stoker._jit.records import FLOAT16, FLOAT32, TYPE_CODES, UINT8
 
 # Copying and resampling. A row is a GATHER, an AXIS for each axis, then CHANNELs.
 
@@ -49,6 +49,47 @@ COPY_KERNEL = declare(
     __package__, "copy", GATHER, reference="reference.copy_elements", cpu="cpu.copy"
 )
 PACK_KERNEL = declare(__package__, "pack", None, cpu="cpu.pack")
+
+ANY, GPU_AXES = -1, 4
+_USUAL_TYPES = {
+    "bytes": (UINT8, UINT8),
+    "halves": (UINT8, FLOAT16),
+    "singles": (UINT8, FLOAT32),
+    "any": (ANY, ANY),
+}
+
+
+class ByTypes(dict[tuple[int, ...], Kernel]):
+    """A GPU kernel's specialisations, by source and target type. ANY reads them from the row."""
+
+    def __init__(
+        self,
+        package: str | None,
+        name: str,
+        record: DType,
+        types: Mapping[str, tuple[int, int]] = _USUAL_TYPES,
+        **versions: Any,
+    ) -> None:
+        for suffix, codes in types.items():
+            self[codes] = declare(package, f"{name}_{suffix}", record, constants=codes, **versions)
+
+    def choose(self, source: DType, target: DType) -> Kernel:
+        return self.get((TYPE_CODES[source], TYPE_CODES[target])) or self[ANY, ANY]
+
+
+def fits_32_bits(*values: Value) -> bool:
+    """Whether a GPU's `Index` can hold a place in any of the samples, in bytes and with room."""
+    return all(it.shapes.prod(axis=1).max(initial=0) * it.dtype.itemsize < 2**30 for it in values)
+
+
+_GPU_COPIES = ByTypes(
+    __package__,
+    "copy",
+    GATHER,
+    _USUAL_TYPES | {"floats": (FLOAT32, FLOAT32)},
+    blocks="gpu.copy_elements",
+    block=Block(shared=96, elements=16, resident=4),
+)
 
 
 @cache
@@ -283,7 +324,12 @@ class Copy(Gather):
         return (self.window.clipped(self.read_shapes),)
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
-        return KernelStep(COPY_KERNEL, self.table(stored[0]))
+        source, table = self.inputs[0], self.table(stored[0])
+        if self.device == "gpu" and 0 < self.ndim <= GPU_AXES and fits_32_bits(source, self):
+            axes = table["axes"]
+            if (np.abs(axes["start"]) + axes["extent"] * (1.0 + axes["gap"]) < 2**30).all():
+                return KernelStep(_GPU_COPIES.choose(source.dtype, self.dtype), table)
+        return KernelStep(COPY_KERNEL, table)
 
 
 class Upload(Plan):

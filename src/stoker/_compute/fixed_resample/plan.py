@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from stoker._compute.copy.plan import Gather
+from stoker._compute.copy.plan import ANY, ByTypes, Gather, fits_32_bits
 from stoker._compute.provenance import holds_ids
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.errors import require
-from stoker._core.kernel import declare, record_type
+from stoker._core.kernel import Block, declare, record_type
 from stoker._core.plan import Allocate, KernelStep, Window
 
 NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING = range(6)  # Pillow's numbers
@@ -40,6 +40,18 @@ PASS = record_type(
 SETTING = record_type("is_height_first", passes=(PASS, (2,)))
 FIXED_RESAMPLE_KERNEL = declare(
     __package__, "fixed_resample", SETTING, reference="reference.resize_pixels", cpu="cpu.resize"
+)
+
+# A GPU's tiles. Shared memory holds so many positions and weights for each axis, two units, and the
+# pixels between the passes. The specialisations are for RGB.
+TILE_SIDE, TILE_WEIGHTS, BETWEEN_PIXELS, _TILE_HEIGHT = 128, 1280, 8192, 32
+TILE_BYTES = 4 * (2 * (2 * TILE_SIDE + TILE_WEIGHTS + 1) + BETWEEN_PIXELS)
+_TILE_KERNELS = ByTypes(
+    __package__,
+    "fixed_tiles",
+    SETTING,
+    blocks="gpu.resize_tiles",
+    block=Block(2 * TILE_SIDE, TILE_BYTES),
 )
 
 
@@ -111,6 +123,13 @@ class FixedResample(Gather):
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         gather = self.table(stored[0], range(2))
+        kernel, blocks, source = FIXED_RESAMPLE_KERNEL, None, self.inputs[0]
+        if self.device == "gpu" and fits_32_bits(source, self) and (tiles := self._tiles()).all():
+            gather["axes"]["tile"][:, :2] = tiles
+            blocks = int((-(-gather["axes"]["extent"][:, :2] // tiles)).prod(axis=1).max(initial=0))
+            kernel = _TILE_KERNELS[ANY, ANY]
+            if (source.shapes[:, 2] == 3).all():
+                kernel = _TILE_KERNELS.choose(source.dtype, self.dtype)
         table = np.empty(len(self), _row(gather.itemsize))
         table["gather"] = gather.view(np.uint8).reshape(len(self), gather.itemsize)
         table["setting"]["is_height_first"] = self.is_height_first
@@ -123,4 +142,14 @@ class FixedResample(Gather):
         if self.picks_ids and holds_ids(self.inputs[0]):
             passes["filter"] = np.where(self.filters == UNCHANGED, UNCHANGED, NEAREST)
             passes["radius"] = 0
-        return KernelStep(FIXED_RESAMPLE_KERNEL, table)
+        return KernelStep(kernel, table, blocks=blocks)
+
+    def _tiles(self) -> Array:
+        """Returns the (H, W) of each sample's tiles, with a zero if even a pixel does not fit."""
+        taps = np.ceil(2 * self.radii) + 1
+        height, width = np.minimum(TILE_WEIGHTS // taps, (_TILE_HEIGHT, TILE_SIDE)).T
+        steps, slack = self.steps.clip(1e-9), taps + 2
+        when_down_first = BETWEEN_PIXELS // (width * steps[:, 1] + slack[:, 1])
+        otherwise = (BETWEEN_PIXELS / width.clip(1) - slack[:, 0]) // steps[:, 0]
+        height = np.minimum(height, np.where(self.is_height_first, when_down_first, otherwise))
+        return np.column_stack([height.clip(0), width]).astype(np.int64)

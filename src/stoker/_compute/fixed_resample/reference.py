@@ -1,4 +1,4 @@
-"""The reference for fixed-point resizing, one pixel at a time. It is also the GPU's kernel."""
+"""The reference for fixed-point resizing, one pixel at a time."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def passes_of(row: int) -> Span:
 
 
 @routine
-def _taps(axis: Record, position: int) -> Taps:
+def taps_of(axis: Record, position: int) -> Taps:
     if axis.radius == 0:
         pixel = np.float64(picked(axis, position, 0, axis.step * 0.5)[0])
         return (pixel, pixel + 1, pixel), 1.0
@@ -45,19 +45,25 @@ def _taps(axis: Record, position: int) -> Taps:
 
 
 @routine
+def largest_weight(axis: Record, position: int) -> float:
+    (reach, total), largest = taps_of(axis, position), 0.0
+    for tap in range(int(reach[0]), int(reach[1])):
+        largest = max(largest, raw_weight(axis, reach, np.float64(tap))[1] / total)
+    return largest
+
+
+@routine
 def _unit(axis: Record) -> float:
     if axis.style == PILLOW or axis.radius == 0:
         return ONE
     largest = 0.0
     for position in range(axis.size):
-        reach, total = _taps(axis, position)
-        for tap in range(int(reach[0]), int(reach[1])):
-            largest = max(largest, raw_weight(axis, reach, np.float64(tap))[1] / total)
+        largest = max(largest, largest_weight(axis, position))
     return torch_unit(largest)
 
 
 @routine
-def _weight(axis: Record, taps: Taps, tap: int, unit: float) -> int:
+def weight_of(axis: Record, taps: Taps, tap: int, unit: float) -> int:
     if axis.radius == 0:
         return int(ONE)
     return int(fixed(raw_weight(axis, taps[0], np.float64(tap))[0] / taps[1], unit))
@@ -98,16 +104,16 @@ def resize_pixels(row: int, operands: int, first: int, stride: int) -> None:
     for pixel in range(first, axes[0].extent * width, stride):
         y = quotient(pixel, width)
         at = y, pixel - y * width
-        inner_taps = _taps(passes[inner], coordinate(axes[inner], at[inner]))
-        outer_taps = _taps(passes[outer], coordinate(axes[outer], at[outer]))
+        inner_taps = taps_of(passes[inner], coordinate(axes[inner], at[inner]))
+        outer_taps = taps_of(passes[outer], coordinate(axes[outer], at[outer]))
         sums = 0, 0, 0, 0
         for line in range(int(outer_taps[0][0]), int(outer_taps[0][1])):
             start, partial = (line - axes[outer].stored_start) * steps[outer], (0, 0, 0, 0)
             for tap in range(int(inner_taps[0][0]), int(inner_taps[0][1])):
                 index = start + (tap - axes[inner].stored_start) * steps[inner]
-                weight = _weight(passes[inner], inner_taps, tap, inner_unit)
+                weight = weight_of(passes[inner], inner_taps, tap, inner_unit)
                 partial = _add(partial, _load(source, index, channels - 1), weight)
-            weight = _weight(passes[outer], outer_taps, line, outer_unit)
+            weight = weight_of(passes[outer], outer_taps, line, outer_unit)
             sums = _add(sums, _levels(partial), weight)
         place = at[0] * target_stride(axes, 0) + at[1] * target_stride(axes, 1)
         for channel in range(channels):

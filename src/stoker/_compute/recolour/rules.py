@@ -13,7 +13,7 @@ import numpy as np
 
 from stoker._compute import numpy_eval
 from stoker._compute.branches import Rerouted
-from stoker._compute.copy.plan import Copy
+from stoker._compute.copy.plan import Copy, Upload
 from stoker._compute.expression.formula import Scalar
 from stoker._compute.expression.plan import Expression
 from stoker._compute.pointwise.plan import (
@@ -34,7 +34,7 @@ from stoker._compute.recolour.plan import (
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
 from stoker._core.kernel import table_of
-from stoker._core.plan import Plan, settled
+from stoker._core.plan import Plan, pending_in_order, settled
 
 _RAMP = np.arange(256, dtype=np.uint8).repeat(3).reshape(1, 256, 3)
 _LONGEST_RUN = 24  # which leaves an operand for each table
@@ -53,19 +53,20 @@ class _Link(NamedTuple):
 
 def join_runs(plans: dict[Plan, Plan], targets: Sequence[Plan]) -> dict[Plan, Plan]:
     """Returns the plan of each remaining value, inputs first."""
-    finder, joined, taken = _Finder(plans, targets), dict[Plan, Plan](), set[Plan]()
+    finder, joined, needed = _Finder(plans, targets), dict[Plan, Plan](), set[Value](targets)
     folding = {plan.inputs[0] for plan in plans.values() if _is_write(plan)}
     for value, plan in reversed(plans.items()):
-        if value in taken:
+        if value not in needed:
             continue
         run = finder.run_into(value, _LONGEST_RUN)
-        is_written = value in folding and finder.uses[value] == 1
+        # On a GPU, the pass is quicker than even one of its plans alone.
+        is_written = (value in folding and finder.uses[value] == 1) or plan.device == "gpu"
+        made = {value: plan}
         # Conversions alone are better folded into the write before them.
         if len(run) + is_written > 1 and not all(isinstance(link.plan, Copy) for link in run):
-            taken.update(*([link.value, *link.inner] for link in run))
-            joined.update(reversed(_as_one(run).items()))
-        else:
-            joined[value] = plan
+            made = _as_one(run)
+        joined.update(reversed(made.items()))
+        needed.update(*(it.inputs for it in made.values()))
     return dict(reversed(joined.items()))
 
 
@@ -184,7 +185,7 @@ def _known(plan: Expression, operand: int | Scalar) -> Array | None:
     if isinstance(operand, Scalar):
         values = operand.value
     elif operand < len(plan.inputs) and isinstance(
-        batch := settled(plan.inputs[operand]), HostBatch
+        batch := _on_host(plan.inputs[operand]), HostBatch
     ):
         if not (batch.is_uniform and batch.sizes[0] <= 3 * batch.dtype.itemsize):
             return None
@@ -194,6 +195,13 @@ def _known(plan: Expression, operand: int | Scalar) -> Array | None:
     return (
         values.reshape(len(values), -1).astype(np.float32) if values.dtype.itemsize <= 4 else None
     )
+
+
+def _on_host(value: Value) -> Value:
+    """Returns a value as far as it is computed, or the one that it is about to be uploaded from."""
+    if isinstance(value, Upload) and isinstance(staged := value.inputs[0], Copy):
+        value = staged.inputs[0] if staged.only_crops and staged.window is None else value
+    return settled(value)
 
 
 def _as_one(run: Sequence[_Link]) -> dict[Plan, Plan]:
@@ -210,6 +218,7 @@ def _as_one(run: Sequence[_Link]) -> dict[Plan, Plan]:
             steps.append(table_of(STEP, len(link.plan), kind=TABLE, table=len(tables)))
             tables.append(ramp := for_each_sample(_RAMP, link.plan))
             ramp.layout, is_in_table = "HWC", True
+            plans.update((it, it) for it in pending_in_order([ramp] * isinstance(ramp, Upload)))
         inputs = tuple(tables[-1] if it is link.images else it for it in link.plan.inputs)
         tables[-1] = on_ramp = link.plan.replace(inputs=inputs, shapes=tables[-1].shapes)
         plans[on_ramp] = on_ramp

@@ -52,7 +52,7 @@ def _groups_of(head: Record) -> Span:
 
 
 @inline
-def _stretch_count(head: Record) -> int:
+def stretch_count(head: Record) -> int:
     """Returns the number of stretches that go into each output element."""
     groups, count = _groups_of(head), 1
     for number in range(groups.size):
@@ -61,7 +61,7 @@ def _stretch_count(head: Record) -> int:
 
 
 @inline
-def _stretch_start(head: Record, kept: int, reduced: int) -> int:
+def stretch_start(head: Record, kept: int, reduced: int) -> int:
     groups, start, stride = _groups_of(head), 0, head.length
     for number in range(groups.size - 1, -1, -1):
         group = groups[number]
@@ -73,17 +73,17 @@ def _stretch_start(head: Record, kept: int, reduced: int) -> int:
 
 
 @inline
-def _neutral_real(operation: int) -> float:
+def neutral_real(operation: int) -> float:
     return math.inf if operation == LEAST else -math.inf if operation == GREATEST else 0.0
 
 
 @inline
-def _neutral_integer(operation: int) -> int:
+def neutral_integer(operation: int) -> int:
     return ~_TOP_BIT if operation == LEAST else _TOP_BIT if operation == GREATEST else 0
 
 
 @inline
-def _combined(total: Real, value: Real, operation: int) -> Real:
+def combined(total: Real, value: Real, operation: int) -> Real:
     """Returns `total` with one more value folded in. The extremes skip NaN."""
     if operation == LEAST:
         return value if value < total else total
@@ -99,14 +99,14 @@ def _bias(head: Record) -> int:
 
 
 @inline
-def _write_real(head: Record, target: Span, place: int, total: float) -> None:
+def write_real(head: Record, target: Span, place: int, total: float) -> None:
     if head.divisor >= 0:
         total = total / head.divisor if head.divisor > 0 else math.nan
     store_real(target, place, head.target_type, math.sqrt(total) if head.takes_root else total)
 
 
 @inline
-def _write_integer(head: Record, target: Span, place: int, total: int) -> None:
+def write_integer(head: Record, target: Span, place: int, total: int) -> None:
     store_integer(target, place, head.target_type, total ^ _bias(head), head.source_type)
 
 
@@ -117,21 +117,21 @@ def reduce_elements(row: int, operands: int, first: int, stride: int) -> None:
     operation, code, is_real = head.operation, head.source_type, head.working_type == FLOAT64
     for element in range(first, quotient(target.size, type_sizes()[head.target_type]), stride):
         kept = quotient(element, head.width)
-        real, whole = _neutral_real(operation), _neutral_integer(operation)
-        for stretch in range(_stretch_count(head)):
-            start = _stretch_start(head, kept, stretch)
+        real, whole = neutral_real(operation), neutral_integer(operation)
+        for stretch in range(stretch_count(head)):
+            start = stretch_start(head, kept, stretch)
             for index in range(
                 start + element - kept * head.width, start + head.length, head.width
             ):
                 if is_real:
-                    real = _combined(real, load_real(source, index, code), operation)
+                    real = combined(real, load_real(source, index, code), operation)
                 else:
                     value = load_integer(source, index, code) ^ _bias(head)
-                    whole = _combined(whole, value, operation)
+                    whole = combined(whole, value, operation)
         if is_real:
-            _write_real(head, target, element, real)
+            write_real(head, target, element, real)
         else:
-            _write_integer(head, target, element, whole)
+            write_integer(head, target, element, whole)
 
 
 def reduce(row: int, operands: int, workspace: int) -> int:
@@ -174,14 +174,14 @@ def _tile(
     operation, working = head.operation, head.working_type
     for index in range(count):
         if working == FLOAT64:
-            reals[index] = _neutral_real(operation)
+            reals[index] = neutral_real(operation)
         elif working == UINT8:
             totals[index] = 255 if operation == LEAST else 0
         else:
-            wholes[index] = _neutral_integer(operation)
+            wholes[index] = neutral_integer(operation)
     stride = head.length * _groups_of(head)[head.group_count - 1].reduced if runs_down else 1
-    for stretch in range(_stretch_count(head)):
-        start = _stretch_start(head, kept, stretch)
+    for stretch in range(stretch_count(head)):
+        start = stretch_start(head, kept, stretch)
         for offset in range(lane, head.length, head.width):
             length = count if runs_down else min(count, head.length - offset)
             _add_line(head, totals, line, source, start + offset, stride, length)
@@ -192,14 +192,14 @@ def _tile(
             convert_element(target, place + index * step, head.target_type, totals, index, UINT8)
     elif working != FLOAT64:
         for index in range(count):
-            _write_integer(head, target, place + index * step, wholes[index])
+            write_integer(head, target, place + index * step, wholes[index])
     elif head.target_type == FLOAT32 and head.divisor != 0 and not head.takes_root:
         singles, divisor = view(target, np.float32), abs(head.divisor)
         for index in range(count):
             singles[place + index * step] = reals[index] / divisor
     else:
         for index in range(count):
-            _write_real(head, target, place + index * step, reals[index])
+            write_real(head, target, place + index * step, reals[index])
 
 
 @inline
@@ -253,10 +253,10 @@ def _combine(totals: Span, line: Span, count: int, operation: int) -> None:
     # A loop for each operation, so that each is vectorised.
     if operation == LEAST:
         for index in range(count):
-            totals[index] = _combined(totals[index], line[index], LEAST)
+            totals[index] = combined(totals[index], line[index], LEAST)
     elif operation == GREATEST:
         for index in range(count):
-            totals[index] = _combined(totals[index], line[index], GREATEST)
+            totals[index] = combined(totals[index], line[index], GREATEST)
     elif operation == SUM:
         for index in range(count):
             totals[index] += line[index]

@@ -6,9 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
+from stoker._compute.copy.plan import fits_32_bits
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
-from stoker._core.kernel import declare, fill, record_type
+from stoker._core.kernel import Block, declare, fill, record_type
 from stoker._core.plan import Allocate, KernelStep, Plan, Window
 from stoker._jit.records import TYPE_CODES
 
@@ -31,6 +32,19 @@ GROUP = record_type("kept", "reduced")
 REDUCE_KERNEL = declare(
     __package__, "reduce", REDUCE, reference="kernels.reduce_elements", cpu="kernels.reduce"
 )
+
+GPU_BLOCK = Block(threads=64, elements=1, resident=16)  # small, so that a sample spreads over many
+_GPU_KERNELS = {
+    np.dtype(name): declare(
+        __package__,
+        f"reduce_{name}",
+        REDUCE,
+        blocks="gpu.reduce_lanes",
+        block=GPU_BLOCK,
+        constants=(TYPE_CODES[np.dtype(name)],),
+    )
+    for name in ("uint8", "float32", "float64")
+}
 
 _WIDEST = 1024
 _FEWEST_PASSES = 32  # for each lane; with fewer, combining the lanes would be much of the work
@@ -63,6 +77,8 @@ class Reduce(Plan):
         head["operation"], head["source_type"] = self.operation, TYPE_CODES[self.inputs[0].dtype]
         head["working_type"], head["target_type"] = TYPE_CODES[self.working], TYPE_CODES[self.dtype]
         head["divisor"], head["takes_root"] = self.divisor, self.takes_root
+        if self.device == "gpu" and fits_32_bits(*self.inputs, self):
+            return KernelStep(_GPU_KERNELS.get(self.inputs[0].dtype, REDUCE_KERNEL), table)
         return KernelStep(REDUCE_KERNEL, table)
 
 

@@ -7,11 +7,11 @@ both passes a thread has one pixel, and neighbouring threads have neighbouring o
 
 import numpy as np
 
-from stoker._compute.copy.plan import GATHER
-from stoker._compute.copy.reference import axes_of, channel_of, coordinate
+from stoker._compute.copy.gpu import Scaling, image_stride, scaling_of
+from stoker._compute.copy.plan import ANY, GATHER
+from stoker._compute.copy.reference import axes_of, coordinate
 from stoker._compute.resample.plan import (
     ACROSS_WEIGHTS,
-    ANY,
     DOWN_WEIGHTS,
     LINE_PIXELS,
     TILE_BYTES,
@@ -24,18 +24,18 @@ from stoker._jit.blocks import (
     device_operand,
     narrow,
     nearest_level,
+    onwards,
     shared_memory,
     steps,
     store_quickly,
     wide,
 )
 from stoker._jit.compiling import inline
-from stoker._jit.dialect import Real, Record, Span, multiply_add, part, record, split, view
+from stoker._jit.dialect import Real, Record, Span, multiply_add, record, split, view
 from stoker._jit.elements import load_single
 from stoker._jit.records import FLOAT32, UINT8
 
 Pixel = tuple[Real, Real, Real]
-Scaling = tuple[Real, Real]
 Tile = tuple[Index, Index, Index, Index]  # its top, left, height and width
 
 _ZERO = np.float32(0)
@@ -56,11 +56,6 @@ def _weigh(axis: Record, position: Index, is_row: bool, weights: Span, spacing: 
 
 
 @inline
-def _from(memory: Span, start: Index) -> Span:
-    return part(memory, start, memory.size - wide(start))
-
-
-@inline
 def _added(totals: Pixel, pixel: Span, last: Index, code: int, weight: Real) -> Pixel:
     """Adds a weighted pixel. If it has fewer than three channels, the `last` is repeated."""
     return (
@@ -68,13 +63,6 @@ def _added(totals: Pixel, pixel: Span, last: Index, code: int, weight: Real) -> 
         multiply_add(load_single(pixel, min(last, 1), code), weight, totals[1]),
         multiply_add(load_single(pixel, last, code), weight, totals[2]),
     )
-
-
-@inline
-def _scaling(head: Record, channel: Index) -> Scaling:
-    if not head.is_scaled:
-        return np.float32(1), np.float32(-0.0)  # which change no bit
-    return channel_of(head, wide(channel)).scale, channel_of(head, wide(channel)).shift
 
 
 @inline
@@ -100,14 +88,14 @@ def _weigh_tile(axes: Span, tile: Tile, thread: Index, pixel_size: Index) -> Ind
     top, left, height, width = tile
     first, y = narrow(0), TILE_WIDTH - 1 - thread  # the last warp often has no columns
     if thread < width:
-        first = _weigh(axes[1], left + thread, True, _from(across_weights, thread), width)
+        first = _weigh(axes[1], left + thread, True, onwards(across_weights, thread), width)
         if thread == 0:
             ends[0] = first
         if thread == width - 1:
             ends[1] = first
     if y < height:
         taps, pitch = narrow(tap_count(axes[0])), pixel_size * axes[1].stored_extent
-        start = _weigh(axes[0], top + y, False, _from(down_weights, y * taps), narrow(1))
+        start = _weigh(axes[0], top + y, False, onwards(down_weights, y * taps), narrow(1))
         for tap in steps(0, taps, 1):
             row_starts[y * taps + tap] = min(max(start + tap, 0), axes[0].stored_extent - 1) * pitch
     return first
@@ -118,7 +106,7 @@ def _down(column: Span, first: Index, taps: Index, last: Index, code: int) -> Pi
     _, row_starts, weights, _, _ = _shared()
     totals = _ZERO, _ZERO, _ZERO
     for tap in steps(first, first + taps, 1):
-        totals = _added(totals, _from(column, narrow(row_starts[tap])), last, code, weights[tap])
+        totals = _added(totals, onwards(column, narrow(row_starts[tap])), last, code, weights[tap])
     return totals
 
 
@@ -127,7 +115,7 @@ def _across(at: Index, first: Index, taps: Index, spacing: Index) -> Pixel:
     _, _, _, weights, lines = _shared()
     totals = _ZERO, _ZERO, _ZERO
     for tap in steps(0, taps, 1):
-        pixel = view(_from(lines, at + 3 * tap), np.uint8)
+        pixel = view(onwards(lines, at + 3 * tap), np.uint8)
         totals = _added(totals, pixel, narrow(2), FLOAT32, weights[first + tap * spacing])
     return totals
 
@@ -156,18 +144,22 @@ def resample_tiles(
     down_taps, across_taps = max(narrow(tap_count(down)), 1), max(narrow(tap_count(across)), 1)
     low, last_column = min(narrow(ends[0]), ends[1]), narrow(across.stored_extent - 1)
     length = max(narrow(ends[0]), ends[1]) + across_taps - low
-    codes = (UINT8, constants[0]) if is_rgb else (head.rounded_type, head.target_type)
-    red, green, blue = _scaling(head, narrow(0)), _scaling(head, min(last, 1)), _scaling(head, last)
-    row_stride, plane = _stride(axes, 0), _stride(axes, 2)
-    place = top * row_stride + (left + thread) * _stride(axes, 1)
+    codes = (UINT8, constants[1]) if is_rgb else (head.rounded_type, head.target_type)
+    red, green, blue = (
+        scaling_of(head, narrow(0)),
+        scaling_of(head, min(last, 1)),
+        scaling_of(head, last),
+    )
+    row_stride, plane = image_stride(axes, 0), image_stride(axes, 2)
+    place = top * row_stride + (left + thread) * image_stride(axes, 1)
     band = LINE_PIXELS // length
     for begin in steps(0, height, band):
         rows = min(band, height - begin)
         for x in steps(thread, length, TILE_WIDTH):
-            column = _from(source, min(max(low + x, 0), last_column) * pixel_size)
+            column = onwards(source, min(max(low + x, 0), last_column) * pixel_size)
             for y in steps(0, rows, 1):
                 totals = _down(column, (begin + y) * down_taps, down_taps, last, code)
-                sums = _from(lines, 3 * (y * length + x))
+                sums = onwards(lines, 3 * (y * length + x))
                 sums[0], sums[1], sums[2] = totals
         barrier()
         for y in steps(0, rows if thread < width else 0, 1):
@@ -179,11 +171,3 @@ def resample_tiles(
                 _write(target, place + 2 * plane, totals[2], blue, codes)
             place += row_stride
         barrier()
-
-
-@inline
-def _stride(axes: Span, axis: int) -> Index:
-    """`target_stride`, for three axes."""
-    one, other = axes[(axis + 1) % 3], axes[(axis + 2) % 3]
-    stride = narrow(one.extent if one.place > axes[axis].place else 1)
-    return stride * (other.extent if other.place > axes[axis].place else 1)

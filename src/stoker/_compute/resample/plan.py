@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._compute.copy.plan import GATHER, Gather
+from stoker._compute.copy.plan import ANY, GATHER, ByTypes, Gather, fits_32_bits
 from stoker._compute.provenance import holds_ids
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
 from stoker._core.enums import DALIInterpType
 from stoker._core.kernel import Block, declare
 from stoker._core.plan import Allocate, KernelStep, Window
-from stoker._jit.records import FLOAT16, FLOAT32, TYPE_CODES, UINT8
 
 NEAREST, LINEAR, CUBIC, LANCZOS, TRIANGULAR, GAUSSIAN = (kind.value for kind in DALIInterpType)
 # Pillow's and OpenCV's filters. AREA weighs a source pixel by its overlap with the resampled one.
@@ -35,19 +34,14 @@ _TILE_HEIGHT, TILE_WIDTH, DOWN_WEIGHTS, ACROSS_WEIGHTS, LINE_PIXELS = 32, 256, 5
 TILE_BYTES = 4 * (2 + 2 * DOWN_WEIGHTS + ACROSS_WEIGHTS + 3 * LINE_PIXELS)
 _SLACK = 8  # pixels, for the rounding of positions up to `_FARTHEST`
 _FARTHEST, _LARGEST_RADIUS = 2**16, DOWN_WEIGHTS // 2
-ANY = -1
-# By the type that RGB bytes are written as. The last takes other types, and fewer channels.
-TILE_KERNELS = {
-    code: declare(
-        __package__,
-        f"resample_tiles_{name}",
-        GATHER,
-        blocks="gpu.resample_tiles",
-        block=Block(TILE_WIDTH, TILE_BYTES, resident=4),
-        constants=(code,),
-    )
-    for name, code in {"bytes": UINT8, "halves": FLOAT16, "singles": FLOAT32, "any": ANY}.items()
-}
+# The specialisations are for RGB bytes that are rounded to bytes.
+TILE_KERNELS = ByTypes(
+    __package__,
+    "resample_tiles",
+    GATHER,
+    blocks="gpu.resample_tiles",
+    block=Block(TILE_WIDTH, TILE_BYTES, resident=4),
+)
 
 
 def spatial_axes(layout: str) -> range:
@@ -134,13 +128,13 @@ class Resample(Gather):
         return bool(
             source.layout == "HWC"
             and source.shapes[:, 2].max(initial=0) <= 3
-            and max(it.shapes.prod(axis=1).max(initial=0) for it in (source, self)) < 2**28
+            and fits_32_bits(source, self)
             and reach.max(initial=0) < _FARTHEST
             and axes["radius"].max(initial=0) <= _LARGEST_RADIUS
         )
 
     def _tiled(self, table: Array) -> KernelStep:
-        source, target = self.inputs[0], TYPE_CODES[self.dtype]
+        source = self.inputs[0]
         is_rgb = source.dtype == self.read_type == np.uint8 and (source.shapes[:, 2] == 3).all()
         axes = table["axes"][:, :2]
         down_taps, taps = np.ceil(2 * axes["radius"]).clip(1).T
@@ -148,5 +142,5 @@ class Resample(Gather):
         axes["tile"][:, 0] = np.minimum(DOWN_WEIGHTS / down_taps, _TILE_HEIGHT)
         axes["tile"][:, 1] = np.minimum(ACROSS_WEIGHTS / taps, fitting).clip(max=TILE_WIDTH)
         blocks = (-(-axes["extent"] // axes["tile"])).prod(axis=1).max(initial=0)
-        kernel = TILE_KERNELS[target if is_rgb and target in TILE_KERNELS else ANY]
+        kernel = TILE_KERNELS.choose(source.dtype, self.dtype) if is_rgb else TILE_KERNELS[ANY, ANY]
         return KernelStep(kernel, table, blocks=int(blocks))

@@ -18,9 +18,11 @@ from stoker._features.audio.kernels import (
     PROJECT_KERNEL,
     PROJECTION,
     RESAMPLE_SIGNAL_KERNEL,
+    SHARED_POINTS,
     SINC,
     SPECTRUM,
     TRANSFORM_FRAMES_KERNEL,
+    TRANSFORM_IN_BLOCKS_KERNEL,
     TRANSFORMING,
     radix_for,
 )
@@ -94,6 +96,9 @@ def spectra(
         table["head"][name] = value
     table["head"]["frames"], table["head"]["is_time_major"] = frames, layout == "tf"
     shapes = np.column_stack([frames, bins] if layout == "tf" else [bins, frames])
+    if signals.device == "gpu" and points <= SHARED_POINTS and (frames * bins < 2**30).all():
+        blocks = -(-int(frames.max(initial=0)) // (SHARED_POINTS // points))
+        return Tabled(TRANSFORM_IN_BLOCKS_KERNEL, table, [signals], FLOAT32, shapes, layout, blocks)
     if signals.device == "gpu":
         between = np.column_stack([frames, np.full(len(signals), 2 * points)])
         for radix in [1, *radices(size)]:

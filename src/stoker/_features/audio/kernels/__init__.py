@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stoker._core.kernel import declare, record_type
+from stoker._core.kernel import Block, declare, record_type
 
 # Decoding. PCM and REALS are WAV files of integers and of float32. MP3 gives float32 too.
 
@@ -54,7 +54,8 @@ SPECTRUM = record_type(
     "frames",
     "is_squared",
     "is_time_major",
-    # A GPU takes a launch for each phase and pass. `done` is the product of the earlier radices.
+    # Beyond SHARED_POINTS, a GPU takes a launch for each phase and pass. `done` is the product of
+    # the earlier radices.
     "phase",
     "done",
 )
@@ -64,6 +65,14 @@ TRANSFORM_FRAMES_KERNEL = declare(
     SPECTRUM,
     cpu="spectrum.transform_frames",
     gpu="spectrum.transform_by_phase",
+)
+SHARED_POINTS = 2048
+TRANSFORM_IN_BLOCKS_KERNEL = declare(
+    __package__,
+    "transform_in_blocks",
+    SPECTRUM,
+    blocks="spectrum.transform_in_blocks",
+    block=Block(shared=16 * SHARED_POINTS, resident=4),
 )
 
 

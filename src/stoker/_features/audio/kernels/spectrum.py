@@ -6,8 +6,18 @@ for each of eight frames. A point is its real and then its imaginary part, each 
 
 import numpy as np
 
-from stoker._features.audio.kernels import FRAMING, SPECTRUM, TRANSFORMING, radix_for
+from stoker._features.audio.kernels import FRAMING, SHARED_POINTS, SPECTRUM, TRANSFORMING, radix_for
 from stoker._jit import simd
+from stoker._jit.blocks import (
+    Index,
+    barrier,
+    device_operand,
+    narrow,
+    onwards,
+    shared_memory,
+    steps,
+    wide,
+)
 from stoker._jit.compiling import inline, routine
 from stoker._jit.dialect import (
     Real,
@@ -27,7 +37,7 @@ from stoker._jit.records import CONSTANT, DONE, OUT_OF_MEMORY, REFLECT_101
 from stoker._jit.simd.lanes import Lanes, fetch, multiply_add, square_root, typed_like
 from stoker._jit.system import operand_bytes, reserve
 
-_HEAD_SIZE = SPECTRUM.itemsize
+_HEAD_SIZE, _THREADS = SPECTRUM.itemsize, 256
 _radix_for = inline(radix_for)
 # Of one and two fifths of a turn.
 _COS_1, _COS_2 = np.cos([0.4 * np.pi, 0.8 * np.pi]).astype(np.float32)
@@ -291,3 +301,76 @@ def _pass(head: Record, points: Span, results: Span, done: int, radix: int) -> N
                 )
                 simd.store(results, 16 * (group * radix + index), x)
                 simd.store(results, 16 * (group * radix + index) + 8, y)
+
+
+@inline
+def _pass_by_threads(
+    head: Record,
+    points: Span,
+    results: Span,
+    frames: Index,
+    done: Index,
+    radix: Index,
+    thread: Index,
+) -> None:
+    count, turns, one = narrow(head.points), _turns(head), np.float32(0)
+    spacing, unit = count // radix, head.size // (done * radix)
+    for item in steps(thread, frames * spacing, _THREADS):
+        frame, number = item // spacing, item % spacing
+        offset, first = number % done, frame * count + number
+        at = 2 * (frame * count + (number - offset) * radix + offset)
+        if radix == 4:
+            sums = _butterfly(turns, points, first, spacing, offset * unit, one, 1)
+            _put(results, at, done, 0, sums[0], sums[1])
+            _put(results, at, done, 2, sums[2], sums[3])
+        elif radix == 5:
+            five = _fifths(turns, points, first, spacing, offset * unit, one, 1)
+            _put(results, at, done, 0, five[0], five[1])
+            _put(results, at, done, 2, five[2], five[3])
+            results[at + 8 * done], results[at + 8 * done + 1] = five[4]
+        else:
+            for branch in steps(0, radix, 1):
+                turn = (branch * done + offset) * unit
+                x, y = _combined(turns, points, first, spacing, wide(radix), turn, one, 1)
+                results[at + 2 * branch * done], results[at + 2 * branch * done + 1] = x, y
+
+
+@inline
+def _put(results: Span, at: Index, done: Index, branch: int, point: Lanes, after: Lanes) -> None:
+    at += 2 * branch * done
+    results[at], results[at + 1] = point
+    results[at + 2 * done], results[at + 2 * done + 1] = after
+
+
+@inline
+def transform_in_blocks(
+    row: int, operands: int, block: Index, blocks: Index, thread: Index, constants: tuple[int, ...]
+) -> None:
+    """Takes as many frames as fit in shared memory through all the passes."""
+    head, target = record(row, SPECTRUM), view(device_operand(operands, 0), np.float32)
+    signal, count = view(device_operand(operands, 1), np.float32), narrow(head.points)
+    first, all_frames = block * (SHARED_POINTS // count), narrow(head.frames)
+    frames, bins = min(SHARED_POINTS // count, all_frames - first), narrow(head.size >> 1) + 1
+    if frames <= 0:
+        return
+    memory, start = view(shared_memory(16 * SHARED_POINTS), np.float32), narrow(0)
+    for element in steps(thread, 2 * count * frames, _THREADS):
+        frame, number = first + element // (2 * count), element % (2 * count)
+        memory[element] = _framed(head, signal, wide(frame), wide(number))
+    barrier()
+    done = narrow(1)
+    while done < count:
+        radix, other = narrow(_radix_for(wide(count // done))), 2 * SHARED_POINTS - start
+        points, results = onwards(memory, start), onwards(memory, other)
+        _pass_by_threads(head, points, results, frames, done, radix, thread)
+        barrier()
+        start, done = other, done * radix
+    # Neighbouring threads write neighbouring elements.
+    inner = bins if head.is_time_major else frames
+    for element in steps(thread, frames * bins, _THREADS):
+        number, frame = element // inner, element % inner
+        at = number * all_frames + first + frame
+        if head.is_time_major:
+            number, frame, at = frame, number, first * bins + element
+        points = onwards(memory, start + 2 * count * frame)
+        target[at] = _magnitude(head, points, number, np.float32(0), 1)
