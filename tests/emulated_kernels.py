@@ -115,9 +115,9 @@ def _scheduler():
 
 def outputs_of(launch):
     """Returns the start and the size of the memory that holds a launch's outputs."""
-    head = view_memory(launch, (), LAUNCH, None)
+    head = view_memory(launch, (), LAUNCH, None).view(LAUNCH)
     shape = int(head["samples"]), int(head["operands_size"]) // BUFFER.itemsize
-    outputs = view_memory(int(head["operands"]), shape, BUFFER, None)[:, 0]
+    outputs = view_memory(int(head["operands"]), shape, BUFFER, None).view(BUFFER)[:, 0]
     outputs = outputs[outputs["size"] > 0]
     start = int(outputs["address"].min())
     return start, int((outputs["address"] + outputs["size"]).max()) - start
