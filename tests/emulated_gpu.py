@@ -21,7 +21,14 @@ from emulated_kernels import DeviceFault
 from PIL import Image
 
 from stoker._core.arrays import address_of, aligned_empty, view_memory
-from stoker._device.driver import LEGACY_STREAM, Allocation, NoGpuError, Surface
+from stoker._device.driver import (
+    ACCEPTED,
+    LEGACY_STREAM,
+    UNSUPPORTED,
+    Allocation,
+    NoGpuError,
+    Surface,
+)
 from stoker._jit.records import LAUNCH
 
 _DEVICE_BIT, _OFFSET_BITS = 1 << 61, 36
@@ -77,6 +84,8 @@ class EmulatedGpu:
         self.copied = 0
         self.refuses = lambda request: False
         self.decoder_problem = None
+        self.has_jpeg_engine, self.fails_to_decode = True, lambda requests: False
+        self.jpeg_error = 0  # is added to each byte that the engine writes
         self.has_direct_storage, self.read_directly = True, []
         self.video_codecs, self.surfaces = {"h264", "hevc", "vp9"}, 0
         self._numbers = itertools.count(3)
@@ -245,6 +254,44 @@ class _VideoEngine:
         return Surface(memory.address, pitch, memory.address + len(luma) * pitch, pitch, memory)
 
 
+def jpeg_window(file, colours, top, left, height, width):
+    image = Image.open(io.BytesIO(file))
+    mode = "L" if colours == "GRAY" else "RGB"
+    image.draft(mode, image.size)
+    pixels = np.atleast_3d(image.convert(mode))[..., :: -1 if colours == "BGR" else 1]
+    return pixels[top : top + height, left : left + width]
+
+
+class _JpegEngine:
+    """Decodes with Pillow. It reads the files only when the stream gets there."""
+
+    def __init__(self, device):
+        self._device = device
+
+    def check(self, requests, colours):
+        refuses = self._device.refuses
+        return np.array(
+            [UNSUPPORTED if refuses(it) else ACCEPTED for it in requests.view(np.recarray)]
+        )
+
+    def decode(self, requests, colours, stream):
+        device = self._device
+        has_failed = device.fails_to_decode(requests)
+        for file, size, *window, target in requests.tolist():
+            device.decoded += [tuple(window)] * (not has_failed)
+            contents = view_memory(file, (size,), np.uint8, None)
+            work = self._decode, contents, contents.tobytes(), colours, window, target, has_failed
+            device.enqueue(stream, partial(*work))
+        return "the engine failed" if has_failed else None
+
+    def _decode(self, contents, file, colours, window, target, has_failed):
+        if contents.tobytes() != file:
+            raise DeviceFault("a file's memory was reused before the engine had read it")
+        pixels = np.uint8(_POISON) if has_failed else jpeg_window(file, colours, *window).ravel()
+        size = window[2] * window[3] * (1 if colours == "GRAY" else 3)
+        self._device.bytes_at(target, size)[:] = pixels + np.uint8(self._device.jpeg_error)
+
+
 class _Driver:
     name = EmulatedGpu.name
 
@@ -334,10 +381,10 @@ class _Driver:
     def wait(self, stream, event):
         self._device.enqueue(stream, event.reach)
 
-    def decoder(self, options):
+    def jpeg_decoder(self, fancy_upsampling):
         if self._device.decoder_problem:
             raise NoGpuError(self._device.decoder_problem)
-        return self
+        return _JpegEngine(self._device) if self._device.has_jpeg_engine else None
 
     def file_reader(self):
         if not self._device.has_direct_storage:
@@ -360,19 +407,3 @@ class _Driver:
         if self._device.decoder_problem:
             raise NoGpuError(self._device.decoder_problem)
         return _VideoEngine(self._device)
-
-    def decode(self, requests, colours, stream):
-        device = self._device
-        taken = [not device.refuses(request) for request in requests]
-        for request in itertools.compress(requests, taken):
-            device.decoded.append(request[1:5])
-            device.enqueue(stream, partial(self._decode, request, colours))
-        return taken, None
-
-    def _decode(self, request, colours):
-        image = Image.open(io.BytesIO(request.file.tobytes()))
-        mode = "L" if colours == "GRAY" else "RGB"
-        image.draft(mode, image.size)
-        pixels = np.atleast_3d(image.convert(mode))[..., :: -1 if colours == "BGR" else 1]
-        window = pixels[request.top :, request.left :][: request.height, : request.width]
-        self._device.bytes_at(request.address, window.size)[:] = window.ravel()

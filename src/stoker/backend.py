@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stoker import tfrecord, types
+from stoker._device.nvjpeg import decoder as _nvjpeg
 from stoker._operators.namespaces import OpSchema, schemas
 from stoker._util.lazy import offer_submodules
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
@@ -54,8 +55,8 @@ def GetCudaVersion() -> int:
 
 
 def GetNvjpegVersion() -> int:
-    """-1, as in DALI: nvJPEG is reached through nvImageCodec."""
-    return -1
+    """nvJPEG's version, as 12040 for 12.4.0; -1 without it."""
+    return _nvjpeg.version()
 
 
 def GetSchema(name: str, follow_aliases: bool = False) -> OpSchema:

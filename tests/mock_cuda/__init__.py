@@ -5,6 +5,8 @@ once; the emulated device is for those. `install` changes the process for good, 
 a process of their own, and before anything imports CuPy.
 """
 
+from functools import cache
+
 from mock_cuda.binding import bind
 from mock_cuda.runtime import MockRuntime
 
@@ -17,6 +19,7 @@ def install(compiles=True):
         _installed.append(MockRuntime())
         bind(_installed[0])
         _watch_compiling(_installed[0], compiles)
+        _replace_nvjpeg(_installed[0])
     return _installed[0]
 
 
@@ -33,3 +36,11 @@ def _watch_compiling(mock, compiles):
     cuda_driver.gpu_code = gpu_code
     if not compiles:
         cuda_driver.prepare_for_gpu = lambda kernels, capability: None
+
+
+def _replace_nvjpeg(mock):
+    import nvjpeg_stub
+
+    from stoker._device.nvjpeg import decoder
+
+    decoder.load_library = cache(lambda: nvjpeg_stub.on_mock(mock).library)

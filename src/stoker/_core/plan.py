@@ -78,6 +78,20 @@ class GpuRoute(Protocol):
         """Returns a host plan for the samples that the GPU refused too late, and their mask."""
 
 
+class GpuPart(Protocol):
+    """The samples of a host plan that the GPU has agreed, while it is planned, to make itself."""
+
+    taken: Array  # a mask of them
+    for_host: "Plan"  # runs on the workers in place of the plan; those samples are empty in it
+    owners: object  # of what the GPU reads
+
+    def queue(self, first: int, addresses: Array) -> str | None:
+        """Queues those of a batch that begins at sample `first`. Returns why, if that failed."""
+
+    def count(self, first: int, end: int, failure: str | None) -> None:
+        """Notes which way each sample of a batch went."""
+
+
 class Plan(Value):
     """A batch that has not been computed yet: its shapes, and how to get it from its inputs."""
 
@@ -86,6 +100,7 @@ class Plan(Value):
     result: Stored | None = None
     routing: Routing | None = None
     is_sized = True  # if not, `shapes` is unknown until the plan has run
+    has_gpu_route = False  # whether `gpu_route` has work to do, which only single batches can
 
     def cropped(self, window: Window) -> "Plan | None":
         """Returns a plan for exactly that part of the result, or None if it must be whole."""
@@ -101,6 +116,10 @@ class Plan(Value):
 
     def gpu_route(self, target: Any) -> GpuRoute | None:
         """Returns a shortcut, if it has one, to the `DeviceBatch` that it would be uploaded to."""
+        return None
+
+    def gpu_part(self, gpu: Any) -> GpuPart | None:
+        """Returns the samples that the `Gpu` will make, if this plan is about to be uploaded."""
         return None
 
     def watch(self) -> "Plan | None":

@@ -111,8 +111,10 @@ def copy_samples(
     chosen: Array | None = None,
 ) -> None:
     """Copies all samples, or those marked in `chosen`, with one copy for each adjacent run."""
-    sizes = source.sizes if chosen is None else source.sizes * chosen
-    for to, start, size in _runs(target.addresses, source.addresses, sizes):
+    rows = slice(None) if chosen is None else chosen
+    for to, start, size in _runs(
+        target.addresses[rows], source.addresses[rows], source.sizes[rows]
+    ):
         gpu.driver.copy(to, start, size, stream)
 
 

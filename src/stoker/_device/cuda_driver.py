@@ -13,19 +13,18 @@ from stoker._core.kernel import Kernel
 from stoker._device import cuda_numba
 from stoker._device.cuda_context import PrimaryContext
 from stoker._device.cuda_files import Kvikio
-from stoker._device.cuda_libraries import NvImageCodec
 from stoker._device.cuda_resources import Resources, uncollectable
 from stoker._device.cuda_video import Nvdec
 from stoker._device.driver import (
     Allocation,
-    Decoder,
-    DecoderOptions,
     Event,
     FileReader,
+    JpegDecoder,
     NoGpuError,
     VideoEngine,
     for_any_thread,
 )
+from stoker._device.nvjpeg.decoder import open_decoder
 from stoker._jit.loading import gpu_code, prepare_for_gpu
 
 _INSTALL = 'run `pip install ".[cuda13]"` or ".[cuda12]" in a clone of stoker'
@@ -159,8 +158,8 @@ class CudaDriver:
         with self.current():
             self._runtime.streamWaitEvent(for_any_thread(stream), event.handle)
 
-    def decoder(self, options: DecoderOptions) -> Decoder:
-        return NvImageCodec.on_gpu(self.device_id, options, self._context.current)
+    def jpeg_decoder(self, fancy_upsampling: bool) -> JpegDecoder | None:
+        return open_decoder(self, fancy_upsampling)
 
     def file_reader(self) -> FileReader:
         return Kvikio(self)

@@ -5,12 +5,11 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from stoker._core.arrays import Array, DType
-from stoker._core.kernel import Kernel
+from stoker._core.kernel import Kernel, record_type
 
 # Streams are raw handles. These two stand for the default streams, in CUDA and in DLPack alike.
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
@@ -39,30 +38,21 @@ class Allocation(NamedTuple):
     owner: object  # the memory returns to the pool, at once, when this is dropped
 
 
-@dataclass(frozen=True)
-class DecoderOptions:
-    fancy_upsampling: bool
-    hybrid_huffman_threshold: int
+# A window of a JPEG that is in host memory, to be written as uint8 HWC at `target` on the device.
+JPEG_REQUEST = record_type("file", "size", "top", "left", "height", "width", "target")
+ACCEPTED, UNPARSED, UNSUPPORTED = range(3)
 
 
-class DecodeRequest(NamedTuple):
-    """A window of an image, to be written as uint8 HWC."""
+class JpegDecoder(Protocol):
+    """A GPU's JPEG engine. It takes a table of requests, and `colours`: "RGB", "BGR" or "GRAY"."""
 
-    file: Array
-    top: int
-    left: int
-    height: int
-    width: int
-    address: int
+    def check(self, requests: Array, colours: str) -> Array:
+        """Returns ACCEPTED, UNPARSED or UNSUPPORTED for each request. It needs no targets."""
 
+    def decode(self, requests: Array, colours: str, stream: int) -> str | None:
+        """Queues requests that were accepted. Returns why, if that failed for the whole table.
 
-class Decoder(Protocol):
-    def decode(
-        self, requests: Sequence[DecodeRequest], colours: str, stream: int
-    ) -> tuple[list[bool], object]:
-        """Returns which requests it took, and what must live until `stream` has finished them.
-
-        `colours` is "RGB", "BGR" or "GRAY".
+        The files must live until the stream has passed this call, which may wait for earlier ones.
         """
 
 
@@ -166,8 +156,8 @@ class Driver(Protocol):
     def wait(self, stream: int, event: Event) -> None:
         """Holds back the stream's later work until the event."""
 
-    def decoder(self, options: DecoderOptions) -> Decoder:
-        """Raises NoGpuError if this device cannot decode images."""
+    def jpeg_decoder(self, fancy_upsampling: bool) -> JpegDecoder | None:
+        """Returns None if the device has no JPEG engine. Raises NoGpuError if nvJPEG fails."""
 
     def file_reader(self) -> FileReader:
         """Returns a reader of files straight into this device's memory. Raises NoGpuError."""

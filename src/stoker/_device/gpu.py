@@ -16,7 +16,8 @@ from collections import deque
 from functools import cache
 
 from stoker._core.arrays import Array
-from stoker._device.driver import Allocation, Decoder, DecoderOptions, Driver, Event
+from stoker._device.driver import Allocation, Driver, Event, JpegDecoder
+from stoker._device.routes import RouteCounts
 
 # A training loop that never synchronises runs far ahead of its stream. Beyond this many buffers
 # that only its stream still needs, allocating waits for it.
@@ -51,8 +52,8 @@ class Gpu:
         self.copy_stream = driver.new_stream()
         self.decode_stream = driver.new_stream()
         self.kernel_stream = driver.new_stream()
-        self.decoders: dict[DecoderOptions, Decoder] = {}
-        self.refusals: dict[str, str] = {}  # by route, such as "NVDEC": the latest reason
+        self.routes = RouteCounts()
+        self._jpeg_decoders: dict[bool, JpegDecoder | None] = {}
         self._held: deque[tuple[Event, object]] = deque()
         self._lent: deque[tuple[Event, object]] = deque()
         self._captured: deque[tuple[Allocation, dict[int, object]]] = deque()
@@ -70,6 +71,12 @@ class Gpu:
                 "a pipeline that uses a GPU cannot run in a forked process; start the process "
                 "with 'spawn', or fork before anything uses CUDA"
             )
+
+    def jpeg_decoder(self, fancy_upsampling: bool) -> JpegDecoder | None:
+        """Returns the driver's, which all operators share until `close`."""
+        if fancy_upsampling not in self._jpeg_decoders:
+            self._jpeg_decoders[fancy_upsampling] = self.driver.jpeg_decoder(fancy_upsampling)
+        return self._jpeg_decoders[fancy_upsampling]
 
     def allocate(self, size: int) -> DeviceMemory:
         self._release(keep_lent=_MOST_LENT)
@@ -124,7 +131,7 @@ class Gpu:
             self._release_all()
             self.driver.stop_pooling()
             with self.driver.current():
-                self.decoders.clear()
+                self._jpeg_decoders.clear()
 
     def _release(self, keep_lent: int) -> None:
         with self._releasing:

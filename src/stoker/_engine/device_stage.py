@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from stoker._compute.copy.plan import Upload
 from stoker._compute.rewrite import Scheduled
 from stoker._core.batch import HostBatch, Stored, Value
-from stoker._core.plan import Allocate, GpuRoute, Plan, Window, settled
+from stoker._core.plan import Allocate, GpuPart, GpuRoute, Plan, Window, settled
 from stoker._device.batch import DeviceBatch, copy_samples
 from stoker._device.gpu import Gpu
 from stoker._device.launches import Launches
+from stoker._engine.gpu_parts import PartRoute, with_parts
 from stoker._engine.stage import Stage, blame
 from stoker._util.threads import Promise
 
@@ -37,13 +38,14 @@ class DeviceStage:
         self._routes: dict[Plan, tuple[GpuRoute, Scheduled]] = {}
         self._earlier: list[DeviceBatch] = []
 
+        schedule, parts = with_parts(schedule, targets, gpu)
         on_host = {item.value: item for item in schedule if item.plan.device == "cpu"}
         windows: dict[Value, Window | None] = {}
         for value, plan, window in schedule:
             try:
                 if isinstance(plan, Upload):
                     staged = on_host[plan.inputs[0]]  # type: ignore[index]
-                    on_host[staged.value] = self._add_upload(value, staged)
+                    on_host[staged.value] = self._add_upload(value, staged, parts.get(staged.value))
                     self._batches[value].layout = plan.layout  # which a rule may have changed
                     windows[value] = staged.window
                 elif plan.device == "gpu":
@@ -57,11 +59,14 @@ class DeviceStage:
         }
         self._host = start_host(list(on_host.values()), places) if on_host else None
 
-    def _add_upload(self, value: Plan, staged: Scheduled) -> Scheduled:
+    def _add_upload(self, value: Plan, staged: Scheduled, part: GpuPart | None) -> Scheduled:
         """Allocates an upload's target, and returns what is left for the host to do."""
         batch = DeviceBatch.packed(staged.plan, self._gpu)
         self._batches[value] = self._uploads[staged.value] = batch
-        if (route := staged.plan.gpu_route(batch)) is None:
+        route = (
+            staged.plan.gpu_route(batch) if part is None else PartRoute(staged.plan, part, batch)
+        )
+        if route is None:
             return staged
         self._routes[staged.value] = route, staged
         return staged._replace(plan=route.for_host)

@@ -49,6 +49,8 @@ class StageRunner:
         self._meter = meter
         meter.buffers.add(self)
         meter.uses_gpu |= gpu is not None
+        if gpu is not None and gpu.routes not in meter.routes:
+            meter.routes.append(gpu.routes)
 
     def footprint(self) -> tuple[int, int]:
         scratch = self.workers.scratch_bytes()
@@ -73,9 +75,12 @@ class StageRunner:
             )
         start_host = partial(Stage, self.workers, priority, allocate)
         stage = DeviceStage(schedule, targets, self.gpu, allocate, start_host)
-        assert self._launcher is not None
-        self._launcher.put(stage.launch)
+        self.on_launcher(stage.launch)
         return stage
+
+    def on_launcher(self, task: Callable[[], None]) -> None:
+        assert self._launcher is not None
+        self._launcher.put(task)
 
     def stop(self, *callers: threading.Thread) -> None:
         """Stops the threads, and waits a moment for them and for `callers`, which are ending."""

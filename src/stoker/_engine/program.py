@@ -5,7 +5,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from stoker._core.errors import Origin, suggestion
@@ -16,6 +16,7 @@ from stoker._core.schema import Needs
 from stoker._device import driver
 from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
+from stoker._device.routes import Route
 from stoker._graph.nodes import DETACHED, DataNode, Node, in_order
 from stoker._stream.continuous import ContinuousSchedule
 from stoker._stream.cursor import Position
@@ -32,10 +33,15 @@ class GpuFallbackWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a pipeline runs: "cpu" or "cuda:N", with a `reason` if the graph asks otherwise."""
+    """Where a pipeline runs: "cpu" or "cuda:N", with a `reason` if the graph asks otherwise.
+
+    `routes` counts the samples that the GPU has decoded or read itself so far, and the others,
+    under "JPEG", "NVDEC" and "GPUDirect Storage". Placements are compared without them.
+    """
 
     device: str
     reason: str | None = None
+    routes: Mapping[str, Route] = field(default_factory=dict, compare=False)
 
 
 class Placer:
@@ -85,7 +91,9 @@ class Placer:
             raise origin.failure(error) from error
 
     def placement(self, gpu: Gpu | None) -> Placement:
-        return Placement("cpu" if gpu is None else f"cuda:{gpu.device_id}", self._reason)
+        if gpu is None:
+            return Placement("cpu", self._reason)
+        return Placement(f"cuda:{gpu.device_id}", self._reason, gpu.routes.read())
 
 
 def port(value: DataNode) -> Port:
@@ -183,7 +191,7 @@ class Program:
     @property
     def can_plan_ahead(self) -> bool:
         """Whether several batches may be planned as one."""
-        is_plain = self.gpu is None and not self.notes_sizes and not self.preserved
+        is_plain = not self.notes_sizes and not self.preserved
         return is_plain and all(operator.is_samplewise for operator in self.operators.values())
 
     def likely_kernels(self) -> list[Kernel]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import stoker
 from stoker._device import gpu as gpus
-from stoker._device.driver import DecoderOptions, NoGpuError
+from stoker._device.driver import NoGpuError
 
 _REQUIRED = "numpy", "numba", "pillow"
 _EXTRAS = {
@@ -22,8 +22,8 @@ _EXTRAS = {
     "remote": ("obstore",),
     "video": ("av",),
     "zstd": ("backports.zstd",),
-    "cuda12": ("cupy-cuda12x", "numba-cuda", "nvidia-nvimgcodec-cu12"),
-    "cuda13": ("cupy-cuda13x", "numba-cuda", "nvidia-nvimgcodec-cu13"),
+    "cuda12": ("cupy-cuda12x", "numba-cuda", "nvidia-nvjpeg-cu12"),
+    "cuda13": ("cupy-cuda13x", "numba-cuda", "nvidia-nvjpeg"),
 }
 _FEATURES = "sse4.2", "avx2", "fma", "f16c", "bmi2", "avx512f", "neon", "sve"
 
@@ -71,8 +71,7 @@ def _gpus() -> Iterator[tuple[str, str]]:
             return
         _, free, total = device.memory_sizes()
         try:
-            device.decoder(DecoderOptions(False, 0))
-            decoding = "decodes images"
+            decoding = "has a JPEG engine" if device.jpeg_decoder(False) else "has no JPEG engine"
         except NoGpuError as problem:
             decoding = str(problem)
         yield (

@@ -1,6 +1,7 @@
 """Defining and running pipelines."""
 
 from stoker._core.errors import PipelineError
+from stoker._device.routes import Route
 from stoker._engine.program import GpuFallbackWarning, Placement
 from stoker._graph.nodes import DataNode
 from stoker.pipeline import experimental
@@ -15,6 +16,7 @@ __all__ = [
     "Pipeline",
     "PipelineError",
     "Placement",
+    "Route",
     "StreamPolicy",
     "do_not_convert",
     "experimental",

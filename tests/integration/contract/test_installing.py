@@ -28,7 +28,8 @@ file = lambda name: np.fromfile(name, np.uint8)
 """
 COMPILE_FOR_A_GPU = """
 import cupy
-from nvidia import nvimgcodec
+from stoker.backend import GetNvjpegVersion
+assert GetNvjpegVersion() >= 12000
 from stoker._jit.loading import gpu_code
 from stoker._compute.take.plan import TAKE_KERNEL
 assert gpu_code(TAKE_KERNEL, (9, 0))

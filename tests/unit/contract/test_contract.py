@@ -9,6 +9,7 @@ from functools import partial
 import cloudpickle
 import numpy as np
 import pytest
+from gpu_routes import assert_on_gpu
 from operator_cases import CASES
 from support import assert_same, class_folders, exact, python, within_levels
 
@@ -144,6 +145,8 @@ def test_the_devices_agree(gpu, name, folder):
         assert_same(outputs, expected, tolerance)
     if len(all_operators()[name].devices) > 1 and name != "external_source":
         assert isinstance(outputs[0], TensorListGPU)
+    if name.startswith("decoders.image"):
+        assert_on_gpu(on_gpu)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("_")])

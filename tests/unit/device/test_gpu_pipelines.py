@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 import pytest
 from chains import apply, array_cases, arrays, chains
+from gpu_routes import assert_on_gpu
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 from support import assert_same, build, class_folders, encode, picture, python, within_levels
 
 import stoker
@@ -51,6 +51,8 @@ def test_training_equals_the_cpu(gpu, tmp_path, load):
     assert [type(tensors) for tensors in outputs] == [TensorListGPU] * 2
     assert outputs[0][0].source_info().endswith(".jpg")
     assert pipeline.placement() == Placement("cuda:0")
+    if load:
+        assert_on_gpu(pipeline, share=0.7 * load)
 
 
 @settings(max_examples=120)
@@ -112,40 +114,9 @@ def test_a_batch_is_one_launch_and_only_the_crop_is_decoded_and_uploaded(emulate
         return fn.crop_mirror_normalize(images, crop=[20, 20])
 
     build(graph, [encode(picture(200, 200))] * 8, prefetch_queue_depth=1).run()
-    assert emulated.launched == ["resample"]
-    assert [(height, width) for _, _, height, width in emulated.decoded] == [(28, 28)] * 4
-    assert emulated.copied < 4 * 28 * 28 * 3 + 4000  # the rest is tables
-
-
-@pytest.mark.parametrize(("load", "count"), [(0, 0), (0.25, 2), (0.65, 5), (1, 8)])
-def test_the_split_follows_the_load_and_not_the_clock(emulated, load, count):
-    pipeline = decoding(JPEGS, hw_decoder_load=load)
-    for _ in range(3):
-        pipeline.run()
-    assert [height for _, _, height, _ in emulated.decoded] == [
-        60 + 9 * i for i in range(count)
-    ] * 3
-
-
-def test_only_plain_upright_files_are_offered(emulated):
-    exif = Image.Exif()
-    exif[0x0112] = 3
-    files = [
-        encode(picture(11, 9), progressive=True),
-        encode(picture(12, 9), "JPEG2000"),
-        encode(picture(13, 9), exif=exif),
-        encode(picture(14, 9))[:-2],
-        encode(picture(15, 9), "PNG"),
-        encode(picture(16, 9, 4), "JPEG2000"),
-    ]
-    assert_same(decoding(files, hw_decoder_load=1).run(), decoding(files, "cpu").run())
-    assert [height for _, _, height, _ in emulated.decoded] == [11, 12]
-
-
-def test_what_the_gpu_refuses_goes_to_the_host(emulated):
-    emulated.refuses = lambda request: request.height in (69, 78, 96)
-    assert_same(decoding(JPEGS).run(), decoding(JPEGS, "cpu").run())
-    assert len(emulated.decoded) == 2
+    assert len(emulated.launched) == 1
+    assert [(height, width) for _, _, height, width in emulated.decoded] == [(28, 28)] * 5
+    assert emulated.copied < 3 * 28 * 28 * 3 + 4000  # the rest is tables
 
 
 @pytest.mark.parametrize("colours", [types.RGB, types.BGR, types.GRAY, types.YCbCr])
@@ -155,9 +126,10 @@ def test_every_kind_of_file_decodes_as_on_the_cpu(gpu, colours):
 
     files = [example.file for example in EXAMPLES.values()]
     arguments = {"output_type": colours, "hw_decoder_load": 1, "jpeg_fancy_upsampling": True}
-    assert_same(
-        decoding(files, **arguments).run(), decoding(files, "cpu", **arguments).run(), nvjpeg(gpu)
-    )
+    pipeline = decoding(files, **arguments)
+    assert_same(pipeline.run(), decoding(files, "cpu", **arguments).run(), nvjpeg(gpu))
+    if colours is not types.YCbCr:
+        assert_on_gpu(pipeline, refused=3)  # such as 4:1:1
 
 
 def test_a_cut_file_fails_as_on_the_cpu_and_the_next_batch_works(gpu):
@@ -260,6 +232,7 @@ def test_without_a_decoding_library_the_host_decodes_for_the_gpu(emulated):
     with pytest.warns(GpuFallbackWarning, match=r"library is missing.*on the host"):
         assert_same(pipeline.run(), decoding(JPEGS, "cpu").run())
     assert pipeline.placement() == Placement("cuda:0", "the library is missing")
+    assert set(pipeline.placement().routes["JPEG"].reasons) == {"the library is missing"}
 
 
 def test_a_forked_child_gets_a_clear_error(emulated, monkeypatch):

@@ -10,12 +10,13 @@ so errors and `on_error` are those of single batches.
 The program may change its files between epochs. So a group that reads files of an epoch which the
 loop has not begun has them watched, and a batch fails, as above, if one has changed by its turn.
 Readers that cannot be watched begin each epoch with single batches.
+
+A graph that uses a GPU is grouped if all the GPU's work is in its last stage.
 """
 
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, islice, zip_longest
@@ -24,9 +25,10 @@ from time import perf_counter_ns
 import numpy as np
 
 from stoker._core.arrays import Array, divide_up
-from stoker._core.batch import Stored
+from stoker._core.batch import Stored, Value
 from stoker._core.plan import Plan, settled
 from stoker._engine.executor import BatchPlanner, StageRunner
+from stoker._engine.lookahead.device_slices import DeviceSlice, SlicedDeviceStage, UngroupableError
 from stoker._engine.lookahead.slices import Slice, SlicedStage, slices_of
 from stoker._engine.memory import MemoryPool
 from stoker._engine.planner import NodePlanner, PlannedBatch, Request
@@ -65,7 +67,7 @@ class _Ticket:
     step: Step
     number: int  # counts up through the stream, and serves as its priority among jobs
     promise: Promise[PlannedBatch]
-    slice: Slice | None = None
+    slice: Slice | DeviceSlice | None = None
     is_alone: bool = False
 
 
@@ -89,15 +91,54 @@ class _Released(PlannedBatch):
         return self._slot is None or self._workers.is_done(self._slot)
 
     def finish(self) -> list[Stored]:
-        if self._slot is not None:
-            failures, nanoseconds = self._workers.wait(self._slot)
-            self._pace.batch = nanoseconds // self._workers.count
-            if failures:
-                return self._planner.submit(Request.of(self._step, {})).result().finish()
+        if not _has_succeeded(self._workers, self._slot, self._pace):
+            return self._planner.submit(Request.of(self._step, {})).result().finish()
         batches = self._part.outputs
         if not self._part.has_repeats:
             return batches
         return [it.copy() if it in batches[:index] else it for index, it in enumerate(batches)]
+
+
+class _ReleasedOnGpu(PlannedBatch):
+    """The same for a slice that has work for the GPU, which the launcher queues in its turn."""
+
+    def __init__(
+        self,
+        part: DeviceSlice,
+        workers: Workers,
+        ticket: _Ticket,
+        planner: BatchPlanner,
+        pace: _Pace,
+    ) -> None:
+        self._step, self._planner = ticket.step, planner
+        self._launched: Promise[list[Stored] | None] = Promise()
+        slot = part.host.start(workers, planner.runner.memory, ticket.number)
+        wait = partial(_has_succeeded, workers, slot, pace)
+        planner.runner.on_launcher(partial(self._launch, part, wait))
+
+    def _launch(self, part: DeviceSlice, wait_for_host: Callable[[], bool]) -> None:
+        try:
+            self._launched.set_result(part.launch(wait_for_host))
+        except BaseException as error:
+            self._launched.set_exception(error)
+
+    @property
+    def is_done(self) -> bool:
+        return self._launched.is_done
+
+    def finish(self) -> list[Stored]:
+        if (batches := self._launched.result()) is None:
+            return self._planner.submit(Request.of(self._step, {})).result().finish()
+        return batches
+
+
+def _has_succeeded(workers: Workers, slot: int | None, pace: _Pace) -> bool:
+    """Waits for a slice's job."""
+    if slot is None:
+        return True
+    failures, nanoseconds = workers.wait(slot)
+    pace.batch = nanoseconds // workers.count
+    return not failures
 
 
 class Lookahead:
@@ -116,7 +157,7 @@ class Lookahead:
         self._next_group_at = 0  # the ticket at which the next group is begun
         self._size, self._pause = 2, depth  # the first batches must not wait for later ones
         self._extra, self._lead, self._planned, self._budget = 0, 0, 0, _BYTES
-        self._pace = _Pace()
+        self._pace, self._is_groupable = _Pace(), True
         self._memory = MemoryPool(idle_batches=2)  # it counts groups as its batches
 
     def submit(self, request: Request) -> Promise[PlannedBatch]:
@@ -203,8 +244,7 @@ class Lookahead:
             if ticket.slice is not None:
                 part, ticket.slice = ticket.slice, None
                 try:
-                    released = _Released(part, self._workers, ticket, self._planner, self._pace)
-                    ticket.promise.set_result(released)
+                    ticket.promise.set_result(self._released(part, ticket))
                 except Stopped as error:
                     ticket.promise.set_exception(error)
                 except MemoryError:
@@ -216,12 +256,20 @@ class Lookahead:
                 return
             waiting.popleft()
 
+    def _released(self, part: Slice | DeviceSlice, ticket: _Ticket) -> PlannedBatch:
+        if isinstance(part, DeviceSlice):
+            return _ReleasedOnGpu(part, self._workers, ticket, self._planner, self._pace)
+        return _Released(part, self._workers, ticket, self._planner, self._pace)
+
     def _plan_group(self, tickets: Sequence[_Ticket], is_early: bool) -> None:
         """Runs on the planner's thread."""
         was_busy, parts = set_busy(True), None
         try:
-            with suppress(Exception):  # which each batch will raise again, if it is that batch's
+            try:
                 parts = self._slices(tickets, is_early)
+            except Exception as error:  # which each batch will raise again, if it is that batch's
+                causes = error, error.__cause__  # an operator's error is wrapped
+                self._is_groupable &= not any(isinstance(it, UngroupableError) for it in causes)
             with self._lock:
                 if parts is None:
                     self._resize(len(tickets) // 2)
@@ -237,7 +285,7 @@ class Lookahead:
         finally:
             set_busy(was_busy)
 
-    def _slices(self, tickets: Sequence[_Ticket], is_early: bool) -> list[Slice]:
+    def _slices(self, tickets: Sequence[_Ticket], is_early: bool) -> Sequence[Slice | DeviceSlice]:
         planner, steps, began = self._planner, [it.step for it in tickets], perf_counter_ns()
         self._workers.check_running()
         self._memory.next_batch()
@@ -248,11 +296,13 @@ class Lookahead:
         launcher.watches_files = is_early
         nodes = NodePlanner(planner.program, launcher.launch, planner.meter)
         outputs = nodes.plan(Request.of_group(steps, bounds)).outputs
-        parts = slices_of(launcher.last_stage(), list(map(settled, outputs)), bounds)
+        parts = launcher.slices(list(map(settled, outputs)))
         self._adapt(launcher, parts, perf_counter_ns() - began - launcher.waited)
         return parts
 
-    def _adapt(self, launcher: "_GroupLauncher", parts: Sequence[Slice], planning: int) -> None:
+    def _adapt(
+        self, launcher: "_GroupLauncher", parts: Sequence[Slice | DeviceSlice], planning: int
+    ) -> None:
         """Sizes the next group, and the queue, by what this group took."""
         count, threads = len(parts), self._workers.count
         samples = divide_up(parts[-1].end, count)
@@ -275,7 +325,7 @@ class Lookahead:
 
     def _resize(self, size: int) -> None:
         self._size = min(max(size, 2), MOST_BATCHES)
-        self._pause = _PAUSE if size < 2 else 0
+        self._pause = _NEVER if not self._is_groupable else _PAUSE if size < 2 else 0
 
 
 class _GroupLauncher:
@@ -296,6 +346,8 @@ class _GroupLauncher:
         if not is_urgent:
             self._targets = targets
             return None
+        if any(it.device == "gpu" for it in targets):
+            raise UngroupableError
         schedule = runner.schedule(targets)
         for _, plan, _ in schedule if self.watches_files else ():
             if (check := plan.watch()) is not None:
@@ -313,14 +365,22 @@ class _GroupLauncher:
         self.most_bytes = max(self.most_bytes, stage.job.held_bytes() + made)
         return None
 
-    def last_stage(self) -> SlicedStage | None:
-        runner, targets = self._runner, self._targets
+    def slices(self, outputs: Sequence[Value]) -> Sequence[Slice | DeviceSlice]:
+        """Returns the last stage, as a slice for each batch."""
+        runner, targets, bounds = self._runner, self._targets, self._bounds
         if not targets and not self._checks:
-            return None
+            return slices_of(None, outputs, bounds, {})
         schedule = runner.schedule([*self._checks, *targets])
-        stage = SlicedStage(runner.workers, self._memory.allocate, schedule, targets, self._bounds)
-        self.most_bytes = max(self.most_bytes, stage.job.held_bytes())
-        return stage
+        given = runner.workers, self._memory.allocate, schedule, targets, bounds
+        parts: Sequence[Slice | DeviceSlice]
+        if runner.gpu is not None and any(it.device == "gpu" for it in outputs):
+            on_gpu = SlicedDeviceStage(*given, runner.gpu)
+            stage, parts = on_gpu.host, on_gpu.slices(outputs)
+        else:
+            stage = SlicedStage(*given)
+            parts = slices_of(stage, outputs, bounds, {})
+        self.most_bytes = max(self.most_bytes, 0 if stage is None else stage.job.held_bytes())
+        return parts
 
     def _arena(self, size: int) -> Array:
         """Returns room for files. It may be less than was asked for, and always serves again."""

@@ -1,7 +1,7 @@
 """A group's last stage, cut into a slice for each batch."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -21,9 +21,12 @@ from stoker._util.lazy import lazy
 class _OutputBatch(HostBatch):
     """An output of one slice. It gets its memory, as `owners`, when the slice starts."""
 
-    def __init__(self, value: Value, first: int, end: int, offsets: Array) -> None:
+    def __init__(
+        self, value: Value, first: int, end: int, offsets: Array, allocate: Allocate | None
+    ) -> None:
+        self.allocate = allocate  # if its memory is not the pool's
         self.dtype, self.shapes, self.layout = value.dtype, value.shapes[first:end], value.layout
-        self.sources, self.sizes = _sources(value, first, end), value.sizes[first:end]
+        self.sources, self.sizes = sources_between(value, first, end), value.sizes[first:end]
         self._offsets, self.exclusive = offsets[first:end], True
         self.bytes = offsets.item(end - 1) + self.sizes.item(-1)
 
@@ -36,7 +39,7 @@ class Slice:
     """The samples of one batch. All that can be is made in advance, since it starts in a hurry."""
 
     def __init__(self, job: Job | None, first: int, end: int, buffers: list[_OutputBatch]) -> None:
-        self._job, self._buffers, self.end = job, buffers, end
+        self._job, self._buffers, self.first, self.end = job, buffers, first, end
         self._bases = array("q", [0] * (1 + len(buffers)))
         self._part = Part(first, end, self._bases.buffer_info()[0], (self._bases, buffers))
         self.bytes = sum(batch.bytes for batch in buffers)
@@ -49,7 +52,7 @@ class Slice:
             return None
         memory.next_batch()
         for index, batch in enumerate(self._buffers, 1):
-            batch.owners = memory.allocate(batch.bytes)
+            batch.owners = (batch.allocate or memory.allocate)(batch.bytes)
             self._bases[index] = address_of(batch.owners)
         return workers.submit(self._job, priority, self._part)
 
@@ -80,22 +83,32 @@ class SlicedStage:
         self.job = make_job(workers, allocate, schedule, offsets_for)
 
 
-def slices_of(stage: SlicedStage | None, outputs: Sequence[Value], bounds: Array) -> list[Slice]:
-    """Returns a slice between each two bounds. An output that is already computed is copied."""
+def slices_of(
+    stage: SlicedStage | None,
+    outputs: Sequence[Value],
+    bounds: Array,
+    places: Mapping[Value, Allocate],
+) -> list[Slice]:
+    """Returns a slice between each two bounds. An output that is already computed is copied.
+
+    `places` has the outputs that need memory of another kind.
+    """
     job, offsets = (None, {}) if stage is None else (stage.job, stage.offsets)
     pairs = list(pairwise(bounds.tolist()))
     copies: dict[Value, list[HostBatch]]
     copies = {it: _copies(it, pairs) for it in outputs if isinstance(it, HostBatch)}
     parts = []
     for index, (first, end) in enumerate(pairs):
-        made = {it: _OutputBatch(it, first, end, own) for it, own in offsets.items()}
+        made = {
+            it: _OutputBatch(it, first, end, own, places.get(it)) for it, own in offsets.items()
+        }
         parts.append(part := Slice(job, first, end, list(made.values())))
         part.outputs = [made[it] if it in made else copies[it][index] for it in outputs]
         part.has_repeats = len(made) + len(copies) < len(outputs)
     return parts
 
 
-def _sources(value: Value, first: int, end: int) -> ChosenSources | None:
+def sources_between(value: Value, first: int, end: int) -> ChosenSources | None:
     return None if value.sources is None else ChosenSources([value], range(first, end))
 
 
@@ -103,12 +116,13 @@ def _copies(value: HostBatch, pairs: Sequence[tuple[int, int]]) -> list[HostBatc
     if value.is_contiguous and value.is_uniform:
         rows = value.array()
         views = (
-            HostBatch.of_array(rows[a:b], value.layout, _sources(value, a, b)) for a, b in pairs
+            HostBatch.of_array(rows[a:b], value.layout, sources_between(value, a, b))
+            for a, b in pairs
         )
     else:
         shapes, addresses, layout = value.shapes, value.addresses, value.layout
         views = (
-            value.viewed(shapes[a:b], addresses[a:b], layout, _sources(value, a, b))
+            value.viewed(shapes[a:b], addresses[a:b], layout, sources_between(value, a, b))
             for a, b in pairs
         )
     return [view.copy() for view in views]

@@ -14,6 +14,7 @@ import numpy as np
 from stoker._core.arrays import address_of, aligned_empty
 from stoker._core.errors import Origin
 from stoker._core.kernel import fill
+from stoker._device.routes import RouteCounts
 from stoker._jit.jobs import TALLY, TALLY_LANES
 from stoker._util.stopwatch import COMPILING, OBSERVERS, Account
 
@@ -81,6 +82,7 @@ class Meter:
         """`depth` is that of the prefetch queue; it is zero in dynamic mode, which has none."""
         self.title, self.threads, self.depth = title, threads, depth
         self.uses_gpu = False
+        self.routes: list[RouteCounts] = []  # of each GPU; only dynamic mode can have several
         self.planning, self.fetching = _Accounts("planning"), _Accounts("fetching from")
         self.scheduling, self.waiting = Account("starting a stage"), Account("waiting")
         self.kernels: dict[object, KernelAccount] = {}

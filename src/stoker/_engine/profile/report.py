@@ -4,11 +4,12 @@ Times are totals in seconds, on the wall clock.
 """
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from stoker._core.errors import Origin
 from stoker._core.kernel import KERNELS
+from stoker._device.routes import Route
 from stoker._util.cores import default_threads
 
 _FEWEST_BATCHES = 3
@@ -73,6 +74,7 @@ class Figures:
     operators: tuple[OperatorTime, ...]  # the slowest first
     kernels: tuple[KernelTime, ...]  # the slowest first
     fallbacks: tuple[Fallback, ...]
+    routes: Mapping[str, Route]  # of a GPU's decoders and readers, since the pipeline was built
     buffer_bytes: int  # the host memory that is set aside for batches and for workers' scratch
     peak_buffer_bytes: int
     peak_process_bytes: int | None  # resident; None on Windows
@@ -163,8 +165,8 @@ def _label(kernel: KernelTime) -> str:
 
 def text(figures: Figures, verdict: Sequence[str]) -> str:
     wrapped = (line for sentence in verdict for line in textwrap.wrap(sentence, _WIDTH))
-    parts = [_summary(figures), _kernels(figures), _python(figures), _fallbacks(figures), wrapped]
-    return "\n\n".join(filter(None, map("\n".join, parts)))
+    parts = [part(figures) for part in (_summary, _kernels, _python, _fallbacks, _routes)]
+    return "\n\n".join(filter(None, map("\n".join, [*parts, wrapped])))
 
 
 def _summary(figures: Figures) -> Iterator[str]:
@@ -221,3 +223,13 @@ def _fallbacks(figures: Figures) -> Iterator[str]:
             + fallback.reason
             + (f", as with {example!r}" if example else "")
         )
+
+
+def _routes(figures: Figures) -> Iterator[str]:
+    for name, route in figures.routes.items():
+        yield (
+            f"{name}: {route.gpu:,} samples on the GPU, {route.host:,} left to the host, "
+            f"{route.refused:,} refused"
+        )
+        for reason, samples in route.reasons.items():
+            yield f"{samples:12,}  {reason}"

@@ -8,6 +8,7 @@ from time import perf_counter_ns
 from stoker._core.batch import Value
 from stoker._core.errors import Origin, SampleTooLarge
 from stoker._core.plan import Plan, settled
+from stoker._device.routes import totals
 from stoker._engine.profile import report
 from stoker._engine.profile.meter import KernelAccount, Meter
 from stoker._engine.profile.report import (
@@ -67,6 +68,7 @@ def read(meter: Meter, reset: bool = False) -> Stats:
         operators=operators,
         kernels=tuple(sorted(map(_kernel, accounts_of_kernels), key=lambda k: -k.seconds)),
         fallbacks=tuple(found for account in accounts_of_kernels for found in _fallbacks(account)),
+        routes=totals(meter.routes),
         buffer_bytes=buffer_bytes,
         peak_buffer_bytes=peak_buffer_bytes,
         peak_process_bytes=_peak_of_process(),

@@ -1,6 +1,7 @@
 """Reading boxes of arrays from files, and decompressing LZ4 blocks."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -17,6 +18,7 @@ from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window
 from stoker._device.batch import DeviceBatch, OfferedSamples
 from stoker._device.driver import FileReader, NoGpuError, ReadRequest
 from stoker._device.gpu import Gpu
+from stoker._device.routes import DIRECT_STORAGE
 from stoker._features.arrays.formats import StoredArray, arrays_in, fetch_arrays, in_npy, read_box
 from stoker._features.arrays.kernels import (
     CHUNK,
@@ -35,7 +37,6 @@ from stoker._features.arrays.kernels import (
 from stoker._io import storage
 from stoker._jit.loading import runs_on
 
-DIRECT_STORAGE = "GPUDirect Storage"  # the route's name
 _WHOLE_FILE_SHARE = 0.25  # a larger share of a file costs more as a late request than the rest does
 
 
@@ -130,20 +131,19 @@ class RemoteArrays:
         return [storage.RemoteCall(fetch_arrays, (it, *options)) for it in locations_of(files)]
 
 
-def direct_reader(gpu: Gpu) -> FileReader | None:
-    """Returns a reader straight into the GPU. Few machines have one, so that is no fallback."""
+def direct_reader(gpu: Gpu) -> FileReader | str:
+    """Returns a reader straight into the GPU, or why there is none, which is usual."""
     try:
         return gpu.driver.file_reader()
     except NoGpuError as problem:
-        gpu.refusals[DIRECT_STORAGE] = str(problem)
-        return None
+        return str(problem)
 
 
 class ReadArrays(_FromFiles):
     """A box of each of several stored arrays, which have one dtype and rank."""
 
-    gpu_reader: FileReader | None = None  # takes effect only right before an upload
-    skipped: Array | None = None  # samples that are left to `gpu_reader`
+    _gpu_reader: FileReader | str | None = None  # takes effect only right before an upload
+    skipped: Array | None = None  # samples that are left to `_gpu_reader`
 
     def __init__(
         self,
@@ -182,19 +182,27 @@ class ReadArrays(_FromFiles):
     def _share(self) -> float:
         return float(np.clip(self._spans / self._file_sizes, 0, 1).mean())
 
+    def read_with(self, reader: FileReader | str | None) -> None:
+        """Takes what `direct_reader` gave, or None if the reader is not placed on a GPU."""
+        self._gpu_reader, self.has_gpu_route = reader, reader is not None
+
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
-        if (reader := self.gpu_reader) is None:
+        reader, routes = self._gpu_reader, target.gpu.routes
+        if isinstance(reader, str):
+            routes.add(DIRECT_STORAGE, 0, {reader: len(self)}, {})
+        if reader is None or isinstance(reader, str):
             return None
 
         def offer(samples: Array) -> tuple[list[bool], object]:
             columns = self._file_sizes, self._firsts, self.sizes, target.addresses
             rows = np.column_stack(columns).tolist()
             reasons = reader.read([ReadRequest(self.path(n), *rows[n]) for n in samples.tolist()])
-            for reason in filter(None, reasons):
-                target.gpu.refusals[DIRECT_STORAGE] = reason
+            routes.add(DIRECT_STORAGE, reasons.count(None), {}, Counter(filter(None, reasons)))
             return [reason is None for reason in reasons], None
 
         offered = self.is_one_range & (self.sizes > 0)
+        others = len(self) - int(offered.sum())
+        routes.add(DIRECT_STORAGE, 0, {"it is not one range of a local file": others}, {})
         return OfferedSamples(self, offered, offer) if offered.any() else None
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:

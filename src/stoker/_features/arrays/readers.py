@@ -127,7 +127,7 @@ class Numpy(ListingReader[_ArrayFiles], name="readers.numpy"):
         for arrays in zip(*found, strict=True):
             require_one_form([(a.header.dtype, len(a.header.shape)) for a in arrays], files)
             whole = ReadArrays(files, arrays, remote, self.use_o_direct)
-            whole.gpu_reader = self._gpu_reader
+            whole.read_with(self._gpu_reader)
             try:
                 outputs.append(self._region(whole))
             except SampleError as error:

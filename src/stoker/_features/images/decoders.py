@@ -18,26 +18,24 @@ from stoker._core.kernel import Kernel
 from stoker._core.operator import Operator
 from stoker._core.plan import Window
 from stoker._core.schema import Input, Needs, no_effect, option
-from stoker._device.driver import DecoderOptions
+from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
 from stoker._features.images import formats
 from stoker._features.images.kernels import (
     DECODE_JPEG_KERNEL,
     NO_CODEC,
-    PLAIN_JPEG,
-    PLAIN_JPEG_2000,
+    OTHER_FILE,
     READ_HEADER_KERNEL,
-    UNENDED_JPEG,
 )
 from stoker._features.images.plans import (
     Decode,
     DecodeMask,
     DecoderCache,
-    GpuShare,
     ReadHeaders,
     read_headers,
     reduced,
 )
+from stoker._features.images.sharing import NO_ENGINE, OUTSIDE_SHARE, Engine, share_of
 from stoker._io import limits
 from stoker._operators.checks import require_encoded
 from stoker._operators.geometry.windows import (
@@ -56,7 +54,6 @@ _SHAPE_TYPES = tuple(
 )
 _MASK_TYPES = (*formats.OUTPUT_TYPES, np.dtype(np.int64), np.dtype(np.uint64))
 _OF_DALIS_CACHE = "It tunes DALI's cache of decoded images, which works differently."
-_JPEGS = PLAIN_JPEG, UNENDED_JPEG
 _GPU_COLOURS = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY
 
 _LIMIT_VARIABLE = limits.IMAGE_PIXELS.variable
@@ -107,6 +104,7 @@ def _colours(value: Any) -> Array:
 
 class _ImageReader(Operator):
     inputs: ClassVar[tuple[Input, ...]] = (_ENCODED,)
+    keeps_files = False  # in memory from when their headers are read, even in a group
 
     adjust_orientation = option(
         argtypes.BOOL,
@@ -130,7 +128,7 @@ class _ImageReader(Operator):
         """Each image's decoded shape, how it is to be turned, and its `HEADER`."""
         require_encoded(encoded)
         pages = self.pages if colours is DALIImageType.ANY_DATA else "first"
-        if self.iteration.is_group and isinstance(encoded, ReadFiles):
+        if self.iteration.is_group and isinstance(encoded, ReadFiles) and not self.keeps_files:
             encoded = encoded.glimpse(READ_HEADER_KERNEL)
         plan = ReadHeaders(encoded, pages, is_mask)
         shapes, orientations, headers = read_headers(plan, self.iteration)
@@ -232,18 +230,16 @@ class _Decoder(_Limited):
     hw_decoder_load = option(
         argtypes.SHARE,
         0.65,
-        "With device='mixed', the share of each batch that is offered to the GPU's decoders. The "
-        "rest is decoded on the host.",
+        "With device='mixed', the share of the samples that is offered to the GPU's JPEG engine. "
+        "The rest is decoded on the host.",
     )
-    hybrid_huffman_threshold = option(
-        argtypes.at_least(0),
-        1_000_000,
-        "Above this many pixels, nvJPEG does the entropy decoding on the GPU too.",
+    hybrid_huffman_threshold = no_effect(
+        argtypes.at_least(0), 1_000_000, "Only the GPU's JPEG engine decodes, never its cores."
     )
     jpeg_fancy_upsampling = option(
         argtypes.BOOL,
         False,
-        "Make the GPU's decoders interpolate chroma, as the host's always does.",
+        "Ask nvJPEG to interpolate chroma, as the host's decoder always does.",
     )
     device_memory_padding = no_effect(argtypes.INT, 16 << 20)
     device_memory_padding_jpeg2k = no_effect(argtypes.INT, 0)
@@ -273,13 +269,24 @@ class _Decoder(_Limited):
                 (self.cache_size, self.pixel_cache_size), _SLOT_BYTES, strict=True
             )
         )
-        self._options: DecoderOptions | None = None
-        is_possible = self.dtype == np.uint8 and self.output_type in _GPU_COLOURS
-        if self.gpu is not None and is_possible and self.hw_decoder_load > 0:
-            options = DecoderOptions(self.jpeg_fancy_upsampling, self.hybrid_huffman_threshold)
-            if options not in self.gpu.decoders:
-                self.gpu.decoders[options] = self.gpu.driver.decoder(options)
-            self._options = options
+        self._engine: Engine | None = None
+        if self.gpu is not None:
+            self._find_engine(self.gpu)
+
+    def _find_engine(self, gpu: Gpu) -> None:
+        engine = Engine(self.hw_decoder_load, self.jpeg_fancy_upsampling)
+        why_unused: str | None = "the engine writes only UINT8 in RGB, BGR or GRAY"
+        try:
+            if engine.load == 0:
+                why_unused = OUTSIDE_SHARE
+            elif self.dtype == np.uint8 and self.output_type in _GPU_COLOURS:
+                why_unused = None if gpu.jpeg_decoder(engine.fancy_upsampling) else NO_ENGINE
+        except NoGpuError as problem:
+            why_unused = str(problem)
+            raise
+        finally:  # the operator still runs after that error, unless a GPU is required
+            self._engine = engine._replace(why_unused=why_unused)
+            self.keeps_files = why_unused is None
 
     def plan(self, encoded: Value, *window_inputs: HostBatch) -> Value:
         shapes, orientations, headers = self.read_headers(encoded, self.output_type)
@@ -289,7 +296,7 @@ class _Decoder(_Limited):
             start[:, :2], extent[:, :2] = region
         halvings = None
         if self.reduce_to is not None:
-            region, is_jpeg = Window(start[:, :2], extent[:, :2]), np.isin(file_kinds, _JPEGS)
+            region, is_jpeg = Window(start[:, :2], extent[:, :2]), file_kinds != OTHER_FILE
             region, halvings = reduced(region, sizes, orientations, self.reduce_to, is_jpeg)
             start[:, :2], extent[:, :2] = region
         plan = Decode(
@@ -299,22 +306,10 @@ class _Decoder(_Limited):
         plan.pixel_cache, plan.whole_sizes = self._pixel_cache, sizes
         if self.device == "cpu":
             return plan
-        plan.gpu_share = self._gpu_share(file_kinds, orientations, halvings)
+        if self._engine is not None:
+            keys = self.iteration.indices
+            plan.gpu_share = share_of(self._engine, keys, file_kinds, orientations, halvings)
         return Upload(plan)
-
-    def _gpu_share(
-        self, file_kinds: Array, orientations: Array, halvings: Array | None
-    ) -> GpuShare | None:
-        """Returns the GPU's share: whichever of the first samples it can take, at any speed."""
-        if self._options is None:
-            return None
-        offered = file_kinds == PLAIN_JPEG
-        if self.output_type is not DALIImageType.GRAY:
-            offered |= file_kinds == PLAIN_JPEG_2000
-        offered[round(self.hw_decoder_load * len(offered)) :] = False
-        if halvings is not None:
-            offered &= halvings == 0
-        return GpuShare(offered & (orientations == 1), self._options)
 
     def region(self, sizes: Array, *window_inputs: HostBatch) -> Window | None:
         """Returns a window on H and W for images of the given sizes; None for whole images."""

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from stoker._compute.provenance import MaskSources
 from stoker._core.arrays import Array, DType, address_of, repeated, view_memory
-from stoker._core.batch import HostBatch, Value
+from stoker._core.batch import Value
 from stoker._core.enums import DALIImageType
 from stoker._core.kernel import Kernel, fill, table_of
 from stoker._core.operator import Iteration
-from stoker._core.plan import Allocate, GpuRoute, KernelStep, Plan, Window, settled
-from stoker._device.batch import DeviceBatch, OfferedSamples
-from stoker._device.driver import DecodeRequest, DecoderOptions
+from stoker._core.plan import Allocate, GpuPart, KernelStep, Plan, Window
+from stoker._device.gpu import Gpu
 from stoker._features.images import formats
 from stoker._features.images.kernels import (
     CACHE,
@@ -33,7 +31,6 @@ from stoker._features.images.kernels import (
     JPEG,
     NO_CODEC,
     OTHER_FILE,
-    PLAIN_JPEG_2000,
     PNG,
     PROGRESSIVE_JPEG,
     READ_HEADER_KERNEL,
@@ -41,6 +38,7 @@ from stoker._features.images.kernels import (
     REDUCE_ROW_KERNEL,
     WEBP,
 )
+from stoker._features.images.sharing import GpuShare, JpegPart
 from stoker._jit.loading import load, prepare
 from stoker._jit.records import TYPE_CODES
 
@@ -81,8 +79,9 @@ class ReadHeaders(Plan):
             )
         channels = 1 if self._is_mask else header.channels
         channels *= header.pages if self._pages == "all" else 1
-        kind = PLAIN_JPEG_2000 if header.is_plain_jpeg_2000 else OTHER_FILE
-        fields = fill(target.view(HEADER), height=header.height, width=header.width, kind=kind)
+        fields = fill(
+            target.view(HEADER), height=header.height, width=header.width, kind=OTHER_FILE
+        )
         fill(fields, channels=channels, orientation=header.orientation, codec=NO_CODEC)
 
 
@@ -113,13 +112,6 @@ class DecoderCache:
     def bytes_used(self) -> int:
         words = min(int(self._head["used"][0]), len(self._words))
         return 8 * words + self._slots.itemsize * int(np.count_nonzero(self._slots["end"]))
-
-
-class GpuShare(NamedTuple):
-    """The part of a batch that is offered to the GPU's decoders."""
-
-    offered: Array  # for each sample, whether the GPU's decoders get to try it
-    options: DecoderOptions
 
 
 class Decode(Plan):
@@ -202,26 +194,11 @@ class Decode(Plan):
             table["kernel"][self.codecs == codec] = load(_DECODERS[codec]).address
         return DECODE_IMAGE_KERNEL if self.pixel_cache is None else DECODE_CACHED_KERNEL
 
-    def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
+    def gpu_part(self, gpu: Gpu) -> GpuPart | None:
         if self.gpu_share is None:
             return None
-        offered = self.gpu_share.offered & (self.sizes > 0)
-        offer = partial(self._decode_on_gpu, target)
-        return OfferedSamples(self, offered, offer) if offered.any() else None
-
-    def _decode_on_gpu(self, target: DeviceBatch, samples: Array) -> tuple[list[bool], object]:
-        files = settled(self.inputs[0])
-        assert isinstance(files, HostBatch) and self.gpu_share is not None
-        windows = np.column_stack([self.start[:, :2], self.shapes[:, :2], target.addresses])[
-            samples
-        ]
-        requests = [
-            DecodeRequest(files.sample(sample), *window)
-            for sample, window in zip(samples.tolist(), windows.tolist(), strict=True)
-        ]
-        decoder = target.gpu.decoders[self.gpu_share.options]
-        taken, owners = decoder.decode(requests, self.colours.name, target.gpu.decode_stream)
-        return taken, (owners, requests)
+        window = Window(self.start, self.shapes)
+        return JpegPart(self, window, self.colours.name, self.gpu_share, gpu)
 
     def _decode_with_library(self, table: Array, sample: int, operands: Sequence[Array]) -> None:
         target, encoded = operands

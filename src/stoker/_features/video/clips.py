@@ -14,6 +14,7 @@ from stoker._core import argtypes
 from stoker._core.arrays import Array
 from stoker._core.batch import Sources, Value
 from stoker._core.operator import Operator
+from stoker._device.driver import NoGpuError
 from stoker._device.gpu import Gpu
 from stoker._features.video.formats.catalogue import Listed, Probed, ProbedVideo, catalogue
 from stoker._features.video.formats.container import pyav
@@ -77,7 +78,11 @@ class DecodesVideo(Operator):
         """Sets up decoding. It must end `prepare`: a GPU with no decoder raises NoGpuError."""
         av, self._decoding = pyav(), decoding
         if self.gpu is not None:
-            engine = self.gpu.driver.video_engine(av)
+            try:
+                engine = self.gpu.driver.video_engine(av)
+            except NoGpuError as problem:
+                self._decoding = decoding._replace(why_no_hardware=str(problem))
+                raise
             decoders = decoding.decoders.through(engine.open)
             self._decoding = decoding._replace(hardware=Hardware(engine, decoders, {}))
 

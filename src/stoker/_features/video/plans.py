@@ -1,6 +1,7 @@
 """Decoding clips, in software or on the GPU. Only the wanted frames and window are converted."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Surface, VideoEngine
 from stoker._device.gpu import Gpu
 from stoker._device.launches import Launches
+from stoker._device.routes import NVDEC
 from stoker._features.video.direct import DirectDecoders, describe
 from stoker._features.video.formats import colour
 from stoker._features.video.formats.catalogue import ProbedVideo
@@ -26,7 +28,6 @@ from stoker._features.video.kernels import CONVERSION, CONVERT_FRAME_KERNEL, DEC
 from stoker._jit.loading import ReleasingGil, load, runs_on
 from stoker._jit.records import DONE, SCRATCH
 
-NVDEC = "NVDEC"  # the route's name
 PADDING = -1  # in place of a frame's number
 _WORKSPACE_FOR_A_PIXEL, _SPARE_WORKSPACE = 16, 2048  # bytes; more than the kernel asks for
 
@@ -47,6 +48,7 @@ class Decoding(NamedTuple):
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
     direct: DirectDecoders | None = None
+    why_no_hardware: str | None = None  # if it was wanted
 
 
 class DecodeClips(Plan):
@@ -111,6 +113,8 @@ class DecodeClips(Plan):
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         hardware = self.decoding.hardware
+        if (reason := self.decoding.why_no_hardware) is not None:
+            target.gpu.routes.add(NVDEC, 0, {reason: len(self)}, {})
         if hardware is None:
             return None
         return _HardwareRoute(_Offer(self, hardware, target.gpu), target)
@@ -188,7 +192,7 @@ class _Offer(Plan):
             if wanted[sample]:
                 if (reason := self._offer(sample, wanted[sample], clips)) is None:
                     return
-                self.refusals[sample] = self._gpu.refusals[NVDEC] = reason
+                self.refusals[sample] = reason
             if size := int(plan.sizes[sample]):
                 assert in_software is not None
                 self.staged[sample] = self._gpu.allocate_pinned(size)
@@ -236,6 +240,9 @@ class _HardwareRoute:
         plan, taken, target = self._offer.plan, self._offer.taken, self._target
         gpu, staged = target.gpu, self._offer.staged
         used.append(staged)
+        refusals = self._offer.refusals
+        empty = {"the clip has no frame to decode": len(plan) - len(taken) - len(refusals)}
+        gpu.routes.add(NVDEC, len(taken), empty, Counter(refusals.values()))
         for sample, clip in staged.items():
             address = int(target.addresses[sample])
             gpu.driver.copy(address, address_of(clip), len(clip), gpu.copy_stream)

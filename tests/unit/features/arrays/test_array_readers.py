@@ -233,7 +233,10 @@ def test_a_gpu_reads_what_it_can_and_the_host_the_rest(emulated, forms, way):
     assert batch.device.device_type == "gpu"
     exact(np.asarray(batch.cpu().tensors[3]), VOLUME[:1, :1, :7])
     assert set(emulated.read_directly) == ({VOLUME[2:4].nbytes, 28} if way == "direct" else set())
-    assert bool(pipeline._handle.program.gpu.refusals) == (way != "direct")
+    route = pipeline.placement().routes["GPUDirect Storage"]
+    assert (route.gpu > 0, route.refused > 0) == (way == "direct", way == "refused")
+    assert ("it has no GPUDirect Storage" in route.reasons) == (way == "absent")
+    assert route.host > 0 and sum(route.reasons.values()) == route.host + route.refused
 
 
 IMAGES = [np.arange(6).reshape(2, 3).astype(kind) for kind in ("i2", "u2", "f8", "i4")]

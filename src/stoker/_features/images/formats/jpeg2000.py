@@ -25,7 +25,7 @@ SIGNATURE = re.compile(rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51")
 _CODESTREAM, _TILE_PART, _END = b"\xff\x4f\xff\x51", 0xFF90, b"\xff\xd9"
 _CODING_STYLE = 0xFF52
 _EXIF_UUID = b"JpgTiffExif->JP2"
-_CMYK, _SRGB = b"\0\0\0\x0c", b"\0\0\0\x10"
+_CMYK = b"\0\0\0\x0c"
 
 
 class _Jpeg2000:
@@ -57,7 +57,6 @@ class _Jpeg2000:
             raise ValueError("its channels do not all have one depth")
         self.bits, self.is_signed = (depths[0] & 0x7F) + 1, depths[0] >= 0x80
         self.is_cmyk = self.channels == 4 and properties.get(b"colr", b"")[3:] == _CMYK
-        self.is_srgb = self.channels == 3 and properties.get(b"colr", b"")[3:] == _SRGB
 
     def is_irreversible(self) -> bool:
         """Whether it has the wavelet that rounds. The other may be lossy too, unannounced."""
@@ -98,9 +97,7 @@ def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 def read_header(file: bytes) -> Header:
     image = _Jpeg2000(file)
-    is_unusual = image.bits != 8 or image.is_signed or image.has_palette or image.is_subsampled
-    is_plain = image.is_srgb and not is_unusual and image.codestream[-2:] == _END
-    return Header(image.height, image.width, image.channels, image.orientation, is_plain)
+    return Header(image.height, image.width, image.channels, image.orientation)
 
 
 def decode(file: bytes, request: PixelRequest) -> Raster:

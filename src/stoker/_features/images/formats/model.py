@@ -31,7 +31,6 @@ class Header(NamedTuple):
     width: int
     channels: int
     orientation: int = 1  # EXIF's 1 to 8
-    is_plain_jpeg_2000: bool = False  # whole, 8-bit and RGB, which any decoder reads alike
     pages: int = 1  # not counting previews
 
 

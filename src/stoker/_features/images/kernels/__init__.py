@@ -7,8 +7,8 @@ from stoker._core.kernel import declare, record_type
 
 RGB, BGR, GRAY, YCBCR, ANY_DATA = (image_type.value for image_type in DALIImageType)
 
-# A plain file is of a common kind and ends in its end marker, so a GPU's decoders may have it.
-OTHER_FILE, PLAIN_JPEG, PLAIN_JPEG_2000, UNENDED_JPEG = range(4)
+# A baseline JPEG has one scan and ends in its end marker, so a GPU's engine may have it.
+OTHER_FILE, BASELINE_JPEG, OTHER_JPEG = range(3)
 
 # The native code that may decode a file.
 NO_CODEC, JPEG, PROGRESSIVE_JPEG, PNG, WEBP = range(5)

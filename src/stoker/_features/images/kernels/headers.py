@@ -1,13 +1,13 @@
 """Reads the header of any format that has native code."""
 
 from stoker._features.images.kernels import (
+    BASELINE_JPEG,
     HEADER,
     JPEG,
     OTHER_FILE,
-    PLAIN_JPEG,
+    OTHER_JPEG,
     PNG,
     PROGRESSIVE_JPEG,
-    UNENDED_JPEG,
     WEBP,
     webp,
 )
@@ -30,7 +30,7 @@ def read_image_header(row: int, operands: int, workspace: int) -> int:
         header.height, header.width = frame.height, frame.width
         header.channels, header.orientation = frame.component_count, frame.orientation
         is_ended = number(data, data.size - 2, 2, True) == 0xFF00 | jpeg.END_OF_IMAGE
-        header.kind = PLAIN_JPEG if is_ended else UNENDED_JPEG
+        header.kind = BASELINE_JPEG if is_ended and frame.coding == jpeg.SEQUENTIAL else OTHER_JPEG
         header.codec = PROGRESSIVE_JPEG if frame.coding == jpeg.PROGRESSIVE else JPEG
     elif png.parse(data, picture):
         header.height, header.width, header.codec = picture.height, picture.width, PNG
