@@ -47,8 +47,8 @@ class Decoding(NamedTuple):
     wants_rgb: bool = True
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
-    direct: DirectDecoders | None = None
     why_no_hardware: str | None = None  # if it was wanted
+    direct: DirectDecoders | None = None
 
 
 class DecodeClips(Plan):
