@@ -35,6 +35,7 @@ TITLES = {
     "images": "Images",
     "video": "Video",
     "audio": "Audio",
+    "volumes": "Medical volumes",
     "detection": "Boxes and masks",
     "geometry": "Geometry",
     "colour": "Colour and noise",
