@@ -62,12 +62,31 @@ def write(path, frames, codec="libx264", rate=10, stamps=None, sound=None, turn=
     return str(path)
 
 
-def in_order(path, format="rgb24"):
+def remuxed(source, target, change):
+    with av.open(source) as old, av.open(str(target), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in change([packet for packet in old.demux() if packet.size]):
+            packet.stream = stream
+            new.mux(packet)
+    return str(target)
+
+
+def shifted(packets):
+    """Three frames then lie before zero, where an edit list hides them."""
+    for packet in packets:
+        packet.pts, packet.dts = (at - 3 * packet.duration for at in (packet.pts, packet.dts))
+    return packets
+
+
+def in_order(path, format="rgb24", only=None):
     """FFmpeg's frames, decoded from start to end and converted as exactly as it can."""
     filters = av.video.reformatter.Interpolation
     exactly = filters.BILINEAR | filters.FULL_CHR_H_INT | filters.ACCURATE_RND
     with av.open(str(path)) as container:
         frames = container.decode(video=0)
+        if only is not None:
+            kept = {n: f for n, f in zip(range(max(only) + 1), frames, strict=False) if n in only}
+            frames = [kept[n] for n in only]
         return np.stack([f.to_ndarray(format=format, interpolation=exactly) for f in frames])
 
 

@@ -47,6 +47,17 @@ def cropped(folder):
     return clips[1:, 3:, 1:], *others
 
 
+def timed(folder):
+    root, names = videos(folder)["file_root"], ["0/0.mkv", "1/1.mkv", "0/2.mkv"] * 3
+    times = [[0.85, 0, 0.85], [0.05], [0.4, 0.1]] * 2 + [[0.3], [0, 0], [0.2]]
+    traces = {"file_names": True, "record_indices": True}
+    return tuple(
+        fn.readers.video_frames(
+            file_root=root, files=names, timestamps=times, random_shuffle=True, **traces
+        )
+    )
+
+
 CASES = {
     "decoders.video": (ENCODED, lambda x: fn.decoders.video(x, sequence_length=4, stride=2)),
     "experimental.readers.video": (None, cropped),
@@ -56,6 +67,7 @@ CASES = {
         None,
         lambda folder: tuple(fn.readers.video(**videos(folder), clip_sampler="random")),
     ),
+    "readers.video_frames": (None, timed),
     "readers.video_resize": (
         None,
         lambda folder: tuple(

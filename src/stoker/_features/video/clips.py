@@ -211,6 +211,18 @@ class ClipRanges(NamedTuple):
         return ValueError(f"{self.path}, line {item.line}: the range of {item.name} {fault}")
 
 
+def report_faults(names: Sequence[str], probed: Sequence[Probed], outcome: str) -> None:
+    """Warns of the videos that could not be probed, or raises if that is all of them."""
+    if bad := [row for row, item in enumerate(probed) if item.fault]:
+        example = f"{redacted(names[bad[0]])}: {probed[bad[0]].fault}"
+        if len(bad) == len(probed):
+            raise ValueError(f"no video can be read; {example}")
+        warnings.warn(
+            f"{len(bad)} of {len(probed)} videos cannot be read, and {outcome}; {example}",
+            stacklevel=1,
+        )
+
+
 class Stretches:
     """A video reader's index: stretches of videos, each with a label and a number of clips.
 
@@ -250,7 +262,7 @@ class Stretches:
         self._sampler = sampler
         if needs_all and class_names and len(self):
             self._require_clips(root, class_names)
-        self._report(is_bad)
+        self._report()
 
     def __len__(self) -> int:
         return int(self._ends[-1])
@@ -290,24 +302,15 @@ class Stretches:
                 "`dir_filters` which classes to keep, if only '*'"
             )
 
-    def _report(self, is_bad: Array) -> None:
-        if is_bad.any():
-            row = int(is_bad.argmax())
-            example = f"{redacted(self.names[row])}: {self.probed[row].fault}"
-            if is_bad.all():
-                raise ValueError(f"no video can be read; {example}")
-            warnings.warn(
-                f"{is_bad.sum()} of {len(is_bad)} videos cannot be read, and each will be a bad "
-                f"sample; {example}",
-                stacklevel=1,
-            )
+    def _report(self) -> None:
+        report_faults(self.names, self.probed, "each will be a bad sample")
         if len(short := np.flatnonzero(self._counts == 0)):
             name = redacted(self.names[short[0]])
             example = f"{name} has {self.position_counts[short[0]]} frames to choose from"
             if len(self) == 0:
                 raise ValueError(f"no video is long enough for a clip; {example}")
             warnings.warn(
-                f"{len(short)} of {len(is_bad)} videos are too short for a clip, and are left out; "
-                f"{example}",
+                f"{len(short)} of {len(self.names)} videos are too short for a clip, and are left "
+                f"out; {example}",
                 stacklevel=1,
             )

@@ -67,12 +67,15 @@ def describe(
         "numbers": index.numbers,
         "starts": index.packet_starts,
         "sizes": index.packet_sizes,
+        "keys": index.keys,
+        "key_frames": index.key_frames,
     }
-    key = index.key_before(wanted.min())
     fill(row, **coding._asdict(), **{name: address_of(it) for name, it in arrays.items()})
+    # A flush empties AV1's decoder. Others keep headers, which could spoil another file's frames.
+    setup = (coding, index.extradata.tobytes(), height, width) if codec == "libdav1d" else media
+    fill(row, setup=hash(setup) | 1)
     fill(row, codec=decoder_named(codec), can_skip=codec == "h264", video=hash(media) | 1)
     fill(row, file_size=media.size, modified=media.status.modified, packets=len(index.numbers))
-    fill(row, count=len(wanted), lowest=wanted.min(), highest=wanted.max())
-    fill(row, key=index.keys[key], key_frame=index.key_frames[key])
+    fill(row, count=len(wanted), highest=wanted.max(), key_count=len(index.keys))
     fill(row, extradata_size=len(index.extradata))
     return list(arrays.values())

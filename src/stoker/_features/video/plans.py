@@ -45,6 +45,7 @@ class Decoding(NamedTuple):
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
     direct: DirectDecoders | None = None
+    is_scattered: bool = False  # then samples share no frames, and none reads on from another
 
 
 class DecodeClips(Plan):
@@ -85,7 +86,7 @@ class DecodeClips(Plan):
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         wanted, convert = self.wanted(), _releasing_gil(load(CONVERT_FRAME_KERNEL).address)
-        clips = Clips(self.decoding.decoders, self.videos, wanted)
+        clips = Clips(self.decoding.decoders, self.videos, wanted, self.decoding.is_scattered)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             frames = zip(wanted[sample], clips.frames(sample), strict=True)
@@ -94,7 +95,7 @@ class DecodeClips(Plan):
         direct, wants_rgb = self.decoding.direct, self.decoding.wants_rgb
         if direct is None or libav() is None or not runs_on(DECODE_CLIP_KERNEL, "cpu"):
             return KernelStep(None, fallback=decode)
-        table = direct.table(len(self))
+        table = fill(direct.table(len(self)), drains=self.decoding.is_scattered)
         owners = [
             describe(
                 table[n : n + 1], self.videos[n], self.numbers[n], self.conversion(n), wants_rgb
@@ -176,7 +177,7 @@ class _Offer(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         plan, hardware = self.plan, self._hardware
         wanted, in_software = plan.wanted(), plan.step(stored, allocate).fallback
-        clips = Clips(hardware.decoders, plan.videos, wanted)
+        clips = Clips(hardware.decoders, plan.videos, wanted, plan.decoding.is_scattered)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             media = plan.videos[sample].media

@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -208,8 +209,11 @@ def test_open_files_are_bounded_and_closed(good, tmp_path, monkeypatch):
     monkeypatch.setattr("stoker._features.video.plans.libav", lambda: None)  # which keeps none
 
     def open_videos():
-        links = [Path("/proc/self/fd", name).resolve() for name in os.listdir("/proc/self/fd")]
-        return sum(link.parent == tmp_path for link in links)
+        count = 0
+        for link in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):  # a worker has closed it meanwhile
+                count += link.readlink().parent == tmp_path
+        return count
 
     names = [shutil.copy(good, tmp_path / f"{index}.mp4") for index in range(40)]
     gc.disable()

@@ -11,7 +11,7 @@ import av
 import numpy as np
 import pytest
 from support import build, exact, load_reference, picture, run, samples, within_levels
-from videos import X264, X265, epoch, in_order, numbered, numbers, write
+from videos import X264, X265, epoch, in_order, numbered, numbers, remuxed, shifted, write
 
 from stoker import fn, types
 from stoker._core.arrays import address_of
@@ -86,22 +86,6 @@ def test_clips_of_local_files_need_no_python(name, is_shuffled, tmp_path, monkey
     assert len(frames) == 10
     for clip, (first,) in zip(frames, firsts, strict=True):
         exact(clip, whole[first::2][:3])
-
-
-def remuxed(source, target, change):
-    with av.open(source) as old, av.open(str(target), "w") as new:
-        stream = new.add_stream_from_template(old.streams.video[0])
-        for packet in change([packet for packet in old.demux() if packet.size]):
-            packet.stream = stream
-            new.mux(packet)
-    return str(target)
-
-
-def shifted(packets):
-    """Three frames then lie before zero, where an edit list hides them."""
-    for packet in packets:
-        packet.pts, packet.dts = (at - 3 * packet.duration for at in (packet.pts, packet.dts))
-    return packets
 
 
 def from_second_key(packets):

@@ -251,17 +251,22 @@ class _Run:
 class Clips:
     """The frames of a batch's clips. Clips that are close together in a video share one pass.
 
-    `numbers` has, for each sample, the frames of its video in rising order.
+    `numbers` has, for each sample, the frames of its video in rising order. Clips that are
+    scattered overlap too seldom to share, so each has a pass of its own.
     """
 
     def __init__(
-        self, decoders: DecoderPool, videos: Sequence[ProbedVideo], numbers: Sequence[Sequence[int]]
+        self,
+        decoders: DecoderPool,
+        videos: Sequence[ProbedVideo],
+        numbers: Sequence[Sequence[int]],
+        is_scattered: bool,
     ) -> None:
         self._decoders, self._videos, self._numbers = decoders, videos, numbers
         self._runs: dict[int, _Run] = {}
         by_media = defaultdict(list)
         for sample, video in enumerate(videos):
-            if numbers[sample]:
+            if numbers[sample] and not is_scattered:
                 by_media[video.media].append(sample)
         for samples in by_media.values():
             for group in self._groups(samples) if len(samples) > 1 else ():

@@ -42,17 +42,23 @@ LIBAV_OPTIONS = "max_pixels", "skip_frame", "colorspace", "color_range", "has_b_
 LIBAV = record_type(*LIBAV_FUNCTIONS, *LIBAV_OPTIONS)
 DECODER = record_type(
     *("is_taken", "context", "packet", "frame"),
-    "video",  # that it is open for, or zero
+    *("setup", "video"),  # that it is open for, and that it is reading; or zero
     "ordinal",  # of the next packet
     *("first", "next"),  # of the frames since the last seek, and of those to come
 )
 CLIP = record_type(
     *("libav", "converter", "decoders", "decoder_count", "max_pixels", "describe", "time_word"),
     *("name", "file_size", "modified", "video"),  # without a name, the clip is declined
+    "setup",  # equal for the videos that one decoder can serve in turn
     *("codec", "tag", "delay", "stated_colorspace", "stated_range"),  # see `probe.Coding`
     *("format", "colorspace", "color_range", "extradata", "extradata_size", "can_skip"),
     *("packets", "numbers", "starts", "sizes"),  # a count, and the addresses of int64 for each
-    *("wanted", "count", "lowest", "highest"),  # the clip's frames
+    *("key_count", "keys", "key_frames"),  # likewise
+    *("wanted", "count", "highest"),  # the clip's frames
+    "drains",  # 1 to have delayed frames given up at once, after which a decoder must seek
+    # The kernel keeps these for the run that it is in: the clip's frames between two keys.
+    *("run_first", "run_last"),
+    "unsent",  # how many of those frames' packets the decoder has yet to get
     *("key", "key_frame"),  # the packet to seek to, and the first frame that it gives
     "conversion",  # the address of a CONVERSION, whose pitches the kernel fills in
 )

@@ -15,6 +15,7 @@ from stoker._jit.system import atomic_swap, call_address, operand_bytes, reserve
 
 _IS_CORRUPT, _IS_INTERLACED = 1, 8
 _KEEP_ALL, _SKIP_UNREFERENCED = 0, 8
+_DRAINED = -1  # in place of the next packet's ordinal
 _OPERANDS_BYTES = 4 * BUFFER.itemsize
 
 
@@ -24,13 +25,18 @@ def decode_clip(row_address: int, operands: int, workspace: int) -> int:
     if descriptor < 0:
         return DECLINED
     decoders, is_done = span(row.decoders, row.decoder_count, DECODER), False
+    _next_run(row, -1)
     index = _take(decoders, row)
     if index >= 0:
         decoder, library = decoders[index], record(row.libav, LIBAV)
-        is_done = _is_near(decoder, row) or _seek(library, decoder, row)
-        is_done = is_done and _decode(
-            decoder, row, descriptor, operand_bytes(operands, 0), workspace
-        )
+        while True:
+            is_done = _is_near(decoder, row) or _seek(library, decoder, row)
+            is_done = is_done and _decode(
+                decoder, row, descriptor, operand_bytes(operands, 0), workspace
+            )
+            if not is_done or row.run_last == row.highest:
+                break
+            _next_run(row, row.run_last)
         is_done = is_done and is_as_indexed(descriptor, row)
         if not is_done:
             libav.close(library, decoder)
@@ -39,15 +45,39 @@ def decode_clip(row_address: int, operands: int, workspace: int) -> int:
     return DONE if is_done else DECLINED
 
 
+@routine
+def _next_run(row: Record, done: int) -> None:
+    """Moves on to the first wanted frame after `done`, and the others that have the same key."""
+    wanted, first = span(row.wanted, row.count, np.int64), row.highest
+    for index in range(wanted.size):
+        if done < wanted[index] < first:
+            first = wanted[index]
+    key_frames, key, beyond = span(row.key_frames, row.key_count, np.int64), 0, row.key_count
+    while beyond - key > 1:
+        middle = (key + beyond) >> 1
+        if key_frames[middle] <= first:
+            key = middle
+        else:
+            beyond = middle
+    end = key_frames[beyond] if beyond < key_frames.size else row.highest + 1
+    row.key, row.key_frame = span(row.keys, row.key_count, np.int64)[key], key_frames[key]
+    row.run_first, row.run_last, row.unsent = first, first, 0
+    for index in range(wanted.size):
+        if first <= wanted[index] < end:
+            row.run_last = max(row.run_last, wanted[index])
+            row.unsent += 1
+
+
 @inline
 def _is_near(decoder: Record, row: Record) -> bool:
-    """Whether a seek would bring the decoder no closer to the clip."""
-    return decoder.video == row.video and decoder.next <= row.lowest and row.key <= decoder.ordinal
+    """Whether a seek would bring the decoder no closer to the run."""
+    is_before = decoder.next <= row.run_first
+    return decoder.video == row.video and is_before and row.key <= decoder.ordinal
 
 
 @inline
 def _take(decoders: Span, row: Record) -> int:
-    """Returns a decoder that is near the clip, or else the first that is free, or -1."""
+    """Returns a decoder that is near the run, or else the first that is free, or -1."""
     for attempt in range(2 * decoders.size):
         decoder = decoders[attempt % decoders.size]
         is_wanted = attempt >= decoders.size or _is_near(decoder, row)
@@ -59,8 +89,11 @@ def _take(decoders: Span, row: Record) -> int:
 @inline
 def _seek(library: Record, decoder: Record, row: Record) -> bool:
     decoder.ordinal, decoder.first, decoder.next = row.key, row.key_frame, row.key_frame
-    if decoder.video == row.video:
+    if decoder.setup == row.setup:
+        while libav.receive(library, decoder) == 0:
+            pass  # HEVC's decoder would keep its ready frames through a flush
         libav.flush(library, decoder)
+        decoder.video = row.video
         return True
     libav.close(library, decoder)
     extradata = span(row.extradata, row.extradata_size, np.uint8)
@@ -70,7 +103,7 @@ def _seek(library: Record, decoder: Record, row: Record) -> bool:
     libav.set_option(decoder, library.color_range, row.stated_range)
     libav.set_option(decoder, library.has_b_frames, row.delay)
     span(decoder.context + library.max_pixels, 1, np.int64)[0] = row.max_pixels
-    decoder.video = row.video
+    decoder.setup, decoder.video = row.setup, row.video
     return libav.open_codec(library, decoder)
 
 
@@ -81,8 +114,8 @@ def _decode(decoder: Record, row: Record, descriptor: int, target: Span, workspa
         span(row.wanted, row.count, np.int64),
         span(row.numbers, row.packets, np.int64),
     )
-    written, size = 0, target.size // row.count
-    while decoder.next <= row.highest:
+    unwritten, size = row.unsent, target.size // row.count
+    while decoder.next <= row.run_last:
         status = libav.receive(library, decoder)
         if status == WANTS_MORE and _feed(decoder, row, descriptor, workspace):
             continue
@@ -95,17 +128,20 @@ def _decode(decoder: Record, row: Record, descriptor: int, target: Span, workspa
             return False
         decoder.next = found + 1
         for index in range(wanted.size):
-            if wanted[index] == found:
-                written += _convert(decoder, row, part(target, index * size, size), workspace)
-    return written == wanted.size
+            if wanted[index] == found and row.run_first <= found <= row.run_last:
+                unwritten -= _convert(decoder, row, part(target, index * size, size), workspace)
+    return unwritten == 0
 
 
 @inline
 def _feed(decoder: Record, row: Record, descriptor: int, workspace: int) -> bool:
     library, ordinal = record(row.libav, LIBAV), decoder.ordinal
+    if ordinal == _DRAINED:
+        return False
+    if ordinal == row.packets or (row.drains and row.unsent == 0):
+        decoder.ordinal = _DRAINED
+        return libav.send(library, decoder, span(0, 0, np.uint8), 0)
     decoder.ordinal += 1
-    if ordinal >= row.packets:
-        return ordinal == row.packets and libav.send(library, decoder, span(0, 0, np.uint8), 0)
     number = span(row.numbers, row.packets, np.int64)[ordinal]
     start, size = span(row.starts, row.packets, np.int64), span(row.sizes, row.packets, np.int64)
     data = reserve(workspace, size[ordinal])
@@ -114,7 +150,9 @@ def _feed(decoder: Record, row: Record, descriptor: int, workspace: int) -> bool
     # A frame after this clip may be wanted by the next.
     is_wanted = not row.can_skip or number > row.highest
     for index in range(row.count):
-        is_wanted |= span(row.wanted, row.count, np.int64)[index] == number
+        if span(row.wanted, row.count, np.int64)[index] == number:
+            is_wanted = True
+            row.unsent -= row.run_first <= number <= row.run_last
     libav.set_option(decoder, library.skip_frame, _KEEP_ALL if is_wanted else _SKIP_UNREFERENCED)
     return libav.send(library, decoder, data, ordinal) or number < decoder.first
 

@@ -49,7 +49,7 @@ def close(libav: Record, decoder: Record) -> None:
     _status(libav.av_packet_free, address_of(pointer), 0)
     pointer[0] = decoder.frame
     _status(libav.av_frame_free, address_of(pointer), 0)
-    decoder.context = decoder.packet = decoder.frame = decoder.video = 0
+    decoder.context = decoder.packet = decoder.frame = decoder.setup = decoder.video = 0
 
 
 @routine
