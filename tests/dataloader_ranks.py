@@ -42,9 +42,9 @@ def watched(seen):
     """Notes which indices the engine has computed."""
     start, seen["native"] = Engine.start, []
 
-    def noting(engine, parcel):
+    def noting(engine, parcel, seeds):
         seen["native"] += parcel.request.indices
-        return start(engine, parcel)
+        return start(engine, parcel, seeds)
 
     Engine.start = noting
     try:

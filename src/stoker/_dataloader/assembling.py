@@ -1,5 +1,6 @@
 """Turns a parcel whose images are done into the batch that PyTorch's DataLoader would give."""
 
+import copy
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,9 +12,11 @@ from stoker._dataloader.engine import Results
 from stoker._dataloader.parcels import Slot, replaced
 
 
-def filled(sample: Any, results: Sequence[Results]) -> Any:
+def filled(sample: Any, results: Sequence[Results], copies: bool = False) -> Any:
     def image(slot: Slot) -> Any:
         found = results[slot.group].image(slot.node, slot.place)
+        if copies:
+            found = found.clone() if isinstance(found, torch.Tensor) else copy.copy(found)
         return found[(None,) * slot.lead] if slot.lead else found
 
     return replaced(sample, Slot, image)
@@ -21,6 +24,7 @@ def filled(sample: Any, results: Sequence[Results]) -> Any:
 
 def collated(samples: list[Any], results: Sequence[Results], function: Callable[..., Any]) -> Any:
     """The default function stacks nothing where the images lie in one buffer already."""
+    given: set[tuple[int, int]] = set()  # the buffers that a field of the batch has
 
     def stacked(slots: Sequence[Any], **_: Any) -> torch.Tensor:
         first = slots[0]
@@ -30,6 +34,9 @@ def collated(samples: list[Any], results: Sequence[Results], function: Callable[
         is_whole = all(type(it) is Slot for it in slots) and list(slots) == expected
         if not is_whole or (batch := results[first.group].stacked(first.node)) is None:
             return default_collate(filled(list(slots), results))
+        if (first.group, first.node) in given:
+            batch = batch.clone()
+        given.add((first.group, first.node))
         return batch[(slice(None), *[None] * first.lead)]
 
     if function is default_collate and all(len(it.places) == len(samples) for it in results):

@@ -1,7 +1,8 @@
-"""Tells Python's own questions about an object's class from those of native code."""
+"""Finds a program's questions about an object's class, in its bytecode."""
 
 import dis
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType
 
 
@@ -18,6 +19,23 @@ def asks_for_class(code: CodeType, offset: int) -> bool:
         and _start(it) == _start(earlier[-1])
         for it in earlier
     )
+
+
+@lru_cache(maxsize=256)
+def asks_for_type(code: CodeType, offset: int) -> bool:
+    """Whether `type(x)` comes after that call, and `x` is the variable that takes its result."""
+    later = [it for it in dis.get_instructions(code) if it.offset > offset]
+    stores = [it for it in later[:2] if it.opname.startswith(("STORE_FAST", "STORE_DEREF"))]
+    return bool(stores) and any(
+        (first.opname, first.argval) == ("LOAD_GLOBAL", "type")
+        and second.argval == _variable(stores[0])
+        for first, second in pairwise(later)
+    )
+
+
+def _variable(store: dis.Instruction) -> object:
+    """Since Python 3.13, one instruction may store a variable and load another."""
+    return store.argval[0] if isinstance(store.argval, tuple) else store.argval
 
 
 def _start(instruction: dis.Instruction) -> object:

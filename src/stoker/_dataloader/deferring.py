@@ -1,8 +1,9 @@
 """Notes the transforms that a data set calls, in place of running them."""
 
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -10,10 +11,13 @@ import numpy as np
 import torch
 
 from stoker._dataloader import images
+from stoker._dataloader.callers import asks_for_type
 from stoker._dataloader.deferred import Deferred, Pending, all_real, parts_of, real
-from stoker._dataloader.images import Snapshot, Undecoded
+from stoker._dataloader.images import Snapshot
 from stoker._dataloader.reading import reading_of
+from stoker._dataloader.rewinds import Rewinds
 from stoker._features.transforms.canvas import Form
+from stoker._features.transforms.randomness import is_random
 from stoker._features.transforms.table import (
     Step,
     Untranslatable,
@@ -41,6 +45,7 @@ class Recorder:
 
     def __init__(self, is_probe: bool, takes_notes: bool = False) -> None:
         self.is_probe, self.is_paused, self.has_seeded = is_probe, False, False
+        self.rewinds, self.asks_for_type = Rewinds(), False
         self.is_final = True  # whether no member of a sequence has yet to take the result
         self.pending: list[Pending] = []
         self.undecoded: list[Any] = []  # that no transform has taken
@@ -88,6 +93,7 @@ class Recorder:
         """Returns a stand-in for `as_written(image)`, of that form, behind `lead` new axes."""
         if self.is_probe:
             self.loose.pop(identity(image), None)
+            self.asks_for_type |= _is_type_asked()
             result = self.run(as_written, image.image() if type(image) is Snapshot else image)
             self.loose[identity(result)] = result
             self._forms[identity(result)] = form, result
@@ -96,14 +102,21 @@ class Recorder:
             parent: Pending | Snapshot = parts_of(image)[0]
         else:
             parent = image if type(image) is Snapshot else self._snapshot(real(image))
-        self.pending.append(Pending(parent, steps, form, partial(self.run, as_written), edits))
+        refund = self.rewinds.spend() if is_random(steps, parent.form) else None
+        late = partial(self._run_late, refund, as_written)
+        self.pending.append(Pending(parent, steps, form, late, edits))
         return self.pending[-1].stand_in(lead)
+
+    def _run_late(self, refund: Callable[[], None] | None, function: Any, image: Any) -> Any:
+        if refund is not None:
+            refund()
+        return self.run(function, image)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Calls a transform as it was written."""
         args, kwargs = all_real((args, kwargs)) if self.pending else (args, kwargs)
         before = _generators() if self.is_probe and not self.is_paused else None
-        with self.paused():
+        with nullcontext() if self.is_paused else self.rewinds.watching(), self.paused():
             result = function(*args, **kwargs)
         if before is not None and before != _generators():
             self.has_seeded |= before in self._states
@@ -163,8 +176,18 @@ class Recorder:
     def decode_the_rest(self) -> None:
         """Decodes what no transform took, so that a bad file fails where it would have."""
         for image in self.undecoded:
-            if type(image) is Undecoded or getattr(image, "fp", None):
+            if images.is_undecoded(image) or getattr(image, "fp", None):
                 image.load()
+
+
+def _is_type_asked() -> bool:
+    """Whether the data set will take `type` of a transform's result, which no stand-in can see."""
+    frame: Any = sys._getframe()
+    while frame and (module := frame.f_globals.get("__name__", "")) != f"{__package__}.fetching":
+        if not module.startswith("stoker.") and asks_for_type(frame.f_code, frame.f_lasti):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _is_waiting(deferred: Deferred) -> bool:

@@ -1,6 +1,6 @@
 """Computes the images of parcels, on a planning thread and native workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -38,6 +38,9 @@ class Planned(NamedTuple):
     stage: Stage | None
 
 
+Started = tuple[int, Promise[Planned]]  # with the group's seed
+
+
 class Results:
     """A group's finished images."""
 
@@ -71,25 +74,27 @@ def _elements(batch: HostBatch) -> torch.Tensor:
 class Engine:
     """Serves one epoch. `pinning` is the index of the accelerator to pin outputs for."""
 
-    def __init__(
-        self, origin: Origin, seed: int, threads: int, depth: int, pinning: int | None
-    ) -> None:
-        self._origin, self._seed, self._pinning = origin, seed, pinning
+    def __init__(self, origin: Origin, threads: int, depth: int, pinning: int | None) -> None:
+        self._origin, self._pinning = origin, pinning
         meter = Meter(origin.brief, threads, depth)
         self._runner = StageRunner(threads, depth + _SPARE_STAGES, True, None, meter)
         self._planner = TaskThread("stoker-planner", self._runner.workers.check_running)
         self._estimate = SizeEstimate()
 
-    def start(self, parcel: Parcel) -> list[Promise[Planned]]:
+    def start(self, parcel: Parcel, seeds: Sequence[int]) -> list[Started]:
+        """Each group has a seed."""
         self._runner.memory.next_batch()
-        return [self._submit(parcel, it, it is parcel.groups[-1]) for it in parcel.groups]
+        return [
+            (seed, self._submit(parcel, group, seed, group is parcel.groups[-1]))
+            for group, seed in zip(parcel.groups, seeds, strict=True)
+        ]
 
     def finish(
-        self, parcel: Parcel, started: list[Promise[Planned]]
+        self, parcel: Parcel, started: list[Started]
     ) -> tuple[list[Results], dict[int, str]]:
         """Returns each group's results, and the cause for each sample that has none."""
         results, causes = [], dict[int, str]()
-        for group, promise in zip(parcel.groups, started, strict=True):
+        for group, (seed, promise) in zip(parcel.groups, started, strict=True):
             outputs: dict[int, Plan] = {}
             while group.places and not outputs:
                 try:
@@ -103,7 +108,7 @@ class Engine:
                     )
                     causes |= {group.places[row]: why for row, (_, why) in rows.items()}
                     if (group := group.without(list(rows))).places:
-                        promise = self._submit(parcel, group, False)
+                        promise = self._submit(parcel, group, seed, False)
             results.append(Results(group, outputs))
         return results, causes
 
@@ -111,16 +116,18 @@ class Engine:
         self._planner.end()
         self._runner.stop(self._planner.thread)
 
-    def _submit(self, parcel: Parcel, group: Group, is_last: bool) -> Promise[Planned]:
+    def _submit(self, parcel: Parcel, group: Group, seed: int, is_last: bool) -> Promise[Planned]:
         promise: Promise[Planned] = Promise()
-        self._planner.put(partial(_fulfil, promise, partial(self._plan, parcel, group, is_last)))
+        self._planner.put(
+            partial(_fulfil, promise, partial(self._plan, parcel, group, seed, is_last))
+        )
         return promise
 
-    def _plan(self, parcel: Parcel, group: Group, is_last: bool) -> Planned:
+    def _plan(self, parcel: Parcel, group: Group, seed: int, is_last: bool) -> Planned:
         """Only a batch's last stage is left to run, since the workers have few slots."""
         self._runner.workers.check_running()
         try:
-            outputs = self._outputs(group, self._streams(parcel, group))
+            outputs = self._outputs(group, self._streams(parcel, group, seed))
         except SampleError as error:
             raise self._origin.failure_on([(error.sample, "", error)]) from error
         except PipelineError:
@@ -136,13 +143,13 @@ class Engine:
             stage.finish()
         return Planned(outputs, stage if is_last else None)
 
-    def _streams(self, parcel: Parcel, group: Group) -> Streams:
+    def _streams(self, parcel: Parcel, group: Group, seed: int) -> Streams:
         """A sample's index counts beside its position, so ranks with one seed draw differently."""
-        indices, position = parcel.request
+        indices, position, _ = parcel.request
         numbers = np.array([indices[place] for place in group.places], object)
         own = numbers.astype(np.int64) if isinstance(numbers[0], int | np.integer) else 0
         keys = (own << 32) + np.add(group.places, position)
-        return Streams.at(self._seed, group.work.ordinal, keys)
+        return Streams.at(seed, group.work.ordinal, keys)
 
     def _outputs(self, group: Group, streams: Streams) -> dict[int, Plan]:
         work, outputs = group.work, dict[int, Plan]()

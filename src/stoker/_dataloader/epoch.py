@@ -5,18 +5,22 @@ import traceback
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
+from torch.utils.data import default_collate
 from torch.utils.data.dataloader import DataLoader as PlainLoader
 
 from stoker._dataloader import resuming
 from stoker._dataloader.assembling import collated, filled
 from stoker._dataloader.engine import Engine, Results
 from stoker._dataloader.fetching import Fetcher, WorkerStart
-from stoker._dataloader.known_sets import KnownSet, fetches_batches, only_seeds
+from stoker._dataloader.known_sets import KnownSet, fetches_batches
 from stoker._dataloader.parcels import Failure, Parcel, Request
+from stoker._dataloader.seeds import Seeds, needs_report
 from stoker._engine.recovery import BadSample, Recovery
+from stoker._features.transforms.randomness import TORCH
 from stoker._features.transforms.table import Untranslatable
 from stoker._util.cores import default_threads
 from stoker._util.redaction import redacted
@@ -61,7 +65,7 @@ def known_set(loader: Any) -> KnownSet:
     """Raises `Untranslatable` if the data set's own code must run."""
     if refusal := general_refusal():
         raise Untranslatable(refusal)
-    if loader.num_workers and not only_seeds(loader.worker_init_fn):
+    if needs_report(loader):
         raise Untranslatable("the `worker_init_fn` may do more than seed generators")
     return KnownSet(loader.dataset)
 
@@ -74,7 +78,7 @@ class Settings(NamedTuple):
     """What an epoch needs besides its loader's public attributes."""
 
     origin: Any
-    seed: int
+    seeds: Seeds
     pinning: int | None
     recovery: Recovery | None
 
@@ -107,6 +111,7 @@ class Epoch:
         while len(queue) < count and not (queue and isinstance(queue[-1], Exception)):
             try:
                 parcel = self._next_parcel()
+                seeds = self._settings.seeds.of_groups(parcel)
             except Exception as error:
                 if is_interruption(error):
                     raise
@@ -114,12 +119,12 @@ class Epoch:
             if not parcel.groups:  # which is done, so that waiting for another would gain nothing
                 return queue.append((parcel, []))
             if self._engine is None:
-                origin, seed, pinning, _ = self._settings
+                origin, _, pinning, _ = self._settings
                 threads = self._loader.num_threads or default_threads()
-                self._engine = Engine(origin, seed, threads, self._ahead + 1, pinning)
+                self._engine = Engine(origin, threads, self._ahead + 1, pinning)
                 # A finalizer keeps alive all that it reaches, so it gets nothing of the program's.
                 self._stop = weakref.finalize(self, self._engine.stop)
-            queue.append((parcel, self._engine.start(parcel)))
+            queue.append((parcel, self._engine.start(parcel, seeds)))
 
     def next(self) -> Any:
         self._fill(1 + self._ahead)
@@ -135,9 +140,10 @@ class Epoch:
             return parcel.batch
         results, causes = self._engine.finish(parcel, started) if self._engine else ([], {})
         samples = self._rescued(parcel, causes) if causes else parcel.samples
-        return collated(
-            self._without_bad(parcel, samples, results), results, self._loader.collate_fn
-        )
+        collate = self._loader.collate_fn
+        if collate is not default_collate:
+            collate = partial(self._settings.seeds.collate, parcel)
+        return collated(self._without_bad(parcel, samples, results), results, collate)
 
     def _rescued(self, parcel: Parcel, causes: dict[int, str]) -> list[Any]:
         """Fetches as written what the engine failed on, which gives the data set's own outcome."""
@@ -150,11 +156,13 @@ class Epoch:
             # A program's own data set may open files that must not be shared with later workers.
             workers = min(loader.num_workers, self._known is None)
             self._rescuer = worker_loader(loader, fetcher, workers, persistent_workers=True)
-            self._rescuer.generator.manual_seed(self._settings.seed)
+            self._rescuer.generator.manual_seed(self._settings.seeds.common)
         self._rescuer.sampler.pending = [request]
         try:
             with resuming.global_generators_kept():
-                resuming.seed_generators(self._settings.seed + parcel.request.position)
+                resuming.seed_generators(
+                    self._settings.seeds.of([TORCH], parcel) + parcel.request.position
+                )
                 [again] = self._rescuer
         except Exception as error:
             if self._known is not None:
@@ -179,7 +187,7 @@ class Epoch:
                     BadSample(redacted(file) or f"sample {index}", "DataLoader", sample.cause)
                 )
         if good:
-            self._spare = [filled(good[0], results)]
+            self._spare = [filled(good[0], results, copies=True)]  # the loop may write to its batch
         if culprits:
             error = RuntimeError(f"{culprits[0].source} cannot be loaded: {culprits[0].cause}")
             if not (recovery.tolerates(culprits, len(good), error) and self._spare):

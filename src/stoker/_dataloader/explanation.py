@@ -10,6 +10,7 @@ from stoker._dataloader.deferring import Note
 from stoker._dataloader.epoch import general_refusal, known_set, worker_loader
 from stoker._dataloader.fetching import Fetcher, Findings
 from stoker._dataloader.parcels import ENCODED, PATH, PIXELS
+from stoker._dataloader.seeds import Reseeded
 from stoker._features.transforms.table import Untranslatable, members, name_of
 
 _SOURCES = {
@@ -30,11 +31,15 @@ class Explanation(str):
 class _Survey:
     """A data set whose one item says what fetching those indices has shown."""
 
+    reseeded: Reseeded | None = None  # until a worker starts with it
+
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
 
     def __getitem__(self, indices: Sequence[Any]) -> Findings:
-        return Fetcher(self.dataset, None, False, general_refusal()).findings(indices)
+        fetcher = Fetcher(self.dataset, None, False, general_refusal())
+        fetcher.reseeded = self.reseeded
+        return fetcher.findings(indices)
 
 
 def of(loader: Any) -> Explanation:

@@ -1,6 +1,7 @@
 """Runs a data set's own `__getitem__`, and makes a parcel of each batch. This is in the workers."""
 
 import gc
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from stoker._dataloader.parcels import (
     Work,
     replaced,
 )
+from stoker._dataloader.seeds import Reseeded, reseeded_by
+from stoker._dataloader.sending import Pickled, require_sendable
 from stoker._util.redaction import redacted
 
 USES = "it goes on to use what a transform returns; make the transform its last step"
@@ -29,6 +32,8 @@ KEEPS = (
     "it keeps what a transform returns, or puts it in an object other than a list, tuple or dict"
 )
 VARIES = "its transforms' settings differ from sample to sample"
+TYPES = "it takes the `type` of what a transform returns; use `isinstance`"
+UNPICKLABLE = "its samples cannot be pickled, and so must be collated in the worker"
 _MOST_GROUPS = 16  # each is planned apart, on one thread
 
 
@@ -50,6 +55,8 @@ class Findings(NamedTuple):
 class Fetcher:
     """A data set whose items are the parcels of another."""
 
+    reseeded: Reseeded | None = None  # until a worker starts with it
+
     def __init__(
         self,
         dataset: Any,
@@ -67,7 +74,30 @@ class Fetcher:
         self.is_proven, self._has_deferred = False, False
         self._notes: list[list[Note]] | None = None
 
-    def __getitem__(self, request: Request) -> Parcel:
+    def __getitem__(self, request: Request | None) -> Any:
+        """None only passes the turn to the next worker."""
+        if request is None:
+            return None
+        if self.reseeded is None:
+            return self.fetched(request)
+        try:
+            return self._pickled(request, self.reseeded)
+        except Exception as error:
+            require_sendable(error)
+            raise
+
+    def _pickled(self, request: Request, reseeded: Reseeded) -> Pickled:
+        parcel = self.fetched(request)
+        parcel.reseeded = reseeded
+        try:
+            return Pickled(parcel)
+        except pickle.PicklingError:
+            if not parcel.groups:
+                raise
+        self.refusal = UNPICKLABLE  # the `collate_fn` may drop what is at fault
+        return self._pickled(request, reseeded)
+
+    def fetched(self, request: Request) -> Parcel:
         if self.refusal:
             return self._parcel(request)
         with intercepting.patched():
@@ -123,12 +153,13 @@ class Fetcher:
             return samples
         if self._notes is not None and recorder.notes:
             self._notes[:] = recorder.notes
-        if recorder.has_seeded or seed != torch.initial_seed():
+        if recorder.has_seeded or recorder.rewinds.is_found or seed != torch.initial_seed():
             self.refusal = SEEDS
             return self._as_written(indices) if recorder.pending else samples
         if recorder.loose:
-            self.is_proven = recorder.loose.keys() <= _identities(samples)
-            self.refusal = "" if self.is_proven else USES
+            is_returned = recorder.loose.keys() <= _identities(samples)
+            self.refusal = TYPES if recorder.asks_for_type else "" if is_returned else USES
+            self.is_proven = not self.refusal
         if not (recorder.pending or self._has_deferred):
             return samples
         is_used = any(it.is_used for it in recorder.pending)
@@ -147,6 +178,7 @@ class Fetcher:
         finally:
             intercepting.local.recorder = outer
         recorder.decode_the_rest()
+        recorder.rewinds.finish()
         self._has_deferred |= bool(recorder.pending)
         own = set(recorder.pending)
 
@@ -159,7 +191,13 @@ class Fetcher:
         """Fetches a sample or two, as the first of an epoch would be."""
         self._notes, self._collate, sources = [], None, list[str]()
         for index in indices[0], indices[-1]:
-            sources = [it.work.source for it in self[Request([index], 0)].groups]
+            parcel = self.fetched(Request([index], 0))
+            sources = [it.work.source for it in parcel.groups]
+        if sources and self.reseeded is not None:
+            try:
+                pickle.dumps(parcel.samples)
+            except Exception:
+                self.refusal = UNPICKLABLE
         return Findings(self._notes, sources, self.refusal)
 
 
@@ -211,6 +249,6 @@ class WorkerStart(NamedTuple):
     def __call__(self, number: int) -> None:
         gc.freeze()  # or a full collection would walk, and so copy, all that the parent holds
         info = torch.utils.data.get_worker_info()
-        object.__setattr__(info, "dataset", info.dataset.dataset)
-        if self.own is not None:
-            self.own(number)
+        fetcher = info.dataset
+        object.__setattr__(info, "dataset", fetcher.dataset)
+        fetcher.reseeded = reseeded_by(self.own, number)

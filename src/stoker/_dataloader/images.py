@@ -43,35 +43,36 @@ class Snapshot(NamedTuple):
         return as_form(torch.from_numpy(planes.copy()), self.form)
 
 
-class Undecoded(Image.Image):
-    """The result of `convert` on a file that is not decoded yet. Any use makes it a plain image."""
+class _Undecoded:
+    """Stands for the pixels of a plain image, whose file is decoded when they are first used."""
 
-    encoded: bytes | None = None
+    def __init__(self, image: Image.Image, encoded: bytes) -> None:
+        self._image, self.encoded = weakref.ref(image), encoded
 
     def load(self) -> Any:
-        if self.encoded is not None:
+        """Takes the place of the image's own method, which Pillow calls before any use."""
+        image = cast(Image.Image, self._image())
+        if image._im is self:  # type: ignore[comparison-overlap]
             opened = Image.open(io.BytesIO(self.encoded))
             opened.load()
-            plain = opened.convert(self.mode)
-            self.im, self.info = plain.im, plain.info | self.info
-            del self.encoded
-        self.__class__ = Image.Image  # type: ignore[assignment]
-        return self.load()
+            plain = opened.convert(image.mode)
+            image.im, image.info = plain.im, plain.info | image.info
+        vars(image).pop("load", None)
+        return image.load()
 
-    @property
-    def im(self) -> Any:
+    def __getattr__(self, name: str) -> Any:
         self.load()
-        return self.im
+        return getattr(cast(Image.Image, self._image()).im, name)
 
-    @im.setter
-    def im(self, pixels: Any) -> None:
-        self._im = pixels
+
+def is_undecoded(image: Any) -> bool:
+    return type(getattr(image, "_im", None)) is _Undecoded
 
 
 def encoded_bytes(image: Any) -> bytes | None:
     """Returns the file of a plain JPEG or PNG that Pillow has opened and not decoded."""
-    if type(image) is Undecoded:
-        return image.encoded
+    if is_undecoded(image):
+        return cast(bytes, image._im.encoded)
     is_plain = isinstance(image, ImageFile.ImageFile) and type(image).__name__ in _PLAIN_FILES
     if not (is_plain and image.tile and image.fp and not image.decoderconfig):
         return None
@@ -86,14 +87,15 @@ def encoded_bytes(image: Any) -> bytes | None:
     return encoded
 
 
-def converted_later(image: Image.Image, mode: object) -> Undecoded | None:
+def converted_later(image: Image.Image, mode: object) -> Image.Image | None:
     """Returns what `image.convert(mode)` would, if its decoding can be put off."""
     if image.mode not in _CONVERTED.get(cast(str, mode), ()) or not (
         encoded := encoded_bytes(image)
     ):
         return None
-    later = Undecoded()
-    later.encoded, later._mode, later._size = encoded, cast(str, mode), image.size
+    later = Image.Image()
+    pixels = _Undecoded(later, encoded)
+    vars(later).update(_im=pixels, load=pixels.load, _mode=mode, _size=image.size)
     later.info = image.info.copy()
     return later
 

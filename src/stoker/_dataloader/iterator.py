@@ -10,10 +10,11 @@ import torch
 from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import DataLoader as PlainLoader
 
-from stoker._dataloader import resuming
+from stoker._dataloader import resuming, seeds
 from stoker._dataloader.moving import moved
 from stoker._dataloader.passes import PlainPass, SampledPass
 from stoker._dataloader.sources import spends_batch
+from stoker._features.transforms.randomness import TORCH
 from stoker._stream.state import DataLoaderState
 from stoker._util.threads import is_interruption
 
@@ -134,6 +135,8 @@ class LoaderIterator:
 
     def _start(self) -> None:
         state = self._place.state._replace(first_draws=resuming.saved_generators(self._loader))
+        if not self._loader.num_workers:  # then transforms draw from the global generator
+            state = state._replace(seed=seeds.next_draws()[TORCH] >> 1)
         self._pass.start(state, self._pinning)
         self._place.state = state
 

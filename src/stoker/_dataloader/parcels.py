@@ -3,7 +3,7 @@
 import copy
 import io
 import pickle
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ _SCALARS = frozenset({int, float, str, bytes, bool, type(None)})
 _TRAVELLING_TYPES = frozenset(
     {torch.float16, torch.float32, torch.float64, torch.bool}
     | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
+    | {torch.uint16, torch.uint32, torch.uint64}
 )
 
 
@@ -45,6 +46,10 @@ class Work(NamedTuple):
     form: Form
     ordinal: int  # among the sample's images
     nodes: tuple[Node, ...]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for node in self.nodes for step in node.steps)
 
 
 @dataclass
@@ -81,6 +86,7 @@ class Failure(NamedTuple):
 class Request(NamedTuple):
     indices: Sequence[Any]
     position: int  # of its first sample in the epoch
+    number: int = 0  # of the batch, likewise
 
 
 @dataclass
@@ -92,6 +98,7 @@ class Parcel:
     groups: list[Group] = field(default_factory=list)
     batch: Any = None
     is_proven: bool = False  # whether the data set is known to return its transforms' results
+    reseeded: Mapping[str, int] = field(default_factory=dict)  # by its worker's `worker_init_fn`
 
     def pin_memory(self) -> "Parcel":
         """PyTorch's pinning thread calls this."""
@@ -116,7 +123,7 @@ class Parcel:
             return False
 
         pickler = _Pickler(head := io.BytesIO(), 5, buffer_callback=is_small)
-        pickler.dump((self.request, self.samples, groups, self.is_proven))
+        pickler.dump((self.request, self.samples, groups, self.is_proven, self.reseeded))
         parts.append(np.frombuffer(head.getbuffer(), np.uint8))
         sizes = [len(it) for it in parts]
         # As in PyTorch's own collation, memory that starts out shared saves another copy.
@@ -138,6 +145,9 @@ def _parts(packed: torch.Tensor, sizes: Sequence[int]) -> list[Array]:
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
+        # A tensor of a newer dtype has such a storage, which PyTorch pickles and cannot load again.
+        if type(thing) is torch.UntypedStorage and thing.device.type == "cpu":
+            return _storage, (torch.empty(0, dtype=torch.uint8, device="cpu").set_(thing).numpy(),)
         is_plain = type(thing) is torch.Tensor and thing.is_cpu and thing.layout is torch.strided
         if (
             is_plain
@@ -148,13 +158,18 @@ class _Pickler(pickle.Pickler):
         return NotImplemented
 
 
+def _storage(data: Array) -> Any:
+    storage = torch.from_numpy(data).clone().untyped_storage()
+    return torch.TypedStorage(wrap_storage=storage, dtype=torch.uint8, _internal=True)
+
+
 def _unpacked(packed: torch.Tensor, sizes: Sequence[int], image_count: int) -> Parcel:
     *parts, head = _parts(packed, sizes)
-    request, samples, groups, is_proven = pickle.loads(head.data, buffers=parts[image_count:])
+    request, samples, groups, *findings = pickle.loads(head.data, buffers=parts[image_count:])
     images = iter(parts)
     for group in groups:
         group.items = [next(images).reshape(shape) for shape in group.items]
-    return Parcel(request, samples, groups, None, is_proven)
+    return Parcel(request, samples, groups, None, *findings)
 
 
 def replaced(value: Any, kind: type, replace: Callable[[Any], Any]) -> Any:

@@ -12,12 +12,11 @@ from itertools import chain, islice
 from typing import Any
 
 import torch
-from torch.utils.data.dataloader import DataLoader as PlainLoader
 
-from stoker._core.random import derive_seed
 from stoker._dataloader import digests, sources
 from stoker._dataloader.epoch import Epoch, Settings, known_set
 from stoker._dataloader.parcels import Request
+from stoker._dataloader.seeds import Seeds
 from stoker._features.transforms.table import Untranslatable
 from stoker._stream.state import DataLoaderState
 from stoker._util.threads import is_interruption
@@ -61,7 +60,7 @@ class SampledPass:
             return
         first = list(map(_listed, first))
         batches = _noted(chain(first, map(_listed, self._indices)), self.digest, self._digests)
-        requests, known = _requests(batches, self._position), None
+        requests, known = _requests(batches, self._position, state.done), None
         with suppress(Untranslatable):
             known = known_set(loader)
         if known is not None:
@@ -69,9 +68,9 @@ class SampledPass:
         else:
             if state.is_proven and not loader._is_proven and first and first[0]:
                 sources.prove(loader, first[0][0])
-            parcels = sources.from_workers(loader, requests, self._seeding, pins)
-        seed = derive_seed(state.seed, state.epoch if loader.persistent_workers else 0)
-        settings = Settings(loader._origin, seed, pinning, loader._recovery)
+            parcels = sources.from_workers(loader, requests, state.done, self._seeding, pins)
+        seeds = Seeds(loader, state.seed, state.epoch)
+        settings = Settings(loader._origin, seeds, pinning, loader._recovery)
         self._epoch = Epoch(loader, settings, known, parcels)
         self._take = self._epoch.next
 
@@ -94,7 +93,7 @@ class PlainPass:
     seed = None
 
     def __init__(self, loader: Any, epoch: int) -> None:
-        self.digest, self._take = 0, sources.taking(PlainLoader.__iter__(loader))
+        self.digest, self._take = 0, sources.plain(loader)
 
     def skip(self, count: int) -> int:
         """Loads batches and drops them, and returns how many there were."""
@@ -133,7 +132,7 @@ def _noted(batches: Iterator[Any], digest: int, noted: deque[int]) -> Iterator[A
         yield indices
 
 
-def _requests(batches: Iterator[list[Any]], position: int) -> Iterator[Request]:
-    for indices in batches:
-        yield Request(indices, position)
+def _requests(batches: Iterator[list[Any]], position: int, done: int) -> Iterator[Request]:
+    for number, indices in enumerate(batches, done):
+        yield Request(indices, position, number)
         position += len(indices)

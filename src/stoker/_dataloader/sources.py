@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import torch
+from torch.utils.data.dataloader import DataLoader as PlainLoader
 
-from stoker._dataloader import resuming
+from stoker._dataloader import resuming, seeds
 from stoker._dataloader.epoch import general_refusal, known_set, worker_loader
 from stoker._dataloader.fetching import Fetcher
 from stoker._dataloader.known_sets import KnownSet
 from stoker._dataloader.parcels import Parcel, Request
+from stoker._dataloader.sending import Sending
+from stoker._features.transforms.randomness import is_random
 from stoker._features.transforms.table import Untranslatable
 
 
@@ -22,21 +26,28 @@ def from_known_set(
         if loader.num_workers:
             return known.parcel(request)
         try:  # without workers, a change to the transform counts from the next batch
-            return known_set(loader).parcel(request)
+            made = known_set(loader).parcel(request)
         except Untranslatable:
-            return Fetcher(loader.dataset, None, loader._recovery is not None)[request]
+            return Fetcher(loader.dataset, None, loader._recovery is not None).fetched(request)
+        if any(is_random(it.work.steps, it.work.form) for it in made.groups):
+            seeds.draw()  # as the transforms would, so that the next epoch has another seed
+        return made
 
     return parcel
 
 
 def from_workers(
-    loader: Any, requests: Iterator[Request], seeding: torch.Tensor, pins: bool
+    loader: Any, requests: Iterator[Request], done: int, seeding: torch.Tensor, pins: bool
 ) -> Callable[[], Parcel]:
+    # After `done` batches, a resumed one must go to the worker whose seed it would have had.
+    passes = [None] * (done % loader.num_workers if seeds.needs_report(loader) else 0)
     workers = _workers(loader, _fetcher(loader), pins)
-    take = _fetching(workers, requests, seeding)
+    take = _fetching(workers, chain(passes, requests), seeding)
 
     def parcel() -> Parcel:
-        taken: Parcel = take()
+        taken: Parcel | None = None
+        while taken is None:
+            taken = take()
         loader._is_proven |= taken.is_proven
         return taken
 
@@ -48,8 +59,20 @@ def unbatched(
 ) -> Callable[[], Any]:
     """Returns what gives the items of a loader whose `batch_size` is None. They run as written."""
     workers = _workers(loader, loader.dataset, pins)
-    workers.collate_fn, workers.worker_init_fn = loader.collate_fn, loader.worker_init_fn
+    workers.collate_fn = Sending(loader.collate_fn) if loader.num_workers else loader.collate_fn
+    workers.worker_init_fn = loader.worker_init_fn
     return _fetching(workers, indices, seeding)
+
+
+def plain(loader: Any) -> Callable[[], Any]:
+    """Returns what gives the batches of PyTorch's own iterator, or of a subclass's."""
+    own = loader.collate_fn
+    if loader.num_workers and type(loader)._get_iterator is PlainLoader._get_iterator:
+        loader.collate_fn = Sending(own)
+    try:
+        return taking(PlainLoader.__iter__(loader))
+    finally:
+        loader.collate_fn = own
 
 
 def prove(loader: Any, index: Any) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import pickle
 import random
 from collections import namedtuple
 from dataclasses import dataclass
@@ -275,6 +276,111 @@ def test_a_use_that_only_a_later_sample_makes(root, use):
     assert_same(ours, theirs)
 
 
+def test_a_type_that_only_a_later_sample_takes(root):
+    def sample(path, index):
+        image = rgb(path)
+        is_plain, result = type(image) is Image.Image, FIXED(image)
+        return result, is_plain, index < 4 or type(result) is tv_tensors.Image
+
+    assert "use `isinstance`" in same_batches(lambda: Own(root, sample))
+
+
+CROP = v1.Compose([v1.RandomCrop(16), v1.PILToTensor()])
+TWINS = {
+    "deferred": lambda image: CROP(image),
+    "as written": lambda image: v1.Compose([CROP, torch.clone])(image),
+    "by hand": lambda image: v1.functional.pil_to_tensor(
+        v1.functional.crop(image, *v1.RandomCrop.get_params(image, (16, 16)))
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    "names", [*(("deferred", it) for it in TWINS), ("as written", "deferred")], ids=str
+)
+def test_a_generator_that_only_a_later_sample_restores(root, names):
+    def sample(path, index):
+        if index < 4:
+            return [CROP(rgb(path))] * 2
+        state, first = torch.default_generator.get_state(), TWINS[names[0]](rgb(path))
+        torch.default_generator.set_state(state)
+        return first, TWINS[names[1]](rgb(path))
+
+    torch.manual_seed(0)
+    [(firsts, seconds)] = stoker.DataLoader(Own(root, sample), 9, collate_fn=transposed)
+    assert_same(firsts, seconds)
+
+
+def transposed(samples):
+    return list(zip(*samples, strict=True))
+
+
+@WORKERS
+def test_an_image_is_returned_beside_its_transform(root, native, workers):
+    dataset = Own(root, lambda path, n: (FIXED(image := rgb(path)), image))
+    same_batches(lambda: dataset, collate_fn=list, num_workers=workers, timeout=20 * bool(workers))
+    assert native["an encoded image"] >= 14
+
+
+def test_what_cannot_be_pickled_is_left_to_the_collate_function(root):
+    dataset = Own(root, lambda path, n: (FIXED(rgb(path)), (it for it in ())))
+    settings = {"num_workers": 1, "timeout": 20, "collate_fn": lambda it: transposed(it)[0]}
+    assert "cannot be pickled" in same_batches(lambda: dataset, **settings)
+
+
+class Unloadable:
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
+def failing_locally(path, index):
+    class LocalError(Exception):
+        pass
+
+    raise LocalError("of its own")
+
+
+def test_a_batch_that_cannot_travel_is_an_error(root):
+    unpicklable = Own(root, lambda path, n: (FIXED(rgb(path)), lambda: n))
+    for dataset, size, collate, error, message in (
+        (unpicklable, 4, list, pickle.PicklingError, "lambda"),
+        (unpicklable, None, list, pickle.PicklingError, "lambda"),
+        (Numbers(), 2, lambda it: lambda: it, pickle.PicklingError, "lambda"),
+        (Own(root, lambda path, n: Unloadable()), 4, list, ValueError, "not a number"),
+        (Own(root, failing_locally), 4, list, RuntimeError, "LocalError: of its own"),
+    ):
+        batches = iter(
+            stoker.DataLoader(dataset, size, num_workers=1, collate_fn=collate, timeout=20)
+        )
+        for _ in range(2):
+            with pytest.raises(error, match=message):
+                next(batches)
+
+
+def test_tensors_of_every_dtype_travel_beside_an_image(root, native):
+    names = "uint16", "uint32", "uint64", "bfloat16", "float8_e5m2", "complex64"
+
+    def sample(path, index):
+        numbers = [torch.arange(index, index + 4).to(getattr(torch, it))[::2] for it in names]
+        return FIXED(rgb(path)), numbers, tv_tensors.Mask(numbers[0][None])
+
+    def described(samples):
+        tensors = [it for _, numbers, mask in samples for it in (*numbers, mask)]
+        return [(type(it), it.dtype, it.to(torch.complex64).tolist()) for it in tensors]
+
+    same_batches(lambda: Own(root, sample), collate_fn=described, num_workers=1)
+    assert native
+
+
+def test_two_fields_of_one_result_share_no_memory(root):
+    dataset = Own(root, lambda path, n: dict.fromkeys("ab", FIXED(rgb(path))))
+    for batch, expected in zip(
+        stoker.DataLoader(dataset, 3), torch.utils.data.DataLoader(dataset, 3), strict=True
+    ):
+        batch["a"].zero_()
+        assert_same(batch["b"], expected["b"])
+
+
 def test_a_result_that_is_cached_stays_the_same(root):
     cache = {}
 
@@ -491,6 +597,13 @@ def test_on_error(damaged, target, workers, policy, caplog):
     names = ["sample 2", "sample 5"] if target else ["2.jpg", "5.jpg"]
     assert [Path(it.source).name for it in loader.bad_samples()] == names
     assert len(caplog.records) == 2
+
+
+def test_a_replacement_is_not_changed_by_writing_to_an_earlier_batch(damaged):
+    dataset = datasets.ImageFolder(damaged, FIXED)
+    batches = iter(stoker.DataLoader(dataset, sampler=[0, 5], on_error="replace"))
+    next(batches)[0].zero_()
+    assert_same(next(batches)[0], torch.stack([dataset[0][0]]))
 
 
 def test_too_many_bad_samples_stop_the_run(damaged):
