@@ -6,7 +6,7 @@ from support import build, samples
 
 from stoker import fn
 from stoker._compute.fixed_resample.plan import FixedResample
-from stoker._operators.geometry import resize
+from stoker._operators.geometry import sizing
 
 # Pairs of (H, W), before and after.
 EXTREMES = [
@@ -51,6 +51,6 @@ def resized(inputs, sizes, filters, like, antialias=True, before=None, after=Non
 
     layout = "HWC" if inputs[0].ndim == 3 else None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(resize, "resized_like", planned)
+        patch.setattr(sizing, "resized_like", planned)
         with build(graph, inputs, layout=layout, prefetch_queue_depth=1, **options) as pipeline:
             return samples(pipeline.run()[0])
