@@ -103,7 +103,7 @@ def _aspect_ratios(files: ListedFiles) -> Array:
 
     statuses = dict(zip(paths, each(_status, paths), strict=True))
     entry = index_cache.CacheEntry("aspect ratios 1", statuses, build, len(statuses))
-    return index_cache.load([entry])[0]["ratios"][list(map(places.get, listed))]
+    return index_cache.load([entry])[0]["ratios"][[places[it] for it in listed]]
 
 
 def _status(path: str) -> storage.Status:

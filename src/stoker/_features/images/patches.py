@@ -70,10 +70,10 @@ class ResizeToBudget(Operator, name="resize_to_budget"):
         reduced = np.floor(own / np.sqrt(area / self.max_pixels) / step).clip(1)
         enlarged = np.ceil(own * np.sqrt(self.min_pixels / area) / step)
         sizes = np.where(rounded_area < self.min_pixels, enlarged, sizes.clip(1))
-        sizes = np.where(rounded_area > self.max_pixels, reduced, sizes).astype(np.int64) * step
+        sizes = np.where(rounded_area > self.max_pixels, reduced, sizes) * step
         is_mask = "interp_type" not in self.given and holds_ids(images)
         filters = np.array([fixed.NEAREST if is_mask else _FILTERS[self.interp_type]])
-        return fixed.FixedResample(images, sizes, filters, self.like)
+        return fixed.FixedResample(images, sizes.astype(np.int64), filters, self.like)
 
 
 class Patchify(Operator, name="patchify"):

@@ -165,9 +165,9 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             if self.given & {"label_columns", "name_column"} or is_json_lines(path):
                 return self._from_table(path, root)
             names, numbers = read_file_list(path, root, self.suffix)
-        elif (path := self._metadata(root)) is not None:
+        elif (table := self._metadata(root)) is not None:
             try:
-                return self._from_table(path, storage.parent(path))
+                return self._from_table(table, storage.parent(table))
             except ValueError as error:
                 advice = "name its labels with `label_columns`, or ignore it with `file_filters`"
                 raise ValueError(

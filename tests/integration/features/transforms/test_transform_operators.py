@@ -1,6 +1,5 @@
 """The public operators, against the transforms that they stand for."""
 
-
 import numpy as np
 import pytest
 import torch
