@@ -15,7 +15,7 @@ import torch
 
 from stoker._dataloader import images
 from stoker._dataloader.deferred import Deferred, Pending, parts_of, real
-from stoker._dataloader.deferring import Note, Recorder
+from stoker._dataloader.deferring import Note, Recorder, step_notes
 from stoker._features.transforms import tracing
 from stoker._features.transforms.rules.albumentations import CONTAINERS, GIVEN, Params, Size
 from stoker._features.transforms.table import Step, Untranslatable, name_of
@@ -112,9 +112,5 @@ def _going_on(calls: _Calls, tracer: Tracer, image: Any) -> Trace | None:
 
 
 def _notes(tracer: Tracer) -> list[Note]:
-    last = max(tracer.reasons, default=-1)
-    early = f"it comes before {tracer.members[last].name}" if tracer.reasons else ""
-    return [
-        Note(it.name, tracer.reasons.get(number, early) if number <= last else "")
-        for number, it in enumerate(tracer.members)
-    ]
+    done = max(tracer.reasons, default=-1) + 1
+    return step_notes([it.name for it in tracer.members], done, tracer.reasons)

@@ -27,6 +27,10 @@ from stoker._features.transforms.table import (
 from stoker._features.transforms.translating import Edit, trial
 
 SEEDS = "it seeds or saves a random generator, so its transforms may have to draw in step"
+_MOVE = (
+    "Only a transform's last steps can be native. Replace a step that runs as written, "
+    "move it to the start, or apply it to the batch."
+)
 _DECODERS = "torchvision.decode_image", "torchvision.read_image", "torchvision.decode_jpeg"
 
 
@@ -35,6 +39,7 @@ class Note(NamedTuple):
 
     name: str
     reason: str = ""
+    remedy: str = ""
 
 
 class Recorder:
@@ -157,7 +162,8 @@ class Recorder:
             else:
                 image = self._run_member(parts[done], image, done + 1 == len(parts))
             done += 1
-        self.note(_notes(parts, done, reasons) if self.notes is not None else ())
+        if self.notes is not None:
+            self.note(step_notes(list(map(label_of, parts)), done, reasons))
         if done == len(parts):
             return image
         return self.defer(image, steps, form, partial(reduce, lambda it, f: f(it), calls[done:]))
@@ -216,9 +222,20 @@ def _decoded(member: Any, given: Any) -> Snapshot | None:
     return None
 
 
-def _notes(parts: Sequence[Any], done: int, reasons: dict[int, str]) -> list[Note]:
-    early = f"it comes before {name_of(parts[done - 1])}" if done else ""
+def label_of(transform: Any) -> str:
+    """A container is named with its members, since a recipe may have several."""
+    inner = getattr(transform, "transforms", None)
+    if not isinstance(inner, list | tuple | torch.nn.ModuleList):
+        return name_of(transform)
+    return f"{name_of(transform)}({', '.join(map(name_of, inner))})"
+
+
+def step_notes(names: Sequence[str], done: int, reasons: dict[int, str]) -> list[Note]:
+    """Returns the notes of a sequence whose first `done` steps ran as written."""
+    early = f"it comes before {names[done - 1]}" if done else ""
+    if done and names.count(names[done - 1]) > 1:
+        early += f", which is step {done}"
     return [
-        Note(name_of(part), reasons.get(number, early) if number < done else "")
-        for number, part in enumerate(parts)
+        Note(name, reasons.get(number, early), _MOVE) if number < done else Note(name)
+        for number, name in enumerate(names)
     ]

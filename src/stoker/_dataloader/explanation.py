@@ -6,7 +6,7 @@ from typing import Any
 from torch.utils.data import default_collate
 
 from stoker._dataloader import resuming
-from stoker._dataloader.deferring import Note
+from stoker._dataloader.deferring import Note, label_of
 from stoker._dataloader.epoch import general_refusal, known_set, worker_loader
 from stoker._dataloader.fetching import Fetcher, Findings
 from stoker._dataloader.parcels import ENCODED, PATH, PIXELS
@@ -54,7 +54,7 @@ def of(loader: Any) -> Explanation:
         lines = []
         for leaf in {(type(it.dataset), it.work): it for it in leaves}.values():
             lines += [f"{name_of(leaf.dataset)} is read natively, with no Python for an image."]
-            lines += _table([Note(name_of(it)) for it in members(leaf.dataset.transform)])
+            lines += _table([Note(label_of(it)) for it in members(leaf.dataset.transform)])
     if loader.collate_fn is not default_collate and any("  native" in it for it in lines):
         lines += [
             "The `collate_fn` runs in this process. The default one needs no copy of the images."
@@ -78,23 +78,22 @@ def _survey(loader: Any) -> list[str]:
         return [f"Its transforms run as written, since {refusal}."]
     if not calls:
         return ["It calls no transform that is known, so all of it runs as written."]
-    lines = [_SOURCES[it] for it in dict.fromkeys(sources)]
+    texts = _SOURCES
+    if any(call and call[0].reason and not call[-1].reason for call in calls):
+        texts = texts | {PIXELS: "Its images are decoded as written, since a first step runs so."}
+    lines = [texts[it] for it in dict.fromkeys(sources)]
     for number, call in enumerate(distinct := list(dict.fromkeys(map(tuple, calls)))):
         count = calls.count(list(call))
         if len(distinct) > 1 or count > 1:
             lines.append(f"Transform {number + 1}" + f", called {count} times" * (count > 1) + ":")
         lines += _table(call)
-    if any(note.reason for call in calls for note in call):
-        lines.append(
-            "Only a transform's last steps can be native. Replace a step that runs as written, "
-            "move it to the start, or apply it to the batch."
-        )
-    return lines
+    remedies = (it.remedy for call in calls for it in call if it.reason and it.remedy)
+    return lines + list(dict.fromkeys(remedies))
 
 
 def _table(notes: Sequence[Note]) -> list[str]:
     width = max((len(it.name) for it in notes), default=0)
     return [
         f"  {name:{width}}  " + (f"as written: {reason}" if reason else "native")
-        for name, reason in notes
+        for name, reason, _ in notes
     ]

@@ -28,6 +28,10 @@ from stoker._dataloader.sending import Pickled, require_sendable
 from stoker._util.redaction import redacted
 
 USES = "it goes on to use what a transform returns; make the transform its last step"
+USES_SEVERAL = (
+    "it goes on to use what several calls of transforms return; if it stacks them, return a list "
+    "of them, and stack the batch"
+)
 KEEPS = (
     "it keeps what a transform returns, or puts it in an object other than a list, tuple or dict"
 )
@@ -157,8 +161,9 @@ class Fetcher:
             self.refusal = SEEDS
             return self._as_written(indices) if recorder.pending else samples
         if recorder.loose:
-            is_returned = recorder.loose.keys() <= _identities(samples)
-            self.refusal = TYPES if recorder.asks_for_type else "" if is_returned else USES
+            used = recorder.loose.keys() - _identities(samples)
+            reason = USES_SEVERAL if len(used) > len(indices) else USES if used else ""
+            self.refusal = TYPES if recorder.asks_for_type else reason
             self.is_proven = not self.refusal
         if not (recorder.pending or self._has_deferred):
             return samples

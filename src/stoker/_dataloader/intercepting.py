@@ -23,7 +23,7 @@ Handler = Callable[..., Any]  # takes the recorder, the original function, and i
 
 _TRANSFORM_MODULES = (
     "stoker.experimental.torchvision",
-    *("torchvision.transforms", "torchvision.transforms.v2"),
+    *("torchvision.transforms", "torchvision.transforms.v2", "torchvision.transforms._presets"),
     *("timm.data.transforms", "timm.data.auto_augment", "timm.data.random_erasing"),
 )
 _SEEDING = {

@@ -134,7 +134,7 @@ class KnownSet:
     def _locator(self, dataset: Any) -> Locate:
         owner = owner_of_getitem(dataset)
         if fetches_batches(dataset) or owner not in (*READERS, _SUBSET, _CONCATENATION):
-            raise Untranslatable(f"{name_of(dataset)} has a `__getitem__` of its own")
+            raise Untranslatable(f"stoker has no reader for {name_of(dataset)}")
         if owner == _SUBSET:
             inner = self._locator(dataset.dataset)
             return lambda index: inner(dataset.indices[index])

@@ -26,12 +26,16 @@ def from_known_set(
         if loader.num_workers:
             return known.parcel(request)
         try:  # without workers, a change to the transform counts from the next batch
-            made = known_set(loader).parcel(request)
+            current = known_set(loader)
         except Untranslatable:
             return Fetcher(loader.dataset, None, loader._recovery is not None).fetched(request)
-        if any(is_random(it.work.steps, it.work.form) for it in made.groups):
-            seeds.draw()  # as the transforms would, so that the next epoch has another seed
-        return made
+        # The transforms would advance the generator, which gives the next epoch another seed. Once
+        # is enough, and leaves a state the same however far a framework has loaded ahead.
+        if not request.number and any(
+            is_random(it.work.steps, it.work.form) for it in current.leaves
+        ):
+            seeds.draw()
+        return current.parcel(request)
 
     return parcel
 

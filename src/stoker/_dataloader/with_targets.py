@@ -21,6 +21,11 @@ from stoker._features.transforms.table import Step, Untranslatable, describe, ke
 from stoker._features.transforms.translating import Edit, trial
 
 _GIVEN = " given"
+_ONE_IMAGE = (
+    "A call is native only with one image, which comes before any plain tensor. Give a mask as a "
+    "`tv_tensors.Mask`. Images that must share their draws have to run as written."
+)
+_ALL_STEPS = "With targets, a call is native only if all its steps are."
 _CONTAINERS = "v2.Compose", "v2.RandomApply", "v2.RandomChoice", "v2.RandomOrder"
 # These leave an image alone.
 FOR_TARGETS = (
@@ -109,12 +114,13 @@ def call(recorder: Recorder, original: Callable[..., Any], transform: Any, *inpu
     from torchvision import tv_tensors
 
     flat, structure = tree_flatten(inputs)
+    remedy = _ONE_IMAGE
     try:
-        image = flat[place := _place_of_image(flat)]
+        image, remedy = flat[place := _place_of_image(flat)], _ALL_STEPS
         trace = _Trace(transform)
         form = _outcome(trace, recorder.form_of(image))
     except Untranslatable as error:
-        recorder.note([Note(name_of(transform), str(error))])
+        recorder.note([Note(name_of(transform), str(error), remedy)])
         return recorder.run(original, transform, *inputs)
     recorder.note(list(map(Note, trace.names)))
     size = image.size[::-1] if isinstance(image, Image.Image) else image.shape[-2:]

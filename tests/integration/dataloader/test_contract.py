@@ -18,6 +18,7 @@ from timm.data import ImageDataset, create_transform
 from torch.utils.data import ConcatDataset, Dataset, IterableDataset, Subset, get_worker_info
 from torchvision import datasets, tv_tensors
 from torchvision.io import decode_image
+from torchvision.models import ResNet50_Weights
 from torchvision.transforms import v2
 from translated import picture, seed_all
 
@@ -232,7 +233,7 @@ def written_to(path, index):
 
 
 AS_WRITTEN = {
-    "a lambda last": lambda path, n: v2.Compose([RANDOM, lambda it: it * 2])(rgb(path)),
+    "a lambda last": lambda path, n: v2.Compose([RANDOM, lambda it: it**2])(rgb(path)),
     "an overriding subclass": lambda path, n: v2.Compose([RANDOM, Overriding()])(rgb(path)),
     "arithmetic": lambda path, n: RANDOM(rgb(path)) + n,
     "stacking": lambda path, n: torch.stack([RANDOM(rgb(path)) for _ in range(2)]),
@@ -556,6 +557,45 @@ def test_the_explanation_names_each_step_and_the_remedy(root):
         "  ToImage           native",
     ]
     assert "Replace a step" in lines[6] and torch.equal(state, torch.get_rng_state())
+
+
+def test_the_explanation_gives_the_true_cause(root):
+    def explained(function):
+        return stoker.DataLoader(Own(root, lambda path, n: function(rgb(path))), 4).explain()
+
+    blur = v1.RandomApply([lambda it: it.rotate(1)])
+    moco = explained(v1.Compose([v1.RandomApply([v1.ColorJitter(0.4)]), blur, blur, FIXED]))
+    assert "no reader for Own" in moco and "Image.open" not in moco
+    assert "it comes before RandomApply(<lambda>), which is step 3" in moco
+    assert "Image.open" in explained(lambda it: FIXED(it.rotate(1)))
+    pair = explained(lambda it: FIXED(it, it))
+    assert "only with one image" in pair and "last steps" not in pair
+    assert "return a list" in explained(lambda it: torch.stack([FIXED(it), FIXED(it)]))
+
+
+def to_rgb(image):
+    """As in CLIP's recipe."""
+    return image.convert("RGB")
+
+
+RECIPES = {
+    "weights": ResNet50_Weights.DEFAULT.transforms(crop_size=24, resize_size=30),
+    "CLIP": v1.Compose([v1.Resize(24), v1.CenterCrop(24), to_rgb, v1.ToTensor()]),
+    "diffusion": v1.Compose([v1.Resize((9, 9)), v1.ToTensor(), v1.Lambda(lambda x: x * 2 - 1)]),
+    "v2": v2.Compose([FIXED, v2.Lambda(lambda x: (1 - x.mul(3)) / 4), lambda x: 0.5 + x]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Palette images")
+@pytest.mark.parametrize("name", RECIPES)
+def test_common_recipes_are_native(root, native, name):
+    same_batches(lambda: datasets.ImageFolder(root, RECIPES[name]))
+    same_batches(lambda: Own(root, lambda path, n: RECIPES[name](rgb(path)), 7))
+    assert native == {"a file": 36, "an encoded image": 13}
+
+
+def test_clips_recipe_on_files_of_any_mode(root):
+    same_batches(lambda: Own(root, lambda path, n: RECIPES["CLIP"](Image.open(path)), 17))
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from stoker._features.transforms.functions import proven
+
 F = TypeVar("F", bound=Callable[..., None])
 
 # By the start of a module's name; the first that fits counts.
@@ -27,6 +29,7 @@ LIBRARIES = {
     "transformers.": "transformers",
     "stoker.experimental.torchvision.": "stoker",
 }
+_LAMBDAS = "v1.Lambda", "v2.Lambda"
 SEQUENCES = "v1.Compose", "v2.Compose", "nn.Sequential"
 
 TV_IMAGE = "tv_tensors.Image"
@@ -129,9 +132,14 @@ def key_of(thing: Any) -> str:
 
 def describe(thing: Any, variant: str = "") -> Step:
     """Returns the step that does what a transform does. `variant` ends the key of another rule."""
+    if not variant and (function := _function_in(thing)) and (known := proven(function.__code__)):
+        return Step(*known)
     key = key_of(thing) + variant
     if (found := rules().get(key)) is None:
-        raise Untranslatable("there is no rule for it")
+        is_own = key in _LAMBDAS
+        raise Untranslatable(
+            "it is the program's own code" if is_own else "there is no rule for it"
+        )
     if key.startswith("stoker.") and thing._refusal:
         raise Untranslatable(thing._refusal)
     for name in vars(thing):
@@ -141,6 +149,16 @@ def describe(thing: Any, variant: str = "") -> Step:
         return Step(key, tuple((it, frozen(getattr(thing, it))) for it in found.attributes))
     except AttributeError as error:
         raise Untranslatable(f"it lacks the attribute `{error.name}`") from None
+
+
+def _function_in(thing: Any) -> FunctionType | None:
+    """Returns a plain function, or the one that a `Lambda` applies to any image."""
+    if not isinstance(thing, FunctionType) and key_of(thing) in _LAMBDAS:
+        public = {name: it for name, it in vars(thing).items() if name[0] != "_"}
+        is_plain = public.keys() <= {"lambd", "types", "training"}
+        if is_plain and public.get("types", (object,)) == (object,):
+            thing = public.get("lambd")
+    return thing if isinstance(thing, FunctionType) else None
 
 
 def frozen(value: Any) -> Any:

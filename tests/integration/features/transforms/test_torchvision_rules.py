@@ -9,6 +9,7 @@ import torchvision.transforms as v1
 from PIL import Image
 from scipy.stats import chi2_contingency
 from torchvision import tv_tensors
+from torchvision.models import EfficientNet_B0_Weights, ResNet50_Weights
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
 from translated import Noiseless, compared, computed, differences, picture, seed_all, translated
@@ -229,12 +230,45 @@ def test_a_sample_of_a_batch_is_what_it_would_be_alone(seed):
         assert differences(np.asarray(alone), together).max() == 0
 
 
+PRESETS = [
+    ResNet50_Weights.DEFAULT.transforms(crop_size=33, resize_size=40),
+    EfficientNet_B0_Weights.DEFAULT.transforms(crop_size=50, resize_size=45),
+]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_transforms_of_pretrained_weights(preset):
+    level = 1 / 255 / min(preset.std)
+    for image, most in (picture(0), 0), (v1.PILToTensor()(picture(0)), level):
+        torch.testing.assert_close(
+            translated(preset, image), preset(image), atol=most + 1e-5, rtol=0
+        )
+
+
+SCALE = 2
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(lambda x: x * x, lambda x: 1 / x, lambda x: x * SCALE, lambda x: x**2, lambda x: x),
+        *(lambda x: x.mul_(2), lambda x: x / 0, lambda x: x * 2 if x.ndim else x, lambda x: x - x),
+        *(lambda x: x.convert("L"), lambda x: x.convert("RGB").convert("L"), lambda x: 2),
+        *(lambda x, y=2: x * y, lambda *x: x * 2, lambda x: x + 1e9 - 1e9, lambda x: x * 1j),
+        v2.Lambda(lambda x: x * 2, tv_tensors.Mask),
+    ],
+)
+def test_a_function_that_is_not_proven_is_refused(function):
+    with pytest.raises(Untranslatable, match="own code"):
+        describe(function)
+
+
 def test_every_class_with_a_rule_is_tested():
     def keys(step):
         inner = dict(step.settings).get("transforms", ())
         return {step.key}.union(*map(keys, inner))
 
-    everything = [*EXACT, *ON_BYTES, *BLURS, *ONLY_PILLOW, *V1_IN_ANOTHER_ORDER]
+    everything = [*EXACT, *ON_BYTES, *BLURS, *ONLY_PILLOW, *V1_IN_ANOTHER_ORDER, *PRESETS]
     everything += [*warps(v1, Mode.NEAREST), *warps(v2, Mode.NEAREST)]
     everything += [
         it for steps in CONVERSIONS for it in steps if type(it) is not torch.nn.Sequential

@@ -10,6 +10,7 @@ from stoker._features.transforms.rules import (
     geometry,
     hugging_face,
     policies,
+    recipes,
     timm,
     types,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "geometry",
     "hugging_face",
     "policies",
+    "recipes",
     "timm",
     "types",
 ]
