@@ -16,7 +16,7 @@ from stoker._alias.site._stoker_after_import import after_import
 
 _MODULE = "accelerate.data_loader"
 _ITERATION, _FINISHED = "_iteration", "_iterator_finished"
-_INHERITED = "device", "num_threads", "on_error", "error_limit"
+_INHERITED = "device", "hw_decoder_load", "num_threads", "on_error", "error_limit"
 _INHERITED_PRIVATELY = "_moves_to", "_origin", "_recovery", "_is_proven"
 
 

@@ -18,6 +18,7 @@ from stoker._dataloader.engine import Engine, Results
 from stoker._dataloader.fetching import Fetcher, WorkerStart
 from stoker._dataloader.known_sets import KnownSet, fetches_batches
 from stoker._dataloader.parcels import Failure, Parcel, Request
+from stoker._dataloader.placing import GpuUse, gpu_use
 from stoker._dataloader.seeds import Seeds, needs_report
 from stoker._engine.recovery import BadSample, Recovery
 from stoker._features.transforms.randomness import TORCH
@@ -121,7 +122,9 @@ class Epoch:
             if self._engine is None:
                 origin, _, pinning, _ = self._settings
                 threads = self._loader.num_threads or default_threads()
-                self._engine = Engine(origin, threads, self._ahead + 1, pinning)
+                use = gpu_use(self._loader, pinning)
+                use = use if isinstance(use, GpuUse) else None
+                self._engine = Engine(origin, threads, self._ahead + 1, pinning, use)
                 # A finalizer keeps alive all that it reaches, so it gets nothing of the program's.
                 self._stop = weakref.finalize(self, self._engine.stop)
             queue.append((parcel, self._engine.start(parcel, seeds)))

@@ -10,7 +10,9 @@ from stoker._dataloader.deferring import Note, label_of
 from stoker._dataloader.epoch import general_refusal, known_set, worker_loader
 from stoker._dataloader.fetching import Fetcher, Findings
 from stoker._dataloader.parcels import ENCODED, PATH, PIXELS
+from stoker._dataloader.placing import gpu_use, pinning_index
 from stoker._dataloader.seeds import Reseeded
+from stoker._engine.profile.report import route_lines
 from stoker._features.transforms.table import Untranslatable, members, name_of
 
 _SOURCES = {
@@ -59,9 +61,20 @@ def of(loader: Any) -> Explanation:
         lines += [
             "The `collate_fn` runs in this process. The default one needs no copy of the images."
         ]
+    if any("  native" in it for it in lines):
+        lines += _placement(loader)
     if not loader.num_workers:
         lines += ["With `num_workers=0`, no batch is loaded ahead of the loop."]
     return Explanation("\n".join(lines))
+
+
+def _placement(loader: Any) -> list[str]:
+    if (use := gpu_use(loader, pinning_index(loader))) is None:
+        return []
+    if isinstance(use, str):
+        return [f"Images are computed on the host and then moved, since {use}."]
+    where = f"Native steps run on GPU {use.gpu.device_id}, except for those of Albumentations."
+    return [where, *route_lines(use.gpu.routes.read())]
 
 
 def _survey(loader: Any) -> list[str]:

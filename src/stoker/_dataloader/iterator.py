@@ -13,6 +13,7 @@ from torch.utils.data.dataloader import DataLoader as PlainLoader
 from stoker._dataloader import resuming, seeds
 from stoker._dataloader.moving import moved
 from stoker._dataloader.passes import PlainPass, SampledPass
+from stoker._dataloader.placing import pinning_index
 from stoker._dataloader.sources import spends_batch
 from stoker._features.transforms.randomness import TORCH
 from stoker._stream.state import DataLoaderState
@@ -41,7 +42,8 @@ class LoaderIterator:
 
     def restart(self) -> None:
         self._close()
-        self._pinning = _pinning(self._loader)
+        _warn_of_pinning(self._loader)
+        self._pinning = pinning_index(self._loader)
         self._place = Place()
         self._is_interrupted = self._is_just_resumed = False
         # Lightning makes its iterator before it tells the sampler which epoch it resumes.
@@ -71,9 +73,11 @@ class LoaderIterator:
                 raise
             self._begin()  # the state was saved after a last batch that was not known as such
             return next(self)
+        device = self._loader._moves_to
+        if self._loader._gpus:  # its images may be there already, and PyTorch would fail on them
+            return moved(batch, device, pins=True)
         if self._pinning is not None:
             batch = pin_memory(batch)
-        device = self._loader._moves_to
         return batch if device is None else moved(batch, device)
 
     def _take(self) -> Any:
@@ -231,16 +235,8 @@ def _leave_samplers_as_after(loader: Any, saved: DataLoaderState) -> None:
             sampler.epoch = given[key]
 
 
-def _pinning(loader: Any) -> int | None:
-    """Returns the index of the accelerator to pin memory for, if any."""
-    device = loader._moves_to
+def _warn_of_pinning(loader: Any) -> None:
     if loader.pin_memory and loader._is_sampled:
         # An empty loader gives PyTorch's own warnings, which programs filter by their text.
         settings = {"pin_memory_device": loader.pin_memory_device, "generator": torch.Generator()}
         iter(PlainLoader((), pin_memory=True, **settings))
-    is_wanted = loader.pin_memory or (device is not None and device.type == "cuda")
-    if not (is_wanted and torch.accelerator.is_available()) or torch.mps.is_available():
-        return None
-    if device is None or device.index is None:
-        return int(torch.accelerator.current_device_index())
-    return int(device.index)

@@ -28,8 +28,11 @@ class DataLoader(PlainLoader[T]):
     Parameters
     ----------
     device
-        Where each batch's tensors are moved to. For an accelerator, images are written to pinned
-        memory. That has never run on a real GPU.
+        Where each batch's tensors are moved to. For "cuda", with stoker's CUDA extra, known
+        transforms run there. That has never run on a real GPU.
+    hw_decoder_load
+        With that, the share of the JPEG files that the GPU's engine decodes. The default is none,
+        since its pixels can be more than a level from Pillow's.
     num_threads
         The threads that run the kernels. By default, this rank's share of the cores.
     on_error
@@ -43,6 +46,8 @@ class DataLoader(PlainLoader[T]):
 
     # These have defaults, since a subclass such as torchdata's never calls `__init__`.
     num_threads: int | None = None
+    hw_decoder_load = 0.0
+    _gpus: dict[object, Any] | None = None  # that `placing` has opened
     _moves_to: torch.device | None = None
     _origin = Origin("DataLoader", "", 0)
     _recovery: Recovery | None = None
@@ -73,6 +78,7 @@ class DataLoader(PlainLoader[T]):
         pin_memory_device: str = "",
         in_order: bool = True,
         device: str | torch.device | None = None,
+        hw_decoder_load: float = 0.0,
         num_threads: int | None = None,
         on_error: str = "raise",
         error_limit: float = 0.5,
@@ -90,6 +96,7 @@ class DataLoader(PlainLoader[T]):
         self._moves_to = None if device is None else torch.device(device)
         settings = {
             "device": self._moves_to,
+            "hw_decoder_load": argtypes.SHARE.checked("hw_decoder_load", hw_decoder_load),
             "num_threads": num_threads and argtypes.at_least(1).checked("num_threads", num_threads),
             "on_error": argtypes.one_of(*POLICIES).checked("on_error", on_error),
             "error_limit": argtypes.SHARE.checked("error_limit", error_limit),
@@ -123,7 +130,7 @@ class DataLoader(PlainLoader[T]):
         return iterator
 
     def __getstate__(self) -> dict[str, Any]:
-        running = dict.fromkeys(("_kept_workers", "_kept_iterator", "_iterator"))
+        running = dict.fromkeys(("_kept_workers", "_kept_iterator", "_iterator", "_gpus"))
         return vars(self) | running | {"_place": copy.copy(self._place)}
 
     def explain(self) -> str:

@@ -165,8 +165,8 @@ def _label(kernel: KernelTime) -> str:
 
 def text(figures: Figures, verdict: Sequence[str]) -> str:
     wrapped = (line for sentence in verdict for line in textwrap.wrap(sentence, _WIDTH))
-    parts = [part(figures) for part in (_summary, _kernels, _python, _fallbacks, _routes)]
-    return "\n\n".join(filter(None, map("\n".join, [*parts, wrapped])))
+    parts = [part(figures) for part in (_summary, _kernels, _python, _fallbacks)]
+    return "\n\n".join(filter(None, map("\n".join, [*parts, route_lines(figures.routes), wrapped])))
 
 
 def _summary(figures: Figures) -> Iterator[str]:
@@ -225,8 +225,8 @@ def _fallbacks(figures: Figures) -> Iterator[str]:
         )
 
 
-def _routes(figures: Figures) -> Iterator[str]:
-    for name, route in figures.routes.items():
+def route_lines(routes: Mapping[str, Route]) -> Iterator[str]:
+    for name, route in routes.items():
         yield (
             f"{name}: {route.gpu:,} samples on the GPU, {route.host:,} left to the host, "
             f"{route.refused:,} refused"

@@ -35,7 +35,7 @@ from stoker._features.images.plans import (
     read_headers,
     reduced,
 )
-from stoker._features.images.sharing import NO_ENGINE, OUTSIDE_SHARE, Engine, share_of
+from stoker._features.images.sharing import EngineUse, engine_use, share_of
 from stoker._io import limits
 from stoker._operators.checks import require_encoded
 from stoker._operators.geometry.windows import (
@@ -269,24 +269,19 @@ class _Decoder(_Limited):
                 (self.cache_size, self.pixel_cache_size), _SLOT_BYTES, strict=True
             )
         )
-        self._engine: Engine | None = None
-        if self.gpu is not None:
-            self._find_engine(self.gpu)
-
-    def _find_engine(self, gpu: Gpu) -> None:
-        engine = Engine(self.hw_decoder_load, self.jpeg_fancy_upsampling)
-        why_unused: str | None = "the engine writes only UINT8 in RGB, BGR or GRAY"
+        self._engine: EngineUse | None = None
+        if self.gpu is None:
+            return
+        self._engine = EngineUse(0, False, "the engine writes only UINT8 in RGB, BGR or GRAY")
         try:
-            if engine.load == 0:
-                why_unused = OUTSIDE_SHARE
-            elif self.dtype == np.uint8 and self.output_type in _GPU_COLOURS:
-                why_unused = None if gpu.jpeg_decoder(engine.fancy_upsampling) else NO_ENGINE
-        except NoGpuError as problem:
-            why_unused = str(problem)
+            if self.dtype == np.uint8 and self.output_type in _GPU_COLOURS:
+                self._engine = engine_use(
+                    self.gpu, self.hw_decoder_load, self.jpeg_fancy_upsampling
+                )
+        except NoGpuError as problem:  # after which the operator runs, unless a GPU is required
+            self._engine = EngineUse(0, False, str(problem))
             raise
-        finally:  # the operator still runs after that error, unless a GPU is required
-            self._engine = engine._replace(why_unused=why_unused)
-            self.keeps_files = why_unused is None
+        self.keeps_files = self._engine.why_unused is None
 
     def plan(self, encoded: Value, *window_inputs: HostBatch) -> Value:
         shapes, orientations, headers = self.read_headers(encoded, self.output_type)

@@ -35,7 +35,7 @@ _REFUSED = {
 _GOLDEN, _SHARE_BITS = np.uint64(0x9E3779B97F4A7C15), 24
 
 
-class Engine(NamedTuple):
+class EngineUse(NamedTuple):
     """How an operator uses the JPEG engine."""
 
     load: float
@@ -43,15 +43,23 @@ class Engine(NamedTuple):
     why_unused: str | None = None
 
 
+def engine_use(gpu: Gpu, load: float, fancy_upsampling: bool) -> EngineUse:
+    """Opens the engine if it is wanted. Raises NoGpuError if nvJPEG cannot be used."""
+    if load == 0:
+        return EngineUse(load, fancy_upsampling, OUTSIDE_SHARE)
+    has_engine = gpu.jpeg_decoder(fancy_upsampling) is not None
+    return EngineUse(load, fancy_upsampling, None if has_engine else NO_ENGINE)
+
+
 class GpuShare(NamedTuple):
     """The samples that are offered to the engine, and why the others are not."""
 
-    engine: Engine
+    engine: EngineUse
     verdicts: Array
 
 
 def share_of(
-    engine: Engine,
+    engine: EngineUse,
     keys: Array,
     kinds: Array,
     orientations: Array,

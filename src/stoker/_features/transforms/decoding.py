@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from stoker._compute.copy.plan import Upload
 from stoker._core.arrays import Array
 from stoker._core.batch import HostBatch, Value
 from stoker._core.enums import DALIImageType
@@ -13,6 +14,7 @@ from stoker._core.kernel import fill
 from stoker._core.plan import Window
 from stoker._features.images.kernels import HEADER, NO_CODEC
 from stoker._features.images.plans import Decode, ReadHeaders
+from stoker._features.images.sharing import GpuShare
 
 MODES = {1: "L", 3: "RGB"}  # by their channels
 
@@ -37,8 +39,16 @@ class _Decode(Decode):
         operands[0][:] = np.frombuffer(part.tobytes(), np.uint8)
 
 
-def decoded(encoded: Value, channels: int, compute: Callable[[Value], HostBatch]) -> Value:
-    """Returns the images as they are stored: like Pillow, this ignores EXIF."""
+def decoded(
+    encoded: Value,
+    channels: int,
+    compute: Callable[[Value], HostBatch],
+    share: Callable[[Array, Array], GpuShare] | None = None,
+) -> Value:
+    """Returns the images as they are stored: like Pillow, this ignores EXIF.
+
+    With `share`, which is given the files' kinds and orientations, they are on the GPU.
+    """
     from PIL import Image
 
     headers = compute(_ReadHeaders(encoded)).array().view(HEADER)[:, 0]
@@ -49,4 +59,8 @@ def decoded(encoded: Value, channels: int, compute: Callable[[Value], HostBatch]
     )
     colours = DALIImageType.RGB if channels == 3 else DALIImageType.GRAY
     upright, codecs = np.ones(len(shapes), np.int64), headers["codec"]
-    return _Decode(encoded, Window.whole(shapes), upright, codecs, colours, np.dtype(np.uint8))
+    plan = _Decode(encoded, Window.whole(shapes), upright, codecs, colours, np.dtype(np.uint8))
+    if share is None:
+        return plan
+    plan.gpu_share = share(headers["kind"], upright)
+    return Upload(plan)
