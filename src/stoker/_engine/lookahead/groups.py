@@ -268,8 +268,8 @@ class Lookahead:
             try:
                 parts = self._slices(tickets, is_early)
             except Exception as error:  # which each batch will raise again, if it is that batch's
-                causes = error, error.__cause__  # an operator's error is wrapped
-                self._is_groupable &= not any(isinstance(it, UngroupableError) for it in causes)
+                if UngroupableError in (type(error), type(error.__cause__)):
+                    self._is_groupable = False
             with self._lock:
                 if parts is None:
                     self._resize(len(tickets) // 2)
