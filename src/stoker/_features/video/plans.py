@@ -1,6 +1,7 @@
 """Decoding clips, in software or on the GPU. Only the wanted frames and window are converted."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from stoker._device.batch import DeviceBatch
 from stoker._device.driver import LEGACY_STREAM, Surface, VideoEngine
 from stoker._device.gpu import Gpu
 from stoker._device.launches import Launches
+from stoker._device.routes import NVDEC
 from stoker._features.video.direct import DirectDecoders, describe
 from stoker._features.video.formats import colour
 from stoker._features.video.formats.catalogue import ProbedVideo
@@ -26,7 +28,6 @@ from stoker._features.video.kernels import CONVERSION, CONVERT_FRAME_KERNEL, DEC
 from stoker._jit.loading import ReleasingGil, load, runs_on
 from stoker._jit.records import DONE, SCRATCH
 
-NVDEC = "NVDEC"  # the route's name
 PADDING = -1  # in place of a frame's number
 _WORKSPACE_FOR_A_PIXEL, _SPARE_WORKSPACE = 16, 2048  # bytes; more than the kernel asks for
 
@@ -46,7 +47,9 @@ class Decoding(NamedTuple):
     wants_rgb: bool = True
     fill: tuple[int, ...] = (0, 0, 0)
     hardware: Hardware | None = None  # takes effect only right before an upload
+    why_no_hardware: str | None = None  # if it was wanted
     direct: DirectDecoders | None = None
+    is_scattered: bool = False  # then samples share no frames, and none reads on from another
 
 
 class DecodeClips(Plan):
@@ -87,7 +90,7 @@ class DecodeClips(Plan):
 
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         wanted, convert = self.wanted(), _releasing_gil(load(CONVERT_FRAME_KERNEL).address)
-        clips = Clips(self.decoding.decoders, self.videos, wanted)
+        clips = Clips(self.decoding.decoders, self.videos, wanted, self.decoding.is_scattered)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             frames = zip(wanted[sample], clips.frames(sample), strict=True)
@@ -96,7 +99,7 @@ class DecodeClips(Plan):
         direct, wants_rgb = self.decoding.direct, self.decoding.wants_rgb
         if direct is None or libav() is None or not runs_on(DECODE_CLIP_KERNEL, "cpu"):
             return KernelStep(None, fallback=decode)
-        table = direct.table(len(self))
+        table = fill(direct.table(len(self)), drains=self.decoding.is_scattered)
         owners = [
             describe(
                 table[n : n + 1], self.videos[n], self.numbers[n], self.conversion(n), wants_rgb
@@ -111,6 +114,8 @@ class DecodeClips(Plan):
 
     def gpu_route(self, target: DeviceBatch) -> GpuRoute | None:
         hardware = self.decoding.hardware
+        if (reason := self.decoding.why_no_hardware) is not None:
+            target.gpu.routes.add(NVDEC, 0, {reason: len(self)}, {})
         if hardware is None:
             return None
         return _HardwareRoute(_Offer(self, hardware, target.gpu), target)
@@ -182,13 +187,13 @@ class _Offer(Plan):
     def step(self, stored: Sequence[Window | None], allocate: Allocate) -> KernelStep:
         plan, hardware = self.plan, self._hardware
         wanted, in_software = plan.wanted(), plan.step(stored, allocate).fallback
-        clips = Clips(hardware.decoders, plan.videos, wanted)
+        clips = Clips(hardware.decoders, plan.videos, wanted, plan.decoding.is_scattered)
 
         def decode(sample: int, operands: Sequence[Array]) -> None:
             if wanted[sample]:
                 if (reason := self._offer(sample, wanted[sample], clips)) is None:
                     return
-                self.refusals[sample] = self._gpu.refusals[NVDEC] = reason
+                self.refusals[sample] = reason
             if size := int(plan.sizes[sample]):
                 assert in_software is not None
                 self.staged[sample] = self._gpu.allocate_pinned(size)
@@ -236,6 +241,9 @@ class _HardwareRoute:
         plan, taken, target = self._offer.plan, self._offer.taken, self._target
         gpu, staged = target.gpu, self._offer.staged
         used.append(staged)
+        refusals = self._offer.refusals
+        empty = {"the clip has no frame to decode": len(plan) - len(taken) - len(refusals)}
+        gpu.routes.add(NVDEC, len(taken), empty, Counter(refusals.values()))
         for sample, clip in staged.items():
             address = int(target.addresses[sample])
             gpu.driver.copy(address, address_of(clip), len(clip), gpu.copy_stream)
