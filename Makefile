@@ -11,6 +11,7 @@ CODEC_TESTS = $(addprefix tests/unit/,features/images/test_png_and_webp.py compu
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test test-thorough fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
+.PHONY: test-ptx test-compiling-newest
 .PHONY: docs api peers test-oldest test-newest test-extras test-avx2 test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
@@ -50,6 +51,20 @@ peers: $(VENV)/.peers $(VENV)/triton/.installed
 
 test-integration: peers
 	$(BIN)/pytest tests/integration $(PYTEST_FLAGS)
+
+# The GPU's unit tests, on the kernels' real PTX.
+test-ptx: $(VENV)/.peers
+	PYTHONPATH=tests $(BIN)/pytest tests/unit -p ptx_machine -m any_gpu -k "not emulator" $(PYTEST_FLAGS)
+
+test-compiling-newest: build/newest/.installed
+	PYTHONPATH=src build/newest/bin/python tests/gpu_compiling.py
+
+build/newest/.installed: pyproject.toml
+	rm -rf $(@D)
+	if command -v python3.15; then python3.15 -m venv $(@D); \
+	else micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.15 pip; fi
+	$(@D)/bin/pip install --quiet --no-compile --editable . cuda-bindings nvidia-nvjitlink nvidia-nvvm
+	touch $@
 
 # docs/installing.md says what the next seven have shown.
 test-oldest:
