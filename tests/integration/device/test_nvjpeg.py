@@ -5,6 +5,7 @@ import inspect
 import re
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import emulated_gpu
 import numpy as np
@@ -150,3 +151,13 @@ def test_the_real_library_has_every_function_and_the_header_every_status():
     assert [decoder._named(int(it)) for it in statuses.values()] == list(statuses) != []
     major, minor, patch = map(int, re.findall(r"NVJPEG_VER_(?:MAJOR|MINOR|PATCH) (\d+)", header))
     assert backend.GetNvjpegVersion() == 1000 * major + 10 * minor + patch
+
+
+def test_the_benchmark_of_pythons_time_runs_through(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[3])
+    from benchmarks import gpu_python
+
+    class_folders(tmp_path)
+    monkeypatch.setattr(gpu_python, "_BATCH_SIZE", 8)
+    _, load, share, *times, calls, _ = gpu_python.measure(tmp_path, 1).split("|")
+    assert (load, share) == (" 1 ", " 100% ") and min(map(float, times)) > 0 and int(calls) < 40

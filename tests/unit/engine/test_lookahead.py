@@ -17,6 +17,7 @@ from stoker import fn
 from stoker._core.batch import HostBatch
 from stoker._core.operator import REGISTRY
 from stoker._engine.lookahead import groups as lookahead
+from stoker._graph import nodes
 from stoker._stream.reader import ReaderOperator
 from stoker.pipeline._pipeline import handle_of
 
@@ -90,6 +91,23 @@ def listed(monkeypatch):
 @pytest.mark.filterwarnings("ignore::stoker.pipeline.GpuFallbackWarning")
 @pytest.mark.parametrize("name", CASES)
 def test_every_operator_gives_the_same_or_says_that_it_would_not(name, folder, listed, groups):
+    assert_case_alike(name, folder, listed)
+
+
+@pytest.mark.parametrize(
+    "name", [it for it in CASES if REGISTRY[it].devices[-1] != "cpu" and REGISTRY[it].is_samplewise]
+)
+def test_so_does_every_operator_on_a_gpu(name, folder, listed, emulated, monkeypatch):
+    def best_device(declaration, *_):
+        """Arguments stay on the host, since waiting for them would rule out a group."""
+        is_argument = declaration.name.startswith("random.") and declaration.name != name
+        return "cpu" if is_argument or declaration.name == "listed" else declaration.devices[-1]
+
+    monkeypatch.setattr(nodes, "_device", best_device)
+    assert_case_alike(name, folder, listed)
+
+
+def assert_case_alike(name, folder, listed):
     data, graph = CASES[name]
     # Neighbouring batches differ in what they hold, so that a look across a batch shows.
     order = [0, 0, 0, 1, 1, 1, 0, 1, 2, 3, 3, 3, 2, 2, 0, 3, 1]
