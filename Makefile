@@ -2,7 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-GPU_TESTS = $(shell grep -rlE --include="test_*.py" "^def test_.*[(, ]gpu[,)]" tests)
+GPU_REPORT = PYTHONPATH=src$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m stoker gpu-report \
+	$(or $(REPORT),build/gpu-report) $(FOLDER:%=--data %) $(WHEELS:%=--wheels %)
+# An offline GPU host has these, with the oldest Numba that accepts its NumPy, and lacks the wheels.
+HOST_VENV ?= .venv-host
+HOST_PACKAGES = numpy==2.5.2 numba==0.67.0 cupy-cuda13x==14.2.0 torch==2.11.0 torchvision==0.26.0 \
+	nvidia-nvvm==13.0.88 pillow rich cloudpickle hypothesis pytest pytest-xdist scipy pyarrow
+HOST_WHEELS ?= "nvidia-nvjpeg==13.0.*" cuda-pathfinder av soundfile cffi pycparser nibabel
+DOWNLOAD = $(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 \
+	$(foreach tag,_2_28 _2_27 _2_17 2014,--platform manylinux$(tag)_x86_64)
+OFFLINE = $(shell unshare -rn true 2>/dev/null && echo unshare -rn)
 CPU_EXTRAS = audio fits flow imagecodecs nifti parquet remote video zstd
 IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py operators/test_geometry.py \
 	compute/test_rewrites.py engine/test_engine.py)
@@ -11,6 +20,7 @@ CODEC_TESTS = $(addprefix tests/unit/,features/images/test_png_and_webp.py compu
 EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
 
 .PHONY: demo test test-thorough fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
+.PHONY: gpu-report gpu-wheels rehearse-gpu
 .PHONY: docs api peers test-oldest test-newest test-extras test-avx2 test-no-avx2 test-aarch64 test-windows
 
 demo: $(VENV)/.installed
@@ -81,13 +91,32 @@ benchmark: $(VENV)/.peers
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(FOLDER)
 
-# These two use the Python at hand and install nothing, since GPU machines are often offline.
-# docs/gpu.md says what they need.
+# These three use the Python at hand and install nothing, since GPU machines are often offline.
+# docs/gpu.md says what they need. For example: make gpu-report PARTS="versions train"
+gpu-report:
+	$(GPU_REPORT) $(PARTS:%=--part %)
+
 test-gpu:
-	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m pytest --real-gpu $(GPU_TESTS) $(PYTEST_FLAGS)
+	$(GPU_REPORT) --part tests --part sanitizer
 
 benchmark-gpu:
-	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m benchmarks.gpu $(FOLDER)
+	$(GPU_REPORT) --part train --part resnet --part scaling
+
+# The spare NumPy is for a host whose Numba is too old for its own.
+gpu-wheels:
+	rm -rf build/gpu-wheels
+	$(DOWNLOAD) --dest build/gpu-wheels $(HOST_WHEELS)
+	$(DOWNLOAD) --dest build/gpu-wheels/spare "numpy==2.4.*"
+	test $$(du -sm build/gpu-wheels | cut -f1) -le 57  # MiB, which is under 60 MB
+
+rehearse-gpu: gpu-wheels $(HOST_VENV)/.installed-as-host
+	PYTHONPATH=src $(OFFLINE) $(HOST_VENV)/bin/python -m stoker gpu-report build/gpu-rehearsal \
+		--rehearse --wheels build/gpu-wheels $(PARTS:%=--part %)
+
+$(HOST_VENV)/.installed-as-host:
+	$(or $(HOST_PYTHON),python3.12) -m venv --clear $(HOST_VENV)
+	$(HOST_VENV)/bin/pip install --quiet --no-compile $(HOST_PACKAGES)
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -6,25 +6,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
+from stoker.cli._gpu_report.photos import scene as generated_scene
+
 _SCENES, _CLASSES = 24, 8
-
-
-def _scene(rng: np.random.Generator) -> Image.Image:
-    """Noise whose detail falls off with its scale, as a photograph's does."""
-    size = 1280, 853
-    total = np.zeros((*size[::-1], 3), np.float32)
-    for cell, strength in ((200, 45), (50, 25), (12, 12), (3, 6), (1, 2)):
-        shape = size[1] // cell + 1, size[0] // cell + 1
-        layer = rng.normal(0, strength, (*shape, 1)) + rng.normal(0, strength / 3, (*shape, 3))
-        image = Image.fromarray((layer + 128).clip(0, 255).astype(np.uint8))
-        total += np.asarray(image.resize(size, Image.Resampling.BICUBIC)) - np.float32(128)
-    return Image.fromarray((total + 128).clip(0, 255).astype(np.uint8))
 
 
 def generate(data: Path) -> None:
     """`small` is like ImageNet, and `large` like photographs from the web. Others vary `small`."""
     rng = np.random.default_rng(0)
-    scenes = [_scene(rng) for _ in range(_SCENES)]
+    scenes = [generated_scene(rng) for _ in range(_SCENES)]
     for index in range(768):
         scene, (left, top) = scenes[index % _SCENES], rng.integers(0, 64, 2).tolist()
         scene = scene.crop((left, top, *scene.size))

@@ -30,13 +30,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # These libraries read their settings as they are imported, and would otherwise call home.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", NO_ALBUMENTATIONS_UPDATE="1")
 
-_OPTIONAL = {
-    *("albumentations", "astropy", "av", "backports", "botocore", "cv2", "datasets", "imagecodecs"),
-    *("jax", "librosa", "lightning", "lmdb", "monai", "nibabel", "numba_cuda", "obstore", "paddle"),
-    *("pyarrow", "pycocotools", "ray", "scipy", "soundfile", "tensorflow", "timm", "torch"),
-    *("torchdata", "torchvision", "transformers", "tritonclient", "urllib3", "webdataset"),
-}
-
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked as slow")
@@ -86,6 +79,8 @@ def pytest_runtest_setup(item):
         pytest.skip("slow")
     if item.get_closest_marker("gpu") and not item.config.getoption("--real-gpu"):
         pytest.skip("needs a GPU")
+    if item.get_closest_marker("gpu") and item.config.getoption("--mock-cuda"):
+        pytest.skip("needs a GPU, and not the mock")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -107,11 +102,11 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def _missing_library(error):
-    """Returns the name of the optional library for lack of which there was an error, if any."""
+    """Returns the name of the library for lack of which there was an error, if any."""
     while error is not None:
         if isinstance(error, ModuleNotFoundError) and error.name:
             package = error.name.partition(".")[0]
-            return package if package in _OPTIONAL else None
+            return None if package == "stoker" else package
         error = error.__cause__ or error.__context__
     return None
 

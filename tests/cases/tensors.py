@@ -2,8 +2,8 @@
 
 import io
 
-import imagecodecs
 import numpy as np
+import pyarrow
 from support import picture
 
 from cases import EMPTY, IMAGES, fraction
@@ -11,7 +11,9 @@ from stoker import fn, types
 
 CLIPS = [np.stack([picture(9 + n, 12, seed=i) for i in range(n)]) for n in (3, 2, 4, 2)]
 SQUARES = [picture(12, 12, seed=i) for i in range(4)]
-BLOCKS = [np.frombuffer(imagecodecs.lz4_encode(x // 64), np.uint8) for x in SQUARES]
+BLOCKS = [
+    np.frombuffer(pyarrow.compress((x // 64).tobytes(), "lz4_raw", True), np.uint8) for x in SQUARES
+]
 BOXES = np.float32([[0.1, 0.2, 0.6, 0.9], [0.5, 0.5, 1, 1]])
 
 

@@ -57,13 +57,7 @@ def prepare_for_gpu(kernels: Sequence[Kernel], capability: tuple[int, int]) -> N
         with _compiling():
             from stoker._jit.parallel import compile_missing
 
-            compile_missing(
-                [(recipe(it, capability)[0], partial(_module, it, capability)) for it in kernels]
-            )
-
-
-def _module(kernel: Kernel, capability: tuple[int, int]) -> bytes:
-    return recipe(kernel, capability)[1]()
+            compile_missing([recipe(kernel, capability) for kernel in kernels])
 
 
 def is_loading() -> bool:

@@ -6,13 +6,14 @@ import sys
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import _check, _demo, _index, _info, _profile, _run, _triton, _warmup
+from stoker.cli import _check, _demo, _gpu_report, _index, _info, _profile, _run, _triton, _warmup
 from stoker.cli._terminal import printable
 
 # Each has `add_arguments(parser)` and `run(arguments)`, and a docstring that is its help.
 _COMMANDS = {
     "check": _check,
     "demo": _demo,
+    "gpu-report": _gpu_report,
     "index": _index,
     "info": _info,
     "profile": _profile,

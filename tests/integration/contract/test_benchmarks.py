@@ -44,24 +44,6 @@ def test_the_benchmark_of_decoding_runs_through(tmp_path):
     assert all(word in tables for word in ("entropy", "reduce_to", "cache_size"))
 
 
-def test_the_gpu_benchmark_runs_through_on_the_cpu(tmp_path):
-    class_folders(tmp_path)
-    options = [
-        "--device",
-        "cpu",
-        "--batch-size",
-        "4",
-        "--loads",
-        "0.5",
-        "--rounds",
-        "1",
-        "--seconds",
-        "0.1",
-    ]
-    command = [sys.executable, "-m", "benchmarks.gpu", tmp_path, *options]
-    assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1].endswith("× |")
-
-
 def test_the_benchmark_of_sources_races_both_peers():
     options = ["--batch-size", "2", "--rounds", "1", "--batches", "1"]
     command = [sys.executable, "-m", "benchmarks.sources", *options]

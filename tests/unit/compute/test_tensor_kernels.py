@@ -1,6 +1,5 @@
 """Composing, taking, reducing and inflating, down each path, against NumPy and liblz4."""
 
-import imagecodecs
 import numpy as np
 import pytest
 from cases.tensors import npy_file
@@ -110,8 +109,12 @@ def test_pasting_sequences_takes_the_same_frame_of_the_other_sequence(put):
             exact(frame, np.pad(source, [(y, 2 - y), (x, 2 - x), (0, 0)]))
 
 
+def liblz4():
+    return pytest.importorskip("imagecodecs")
+
+
 def compressed(array):
-    return np.frombuffer(imagecodecs.lz4_encode(array.tobytes()), np.uint8)
+    return np.frombuffer(liblz4().lz4_encode(array.tobytes()), np.uint8)
 
 
 @pytest.mark.parametrize("given_as", [("sizes",), ("offsets",), ("offsets", "sizes")])
@@ -146,7 +149,7 @@ def test_a_damaged_block_is_refused_or_decoded_as_the_library_does():
             refused += 1
             assert "sample 0" in str(error)
         else:
-            assert ours.tobytes() == imagecodecs.lz4_decode(block.tobytes(), out=999)
+            assert ours.tobytes() == liblz4().lz4_decode(block.tobytes(), out=999)
     assert 50 < refused < 150
 
 
