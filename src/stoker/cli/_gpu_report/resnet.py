@@ -67,7 +67,7 @@ def run(settings: Settings, results: Results) -> None:
                 results.attempt(name),
                 closing(training(root, sizes, threads_beside_training(), load)) as pipeline,
             ):
-                measure(round_, name, _batches(pipeline))
+                measure(round_, name, _batches(pipeline, device))
                 if round_ == 1 and (reason := pipeline.placement().reason):
                     results.note(f"With {name}, the host stood in: {reason}")
     medians = {name: statistics.median(found) for name, found in times.items() if found}
@@ -76,7 +76,9 @@ def run(settings: Settings, results: Results) -> None:
         results.row("Medians", {"data": name, "ms a step": taken, "slower by": slowdown})
 
 
-def _batches(pipeline: Pipeline) -> Batches:
-    from stoker.plugin.pytorch import DALIClassificationIterator
-
-    return ((step["data"], step["label"]) for [step] in DALIClassificationIterator(pipeline))
+def _batches(pipeline: Pipeline, device: str) -> Batches:
+    """Yields what PyTorch's iterators do, with no end to the epoch."""
+    stream = torch.cuda.current_stream() if device == "cuda" else None
+    while True:
+        images, labels = (torch.from_dlpack(it.as_tensor()) for it in pipeline.run(stream))
+        yield images, labels
