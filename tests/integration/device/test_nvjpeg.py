@@ -149,6 +149,11 @@ def test_the_real_library_has_every_function_and_the_header_every_status():
     assert len(names) == 18 and all(hasattr(library, name) for name in names)
     statuses = dict(re.findall(r"(NVJPEG_STATUS_\w+) += (\d+)", header))
     assert [decoder._named(int(it)) for it in statuses.values()] == list(statuses) != []
+    assert backend.GetNvjpegVersion() >= 12000  # torchvision may have loaded a copy of its own
+
+
+def test_the_version_is_the_librarys(stub):
+    header = nvjpeg_stub.header().read_text()
     major, minor, patch = map(int, re.findall(r"NVJPEG_VER_(?:MAJOR|MINOR|PATCH) (\d+)", header))
     assert backend.GetNvjpegVersion() == 1000 * major + 10 * minor + patch
 
