@@ -264,7 +264,7 @@ def _statements(body, depots):
         elif text.endswith(":"):
             yield f"{_name(text)};"
         elif declared := re.fullmatch(r"\.reg \.\w+ (.*)", text):
-            for name, count in re.findall(r"([%\w]+)(?:<(\d+)>)?", declared[1]):
+            for name, count in re.findall(r"([%$\w]+)(?:<(\d+)>)?", declared[1]):
                 numbers = range(int(count)) if count else [""]
                 yield f"u64 {', '.join(f'{_name(name)}{n} = 0' for n in numbers)};"
         elif declared := re.fullmatch(r"\.local .* (\w+)\[(\d+)\]", text):
@@ -284,6 +284,7 @@ def translated(ptx, entry):
     lines = [_PRELUDE, f"#define HAS_BARRIERS {int('.shared' in ptx or 'bar.sync' in ptx)}"]
     lines += [f"#define ENTRY {entry}", "enum { stoker_shared };"]
     for name, size, values in re.findall(r"\.global .* ([\w$]+)\[(\d+)\]( = \{.*\})?;", ptx):
+        values *= "$" not in values  # addresses are only in Numba's exceptions, which nobody reads
         lines.append(f"static _Alignas(16) u8 {_name(name)}[{size}]{values};")
     functions = {}
     for name, parameters, body in _FUNCTION.findall(ptx):
