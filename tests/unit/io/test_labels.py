@@ -55,7 +55,7 @@ def test_labels_from_lists_and_arrays(root, labels, dtype, expected):
         ({"labels": [[], [1], [2, 300]], "label_types": types.UINT8}, r"\[2\]` is 300"),
         ({"labels": ["a", "b", "cats"], "class_names": ["a", "b", "cat"]}, "Did you mean 'cat'"),
         ({"label_types": [types.FLOAT] * 2}, "2 `label_types` for 1"),
-        ({"label_columns": "x"}, "only with `file_list`"),
+        ({"label_columns": "x"}, "need a `file_list`"),
         ({"class_names": ["a", "a"]}, "'a' twice"),
     ],
 )
