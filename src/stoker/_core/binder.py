@@ -143,8 +143,10 @@ def check_names(declaration: type[Operator], names: Iterable[str], label: str) -
 def _deprecated(declaration: type[Operator], name: str) -> _Deprecated:
     old = _DEPRECATED.get(name)
     if old is None or not declaration.name.startswith(old.operators):
-        known = [*declaration.arguments, "device", "name"]
-        raise TypeError(f"there is no argument {name!r}.{suggestion(name, known)}")
+        hint = suggestion(name, [*declaration.arguments, "device", "name"])
+        if name in ("on_error", "error_limit"):
+            hint = " It is the pipeline's: give it to `pipeline_def`."
+        raise TypeError(f"there is no argument {name!r}.{hint}")
     return old
 
 

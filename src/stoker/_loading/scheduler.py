@@ -173,7 +173,10 @@ class Scheduler:
             raise RuntimeError("the state is damaged: it has done more samples than there are")
         if saved.done and not schedule.is_at_end(position):
             if saved.stride and saved.drawn != _drawn(schedule, saved.epoch):
-                raise RuntimeError("the state is from mid-epoch, and the sampler now gives another")
+                raise RuntimeError(
+                    "the state is from mid-epoch, and the sampler now gives another order or "
+                    "other batches; buckets need the batch size that they had"
+                )
             self.handle.program.check_sources_can_skip("resume in mid-epoch")
         if (
             saved.done

@@ -33,8 +33,12 @@ def write_files():
         Image.new("L", (60, 30), 7).save(f"masks/{n}.png")
     document = {
         "images": [{"id": n, "file_name": f"{n}.jpg", "width": 60, "height": 30} for n in numbers],
-        "categories": [{"id": 1, "name": "dog"}],
-        "annotations": [{"image_id": n, "category_id": 1, "bbox": [0, 0, 30, 30]} for n in numbers],
+        "categories": [{"id": 18, "name": "dog"}],
+        "annotations": [
+            {"image_id": n, "category_id": 18, "bbox": [0, 0, 30, 40], "iscrowd": crowd}
+            for n in range(3)
+            for crowd in (0, 1)
+        ],
     }
     write("coco/instances.json", json.dumps(document))
     write("shard-0.tar", tar_bytes([("0.jpg", jpeg), ("0.txt", "un café".encode())]))
@@ -60,7 +64,8 @@ def test_each_gives_what_its_model_takes(tmp_path, monkeypatch):
     assert first["diffusion"]["pixel_values"].shape == (4, 3, 512, 512)
     assert first["yolo"]["img"].shape == (4, 3, 640, 640)
     np.testing.assert_allclose(first["yolo"]["bboxes"][0], [[0.5] * 4])
-    np.testing.assert_allclose(first["detr"]["boxes"][0], [[0.25, 0.5, 0.5, 1]])
+    np.testing.assert_allclose(np.concatenate(first["detr"]["boxes"]), [[0.25, 0.5, 0.5, 1]] * 3)
+    assert sorted(it.tolist() for it in first["detr"]["labels"]) == [[], [18], [18], [18]]
     assert first["detr"]["images"].shape[3] == 1333
     assert {7} <= set(np.unique(first["segmentation"]["mask"])) <= {7, 255}
     assert (names["tokens"], names["pixel_values"].shape) == (["un café"], (1, 3, 224, 224))

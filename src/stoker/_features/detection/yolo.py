@@ -84,7 +84,10 @@ class Yolo(TracedReader[_Images], name="readers.yolo"):
     def list_records(self) -> _Images:
         image_root, label_root = self._roots
         images = _by_stem(image_root, IMAGE_PATTERNS)
-        texts = _by_stem(label_root, ["*.txt"])
+        try:
+            texts = _by_stem(label_root, ["*.txt"])
+        except (FileNotFoundError, ValueError) as error:
+            raise ValueError(f"{error}; `label_root` names the folder of the labels") from None
         folders = sorted({stem.partition("/")[0] for stem in images if "/" in stem})
         if len(folders) > 1 and (splits := split_folders(folders)):
             raise ValueError(

@@ -27,7 +27,7 @@ def _sizes(value: Any) -> list[list[int]]:
     """Returns the sizes from the tallest to the widest."""
     sizes = [argtypes.list_of(argtypes.between(1, LARGEST_SIZE)).parse(it) for it in value]
     if {*map(len, sizes)} != {2} or len({width / height for height, width in sizes}) < len(sizes):
-        raise ValueError(f"must be pairs of a height and a width, no two of one shape, got {sizes}")
+        raise ValueError(f"must be pairs of a height and a width, no two of one shape, got {value}")
     return sorted(sizes, key=lambda size: size[1] / size[0])
 
 
@@ -52,10 +52,17 @@ class SizeBuckets(Buckets):
         its area and sides that are multiples of `multiple`, to a ratio of `max_ratio`.
     max_samples
         The most in a batch; by default, the pipeline's batch size.
+    aspect_ratios
+        Each record's upright width over its height, for images in archives, tables or a mix.
     """
 
     def __init__(
-        self, sizes: Any, multiple: int = 64, max_ratio: float = 4.0, max_samples: int | None = None
+        self,
+        sizes: Any,
+        multiple: int = 64,
+        max_ratio: float = 4.0,
+        max_samples: int | None = None,
+        aspect_ratios: Any = None,
     ) -> None:
         if np.ndim(sizes) == 0:
             multiple = argtypes.at_least(1).checked("multiple", multiple)
@@ -63,15 +70,24 @@ class SizeBuckets(Buckets):
                 argtypes.at_least(multiple).checked("sizes", sizes), multiple, max_ratio
             )
         self.sizes = _SIZES.checked("sizes", sizes)
+        self.aspect_ratios = None if aspect_ratios is None else np.array(aspect_ratios, np.float64)
         super().__init__("aspect_ratio", max_samples)
 
     def _keys(self, reader: ReaderOperator[Any], records: int) -> Array:
-        index = reader.records()
-        ratios = (
-            _aspect_ratios(index)
-            if isinstance(index, ListedFiles)
-            else super()._keys(reader, records)
-        )
+        if (ratios := self.aspect_ratios) is not None:
+            if ratios.shape != (records,):
+                raise ValueError(f"`aspect_ratios` must have a value for each of {records} records")
+            for record in np.flatnonzero(~((ratios > 0) & (ratios < np.inf))):
+                raise ValueError(f"`aspect_ratios` has {ratios[record]} for record {record}")
+        elif isinstance(index := reader.records(), ListedFiles):
+            ratios = _aspect_ratios(index)
+        elif getattr(index, "aspect_ratios", None) is not None:
+            ratios = super()._keys(reader, records)
+        else:
+            raise ValueError(
+                "`SizeBuckets` reads the headers of one reader's separate files; for other data, "
+                "give each record's width over its height as `aspect_ratios`"
+            )
         return _boundaries(self.sizes).searchsorted(ratios)
 
     def _buckets(self, keys: Array, most: int) -> Array:

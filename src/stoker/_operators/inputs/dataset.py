@@ -53,6 +53,18 @@ def _length(dataset: Any) -> int:
     return len(dataset) if hasattr(type(dataset), "__len__") else int(dataset.shape[0])
 
 
+def _item(dataset: Any, record: int, fields: list[str] | None) -> Any:
+    """Returns an item by position. pandas' brackets would take a row's label, or a column."""
+    if not hasattr(type(dataset), "iloc"):
+        return dataset[record]
+    if dataset.ndim == 1:
+        return dataset.iloc[record]
+    if fields is None:
+        return dataset.iloc[record].to_numpy()
+    # A whole row would have one type for all its columns.
+    return {field: dataset[field].iloc[record] for field in fields}
+
+
 # Not even a list is plain data, since its tuples would not come back as tuples.
 _DATASET = argtypes.ArgType(
     "an object with `__len__` and `__getitem__`", _dataset, unparse=argtypes.not_data
@@ -91,7 +103,7 @@ class _Items:
         return type(self.dataset).__name__
 
     def __call__(self, record: int) -> list[Sample]:
-        item = self.dataset[int(record)]
+        item = _item(self.dataset, int(record), self.fields)
         if self.fields is not None:
             return [_as_sample(item[field]) for field in self.fields]
         if isinstance(item, Mapping) and not _is_undecoded(item):
@@ -126,7 +138,8 @@ class Dataset(ReaderOperator[_Items], UsesWorkerPool, name="readers.dataset"):
     dataset = option(
         _DATASET,
         REQUIRED,
-        "It is indexed with the numbers below its length, in any order.",
+        "It is indexed with the numbers below its length, in any order. A pandas column or table "
+        "gives its rows by position, and `fields` names columns.",
     )
     num_outputs = option(
         argtypes.between(1, argtypes.MOST_OUTPUTS),

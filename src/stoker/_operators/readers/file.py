@@ -169,9 +169,11 @@ class File(TracedReader[_LabelledFiles], name="readers.file"):
             try:
                 return self._from_table(table, storage.parent(table))
             except ValueError as error:
-                advice = "name its labels with `label_columns`, or ignore it with `file_filters`"
+                if self.label_columns is not None:
+                    raise
                 raise ValueError(
-                    f"{error}; {advice}" if self.label_columns is None else error
+                    f"{str(error).rstrip('.')}; name its labels with `label_columns`, and "
+                    "`label_types=str` for captions, or ignore it with `file_filters`"
                 ) from None
         elif self.given & {"label_columns", "name_column"}:
             raise ValueError(_NEEDS_A_TABLE)

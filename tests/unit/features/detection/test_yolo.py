@@ -89,6 +89,13 @@ def test_labels_that_do_not_match_the_images_are_refused(tmp_path):
         read(root, 1).run()
 
 
+def test_labels_that_are_elsewhere_need_their_root(tmp_path):
+    root = data_set(tmp_path, LINES)
+    (tmp_path / "labels").rename(tmp_path / "notes")
+    with pytest.raises(Exception, match=r"labels.train.*`label_root`"):
+        read(root, 1).run()
+
+
 def test_convert_boxes():
     def graph(_, boxes):
         centres = fn.bbox_convert(boxes, from_layout="xyXY", to_layout="cxcyWH")

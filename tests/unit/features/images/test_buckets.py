@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from support import build, picture, run, samples, within_levels
+from support import build, encode, picture, run, samples, within_levels
 
 import stoker
 from stoker import fn, samplers
@@ -60,6 +60,31 @@ def test_a_bad_file_obeys_on_error(root):
     assert len(epoch(root, on_error="replace")) == len(SHAPES) - 1
 
 
+def test_images_that_are_not_files_need_their_ratios():
+    files = [encode(picture(*shape)).tobytes() for shape in SHAPES[:6]]
+
+    def batches(ratios):
+        sampler = samplers.SizeBuckets([(16, 16), (8, 24), (24, 8)], aspect_ratios=ratios)
+        pipeline = build(
+            lambda _: fn.resize_to_bucket(
+                fn.decoders.image(fn.readers.dataset(files)), sizes=sampler.sizes
+            )
+        )
+        loader = stoker.Loader(pipeline, batch_sampler=sampler, extras=["index"])
+        return {images.shape[1:3]: records.tolist() for images, records in loader}
+
+    ratios = [width / height for height, width in SHAPES[:6]]
+    assert batches(ratios) == {(16, 16): [0, 3], (8, 24): [1, 4], (24, 8): [2, 5]}
+    for wrong in None, ratios[1:], [np.nan, *ratios[1:]], [0, *ratios[1:]]:
+        with pytest.raises(ValueError, match="`aspect_ratios`"):
+            batches(wrong)
+
+
+def test_a_reader_says_where_on_error_belongs(root):
+    with pytest.raises(TypeError, match="give it to `pipeline_def`"):
+        labels_of(root, on_error="drop")
+
+
 def test_the_usual_sizes():
     sizes = samplers.SizeBuckets(1024).sizes
     assert {(1024, 1024), (896, 1152), (1216, 832), (512, 2048)} <= set(map(tuple, sizes))
@@ -101,6 +126,6 @@ def test_a_folders_metadata_gives_its_labels(root, name, text):
 
 def test_metadata_without_a_label_names_itself(root):
     (root / "metadata.csv").write_text("file_name,text\n00.jpg,a\n01.jpg,b\n")
-    with pytest.raises(Exception, match=r"metadata\.csv.*`label_columns`"):
+    with pytest.raises(Exception, match=r"metadata\.csv.*\]; .*`label_columns`.*`label_types=str`"):
         labels_of(root)
     assert labels_of(root, label_columns=["text"], label_types=[str])[0] == [[97], [98]]
