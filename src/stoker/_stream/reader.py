@@ -342,3 +342,16 @@ def orders_of(readers: Sequence[ReaderOperator[Any]], is_fresh: bool = False) ->
             )
             raise reader.origin.failure(ValueError(complaint))
     return paired(orders)
+
+
+def refuse_near_misses(
+    readers: Sequence[ReaderOperator[Any]], orders: Sequence[RecordOrder], records: int
+) -> None:
+    """Refuses a reader within a hundredth of the leading one's length, as if it had lost rows."""
+    for reader, order in zip(readers, orders, strict=True):
+        if 0 < 100 * abs(order.records - records) <= records and not reader.has_own_seed:
+            complaint = (
+                f"it has {order.records:,} records and the leading reader {records:,}, so the two "
+                "would not be paired; if they are unrelated, give this one a `seed`"
+            )
+            raise reader.origin.failure(ValueError(complaint))

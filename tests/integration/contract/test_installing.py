@@ -31,8 +31,8 @@ import cupy
 from stoker.backend import GetNvjpegVersion
 assert GetNvjpegVersion() >= 12000
 from stoker._jit.loading import gpu_code
-from stoker._compute.take.plan import TAKE_KERNEL
-assert gpu_code(TAKE_KERNEL, (9, 0))
+from stoker._compute.expression.plan import EVALUATE_KERNEL
+assert gpu_code(EVALUATE_KERNEL, (9, 0))
 """
 USES = {
     "audio": "run(lambda: fn.decoders.audio(file('a.flac'))[0])",

@@ -79,3 +79,14 @@ def test_each_gives_what_its_model_takes(tmp_path, monkeypatch):
 def test_none_has_more_than_ten_lines():
     blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"))
     assert max(len(list(filter(None, block.splitlines()))) for block in blocks) <= 10
+
+
+def test_a_column_that_lost_a_row_is_refused():
+    @stoker.pipeline_def(batch_size=4)
+    def columns(own_seed=None):
+        read = stoker.fn.readers.dataset
+        return read(dataset=np.arange(200)), read(dataset=np.arange(199), seed=own_seed)
+
+    with pytest.raises(stoker.PipelineError, match=r"199 records and the leading reader 200"):
+        next(iter(stoker.Loader(columns(), shuffle=True)))
+    assert len(stoker.Loader(columns(own_seed=1), shuffle=True)) == 50

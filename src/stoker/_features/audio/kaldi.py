@@ -19,7 +19,7 @@ from stoker._features.audio.kernels import (
 )
 from stoker._features.audio.plans import FLOAT32, banded, kaldi_frames, projected, spectra
 from stoker._features.audio.spectra import check_transform
-from stoker._features.audio.speech import SpeechFeatures
+from stoker._features.audio.speech import SpeechFeatures, at_least
 
 _EPSILON = np.finfo(np.float32).eps
 _LONGEST_FRAME = 1 << 16  # samples
@@ -30,7 +30,7 @@ def _mels(hertz: Array) -> Array:
 
 
 def _logarithms(values: Value, least: float = 0) -> Value:
-    return apply("log", apply("max", values, np.float32(max(least, float(_EPSILON)))))
+    return apply("log", at_least(values, np.float32(max(least, float(_EPSILON)))))
 
 
 class KaldiFbank(SpeechFeatures, name="kaldi_fbank"):

@@ -80,3 +80,8 @@ class SpeechFeatures(Operator):
                 "speed, raise `rate_tolerance`"
             ),
         )
+
+
+def at_least(values: Value, floor: Value | np.float32) -> Value:
+    """Returns the greater of the two, but NaN for a value that is not finite, which "max" hides."""
+    return apply("+", apply("max", values, floor), apply("*", values, np.float32(0)))

@@ -13,7 +13,7 @@ from stoker._core.schema import option
 from stoker._features.audio.kernels import PROJECT_KERNEL, TRANSFORM_FRAMES_KERNEL
 from stoker._features.audio.plans import FLOAT32, projected, spectra
 from stoker._features.audio.spectra import mel_triangles
-from stoker._features.audio.speech import SpeechFeatures
+from stoker._features.audio.speech import SpeechFeatures, at_least
 
 _RATE, _SIZE, _STEP, _FRAMES = 16000, 400, 160, 3000
 _HANN = (np.sin(np.pi * np.arange(_SIZE) / _SIZE) ** 2).astype(np.float32)
@@ -43,7 +43,7 @@ class WhisperFeatures(SpeechFeatures, name="whisper_features"):
         shapes = np.full_like(powers.shapes, (self.n_mels, _FRAMES))
         silent = powers.shapes * (0, 1)
         pieces = [
-            Piece(_levels(apply("max", powers, floor)), Window.whole(powers.shapes)),
+            Piece(_levels(at_least(powers, floor)), Window.whole(powers.shapes)),
             Piece(_levels(floor), Window(silent, shapes - silent)),
         ]
         return composed(pieces, shapes, "ft")

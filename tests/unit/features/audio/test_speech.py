@@ -217,3 +217,10 @@ def test_masks_can_spare_whispers_padding():
 
     plain, masked = (np.array(samples(it)) for it in build(graph, [SOUND] * 4).run())
     assert np.flatnonzero((plain != masked).any(axis=(0, 1))).tolist() == list(range(15))
+
+
+@pytest.mark.parametrize("features", FEATURES)
+def test_a_nan_is_not_hidden(features):
+    sound = np.sin(np.arange(2400, dtype=np.float32))
+    sound[1000] = np.nan
+    assert np.isnan(run(lambda _, x: features(x), [sound])[0]).any()
