@@ -145,6 +145,16 @@ def test_nothing_leaks_whichever_goes_first(cuda, order):
     assert usage(cuda) == before
 
 
+def test_a_driver_that_was_never_closed_frees_its_pool_after_its_last_allocation(cuda):
+    before, driver = usage(cuda), CudaDriver(0)
+    driver.allocate(1 << 20)  # which goes back to the pool, and is split by the next
+    kept = driver.allocate(100)
+    del driver
+    assert kept.address in cuda.memory
+    del kept
+    assert usage(cuda) == before
+
+
 def test_a_pytorch_tensor_is_taken_whichever_device_is_current(monkeypatch):
     """PyTorch's rule, and its own memory of the current device, are played by a stand-in."""
     remembered = [0]
