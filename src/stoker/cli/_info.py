@@ -22,8 +22,8 @@ _EXTRAS = {
     "remote": ("obstore",),
     "video": ("av",),
     "zstd": ("backports.zstd",),
-    "cuda12": ("cupy-cuda12x", "numba-cuda", "nvidia-nvjpeg-cu12"),
-    "cuda13": ("cupy-cuda13x", "numba-cuda", "nvidia-nvjpeg"),
+    "cuda12": ("cupy-cuda12x", "cuda-bindings", "nvidia-nvjpeg-cu12"),
+    "cuda13": ("cupy-cuda13x", "cuda-bindings", "nvidia-nvjpeg"),
 }
 _FEATURES = "sse4.2", "avx2", "fma", "f16c", "bmi2", "avx512f", "neon", "sve"
 

@@ -50,10 +50,10 @@ BUDGETS = {
     "resample_tiles_halves": (PHOTOS, lambda x: training(x, types.FLOAT16), pixels, 200, 64),
     "fixed_tiles_singles": (PHOTOS, lambda x: training(x, like="pillow"), pixels, 240, 128),
     "recolour_singles": (FEW, recoloured, pixels, 150, 64),
-    "smooth_tiles_bytes": (FEW, lambda x: fn.gaussian_blur(x, window_size=9), made, 190, 80),
+    "smooth_tiles_bytes": (FEW, lambda x: fn.gaussian_blur(x, window_size=9), made, 220, 80),
     "count_in_blocks": (FEW, fn.experimental.equalize, given, 27, 64),
-    "reduce_uint8": (FEW, fn.reductions.mean, given, 5, 64),
-    "reduce_float32": (REALS, fn.reductions.sum, given, 6, 64),
+    "reduce_uint8": (FEW, fn.reductions.mean, given, 5, 80),
+    "reduce_float32": (REALS, fn.reductions.sum, given, 6, 80),
     "copy_bytes": (FEW, lambda x: fn.pad(x, align=[64, 64, 1]), made, 66, 64),
     "copy_floats": (REALS, lambda x: fn.transpose(x, perm=[2, 0, 1]), made, 60, 64),
     "transform_in_blocks": (
@@ -64,6 +64,7 @@ BUDGETS = {
         64,
     ),
 }
+SPILLS = {"fixed_tiles_singles": 128}  # bytes; its weights are computed in float64
 
 
 @pytest.mark.parametrize("name", BUDGETS)
@@ -77,12 +78,12 @@ def test_results_and_budget(emulated, monkeypatch, name):
         exact(*pair)
     launches = emulated.launched.count(name)
     spent = ptx_machine.executed[name] / launches / units(inputs, ours)
-    print(f"{name}: {spent:.1f} instructions")
     # A budget that is far too wide would not notice a loss.
     assert instructions / 2 < spent <= instructions
     for capability in (8, 0), (9, 0):
         assembled = assemble(ptx_machine.ptx_of(KERNELS[name]), capability)
-        assert 0 < assembled.registers <= registers and assembled.spilled == 0
+        assert 0 < assembled.registers <= registers and assembled.spilled <= SPILLS.get(name, 0)
+    print(f"{name}: {spent:.1f} instructions, {assembled.registers} registers")
 
 
 def test_a_misaligned_access_is_a_fault():

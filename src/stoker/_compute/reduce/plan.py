@@ -33,7 +33,7 @@ REDUCE_KERNEL = declare(
     __package__, "reduce", REDUCE, reference="kernels.reduce_elements", cpu="kernels.reduce"
 )
 
-GPU_BLOCK = Block(threads=64, elements=1, resident=16)  # small, so that a sample spreads over many
+GPU_BLOCK = Block(threads=64, elements=1, resident=12)  # small, so that a sample spreads over many
 _GPU_KERNELS = {
     np.dtype(name): declare(
         __package__,
