@@ -73,7 +73,7 @@ build/newest/.installed: pyproject.toml
 	rm -rf $(@D)
 	if command -v python3.15; then python3.15 -m venv $(@D); \
 	else micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.15 pip; fi
-	$(@D)/bin/pip install --quiet --no-compile --editable . cuda-bindings nvidia-nvjitlink nvidia-nvvm
+	$(@D)/bin/pip install --quiet --no-compile . cuda-bindings nvidia-nvjitlink nvidia-nvvm
 	touch $@
 
 # docs/installing.md says what the next seven have shown.

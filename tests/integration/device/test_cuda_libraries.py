@@ -1,6 +1,5 @@
 """As much of the real CUDA stack as runs without a GPU."""
 
-
 import gpu_compiling
 import pytest
 from support import python
