@@ -41,9 +41,11 @@ class WhisperFeatures(SpeechFeatures, name="whisper_features"):
         most = reduced(powers, range(2), GREATEST, FLOAT32)
         floor = apply("max", apply("*", most, _RANGE), _LEAST_POWER)
         shapes = np.full_like(powers.shapes, (self.n_mels, _FRAMES))
-        silent = powers.shapes * (0, 1)
+        levels, silent = _levels(at_least(powers, floor)), powers.shapes * (0, 1)
+        if (powers.shapes == shapes).all():
+            return levels
         pieces = [
-            Piece(_levels(at_least(powers, floor)), Window.whole(powers.shapes)),
+            Piece(levels, Window.whole(powers.shapes)),
             Piece(_levels(floor), Window(silent, shapes - silent)),
         ]
         return composed(pieces, shapes, "ft")
@@ -53,8 +55,9 @@ class WhisperFeatures(SpeechFeatures, name="whisper_features"):
         heard = (signals.shapes + _SIZE // 2) // _STEP + 1
         frames = np.minimum(-(-heard // 8) * 8, _FRAMES)  # the CPU transforms eight at a time
         lengths = np.minimum(frames * _STEP + _SIZE // 2, _FRAMES * _STEP)
-        padded = Copy(signals, window=Window.whole(lengths), fill=np.zeros(1))
+        if (lengths != signals.shapes).any():
+            signals = Copy(signals, window=Window.whole(lengths), fill=np.zeros(1))
         settings = {"window_step": _STEP, "lead": _SIZE // 2, "reflects": 1, "is_squared": 1}
-        powers = spectra(padded, _SIZE, _HANN, frames[:, 0], "ft", **settings)
+        powers = spectra(signals, _SIZE, _HANN, frames[:, 0], "ft", **settings)
         filters = mel_triangles(_SIZE // 2 + 1, _RATE, "slaney", 0, _RATE / 2, self.n_mels, True)
         return projected(powers, 0, *filters)

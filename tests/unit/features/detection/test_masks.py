@@ -88,6 +88,7 @@ def test_the_decoders_options():
     exact(decode(tiff(np.int64([[[2**60 + 1]]])), dtype=types.INT64), [[[2**60 + 1]]])
     with pytest.raises(PipelineError, match="over the limit"):
         decode(FILE, max_pixels=9)
+    exact(decode(FILE, max_pixels=IDS.size), IDS)
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,17 @@ def test_pairs_go_by_name_and_not_by_sorted_place(write):
     ]
 
 
+def test_names_and_indices_are_the_images(write):
+    for name in "images/a.jpg", "images/b.jpg", "masks/a.png", "masks/b.png":
+        write(name)
+    traces = {"file_names": True, "record_indices": True}
+    *_, names, records = read_all(
+        "readers.segmentation", image_root="images", mask_root="masks", **traces
+    )
+    assert list(map(bytes, names)) == [b"a.jpg", b"b.jpg"]
+    assert [it.tolist() for it in records] == [[0], [1]]
+
+
 def test_a_root_may_be_at_home(write, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     roots = {"image_root": "~/images", "mask_root": "~/masks"}

@@ -175,6 +175,22 @@ def test_cached_pixels_are_the_decoded_ones(megabytes, arguments):
         assert_same([plain], [cached])
 
 
+@pytest.mark.parametrize(
+    ("name", "region"),
+    [("image_crop", {"crop": [9, 11]}), ("image_slice", {"start": [3, 2], "shape": [9, 11]})],
+)
+def test_fixed_regions_of_cached_pixels(name, region):
+    decode = getattr(fn.decoders, name)
+
+    def graph(lib, files):
+        return decode(files, **region), decode(files, pixel_cache_size=20, **region)
+
+    pipeline = build(graph, mixed_files())
+    for _ in range(3):
+        plain, cached = pipeline.run()
+        assert_same([plain], [cached])
+
+
 def test_a_cached_file_is_decoded_once_and_a_changed_one_again(monkeypatch):
     calls, decode_by_library = [], formats.decode
     monkeypatch.setattr(formats, "decode", lambda *it: calls.append(1) or decode_by_library(*it))

@@ -197,3 +197,10 @@ def test_a_loader_stacks_the_patches_of_unlike_volumes(tmp_path):
 def test_patches_that_cannot_be_cut(other, complaint):
     with pytest.raises(RuntimeError, match=f"sample 0.*{complaint}"):
         run(lambda _, *x: fn.random_patches(*x, size=6), [voxels()], [voxels((7, 6, other))])
+
+
+def test_names_and_indices_follow_the_volumes(tmp_path):
+    arguments = write_pairs(tmp_path, AFFINES) | {"file_names": True, "record_indices": True}
+    *_, names, records = build(lambda _: fn.readers.nifti(**arguments), batch_size=2).run()
+    assert [it.tobytes() for it in samples(names)] == [b"00.nii.gz", b"01.nii.gz"]
+    assert [it.tolist() for it in samples(records)] == [[0], [1]]

@@ -289,10 +289,14 @@ def _restore(plane: Span, weights: Span, order: int, shift: int) -> None:
 
 @inline
 def _predict(plane: Span, weights: Span, order: int, taps: int, shift: int) -> None:
-    last = plane[HISTORY + order - 1]
-    for index in range(HISTORY + order, plane.size):
+    """Each sample adds its share to the sums of those to come, so the next waits for one term."""
+    sums, first = view(stack_bytes(8 * 33), np.int64), HISTORY + order
+    for ahead in range(taps + 1):
         total = 0
-        for tap in range(taps - 1, 0, -1):
-            total += weights[tap] * plane[index - 1 - tap]
-        last = plane[index] + (total + weights[0] * last >> (shift & 31))
-        plane[index] = last
+        for tap in range(ahead, taps):
+            total += weights[tap] * plane[first - 1 - tap + ahead]
+        sums[ahead] = total
+    for index in range(first, plane.size):
+        plane[index] = sample = plane[index] + (sums[0] >> (shift & 31))
+        for tap in range(taps):
+            sums[tap] = sums[tap + 1] + weights[tap] * sample
