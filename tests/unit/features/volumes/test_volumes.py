@@ -202,5 +202,5 @@ def test_patches_that_cannot_be_cut(other, complaint):
 def test_names_and_indices_follow_the_volumes(tmp_path):
     arguments = write_pairs(tmp_path, AFFINES) | {"file_names": True, "record_indices": True}
     *_, names, records = build(lambda _: fn.readers.nifti(**arguments), batch_size=2).run()
-    assert [it.tobytes() for it in samples(names)] == [b"00.nii.gz", b"01.nii.gz"]
+    assert [it.tobytes() for it in samples(names)] == [b"./00.nii.gz", b"./01.nii.gz"]
     assert [it.tolist() for it in samples(records)] == [[0], [1]]
