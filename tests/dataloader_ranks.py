@@ -119,7 +119,7 @@ def with_lightning(root, ranks):
 
 def with_accelerate(root, ranks, name, **settings):
     def run(done=0):
-        torch.manual_seed(done)
+        torch.manual_seed(done * ranks + int(os.environ.get("RANK", 0)))  # each draws its own
         configuration = accelerate.DataLoaderConfiguration(
             use_stateful_dataloader=True, use_seedable_sampler=True, data_seed=3, **settings
         )

@@ -7,9 +7,11 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
-from types import ModuleType
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
+import torch
 from torch.utils.data import IterableDataset
 
 from stoker._alias.site._stoker_after_import import after_import
@@ -22,7 +24,8 @@ _INHERITED_PRIVATELY = "_moves_to", "_origin", "_recovery", "_is_proven"
 
 def install(ours: type) -> None:
     """Wraps Accelerate's functions now, or when it is imported."""
-    after_import(_MODULE, partial(_wrap, ours))
+    after_import(_MODULE, partial(_wrap_loaders, ours))
+    after_import("accelerate.checkpointing", partial(_wrap_checkpoints, ours))
 
 
 def without_additions(state: Any) -> Any:
@@ -32,18 +35,30 @@ def without_additions(state: Any) -> Any:
     return {key: it for key, it in state.items() if key not in (_ITERATION, _FINISHED)}
 
 
-def _wrap(ours: type, module: Any) -> None:
+def _wrap(ours: type, module: Any, **wrappers: Callable[[type, Any], Any]) -> bool:
+    """Replaces a module's functions, once. Returns whether it has done so now."""
     # Under `stoker run --dataloader`, we are imported while that module is still being run.
-    is_ready = hasattr(module, "DataLoaderAdapter") and hasattr(module, "skip_first_batches")
-    if not is_ready or hasattr(module, "_keeps_stoker"):
-        return
+    if not all(hasattr(module, it) for it in wrappers) or hasattr(module, "_keeps_stoker"):
+        return False
     module._keeps_stoker = True
-    for name in "prepare_data_loader", "skip_first_batches":
+    for name, wrapped in wrappers.items():
         original = getattr(module, name)
-        wrapper = _keeping(ours, original)
+        wrapper = wrapped(ours, original)
         for user in list(sys.modules.values()):  # which may have imported the function by name
             if (type(user) is ModuleType or user is module) and vars(user).get(name) is original:
                 setattr(user, name, wrapper)
+    return True
+
+
+def _wrap_checkpoints(ours: type, module: Any) -> None:
+    _wrap(ours, module, save_accelerator_state=_saving, load_accelerator_state=_loading)
+
+
+def _wrap_loaders(ours: type, module: Any) -> None:
+    if not hasattr(module, "DataLoaderAdapter"):
+        return
+    if not _wrap(ours, module, prepare_data_loader=_keeping, skip_first_batches=_keeping):
+        return
     for owner, name, method in (
         (module.DataLoaderAdapter, "_update_state_dict", _update_state),
         (module.DataLoaderAdapter, "load_state_dict", _load_state),
@@ -91,6 +106,52 @@ def _like(ours: Any, given: Any, plain: Any) -> Any:
     return loader
 
 
+def _saving(ours: type, original: Callable[..., Any]) -> Callable[..., Any]:
+    """Accelerate has all ranks write a loader's state to one file, which ours would garble."""
+
+    @wraps(original)
+    def save(*args: Any, **kwargs: Any) -> Any:
+        call = inspect.signature(original).bind(*args, **kwargs)
+        loaders = call.arguments["dataloaders"] = list(call.arguments["dataloaders"])
+        for index, path in _own_files(ours, call.arguments["output_dir"], call.arguments):
+            torch.save(loaders[index].state_dict(), path)
+            loaders[index] = SimpleNamespace(dataset=None)  # which has nothing to save
+        return original(*call.args, **call.kwargs)
+
+    return save
+
+
+def _loading(ours: type, original: Callable[..., Any]) -> Callable[..., Any]:
+    """A rank that saved no state of its own keeps the first rank's, which Accelerate gives it."""
+
+    @wraps(original)
+    def load(*args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        given = inspect.signature(original).bind(*args, **kwargs).arguments
+        for index, path in _own_files(ours, given["input_dir"], given):
+            if path.exists():
+                adapter, own = given["dataloaders"][index], torch.load(path, weights_only=True)
+                first = adapter.base_dataloader._saved  # None on a node that lacks its file
+                # A job with fewer ranks leaves older files in a folder that it saves over.
+                if first is None or (first.epoch, first.done) == (own["epoch"], own["done"]):
+                    adapter.load_state_dict(own)
+        return result
+
+    return load
+
+
+def _own_files(ours: type, folder: Any, given: Mapping[str, Any]) -> list[tuple[int, Path]]:
+    """Returns this rank's files, by the loader's index. The first rank uses Accelerate's."""
+    rank = given["process_index"]
+    return [
+        (index, Path(folder, f"dl_state_dict_{index}_rank_{rank}.bin"))
+        for index, it in enumerate(given["dataloaders"])
+        if rank
+        and type(getattr(it, "base_dataloader", None)) is ours
+        and it.use_stateful_dataloader
+    ]
+
+
 def _for_ours(ours: type, original: Any, method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
     def chosen(adapter: Any, *args: Any, **kwargs: Any) -> Any:
@@ -119,7 +180,7 @@ def _fetch_batches(original: Any, dispatcher: Any, iterator: Any) -> Any:
     dispatcher._update_state_dict()
     before, fetched = dispatcher.dl_state_dict, original(dispatcher, iterator)
     dispatcher.dl_state_dict = before
-    if dispatcher.use_stateful_dataloader:  # then every rank writes its state to the same file
+    if dispatcher.use_stateful_dataloader:  # then any rank may be asked for the state
         shared = [dispatcher.base_dataloader.state_dict()]
         sys.modules[_MODULE].broadcast_object_list(shared)
         if dispatcher.state.process_index:

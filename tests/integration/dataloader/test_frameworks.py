@@ -5,6 +5,7 @@ One process uses `stoker.DataLoader` by name. The job of two runs under `stoker 
 
 import json
 import sys
+from itertools import islice
 
 import pytest
 import torch
@@ -112,3 +113,33 @@ def test_lightning_resumes_where_its_loop_was(tmp_path, dataset, settings):
     steps = [it[1] for it in fit()]
     for done in range(1, 6):
         assert [it[1] for it in fit(done)] == steps[done:], done
+
+
+def test_accelerate_has_one_writer_for_each_file_of_a_checkpoint(tmp_path):
+    def prepared(seed, steps):
+        torch.manual_seed(seed)
+        plain = stoker.DataLoader(range(8))
+        adapter = accelerate.data_loader.prepare_data_loader(plain, use_stateful_dataloader=True)
+        list(islice(adapter, steps))
+        return adapter
+
+    def saved(rank, steps):
+        adapter = prepared(rank, steps)
+        accelerate.checkpointing.save_accelerator_state(tmp_path, [], [], [], [adapter], rank, 0)
+        return adapter.state_dict()
+
+    def loaded(rank):
+        adapter = prepared(9, 0)
+        accelerate.checkpointing.load_accelerator_state(tmp_path, [], [], [], [adapter], rank)
+        return adapter.state_dict()
+
+    try:
+        second = saved(1, 2)
+        assert loaded(1) == second  # as on a node with a disk of its own
+        first, second = saved(0, 2), saved(1, 2)
+        assert first != second
+        assert [loaded(rank) for rank in range(3)] == [first, second, first]
+        later = saved(0, 3)
+        assert loaded(1) == later
+    finally:
+        forget_accelerators()
