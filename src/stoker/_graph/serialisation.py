@@ -67,7 +67,7 @@ def dumps(graph: Graph) -> bytes:
     }
     if graph.names is not None:
         body["names"] = graph.names
-    is_first = any(getattr(node.operator, "keeps_first_order", False) for node in nodes)
+    is_first = any(getattr(node.operator, "is_of_version_1", False) for node in nodes)
     return json.dumps(
         {
             "format": _FORMAT,
@@ -181,8 +181,9 @@ def _graph(body: dict[str, Any], version: int) -> Graph:
         nodes.append(node := _node(fields, ports))
         ports |= {(place, i): DataNode(node, i) for i in range(node.operator.output_count)}
     readers = [node.operator for node in nodes if isinstance(node.operator, ReaderOperator)]
-    if version == 1 and len(readers) == 1:  # several get today's order, which keeps them paired
-        readers[0].keeps_first_order = True
+    for reader in readers if version == 1 else ():
+        reader.is_of_version_1 = True
+        reader.keeps_first_order = len(readers) == 1  # today's order keeps several paired
     names = list(map(str, body["names"])) if "names" in body else None
     if names is not None and not len(set(names)) == len(names) == len(body["outputs"]):
         raise ValueError("its outputs' names do not fit its outputs")

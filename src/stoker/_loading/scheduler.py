@@ -13,7 +13,7 @@ from stoker._stream.cursor import Cursor, Position
 from stoker._stream.groups import UNSPLIT, RankSplit
 from stoker._stream.order import RecordOrder, SavedOrder, check_undivided
 from stoker._stream.ranks import RankSchedule, whole_orders
-from stoker._stream.reader import ReaderOperator, orders_of, refuse_near_misses
+from stoker._stream.reader import ReaderOperator, orders_of, refuse_near_misses, refuse_unpaired
 from stoker._stream.samplers import digest_of, generator_seed, replicas_of
 from stoker._stream.state import LoaderState
 from stoker._util.lazy import lazy
@@ -66,11 +66,12 @@ class Scheduler:
             check_undivided(replicas, job.ranks)
         if self.shuffle is not None and own[lead].sampling is not None:
             raise ValueError("the reader's `sampler` decides the order; leave out `shuffle`")
-        if self.loaded is None:
-            refuse_near_misses(self._readers, own, own[lead].records)
         split = RankSplit(job.ranks, size) if sampler is None else UNSPLIT
         orders = whole_orders(own, lead, self.shuffle, self._order_seed(job, own[lead]), split)
-        if self.loaded is not None:
+        if self.loaded is None:
+            refuse_near_misses(self._readers, own, own[lead].records)
+            refuse_unpaired(self._readers, orders)
+        else:
             orders = self._resumed(orders, self.loaded)
         if sampler is not None:
             sampler = batch_samplers.bound(sampler, self.lead, orders[lead], size, job.ranks)

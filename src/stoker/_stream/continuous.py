@@ -8,7 +8,7 @@ import numpy as np
 from stoker._core.arrays import Array, divide_up
 from stoker._stream.cursor import Position, Schedule, Step
 from stoker._stream.order import RecordOrder, SavedOrder
-from stoker._stream.reader import ReaderOperator, orders_of
+from stoker._stream.reader import ReaderOperator, orders_of, refuse_unpaired
 from stoker._util.lazy import lazy
 
 _SHARD_SPACING = 1 << 44  # between the keys of two shards' random numbers
@@ -32,9 +32,10 @@ class ContinuousSchedule(Schedule):
     @lazy
     def orders(self) -> list[RecordOrder]:
         orders = orders_of(self._readers)
-        return (
-            orders if self._saved is None else list(map(RecordOrder.resumed, orders, self._saved))
-        )
+        if self._saved is not None:
+            return list(map(RecordOrder.resumed, orders, self._saved))
+        refuse_unpaired(self._readers, orders)
+        return orders
 
     def step(self, position: Position, size: int | None = None) -> Step:
         size = size or self._batch_size

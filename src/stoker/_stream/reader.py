@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -120,7 +121,8 @@ class ReaderOperator(Generic[IndexT], Seeded):
     tensor_init_bytes = no_effect(argtypes.INT, 1 << 20)
 
     is_in_mix = False  # then the mix has the last word on its labels
-    keeps_first_order = False  # as in a serialised pipeline of version 1, for rows and URLs
+    is_of_version_1 = False  # of serialised pipelines, whose arguments nobody can change
+    keeps_first_order = False  # as in that version, for rows and URLs
     origin: Origin
     reading: Reading
 
@@ -342,6 +344,26 @@ def orders_of(readers: Sequence[ReaderOperator[Any]], is_fresh: bool = False) ->
             )
             raise reader.origin.failure(ValueError(complaint))
     return paired(orders)
+
+
+def refuse_unpaired(readers: Sequence[ReaderOperator[Any]], orders: Sequence[RecordOrder]) -> None:
+    """Refuses readers of one length in two orders, unless a sampler or their seeds ask for that."""
+    plain = [
+        (reader, order)
+        for reader, order in zip(readers, orders, strict=True)
+        if not (order.sampling or reader.is_of_version_1)
+    ]
+    for (first, its_order), (second, order) in combinations(plain, 2):
+        is_seeded_apart = first.has_own_seed and second.has_own_seed and first.seed != second.seed
+        is_seeded_apart |= first.job_seed != second.job_seed and order.shuffle is its_order.shuffle
+        is_as_long = order.records == its_order.records > 1
+        if is_as_long and str(order) != str(its_order) and not is_seeded_apart:
+            complaint = (
+                f"it has as many records as {first.origin}, but would not be paired with it: this "
+                f"one is {order}, and that one is {its_order}. Give both the same arguments for "
+                "shuffling, shards and padding or, if they are unrelated, each a different `seed`"
+            )
+            raise second.origin.failure(ValueError(complaint))
 
 
 def refuse_near_misses(

@@ -4,7 +4,7 @@ import json
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from types import SimpleNamespace
 
@@ -65,6 +65,53 @@ def test_shuffling_readers_share_an_order_unless_their_seeds_differ(tmp_path, se
     first, _, second = columns([pipe.run(), pipe.run()])
     assert sorted(first) == sorted(second) == list(range(60)) != first
     assert (first == second) == (seeds != (5, 6))
+
+
+@each("debug", [False, True])
+@each("side", [0, 1])
+@each(
+    "option",
+    [
+        {"random_shuffle": True},
+        {"shuffle_after_epoch": True},
+        {"num_shards": 2, "shard_id": 1},
+        {"pad_last_batch": True},
+    ],
+    ids=str,
+)
+def test_an_order_that_one_of_two_readers_lacks_is_refused(option, side, debug):
+    def run(*seeds):
+        def graph():
+            options = [option if at == side else {} for at in range(2)]
+            return tuple(numbers(10, seed=it, **options[at]) for at, it in enumerate(seeds))
+
+        return columns([pipeline(graph, debug=debug).run()])
+
+    for seeds in (-1, -1), (5, -1), (5, 5):
+        with pytest.raises(PipelineError, match=r"not be paired with it.*each a different `seed`"):
+            run(*seeds)
+    assert run(5, 6)[1 - side] == [0, 1, 2, 3]
+
+
+def test_a_loader_refuses_only_what_it_does_not_pair_itself():
+    def graph():
+        return numbers(10, random_shuffle=True, pad_last_batch=True), numbers(10)
+
+    with pytest.raises(PipelineError, match="would not be paired"):
+        list(Loader(pipeline(graph), framework="numpy"))
+    first, second = columns(Loader(pipeline(graph), framework="numpy", shuffle=True, seed=1))
+    assert sorted(first) == list(range(10)) != first == second
+
+
+@each("version", [1, 2])
+def test_a_stored_pipeline_of_version_1_keeps_its_unpaired_readers(version):
+    def graph():
+        files = {"files": [__file__] * 10, "labels": list(range(10))}
+        return fn.readers.file(**files, random_shuffle=True)[1], fn.readers.file(**files)[1]
+
+    stored = json.loads(pipeline(graph).serialize()) | {"version": version}
+    with pytest.raises(PipelineError, match="paired") if version == 2 else nullcontext():
+        assert columns([stoker.Pipeline.deserialize(json.dumps(stored)).run()])[1] == [0, 1, 2, 3]
 
 
 def test_a_table_that_fits_in_memory_shuffles_as_any_reader(tmp_path):
