@@ -46,7 +46,7 @@ def test_kernels_name_the_operators_that_share_them(tmp_path):
     assert 0 < stats.waited <= stats.elapsed
     assert 4 << 20 <= stats.buffer_bytes <= stats.peak_buffer_bytes
     assert "fn.resize" in str(stats)
-    apart = after(photos(tmp_path, rewrite=False), 2)
+    apart = after(photos(tmp_path, rewrite=False, prefetch_queue_depth=1), 2)
     assert [len(kernel.operators) for kernel in apart.kernels] == [1] * 5
 
 

@@ -153,15 +153,18 @@ class DeviceSlice:
             # This runs after a failure too, since part of the work may be queued.
             driver.wait(gpu.kernel_stream, driver.record(gpu.copy_stream))
             ready = gpu.hold(gpu.kernel_stream, used)
-        for _, part in parts:
-            part.count(first, end, None)
         on_host, outputs = iter(self.host.outputs[len(staged) :]), list[Stored]()
         for value in self._outputs:
             if value.device == "gpu":
                 batches[value].ready = (ready,)
                 batches[value].sources = sources_between(stage.buffers[value].form, first, end)
             batch = batches[value] if value.device == "gpu" else next(on_host)
-            outputs.append(batch.copy() if batch in outputs else batch)
+            try:
+                outputs.append(batch.copy() if batch in outputs else batch)
+            except MemoryError:
+                return None
+        for _, part in parts:
+            part.count(first, end, None)
         return outputs
 
     def _allocated(self, buffer: _Buffer) -> DeviceBatch:

@@ -100,7 +100,9 @@ def test_nor_is_that_of_other_files(kind, tail):
 def test_joined_files_give_one_after_the_other(kind):
     first, second = map(MAKERS[kind], (FIRST, SECOND))
     expected = np.concatenate([heard(it) for it in (first, second, first)])
-    assert len(expected) == 2 * len(FIRST) + len(SECOND)
+    # FFmpeg 9 writes a shorter delay into its MP3 files, so every decoder gives more.
+    extra = soundfile.info(io.BytesIO(first)).frames - len(FIRST) if kind == "mp3" else 0
+    assert len(expected) == 2 * len(FIRST) + len(SECOND) + 3 * extra
     exact(heard(first + second + first), expected)
     exact(heard(first + second, offset=0.75, duration=0.5), expected[12000:20000])
     with pytest.raises(PipelineError, match="more than 20,000 samples"):

@@ -108,7 +108,8 @@ def test_a_shuffled_epoch_reads_each_group_about_once(sorted_rows, monkeypatch, 
     held, load = [], ParquetFiles.load
 
     def noting(files, group):
-        held.append(files._held)
+        with files._lock:
+            held.append(files._held)
         return load(files, group)
 
     monkeypatch.setattr(ParquetFiles, "load", noting)

@@ -15,7 +15,7 @@ from stoker._core.arrays import Array
 from stoker._core.kernel import table_of
 from stoker._features.video.kernels import LIBAV, LIBAV_FUNCTIONS, LIBAV_OPTIONS
 
-_KNOWN = {"libavcodec": 62, "libavutil": 60}
+_KNOWN = (62, 60), (63, 61)  # of libavcodec and libavutil, whose headers agree on what we use
 _SEARCH_A_CLASS, _OFFSET_IN_AN_OPTION = 2, 16
 
 
@@ -24,7 +24,7 @@ def _library() -> Any:
     with suppress(ImportError, OSError):
         versions = importlib.import_module("av").library_versions
         library = ctypes.CDLL(importlib.import_module("av.codec.context").__file__)
-        is_known = all(versions[name][0] == major for name, major in _KNOWN.items())
+        is_known = (versions["libavcodec"][0], versions["libavutil"][0]) in _KNOWN
         if is_known and sys.maxsize > 2**32 and all(hasattr(library, it) for it in LIBAV_FUNCTIONS):
             return library
     return None

@@ -1,4 +1,4 @@
-"""Drives a decoder of libavcodec 62, with the frames of libavutil 60, on a 64-bit system."""
+"""Drives a decoder of libavcodec, of FFmpeg 8 or 9, on a 64-bit system."""
 
 import errno
 
