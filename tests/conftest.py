@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sysconfig
 from contextlib import chdir, nullcontext
 
 import pytest
@@ -77,6 +78,10 @@ def own_index_cache(tmp_path_factory):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("slow")
+    if (mark := item.get_closest_marker("needs_gil")) and sysconfig.get_config_var(
+        "Py_GIL_DISABLED"
+    ):
+        pytest.skip(f"without the GIL, {mark.args[0]}")
     if item.get_closest_marker("gpu") and not item.config.getoption("--real-gpu"):
         pytest.skip("needs a GPU")
     if item.get_closest_marker("gpu") and item.config.getoption("--mock-cuda"):

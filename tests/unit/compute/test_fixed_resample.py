@@ -31,6 +31,8 @@ def test_each_filter_equals_pillows(name, version, monkeypatch):
     if version == "reference":
         monkeypatch.setattr(job, "load", load_reference)
     images, sizes = cases(1, 40)
+    if tuple(map(int, PIL.__version__.split(".")[:2])) < (12, 2):  # no rule for slender images
+        images = [it[: 100 * it.shape[1]] for it in images]
     expected = [by_pillow(*it, Image.Resampling[name]) for it in zip(images, sizes, strict=True)]
     assert_equal(resized(images, sizes, getattr(plan, name), LIKE), expected)
 

@@ -155,6 +155,7 @@ def test_misuse_is_explained(gpu):
 
 
 @pytest.mark.parametrize("sabotage", ["wait", "hold", "retire"])
+@pytest.mark.needs_gil("what another thread made is freed late")
 def test_the_emulated_device_notices_a_missing_safeguard(emulated, monkeypatch, sabotage):
     if sabotage == "wait":
         monkeypatch.setattr(emulated_gpu._Driver, "wait", lambda *_: None)

@@ -47,6 +47,7 @@ def test_close_is_final(tmp_path, new_threads):
         pipeline.run()
 
 
+@pytest.mark.needs_gil("what another thread made is freed late")
 def test_dropping_needs_no_garbage_collection_even_after_an_error(tmp_path, new_threads):
     class_folders(tmp_path, 3)[0].write_bytes(b"")
     gc.disable()

@@ -105,7 +105,7 @@ class FixedResample(Gather):
         lost = before - after
         if like == "pillow":
             self.is_height_first = lost[:, 0] > 2 * np.maximum(lost[:, 1], 0)
-        else:  # Pillow 12.3 makes an exception for slender images; PyTorch makes none.
+        else:  # Late versions of Pillow 12 make an exception for slender images; PyTorch none.
             is_slender = (before[:, 0] > 100 * before[:, 1]) & (lost[:, 0] > 0)
             self.is_height_first = is_slender & (like == "pillow-12")
 

@@ -127,6 +127,7 @@ def test_one_ratio_of_a_volume_can_be_fixed():
 
 
 @pytest.mark.parametrize("ratios", [[1, 1], [50, 60]])
+@pytest.mark.needs_gil("warnings are caught only in their own context")
 def test_an_impossible_crop_ends_with_a_warning(ratios):
     def graph(boxes):
         return fn.random_bbox_crop(
