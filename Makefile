@@ -14,10 +14,10 @@ DOWNLOAD = $(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --pyt
 OFFLINE = $(shell unshare -rn true 2>/dev/null && echo unshare -rn)
 CPU_EXTRAS = audio fits flow imagecodecs nifti parquet remote video zstd
 IMAGE_PATH_TESTS = $(addprefix tests/unit/,features/images/test_jpeg_decoder.py operators/test_geometry.py \
-	compute/test_rewrites.py engine/test_engine.py)
-CODEC_TESTS = $(addprefix tests/unit/,features/images/test_png_and_webp.py compute/test_recolouring.py \
-	features/audio/test_native_sound.py)
-EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy
+	compute/test_rewrites.py engine/test_engine.py features/images/test_png_and_webp.py \
+	compute/test_recolouring.py)
+CODEC_TESTS = tests/unit/features/audio/test_native_sound.py
+EMULATED_PACKAGES = numpy numba pillow rich cloudpickle hypothesis pytest scipy imagecodecs
 
 .PHONY: demo test test-thorough fuzz lint stubs reference test-integration test-gpu benchmark benchmark-gpu
 .PHONY: test-ptx test-compiling-newest

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import sys
 import zlib
 from unittest.mock import patch
 
@@ -16,6 +17,8 @@ from support import encode, exact, picture, reference, run
 import stoker
 from stoker import types
 from stoker._features.images import formats
+
+needs_libwebp = pytest.mark.skipif(sys.platform == "win32", reason="Pillow hides it on Windows")
 
 seeds, sides = st.integers(0, 2**16), st.integers(1, 12) | st.integers(1, 140)
 COLOURS = types.RGB, types.BGR, types.GRAY, types.YCbCr, types.ANY_DATA
@@ -133,6 +136,7 @@ def test_any_changed_byte_of_a_png_is_noticed_whatever_the_crop(rows):
 
 @settings(max_examples=120)
 @given(sides, sides, st.sampled_from([3, 4]), st.booleans(), st.integers(0, 100), seeds)
+@needs_libwebp
 def test_webp_equals_pillow(height, width, channels, lossless, quality, seed):
     rng = np.random.default_rng(seed)
     pixels = rng.integers(0, 256, (height, width, channels), np.uint8)
@@ -145,6 +149,7 @@ def test_webp_equals_pillow(height, width, channels, lossless, quality, seed):
     check_windows(file, expected, rng, output_type=colours, dtype=DTYPES[dtype])
 
 
+@needs_libwebp
 def test_a_batch_of_every_format_and_of_what_is_declined():
     pixels, animation = picture(30, 41), io.BytesIO()
     frames = Image.fromarray(pixels), Image.fromarray(255 - pixels)
