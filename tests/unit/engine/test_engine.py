@@ -56,6 +56,7 @@ def test_a_bad_file_is_named_in_its_turn_and_costs_one_batch(tmp_path, breakage)
 
 
 def test_workers_do_not_enter_python_for_jpeg_png_or_webp(tmp_path, monkeypatch):
+    gc.collect()  # an earlier test's pipeline may still be prefetching a bad file
     paths, entries = class_folders(tmp_path), []
     run_fallback = job.Job.run_fallback
     monkeypatch.setattr(
@@ -81,6 +82,7 @@ def test_files_beyond_the_estimate_are_read_whole(tmp_path):
         assert [sample.tobytes() for sample in samples(pipeline.run()[0])] == contents
 
 
+@pytest.mark.needs_gil("what another thread made is freed late")
 def test_buffers_are_reused_at_once_but_never_while_a_view_lives(tmp_path, monkeypatch):
     class_folders(tmp_path)
     mapped, map_pages = [], memory._map
