@@ -37,6 +37,7 @@ NOTE = np.dtype([(name, np.int32) for name in ("writer", "written", "reader", "r
 CONTEXT_SIZE, STACK_SIZE = 8192, 32 << 10
 
 _lock = threading.Lock()  # since there is one state
+_linking = threading.Lock()  # a second state would take the first one's symbols
 
 
 class DeviceFault(RuntimeError):
@@ -89,9 +90,14 @@ def _code(kernel):
     return _compiled(name, one_thread, checks=True, target="emulated")
 
 
-@cache
 def _scheduler():
     """Returns the state, and the code of `emulated_fibres` by name."""
+    with _linking:
+        return _linked_scheduler()
+
+
+@cache
+def _linked_scheduler():
     import hashlib
     from pathlib import Path
 

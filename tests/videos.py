@@ -1,5 +1,6 @@
 """Makes clips whose frames carry their numbers, and reads the numbers back."""
 
+import os
 from fractions import Fraction
 
 import av
@@ -59,6 +60,8 @@ def write(path, frames, codec="libx264", rate=10, stamps=None, sound=None, turn=
             frame.time_base = 1 / Fraction(rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):  # it makes root real-time
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return str(path)
 
 

@@ -1,6 +1,7 @@
 """A few frames at given times of many short episodes, against PyAV's seeking."""
 
 import itertools
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,6 +35,8 @@ def write_episode(photo: Path, path: Path, codec: str, options: dict[str, str]) 
             pixels = np.ascontiguousarray(scene[at : at + HEIGHT, at : at + WIDTH])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):  # it makes root real-time
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def samples_of(folder: Path) -> tuple[list[str], Any]:

@@ -17,6 +17,8 @@ from stoker._features.video.kernels import LIBAV, LIBAV_FUNCTIONS, LIBAV_OPTIONS
 
 _KNOWN = (62, 60), (63, 61)  # of libavcodec and libavutil, whose headers agree on what we use
 _SEARCH_A_CLASS, _OFFSET_IN_AN_OPTION = 2, 16
+# Threads may race to make the record, and kernels hold only the address of the one that they got.
+_records: list[Array] = []
 
 
 @cache
@@ -49,7 +51,8 @@ def libav() -> Array | None:
         ):
             return None
         fields[name] = ctypes.c_int.from_address(option + _OFFSET_IN_AN_OPTION).value
-    return table_of(LIBAV, 1, **fields)
+    _records.append(record := table_of(LIBAV, 1, **fields))
+    return record
 
 
 @cache
