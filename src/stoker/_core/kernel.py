@@ -12,11 +12,13 @@ import numpy as np
 
 from stoker._core.arrays import Array, DType
 
+THREADS = 256  # in a GPU's block, unless its kernel declares another number
+
 
 class Block(NamedTuple):
     """The shape of a GPU's block of threads."""
 
-    threads: int = 256
+    threads: int = THREADS
     shared: int = 0  # bytes, up to 48 KiB
     elements: int = 6  # of the output for each thread, unless the step says how many blocks
     resident: int = 2  # blocks that must fit in a multiprocessor, which limits their registers

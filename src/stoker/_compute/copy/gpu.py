@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker._compute.copy.plan import ANY, GATHER, GPU_AXES
 from stoker._compute.copy.reference import axes_of, channel_of, source_stride
+from stoker._core.kernel import THREADS
 from stoker._jit.blocks import (
     Index,
     barrier,
@@ -26,8 +27,9 @@ from stoker._jit.elements import convert_element, load_single, store_real, type_
 # the source's extent and stride.
 Walk = tuple[Index, Index, Index, Index, Index]
 Scaling = tuple[Real, Real]
+Tile = tuple[Index, Index, Index, Index]  # its top, left, height and width
 
-_THREADS, _WORDS = 256, 6
+_WORDS = 6
 
 
 @inline
@@ -36,6 +38,20 @@ def scaling_of(head: Record, channel: Index) -> Scaling:
     if not head.is_scaled:
         return np.float32(1), np.float32(-0.0)
     return channel_of(head, wide(channel)).scale, channel_of(head, wide(channel)).shift
+
+
+@inline
+def store_scaled(target: Span, at: Index, code: int, value: Real, scaling: Scaling) -> None:
+    store_quickly(target, at, code, value * scaling[0] + scaling[1])
+
+
+@inline
+def tile_of(axes: Span, block: Index) -> Tile:
+    """Returns a block's part of an image that is not empty. Past the last tile, it has no rows."""
+    down, across = axes[0], axes[1]
+    columns = (narrow(across.extent) + across.tile - 1) // across.tile
+    top, left = block // columns * down.tile, block % columns * across.tile
+    return top, left, min(down.extent - top, down.tile), min(across.extent - left, across.tile)
 
 
 @inline
@@ -95,7 +111,7 @@ def copy_elements(
     )
     marks = narrow(words[5]), narrow(words[11]), narrow(words[17]), narrow(words[23])
     count, is_scaled = quotient(target.size, type_sizes()[target_code]), head.is_scaled != 0
-    for element in steps(block * _THREADS + thread, count, blocks * _THREADS):
+    for element in steps(block * THREADS + thread, count, blocks * THREADS):
         rest = element // fourth[0]
         d = element - rest * fourth[0]
         outer = rest // third[0]
@@ -107,9 +123,8 @@ def copy_elements(
         if not (parts[0][1] & parts[1][1] & parts[2][1] & parts[3][1] & (source.size > 0)):
             store_real(target, wide(element), target_code, channel_of(head, wide(channel)).fill)
         elif is_scaled:
-            scale, shift = scaling_of(head, channel)
-            value = load_single(source, index, code) * scale + shift
-            store_quickly(target, element, target_code, value)
+            scaling = scaling_of(head, channel)
+            store_scaled(target, element, target_code, load_single(source, index, code), scaling)
         elif is_any:
             convert_element(target, wide(element), target_code, source, wide(index), code)
         else:  # float32 holds these types exactly

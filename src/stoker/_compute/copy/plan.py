@@ -82,6 +82,12 @@ def fits_32_bits(*values: Value) -> bool:
     return all(it.shapes.prod(axis=1).max(initial=0) * it.dtype.itemsize < 2**30 for it in values)
 
 
+def most_tiles(table: Array) -> int:
+    """Returns the blocks that the largest image needs, once its axes have their `tile`."""
+    axes = table["axes"][:, :2]
+    return int((-(-axes["extent"] // axes["tile"])).prod(axis=1).max(initial=0))
+
+
 _GPU_COPIES = ByTypes(
     __package__,
     "copy",

@@ -6,7 +6,7 @@ each pixel in shared memory, and the second reads those.
 
 import numpy as np
 
-from stoker._compute.copy.gpu import image_stride, scaling_of
+from stoker._compute.copy.gpu import image_stride, scaling_of, store_scaled, tile_of
 from stoker._compute.copy.plan import ANY, GATHER
 from stoker._compute.copy.reference import axes_of, coordinate
 from stoker._compute.fixed_resample.plan import (
@@ -35,7 +35,6 @@ from stoker._jit.blocks import (
     onwards,
     shared_memory,
     steps,
-    store_quickly,
     wide,
 )
 from stoker._jit.compiling import inline
@@ -97,8 +96,8 @@ def _blended(
 
 @inline
 def _write(head: Record, target: Span, at: Index, code: int, channel: int, level: Index) -> None:
-    scale, shift = scaling_of(head, narrow(channel))
-    store_quickly(target, at, code, np.float32(np.int32(wide(level))) * scale + shift)
+    scaling = scaling_of(head, narrow(channel))
+    store_scaled(target, at, code, np.float32(np.int32(wide(level))), scaling)
 
 
 @inline
@@ -109,10 +108,7 @@ def resize_tiles(
     axes, target, source = axes_of(head), device_operand(operands, 0), device_operand(operands, 1)
     if target.size == 0:
         return
-    down, across = axes[0], axes[1]
-    columns = (narrow(across.extent) + across.tile - 1) // across.tile
-    top, left = block // columns * down.tile, block % columns * across.tile
-    height, width = min(down.extent - top, down.tile), min(across.extent - left, across.tile)
+    top, left, height, width = tile_of(axes, block)
     if height <= 0:
         return
     words, axis = view(shared_memory(TILE_BYTES), np.int32), thread // TILE_SIDE
@@ -122,7 +118,7 @@ def resize_tiles(
     is_down_first = record(row, SETTING).is_height_first != 0
     inner, last = narrow(0 if is_down_first else 1), narrow(2 if is_rgb else axes[2].extent - 1)
     inner_count, outer_count = (height, width) if is_down_first else (width, height)
-    pitch = (last + 1) * across.stored_extent
+    pitch = (last + 1) * axes[1].stored_extent
     inner_stride, outer_stride = (pitch, last + 1) if is_down_first else (last + 1, pitch)
     firsts, counts, weights = _tables(words, 1 - inner)
     low, end = min(narrow(firsts[0]), firsts[outer_count - 1]), outer_count - 1

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from stoker._compute.copy.plan import ANY, ByTypes, Gather, fits_32_bits
+from stoker._compute.copy.plan import ANY, ByTypes, Gather, fits_32_bits, most_tiles
 from stoker._compute.provenance import holds_ids
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
@@ -126,7 +126,7 @@ class FixedResample(Gather):
         kernel, blocks, source = FIXED_RESAMPLE_KERNEL, None, self.inputs[0]
         if self.device == "gpu" and fits_32_bits(source, self) and (tiles := self._tiles()).all():
             gather["axes"]["tile"][:, :2] = tiles
-            blocks = int((-(-gather["axes"]["extent"][:, :2] // tiles)).prod(axis=1).max(initial=0))
+            blocks = most_tiles(gather)
             kernel = _TILE_KERNELS[ANY, ANY]
             if (source.shapes[:, 2] == 3).all():
                 kernel = _TILE_KERNELS.choose(source.dtype, self.dtype)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stoker._compute.histogram.plan import LEVELS, TILES
+from stoker._core.kernel import THREADS
 from stoker._jit.blocks import (
     Index,
     add_atomically,
@@ -19,8 +20,6 @@ from stoker._jit.dialect import record, view
 from stoker._jit.elements import within
 from stoker._jit.records import REFLECT_101
 
-_THREADS = 256
-
 
 @inline
 def count_strips(
@@ -32,7 +31,7 @@ def count_strips(
     if block * size >= target.size:
         return
     counts = view(shared_memory(4 * size), np.uint32)
-    for index in steps(thread, size, _THREADS):
+    for index in steps(thread, size, THREADS):
         counts[index] = 0
     barrier()
     tile, strip = block // strips, block % strips
@@ -43,7 +42,7 @@ def count_strips(
     length = channels * tiles.tile_width
     # The threads go through the strip's rows end to end, so that narrow tiles keep them all busy.
     for index in steps(
-        thread, (tiles.tile_height - strip + strips - 1) // strips * length, _THREADS
+        thread, (tiles.tile_height - strip + strips - 1) // strips * length, THREADS
     ):
         line = index // length
         y, at = top + strip + line * strips, left * channels + index - line * length
@@ -53,5 +52,5 @@ def count_strips(
             at = within(wide(at // channels), wide(width), REFLECT_101) * channels + channel
         add_atomically(counts, channel * LEVELS + pixels[y * pitch + at], 1)
     barrier()
-    for index in steps(thread, size, _THREADS):
+    for index in steps(thread, size, THREADS):
         target[block * size + index] = counts[index]

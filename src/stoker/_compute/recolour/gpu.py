@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from stoker._compute.copy.gpu import Scaling, image_stride, scaling_of
+from stoker._compute.copy.gpu import image_stride, scaling_of, store_scaled
 from stoker._compute.copy.plan import ANY, GATHER
 from stoker._compute.copy.reference import axes_of
 from stoker._compute.recolour.plan import DIVIDE, GPU_ROW, MATRIX, SCALE, STEP, TABLE
+from stoker._core.kernel import THREADS
 from stoker._jit.blocks import (
     Index,
     device_operand,
@@ -13,7 +14,6 @@ from stoker._jit.blocks import (
     nearest_level,
     onwards,
     steps,
-    store_quickly,
     wide,
 )
 from stoker._jit.compiling import inline
@@ -23,7 +23,7 @@ from stoker._jit.records import UINT8
 
 Pixel = tuple[Real, Real, Real]
 
-_THREADS, _WEIGHTS_AT, _STEPS_AT = 256, STEP.itemsize - 12 * 4, GPU_ROW.itemsize
+_WEIGHTS_AT, _STEPS_AT = STEP.itemsize - 12 * 4, GPU_ROW.itemsize
 
 
 @inline
@@ -67,11 +67,6 @@ def _walk(axis: Record, stride: Index) -> tuple[Index, Index]:
 
 
 @inline
-def _write(target: Span, at: Index, code: int, value: Real, scaling: Scaling) -> None:
-    store_quickly(target, at, code, value * scaling[0] + scaling[1])
-
-
-@inline
 def recolour_pixels(
     row: int, operands: int, block: Index, blocks: Index, thread: Index, constants: tuple[int, ...]
 ) -> None:
@@ -83,7 +78,7 @@ def recolour_pixels(
     strides = image_stride(axes, 0), image_stride(axes, 1), image_stride(axes, 2)
     red, green = scaling_of(head, narrow(0)), scaling_of(head, narrow(1))
     blue, size = scaling_of(head, narrow(2)), 1 if code == UINT8 else 4
-    for number in steps(block * _THREADS + thread, width * axes[0].extent, blocks * _THREADS):
+    for number in steps(block * THREADS + thread, width * axes[0].extent, blocks * THREADS):
         y = number // width
         x = number - y * width
         read = onwards(source, (down[0] + across[0] + y * down[1] + x * across[1]) * size)
@@ -91,6 +86,6 @@ def recolour_pixels(
         for index in steps(0, chain.size, 1):
             pixel = _applied(chain[wide(index)], pixel, operands)
         place = y * strides[0] + x * strides[1]
-        _write(target, place, target_code, pixel[0], red)
-        _write(target, place + strides[2], target_code, pixel[1], green)
-        _write(target, place + 2 * strides[2], target_code, pixel[2], blue)
+        store_scaled(target, place, target_code, pixel[0], red)
+        store_scaled(target, place + strides[2], target_code, pixel[1], green)
+        store_scaled(target, place + 2 * strides[2], target_code, pixel[2], blue)

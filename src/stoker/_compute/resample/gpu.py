@@ -7,7 +7,7 @@ both passes a thread has one pixel, and neighbouring threads have neighbouring o
 
 import numpy as np
 
-from stoker._compute.copy.gpu import Scaling, image_stride, scaling_of
+from stoker._compute.copy.gpu import Scaling, Tile, image_stride, scaling_of, store_scaled, tile_of
 from stoker._compute.copy.plan import ANY, GATHER
 from stoker._compute.copy.reference import axes_of, coordinate
 from stoker._compute.resample.plan import (
@@ -27,7 +27,6 @@ from stoker._jit.blocks import (
     onwards,
     shared_memory,
     steps,
-    store_quickly,
     wide,
 )
 from stoker._jit.compiling import inline
@@ -36,7 +35,6 @@ from stoker._jit.elements import load_single
 from stoker._jit.records import FLOAT32, UINT8
 
 Pixel = tuple[Real, Real, Real]
-Tile = tuple[Index, Index, Index, Index]  # its top, left, height and width
 
 _ZERO = np.float32(0)
 
@@ -68,7 +66,7 @@ def _added(totals: Pixel, pixel: Span, last: Index, code: int, weight: Real) -> 
 @inline
 def _write(target: Span, at: Index, value: Real, scaling: Scaling, codes: tuple[int, int]) -> None:
     value = nearest_level(value) if codes[0] == UINT8 else rounded(value, codes[0])
-    store_quickly(target, at, codes[1], value * scaling[0] + scaling[1])
+    store_scaled(target, at, codes[1], value, scaling)
 
 
 @inline
@@ -129,9 +127,7 @@ def resample_tiles(
     if target.size == 0:
         return
     down, across = axes[0], axes[1]
-    columns = (narrow(across.extent) + across.tile - 1) // across.tile
-    top, left = block // columns * down.tile, block % columns * across.tile
-    height, width = min(down.extent - top, down.tile), min(across.extent - left, across.tile)
+    top, left, height, width = tile_of(axes, block)
     if height <= 0:
         return
     last = narrow(2 if is_rgb else axes[2].stored_extent - 1)

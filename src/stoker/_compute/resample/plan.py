@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._compute.copy.plan import ANY, GATHER, ByTypes, Gather, fits_32_bits
+from stoker._compute.copy.plan import ANY, GATHER, ByTypes, Gather, fits_32_bits, most_tiles
 from stoker._compute.provenance import holds_ids
 from stoker._core.arrays import Array, DType
 from stoker._core.batch import Value
@@ -141,6 +141,5 @@ class Resample(Gather):
         fitting = (LINE_PIXELS - _SLACK - taps) / np.abs(axes["step"][:, 1]).clip(1) + 1
         axes["tile"][:, 0] = np.minimum(DOWN_WEIGHTS / down_taps, _TILE_HEIGHT)
         axes["tile"][:, 1] = np.minimum(ACROSS_WEIGHTS / taps, fitting).clip(max=TILE_WIDTH)
-        blocks = (-(-axes["extent"] // axes["tile"])).prod(axis=1).max(initial=0)
         kernel = TILE_KERNELS.choose(source.dtype, self.dtype) if is_rgb else TILE_KERNELS[ANY, ANY]
-        return KernelStep(kernel, table, blocks=int(blocks))
+        return KernelStep(kernel, table, blocks=most_tiles(table))

@@ -6,6 +6,7 @@ for each of eight frames. A point is its real and then its imaginary part, each 
 
 import numpy as np
 
+from stoker._core.kernel import THREADS
 from stoker._features.audio.kernels import FRAMING, SHARED_POINTS, SPECTRUM, TRANSFORMING, radix_for
 from stoker._jit import simd
 from stoker._jit.blocks import (
@@ -37,7 +38,7 @@ from stoker._jit.records import CONSTANT, DONE, OUT_OF_MEMORY, REFLECT_101
 from stoker._jit.simd.lanes import Lanes, fetch, multiply_add, square_root, typed_like
 from stoker._jit.system import operand_bytes, reserve
 
-_HEAD_SIZE, _THREADS = SPECTRUM.itemsize, 256
+_HEAD_SIZE = SPECTRUM.itemsize
 _radix_for = inline(radix_for)
 # Of one and two fifths of a turn.
 _COS_1, _COS_2 = np.cos([0.4 * np.pi, 0.8 * np.pi]).astype(np.float32)
@@ -315,7 +316,7 @@ def _pass_by_threads(
 ) -> None:
     count, turns, one = narrow(head.points), _turns(head), np.float32(0)
     spacing, unit = count // radix, head.size // (done * radix)
-    for item in steps(thread, frames * spacing, _THREADS):
+    for item in steps(thread, frames * spacing, THREADS):
         frame, number = item // spacing, item % spacing
         offset, first = number % done, frame * count + number
         at = 2 * (frame * count + (number - offset) * radix + offset)
@@ -354,7 +355,7 @@ def transform_in_blocks(
     if frames <= 0:
         return
     memory, start = view(shared_memory(16 * SHARED_POINTS), np.float32), narrow(0)
-    for element in steps(thread, 2 * count * frames, _THREADS):
+    for element in steps(thread, 2 * count * frames, THREADS):
         frame, number = first + element // (2 * count), element % (2 * count)
         memory[element] = _framed(head, signal, wide(frame), wide(number))
     barrier()
@@ -367,7 +368,7 @@ def transform_in_blocks(
         start, done = other, done * radix
     # Neighbouring threads write neighbouring elements.
     inner = bins if head.is_time_major else frames
-    for element in steps(thread, frames * bins, _THREADS):
+    for element in steps(thread, frames * bins, THREADS):
         number, frame = element // inner, element % inner
         at = number * all_frames + first + frame
         if head.is_time_major:
